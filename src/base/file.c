@@ -1,0 +1,78 @@
+/* Whole files and folders. */
+#include "base/file.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static status refused(diag *d, const char *verb, const char *path, int error)
+{
+    return DIAG(d, error == ENOENT ? ST_NOT_FOUND : ST_SYSTEM, "cannot %s %s: %s", verb, path,
+                strerror(error));
+}
+
+status file_read(arena *mem, const char *path, str *contents, diag *d)
+{
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return refused(d, "read", path, errno);
+    strbuf all = {0};
+    char part[1 << 14];
+    for (size_t length; (length = fread(part, 1, sizeof part, file)) > 0;)
+        strbuf_add(&all, (str){part, length});
+    status st = ferror(file) ? refused(d, "read", path, errno) : ST_OK;
+    fclose(file);
+    if (st == ST_OK)
+        *contents = (str){arena_strndup(mem, all.at, all.length), all.length};
+    strbuf_free(&all);
+    return st;
+}
+
+status file_replace(const char *path, str contents, diag *d)
+{
+    char temporary[PATH_MAX];
+    snprintf(temporary, sizeof temporary, "%s.XXXXXX", path);
+    int fd = mkstemp(temporary);
+    if (fd < 0)
+        return refused(d, "write", path, errno);
+    size_t done = 0;
+    for (ssize_t n = 1; done < contents.length && n > 0; done += (size_t)MAX(n, 0))
+        n = write(fd, contents.at + done, contents.length - done);
+    if (close(fd) == 0 && done == contents.length && rename(temporary, path) == 0)
+        return ST_OK;
+    int error = errno;
+    unlink(temporary);
+    return refused(d, "write", path, error);
+}
+
+status folder_create(const char *path, diag *d)
+{
+    char part[PATH_MAX];
+    for (size_t end = 1; end <= strlen(path) && end < sizeof part; end++) {
+        if (path[end] != '/' && path[end] != '\0')
+            continue;
+        snprintf(part, end + 1, "%s", path);
+        if (mkdir(part, 0700) != 0 && errno != EEXIST)
+            return refused(d, "create", part, errno);
+    }
+    return ST_OK;
+}
+
+bool path_is_toolchain(const char *path)
+{
+    /* clang-format off */
+    static const char *const marks[] = {
+        "/bin/../include/", "/bin/..//include/", "/targets/x86_64-linux/", "/targets/sbsa-linux/",
+        "/targets/aarch64-linux/", "/include/cccl/", "/include/crt/", "/cuda/include/",
+        "/nvidia/cu12/include/", "/nvidia/cu13/include/", "/nvidia/cuda_runtime/include/",
+        "/include/c++/", "/lib/clang/", "/lib/gcc/", "tmpxft_", ".cudafe1.stub.c",
+    };
+    /* clang-format on */
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (strstr(path, marks[i]))
+            return true;
+    return text_starts_with(path, "/usr/include/") || text_starts_with(path, "/usr/local/cuda");
+}

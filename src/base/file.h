@@ -1,0 +1,21 @@
+/* Whole files and folders. */
+#ifndef WARPSAN_BASE_FILE_H
+#define WARPSAN_BASE_FILE_H
+
+#include "base/diag.h"
+#include "base/memory.h"
+#include "base/str.h"
+
+/* The contents are followed by a NUL that `length` does not count. */
+status file_read(arena *mem, const char *path, str *contents, diag *d);
+
+/* Readers see the old file or the new one, never a part. The new file is private to its owner. */
+status file_replace(const char *path, str contents, diag *d);
+
+/* Creates the folder and its parents, private to their owner. */
+status folder_create(const char *path, diag *d);
+
+/* Whether a source path belongs to a CUDA toolkit's or a compiler's headers, not to the user. */
+bool path_is_toolchain(const char *path);
+
+#endif

@@ -1,0 +1,75 @@
+/* What passes between the warpsan process and the processes that it checks.
+ *
+ * All of it lies in one private folder, named by the variable WARPSAN_RUN: a shared block of
+ * settings and counters, and a log of events. Both outlive a process that crashes. */
+#ifndef WARPSAN_REPORT_CHANNEL_H
+#define WARPSAN_REPORT_CHANNEL_H
+
+#include "report/finding.h"
+
+#include <limits.h>
+#include <stdatomic.h>
+
+/* The run folder also holds a link of this name to the driver that the shim forwards to. */
+#define CHANNEL_DRIVER_LINK "libwarpsan-driver.so"
+
+typedef enum { PROOFS_ON, PROOFS_OFF, PROOFS_VERIFY } proof_mode;
+
+/* Techniques that `--disable` switches off, to measure what each contributes: id, name. */
+#define TECHNIQUES(X)                   \
+    X(LOOP_CHECKS, "loop-checks")       \
+    X(BLOCK_CHECKS, "block-checks")     \
+    X(MERGED_CHECKS, "merged-checks")   \
+    X(REGISTER_LIMIT, "register-limit") \
+    X(VERDICT_MEMORY, "verdict-memory")
+
+typedef enum {
+#define X(id, name) TECHNIQUE_##id,
+    TECHNIQUES(X)
+#undef X
+} technique;
+
+typedef struct {
+    proof_mode proofs;
+    bool leak_check;
+    bool host_pointers_are_errors;
+    bool driver_allocator;
+    bool list_kernels;
+    unsigned disabled;           /* a bit for each technique */
+    char cache_folder[PATH_MAX]; /* empty for no cache */
+} run_settings;
+
+typedef struct {
+    _Atomic uint64_t proved, checked, guarded;
+    _Atomic uint64_t partial;   /* of the checked */
+    _Atomic uint64_t processes; /* that initialised CUDA */
+} run_counters;
+
+typedef struct {
+    run_settings settings;
+    run_counters counters;
+} run_block;
+
+/* One line of `--list-kernels`. A later one for the same kernel and process replaces it. */
+typedef struct {
+    const char *kernel; /* mangled */
+    uint64_t proved, checked, guarded;
+    unsigned sites, unproved_sites;
+    const char *const *reasons; /* such as "spmv.cu:14: the address depends on loaded data" */
+    size_t reason_count;
+} kernel_report;
+
+/* The side of a checked process. Any thread may call these. */
+
+/* NULL if the process does not run under warpsan. */
+run_block *channel_attach(void);
+
+/* A finding that repeats an earlier one's site only adds to that one's count. */
+void channel_send_finding(const finding *f);
+
+/* Something that was not checked, and what to do about it. Equal texts are shown once. */
+__attribute__((format(printf, 1, 2))) void channel_send_note(const char *format, ...);
+
+void channel_send_kernel(const kernel_report *report);
+
+#endif
