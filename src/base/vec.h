@@ -29,8 +29,9 @@ __attribute__((returns_nonnull)) void *vec_grow(arena *mem, void *items, size_t 
 #define VEC_POP(vec) ((vec).at[--(vec).count])
 
 /* Declares `item` as a pointer to each element in turn. The body must not push. */
-#define VEC_EACH(item, vec) \
-    for (__typeof__((vec).at)(item) = (vec).at; (item) && (item) < (vec).at + (vec).count; (item)++)
+#define VEC_EACH(item, vec)                                                                   \
+    for (__typeof__(*(vec).at) *(item) = (vec).at; (item) && (item) < (vec).at + (vec).count; \
+         (item)++)
 
 /* For vectors that grew on the heap. */
 #define VEC_FREE(vec) (free((vec).at), (vec).at = NULL, (vec).count = (vec).capacity = 0)
