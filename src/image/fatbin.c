@@ -1,0 +1,142 @@
+/* Walks and unpacks fatbins. No header documents the format: the layout is what nvcc writes. */
+#include "image/fatbin.h"
+
+#include <limits.h>
+#include <lz4.h>
+#include <zstd.h>
+
+typedef struct {
+    uint32_t magic;
+    uint16_t version, header_bytes;
+    uint64_t entries_bytes;
+} fatbin_header;
+
+typedef struct {
+    uint16_t kind, version;
+    uint32_t header_bytes;
+    uint64_t stored_bytes; /* with padding */
+    uint32_t packed_bytes, options_offset, code_version, sm, name_offset, name_bytes;
+    uint64_t flags, reserved, plain_bytes;
+} entry_header;
+
+enum {
+    FLAG_PACKED_OTHERWISE = 0x1000 | 0x4000,
+    FLAG_LZ4 = 0x2000,
+    FLAG_ZSTD = 0x8000,
+    FLAG_SPECIFIC = 0x100000,
+    FLAG_FAMILY = 0x200000,
+};
+
+enum { LZ4_BEST_RATIO = 255 };
+
+bool fatbin_has_magic(str bytes)
+{
+    return bytes_start_with(bytes, "\x50\xed\x55\xba");
+}
+
+status fatbin_measure(str bytes, str *fatbin, diag *d)
+{
+    fatbin_header header;
+    if (!fatbin_has_magic(bytes) || !bytes_copy(bytes, 0, &header, sizeof header) ||
+        header.header_bytes < sizeof header)
+        return DIAG(d, ST_BAD_INPUT, "broken fatbin: its header is damaged");
+    if (header.entries_bytes > IMAGE_LIMIT_BYTES ||
+        !bytes_slice(bytes, 0, header.header_bytes + header.entries_bytes, fatbin))
+        return DIAG(d, ST_BAD_INPUT, "broken fatbin: it is shorter than its header says");
+    return ST_OK;
+}
+
+static entry_packing packing_of(uint64_t flags)
+{
+    if (flags & FLAG_ZSTD)
+        return PACKED_ZSTD;
+    if (flags & FLAG_LZ4)
+        return PACKED_LZ4;
+    return flags & FLAG_PACKED_OTHERWISE ? PACKED_UNKNOWN : PACKED_NOT;
+}
+
+static arch_variant variant_of(uint64_t flags)
+{
+    if (flags & FLAG_SPECIFIC)
+        return VARIANT_SPECIFIC;
+    return flags & FLAG_FAMILY ? VARIANT_FAMILY : VARIANT_PORTABLE;
+}
+
+static bool read_entry(reader *r, fatbin_entry *entry)
+{
+    entry_header header;
+    if (!bytes_copy(r->rest, 0, &header, sizeof header) || header.header_bytes < sizeof header)
+        return false;
+    reader_take(r, header.header_bytes);
+    *entry = (fatbin_entry){
+        .kind = header.kind,
+        .sm = header.sm,
+        .variant = variant_of(header.flags),
+        .packing = packing_of(header.flags),
+        .stored = reader_take(r, header.stored_bytes),
+        .plain_bytes = header.plain_bytes,
+    };
+    return !r->overran && (entry->packing == PACKED_NOT ||
+                           bytes_slice(entry->stored, 0, header.packed_bytes, &entry->stored));
+}
+
+status fatbin_list(arena *mem, str fatbin, fatbin_entries *out, diag *d)
+{
+    status st = fatbin_measure(fatbin, &fatbin, d);
+    if (st != ST_OK)
+        return st;
+    fatbin_header header = {0};
+    bytes_copy(fatbin, 0, &header, sizeof header);
+    reader r = {fatbin};
+    reader_take(&r, header.header_bytes);
+    for (size_t number = 1; r.rest.length; number++) {
+        fatbin_entry entry;
+        if (!read_entry(&r, &entry))
+            return DIAG(d, ST_BAD_INPUT, "broken fatbin: entry %zu does not fit in it", number);
+        if (entry.kind == ENTRY_PTX || entry.kind == ENTRY_CUBIN)
+            VEC_PUSH(mem, *out, entry);
+    }
+    return ST_OK;
+}
+
+/* Asked before memory is set aside, so that a damaged size cannot exhaust it. */
+static bool size_is_credible(const fatbin_entry *entry)
+{
+    if (entry->plain_bytes > INT_MAX || entry->stored.length > INT_MAX)
+        return false;
+    if (entry->packing == PACKED_LZ4)
+        return entry->plain_bytes <= (uint64_t)entry->stored.length * LZ4_BEST_RATIO;
+    unsigned long long stated = ZSTD_getFrameContentSize(entry->stored.at, entry->stored.length);
+    return stated == entry->plain_bytes || stated == ZSTD_CONTENTSIZE_UNKNOWN;
+}
+
+static bool decompress(arena *mem, const fatbin_entry *entry, str *out)
+{
+    if (!size_is_credible(entry))
+        return false;
+    size_t size_bytes = entry->plain_bytes;
+    char *plain = arena_alloc(mem, size_bytes + 1);
+    *out = (str){plain, size_bytes};
+    if (entry->packing == PACKED_ZSTD)
+        return ZSTD_decompress(plain, size_bytes, entry->stored.at, entry->stored.length) ==
+               size_bytes;
+    return LZ4_decompress_safe(entry->stored.at, plain, (int)entry->stored.length,
+                               (int)size_bytes) == (int)size_bytes;
+}
+
+status fatbin_unpack(arena *mem, const fatbin_entry *entry, str *out, diag *d)
+{
+    str plain = entry->stored;
+    if (entry->packing == PACKED_UNKNOWN)
+        return DIAG(d, ST_UNSUPPORTED, "the fatbin is compressed with neither zstd nor LZ4");
+    if (entry->packing != PACKED_NOT && !decompress(mem, entry, &plain))
+        return DIAG(d, ST_BAD_INPUT, "broken fatbin: its %s for architecture %u does not unpack",
+                    entry->kind == ENTRY_PTX ? "PTX" : "cubin", entry->sm);
+    if (entry->kind == ENTRY_PTX) {
+        plain.length = strnlen(plain.at, plain.length);
+        if (entry->packing == PACKED_NOT)
+            plain.at = arena_strndup(mem, plain.at, plain.length);
+    }
+    *out = plain;
+    return ST_OK;
+}
