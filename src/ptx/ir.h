@@ -126,6 +126,7 @@ struct ptx_function {
 
     str unparsed_body;
     uint32_t unparsed_line;
+    struct ptx_unit *unit; /* the names that its text can see */
 };
 
 typedef struct {
@@ -159,6 +160,8 @@ static inline bool ptx_has(const ptx_instr *instr, const char *modifier)
 {
     return ptx_mnemonic_has(instr->name, modifier);
 }
+
+const char *ptx_linkage_name(ptx_linkage linkage); /* ".weak"; empty for LINK_INTERNAL */
 
 ptx_role ptx_operand_role(const ptx_instr *instr, unsigned operand);
 

@@ -13,6 +13,7 @@ status ptx_parse_lazily(arena *mem, str source, ptx_module **out, diag *d);
 
 /* Does nothing if the body is parsed already. After a failure the body stays unparsed. */
 status ptx_parse_body(ptx_function *f, diag *d);
+status ptx_parse_bodies(ptx_module *m, diag *d);
 
 /* Joins separately compiled units as a linker would: externs meet their definitions, one copy of
  * each weak symbol stays, and internal names that clash are told apart. Bodies are left unparsed.

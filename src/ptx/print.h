@@ -1,0 +1,13 @@
+/* IR to PTX text, which parses back to the same IR. */
+#ifndef WARPSAN_PTX_PRINT_H
+#define WARPSAN_PTX_PRINT_H
+
+#include "ptx/ir.h"
+
+/* The bodies of the module's functions must be parsed. */
+void ptx_print(const ptx_module *m, strbuf *out);
+
+/* One statement, with no indent and no newline. */
+void ptx_print_instr(const ptx_instr *instr, strbuf *out);
+
+#endif

@@ -1,0 +1,55 @@
+/* Checks branch targets, callees and address operands. */
+#include "ptx/validate.h"
+
+static bool is_label(const ptx_operand *x, ptx_op defined_by)
+{
+    return x->kind == OPND_SYMBOL && x->symbol->kind == SYM_LABEL && x->symbol->definition &&
+           ptx_opcode(x->symbol->definition) == defined_by;
+}
+
+static bool has_valid_targets(const ptx_instr *instr)
+{
+    const ptx_operand *x = instr->operands;
+    switch (ptx_opcode(instr)) {
+    case OP_BRA:
+        return instr->operand_count == 1 && is_label(&x[0], OP_LABEL);
+    case OP_BRX:
+        return instr->operand_count == 2 && is_label(&x[1], OP_TARGETS);
+    case OP_TARGETS:
+        for (uint32_t i = 1; i < instr->operand_count; i++)
+            if (!is_label(&x[i], OP_LABEL))
+                return false;
+        return true;
+    case OP_CALL:
+        if (instr->operand_count <= CALL_ARGUMENTS)
+            return false;
+        if (x[CALL_CALLEE].kind == OPND_REG)
+            return instr->operand_count > CALL_PROTOTYPE && x[CALL_PROTOTYPE].kind == OPND_SYMBOL;
+        return x[CALL_CALLEE].kind == OPND_SYMBOL && x[CALL_CALLEE].symbol->kind == SYM_FUNCTION;
+    default:
+        return true;
+    }
+}
+
+static bool has_valid_addresses(const ptx_instr *instr)
+{
+    const ptx_op_info *info = &ptx_ops[ptx_opcode(instr)];
+    for (unsigned i = 0; i < PTX_MAX_ROLES; i++) {
+        if (info->roles[i] != USE && i >= instr->operand_count && ptx_opcode(instr) != OP_UNKNOWN)
+            return false;
+        if (info->roles[i] >= ADDR_READ && instr->operands[i].kind != OPND_ADDRESS)
+            return false;
+    }
+    if (info->width == WIDTH_TYPE)
+        return ptx_type_bits(instr->name->types[0]) >= 8 && instr->operand_count >= 2;
+    return (info->width != WIDTH_COPY && info->width != WIDTH_BULK) || instr->operand_count >= 3;
+}
+
+status ptx_validate(const ptx_function *f, diag *d)
+{
+    PTX_EACH_INSTR (instr, f)
+        if (!has_valid_targets(instr) || !has_valid_addresses(instr))
+            return DIAG(d, ST_BAD_INPUT, "line %u: '%s' has the wrong operands", instr->line,
+                        instr->name->text);
+    return ST_OK;
+}
