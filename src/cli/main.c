@@ -1,0 +1,82 @@
+/* The warpsan command: picks a subcommand, or checks a run. */
+#include "base/str.h"
+#include "cli/cli.h"
+#include "cli/install.h"
+#include "cli/run.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#pragma weak doctor_main
+#pragma weak ptx_main
+
+int cli_fail(const diag *d)
+{
+    fprintf(stderr, "warpsan: %s\n", d->message);
+    return EXIT_TROUBLE;
+}
+
+/* What needs LLVM or Z3 is a program of its own, so that the rest builds and starts without them.
+ */
+static int exec_part(__attribute__((unused)) int argc, char **argv)
+{
+    arena *mem = arena_create();
+    const char *path, *name = argv[0];
+    diag d;
+    if (install_find(mem, arena_printf(mem, "warpsan-%s", name), &path, &d) == ST_OK) {
+        argv[0] = (char *)path;
+        execv(path, argv);
+        diag_set(&d, "cannot run %s: %s", path, strerror(errno));
+    } else {
+        diag_set(&d, "%s; 'warpsan %s' is built only where LLVM and Z3 are", d.message, name);
+    }
+    arena_destroy(mem);
+    return cli_fail(&d);
+}
+
+static const struct {
+    const char *name, *arguments, *help;
+    int (*main)(int argc, char **argv);
+} subcommands[] = {
+    {"cc", "NVCC-ARGS", "build with exact stack, field and scope bounds", exec_part},
+    {"check", "[options] FILES [-- FLAGS]", "look for errors without running", exec_part},
+    {"ptx", "FILE", "print the checked PTX of a file", ptx_main},
+    {"doctor", "[PROGRAM]", "say what was found, and what is missing", doctor_main},
+};
+
+static void print_help(void)
+{
+    enum { USAGE_COLUMNS = 33 };
+    printf("warpsan finds memory errors in CUDA programs.\n\nUsage:\n");
+    printf("  warpsan %-*s %s\n", USAGE_COLUMNS + 1, "[options] PROGRAM [ARGS]",
+           "check a run, child processes included");
+    for (size_t i = 0; i < COUNT_OF(subcommands); i++)
+        printf("  warpsan %s %-*s %s\n", subcommands[i].name,
+               USAGE_COLUMNS - (int)strlen(subcommands[i].name), subcommands[i].arguments,
+               subcommands[i].help);
+    printf("\nOptions (the first choice is the default):\n");
+    options_print_help(stdout);
+    printf("\nExit status: %d if anything was found, %d for warpsan's own errors, else the "
+           "program's.\n",
+           EXIT_FOUND, EXIT_TROUBLE);
+}
+
+int main(int argc, char **argv)
+{
+    for (size_t i = 0; argc > 1 && i < COUNT_OF(subcommands); i++)
+        if (text_is(argv[1], subcommands[i].name))
+            return subcommands[i].main(argc - 1, argv + 1);
+    options opts;
+    diag d;
+    if (options_parse(argv + (argc > 0), &opts, &d) != ST_OK)
+        return cli_fail(&d);
+    if (opts.help)
+        print_help();
+    else if (opts.version)
+        puts("warpsan " WARPSAN_VERSION);
+    else if (opts.command[0])
+        return run_program(&opts);
+    else
+        return cli_fail(&(diag){"name a program to run; see warpsan --help"});
+    return 0;
+}

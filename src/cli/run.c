@@ -1,0 +1,168 @@
+/* Checks one run: chooses the device, starts the program behind the shim, and reports. */
+#include "cli/run.h"
+
+#include "base/file.h"
+#include "cli/cli.h"
+#include "cli/driver.h"
+#include "cli/install.h"
+#include "cli/launch.h"
+#include "cli/run_folder.h"
+#include "report/report.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { POLL_MS = 50 };
+/* How long to wait for processes that outlive the program. One of them may be a server. */
+enum { STRAGGLER_LIMIT_MS = 2000 };
+
+typedef struct {
+    arena *mem;
+    const options *opts;
+    run_settings settings;
+    const char *shim, *driver;
+    const char *cpu_libraries;    /* NULL on a GPU */
+    diag device_note, cache_note; /* empty if there is nothing to say */
+    const char *folder;
+    launch program;
+    bool has_stragglers;
+    uint64_t errors;
+} run;
+
+static status take_cpu(run *r, diag *d)
+{
+    status st = install_find(r->mem, INSTALL_CPU_DRIVER, &r->driver, d);
+    return st == ST_OK ? install_find(r->mem, INSTALL_CPU_FOLDER, &r->cpu_libraries, d) : st;
+}
+
+static status choose_device(run *r, diag *d)
+{
+    if (r->opts->device == DEVICE_CPU)
+        return take_cpu(r, d);
+    diag why;
+    if (r->opts->device == DEVICE_GPU) {
+        if (driver_find_library(r->mem, &r->driver, &why) != ST_OK)
+            return DIAG(d, ST_NOT_FOUND, "%s; --device cpu needs none", why.message);
+        driver_find_gpu(&r->device_note); /* the driver has the last word */
+        return ST_OK;
+    }
+    if (driver_find_gpu(&why) == ST_OK && driver_find_library(r->mem, &r->driver, &why) == ST_OK)
+        return ST_OK;
+    diag_set(&r->device_note, "%s, so kernels run on the CPU device", why.message);
+    return take_cpu(r, d);
+}
+
+static const char *default_cache(arena *mem)
+{
+    const char *caches = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    if (caches && *caches == '/')
+        return arena_printf(mem, "%s/warpsan", caches);
+    return home && *home ? arena_printf(mem, "%s/.cache/warpsan", home) : NULL;
+}
+
+/* By its absolute path, since the program may change its working folder. */
+static status use_cache(run *r, const char *folder, diag *d)
+{
+    status st = folder_create(folder, d);
+    if (st == ST_OK && (access(arena_printf(r->mem, "%s/.", folder), R_OK) != 0 ||
+                        !realpath(folder, r->settings.cache_folder)))
+        st = DIAG(d, ST_SYSTEM, "cannot use %s as a cache: %s", folder, strerror(errno));
+    if (st != ST_OK)
+        r->settings.cache_folder[0] = '\0';
+    return st;
+}
+
+static status choose_cache(run *r, diag *d)
+{
+    if (r->opts->no_cache)
+        return ST_OK;
+    if (r->opts->cache_folder)
+        return use_cache(r, r->opts->cache_folder, d);
+    const char *folder = default_cache(r->mem);
+    diag why = {"HOME is not set"};
+    if (!folder || use_cache(r, folder, &why) != ST_OK)
+        diag_set(&r->cache_note, "%s, so checked kernels are not kept; see --cache-dir",
+                 why.message);
+    return ST_OK;
+}
+
+static uint64_t now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000ULL + now.tv_nsec / 1000000;
+}
+
+static void follow(run *r, report *rep)
+{
+    uint64_t deadline_ms = UINT64_MAX;
+    while (launch_wait(&r->program, POLL_MS)) {
+        report_poll(rep, now_ms());
+        if (!r->program.pid)
+            deadline_ms = MIN(deadline_ms, now_ms() + STRAGGLER_LIMIT_MS);
+        if (r->program.interrupted || now_ms() >= deadline_ms) {
+            r->has_stragglers = true;
+            report_note(rep, "processes that the program started are still running; what they do "
+                             "from now on is not reported");
+            return;
+        }
+    }
+}
+
+static status watch_program(run *r, report *rep, diag *d)
+{
+    run_folder_export(r->mem, r->folder, r->cpu_libraries);
+    status st = launch_start(r->opts->command, &r->program, d);
+    if (st != ST_OK)
+        return st;
+    unsetenv("DEBUGINFOD_URLS"); /* naming a frame must not wait on a network */
+    if (*r->device_note.message)
+        report_note(rep, "%s", r->device_note.message);
+    if (*r->cache_note.message)
+        report_note(rep, "%s", r->cache_note.message);
+    follow(r, rep);
+    bool device_failed = run_folder_device_failed(r->mem, r->folder);
+    if (device_failed)
+        report_note(rep, "the CPU device could not run all of the program");
+    st = report_finish(rep, r->program.wait_status, &r->errors, d);
+    return device_failed ? ST_UNSUPPORTED : st;
+}
+
+static status run_in_folder(run *r, diag *d)
+{
+    report_setup setup = {r->folder, &r->settings, r->cpu_libraries ? "cpu" : "gpu", stderr,
+                          r->opts->json_path};
+    report *rep;
+    status st = report_open(&setup, &rep, d);
+    if (st == ST_OK) {
+        st = watch_program(r, rep, d);
+        report_close(rep);
+    }
+    /* Whatever still runs has the links in its environment, and needs them to start anything. */
+    if (!r->has_stragglers)
+        run_folder_remove(r->folder);
+    return st;
+}
+
+int run_program(const options *opts)
+{
+    run r = {arena_create(), opts, opts->settings};
+    diag d = {""};
+    status st = install_find(r.mem, INSTALL_SHIM, &r.shim, &d);
+    if (st == ST_OK)
+        st = choose_device(&r, &d);
+    if (st == ST_OK)
+        st = choose_cache(&r, &d);
+    if (st == ST_OK)
+        st = run_folder_create(r.mem, r.shim, r.driver, &r.folder, &d);
+    if (st == ST_OK)
+        st = run_in_folder(&r, &d);
+    arena_destroy(r.mem);
+    if (st != ST_OK && *d.message)
+        cli_fail(&d);
+    if (r.errors)
+        return EXIT_FOUND;
+    return st == ST_OK ? launch_end_alike(&r.program) : EXIT_TROUBLE;
+}

@@ -1,0 +1,57 @@
+/* C++ names as their author wrote them. */
+#include "report/demangle.h"
+
+#include "base/str.h"
+
+#include <stdlib.h>
+
+/* Itanium C++ ABI, section 3.4. */
+char *__cxa_demangle(const char *symbol, char *buffer, size_t *length, int *error);
+
+/* With -rdc, nvcc names a static symbol __nv_static_<n>_<a module name of n characters>_<name>. */
+static const char *without_module_prefix(const char *symbol)
+{
+    if (!text_starts_with(symbol, "__nv_static_"))
+        return symbol;
+    char *module;
+    size_t length = strtoul(symbol + strlen("__nv_static_"), &module, 10);
+    return length < strlen(module) && length + 2 < strlen(module) ? module + length + 2 : symbol;
+}
+
+const char *demangle(arena *mem, const char *symbol)
+{
+    symbol = without_module_prefix(symbol);
+    /* Without the test, a variable called "i" would come back as "int". */
+    char *plain = text_starts_with(symbol, "_Z") ? __cxa_demangle(symbol, NULL, NULL, NULL) : NULL;
+    const char *name = arena_printf(mem, "%s", plain ? plain : symbol);
+    free(plain);
+    return name;
+}
+
+const char *demangle_qualified(arena *mem, const char *symbol)
+{
+    const char *full = demangle(mem, symbol);
+    char *name = arena_alloc(mem, strlen(full) + 1);
+    size_t length = 0, depth = 0;
+    for (const char *c = full; *c; c++) {
+        if (strchr("<([{", *c)) {
+            depth++;
+        } else if (depth) {
+            depth -= strchr(">)]}", *c) != NULL;
+        } else if (*c == ' ' && (text_starts_with(c, " const") || c[1] == '[' || c[1] == '&')) {
+            c += strcspn(c, ":") - 1; /* a qualifier, or a clone's suffix */
+        } else if (*c == ' ') {
+            length = 0; /* that was the result */
+        } else if (*c != ':' || length) {
+            name[length++] = *c;
+        }
+    }
+    name[length] = '\0';
+    return length && !strstr(full, "operator") ? name : full;
+}
+
+const char *demangle_bare(arena *mem, const char *symbol)
+{
+    const char *name = demangle_qualified(mem, symbol), *scope_end = strrchr(name, ':');
+    return scope_end ? scope_end + 1 : name;
+}

@@ -1,0 +1,38 @@
+/* Works out what a finding means to the user. The printers only word the result. */
+#ifndef WARPSAN_REPORT_DIAGNOSIS_H
+#define WARPSAN_REPORT_DIAGNOSIS_H
+
+#include "report/symbols.h"
+
+/* Where an access lies, relative to its object. */
+typedef enum {
+    PLACE_UNKNOWN, /* there is no object, or no access */
+    PLACE_BEFORE,
+    PLACE_INSIDE,
+    PLACE_ACROSS_END,
+    PLACE_AFTER,
+} placement;
+
+typedef struct {
+    /* With names demangled, and only the user's frames in each stack. Device code that is all in
+     * the toolkit's headers keeps its innermost frame. */
+    finding finding;
+    const char *symbol; /* the kernel's mangled name */
+    const char *call;   /* the function that the user called, for a host call */
+    uint32_t process;
+
+    const frame *user_frame; /* the line to blame; NULL if there is none */
+    placement place;
+    uint64_t distance_bytes; /* from the start of the object, or past its end */
+    uint64_t leaked_bytes;   /* by all of `finding.count` */
+    bool lacks_device_lines, lacks_host_lines;
+} diagnosis;
+
+/* Borrows from `f`, and allocates in the arena of `names`. */
+diagnosis diagnose(symbols *names, const finding *f, uint32_t process);
+
+const char *finding_kind_name(finding_kind kind);
+/* NULL for ACCESS_NONE. */
+const char *access_kind_name(access_kind access);
+
+#endif

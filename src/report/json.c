@@ -1,0 +1,202 @@
+/* Reports as JSON Lines. A field that does not apply, or is not known, is left out. */
+#include "report/json.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+
+enum { FORMAT_VERSION = 1 };
+
+/* Paths need not be UTF-8, but JSON must. */
+static json_t *string_of(const char *text)
+{
+    json_t *value = json_string(text);
+    if (value || !text)
+        return value;
+    char *ascii = heap_strdup(text);
+    for (char *c = ascii; *c; c++)
+        *c = *c & 0x80 ? '?' : *c;
+    value = json_string(ascii);
+    free(ascii);
+    return value;
+}
+
+/* Takes the value, which may be NULL. */
+static void put(json_t *object, const char *key, json_t *value)
+{
+    if (value)
+        json_object_set_new(object, key, value);
+}
+
+static void put_text(json_t *object, const char *key, const char *text)
+{
+    put(object, key, string_of(text));
+}
+
+static void put_number(json_t *object, const char *key, uint64_t n)
+{
+    put(object, key, json_integer((json_int_t)MIN(n, (uint64_t)INT64_MAX)));
+}
+
+/* As text: many readers hold numbers in 53 bits. */
+static void put_address(json_t *object, const char *key, uint64_t address)
+{
+    put(object, key, json_sprintf("0x%" PRIx64, address));
+}
+
+static void put_line(json_t *object, const frame *f)
+{
+    if (!f || !f->file)
+        return;
+    put_text(object, "file", f->file);
+    put_number(object, "line", f->line);
+}
+
+static json_t *stack_of(frames stack)
+{
+    json_t *list = stack.count ? json_array() : NULL;
+    for (size_t i = 0; i < stack.count; i++) {
+        const frame *f = &stack.at[i];
+        json_t *item = json_object();
+        put_text(item, "function", f->function);
+        put_line(item, f);
+        put_text(item, "module", f->module);
+        if (f->module)
+            put_address(item, "address", f->offset);
+        json_array_append_new(list, item);
+    }
+    return list;
+}
+
+static json_t *object_of(const finding_object *object)
+{
+    static const char *const names[] = {
+#define X(id, name, noun) name,
+        OBJECT_KINDS(X)
+#undef X
+    };
+    if (object->kind == OBJECT_NONE)
+        return NULL;
+    json_t *out = json_object();
+    put_text(out, "kind", names[object->kind]);
+    put_text(out, "name", object->name);
+    put_address(out, "base", object->base);
+    put_number(out, "size", object->size_bytes);
+    if (object->argument)
+        put_number(out, "argument", object->argument);
+    return out;
+}
+
+static json_t *index_of(const uint32_t index[3])
+{
+    return json_pack("[III]", (json_int_t)index[0], (json_int_t)index[1], (json_int_t)index[2]);
+}
+
+static void put_access(json_t *record, const diagnosis *d)
+{
+    const finding *f = &d->finding;
+    if (f->access == ACCESS_NONE)
+        return;
+    put_text(record, "access", access_kind_name(f->access));
+    put_text(record, "space", f->space);
+    put_address(record, "address", f->address);
+    if (f->access != ACCESS_FREE)
+        put_number(record, "size", f->size_bytes);
+    if (d->place != PLACE_UNKNOWN)
+        put(record, "offset", json_integer((json_int_t)(f->address - f->object.base)));
+    if (f->kernel) {
+        put(record, "thread", index_of(f->thread));
+        put(record, "block", index_of(f->block));
+    }
+}
+
+static void put_finding(json_t *record, const diagnosis *d)
+{
+    const finding *f = &d->finding;
+    put_text(record, "kind", finding_kind_name(f->kind));
+    put_line(record, d->user_frame);
+    put_number(record, "count", f->count);
+    put_text(record, "message", f->detail);
+    put_text(record, "kernel", f->kernel);
+    put_text(record, "symbol", d->symbol);
+    put_text(record, "function", f->function);
+    put_text(record, "call", d->call);
+    put_access(record, d);
+    put(record, "object", object_of(&f->object));
+    if (f->kind == KIND_LEAK)
+        put_number(record, "leaked", d->leaked_bytes);
+    put(record, "stack", stack_of(f->kernel ? f->source : f->host));
+    put(record, "allocated", stack_of(f->object.allocated));
+    put(record, "freed", stack_of(f->object.freed));
+    if (f->kernel)
+        put(record, "launched", stack_of(f->host));
+    put_number(record, "pid", d->process);
+}
+
+static json_t *record_of(const char *type)
+{
+    return json_pack("{ss}", "type", type);
+}
+
+/* Takes the record. */
+static void write_record(FILE *out, json_t *record)
+{
+    json_dumpf(record, out, JSON_COMPACT);
+    fputc('\n', out);
+    json_decref(record);
+}
+
+void jsonl_entry(FILE *out, const ledger_entry *entry)
+{
+    bool is_note = entry->note || entry->diagnosis.finding.doubtful;
+    json_t *record = record_of(is_note ? "note" : "finding");
+    if (entry->note)
+        put_text(record, "message", entry->note);
+    else
+        put_finding(record, &entry->diagnosis);
+    write_record(out, record);
+}
+
+static json_t *routes_of(uint64_t proved, uint64_t checked, uint64_t guarded)
+{
+    json_t *routes = json_object();
+    put_number(routes, "proved", proved);
+    put_number(routes, "checked", checked);
+    put_number(routes, "guarded", guarded);
+    return routes;
+}
+
+static void write_kernel(FILE *out, const ledger_kernel *k)
+{
+    const kernel_report *total = &k->total;
+    json_t *record = record_of("kernel"), *reasons = json_array();
+    put_text(record, "kernel", k->name);
+    put_text(record, "symbol", total->kernel);
+    put(record, "launches", routes_of(total->proved, total->checked, total->guarded));
+    put_number(record, "sites", total->sites);
+    put_number(record, "unproved_sites", total->unproved_sites);
+    for (size_t i = 0; i < total->reason_count; i++)
+        json_array_append_new(reasons, string_of(total->reasons[i]));
+    put(record, "reasons", reasons);
+    write_record(out, record);
+}
+
+void jsonl_summary(FILE *out, const ledger *l, const run_outcome *outcome)
+{
+    VEC_EACH (kernel, l->kernels)
+        write_kernel(out, *kernel);
+    json_t *record = record_of("summary");
+    json_t *launches = routes_of(outcome->proved, outcome->checked, outcome->guarded);
+    put_number(launches, "partial", outcome->partial);
+    put_number(record, "format", FORMAT_VERSION);
+    put_number(record, "findings", l->errors);
+    put(record, "launches", launches);
+    put_number(record, "notes", l->entries.count - l->errors);
+    put_number(record, "processes", outcome->processes);
+    put_text(record, "device", outcome->device);
+    if (outcome->signal)
+        put_number(record, "signal", outcome->signal);
+    else
+        put_number(record, "exit_status", outcome->exit_status);
+    put_text(record, "version", WARPSAN_VERSION);
+    write_record(out, record);
+}

@@ -1,0 +1,34 @@
+/* The warpsan process's report on one run: collects events as they come, and prints them. */
+#ifndef WARPSAN_REPORT_REPORT_H
+#define WARPSAN_REPORT_REPORT_H
+
+#include "base/diag.h"
+#include "report/channel.h"
+
+#include <stdio.h>
+
+typedef struct report report;
+
+typedef struct {
+    const char *folder; /* the run folder, which exists */
+    const run_settings *settings;
+    const char *device;
+    FILE *text;
+    const char *json_path; /* "-" for standard output; or NULL */
+} report_setup;
+
+status report_open(const report_setup *setup, report **out, diag *d);
+
+/* Call it often while the program runs, with a clock that never goes back. A finding's text is
+ * held for a moment, so that it can say how often the finding recurred. */
+void report_poll(report *r, uint64_t now_ms);
+
+__attribute__((format(printf, 2, 3))) void report_note(report *r, const char *format, ...);
+
+/* Prints all that is left, and the summary. `wait_status` is the program's. Fails if the report is
+ * not whole; `errors` is set in any case. */
+status report_finish(report *r, int wait_status, uint64_t *errors, diag *d);
+
+void report_close(report *r);
+
+#endif

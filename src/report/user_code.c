@@ -1,0 +1,118 @@
+/* Tells the user's frames from those of the toolchain, the CUDA runtime and warpsan. */
+#include "report/user_code.h"
+
+#include "base/file.h"
+#include "base/vec.h"
+#include "report/demangle.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <unistd.h>
+
+/* clang-format off */
+static const char *const foreign_modules[] = {
+    "libwarpsan", "libcuda.", "libcudart.", "libcublas", "libcudnn", "libcufft", "libcurand",
+    "libcusolver", "libcusparse", "libnccl", "libc.", "libc-", "libpthread", "ld-linux",
+    "libstdc++", "libc++", "libgomp", "libffi", NULL,
+};
+static const char *const stub_names[] = {"__device_stub_", "__wrapper__device_stub_", NULL};
+/* For code without lines, where no path says whose it is. */
+static const char *const foreign_names[] = {
+    "libcudart_static_", "__cuda", "cudart::", "thrust::", "cub::", "cuda::", "std::",
+    "__gnu_cxx::", "_start", NULL,
+};
+/* clang-format on */
+
+static bool starts_with_any(const char *text, const char *const *prefixes)
+{
+    while (*prefixes && !text_starts_with(text, *prefixes))
+        prefixes++;
+    return *prefixes != NULL;
+}
+
+/* The runtime's entry points have C linkage; its header wraps some of them in static templates. */
+static bool is_runtime_call(arena *mem, const frame *f)
+{
+    const char *name = f->function ? demangle_qualified(mem, f->function) : "";
+    if (!text_starts_with(name, "cuda") || !isupper((unsigned char)name[strlen("cuda")]))
+        return false;
+    if (f->file)
+        return path_is_toolchain(f->file);
+    return !text_starts_with(f->function, "_Z") || strchr(demangle(mem, f->function), '<');
+}
+
+static bool is_foreign(arena *mem, const frame *f)
+{
+    if (starts_with_any(basename(f->module), foreign_modules))
+        return true;
+    if (f->function && starts_with_any(demangle_bare(mem, f->function), stub_names))
+        return true;
+    if (f->file)
+        return path_is_toolchain(f->file);
+    return f->function && (is_runtime_call(mem, f) ||
+                           starts_with_any(demangle_qualified(mem, f->function), foreign_names));
+}
+
+/* nvcc gives a kernel a host function of the same name, placed at the kernel's own lines. DWARF
+ * has only the bare name of one that is static. */
+static bool stands_for_kernel(arena *mem, const frame *f, const char *kernel)
+{
+    if (!kernel || !f->function)
+        return false;
+    if (text_starts_with(f->function, "_Z")) {
+        const char *symbol = arena_strndup(mem, f->function, strcspn(f->function, "."));
+        return text_is(demangle(mem, symbol), demangle(mem, kernel));
+    }
+    return text_is(demangle_bare(mem, f->function), demangle_bare(mem, kernel));
+}
+
+/* Relative to the working folder, if it lies there. */
+static const char *short_path(arena *mem, const char *path)
+{
+    char real[PATH_MAX], here[PATH_MAX];
+    if (!realpath(path, real) || !getcwd(here, sizeof here))
+        return path;
+    bool is_here = text_starts_with(real, here) && real[strlen(here)] == '/';
+    return arena_printf(mem, "%s", is_here ? real + strlen(here) + 1 : real);
+}
+
+frames user_host_frames(arena *mem, frames stack, const char *kernel)
+{
+    VEC(frame) kept = {0};
+    for (size_t i = 0; i < stack.count; i++) {
+        frame f = stack.at[i];
+        if (is_foreign(mem, &f))
+            continue;
+        bool is_stub = stands_for_kernel(mem, &f, kernel);
+        kernel = NULL;
+        if (is_stub)
+            continue;
+        f.function = f.function ? demangle_qualified(mem, f.function) : NULL;
+        f.file = f.file && f.line ? short_path(mem, f.file) : NULL;
+        VEC_PUSH(mem, kept, f);
+        if (f.function && text_is(f.function, "main"))
+            break;
+    }
+    return (frames){kept.at, kept.count};
+}
+
+frames user_device_frames(arena *mem, frames source)
+{
+    VEC(frame) kept = {0};
+    for (size_t i = 0; i < source.count; i++) {
+        const frame *f = &source.at[i];
+        if (f->file && f->line && !path_is_toolchain(f->file))
+            VEC_PUSH(mem, kept, (frame){.file = short_path(mem, f->file), .line = f->line});
+    }
+    return (frames){kept.at, kept.count};
+}
+
+const char *user_runtime_call(arena *mem, frames stack)
+{
+    const char *outermost = NULL;
+    for (size_t i = 0; i < stack.count && is_foreign(mem, &stack.at[i]); i++)
+        if (is_runtime_call(mem, &stack.at[i]))
+            outermost = demangle_qualified(mem, stack.at[i].function);
+    /* Per-thread-stream forms end in _ptds or _ptsz. */
+    return outermost ? arena_strndup(mem, outermost, strcspn(outermost, "_")) : NULL;
+}

@@ -1,0 +1,1 @@
+warpsan_unit_test(report SOURCES test_report.c USES report)

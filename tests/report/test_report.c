@@ -1,0 +1,279 @@
+/* Sends events from child processes, and reads the report that they make. */
+#include "base/file.h"
+#include "report/demangle.h"
+#include "report/event.h"
+#include "report/report.h"
+
+#include <setjmp.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+#define TEST(name) static void name(__attribute__((unused)) void **state)
+
+static arena *mem;
+static char *folder, *text;
+static size_t text_bytes;
+static report_setup setup;
+static report *rep;
+static uint64_t errors;
+static diag why;
+
+static int start(__attribute__((unused)) void **state)
+{
+    static const run_settings settings = {.leak_check = true};
+    mem = arena_create();
+    folder = mkdtemp(arena_printf(mem, "/tmp/warpsan-test-XXXXXX"));
+    setenv(RUN_VARIABLE, folder, true);
+    setup = (report_setup){folder, &settings, "cpu", open_memstream(&text, &text_bytes),
+                           arena_printf(mem, "%s/json", folder)};
+    fflush(setup.text);
+    return report_open(&setup, &rep, &why);
+}
+
+static int stop(__attribute__((unused)) void **state)
+{
+    report_close(rep);
+    fclose(setup.text);
+    free(text);
+    unlink(setup.json_path);
+    int left_over = rmdir(folder);
+    arena_destroy(mem);
+    return left_over;
+}
+
+/* Yields true in a new checked process, and false here once that has died. */
+static bool in_child(void)
+{
+    pid_t pid = fork();
+    if (pid)
+        waitpid(pid, NULL, 0);
+    else
+        channel_attach()->counters.processes++;
+    return !pid;
+}
+
+#define CHILD(...)      \
+    if (in_child()) {   \
+        __VA_ARGS__;    \
+        raise(SIGKILL); \
+    }
+
+static void send(finding f)
+{
+    CHILD(channel_send_finding(&f))
+}
+
+static void finish(void)
+{
+    assert_int_equal(report_finish(rep, 0, &errors, &why), ST_OK);
+}
+
+static const char *json(void)
+{
+    str contents = {""};
+    assert_int_equal(file_read(mem, setup.json_path, &contents, &why), ST_OK);
+    return contents.at;
+}
+
+static void expect(const char *whole, const char *part)
+{
+    if (!strstr(whole, part))
+        fail_msg("no\n%s\nin\n%s", part, whole);
+}
+
+static finding overflow(uint64_t count)
+{
+    static frame source[] = {
+        {.file = "/usr/local/cuda/include/sm_32_intrinsics.hpp", .line = 9},
+        {.file = "saxpy.cu", .line = 4},
+    };
+    return (finding){
+        .kind = KIND_OUT_OF_BOUNDS,
+        .access = ACCESS_WRITE,
+        .space = "global",
+        .address = 0x10000 + 4000,
+        .size_bytes = 4,
+        .count = count,
+        .object = {OBJECT_DEVICE, 0x10000, 4000, .argument = 4},
+        .kernel = "_Z5saxpyifPfS_",
+        .source = {source, COUNT_OF(source)},
+        .thread = {232},
+        .block = {3},
+    };
+}
+
+TEST(a_finding_outlives_its_process)
+{
+    send(overflow(1));
+    send(overflow(23));
+    CHILD(channel_attach()->counters.proved += 40; channel_attach()->counters.checked += 2)
+    finish();
+    assert_int_equal(errors, 1);
+    assert_string_equal(
+        text, "========= Invalid __global__ write of size 4 bytes: out-of-bounds\n"
+              "=========     at saxpy(int, float, float*, float*) in saxpy.cu:4\n"
+              "=========         4 |   y[i] = a * x[i] + y[i];\n"
+              "=========     by thread (232,0,0) in block (3,0,0), and 23 more times\n"
+              "=========     0 bytes after the end of a 4,000-byte buffer, passed as argument 4\n"
+              "=========\n"
+              "========= LAUNCHES: 40 proved, 2 checked, 0 guarded\n"
+              "========= LEAK SUMMARY: 0 bytes leaked in 0 allocations\n"
+              "========= ERROR SUMMARY: 1 error\n");
+    expect(json(), "{\"type\":\"finding\",\"kind\":\"out-of-bounds\",\"file\":\"saxpy.cu\","
+                   "\"line\":4,\"count\":24,");
+    expect(json(), "\"size\":4,\"offset\":4000,\"thread\":[232,0,0],\"block\":[3,0,0],");
+    expect(json(), "\n{\"type\":\"summary\",\"format\":1,\"findings\":1,\"launches\":{\"proved\":"
+                   "40,\"checked\":2,\"guarded\":0,\"partial\":0},");
+}
+
+TEST(a_count_that_grows_later_is_not_lost)
+{
+    send(overflow(1));
+    report_poll(rep, 1000);
+    assert_string_equal(text, "");
+    report_poll(rep, 1600);
+    expect(text, "in block (3,0,0)\n");
+    expect(json(), "\"count\":1,");
+    send(overflow(1999));
+    finish();
+    expect(text, "========= note: 2,000 times in all: out-of-bounds write in saxpy(int, float, "
+                 "float*, float*) at saxpy.cu:4\n");
+    expect(json(), "\"count\":2000,");
+    assert_null(strstr(json(), "\"count\":1,"));
+}
+
+TEST(sites_are_lines_where_there_are_lines)
+{
+    finding f = overflow(1);
+    for (f.site = 0; f.site < 4; f.site++)
+        send(f);
+    f.source.count = 0;
+    for (f.site = 0; f.site < 2; f.site++)
+        send(f);
+    finish();
+    assert_int_equal(errors, 3);
+    expect(text, "and 3 more times");
+    expect(text, "build with -lineinfo");
+}
+
+TEST(an_access_is_placed_against_its_object)
+{
+    static const struct {
+        finding_kind kind;
+        int offset;
+        finding_object object;
+        const char *wanted;
+    } cases[] = {
+        {KIND_OUT_OF_BOUNDS, -1, {OBJECT_DEVICE, 0, 80}, "1 byte before the start of an 80-byte"},
+        {KIND_OUT_OF_BOUNDS, 8, {OBJECT_HEAP, 0, 10}, "from offset 8 to 2 bytes past the end of a"},
+        {KIND_OUT_OF_BOUNDS, 20, {OBJECT_SHARED, 0, 16, "_ZZ1kIiEvPT_E4tile"}, "variable 'tile'\n"},
+        {KIND_USE_AFTER_FREE, 8, {OBJECT_DEVICE, 0, 16}, "inside a 16-byte buffer that was freed"},
+        {KIND_MISALIGNED, 2, {OBJECT_DEVICE, 0, 16}, "0x2 is aligned to only 2 bytes"},
+        {KIND_WILD_ACCESS, 8, {OBJECT_NONE}, "0x8 is that of a null pointer"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        finding f = overflow(1);
+        f.kind = cases[i].kind;
+        f.address = cases[i].offset;
+        f.object = cases[i].object;
+        send(f);
+    }
+    finish();
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        expect(text, cases[i].wanted);
+    expect(json(), "\"offset\":-1,");
+}
+
+TEST(leaks_add_up)
+{
+    send((finding){KIND_LEAK, .object = {OBJECT_DEVICE, 0x100, 1024}});
+    send((finding){KIND_LEAK, .object = {OBJECT_DEVICE, 0x900, 1000}});
+    finish();
+    expect(text, "========= Leaked 1,024 bytes at 0x100\n");
+    expect(text, "and 1 more: 2,024 bytes in all");
+    expect(text, "LEAK SUMMARY: 2024 bytes leaked in 2 allocations");
+}
+
+TEST(notes_and_doubts_are_no_errors)
+{
+    finding doubt = overflow(1);
+    doubt.doubtful = true;
+    send(doubt);
+    CHILD(channel_send_note("Not %s\nAt all", "UTF-8: \xff"), channel_send_note("twice"))
+    CHILD(channel_send_note("twice"))
+    finish();
+    assert_int_equal(errors, 0);
+    expect(text, "========= note: doubtful __global__ write");
+    expect(text, "\n=========     At all\n========= note: twice\n========= LAUNCHES");
+    expect(json(), "{\"type\":\"note\",\"kind\":\"out-of-bounds\"");
+    expect(json(), "{\"type\":\"note\",\"message\":\"Not UTF-8: ?\\nAt all\"}");
+}
+
+TEST(kernels_are_replaced_within_a_process_and_summed_across)
+{
+    const char *reasons[] = {"spmv.cu:14: the address depends on loaded data"};
+    kernel_report early = {"_Z4spmvv", 1, 0, 0, 5}, late = {"_Z4spmvv", 3, 2, 0, 5, 1, reasons, 1};
+    CHILD(channel_send_kernel(&early), channel_send_kernel(&late))
+    CHILD(channel_send_kernel(&early))
+    finish();
+    expect(text, "========= KERNEL spmv()\n"
+                 "=========     launches: 4 proved, 2 checked, 0 guarded; sites: 4 of 5 proved\n"
+                 "=========     spmv.cu:14: the address depends on loaded data\n");
+}
+
+TEST(a_torn_record_hides_no_other)
+{
+    strbuf record = {0};
+    event_encode(&(event){EVENT_FINDING, .finding = overflow(1)}, &record);
+    FILE *log = fopen(arena_printf(mem, "%s/" RUN_LOG_FILE, folder), "a");
+    assert_non_null(log);
+    fwrite(record.at, 1, 30, log);
+    fclose(log);
+    strbuf_free(&record);
+    report_poll(rep, 0);
+    CHILD(channel_send_note("after the tear"))
+    finish();
+    assert_int_equal(errors, 0);
+    expect(text, "after the tear");
+}
+
+TEST(an_event_that_cannot_be_written_fails_the_run)
+{
+    CHILD(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0}), channel_send_note("lost"))
+    assert_int_equal(report_finish(rep, 0, &errors, &why), ST_SYSTEM);
+    expect(why.message, "could not be written");
+}
+
+TEST(names_are_shortened)
+{
+    assert_string_equal(demangle(mem, "i"), "i");
+    assert_string_equal(demangle(mem, "_Zbroken"), "_Zbroken");
+    assert_string_equal(demangle(mem, "__nv_static_4__abc__Z1kv"), "k()");
+    assert_string_equal(demangle_qualified(mem, "_ZN3ops4fillIfEEvPT_i"), "ops::fill");
+    assert_string_equal(demangle_qualified(mem, "_ZNK4Grid4sizeEv.isra.0"), "Grid::size");
+    assert_string_equal(demangle_qualified(mem, "_ZN12_GLOBAL__N_14stepEv"), "step");
+    assert_string_equal(demangle_bare(mem, "_ZZ4scanPiE4sums"), "sums");
+}
+
+int main(void)
+{
+#define WITH_REPORT(test) cmocka_unit_test_setup_teardown(test, start, stop)
+    const struct CMUnitTest tests[] = {
+        WITH_REPORT(a_finding_outlives_its_process),
+        WITH_REPORT(a_count_that_grows_later_is_not_lost),
+        WITH_REPORT(sites_are_lines_where_there_are_lines),
+        WITH_REPORT(an_access_is_placed_against_its_object),
+        WITH_REPORT(leaks_add_up),
+        WITH_REPORT(notes_and_doubts_are_no_errors),
+        WITH_REPORT(kernels_are_replaced_within_a_process_and_summed_across),
+        WITH_REPORT(a_torn_record_hides_no_other),
+        WITH_REPORT(an_event_that_cannot_be_written_fails_the_run),
+        WITH_REPORT(names_are_shortened),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
