@@ -15,9 +15,7 @@ FIND = f"{MOCK.parent}/caller-plain call"
 
 
 def line_of(mark):
-    return next(
-        n for n, s in enumerate(SOURCE.read_text().split("\n"), 1) if s.endswith(mark)
-    )
+    return next(n for n, s in enumerate(SOURCE.read_text().split("\n"), 1) if s.endswith(mark))
 
 
 class Installed(unittest.TestCase):
@@ -39,9 +37,7 @@ class Installed(unittest.TestCase):
     def start(self, *args, **env):
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
         command = [self.warpsan, *args]
-        return subprocess.Popen(
-            command, cwd=self.root, env=self.env | env, text=True, **pipes
-        )
+        return subprocess.Popen(command, cwd=self.root, env=self.env | env, text=True, **pipes)
 
     def run_it(self, *args, **env):
         with self.start(*args, **env) as process:
@@ -63,10 +59,7 @@ class Options(Installed):
             (["--no-cache=yes", "true"], "takes no value"),
             (["--disable", "all", "true"], "loop-checks|"),
             (["--json", "missing/log", "true"], "cannot write missing/log"),
-            (
-                ["--cache-dir", "bin/warpsan", "true"],
-                "cannot use bin/warpsan as a cache",
-            ),
+            (["--cache-dir", "bin/warpsan", "true"], "cannot use bin/warpsan as a cache"),
             (["./missing"], "cannot run ./missing: No such file"),
             (["./bin"], "cannot run ./bin: Permission denied"),
             (["check", "a.cu"], "LLVM and Z3"),
@@ -78,25 +71,19 @@ class Options(Installed):
         self.assertEqual(list((self.root / "tmp").iterdir()), [])
 
     def settings(self, *args):
-        return self.records("--device", "cpu", *args, "true", SEND_SETTINGS="1")[0][
-            "message"
-        ]
+        return self.records("--device", "cpu", *args, "true", SEND_SETTINGS="1")[0]["message"]
 
     def test_settings_reach_the_program(self):
         self.assertEqual(self.settings(), f"0 0 0 0 0 0 {self.root}/.cache/warpsan")
         self.assertEqual(self.settings("--cache-dir=c"), f"0 0 0 0 0 0 {self.root}/c")
-        flags = (
-            "--proofs verify --leak-check=full --host-pointers error --allocator driver"
-        )
+        flags = "--proofs verify --leak-check=full --host-pointers error --allocator driver"
         flags += " --list-kernels --disable loop-checks --disable merged-checks --no-cache --"
         self.assertEqual(self.settings(*flags.split()), "2 1 1 1 1 5 ")
 
     def test_the_manual_has_every_option(self):
         self.assertEqual(self.run_it("--help"), 0)
         manual = (SOURCE.parents[2] / "docs/options.md").read_text()
-        names = [
-            line.split()[0] for line in self.out.splitlines() if line.startswith("  --")
-        ]
+        names = [line.split()[0] for line in self.out.splitlines() if line.startswith("  --")]
         self.assertIn("--device", names)
         self.assertEqual([name for name in names if f"`{name}" not in manual], [])
 
@@ -108,18 +95,14 @@ class Options(Installed):
         for folder, status in ("driver", 0), ("stubs", 2):
             (self.root / folder).mkdir()
             driver = Path(shutil.copy(MOCK, self.root / folder / "libcuda.so.1"))
-            found = self.run_it(
-                "--device", "gpu", *show, LD_LIBRARY_PATH=str(driver.parent)
-            )
+            found = self.run_it("--device", "gpu", *show, LD_LIBRARY_PATH=str(driver.parent))
             self.assertEqual(found, status)
             self.assertIn(str(driver), self.err if status else self.out)
 
 
 class Launcher(Installed):
     def test_the_program_keeps_its_streams_arguments_and_status(self):
-        self.assertEqual(
-            self.run_it("sh", "-c", 'cat; echo " $0"; exit 7', "--json"), 7
-        )
+        self.assertEqual(self.run_it("sh", "-c", 'cat; echo " $0"; exit 7', "--json"), 7)
         self.assertEqual(self.out, "typed --json\n")
         self.assertIn("nothing was checked", self.err)
         self.assertTrue(self.err.endswith("========= ERROR SUMMARY: 0 errors\n"))
@@ -147,16 +130,12 @@ class Launcher(Installed):
         self.assertEqual(self.run_it("sh", "-c", f"(sleep 0.1; {FIND}) &"), 66)
 
     def test_a_server_does_not_hold_the_run(self):
-        self.assertEqual(
-            self.run_it("sh", "-c", "sleep 100 >/dev/null 2>&1 & echo $!"), 0
-        )
+        self.assertEqual(self.run_it("sh", "-c", "sleep 100 >/dev/null 2>&1 & echo $!"), 0)
         os.kill(int(self.out), signal.SIGKILL)
         self.assertIn("still running", self.err)
 
     def test_a_failed_device_fails_the_run(self):
-        self.assertEqual(
-            self.run_it("sh", "-c", 'touch "$WARPSAN_RUN/device-failed"'), 2
-        )
+        self.assertEqual(self.run_it("sh", "-c", 'touch "$WARPSAN_RUN/device-failed"'), 2)
 
     def test_runs_nest(self):
         self.assertEqual(self.run_it("sh", "-c", f"{self.warpsan} {FIND}; echo $?"), 0)
@@ -174,24 +153,17 @@ class HostFrames(Installed):
                 lines = [f["line"] for f in self.finding(build, "plain")["launched"]]
                 self.assertEqual(lines, [line_of("// plain")])
                 self.assertIn(f"launched in main at {SOURCE}:{lines[0]}\n", self.err)
-                stack = self.finding(build, "template", "_ZN3ops4fillIfEEvPT_")[
-                    "launched"
-                ]
+                stack = self.finding(build, "template", "_ZN3ops4fillIfEEvPT_")["launched"]
                 self.assertEqual(
                     [(f["function"], f["line"]) for f in stack],
-                    [
-                        ("ops::start_fill", line_of("// template")),
-                        ("main", line_of("// outer")),
-                    ],
+                    [("ops::start_fill", line_of("// template")), ("main", line_of("// outer"))],
                 )
                 first = self.finding(build, "lambda")["launched"][0]
                 self.assertEqual(first["line"], line_of("// lambda"))
 
     def test_a_call_is_named_past_the_shared_runtime(self):
         found = self.finding("optimised", "call")
-        self.assertEqual(
-            (found["file"], found["line"]), (str(SOURCE), line_of("// call"))
-        )
+        self.assertEqual((found["file"], found["line"]), (str(SOURCE), line_of("// call")))
         self.assertEqual(found["call"], "cudaMalloc")
 
     def test_without_lines_a_call_is_named_past_the_static_runtime(self):
