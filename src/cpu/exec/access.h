@@ -1,0 +1,58 @@
+/* Address spaces, and the translation of a warp's addresses to host memory.
+ *
+ * Global, const and kernel parameter addresses are host addresses. Shared and local addresses are
+ * offsets into windows, whose generic addresses lie just above all that a process can map. */
+#ifndef WARPSAN_CPU_EXEC_ACCESS_H
+#define WARPSAN_CPU_EXEC_ACCESS_H
+
+#include "cpu/exec/machine.h"
+
+#define SHARED_WINDOW (UINT64_C(1) << 47)
+#define LOCAL_WINDOW (SHARED_WINDOW + (UINT64_C(1) << 32))
+
+enum {
+    WINDOW_BYTES = 1 << 24,
+    /* The block's own shared memory comes first, and then that of each rank in its cluster. */
+    CLUSTER_WINDOW_BYTES = WINDOW_BYTES * (1 + CLUSTER_MAX_BLOCKS),
+    SHARED_RESERVED_BYTES = 1024, /* below the first variable, as from sm_80 on */
+    SHARED_UNIT_BYTES = 128,
+    STACK_HEADROOM_BYTES = 256, /* above the kernel's frame */
+    STACK_TOP = WINDOW_BYTES - STACK_HEADROOM_BYTES,
+};
+
+typedef enum { ACCESS_READ = 1, ACCESS_WRITE = 2, ACCESS_UPDATE = 3 } access_kind;
+
+typedef struct {
+    ptx_space space;
+    uint32_t size_bytes, align_bytes;
+    access_kind kind;
+} access_form;
+
+static inline void *host_pointer(uint64_t address)
+{
+    return (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+/* What cvta adds to an address in the space. */
+static inline uint64_t space_window(ptx_space space)
+{
+    if (space == SPACE_SHARED || space == SPACE_CLUSTER)
+        return SHARED_WINDOW;
+    return space == SPACE_LOCAL ? LOCAL_WINDOW : 0;
+}
+
+/* Where a generic address lies: SPACE_SHARED, SPACE_CLUSTER, SPACE_LOCAL or SPACE_GLOBAL. */
+static inline ptx_space space_of(uint64_t address)
+{
+    if (address - SHARED_WINDOW < CLUSTER_WINDOW_BYTES)
+        return address - SHARED_WINDOW < WINDOW_BYTES ? SPACE_SHARED : SPACE_CLUSTER;
+    return address - LOCAL_WINDOW < WINDOW_BYTES ? SPACE_LOCAL : SPACE_GLOBAL;
+}
+
+/* Both fail the launch unless the access is valid. The second translates base + offset in each of
+ * the lanes; the other lanes get addresses that are safe to read. */
+void *access_lane(warp *w, const uop *u, unsigned lane, uint64_t address, access_form form);
+void access_lanes(warp *w, const uop *u, lane_mask lanes, const uint64_t *base, int64_t offset,
+                  access_form form, uint64_t host[WARP_LANES]);
+
+#endif

@@ -1,0 +1,267 @@
+/* Loads, stores and fences. Each lane's access is one host access of up to 16 bytes, so that other
+ * workers never see half of it: CUB publishes a flag and a value in one vector. */
+#include "cpu/exec/access.h"
+#include "cpu/exec/decode.h"
+#include "cpu/exec/spin.h"
+
+enum { MAX_ACCESS_BYTES = 16, MAX_ELEMENTS = 8 };
+
+/* In a micro-operation's mode: threads may communicate by this access. */
+enum { MODE_ORDERED = 1 };
+
+typedef uint64_t quad __attribute__((vector_size(16), may_alias));
+
+/* What one lane loads or stores, from its lowest bit up. */
+typedef struct {
+    _Alignas(ROW_ALIGN) uint64_t words[2][WARP_LANES];
+} payload;
+
+static access_form form_of(const uop *u, access_kind kind)
+{
+    uint32_t size_bytes = int_formats[u->type].bits / 8 * u->count;
+    return (access_form){(ptx_space)u->space, size_bytes, size_bytes, kind};
+}
+
+/* ---- Loads ---- */
+
+#define LOAD_ALL(type)                                                                     \
+    _Pragma("GCC unroll 8") for (unsigned lane = 0; lane < WARP_LANES; lane++) out[lane] = \
+        *(const volatile type *)host_pointer(host[lane])
+
+static inline void load_words(const uint64_t *host, uint32_t size_bytes, uint64_t *out)
+{
+    if (size_bytes == 4)
+        LOAD_ALL(uint32_t);
+    else if (size_bytes == 8)
+        LOAD_ALL(uint64_t);
+    else if (size_bytes == 2)
+        LOAD_ALL(uint16_t);
+    else
+        LOAD_ALL(uint8_t);
+}
+
+static void load_quads(const uint64_t *host, payload *out)
+{
+    for (unsigned lane = 0; lane < WARP_LANES; lane++) {
+        quad both = *(const volatile quad *)host_pointer(host[lane]);
+        out->words[0][lane] = both[0];
+        out->words[1][lane] = both[1];
+    }
+}
+
+static void note_ordered_load(warp *w, lane_mask lanes, const uint64_t *host,
+                              const uint64_t *values)
+{
+    atomic_thread_fence(memory_order_acquire);
+    EACH_LANE (lane, lanes)
+        spin_observe(w, host[lane], values[lane]);
+}
+
+/* For one element that needs no sign extension. */
+static void step_load_plain(warp *w, const uop *u, lane_mask lanes)
+{
+    _Alignas(ROW_ALIGN) uint64_t host[WARP_LANES];
+    access_form form = form_of(u, ACCESS_READ);
+    access_lanes(w, u, lanes, row_at(w, u->from[0]), u->immediate, form, host);
+    load_words(host, form.size_bytes, result_row(w, u->to[0], lanes));
+    result_commit(w, u->to[0], lanes);
+}
+
+VECTORISED static void step_load(warp *w, const uop *u, lane_mask lanes)
+{
+    _Alignas(ROW_ALIGN) uint64_t host[WARP_LANES];
+    payload loaded;
+    access_form form = form_of(u, ACCESS_READ);
+    access_lanes(w, u, lanes, row_at(w, u->from[0]), u->immediate, form, host);
+    if (form.size_bytes == MAX_ACCESS_BYTES)
+        load_quads(host, &loaded);
+    else
+        load_words(host, form.size_bytes, loaded.words[0]);
+    if (u->mode & MODE_ORDERED)
+        note_ordered_load(w, lanes, host, loaded.words[0]);
+
+    const int_format f = int_formats[u->type];
+    for (unsigned i = 0; i < u->count; i++) {
+        const uint64_t *words = loaded.words[i * f.bits / 64], shift = i * f.bits % 64;
+        uint64_t *out = result_row(w, u->to[i], lanes);
+        FOR_ALL_LANES (lane)
+            out[lane] = int_extend(f, words[lane] >> shift);
+        result_commit(w, u->to[i], lanes);
+    }
+}
+
+/* A kernel's argument, at offset `immediate`. */
+VECTORISED static void step_load_argument(warp *w, const uop *u, lane_mask lanes)
+{
+    const int_format f = int_formats[u->type];
+    uint64_t word;
+    memcpy(&word, warp_grid(w)->arguments + u->immediate, sizeof word);
+    const uint64_t value = int_extend(f, word);
+    uint64_t *out = result_row(w, u->to[0], lanes);
+    FOR_ALL_LANES (lane)
+        out[lane] = value;
+    result_commit(w, u->to[0], lanes);
+}
+
+/* ---- Stores ---- */
+
+#define STORE_EACH(type)    \
+    EACH_LANE (lane, lanes) \
+    *(volatile type *)host_pointer(host[lane]) = (type)words[lane]
+
+static inline void store_words(const uint64_t *host, lane_mask lanes, uint32_t size_bytes,
+                               const uint64_t *words)
+{
+    if (size_bytes == 4)
+        STORE_EACH(uint32_t);
+    else if (size_bytes == 8)
+        STORE_EACH(uint64_t);
+    else if (size_bytes == 2)
+        STORE_EACH(uint16_t);
+    else
+        STORE_EACH(uint8_t);
+}
+
+VECTORISED static void pack_elements(const warp *w, const uop *u, payload *out)
+{
+    const int_format f = int_formats[u->type];
+    *out = (payload){0};
+    for (unsigned i = 0; i < u->count; i++) {
+        const uint64_t *element = row_at(w, u->from[1 + i]), shift = i * f.bits % 64;
+        uint64_t *words = out->words[i * f.bits / 64];
+        FOR_ALL_LANES (lane)
+            words[lane] |= (element[lane] & f.mask) << shift;
+    }
+}
+
+static void step_store(warp *w, const uop *u, lane_mask lanes)
+{
+    _Alignas(ROW_ALIGN) uint64_t host[WARP_LANES];
+    access_form form = form_of(u, ACCESS_WRITE);
+    access_lanes(w, u, lanes, row_at(w, u->from[0]), u->immediate, form, host);
+    atomic_thread_fence(memory_order_release);
+    if (u->count == 1) {
+        store_words(host, lanes, form.size_bytes, row_at(w, u->from[1]));
+        return;
+    }
+    payload packed;
+    pack_elements(w, u, &packed);
+    if (form.size_bytes < MAX_ACCESS_BYTES) {
+        store_words(host, lanes, form.size_bytes, packed.words[0]);
+        return;
+    }
+    EACH_LANE (lane, lanes)
+        *(volatile quad *)host_pointer(host[lane]) =
+            (quad){packed.words[0][lane], packed.words[1][lane]};
+}
+
+/* ---- Decoding ---- */
+
+static uop *emit_access(decoder *dc, uop_step *step, address_operand at, ptx_type type,
+                        unsigned count)
+{
+    uop *u = EMIT(dc, step, at.base);
+    u->immediate = at.offset;
+    u->space = (uint8_t)at.space;
+    u->type = (uint8_t)type;
+    u->count = (uint8_t)count;
+    return u;
+}
+
+void emit_load(decoder *dc, address_operand at, ptx_type type, slot to)
+{
+    emit_access(dc, step_load_plain, at, type, 1)->to[0] = to;
+}
+
+void emit_store(decoder *dc, address_operand at, ptx_type type, slot value)
+{
+    emit_access(dc, step_store, at, type, 1)->from[1] = value;
+}
+
+/* The elements of an access, and how many of them each micro-operation moves. */
+typedef struct {
+    ptx_type type;
+    unsigned element_bytes, count, at_once;
+} access_shape;
+
+static access_shape shape_of(decoder *dc)
+{
+    access_shape s = {.type = dc->type == TY_B128 ? TY_B64 : dc->type};
+    s.element_bytes = ptx_type_bits(s.type) / 8;
+    s.count = dc->type == TY_B128 ? 2 : MIN(dc->instr->name->vector, MAX_ELEMENTS);
+    if (!s.element_bytes) {
+        decode_reject_type(dc);
+        s.element_bytes = 1;
+    }
+    s.at_once = MIN(MIN(s.count, UOP_RESULTS), MAX_ACCESS_BYTES / s.element_bytes);
+    return s;
+}
+
+/* False if the address is not a constant place among the kernel's arguments. */
+static bool load_arguments(decoder *dc, access_shape s, const slot *to)
+{
+    const ptx_operand *address = operand(dc, 1);
+    if (!dc->routine->function->is_kernel || address->kind != OPND_ADDRESS ||
+        address->items[0].kind != OPND_SYMBOL)
+        return false;
+    const stack_home *home = intmap_get(&dc->homes, (uintptr_t)address->items[0].symbol);
+    if (!home || home->row != ROW_ARGUMENTS)
+        return false;
+    uint64_t offset = home->offset + (uint64_t)address->items[0].value + (uint64_t)address->value;
+    if (offset >= dc->kernel->attributes.param_bytes)
+        return false;
+    for (unsigned i = 0; i < s.count; i++) {
+        address_operand at = {0, (int64_t)(offset + i * s.element_bytes), SPACE_PARAM};
+        emit_access(dc, step_load_argument, at, s.type, 1)->to[0] = to[i];
+    }
+    return true;
+}
+
+void decode_load(decoder *dc)
+{
+    bool ordered = modifiers_of_memory(dc);
+    access_shape s = shape_of(dc);
+    slot to[MAX_ELEMENTS];
+    targets(dc, operand(dc, 0), to, s.count);
+    if (load_arguments(dc, s, to))
+        return;
+    address_operand at = input_address(dc, 1, dc->instr->name->spaces[0]);
+    if (s.count > s.at_once)
+        at.base = emit_copy(dc, at.base); /* the first part may overwrite it */
+    bool plain = s.count == 1 && !ordered && (!int_formats[s.type].sign || s.type == TY_S64);
+    for (unsigned done = 0; done < s.count; done += s.at_once) {
+        uop *u = emit_access(dc, plain ? step_load_plain : step_load, at, s.type, s.at_once);
+        u->mode = ordered ? MODE_ORDERED : 0;
+        memcpy(u->to, to + done, s.at_once * sizeof(slot));
+        at.offset += (int64_t)s.at_once * s.element_bytes;
+    }
+}
+
+void decode_store(decoder *dc)
+{
+    modifiers_of_memory(dc);
+    access_shape s = shape_of(dc);
+    slot from[MAX_ELEMENTS];
+    sources(dc, operand(dc, 1), s.type, from, s.count);
+    address_operand at = input_address(dc, 0, dc->instr->name->spaces[0]);
+    for (unsigned done = 0; done < s.count; done += s.at_once) {
+        uop *u = emit_access(dc, step_store, at, s.type, s.at_once);
+        memcpy(u->from + 1, from + done, s.at_once * sizeof(slot));
+        at.offset += (int64_t)s.at_once * s.element_bytes;
+    }
+}
+
+/* ---- Fences ---- */
+
+static void step_fence(warp *w, const uop *u, lane_mask lanes)
+{
+    (void)u, (void)lanes;
+    atomic_thread_fence(memory_order_seq_cst);
+    spin_observe(w, 0, 0);
+}
+
+void decode_fence(decoder *dc)
+{
+    decode_nothing(dc);
+    EMIT(dc, step_fence, 0);
+}
