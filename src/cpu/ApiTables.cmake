@@ -1,0 +1,63 @@
+# Derives tables from the toolkit's headers, so that no prototype or error name is written twice.
+
+function(read_header header out)
+  execute_process(COMMAND ${CMAKE_C_COMPILER} -E -P -x c -D__CUDA_API_VERSION_INTERNAL
+                          -I${CUDA_INCLUDE_DIR} ${CUDA_INCLUDE_DIR}/${header}
+                  OUTPUT_VARIABLE text COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX REPLACE "[ \t\n]+" " " text "${text}")
+  set(${out} "${text}" PARENT_SCOPE)
+endfunction()
+
+function(write_table name rows)
+  list(REMOVE_DUPLICATES rows)
+  list(JOIN rows "\n" text)
+  file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/${name} CONTENT "${text}\n" @ONLY)
+endfunction()
+
+# FUNCTION(name, (parameters)), or for the per-thread-stream form of `base`,
+# PER_THREAD(name, base, (parameters), (arguments)).
+function(write_function_table name text result_type)
+  string(REGEX MATCHALL "${result_type} cu[A-Za-z0-9_]+ ?\\([^)]*\\)" prototypes "${text}")
+  foreach(prototype ${prototypes})
+    string(REGEX MATCH " (cu[A-Za-z0-9_]+) ?(.*)" _ "${prototype}")
+    set(function ${CMAKE_MATCH_1})
+    set(parameters ${CMAKE_MATCH_2})
+    if(seen_${function})
+      continue()
+    endif()
+    set(seen_${function} ON)
+    if(function MATCHES "(.*)_pt(sz|ds)$")
+      set(base ${CMAKE_MATCH_1})
+      string(REGEX MATCHALL "[A-Za-z0-9_]+ ?[,)]" names "${parameters}")
+      list(JOIN names "" arguments)
+      list(APPEND rows "PER_THREAD(${function}, ${base}, ${parameters}, (${arguments})")
+    else()
+      list(APPEND rows "FUNCTION(${function}, ${parameters})")
+    endif()
+  endforeach()
+  write_table(${name} "${rows}")
+endfunction()
+
+# ERROR(name)
+function(write_error_table name text pattern)
+  string(REGEX MATCHALL "(${pattern})[A-Za-z0-9_]* = " rows "${text}")
+  list(TRANSFORM rows REPLACE "(.+) = " "ERROR(\\1)")
+  write_table(${name} "${rows}")
+endfunction()
+
+# REVISION(function, the CUDA version that introduced or changed it)
+function(write_revision_table name)
+  file(READ ${CUDA_INCLUDE_DIR}/cudaTypedefs.h text)
+  string(REGEX MATCHALL "\\*PFN_cu[A-Za-z0-9]+_v[0-9]+\\)" rows "${text}")
+  list(TRANSFORM rows REPLACE "\\*PFN_(.+)_v([0-9]+)\\)" "REVISION(\\1, \\2)")
+  write_table(${name} "${rows}")
+endfunction()
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${CUDA_INCLUDE_DIR}/cuda.h)
+read_header(cuda.h driver_header)
+write_function_table(driver_functions.def "${driver_header}" CUresult)
+write_error_table(driver_errors.def "${driver_header}" "CUDA_SUCCESS|CUDA_ERROR_")
+write_revision_table(driver_revisions.def)
+read_header(cuda_runtime_api.h runtime_header)
+write_function_table(runtime_functions.def "${runtime_header}" cudaError_t)
+write_error_table(runtime_errors.def "${runtime_header}" "cudaSuccess|cudaError")

@@ -1,0 +1,227 @@
+/* Copies. */
+#include "cpu/cudart/runtime.h"
+
+static const struct {
+    CUmemorytype from_type, to_type;
+} directions[] = {
+    [cudaMemcpyHostToHost] = {CU_MEMORYTYPE_HOST, CU_MEMORYTYPE_HOST},
+    [cudaMemcpyHostToDevice] = {CU_MEMORYTYPE_HOST, CU_MEMORYTYPE_DEVICE},
+    [cudaMemcpyDeviceToHost] = {CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_HOST},
+    [cudaMemcpyDeviceToDevice] = {CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_DEVICE},
+    [cudaMemcpyDefault] = {CU_MEMORYTYPE_UNIFIED, CU_MEMORYTYPE_UNIFIED},
+};
+
+#define REQUIRE_DIRECTION(kind) \
+    REQUIRE_OR((size_t)(kind) < COUNT_OF(directions), cudaErrorInvalidMemcpyDirection)
+
+cudaError_t cudaMemcpy(void *to, const void *from, size_t size_bytes, enum cudaMemcpyKind kind)
+{
+    REQUIRE_DIRECTION(kind);
+    if (!size_bytes)
+        return runtime_enter();
+    switch (kind) {
+    case cudaMemcpyHostToDevice:
+        return DRIVER(PTDS(cuMemcpyHtoD_v2)(address_of(to), from, size_bytes));
+    case cudaMemcpyDeviceToHost:
+        return DRIVER(PTDS(cuMemcpyDtoH_v2)(to, address_of(from), size_bytes));
+    case cudaMemcpyDeviceToDevice:
+        return DRIVER(PTDS(cuMemcpyDtoD_v2)(address_of(to), address_of(from), size_bytes));
+    default:
+        return DRIVER(PTDS(cuMemcpy)(address_of(to), address_of(from), size_bytes));
+    }
+}
+
+cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t size_bytes, enum cudaMemcpyKind kind,
+                            cudaStream_t stream)
+{
+    REQUIRE_DIRECTION(kind);
+    if (!size_bytes)
+        return runtime_enter();
+    CUdeviceptr target = address_of(to), source = address_of(from);
+    switch (kind) {
+    case cudaMemcpyHostToDevice:
+        return DRIVER(PTSZ(cuMemcpyHtoDAsync_v2)(target, from, size_bytes, stream));
+    case cudaMemcpyDeviceToHost:
+        return DRIVER(PTSZ(cuMemcpyDtoHAsync_v2)(to, source, size_bytes, stream));
+    case cudaMemcpyDeviceToDevice:
+        return DRIVER(PTSZ(cuMemcpyDtoDAsync_v2)(target, source, size_bytes, stream));
+    default:
+        return DRIVER(PTSZ(cuMemcpyAsync)(target, source, size_bytes, stream));
+    }
+}
+
+static cudaError_t peer_contexts(int to_device, int from_device, CUcontext *to, CUcontext *from)
+{
+    TRY(runtime_primary_context(to_device, to));
+    return runtime_primary_context(from_device, from);
+}
+
+cudaError_t cudaMemcpyPeer(void *to, int to_device, const void *from, int from_device,
+                           size_t size_bytes)
+{
+    CUcontext to_ctx, from_ctx;
+    TRY(peer_contexts(to_device, from_device, &to_ctx, &from_ctx));
+    return DRIVER(cuMemcpyPeer(address_of(to), to_ctx, address_of(from), from_ctx, size_bytes));
+}
+
+cudaError_t cudaMemcpyPeerAsync(void *to, int to_device, const void *from, int from_device,
+                                size_t size_bytes, cudaStream_t stream)
+{
+    CUcontext to_ctx, from_ctx;
+    TRY(peer_contexts(to_device, from_device, &to_ctx, &from_ctx));
+    return DRIVER(
+        cuMemcpyPeerAsync(address_of(to), to_ctx, address_of(from), from_ctx, size_bytes, stream));
+}
+
+/* The fields that the driver's two- and three-dimensional descriptions name alike. */
+#define ENDPOINTS(kind, to, to_pitch, from, from_pitch)                                            \
+    .srcMemoryType = directions[kind].from_type, .srcHost = (from), .srcDevice = address_of(from), \
+    .srcPitch = (from_pitch), .dstMemoryType = directions[kind].to_type, .dstHost = (to),          \
+    .dstDevice = address_of(to), .dstPitch = (to_pitch)
+
+static cudaError_t describe_2d(CUDA_MEMCPY2D *out, void *to, size_t to_pitch, const void *from,
+                               size_t from_pitch, size_t width_bytes, size_t height,
+                               enum cudaMemcpyKind kind)
+{
+    REQUIRE_DIRECTION(kind);
+    REQUIRE_OR(height <= 1 || width_bytes <= MIN(to_pitch, from_pitch), cudaErrorInvalidPitchValue);
+    *out = (CUDA_MEMCPY2D){ENDPOINTS(kind, to, to_pitch, from, from_pitch),
+                           .WidthInBytes = width_bytes, .Height = height};
+    return cudaSuccess;
+}
+
+cudaError_t cudaMemcpy2D(void *to, size_t to_pitch, const void *from, size_t from_pitch,
+                         size_t width_bytes, size_t height, enum cudaMemcpyKind kind)
+{
+    CUDA_MEMCPY2D copy;
+    TRY(describe_2d(&copy, to, to_pitch, from, from_pitch, width_bytes, height, kind));
+    return DRIVER(PTDS(cuMemcpy2DUnaligned_v2)(&copy));
+}
+
+cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch,
+                              size_t width_bytes, size_t height, enum cudaMemcpyKind kind,
+                              cudaStream_t stream)
+{
+    CUDA_MEMCPY2D copy;
+    TRY(describe_2d(&copy, to, to_pitch, from, from_pitch, width_bytes, height, kind));
+    return DRIVER(PTSZ(cuMemcpy2DAsync_v2)(&copy, stream));
+}
+
+/* Arrays cannot be created, so a copy that names one is invalid. */
+cudaError_t copy_to_driver(const struct cudaMemcpy3DParms *p, CUDA_MEMCPY3D *out)
+{
+    REQUIRE(p && !p->srcArray && !p->dstArray);
+    REQUIRE_DIRECTION(p->kind);
+    *out = (CUDA_MEMCPY3D){
+        ENDPOINTS(p->kind, p->dstPtr.ptr, p->dstPtr.pitch, p->srcPtr.ptr, p->srcPtr.pitch),
+        .srcXInBytes = p->srcPos.x,
+        .srcY = p->srcPos.y,
+        .srcZ = p->srcPos.z,
+        .srcHeight = p->srcPtr.ysize,
+        .dstXInBytes = p->dstPos.x,
+        .dstY = p->dstPos.y,
+        .dstZ = p->dstPos.z,
+        .dstHeight = p->dstPtr.ysize,
+        .WidthInBytes = p->extent.width,
+        .Height = p->extent.height,
+        .Depth = p->extent.depth,
+    };
+    return cudaSuccess;
+}
+
+struct cudaMemcpy3DParms copy_from_driver(const CUDA_MEMCPY3D *c)
+{
+    enum cudaMemcpyKind kind = cudaMemcpyDefault;
+    for (size_t i = 0; i < COUNT_OF(directions); i++)
+        if (directions[i].from_type == c->srcMemoryType &&
+            directions[i].to_type == c->dstMemoryType)
+            kind = i;
+    const void *from =
+        c->srcMemoryType == CU_MEMORYTYPE_HOST ? c->srcHost : pointer_at(c->srcDevice);
+    void *to = c->dstMemoryType == CU_MEMORYTYPE_HOST ? c->dstHost : pointer_at(c->dstDevice);
+    return (struct cudaMemcpy3DParms){
+        .srcPos = {c->srcXInBytes, c->srcY, c->srcZ},
+        .srcPtr = {(void *)from, c->srcPitch, c->WidthInBytes, c->srcHeight},
+        .dstPos = {c->dstXInBytes, c->dstY, c->dstZ},
+        .dstPtr = {to, c->dstPitch, c->WidthInBytes, c->dstHeight},
+        .extent = {c->WidthInBytes, c->Height, c->Depth},
+        .kind = kind,
+    };
+}
+
+cudaError_t cudaMemcpy3D(const struct cudaMemcpy3DParms *p)
+{
+    CUDA_MEMCPY3D copy;
+    TRY(copy_to_driver(p, &copy));
+    return DRIVER(PTDS(cuMemcpy3D_v2)(&copy));
+}
+
+cudaError_t cudaMemcpy3DAsync(const struct cudaMemcpy3DParms *p, cudaStream_t stream)
+{
+    CUDA_MEMCPY3D copy;
+    TRY(copy_to_driver(p, &copy));
+    return DRIVER(PTSZ(cuMemcpy3DAsync_v2)(&copy, stream));
+}
+
+static struct cudaMemcpy3DParms without_devices(const struct cudaMemcpy3DPeerParms *p)
+{
+    return (struct cudaMemcpy3DParms){p->srcArray, p->srcPos, p->srcPtr, p->dstArray,
+                                      p->dstPos,   p->dstPtr, p->extent, cudaMemcpyDeviceToDevice};
+}
+
+cudaError_t cudaMemcpy3DPeer(const struct cudaMemcpy3DPeerParms *p)
+{
+    REQUIRE(p);
+    struct cudaMemcpy3DParms copy = without_devices(p);
+    return cudaMemcpy3D(&copy);
+}
+
+cudaError_t cudaMemcpy3DPeerAsync(const struct cudaMemcpy3DPeerParms *p, cudaStream_t stream)
+{
+    REQUIRE(p);
+    struct cudaMemcpy3DParms copy = without_devices(p);
+    return cudaMemcpy3DAsync(&copy, stream);
+}
+
+cudaError_t copy_find_symbol(const void *symbol, size_t offset_bytes, size_t size_bytes,
+                             enum cudaMemcpyKind kind, bool is_target, void **out)
+{
+    REQUIRE_DIRECTION(kind);
+    CUmemorytype type = is_target ? directions[kind].to_type : directions[kind].from_type;
+    REQUIRE_OR(type != CU_MEMORYTYPE_HOST, cudaErrorInvalidMemcpyDirection);
+    return registry_variable_range(symbol, offset_bytes, size_bytes, out);
+}
+
+cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *from, size_t size_bytes,
+                               size_t offset_bytes, enum cudaMemcpyKind kind)
+{
+    void *to;
+    TRY(copy_find_symbol(symbol, offset_bytes, size_bytes, kind, true, &to));
+    return cudaMemcpy(to, from, size_bytes, kind);
+}
+
+cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *from, size_t size_bytes,
+                                    size_t offset_bytes, enum cudaMemcpyKind kind,
+                                    cudaStream_t stream)
+{
+    void *to;
+    TRY(copy_find_symbol(symbol, offset_bytes, size_bytes, kind, true, &to));
+    return cudaMemcpyAsync(to, from, size_bytes, kind, stream);
+}
+
+cudaError_t cudaMemcpyFromSymbol(void *to, const void *symbol, size_t size_bytes,
+                                 size_t offset_bytes, enum cudaMemcpyKind kind)
+{
+    void *from;
+    TRY(copy_find_symbol(symbol, offset_bytes, size_bytes, kind, false, &from));
+    return cudaMemcpy(to, from, size_bytes, kind);
+}
+
+cudaError_t cudaMemcpyFromSymbolAsync(void *to, const void *symbol, size_t size_bytes,
+                                      size_t offset_bytes, enum cudaMemcpyKind kind,
+                                      cudaStream_t stream)
+{
+    void *from;
+    TRY(copy_find_symbol(symbol, offset_bytes, size_bytes, kind, false, &from));
+    return cudaMemcpyAsync(to, from, size_bytes, kind, stream);
+}

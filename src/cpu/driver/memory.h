@@ -1,0 +1,65 @@
+/* The record of every range of addresses that the driver has handed out or been told of. */
+#ifndef WARPSAN_CPU_DRIVER_MEMORY_H
+#define WARPSAN_CPU_DRIVER_MEMORY_H
+
+#include "cpu/driver/context.h"
+
+typedef enum {
+    MEMORY_DEVICE,
+    MEMORY_MANAGED,
+    MEMORY_PINNED,
+    MEMORY_REGISTERED, /* the program's own pages */
+    MEMORY_MAPPED,     /* by cuMemMap */
+} memory_kind;
+
+typedef struct {
+    CUdeviceptr base;
+    size_t size_bytes;
+    memory_kind kind;
+    uint64_t id;
+    CUcontext ctx; /* whose end frees it; or NULL */
+    CUdevice device;
+    unsigned flags; /* as given when it was allocated or registered */
+    bool is_variable;
+    CUmemoryPool pool;
+
+    /* A graph's allocation keeps its address while nodes hold it, and is live only between the
+     * run of its node and its free. */
+    unsigned holds;
+    bool dormant;
+
+    struct physical *physical; /* mapped memory only, like `access` */
+    CUmemAccess_flags access;
+
+    bool read_mostly; /* managed memory only; advice is kept for the allocation as a whole */
+    CUdevice preferred_location, prefetch_location;
+} allocation;
+
+/* Records a range that the caller has made visible to kernels. It must overlap no other. */
+allocation *allocation_record(memory_kind kind, CUdeviceptr base, size_t size_bytes, CUcontext ctx);
+void allocation_forget(allocation *a);
+
+/* Records new pages. NULL if there is no room. */
+allocation *allocation_create(memory_kind kind, size_t size_bytes, CUcontext ctx);
+void allocation_free(allocation *a);
+void allocations_free_of(CUcontext ctx);
+void allocation_drop_hold(allocation *a);
+
+/* Any allocation that shares a byte with the range, or NULL. */
+allocation *allocation_overlapping(CUdeviceptr base, size_t size_bytes);
+
+static inline allocation *allocation_at(CUdeviceptr address)
+{
+    return allocation_overlapping(address, 1);
+}
+
+/* The live allocation that cuMemFree would free, or NULL. */
+allocation *allocation_freeable(CUdeviceptr base);
+
+/* Whether the range lies within one allocation, or within adjacent mappings that allow the use. */
+bool memory_is_usable(CUdeviceptr base, size_t size_bytes, bool for_writing);
+
+/* Tells the pool that its memory was freed. */
+void pool_refund(CUmemoryPool pool, size_t size_bytes);
+
+#endif
