@@ -84,7 +84,6 @@ diagnosis diagnose(symbols *names, const finding *f, uint32_t process)
 {
     diagnosis d = {.finding = *f, .symbol = f->kernel, .process = process};
     finding *named = &d.finding;
-    named->count = MAX(f->count, 1);
     name_code(names, f, &d);
     place_access(&d);
 
@@ -92,10 +91,8 @@ diagnosis diagnose(symbols *names, const finding *f, uint32_t process)
     d.lacks_device_lines = f->kernel && !has_source && f->access != ACCESS_NONE;
     d.lacks_host_lines = lacks_lines(named->host) || lacks_lines(named->object.allocated) ||
                          lacks_lines(named->object.freed);
-    if (f->kind == KIND_LEAK) {
-        d.leaked_bytes = named->count * f->object.size_bytes;
+    if (f->kind == KIND_LEAK)
         d.user_frame = innermost(named->object.allocated);
-    }
     if (!d.user_frame && !d.lacks_device_lines)
         d.user_frame = innermost(named->source.count ? named->source : named->host);
     if (has_source && !named->source.count)

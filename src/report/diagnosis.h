@@ -24,7 +24,7 @@ typedef struct {
     const frame *user_frame; /* the line to blame; NULL if there is none */
     placement place;
     uint64_t distance_bytes; /* from the start of the object, or past its end */
-    uint64_t leaked_bytes;   /* by all of `finding.count` */
+    uint64_t leaked_bytes;   /* by all of `finding.count`; the ledger keeps both */
     bool lacks_device_lines, lacks_host_lines;
 } diagnosis;
 

@@ -166,3 +166,14 @@ record_state event_decode(arena *mem, str *log, event *out)
     *log = (str){log->at + size_bytes, log->length - size_bytes};
     return RECORD_WHOLE;
 }
+
+event event_copy(arena *mem, const event *e)
+{
+    strbuf body = {0};
+    event original = *e, copy;
+    memset(&copy, 0, sizeof copy);
+    code_event(&(codec){.out = &body}, &original);
+    code_event(&(codec){.rest = {body.at, body.length}, .mem = mem}, &copy);
+    strbuf_free(&body);
+    return copy;
+}

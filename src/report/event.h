@@ -37,4 +37,7 @@ typedef enum { RECORD_WHOLE, RECORD_UNFINISHED, RECORD_DAMAGED } record_state;
 /* Decodes the record at the start of `log` into `mem`. If it is whole, `log` moves past it. */
 record_state event_decode(arena *mem, str *log, event *out);
 
+/* A copy that borrows nothing. */
+event event_copy(arena *mem, const event *e);
+
 #endif

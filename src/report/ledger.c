@@ -19,79 +19,110 @@ static void key_frames(strbuf *key, frames stack)
 
 /* A site is a line, not an instruction: an unrolled loop has one fault, not four. Two accesses on
  * one line differ in their direction or in the way that they reached their object. */
-static void key_finding(strbuf *key, const diagnosis *d)
+static void key_finding(strbuf *key, const finding *f, const char *symbol)
 {
-    const finding *f = &d->finding;
     strbuf_printf(key, "%d %d %d %s %s %s %d %u %s", f->kind, f->doubtful, f->access,
-                  or_empty(f->space), or_empty(d->symbol), or_empty(d->call), f->object.kind,
+                  or_empty(f->space), or_empty(symbol), or_empty(f->api), f->object.kind,
                   f->object.argument, or_empty(f->object.name));
     if (f->kind == KIND_LEAK)
         key_frames(key, f->object.allocated);
     if (f->source.count)
         key_frames(key, f->source);
     else if (f->kernel)
-        strbuf_printf(key, "|%s %u", or_empty(f->function), f->site);
+        strbuf_printf(key, "|%u", f->site);
     else
         key_frames(key, f->host);
 }
 
-/* Returns the earlier entry with this key, if there is one. */
-static ledger_entry *enter(ledger *l, strbuf *key, ledger_entry fresh)
+static ledger_entry *find_entry(const ledger *l, const strbuf *key)
 {
-    arena *mem = l->names.mem;
-    ledger_entry *earlier = strmap_get(&l->entry_by_key, (str){key->at, key->length});
-    if (!earlier) {
-        ledger_entry *entry = arena_copy(mem, &fresh, sizeof fresh);
-        strmap_put(mem, &l->entry_by_key, str_of(arena_strndup(mem, key->at, key->length)), entry);
-        VEC_PUSH(mem, l->entries, entry);
-    }
-    strbuf_free(key);
-    return earlier;
+    return strmap_get(&l->entry_by_key, (str){key->at, key->length});
 }
 
+static void file_entry(ledger *l, const strbuf *key, ledger_entry *entry)
+{
+    arena *mem = l->names.mem;
+    strmap_put(mem, &l->entry_by_key, str_of(arena_strndup(mem, key->at, key->length)), entry);
+}
+
+static ledger_entry *add_entry(ledger *l, const strbuf *key, ledger_entry fresh)
+{
+    ledger_entry *entry = arena_copy(l->names.mem, &fresh, sizeof fresh);
+    file_entry(l, key, entry);
+    VEC_PUSH(l->names.mem, l->entries, entry);
+    return entry;
+}
+
+/* A new entry counts nothing yet. */
+static ledger_entry *entry_for_site(ledger *l, const event *e, uint64_t now_ms)
+{
+    event kept = event_copy(l->names.mem, e);
+    diagnosis d = diagnose(&l->names, &kept.finding, e->process);
+    d.finding.count = 0;
+    strbuf key = {0};
+    key_finding(&key, &d.finding, d.symbol);
+    ledger_entry *entry = find_entry(l, &key);
+    if (!entry) {
+        entry = add_entry(l, &key, (ledger_entry){.diagnosis = d, .first_ms = now_ms});
+        l->errors += !d.finding.doubtful;
+    }
+    strbuf_free(&key);
+    return entry;
+}
+
+/* Entries are also filed under each finding as it was sent, so a repeat costs no diagnosis. */
 static void add_finding(ledger *l, const event *e, uint64_t now_ms)
 {
-    diagnosis d = diagnose(&l->names, &e->finding, e->process);
+    const finding *f = &e->finding;
     strbuf key = {0};
-    key_finding(&key, &d);
-    ledger_entry *earlier = enter(l, &key, (ledger_entry){NULL, d, now_ms, now_ms});
-    if (earlier) {
-        earlier->diagnosis.finding.count += d.finding.count;
-        earlier->diagnosis.leaked_bytes += d.leaked_bytes;
-        earlier->last_ms = now_ms;
+    strbuf_puts(&key, "sent ");
+    key_finding(&key, f, f->kernel);
+    ledger_entry *entry = find_entry(l, &key);
+    if (!entry) {
+        entry = entry_for_site(l, e, now_ms);
+        file_entry(l, &key, entry);
     }
-    l->errors += !earlier && !d.finding.doubtful;
-    l->leaked_bytes += d.leaked_bytes;
-    l->leaked_blocks += d.finding.kind == KIND_LEAK ? d.finding.count : 0;
+    strbuf_free(&key);
+    uint64_t count = MAX(f->count, 1);
+    entry->last_ms = now_ms;
+    entry->diagnosis.finding.count += count;
+    if (f->kind == KIND_LEAK) {
+        entry->diagnosis.leaked_bytes += count * f->object.size_bytes;
+        l->leaked_bytes += count * f->object.size_bytes;
+        l->leaked_blocks += count;
+    }
 }
 
 static void add_note(ledger *l, const char *note)
 {
     strbuf key = {0};
     strbuf_printf(&key, "note %s", note);
-    enter(l, &key, (ledger_entry){note});
+    if (!find_entry(l, &key))
+        add_entry(l, &key, (ledger_entry){arena_printf(l->names.mem, "%s", note)});
+    strbuf_free(&key);
 }
 
 static void total_kernel(ledger_kernel *k)
 {
-    kernel_report sum = {0};
+    const kernel_report *least_proved = &k->by_process.at->kernel;
+    uint64_t proved = 0, checked = 0, guarded = 0;
     VEC_EACH (e, k->by_process) {
-        if (!sum.kernel || e->kernel.unproved_sites > sum.unproved_sites) {
-            kernel_report before = sum;
-            sum = e->kernel;
-            sum.proved = before.proved, sum.checked = before.checked, sum.guarded = before.guarded;
-        }
-        sum.proved += e->kernel.proved;
-        sum.checked += e->kernel.checked;
-        sum.guarded += e->kernel.guarded;
+        if (e->kernel.unproved_sites > least_proved->unproved_sites)
+            least_proved = &e->kernel;
+        proved += e->kernel.proved;
+        checked += e->kernel.checked;
+        guarded += e->kernel.guarded;
     }
-    k->total = sum;
+    k->total = *least_proved;
+    k->total.proved = proved;
+    k->total.checked = checked;
+    k->total.guarded = guarded;
 }
 
-static void add_kernel(ledger *l, const event *e)
+static void add_kernel(ledger *l, event e)
 {
     arena *mem = l->names.mem;
-    str symbol = str_of(e->kernel.kernel);
+    str symbol = str_of(e.kernel.kernel);
     ledger_kernel *k = strmap_get(&l->kernel_by_symbol, symbol);
     if (!k) {
         k = ARENA_NEW(mem, ledger_kernel);
@@ -100,12 +131,12 @@ static void add_kernel(ledger *l, const event *e)
         VEC_PUSH(mem, l->kernels, k);
     }
     size_t i = 0;
-    while (i < k->by_process.count && k->by_process.at[i].process != e->process)
+    while (i < k->by_process.count && k->by_process.at[i].process != e.process)
         i++;
     if (i < k->by_process.count)
-        k->by_process.at[i] = *e;
+        k->by_process.at[i] = e;
     else
-        VEC_PUSH(mem, k->by_process, *e);
+        VEC_PUSH(mem, k->by_process, e);
     total_kernel(k);
 }
 
@@ -116,5 +147,5 @@ void ledger_add(ledger *l, const event *e, uint64_t now_ms)
     else if (e->type == EVENT_NOTE && e->note)
         add_note(l, e->note);
     else if (e->type == EVENT_KERNEL && e->kernel.kernel)
-        add_kernel(l, e);
+        add_kernel(l, event_copy(l->names.mem, e));
 }

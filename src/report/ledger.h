@@ -28,7 +28,6 @@ typedef struct {
     uint64_t leaked_bytes, leaked_blocks;
 } ledger;
 
-/* Borrows from the event for good. */
 void ledger_add(ledger *l, const event *e, uint64_t now_ms);
 
 /* How a run ended. */

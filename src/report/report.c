@@ -63,9 +63,14 @@ status report_open(const report_setup *setup, report **out, diag *d)
 
 static void collect(report *r, bool is_last)
 {
-    event e;
-    while (inbox_next(&r->inbox, r->ledger.names.mem, is_last, &e))
-        ledger_add(&r->ledger, &e, r->now_ms);
+    for (bool more = true; more;) {
+        arena *scratch = arena_create();
+        event e;
+        more = inbox_next(&r->inbox, scratch, is_last, &e);
+        if (more)
+            ledger_add(&r->ledger, &e, r->now_ms);
+        arena_destroy(scratch);
+    }
 }
 
 /* In one write, so that the program's own output cannot fall inside it. */
@@ -114,10 +119,9 @@ void report_note(report *r, const char *format, ...)
     va_start(args, format);
     strbuf_vprintf(&text, format, args);
     va_end(args);
-    event e = {EVENT_NOTE, .note = arena_strndup(r->ledger.names.mem, text.at, text.length)};
-    strbuf_free(&text);
     collect(r, false);
-    ledger_add(&r->ledger, &e, r->now_ms);
+    ledger_add(&r->ledger, &(event){EVENT_NOTE, .note = text.at}, r->now_ms);
+    strbuf_free(&text);
     show_entries(r, false);
 }
 

@@ -199,6 +199,21 @@ TEST(leaks_add_up)
     expect(text, "LEAK SUMMARY: 2024 bytes leaked in 2 allocations");
 }
 
+static void send_often(void)
+{
+    finding f = overflow(1);
+    for (int i = 0; i < 1000; i++)
+        channel_send_finding(&f);
+}
+
+TEST(processes_may_send_at_the_same_time)
+{
+    CHILD(pid_t other = fork(); send_often(); waitpid(other, NULL, 0))
+    finish();
+    assert_int_equal(errors, 1);
+    expect(text, "and 1,999 more times");
+}
+
 TEST(notes_and_doubts_are_no_errors)
 {
     finding doubt = overflow(1);
@@ -269,6 +284,7 @@ int main(void)
         WITH_REPORT(sites_are_lines_where_there_are_lines),
         WITH_REPORT(an_access_is_placed_against_its_object),
         WITH_REPORT(leaks_add_up),
+        WITH_REPORT(processes_may_send_at_the_same_time),
         WITH_REPORT(notes_and_doubts_are_no_errors),
         WITH_REPORT(kernels_are_replaced_within_a_process_and_summed_across),
         WITH_REPORT(a_torn_record_hides_no_other),
