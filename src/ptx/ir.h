@@ -146,6 +146,7 @@ struct ptx_module {
     VEC(str) sections; /* debug sections, verbatim */
     VEC(const char *) pragmas;
     strmap symbols, mnemonics;
+    uint32_t made_names; /* numbers what the builder makes */
 };
 
 #define PTX_EACH_INSTR(instr, function) \

@@ -1,0 +1,42 @@
+/* Runs the analyses in order. */
+#include "analysis/program.h"
+
+const char *external_callee(const ptx_instr *instr)
+{
+    if (ptx_opcode(instr) != OP_CALL || instr->operands[CALL_CALLEE].kind != OPND_SYMBOL)
+        return NULL;
+    const ptx_symbol *callee = instr->operands[CALL_CALLEE].symbol;
+    return callee->function->is_defined ? NULL : callee->name;
+}
+
+static void note_external(program *p, const char *name)
+{
+    if (text_is(name, "malloc"))
+        p->allocates = true;
+    else if (text_is(name, "free"))
+        p->frees = true;
+    else if (!text_is(name, "vprintf") && !text_is(name, "__assertfail"))
+        p->foreign_function = name;
+}
+
+program *program_analyse(ptx_module *m, const argument_hints *hints)
+{
+    program *p = ARENA_NEW(m->mem, program);
+    p->module = m;
+    VEC_EACH (f, m->functions) {
+        if (!(*f)->is_defined)
+            continue;
+        routine *r = ARENA_NEW(m->mem, routine);
+        r->f = *f;
+        cfg_build(m->mem, r->f, &r->cfg);
+        ssa_build(m->mem, r->f, &r->cfg, &r->ssa);
+        roots_build(m->mem, r->f, &r->ssa, hints, &r->roots);
+        sites_find(m->mem, &r->cfg, &r->roots, p->site_count, &r->sites);
+        p->site_count += r->sites.count;
+        VEC_PUSH(m->mem, p->routines, r);
+        PTX_EACH_INSTR (instr, r->f)
+            if (external_callee(instr))
+                note_external(p, external_callee(instr));
+    }
+    return p;
+}

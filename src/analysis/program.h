@@ -1,0 +1,33 @@
+/* All analyses, for every function of a module: usually one kernel and its callees. */
+#ifndef WARPSAN_ANALYSIS_PROGRAM_H
+#define WARPSAN_ANALYSIS_PROGRAM_H
+
+#include "analysis/sites.h"
+
+typedef struct {
+    ptx_function *f;
+    cfg cfg;
+    ssa ssa;
+    roots roots;
+    site_list sites;
+} routine;
+
+typedef struct {
+    ptx_module *module;
+    VEC(routine *) routines; /* the functions that have bodies */
+    uint32_t site_count;
+    bool allocates, frees;        /* it calls the device's malloc or free */
+    const char *foreign_function; /* one that it calls, and that only a linker could supply */
+} program;
+
+/* What a check of a site has to test. A site that needs nothing is proved. */
+enum { NEEDS_BOUNDS = 1, NEEDS_ALIGNMENT = 2, NEEDS_ALL = 3 };
+typedef uint8_t site_needs;
+
+/* The bodies must be parsed. `hints` may be NULL. The result lives in the module's arena. */
+program *program_analyse(ptx_module *m, const argument_hints *hints);
+
+/* The name of the function without a body that an instruction calls, or NULL. */
+const char *external_callee(const ptx_instr *instr);
+
+#endif

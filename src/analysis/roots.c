@@ -1,0 +1,444 @@
+/* Traces each value to a sum of roots, with signs. Compilers rewrite `to + (p - from)` in any
+ * order, so a difference has to be carried until it cancels. */
+#include "analysis/roots.h"
+
+enum { MAX_TERMS = 4 };
+
+typedef struct {
+    root *root;
+    int sign;
+} term;
+
+/* No terms: a number. */
+typedef struct {
+    term terms[MAX_TERMS];
+    unsigned count;
+    bool is_mixed; /* holds pointers in a way that terms cannot say */
+} root_sum;
+
+typedef struct origin {
+    root_sum sum, written; /* they differ for a guarded write */
+    root *own, *merge;     /* roots made for this value, kept from one round to the next */
+    bool is_known;
+} origin;
+
+typedef struct {
+    arena *mem;
+    const ssa *ssa;
+    roots *out;
+} tracer;
+
+static const root_sum number = {0}, mixed = {.is_mixed = true};
+
+static root *new_root(const tracer *t, root model)
+{
+    model.id = t->out->all.count;
+    VEC_PUSH(t->mem, t->out->all, arena_copy(t->mem, &model, sizeof model));
+    return VEC_LAST(t->out->all);
+}
+
+static root_sum just(root *r)
+{
+    return (root_sum){.terms = {{r, 1}}, .count = 1};
+}
+
+typedef struct {
+    uint64_t kind, symbol, offset_bytes;
+} fixed_key;
+
+static root *find_fixed(const roots *r, const fixed_key *key)
+{
+    return strmap_get(&r->fixed, (str){(const char *)key, sizeof *key});
+}
+
+static root *fixed_root(const tracer *t, root_kind kind, ptx_symbol *symbol, uint64_t offset_bytes)
+{
+    fixed_key key = {kind, (uintptr_t)symbol, offset_bytes};
+    root *r = find_fixed(t->out, &key);
+    if (r)
+        return r;
+    r = new_root(t, (root){.kind = kind, .symbol = symbol, .offset_bytes = offset_bytes});
+    r->is_certain = symbol != NULL;
+    r->size_bytes = symbol ? ptx_symbol_size(symbol) - offset_bytes : 0;
+    strmap_put(t->mem, &t->out->fixed, (str){arena_copy(t->mem, &key, sizeof key), sizeof key}, r);
+    return r;
+}
+
+static root_sum own_root(const tracer *t, const ssa_value *v, root_kind kind)
+{
+    origin *o = &t->out->origins[v->id];
+    if (!o->own)
+        o->own = new_root(t, (root){.kind = kind, .value = v, .is_certain = kind != ROOT_LOADED});
+    return just(o->own);
+}
+
+static root_sum add_sums(root_sum a, root_sum b, int sign)
+{
+    for (unsigned i = 0; i < b.count; i++) {
+        unsigned at = 0;
+        while (at < a.count && a.terms[at].root != b.terms[i].root)
+            at++;
+        if (at == MAX_TERMS)
+            return mixed;
+        if (at == a.count)
+            a.terms[a.count++] = (term){b.terms[i].root, 0};
+        a.terms[at].sign += sign * b.terms[i].sign;
+        if (!a.terms[at].sign)
+            a.terms[at] = a.terms[--a.count];
+    }
+    return a.is_mixed || b.is_mixed ? mixed : a;
+}
+
+static bool is_number(root_sum s)
+{
+    return !s.count && !s.is_mixed;
+}
+
+static bool sums_equal(root_sum a, root_sum b)
+{
+    return (a.is_mixed && b.is_mixed) || is_number(add_sums(a, b, -1));
+}
+
+static root_sum certain_part(root_sum s)
+{
+    unsigned kept = 0;
+    for (unsigned i = 0; i < s.count; i++)
+        if (s.terms[i].root->is_certain)
+            s.terms[kept++] = s.terms[i];
+    s.count = kept;
+    return s;
+}
+
+static root_sum sum_of(const tracer *t, const ptx_operand *x)
+{
+    if (x->kind == OPND_SYMBOL && x->symbol->kind == SYM_VARIABLE)
+        return just(fixed_root(t, ROOT_VARIABLE, x->symbol, 0));
+    const ssa_value *v = ssa_of(t->ssa, x);
+    return v ? t->out->origins[v->id].sum : number;
+}
+
+/* The frame whose first byte `x` points to, as %SP and %SPL do; or NULL. */
+static ptx_symbol *frame_at(const ssa *s, const ptx_operand *x)
+{
+    const ptx_instr *instr = ssa_definition(ssa_of(s, x));
+    if (instr && ptx_opcode(instr) == OP_CVTA && instr->operand_count == 2)
+        instr = ssa_definition(ssa_of(s, &instr->operands[1]));
+    if (!instr || ptx_opcode(instr) != OP_MOV || instr->operand_count != 2)
+        return NULL;
+    const ptx_operand *from = &instr->operands[1];
+    return from->kind == OPND_SYMBOL && !from->value &&
+                   text_starts_with(from->symbol->name, "__local_depot")
+               ? from->symbol
+               : NULL;
+}
+
+static root_sum trace_add(const tracer *t, const ptx_operand *x)
+{
+    ptx_symbol *frame = frame_at(t->ssa, &x[1]);
+    if (frame && x[2].kind == OPND_INT && (uint64_t)x[2].value < ptx_symbol_size(frame))
+        return just(fixed_root(t, ROOT_STACK, frame, x[2].value));
+    return add_sums(sum_of(t, &x[1]), sum_of(t, &x[2]), 1);
+}
+
+/* A mask that keeps the high bits aligns a pointer, and any other extracts a number. */
+static root_sum trace_and(const tracer *t, const ptx_instr *instr)
+{
+    const ptx_operand *x = instr->operands;
+    root_sum a = sum_of(t, &x[1]), b = sum_of(t, &x[2]);
+    if (x[2].kind != OPND_INT)
+        return is_number(certain_part(a)) && is_number(certain_part(b)) ? number : mixed;
+    uint64_t high = ptx_type_bits(instr->name->types[0]) == 64 ? 0xffffff000000 : 0xff0000;
+    return (x[2].value & high) == high ? a : number;
+}
+
+static root_sum trace_bitwise(const tracer *t, const ptx_operand *x)
+{
+    root_sum a = sum_of(t, &x[1]), b = sum_of(t, &x[2]);
+    if (is_number(a) || is_number(b))
+        return is_number(a) ? b : a;
+    return is_number(certain_part(a)) && is_number(certain_part(b)) ? number : mixed;
+}
+
+static root_sum trace_conversion(const tracer *t, const ptx_instr *instr)
+{
+    root_sum from = sum_of(t, &instr->operands[1]);
+    if (ptx_opcode(instr) == OP_CVT)
+        return ptx_type_is_integer(instr->name->types[1]) &&
+                       ptx_type_bits(instr->name->types[1]) >= 32
+                   ? certain_part(from)
+                   : number;
+    if (from.count == 1 && from.terms[0].sign == 1)
+        from.terms[0].root->is_certain = true;
+    return from;
+}
+
+static root_sum trace_load(const tracer *t, const ssa_value *v)
+{
+    uint32_t offset_bytes;
+    if (ptx_type_bits(v->instr->name->types[0]) != 64)
+        return number;
+    if (argument_offset(t->ssa, v->instr, v->lane, &offset_bytes))
+        return just(fixed_root(t, ROOT_ARGUMENT, NULL, offset_bytes));
+    return own_root(t, v, ROOT_LOADED);
+}
+
+static root_sum merge(const tracer *t, const ssa_value *v, root_sum so_far, root_sum input)
+{
+    origin *o = &t->out->origins[v->id];
+    if (!o->merge && sums_equal(so_far, input))
+        return so_far;
+    if (!o->merge)
+        o->merge = new_root(t, (root){.kind = ROOT_MERGE, .value = v});
+    root_sum both[] = {certain_part(so_far), certain_part(input)};
+    for (int side = 0; side < 2; side++) {
+        if (both[side].is_mixed || both[side].count > 1 ||
+            (both[side].count && both[side].terms[0].sign != 1))
+            return mixed;
+        o->merge->is_certain |= both[side].count;
+    }
+    return just(o->merge);
+}
+
+static bool may_hold_address(const ssa_value *v)
+{
+    return ptx_type_is_integer(v->reg->type) && ptx_type_bits(v->reg->type) >= 32;
+}
+
+static root_sum trace_instruction(const tracer *t, const ssa_value *v)
+{
+    const ptx_instr *instr = v->instr;
+    const ptx_operand *x = instr->operands;
+    bool is_wide = ptx_type_bits(v->reg->type) == 64;
+    unsigned inputs = instr->operand_count - 1;
+    if (ptx_opcode(instr) == OP_CALL)
+        return is_wide ? own_root(t, v, ROOT_LOADED) : number;
+    if (v->is_clobber || !inputs || !ptx_type_is_integer(instr->name->types[0]))
+        return number;
+    switch (ptx_opcode(instr)) {
+    case OP_MOV:
+        if (x[1].kind == OPND_VECTOR)
+            return is_wide ? own_root(t, v, ROOT_LOADED) : number;
+        return x[0].kind == OPND_REG ? sum_of(t, &x[1]) : number;
+    case OP_CVT:
+    case OP_CVTA:
+        return trace_conversion(t, instr);
+    case OP_ADD:
+        return inputs == 2 ? trace_add(t, x) : number;
+    case OP_SUB:
+        return inputs == 2 ? add_sums(sum_of(t, &x[1]), sum_of(t, &x[2]), -1) : number;
+    case OP_NEG:
+    case OP_NOT:
+        return add_sums(number, sum_of(t, &x[1]), -1);
+    case OP_MAD:
+        return inputs == 3 ? sum_of(t, &x[3]) : number;
+    case OP_AND:
+        return inputs == 2 ? trace_and(t, instr) : number;
+    case OP_MIN:
+    case OP_MAX:
+        if (inputs == 2 && sums_equal(sum_of(t, &x[1]), sum_of(t, &x[2])))
+            return sum_of(t, &x[1]);
+        return inputs == 2 ? trace_bitwise(t, x) : number;
+    case OP_OR:
+    case OP_XOR:
+        return inputs == 2 ? trace_bitwise(t, x) : number;
+    case OP_SELP:
+        if (inputs != 3 || v->previous)
+            return mixed;
+        return merge(t, v, sum_of(t, &x[1]), sum_of(t, &x[2]));
+    case OP_LD:
+    case OP_LDU:
+    case OP_ATOM:
+        return trace_load(t, v);
+    case OP_ALLOCA:
+        return v->previous ? mixed : own_root(t, v, ROOT_ALLOCA);
+    case OP_MAPA:
+        return v->previous ? mixed : own_root(t, v, ROOT_PEER);
+    default:
+        return number;
+    }
+}
+
+/* Inputs along back edges are not known in a round's first pass, and are taken to agree. */
+static root_sum trace_phi(const tracer *t, const ssa_value *v)
+{
+    const origin *origins = t->out->origins;
+    root_sum sum = number;
+    bool is_first = true;
+    for (size_t i = 0; i < v->block->preds.count; i++) {
+        const origin *input = &origins[v->inputs[i]->id];
+        if (input->is_known) {
+            sum = merge(t, v, is_first ? input->sum : sum, input->sum);
+            is_first = false;
+        }
+    }
+    return sum;
+}
+
+static bool is_parameter(const ptx_symbol *reg)
+{
+    VEC_EACH (param, reg->owner->params)
+        if (*param == reg)
+            return true;
+    return false;
+}
+
+static void trace(const tracer *t, const ssa_value *v)
+{
+    origin *o = &t->out->origins[v->id];
+    if (o->sum.is_mixed || !may_hold_address(v)) {
+        /* Both stay as they are in every round. */
+    } else if (v->kind == VALUE_PHI) {
+        o->sum = trace_phi(t, v);
+    } else if (v->kind == VALUE_RESULT) {
+        o->sum = o->written = trace_instruction(t, v);
+        if (v->previous)
+            o->sum = merge(t, v, o->written, t->out->origins[v->previous->id].sum);
+    } else if (ptx_type_bits(v->reg->type) == 64 && is_parameter(v->reg)) {
+        o->sum = o->written = own_root(t, v, ROOT_LOADED);
+    }
+    o->is_known = true;
+}
+
+/* A phi only ever goes from agreeing inputs to a merge, and from there to mixed. */
+static bool trace_round(const tracer *t)
+{
+    origin *origins = t->out->origins;
+    size_t count = t->ssa->values.count;
+    for (size_t id = 1; id < count; id++)
+        origins[id].is_known = false;
+    for (size_t id = 1; id < count; id++)
+        trace(t, t->ssa->values.at[id]);
+    bool changed = false;
+    for (size_t id = 1; id < count; id++) {
+        const ssa_value *v = t->ssa->values.at[id];
+        if (v->kind != VALUE_PHI || origins[id].sum.is_mixed || !may_hold_address(v))
+            continue;
+        root_sum sum = trace_phi(t, v);
+        changed |= !sums_equal(sum, origins[id].sum);
+        if (sum.is_mixed)
+            origins[id].sum = sum;
+    }
+    return changed;
+}
+
+static root *resolve(root_sum s)
+{
+    root *positive = NULL;
+    unsigned positives = 0, negatives = 0;
+    for (unsigned i = 0; i < s.count; i++) {
+        positives += s.terms[i].sign > 0 ? s.terms[i].sign : 0;
+        negatives += s.terms[i].sign < 0;
+        positive = s.terms[i].sign > 0 ? s.terms[i].root : positive;
+    }
+    root_sum certain = certain_part(s);
+    if (certain.count > 1 || (certain.count && certain.terms[0].sign != 1))
+        return NULL;
+    if (positives == 1)
+        return positive;
+    return certain.count && !negatives ? certain.terms[0].root : NULL;
+}
+
+static void apply_hints(root_sum *s, const argument_hints *hints)
+{
+    for (unsigned i = s->count; i-- && !resolve(*s);) {
+        const root *r = s->terms[i].root;
+        if (r->kind == ROOT_ARGUMENT && !r->is_certain &&
+            hints->is_number(r->offset_bytes, hints->context))
+            s->terms[i] = s->terms[--s->count];
+    }
+}
+
+static int compare_stack_objects(const void *a, const void *b)
+{
+    const root *x = *(root *const *)a, *y = *(root *const *)b;
+    return (x->offset_bytes > y->offset_bytes) - (x->offset_bytes < y->offset_bytes);
+}
+
+/* PTX does not record sizes within a frame, so an object reaches to the start of the next. */
+static void size_stack_objects(arena *mem, const roots *r)
+{
+    VEC(root *) objects = {0};
+    VEC_EACH (at, r->all)
+        if ((*at)->kind == ROOT_STACK)
+            VEC_PUSH(mem, objects, *at);
+    if (objects.count)
+        qsort(objects.at, objects.count, sizeof *objects.at, compare_stack_objects);
+    for (size_t i = 0; i + 1 < objects.count; i++)
+        if (objects.at[i]->symbol == objects.at[i + 1]->symbol)
+            objects.at[i]->size_bytes =
+                objects.at[i + 1]->offset_bytes - objects.at[i]->offset_bytes;
+}
+
+static void note_variable(ptx_operand *leaf, ptx_role role, void *t)
+{
+    (void)role;
+    if (leaf->kind == OPND_SYMBOL)
+        sum_of(t, leaf);
+}
+
+void roots_build(arena *mem, const ptx_function *f, const ssa *s, const argument_hints *hints,
+                 roots *out)
+{
+    *out = (roots){.ssa = s, .origins = ARENA_ARRAY(mem, origin, s->values.count)};
+    tracer t = {mem, s, out};
+    while (trace_round(&t))
+        continue;
+    PTX_EACH_INSTR (instr, f)
+        ptx_visit_operands(instr, note_variable, &t);
+    size_stack_objects(mem, out);
+    for (size_t id = 1; hints && id < s->values.count; id++) {
+        apply_hints(&out->origins[id].sum, hints);
+        apply_hints(&out->origins[id].written, hints);
+    }
+}
+
+const root *root_of_value(const roots *r, const ssa_value *v)
+{
+    return v ? resolve(r->origins[v->id].sum) : NULL;
+}
+
+const root *root_of_write(const roots *r, const ssa_value *v)
+{
+    return r->origins[v->id].sum.is_mixed ? NULL : resolve(r->origins[v->id].written);
+}
+
+const root *root_of_operand(const roots *r, const ptx_operand *x)
+{
+    if (x->kind == OPND_SYMBOL)
+        return find_fixed(r, &(fixed_key){ROOT_VARIABLE, (uintptr_t)x->symbol, 0});
+    return root_of_value(r, ssa_of(r->ssa, x));
+}
+
+ptx_space variable_space(const ptx_symbol *variable)
+{
+    bool on_stack =
+        variable->space == SPACE_PARAM && variable->owner && !variable->owner->is_kernel;
+    return on_stack ? SPACE_LOCAL : variable->space;
+}
+
+bool argument_offset(const ssa *s, const ptx_instr *load, unsigned lane, uint32_t *offset_bytes)
+{
+    if (ptx_opcode(load) != OP_LD || load->name->spaces[0] != SPACE_PARAM)
+        return false;
+    uint64_t width = ptx_type_bits(load->name->types[0]) / 8;
+    uint64_t offset = load->operands[1].value + lane * width;
+    const ptx_operand *base = &load->operands[1].items[0];
+    for (const ptx_instr *from; (from = ssa_definition(ssa_of(s, base)));) {
+        if (ptx_opcode(from) == OP_ADD && from->operand_count == 3 &&
+            from->operands[2].kind == OPND_INT)
+            offset += from->operands[2].value;
+        else if (ptx_opcode(from) != OP_MOV || from->operand_count != 2)
+            return false;
+        base = &from->operands[1];
+    }
+    const ptx_function *f = base->kind == OPND_SYMBOL ? base->symbol->owner : NULL;
+    offset += base->value;
+    for (size_t i = 0; f && f->is_kernel && i < f->params.count; i++) {
+        uint64_t size = ptx_symbol_size(f->params.at[i]);
+        if (f->params.at[i] == base->symbol && offset < size && offset + width <= size) {
+            *offset_bytes = ptx_param_offset(f, i) + offset;
+            return true;
+        }
+    }
+    return false;
+}

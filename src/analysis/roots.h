@@ -1,0 +1,63 @@
+/* Where pointers come from. An access is held to the object of its root, wherever it lands. */
+#ifndef WARPSAN_ANALYSIS_ROOTS_H
+#define WARPSAN_ANALYSIS_ROOTS_H
+
+#include "analysis/ssa.h"
+
+typedef enum {
+    /* Known before the kernel starts. */
+    ROOT_ARGUMENT, /* eight bytes of the kernel's arguments, at `offset_bytes` */
+    ROOT_VARIABLE, /* `symbol` */
+    ROOT_STACK,    /* one object in the frame `symbol` */
+    /* Known when `value` is. */
+    ROOT_ALLOCA,
+    ROOT_LOADED, /* from memory, a function's parameter or a call's result */
+    ROOT_MERGE,  /* a phi, a selp or a guarded write, whose inputs have different roots */
+    ROOT_PEER,   /* the same object in another block of the cluster */
+} root_kind;
+
+typedef struct {
+    uint32_t id;
+    root_kind kind;
+    bool is_certain; /* a pointer for sure, and not an integer of the same width */
+    ptx_symbol *symbol;
+    uint64_t offset_bytes, size_bytes; /* a size of 0 stands for dynamic shared memory */
+    const ssa_value *value;
+} root;
+
+typedef struct {
+    const ssa *ssa;
+    VEC(root *) all; /* by id */
+    struct origin *origins;
+    strmap fixed;
+} roots;
+
+/* Tells whether the kernel's arguments hold a plain number at an offset. It only breaks ties, as in
+ * `bytes + count`, and a wrong answer costs speed but no correctness. */
+typedef struct {
+    bool (*is_number)(uint32_t offset_bytes, const void *context);
+    const void *context;
+} argument_hints;
+
+void roots_build(arena *mem, const ptx_function *f, const ssa *s, const argument_hints *hints,
+                 roots *out);
+
+/* NULL if the value is a number, or mixes pointers so that no one root can be named. */
+const root *root_of_value(const roots *r, const ssa_value *v);
+const root *root_of_operand(const roots *r, const ptx_operand *x);
+
+/* The root that an instruction's result has whenever its guard lets it run. */
+const root *root_of_write(const roots *r, const ssa_value *v);
+
+static inline bool root_is_fixed(const root *r)
+{
+    return r->kind <= ROOT_STACK;
+}
+
+/* The state space of a variable's address. A device function's parameters lie on its stack. */
+ptx_space variable_space(const ptx_symbol *variable);
+
+/* Where a load reads the kernel's arguments; false if it does not, or at no fixed place. */
+bool argument_offset(const ssa *s, const ptx_instr *load, unsigned lane, uint32_t *offset_bytes);
+
+#endif

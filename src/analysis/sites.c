@@ -1,0 +1,136 @@
+/* Applies the opcode table's width rules to each instruction. */
+#include "analysis/sites.h"
+
+#include <stdio.h>
+
+static unsigned count_modifier(const ptx_instr *instr)
+{
+    return ptx_has(instr, "x4") ? 4 : ptx_has(instr, "x2") ? 2 : 1;
+}
+
+/* cp.async to, from, size [, source-size | ignore-source] [, cache-policy] */
+static void measure_copy(site *s)
+{
+    const ptx_operand *x = s->instr->operands;
+    unsigned fixed = 3 + ptx_has(s->instr, "L2::cache_hint");
+    if (x[2].kind != OPND_INT || (x[2].value != 4 && x[2].value != 8 && x[2].value != 16)) {
+        s->extent = EXTENT_UNKNOWN;
+        return;
+    }
+    s->width_bytes = s->align_bytes = x[2].value;
+    if (s->role == ADDR_READ && s->instr->operand_count > fixed) {
+        s->extent = EXTENT_OPERAND;
+        s->size = &x[3];
+    }
+}
+
+/* A matrix is m x k (a), k x n (b) or m x n (c, d), stored by rows or by columns. */
+static void measure_tile(site *s)
+{
+    const ptx_instr *instr = s->instr;
+    unsigned m = 0, n = 0, k = 0;
+    for (unsigned i = 0; i < instr->name->modifier_count && !k; i++)
+        /* NOLINTNEXTLINE(cert-err34-c): a modifier that is no shape leaves k at 0. */
+        sscanf(instr->name->modifiers[i], "m%3un%3uk%3u", &m, &n, &k);
+    unsigned height = ptx_has(instr, "b") ? k : m, width = ptx_has(instr, "a") ? k : n;
+    unsigned row_elements = ptx_has(instr, "col") ? height : width;
+    s->rows = ptx_has(instr, "col") ? width : height;
+    s->element_bits = ptx_type_bits(instr->name->types[0]);
+    s->width_bytes = row_elements * s->element_bits / 8;
+    s->align_bytes = 4;
+    s->extent = s->width_bytes && s->rows ? EXTENT_TILE : EXTENT_UNKNOWN;
+    if (instr->operand_count > 2) {
+        s->size = &instr->operands[2];
+    } else if (s->extent == EXTENT_TILE) {
+        s->extent = EXTENT_FIXED;
+        s->width_bytes *= s->rows;
+    }
+}
+
+static void measure(site *s)
+{
+    const ptx_mnemonic *name = s->instr->name;
+    switch (ptx_ops[name->op].width) {
+    case WIDTH_TYPE:
+        s->width_bytes = s->align_bytes = ptx_type_bits(name->types[0]) / 8 * name->vector;
+        break;
+    case WIDTH_COPY:
+        measure_copy(s);
+        break;
+    case WIDTH_BULK:
+        s->extent = EXTENT_OPERAND;
+        s->size = &s->instr->operands[2];
+        s->align_bytes = 16;
+        break;
+    case WIDTH_BARRIER:
+        s->width_bytes = s->align_bytes = 8;
+        break;
+    case WIDTH_MATRIX_ROW:
+        s->extent = ptx_has(s->instr, "m8n8") ? EXTENT_ROWS : EXTENT_UNKNOWN;
+        s->width_bytes = s->align_bytes = 16;
+        s->rows = 8 * count_modifier(s->instr);
+        break;
+    case WIDTH_TILE:
+        measure_tile(s);
+        break;
+    default:
+        s->extent = EXTENT_UNKNOWN;
+    }
+}
+
+static bool is_fixed_parameter(const ssa *values, const site *s)
+{
+    uint32_t ignored;
+    return s->space == SPACE_PARAM &&
+           (s->address->items[0].kind == OPND_SYMBOL ||
+            argument_offset(values, s->instr, s->instr->name->vector - 1, &ignored));
+}
+
+/* A root in another state space than the access says nothing about it. */
+static const root *usable_root(const roots *r, const site *s)
+{
+    const root *found = root_of_operand(r, &s->address->items[0]);
+    if (!found || s->space == SPACE_GENERIC || !root_is_fixed(found))
+        return found;
+    ptx_space home = found->symbol ? variable_space(found->symbol) : SPACE_GLOBAL;
+    bool is_own_block = home == SPACE_SHARED && s->space == SPACE_CLUSTER;
+    return home == s->space || is_own_block ? found : NULL;
+}
+
+static void add_sites(arena *mem, const roots *r, site model, site_list *out)
+{
+    const ptx_instr *instr = model.instr;
+    const ptx_op_info *info = &ptx_ops[ptx_opcode(instr)];
+    bool has_address = ptx_opcode(instr) != OP_UNKNOWN;
+    for (uint32_t i = 0; i < instr->operand_count; i++)
+        has_address |= instr->operands[i].kind == OPND_ADDRESS;
+    if (info->width == WIDTH_OPAQUE && has_address) {
+        model.extent = EXTENT_UNKNOWN;
+        VEC_PUSH(mem, *out, model);
+    }
+    for (unsigned i = 0, addresses = 0; i < PTX_MAX_ROLES; i++) {
+        if (info->roles[i] < ADDR_READ)
+            continue;
+        site s = model;
+        s.address = &instr->operands[i];
+        s.role = info->roles[i];
+        s.space = instr->name->spaces[addresses++];
+        if (is_fixed_parameter(r->ssa, &s))
+            continue;
+        s.root = usable_root(r, &s);
+        measure(&s);
+        if (!s.root && (s.space == SPACE_CLUSTER || s.space == SPACE_PARAM))
+            s.extent = EXTENT_UNKNOWN;
+        VEC_PUSH(mem, *out, s);
+    }
+}
+
+void sites_find(arena *mem, const cfg *g, const roots *r, uint32_t first_id, site_list *out)
+{
+    *out = (site_list){0};
+    VEC_EACH (b, g->blocks)
+        BLOCK_EACH_INSTR (instr, *b)
+            add_sites(mem, r, (site){.instr = instr, .block = *b}, out);
+    VEC_EACH (s, *out)
+        s->id = first_id++;
+}
