@@ -25,7 +25,7 @@ def agreement(record: Record, native: Record) -> str:
     if record["hash"] == native["hash"]:
         return "same"
     close = math.isclose(record["magnitude"], native["magnitude"], rel_tol=1e-6)
-    return "close" if close else "different"
+    return "close" if close and record["integer_hash"] == native["integer_hash"] else "different"
 
 
 def middle(rounds: list[Record]) -> Record:

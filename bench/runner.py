@@ -33,11 +33,7 @@ class Runner:
         """On the CPU device, native means that device without the shim."""
         if self.device == "gpu":
             return []
-        cpu = self.warpsan.parents[1] / "lib/warpsan/cpu"
-        driver = self.scratch / "libcuda.so.1"
-        if not driver.is_symlink():
-            driver.symlink_to(cpu / "libwarpsan-cpu.so")
-        return ["env", f"LD_LIBRARY_PATH={cpu}:{self.scratch}"]
+        return ["env", f"LD_LIBRARY_PATH={self.warpsan.parents[1]}/lib/warpsan/cpu"]
 
     def checked(self, *flags: str | Path, cache: Path | None = None) -> Command:
         cache = cache or self.scratch / "cache"

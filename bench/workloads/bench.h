@@ -71,7 +71,7 @@ private:
 
   bool small_, timing_ = false;
   int repeats_;
-  uint64_t seed_ = 1, hash_ = 0;
+  uint64_t seed_ = 1, hash_ = 0, integer_hash_ = 0;
   double magnitude_ = 0;
   std::vector<std::pair<const char *, double>> figures_;
 };

@@ -56,9 +56,15 @@ Buffer<float> Bench::random_floats(size_t count, float scale) {
   return buffer;
 }
 
+static uint64_t hash_step(uint64_t hash, uint32_t word) {
+  return (hash ^ word) * 0x100000001b3ull + (hash >> 32);
+}
+
+// Results that differ only by rounding have the same integers, and nearly the same magnitude.
 void Bench::digest(const void *words, size_t count, bool are_floats) {
   if (timing_) return;
   std::vector<uint32_t> chunk;
+  unsigned position = 0;
   for (size_t at = 0; at < count; at += chunk.size()) {
     chunk.resize(std::min(CHUNK_WORDS, count - at));
     CHECK(cudaMemcpy(chunk.data(), static_cast<const uint32_t *>(words) + at,
@@ -66,8 +72,9 @@ void Bench::digest(const void *words, size_t count, bool are_floats) {
     for (uint32_t word : chunk) {
       float value;
       memcpy(&value, &word, sizeof value);
-      hash_ = (hash_ ^ word) * 0x100000001b3ull + (hash_ >> 32);
-      magnitude_ += are_floats ? std::fabs(value) : double(word);
+      hash_ = hash_step(hash_, word);
+      if (!are_floats) integer_hash_ = hash_step(integer_hash_, word);
+      magnitude_ += (1 + position++ % 7) * (are_floats ? std::fabs(value) : double(word));
     }
   }
 }
@@ -101,6 +108,7 @@ void Bench::figure(const char *name, double value) { figures_.emplace_back(name,
 
 void Bench::print(const char *name) const {
   printf("{\"name\":\"%s\",\"hash\":\"%016llx\"", name, (unsigned long long)hash_);
+  printf(",\"integer_hash\":\"%016llx\"", (unsigned long long)integer_hash_);
   for (auto [key, value] : figures_) printf(",\"%s\":%.12g", key, value);
   printf("}\n");
   fflush(stdout);
