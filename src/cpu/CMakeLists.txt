@@ -19,7 +19,7 @@ endfunction()
 
 set(driver_sources
   capture.c context.c copy.c device.c driver.c entry.c error.c event.c fill.c foreign.c function.c
-  graph.c graph_exec.c graph_node.c launch.c library.c lookup.c memory.c module.c occupancy.c output.c
+  graph.c graph_exec.c graph_node.c launch.c library.c link.c lookup.c memory.c module.c occupancy.c output.c
   pages.c pointer.c pool.c queue.c stream.c virtual.c work.c)
 list(TRANSFORM driver_sources PREPEND driver/)
 set(driver_links cuda_headers Threads::Threads ${CMAKE_DL_LIBS})

@@ -5,30 +5,16 @@
 #include "base/str.h"
 #include "cpu/driver/driver.h"
 #include "cpu/failure.h"
+#include "cpu/libraries.h"
 
 #include <dlfcn.h>
 
-static const struct {
-    const char *file_prefix, *name;
-} libraries[] = {
-    {"libcublas", "cuBLAS"},     {"libcudnn", "cuDNN"},       {"libcufft", "cuFFT"},
-    {"libcurand", "cuRAND"},     {"libcusolver", "cuSOLVER"}, {"libcusparse", "cuSPARSE"},
-    {"libcutensor", "cuTENSOR"}, {"libcufile", "cuFile"},     {"libcupti", "CUPTI"},
-    {"libnccl", "NCCL"},         {"libnpp", "NPP"},           {"libnvjpeg", "nvJPEG"},
-    {"libnvinfer", "TensorRT"},  {"libnvshmem", "NVSHMEM"},
-};
-
 static void explain(const char *path)
 {
-    const char *file = basename(path);
-    for (size_t i = 0; i < COUNT_OF(libraries); i++) {
-        if (text_starts_with(file, libraries[i].file_prefix)) {
-            device_fail("the program uses %s (%s), which runs only on a GPU", libraries[i].name,
-                        file);
-            return;
-        }
-    }
-    if (text_starts_with(file, "libcudart"))
+    const char *file = basename(path), *library = gpu_library_name(file);
+    if (library)
+        device_fail("the program uses %s (%s), which runs only on a GPU", library, file);
+    else if (text_starts_with(file, "libcudart"))
         device_fail("the program loaded NVIDIA's runtime, %s, which runs only on a GPU; link it "
                     "without an RPATH to that folder, or with -Xlinker --enable-new-dtags",
                     path);

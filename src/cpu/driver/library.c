@@ -44,29 +44,32 @@ static void add_kernel(CUlibrary library, const ptx_function *signature)
     strmap_put(library->mem, &library->kernels_by_name, str_of(signature->symbol->name), kernel);
 }
 
-/* Unlike a GPU, we can run PTX for any architecture, so we take another where ours is missing. */
-static status find_ptx(CUlibrary library, diag *d)
+status image_runnable_ptx(arena *mem, const image *img, ptx_units *out, diag *d)
 {
-    status st = image_ptx_for_device(library->mem, &library->image, devices.sm, &library->units, d);
+    status st = image_ptx_for_device(mem, img, devices.sm, out, d);
     diag unused;
-    if (st == ST_NOT_FOUND &&
-        image_ptx_newest(library->mem, &library->image, &library->units, &unused) == ST_OK)
-        return ST_OK;
-    return st;
+    return st == ST_NOT_FOUND && image_ptx_newest(mem, img, out, &unused) == ST_OK ? ST_OK : st;
+}
+
+status parse_bodies(ptx_module *m, diag *d)
+{
+    VEC_EACH (f, m->functions)
+        if ((*f)->is_defined)
+            TRY(ptx_parse_body(*f, d));
+    return ST_OK;
 }
 
 static CUresult outline(CUlibrary library, diag *d)
 {
-    status st = find_ptx(library, d);
+    status st = image_runnable_ptx(library->mem, &library->image, &library->units, d);
     if (st != ST_OK)
         return st == ST_NOT_FOUND ? CUDA_ERROR_NO_BINARY_FOR_GPU : CUDA_ERROR_INVALID_IMAGE;
     ptx_module *m;
     if (ptx_parse_units(library->mem, library->units.at, library->units.count, &m, d) != ST_OK)
         return CUDA_ERROR_INVALID_PTX;
     /* Whoever loads text expects to hear of its errors now. */
-    VEC_EACH (f, m->functions)
-        if (library->is_text && (*f)->is_defined && ptx_parse_body(*f, d) != ST_OK)
-            return CUDA_ERROR_INVALID_PTX;
+    if (library->is_text && parse_bodies(m, d) != ST_OK)
+        return CUDA_ERROR_INVALID_PTX;
     VEC_EACH (f, m->functions)
         if ((*f)->is_kernel && (*f)->is_defined)
             add_kernel(library, *f);

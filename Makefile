@@ -1,0 +1,39 @@
+# Each target first installs what it lacks; see docs/building.md.
+
+BUILD ?= build
+JOBS ?= $(shell nproc)
+# With LLVM=no, `warpsan check` and `warpsan cc` are built only if LLVM is there already.
+LLVM ?= yes
+
+export WARPSAN_BUILD := $(abspath $(BUILD))
+IN_ENV := scripts/in-env
+LLVM_PART := $(if $(filter yes,$(LLVM)),llvm)
+MAKEFLAGS += --no-print-directory
+
+define build
+	@$(IN_ENV) cmake -S . -B $(BUILD) --log-level=WARNING $(1) $(CMAKE_FLAGS)
+	@$(IN_ENV) cmake --build $(BUILD) -j $(JOBS)
+endef
+
+.PHONY: all demo test lint clean
+
+all:
+	@scripts/setup core $(LLVM_PART)
+	$(call build,-DWARPSAN_TESTS=OFF)
+
+demo:
+	@$(MAKE) all LLVM=no
+	@$(IN_ENV) scripts/demo
+
+test:
+	@scripts/setup core tests $(LLVM_PART)
+	$(call build,-DWARPSAN_TESTS=ON)
+	@$(IN_ENV) scripts/test -j $(JOBS) $(CTEST_FLAGS)
+
+lint:
+	@scripts/setup core tests lint $(LLVM_PART)
+	@$(IN_ENV) cmake -S . -B $(BUILD) --log-level=WARNING -DWARPSAN_TESTS=ON $(CMAKE_FLAGS)
+	@$(IN_ENV) scripts/lint $(JOBS)
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,20 @@
+warpsan_unit_test(cpu_driver
+  SOURCES rig.c test_graphs.c test_memory.c test_modules.c test_streams.c USES cpu_driver)
+
+function(cpu_test_program name source)
+  add_custom_command(OUTPUT ${name} DEPENDS ${source}
+    COMMAND ${NVCC} -arch=sm_90 ${ARGN} ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${name})
+endfunction()
+cpu_test_program(runtime runtime.cu -cudart shared -g -lineinfo)
+cpu_test_program(runtime-per-thread runtime.cu -cudart shared -default-stream per-thread)
+cpu_test_program(static static.cu)
+add_custom_target(test_cpu_programs ALL DEPENDS runtime runtime-per-thread static)
+
+add_library(mock_cublas MODULE mock_library.c)
+target_link_libraries(mock_cublas PRIVATE cuda_headers)
+set_target_properties(mock_cublas PROPERTIES OUTPUT_NAME cublas SUFFIX .so.13)
+
+add_test(NAME cpu/programs
+  COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_programs.py)
+set_tests_properties(cpu/programs PROPERTIES ENVIRONMENT
+  "WARPSAN=$<TARGET_FILE:warpsan>;XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}")

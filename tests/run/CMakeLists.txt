@@ -1,0 +1,33 @@
+# The sanitizer from end to end: tests/cases/run under the real warpsan, on the CPU device, and on
+# a GPU as well where there is one.
+
+set(cases ${PROJECT_SOURCE_DIR}/tests/cases)
+set(scratch ${CMAKE_CURRENT_BINARY_DIR}/scratch)
+
+# Something for `-lcuda` to find, since not every toolkit has the driver's stub.
+file(MAKE_DIRECTORY ${scratch}/lib)
+file(CREATE_LINK ${WARPSAN_LIB_DIR}/cpu/libcuda.so.1 ${scratch}/lib/libcuda.so SYMBOLIC)
+
+# run_cases(NAME PATTERN [NEEDS TO SKIP...])
+function(run_cases name pattern)
+  foreach(device cpu gpu)
+    add_test(NAME run/${device}/${name}
+      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/if-device $<TARGET_FILE:warpsan> ${device}
+              ${Python3_EXECUTABLE} ${cases}/score ${cases}/run --warpsan $<TARGET_FILE:warpsan>
+              --nvcc ${NVCC} --device ${device} --only ${pattern} --skip ${ARGN})
+    set_tests_properties(run/${device}/${name} PROPERTIES
+      SKIP_RETURN_CODE 77 PROCESSORS 2 TIMEOUT 1200 LABELS ${device}
+      ENVIRONMENT "TMPDIR=${scratch};XDG_CACHE_HOME=${scratch};LIBRARY_PATH=${scratch}/lib")
+  endforeach()
+endfunction()
+
+set(skipped exact gpu rdc async heap indirect)
+foreach(folder api clean global shared)
+  run_cases(${folder} ^${folder}/ ${skipped})
+endforeach()
+run_cases(free ^free/.*_host ${skipped})
+run_cases(use-after-free ^use-after-free/global_ ${skipped})
+
+add_test(NAME run/demo COMMAND ${PROJECT_SOURCE_DIR}/scripts/in-env ${PROJECT_SOURCE_DIR}/scripts/demo)
+set_tests_properties(run/demo PROPERTIES
+  ENVIRONMENT "WARPSAN_BUILD=${PROJECT_BINARY_DIR};XDG_CACHE_HOME=${scratch}")
