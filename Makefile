@@ -10,8 +10,10 @@ IN_ENV := scripts/in-env
 LLVM_PART := $(if $(filter yes,$(LLVM)),llvm)
 MAKEFLAGS += --no-print-directory
 
+CONFIGURE := $(IN_ENV) cmake -S . -B $(BUILD) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF
+
 define build
-	@$(IN_ENV) cmake -S . -B $(BUILD) --log-level=WARNING $(1) $(CMAKE_FLAGS)
+	@$(CONFIGURE) $(1) $(CMAKE_FLAGS)
 	@$(IN_ENV) cmake --build $(BUILD) -j $(JOBS)
 endef
 
@@ -32,7 +34,7 @@ test:
 
 lint:
 	@scripts/setup core tests lint $(LLVM_PART)
-	@$(IN_ENV) cmake -S . -B $(BUILD) --log-level=WARNING -DWARPSAN_TESTS=ON $(CMAKE_FLAGS)
+	@$(CONFIGURE) -DWARPSAN_TESTS=ON $(CMAKE_FLAGS)
 	@$(IN_ENV) scripts/lint $(JOBS)
 
 clean:
