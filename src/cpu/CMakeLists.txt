@@ -8,13 +8,13 @@ add_compile_options(-fno-strict-aliasing -Wno-deprecated-declarations)
 include_directories(${CMAKE_CURRENT_BINARY_DIR})
 
 # A library that is preloaded over these must see the program's calls, but not their own.
-function(cpu_shared_library target file soname)
+function(cpu_shared_library target file)
   add_library(${target} SHARED ${ARGN})
   set_target_properties(${target} PROPERTIES
-    PREFIX "" SUFFIX "" OUTPUT_NAME ${file} NO_SONAME ON SKIP_BUILD_RPATH ON
+    PREFIX "" SUFFIX "" OUTPUT_NAME ${file} SKIP_BUILD_RPATH ON
     LIBRARY_OUTPUT_DIRECTORY ${WARPSAN_LIB_DIR}/cpu)
   target_link_options(${target} PRIVATE
-    LINKER:-soname,${soname},-Bsymbolic,-z,defs,-z,nodelete,--exclude-libs,ALL)
+    LINKER:-Bsymbolic,-z,defs,-z,nodelete,--exclude-libs,ALL)
 endfunction()
 
 set(driver_sources
@@ -26,11 +26,13 @@ set(driver_links cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(cpu_driver_objects OBJECT failure.c ${driver_sources})
 target_link_libraries(cpu_driver_objects PUBLIC ws_exec ws_image ws_ptx ws_base ${driver_links})
-cpu_shared_library(cpu_driver libwarpsan-cpu.so libwarpsan-driver.so)
+cpu_shared_library(cpu_driver libwarpsan-cpu.so)
+set_target_properties(cpu_driver PROPERTIES NO_SONAME ON)
+target_link_options(cpu_driver PRIVATE LINKER:-soname,libwarpsan-driver.so)
 target_link_libraries(cpu_driver PRIVATE cpu_driver_objects)
 
 # The same driver under NVIDIA's name, to link the runtime to and to run programs unchecked.
-cpu_shared_library(cpu_libcuda libcuda.so.1 libcuda.so.1)
+cpu_shared_library(cpu_libcuda libcuda.so.1)
 target_link_libraries(cpu_libcuda PRIVATE cpu_driver_objects)
 
 # For unit tests.
@@ -39,19 +41,18 @@ target_link_libraries(ws_cpu_driver_san PUBLIC
   ws_exec_san ws_image_san ws_ptx_san ws_base_san ${driver_links})
 set_target_properties(ws_cpu_driver_san PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
-set(runtime_sources copy.c entry.c forward.c graph.c launch.c memory.c properties.c registry.c runtime.c)
+set(runtime_sources
+  copy.c entry.c forward.c graph.c launch.c memory.c properties.c registry.c runtime.c)
 list(TRANSFORM runtime_sources PREPEND cudart/)
 add_library(cpu_cudart_objects OBJECT failure.c ${runtime_sources})
 target_link_libraries(cpu_cudart_objects PUBLIC ws_base cuda_headers Threads::Threads)
 
 foreach(major 12 13)
-  set(name libcudart.so.${major})
-  cpu_shared_library(cpu_cudart${major} ${name} ${name} cudart/release.c)
+  cpu_shared_library(cpu_cudart${major} libcudart.so.${major} cudart/release.c)
   target_compile_definitions(cpu_cudart${major} PRIVATE CUDART_MAJOR=${major})
   # Programs ask for every symbol under a version that is named like the library.
   target_link_options(cpu_cudart${major} PRIVATE LINKER:--default-symver)
-  target_link_libraries(cpu_cudart${major} PRIVATE cpu_cudart_objects $<TARGET_FILE:cpu_libcuda>)
-  add_dependencies(cpu_cudart${major} cpu_libcuda)
+  target_link_libraries(cpu_cudart${major} PRIVATE cpu_cudart_objects cpu_libcuda)
 endforeach()
 
 add_custom_target(cpu_device DEPENDS cpu_driver cpu_cudart12 cpu_cudart13)
