@@ -66,14 +66,17 @@ enum { UOP_RESULTS = 4, UOP_INPUTS = 6 };
 /* Collectives, calls and returns have no guards: the decoder branches around them. */
 struct uop {
     uop_step *step;
-    int64_t immediate; /* an address offset, a branch target, or as the step says */
+    union {
+        int64_t immediate; /* an address offset, a branch target, or as the step says */
+        const void *data;  /* lives as long as the kernel */
+    };
     slot guard;
     lane_mask guard_flip; /* the lanes that run are guard ^ guard_flip */
     slot to[UOP_RESULTS], from[UOP_INPUTS];
     uint8_t kind;           /* uop_kind */
     uint8_t type;           /* ptx_type */
     uint8_t space;          /* ptx_space */
-    uint8_t count;          /* of vector elements */
+    uint8_t count;          /* of vector elements, or an axis */
     uint32_t mode;          /* as the step says */
     const ptx_instr *instr; /* NULL in code that stands for no instruction */
 };

@@ -79,8 +79,7 @@ static void reject_strange_modifiers(decoder *dc)
 
 static void step_reject(warp *w, const uop *u, lane_mask lanes)
 {
-    const char *why = (const char *)(intptr_t)u->immediate; /* NOLINT(performance-no-int-to-ptr) */
-    warp_fault(w, u, first_lane(lanes), EXEC_UNSUPPORTED, "%s", why);
+    warp_fault(w, u, first_lane(lanes), EXEC_UNSUPPORTED, "%s", (const char *)u->data);
 }
 
 void decode_nothing(decoder *dc)
@@ -126,7 +125,7 @@ static void replace_if_rejected(decoder *dc, size_t start)
     if (!dc->rejection)
         return;
     dc->code.count = start;
-    EMIT(dc, step_reject, 0)->immediate = (intptr_t)dc->rejection;
+    EMIT(dc, step_reject, 0)->data = dc->rejection;
 }
 
 static void decode_instr(decoder *dc, const ptx_instr *instr)

@@ -141,9 +141,10 @@ slot input_generic_address(decoder *dc, unsigned index, ptx_space space); /* off
 
 void frame_decode_prologue(decoder *dc);
 void frame_decode_return(decoder *dc);
+uop *emit_access(decoder *dc, uop_step *step, address_operand at, ptx_type type, unsigned count);
 void emit_load(decoder *dc, address_operand at, ptx_type type, slot to);
 void emit_store(decoder *dc, address_operand at, ptx_type type, slot value);
-void emit_converge(decoder *dc); /* waits for the whole warp */
+void emit_converge(decoder *dc); /* for .sync.aligned: waits for the whole warp */
 slot emit_equals(decoder *dc, slot value, ptx_type type, uint64_t literal);
 
 /* From .lt and the like: bit 0 if it holds for less, bit 1 for equal, and bit 2 for greater. */

@@ -4,7 +4,8 @@
 
 #include "cpu/exec/machine.h"
 
-/* Compiles a function for several generations of x86-64; the loader picks one. */
+/* Compiles a function for several generations of x86-64; the loader picks one. Never compare
+ * the address of such a function: it can differ from one use to the next. */
 #if !defined(__x86_64__) || defined(__SANITIZE_ADDRESS__) || defined(__clang__)
 #define VECTORISED
 #elif __GNUC__ >= 12

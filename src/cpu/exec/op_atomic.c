@@ -10,11 +10,6 @@ enum { MAX_ELEMENTS = 8 };
 
 /* ---- The new value ---- */
 
-static float flushed(float x)
-{
-    return fpclassify(x) == FP_SUBNORMAL ? copysignf(0, x) : x;
-}
-
 static uint64_t combine_halves(atomic_op op, ptx_type type, uint64_t old, uint64_t b)
 {
     ptx_type element = real_element(type);
@@ -23,6 +18,8 @@ static uint64_t combine_halves(atomic_op op, ptx_type type, uint64_t old, uint64
         float x = minifloat_value(element, (uint32_t)(old >> shift));
         float y = minifloat_value(element, (uint32_t)(b >> shift));
         float z = op == ATOMIC_ADD ? x + y : op == ATOMIC_MIN ? fminf(x, y) : fmaxf(x, y);
+        if (op != ATOMIC_ADD && x == y) /* -0 is less than +0 */
+            z = (op == ATOMIC_MIN) == !signbit(x) ? y : x;
         result |= (uint64_t)minifloat_from_real(element, z, ROUND_NEAREST) << shift;
     }
     return result;
@@ -36,7 +33,7 @@ static uint64_t combine_floats(atomic_form form, uint64_t old, uint64_t b)
         return combine_halves(form.op, form.type, old, b);
     if (form.is_shared)
         return f32_result(f32_of(old) + f32_of(b));
-    return f32_result(flushed(flushed(f32_of(old)) + flushed(f32_of(b))));
+    return f32_result(f32_flushed(f32_flushed(f32_of(old)) + f32_flushed(f32_of(b))));
 }
 
 static uint64_t combine(atomic_form form, uint64_t old, uint64_t b, uint64_t c)
@@ -155,9 +152,7 @@ atomic_op modifier_atomic(decoder *dc)
 
 static uop *emit_atomic(decoder *dc, uop_step *step, atomic_op op, address_operand at)
 {
-    uop *u = EMIT(dc, step, at.base);
-    u->immediate = at.offset;
-    u->space = (uint8_t)at.space;
+    uop *u = emit_access(dc, step, at, dc->type, 1);
     u->mode = op;
     return u;
 }

@@ -143,6 +143,8 @@ static void step_meet(warp *w, const uop *u, lane_mask lanes)
 
 void emit_converge(decoder *dc)
 {
+    modifier(dc, "sync");
+    modifier(dc, "aligned");
     EMIT_COLLECTIVE(dc, step_meet, constant(dc, ALL_LANES));
 }
 

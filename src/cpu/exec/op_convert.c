@@ -42,10 +42,10 @@ static slot integer_from_integer(decoder *dc, slot value, ptx_type to, ptx_type 
     return narrows || (is_signed(from) && !is_signed(to)) ? emit_extend(dc, value, to) : value;
 }
 
-VECTOR_STEP(step_round_nearest, f64_bits(rint(f64_of(a))))
-VECTOR_STEP(step_round_zero, f64_bits(trunc(f64_of(a))))
-VECTOR_STEP(step_round_down, f64_bits(floor(f64_of(a))))
-VECTOR_STEP(step_round_up, f64_bits(ceil(f64_of(a))))
+VECTOR_STEP(step_round_nearest, f64_bits(rint(f64_quiet(f64_of(a)))))
+VECTOR_STEP(step_round_zero, f64_bits(trunc(f64_quiet(f64_of(a)))))
+VECTOR_STEP(step_round_down, f64_bits(floor(f64_quiet(f64_of(a)))))
+VECTOR_STEP(step_round_up, f64_bits(ceil(f64_quiet(f64_of(a)))))
 
 /* The step for .rni and the like, or NULL. */
 static uop_step *modifier_integral(decoder *dc)
@@ -128,7 +128,7 @@ static slot float_from_integer(decoder *dc, slot value, ptx_type to, ptx_type fr
         step = from == TY_U64   ? step_u64_to_f32
                : from == TY_S32 ? step_s32_to_f32
                                 : step_s64_to_f32;
-    if (step != step_s32_to_f32)
+    if (to != TY_F32 || from != TY_S32)
         value = emit_extend(dc, value, from);
     emit_rounding_begin(dc, mode);
     value = COMPUTE(dc, step, value);
@@ -141,7 +141,7 @@ VECTOR_STEP(step_one_nan, f32_result(f32_of(a)))
 static slot float_from_float(decoder *dc, slot value, ptx_type to, ptx_type from)
 {
     bool flush = modifier(dc, "ftz");
-    if (flush && from == TY_F32)
+    if (flush && from == TY_F32 && to != TY_F16)
         value = emit_flush(dc, value, from);
     uop_step *integral = modifier_integral(dc);
     ptx_type wide = from == TY_F64 || to == TY_F64 || integral ? TY_F64 : TY_F32;
@@ -154,7 +154,7 @@ static slot float_from_float(decoder *dc, slot value, ptx_type to, ptx_type from
         value = emit_relu(dc, value);
     unsigned mode = modifier_rounding(dc) | (modifier(dc, "satfinite") ? ROUND_FINITE : 0);
     value = emit_narrow(dc, value, wide, to, mode);
-    if (to == TY_F32 && from == TY_F32 && (flush || integral))
+    if (to == TY_F32 && from != TY_F64 && (flush || integral || from == TY_F16))
         value = COMPUTE(dc, step_one_nan, value);
     return flush && to == TY_F32 ? emit_flush(dc, value, to) : value;
 }

@@ -3,6 +3,7 @@
  * host's nearly exact result, which is within the ISA's bounds. */
 #include "cpu/exec/real.h"
 
+#include <float.h>
 #include <math.h>
 
 #define F32_STEP(name, ...) VECTOR_STEP(name, f32_result(__VA_ARGS__))
@@ -37,12 +38,13 @@ F64_STEP(step_div_f64, f64_of(a) / f64_of(b))
 F64_STEP(step_rcp_f64, 1 / f64_of(a))
 F64_STEP(step_sqrt_f64, sqrt(f64_of(a)))
 F64_STEP(step_rsqrt_f64, 1 / sqrt(f64_of(a)))
-F64_STEP(step_abs_f64, fabs(f64_of(a)))
-F64_STEP(step_neg_f64, -f64_of(a))
+F64_STEP(step_abs_f64, isnan(f64_of(a)) ? f64_quiet(f64_of(a)) : fabs(f64_of(a)))
+F64_STEP(step_neg_f64, isnan(f64_of(a)) ? f64_quiet(f64_of(a)) : -f64_of(a))
 
 /* rcp.approx.ftz.f64 and rsqrt.approx.ftz.f64 work on the upper word alone. */
 #define UPPER_WORD UINT64_C(0xffffffff00000000)
-VECTOR_STEP(step_upper_word, isnan(f64_of(a)) ? UPPER_WORD >> 1 & UPPER_WORD : a &UPPER_WORD)
+VECTOR_STEP(step_upper_input, a &UPPER_WORD)
+VECTOR_STEP(step_upper_result, (isnan(f64_of(a)) ? INT64_MAX : a) & UPPER_WORD)
 
 /* The sign of a on the rest of b; c masks the sign. */
 VECTOR_STEP(step_copysign, (a & c) | (b & ~c))
@@ -59,6 +61,32 @@ static inline uint32_t fma_to_odd(float a, float b, float c)
 }
 
 VECTOR_STEP(step_fma_half, fma_to_odd(f32_of(a), f32_of(b), f32_of(c)))
+
+/* ---- .ftz ----
+ *
+ * A result is flushed if it would be below the least normal number when rounded as if exponents had
+ * no limit. Computing twice the result shows that. */
+
+static inline float flush_result(float result, float doubled)
+{
+    return fabsf(result) <= FLT_MIN && fabsf(doubled) < 2 * FLT_MIN ? copysignf(0, result) : result;
+}
+
+static inline float flushed(uint64_t bits)
+{
+    return f32_flushed(f32_of(bits));
+}
+
+F32_STEP(step_add_ftz, f32_flushed(flushed(a) + flushed(b)))
+F32_STEP(step_sub_ftz, f32_flushed(flushed(a) - flushed(b)))
+F32_STEP(step_mul_ftz, flush_result(flushed(a) * flushed(b), flushed(a) * 2 * flushed(b)))
+F32_STEP(step_fma_ftz, flush_result(fmaf(flushed(a), flushed(b), flushed(c)),
+                                    fmaf(flushed(a) * 2, flushed(b), flushed(c) * 2)))
+F32_STEP(step_div_ftz, flush_result(flushed(a) / flushed(b), flushed(a) * 2 / flushed(b)))
+F32_STEP(step_rcp_ftz, flush_result(1 / flushed(a), 2 / flushed(a)))
+
+/* For a result that is about to be rounded to f16; b is the least that rounds to normal. */
+F32_STEP(step_flush_below, fabsf(f32_of(a)) < f32_of(b) ? copysignf(0, f32_of(a)) : f32_of(a))
 
 /* ---- min and max ---- */
 
@@ -80,7 +108,7 @@ static inline uint32_t pick_f32(uint32_t a, uint32_t b, uint32_t mode)
 }
 
 VECTOR_STEP(step_pick_f32, pick_f32((uint32_t)a, (uint32_t)b, mode))
-VECTOR_STEP(step_pick_f64, PICK(a, b, f64_of(a), f64_of(b), mode))
+F64_STEP(step_pick_f64, f64_quiet(f64_of(PICK(a, b, f64_of(a), f64_of(b), mode))))
 F32_STEP(step_xorsign, f32_of(a | ((b ^ c) & 0x80000000)))
 
 static slot emit_pick(decoder *dc, ptx_type wide, const slot *in, unsigned count)
@@ -102,14 +130,15 @@ static slot emit_pick(decoder *dc, ptx_type wide, const slot *in, unsigned count
 static const struct {
     unsigned inputs;
     uop_step *f32, *f64;
+    uop_step *f32_ftz; /* or NULL, if flushing before and after will do */
 } operations[OP_COUNT] = {
-    [OP_ADD] = {2, step_add_f32, step_add_f64},
-    [OP_SUB] = {2, step_sub_f32, step_sub_f64},
-    [OP_MUL] = {2, step_mul_f32, step_mul_f64},
-    [OP_FMA] = {3, step_fma_f32, step_fma_f64},
-    [OP_MAD] = {3, step_fma_f32, step_fma_f64},
-    [OP_DIV] = {2, step_div_f32, step_div_f64},
-    [OP_RCP] = {1, step_rcp_f32, step_rcp_f64},
+    [OP_ADD] = {2, step_add_f32, step_add_f64, step_add_ftz},
+    [OP_SUB] = {2, step_sub_f32, step_sub_f64, step_sub_ftz},
+    [OP_MUL] = {2, step_mul_f32, step_mul_f64, step_mul_ftz},
+    [OP_FMA] = {3, step_fma_f32, step_fma_f64, step_fma_ftz},
+    [OP_MAD] = {3, step_fma_f32, step_fma_f64, step_fma_ftz},
+    [OP_DIV] = {2, step_div_f32, step_div_f64, step_div_ftz},
+    [OP_RCP] = {1, step_rcp_f32, step_rcp_f64, step_rcp_ftz},
     [OP_SQRT] = {1, step_sqrt_f32, step_sqrt_f64},
     [OP_RSQRT] = {1, step_rsqrt_f32, step_rsqrt_f64},
     [OP_ABS] = {1, step_abs_f32, step_abs_f64},
@@ -124,24 +153,35 @@ static const struct {
     [OP_COPYSIGN] = {2},
 };
 
+static bool step_flushes(decoder *dc, ptx_type type)
+{
+    return type == TY_F32 && modifier(dc, "ftz") && operations[dc->op].f32_ftz &&
+           !modifier(dc, "approx");
+}
+
+static uop_step *step_for(decoder *dc, ptx_type type)
+{
+    bool approximate = MODIFIER_AMONG(dc, "approx", "full") == 0;
+    if (type == TY_F64)
+        return operations[dc->op].f64;
+    if (step_flushes(dc, type))
+        return operations[dc->op].f32_ftz;
+    if (approximate && dc->op == OP_DIV)
+        return step_div_approx;
+    return type != TY_F32 && dc->op == OP_FMA ? step_fma_half : operations[dc->op].f32;
+}
+
 static slot emit_operation(decoder *dc, ptx_type type, const slot in[3], unsigned count)
 {
-    ptx_type wide = type == TY_F64 ? TY_F64 : TY_F32;
     if (dc->op == OP_MIN || dc->op == OP_MAX)
-        return emit_pick(dc, wide, in, count);
+        return emit_pick(dc, type == TY_F64 ? TY_F64 : TY_F32, in, count);
     if (dc->op == OP_COPYSIGN)
         return COMPUTE(dc, step_copysign, in[0], in[1],
-                       constant(dc, wide == TY_F64 ? f64_bits(-0.0) : f32_bits(-0.0F)));
-
-    uop_step *step = wide == TY_F64 ? operations[dc->op].f64 : operations[dc->op].f32;
-    bool approximate = modifier(dc, "approx");
-    modifier(dc, "full");
-    if (approximate && type == TY_F64 && modifier(dc, "ftz"))
-        return COMPUTE(dc, step_upper_word, COMPUTE(dc, step, COMPUTE(dc, step_upper_word, in[0])));
-    if (approximate && step == step_div_f32)
-        step = step_div_approx;
-    if (type != wide && step == step_fma_f32)
-        step = step_fma_half;
+                       constant(dc, type == TY_F64 ? f64_bits(-0.0) : f32_bits(-0.0F)));
+    uop_step *step = step_for(dc, type);
+    if (type == TY_F64 && modifier(dc, "ftz"))
+        return COMPUTE(dc, step_upper_result,
+                       COMPUTE(dc, step, COMPUTE(dc, step_upper_input, in[0])));
     rounding mode = modifier_rounding(dc);
     emit_rounding_begin(dc, mode);
     slot result = COMPUTE(dc, step, in[0], in[1], in[2]);
@@ -153,7 +193,7 @@ static slot emit_operation(decoder *dc, ptx_type type, const slot in[3], unsigne
 static slot emit_element(decoder *dc, ptx_type type, unsigned first_bit)
 {
     ptx_type wide = type == TY_F64 ? TY_F64 : TY_F32;
-    bool flush = modifier(dc, "ftz");
+    bool flush = modifier(dc, "ftz") && !step_flushes(dc, type);
     unsigned count = operations[dc->op].inputs;
     count += (dc->op == OP_MIN || dc->op == OP_MAX) && has_operand(dc, 3);
     slot in[3] = {0};
@@ -165,12 +205,15 @@ static slot emit_element(decoder *dc, ptx_type type, unsigned first_bit)
             in[i] = emit_to_f32(dc, in[i], type);
     }
     slot result = emit_operation(dc, type, in, count);
+    if (flush && type == TY_F16)
+        result = COMPUTE(dc, step_flush_below, result, constant(dc, f32_bits(0x0.fffp-14F)));
+    else if (flush)
+        result = emit_flush(dc, result, wide);
     if (modifier(dc, "sat"))
         result = emit_saturate(dc, result, wide);
     if (modifier(dc, "relu"))
         result = emit_relu(dc, result);
-    result = emit_narrow(dc, result, wide, type, ROUND_NEAREST);
-    return flush ? emit_flush(dc, result, type) : result;
+    return emit_narrow(dc, result, wide, type, ROUND_NEAREST);
 }
 
 void decode_float(decoder *dc)

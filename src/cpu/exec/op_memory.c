@@ -157,8 +157,7 @@ static void step_store(warp *w, const uop *u, lane_mask lanes)
 
 /* ---- Decoding ---- */
 
-static uop *emit_access(decoder *dc, uop_step *step, address_operand at, ptx_type type,
-                        unsigned count)
+uop *emit_access(decoder *dc, uop_step *step, address_operand at, ptx_type type, unsigned count)
 {
     uop *u = EMIT(dc, step, at.base);
     u->immediate = at.offset;

@@ -60,7 +60,10 @@ static slot emit_saturated(decoder *dc, slot value, unsigned bits)
     int_format f = int_formats[part_type(dc->type, bits)];
     if (!modifier(dc, "sat"))
         return value;
-    return COMPUTE(dc, step_clamp, value, constant(dc, -f.sign), constant(dc, f.mask ^ f.sign));
+    /* Against the ISA, sm_90 lets an unsigned sum or difference of 32 bits overflow. */
+    bool wraps = f.mask == UINT32_MAX && !f.sign && dc->op != OP_VSHL;
+    return COMPUTE(dc, step_clamp, value, constant(dc, -f.sign),
+                   constant(dc, wraps ? INT64_MAX : f.mask ^ f.sign));
 }
 
 static slot emit_merge(decoder *dc, slot value, slot into, register_part part)
@@ -103,7 +106,11 @@ void decode_video(decoder *dc)
         b = MODIFIER_AMONG(dc, "wrap", "clamp") ? COMPUTE(dc, step_clamp, b, 0, constant(dc, 32))
                                                 : COMPUTE(dc, step_keep, b, constant(dc, 31));
     register_part written = selected_part(dc, 0);
-    slot result = emit_saturated(dc, emit_operate(dc, dc->op, a, b), written.bits);
+    slot result = emit_operate(dc, dc->op, a, b);
+    /* Against the ISA, sm_90 saturates a negative value to the greatest that a part can hold. */
+    if (written.bits < 32)
+        result = emit_extend(dc, result, TY_U32);
+    result = emit_saturated(dc, result, written.bits);
     int secondary = MODIFIER_AMONG(dc, "add", "min", "max");
     if (secondary >= 0) {
         slot c = emit_extend(dc, input(dc, 3), dc->op == OP_VSET ? TY_U32 : dc->type);

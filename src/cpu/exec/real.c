@@ -60,7 +60,7 @@ static inline uint32_t f16_to_f32(uint32_t half)
     uint32_t code = half & 0x7fff, sign = (half & 0x8000) << 16;
     uint32_t subnormal = f32_bits((float)(int32_t)code * 0x1p-24F);
     uint32_t normal = (code << 13) + (code >= 0x7c00 ? 224U << 23 : 112U << 23);
-    return code > 0x7c00 ? F32_NAN : sign | (code < 0x400 ? subnormal : normal);
+    return sign | (code < 0x400 ? subnormal : normal);
 }
 
 static inline uint32_t f32_to_f16(uint32_t single)
@@ -79,13 +79,23 @@ static inline uint32_t f32_to_bf16(uint32_t single)
     return (single & 0x7fffffff) > 0x7f800000 ? 0x7fff : rounded;
 }
 
+/* As sm_90 does it, a NaN is truncated like an infinity. */
+static inline uint32_t f32_to_tf32_away(uint32_t single, bool finite)
+{
+    const uint32_t exponent = 0x7f800000, unit = 0x2000;
+    uint32_t rounded = (single + ((single & exponent) == exponent ? 0 : unit / 2)) & -unit;
+    return finite && (rounded & exponent) == exponent ? rounded - unit : rounded;
+}
+
 VECTOR_STEP(step_f16_to_f32, f16_to_f32((uint32_t)a))
 VECTOR_STEP(step_bf16_to_f32, a << 16)
+VECTOR_STEP(step_tf32_to_f32, a & 0xffffe000)
 VECTOR_STEP(step_f32_to_f64, f64_bits(f32_of(a)))
 SCALAR_STEP(step_minifloat_to_f32, f32_bits(minifloat_value((ptx_type)u->type, (uint32_t)a)))
 
 VECTOR_STEP(step_f32_to_f16, f32_to_f16((uint32_t)a))
 VECTOR_STEP(step_f32_to_bf16, f32_to_bf16((uint32_t)a))
+VECTOR_STEP(step_f32_to_tf32_away, f32_to_tf32_away((uint32_t)a, mode &ROUND_FINITE))
 VECTOR_STEP(step_f64_to_f32, f32_bits((float)f64_of(a)))
 SCALAR_STEP(step_f64_to_minifloat, minifloat_from_real((ptx_type)u->type, f64_of(a), mode))
 
@@ -99,6 +109,7 @@ slot emit_to_f32(decoder *dc, slot value, ptx_type type)
     case TY_BF16:
         return COMPUTE(dc, step_bf16_to_f32, value);
     case TY_TF32:
+        return COMPUTE(dc, step_tf32_to_f32, value);
     case TY_E4M3:
     case TY_E5M2:
         return COMPUTE_AS(dc, step_minifloat_to_f32, type, 0, value);
@@ -125,6 +136,8 @@ slot emit_narrow(decoder *dc, slot value, ptx_type from, ptx_type to, unsigned m
     }
     if (from == TY_F32 && mode == ROUND_NEAREST && (to == TY_F16 || to == TY_BF16))
         return COMPUTE(dc, to == TY_F16 ? step_f32_to_f16 : step_f32_to_bf16, value);
+    if (from == TY_F32 && to == TY_TF32 && (mode & ~ROUND_FINITE) == ROUND_AWAY)
+        return COMPUTE_AS(dc, step_f32_to_tf32_away, to, mode, value);
     return COMPUTE_AS(dc, step_f64_to_minifloat, to, mode, emit_to_f64(dc, value, from));
 }
 

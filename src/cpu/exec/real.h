@@ -17,6 +17,18 @@ static inline uint32_t f32_result(float value)
     return value != value ? F32_NAN : f32_bits(value);
 }
 
+/* Double-precision operations pass a NaN on, but make it quiet. */
+static inline double f64_quiet(double value)
+{
+    return value != value ? f64_of(f64_bits(value) | UINT64_C(1) << 51) : value;
+}
+
+static inline float f32_flushed(float value)
+{
+    uint32_t bits = f32_bits(value);
+    return f32_of(bits & 0x7f800000 ? bits : bits & 0x80000000);
+}
+
 /* ---- minifloat.c: formats that the host lacks ---- */
 
 /* For f16, bf16, tf32, e4m3 and e5m2. `mode` is a rounding, perhaps with ROUND_FINITE. */

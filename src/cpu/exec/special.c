@@ -75,7 +75,7 @@ static uint64_t uniform_value(const warp *w, uniform_register which, unsigned ax
 
 VECTORISED static void step_uniform(warp *w, const uop *u, lane_mask lanes)
 {
-    const uint64_t value = uniform_value(w, (uniform_register)u->immediate, u->mode);
+    const uint64_t value = uniform_value(w, (uniform_register)u->mode, u->count);
     uint64_t *out = result_row(w, u->to[0], lanes);
     FOR_ALL_LANES (lane)
         out[lane] = value;
@@ -90,9 +90,9 @@ static inline int32_t small_quotient(int32_t n, int32_t divisor)
 
 VECTORISED static void step_tid(warp *w, const uop *u, lane_mask lanes)
 {
-    const uint32_t *shape = warp_grid(w)->launch->block;
-    const int32_t below = (int32_t)((u->mode > 0 ? shape[0] : 1) * (u->mode > 1 ? shape[1] : 1));
-    const int32_t extent = (int32_t)shape[u->mode], first = (int32_t)w->index * WARP_LANES;
+    const uint32_t *shape = warp_grid(w)->launch->block, axis = u->count;
+    const int32_t below = (int32_t)((axis > 0 ? shape[0] : 1) * (axis > 1 ? shape[1] : 1));
+    const int32_t extent = (int32_t)shape[axis], first = (int32_t)w->index * WARP_LANES;
     uint64_t *out = result_row(w, u->to[0], lanes);
     FOR_ALL_LANES (lane) {
         int32_t position = small_quotient(first + (int32_t)lane, below);
@@ -158,8 +158,8 @@ slot emit_special(decoder *dc, const char *name)
         if (!r->step)
             return constant(dc, r->value);
         slot value = COMPUTE(dc, r->step, 0);
-        emitted(dc)->mode = r->step == step_lanemask ? r->value : (uint32_t)axis;
-        emitted(dc)->immediate = r->value;
+        emitted(dc)->mode = r->value;
+        emitted(dc)->count = (uint8_t)axis;
         return value;
     }
     /* Performance counters and the driver's other registers read as zero. */
