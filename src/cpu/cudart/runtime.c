@@ -6,28 +6,21 @@
 enum { MAX_DEVICES = 64 };
 
 _Thread_local bool runtime_per_thread;
+_Thread_local cudaError_t runtime_last_error;
 
-static _Thread_local cudaError_t last_error;
 static _Thread_local int chosen_device;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static CUcontext primaries[MAX_DEVICES];
 
-cudaError_t runtime_fail(cudaError_t error)
-{
-    if (error != cudaErrorNotReady)
-        last_error = error;
-    return error;
-}
-
 cudaError_t cudaPeekAtLastError(void)
 {
-    return last_error;
+    return runtime_last_error;
 }
 
 cudaError_t cudaGetLastError(void)
 {
-    cudaError_t error = last_error;
-    last_error = cudaSuccess;
+    cudaError_t error = runtime_last_error;
+    runtime_last_error = cudaSuccess;
     return error;
 }
 
@@ -163,7 +156,7 @@ cudaError_t cudaDeviceReset(void)
 {
     int device;
     TRY(cudaGetDevice(&device));
-    last_error = cudaSuccess;
+    runtime_last_error = cudaSuccess;
     return runtime_result(cuDevicePrimaryCtxReset_v2(device));
 }
 

@@ -9,8 +9,14 @@
 #include "base/memory.h"
 #include "cpu/api.h"
 
-/* Records a failure as the thread's last error, and returns it. */
-cudaError_t runtime_fail(cudaError_t error);
+extern _Thread_local cudaError_t runtime_last_error;
+
+static inline cudaError_t runtime_fail(cudaError_t error)
+{
+    if (error != cudaErrorNotReady)
+        runtime_last_error = error;
+    return error;
+}
 
 static inline cudaError_t runtime_result(CUresult result)
 {
