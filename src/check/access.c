@@ -1,0 +1,216 @@
+/* Reads and writes through pointers, and the obligations that they leave. */
+#include "check/machine.h"
+
+const site *site_here(machine *m)
+{
+    site here = {m->instruction, m->frame->caller, m->frame->routine->is_user_code};
+    return arena_copy(m->mem, &here, sizeof here);
+}
+
+const site *site_in_user_code(const site *s)
+{
+    for (const site *at = s; at; at = at->caller)
+        if (at->in_user_code)
+            return at;
+    return s;
+}
+
+object *object_create(machine *m, object_kind kind, term *size, const content *initial)
+{
+    object *o = ARENA_NEW(m->mem, object);
+    *o = (object){.id = m->next_dynamic_id++, .kind = kind, .size = size, .initial = initial};
+    o->address = term_address(o);
+    o->allocated = m->frame ? site_here(m) : NULL;
+    o->on_host = !m->launch && (kind == OBJECT_STACK || kind == OBJECT_PARAMETER ||
+                                kind == OBJECT_HEAP || kind == OBJECT_NONE);
+    if (kind == OBJECT_DEVICE || kind == OBJECT_MANAGED || kind == OBJECT_PINNED)
+        VEC_PUSH(m->mem, m->device_objects, o);
+    return o;
+}
+
+static const char *why_unresolved(term *pointer)
+{
+    const char *why = term_opaque_reason(pointer);
+    return why ? why : "a pointer that is made from an integer";
+}
+
+/* The first thread to run sees what was there; any other may see what a neighbour wrote. */
+static term *load_racy(machine *m, term *seen_first, uint64_t size_bytes)
+{
+    term *is_late = term_choice();
+    term *other = term_opaque(range_of_type(8 * size_bytes, true),
+                              "memory that other threads write", m->launch->thread_index[0]);
+    return term_ite(is_late, other, seen_first);
+}
+
+static term *load_target(machine *m, const target *t, uint64_t size_bytes)
+{
+    if (!t->object)
+        return term_opaque(range_of_type(8 * size_bytes, true), why_unresolved(t->offset),
+                           t->offset);
+    t->object->read_at = m->time;
+    term *value = content_load(memory_get(m->now.memory, t->object).content, t->offset, size_bytes);
+    return m->launch && t->object->racy ? load_racy(m, value, size_bytes) : value;
+}
+
+term *memory_load(machine *m, term *pointer, uint64_t size_bytes)
+{
+    targets all = pointer_targets(pointer, m->now.path);
+    term *value = NULL;
+    for (size_t i = all.count; i--;) {
+        term *loaded = load_target(m, &all.at[i], size_bytes);
+        value = value ? term_ite(all.at[i].guard, loaded, value) : loaded;
+    }
+    VEC_FREE(all);
+    return value ? value : term_const(0);
+}
+
+typedef struct {
+    term *size;
+    term *value;         /* for a store */
+    const content *from; /* for the rest */
+    term *from_offset;   /* NULL to keep positions */
+    term *guard;
+} write;
+
+static void write_through(machine *m, term *pointer, write w)
+{
+    targets all = pointer_targets(pointer, m->now.path);
+    VEC_EACH (t, all) {
+        m->stray_write |= !t->object && !term_is_const(t->offset);
+        if (!t->object || t->object == m->argument_text)
+            continue;
+        term *guard = w.guard ? term_and(w.guard, t->guard) : t->guard;
+        slot s = memory_get(m->now.memory, t->object);
+        const content *after = w.from;
+        if (w.value)
+            after = content_store(s.content, (effect){t->offset, w.size, w.value,
+                                                      path_extend(m->now.path, guard, false)});
+        else if (w.size)
+            after = content_copy(s.content, t->offset, w.size, w.from,
+                                 w.from_offset ? w.from_offset : t->offset);
+        s.content = term_is(guard, 1) ? after : content_merge(guard, after, s.content);
+        m->now.memory = memory_put(m->now.memory, s);
+    }
+    VEC_FREE(all);
+}
+
+void memory_store(machine *m, term *pointer, uint64_t size_bytes, term *value)
+{
+    write_through(m, pointer, (write){term_const(size_bytes), value});
+}
+
+void memory_fill(machine *m, term *to, term *size, const content *with)
+{
+    write_through(m, to, (write){size, .from = with});
+}
+
+void memory_copy(machine *m, term *to, term *from, term *size)
+{
+    targets all = pointer_targets(from, m->now.path);
+    const memory *before = m->now.memory;
+    VEC_EACH (t, all) {
+        const content *source;
+        if (!t->object)
+            source = content_opaque(why_unresolved(t->offset));
+        else if (m->launch && t->object->racy)
+            source = content_opaque("memory that other threads write");
+        else
+            source = memory_get(before, t->object).content;
+        if (t->object)
+            t->object->read_at = m->time;
+        write_through(m, to, (write){size, NULL, source, t->offset, t->guard});
+    }
+    VEC_FREE(all);
+}
+
+void memory_release(machine *m, object *o, term *guard)
+{
+    slot s = memory_get(m->now.memory, o);
+    if (term_is_const(s.freed) && s.freed->value)
+        return;
+    VEC_PUSH(m->mem, m->trace->frees, site_here(m));
+    s.freed = term_ite(guard, term_const(m->trace->frees.count), s.freed);
+    m->now.memory = memory_put(m->now.memory, s);
+}
+
+static obligation obligation_here(machine *m, access_kind access, const char *function)
+{
+    return (obligation){site_here(m), m->launch, function, access, m->now.path, m->time};
+}
+
+void require_unknown(machine *m, const char *why)
+{
+    if (m->probing)
+        return;
+    obligation o = obligation_here(m, ACCESS_NONE, NULL);
+    o.unknown = why;
+    o.target.guard = term_bool(true);
+    VEC_PUSH(NULL, m->trace->obligations, o);
+}
+
+/* The compiler's own copies of scalars and structs are not the user's accesses. */
+static bool is_bookkeeping(const obligation *o)
+{
+    const object *held = o->target.object;
+    if (!held || (held->kind != OBJECT_STACK && held->kind != OBJECT_PARAMETER) || !o->launch)
+        return false;
+    term *end = term_add(o->target.offset, o->size);
+    return !o->target.window && term_is(o->freed, 0) && term_is_const(end) &&
+           o->target.offset->range.lo >= 0 && term_is(term_ge(held->size, end), 1);
+}
+
+/* An index added to a null pointer, rather than an address that came from somewhere unknown. */
+static bool is_near_null(term *address)
+{
+    for (size_t i = 0; i < poly_count(address); i++) {
+        addend part = poly_at(address, i);
+        if (part.coef == 1 && part.monomial->range.hi > UINT32_MAX)
+            return false;
+    }
+    return wide_abs(poly_constant(address)) <= UINT32_MAX;
+}
+
+static void require_target(machine *m, obligation o, target t)
+{
+    o.target = t;
+    if (t.object)
+        o.freed = memory_get(m->now.memory, t.object).freed;
+    if (t.window)
+        t.window->used = true;
+    if (!t.object && !is_near_null(t.offset))
+        o.unknown = why_unresolved(t.offset);
+    else if (t.object && !t.object->size)
+        o.unknown = "a buffer whose size the program does not show";
+    else if (t.object && t.object->on_host && m->launch)
+        o.unknown = "ordinary host memory, which only some devices can reach";
+    if (o.unknown || o.access == ACCESS_FREE || !is_bookkeeping(&o))
+        VEC_PUSH(NULL, m->trace->obligations, o);
+}
+
+void require_access(machine *m, access_kind access, term *pointer, term *size, const char *function)
+{
+    if (m->probing)
+        return;
+    obligation o = obligation_here(m, access, function);
+    o.size = size;
+    targets all = pointer_targets(pointer, m->now.path);
+    VEC_EACH (t, all)
+        require_target(m, o, *t);
+    VEC_FREE(all);
+}
+
+void memory_free(machine *m, term *pointer, const char *function, unsigned kinds)
+{
+    targets all = pointer_targets(pointer, m->now.path);
+    VEC_EACH (t, all) {
+        obligation o = obligation_here(m, ACCESS_FREE, function);
+        o.size = term_const(0);
+        o.wrong_family = t->object && !(kinds & 1u << t->object->kind);
+        if (function && !m->probing && (t->object || !term_is(t->offset, 0)))
+            require_target(m, o, *t);
+        if (t->object && !o.wrong_family)
+            memory_release(m, t->object, term_and(t->guard, term_eq(t->offset, o.size)));
+    }
+    VEC_FREE(all);
+}

@@ -1,0 +1,247 @@
+/* Calls: to a model of a library function, into a body, or to something unknown. */
+#include "check/machine.h"
+
+#include "report/demangle.h"
+
+enum { INSTRUCTIONS_MAX = 4000000, OBJECTS_SPARE = 1 << 16 };
+
+static bool model_matches(const model *candidate, const char *name)
+{
+    size_t length = strlen(candidate->name);
+    if (candidate->name[length - 1] == '*')
+        return strncmp(name, candidate->name, length - 1) == 0;
+    /* CUDA renames some functions by version, or for the per-thread default stream. */
+    if (strncmp(name, candidate->name, length) != 0)
+        return false;
+    const char *rest = name + length;
+    return !*rest || text_is(rest, "_v2") || text_is(rest, "_ptds") || text_is(rest, "_ptsz");
+}
+
+static const model *model_for(const char *name)
+{
+    static const model *const tables[] = {device_models, cuda_models, input_models, libc_models,
+                                          float_models};
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        for (const model *candidate = tables[i]; candidate->name; candidate++)
+            if (model_matches(candidate, name))
+                return candidate;
+    return NULL;
+}
+
+routine *routine_of(machine *m, LLVMValueRef function)
+{
+    routine *r = intmap_get(&m->routines, (uintptr_t)function);
+    if (r)
+        return r;
+    r = ARENA_NEW(m->mem, routine);
+    r->ir = function;
+    r->layout = LLVMGetModuleDataLayout(LLVMGetGlobalParent(function));
+    r->is_user_code = !LLVMIsDeclaration(function) && program_is_user_code(m->program, function);
+    const model *known = model_for(ir_name(function));
+    bool is_helper = known && known->name[0] == '_';
+    r->model = r->is_user_code && !is_helper ? NULL : known;
+    intmap_put(&m->routines, (uintptr_t)function, r);
+    return r;
+}
+
+static term *call_observed(const call *c, size_t index, bool is_signed)
+{
+    unsigned bits = type_bits(LLVMTypeOf(LLVMGetOperand(c->instruction, (unsigned)index)));
+    return term_wrap(c->arg[index], bits ? bits : 64, is_signed);
+}
+
+term *call_unsigned(const call *c, size_t index)
+{
+    return call_observed(c, index, false);
+}
+
+term *call_signed(const call *c, size_t index)
+{
+    return call_observed(c, index, true);
+}
+
+static term *unknown_result(machine *m, const call *c)
+{
+    term from = {.flags = m->launch ? HAS_FREE | HAS_THREAD : 0};
+    for (size_t i = 0; i < c->count; i++)
+        if (!(c->arg[i]->flags & HAS_POINTER))
+            from.flags |= c->arg[i]->flags;
+    LLVMTypeRef type = LLVMTypeOf(c->instruction);
+    if (LLVMGetTypeKind(type) == LLVMVoidTypeKind)
+        return term_const(0);
+    const char *why = type_is_float(type) ? "floating-point arithmetic"
+                                          : arena_printf(m->mem, "the result of %s",
+                                                         demangle_qualified(m->mem, c->name));
+    return unknown_value(m, type, why, &from);
+}
+
+term *call_ignore(machine *m, const call *c)
+{
+    (void)m, (void)c;
+    return NULL;
+}
+
+term *call_succeed(machine *m, const call *c)
+{
+    (void)m, (void)c;
+    return term_const(0);
+}
+
+term *call_pass_first(machine *m, const call *c)
+{
+    (void)m;
+    return c->arg[0];
+}
+
+/* How much of its object a callee may write through an argument; NULL for all of it. */
+static term *writable_bytes(machine *m, LLVMValueRef call_instruction, unsigned index)
+{
+    static const char name[] = "dereferenceable";
+    unsigned kind = LLVMGetEnumAttributeKindForName(name, sizeof name - 1);
+    LLVMAttributeRef attribute = LLVMGetCallSiteEnumAttribute(call_instruction, index + 1, kind);
+    if (attribute)
+        return term_const(LLVMGetEnumAttributeValue(attribute));
+    LLVMValueRef gep = LLVMIsAGetElementPtrInst(LLVMGetOperand(call_instruction, index));
+    if (!gep || !ir_field_name(m->mem, gep))
+        return NULL;
+    unsigned field = (unsigned)LLVMConstIntGetZExtValue(LLVMGetOperand(gep, 2));
+    return term_const(
+        type_bytes(m, LLVMStructGetTypeAtIndex(LLVMGetGEPSourceElementType(gep), field)));
+}
+
+term *call_unknown(machine *m, const call *c)
+{
+    const char *why = NULL;
+    for (unsigned i = 0; i < c->count; i++) {
+        LLVMValueRef argument = LLVMGetOperand(c->instruction, i);
+        bool is_constant = LLVMIsAGlobalVariable(argument) && LLVMIsGlobalConstant(argument);
+        if (!(c->arg[i]->flags & HAS_POINTER) || is_constant)
+            continue;
+        if (!why)
+            why =
+                arena_printf(m->mem, "memory that %s writes", demangle_qualified(m->mem, c->name));
+        memory_fill(m, c->arg[i], writable_bytes(m, c->instruction, i), content_opaque(why));
+    }
+    return NULL;
+}
+
+static bool takes_pointer(const call *c)
+{
+    for (size_t i = 0; i < c->count; i++)
+        if (c->arg[i]->flags & HAS_POINTER ||
+            LLVMGetTypeKind(LLVMTypeOf(LLVMGetOperand(c->instruction, i))) == LLVMPointerTypeKind)
+            return true;
+    return false;
+}
+
+static term *call_without_body(machine *m, const call *c)
+{
+    if (m->launch && takes_pointer(c) && !text_starts_with(c->name, "__nv_"))
+        require_unknown(m, arena_printf(m->mem, "what %s does with its pointers",
+                                        demangle_qualified(m->mem, c->name)));
+    return call_unknown(m, c);
+}
+
+/* Anything may have happened to any memory that the call could name. */
+static term *call_abandoned(machine *m, const call *c, const char *why)
+{
+    m->stray_write = true;
+    if (why)
+        require_unknown(m, why);
+    return call_unknown(m, c);
+}
+
+static term *call_function(machine *m, LLVMValueRef function, call *c)
+{
+    routine *r = routine_of(m, function);
+    c->name = ir_name(function);
+    if (r->model && c->count >= r->model->arguments) {
+        c->variant = r->model->variant;
+        return r->model->run(m, c);
+    }
+    if (LLVMIsDeclaration(function))
+        return call_without_body(m, c);
+    if (m->time > INSTRUCTIONS_MAX || m->next_dynamic_id > OBJECT_ID_LIMIT - OBJECTS_SPARE)
+        return call_abandoned(m, c, "a call beyond the limit on the size of the analysis");
+    term *result = run_function(m, r, c->arg, c->count);
+    if (result)
+        return result;
+    bool matters = m->launch || (r->is_user_code && routine_uses_cuda(m, function));
+    const char *why = r->graph->is_irreducible ? "a jump into a loop" : "recursion";
+    return call_abandoned(m, c, matters ? why : NULL);
+}
+
+/* Runs each function that the pointer may hold, and merges the outcomes. */
+static term *call_through_pointer(machine *m, term *pointer, call *c)
+{
+    targets all = pointer_targets(pointer, m->now.path);
+    state before = m->now;
+    edges outcomes = {0};
+    VEC_EACH (t, all) {
+        m->now = (state){path_extend(before.path, t->guard, false), before.memory};
+        m->alive = true;
+        c->name = "a call through a pointer";
+        bool matters = m->launch || m->frame->routine->is_user_code;
+        term *result =
+            t->object && t->object->function
+                ? call_function(m, t->object->function, c)
+                : call_abandoned(m, c, matters ? "a call through an unknown pointer" : NULL);
+        edge outcome = {NULL, m->now, ARENA_NEW(m->mem, term *)};
+        outcome.values[0] = result ? result : unknown_result(m, c);
+        if (m->alive)
+            VEC_PUSH(NULL, outcomes, outcome);
+    }
+    VEC_FREE(all);
+    m->alive = outcomes.count > 0;
+    if (!m->alive)
+        return term_const(0);
+    edge merged = edges_merge(m, outcomes, 1);
+    m->now = merged.state;
+    return merged.values[0];
+}
+
+term *run_call(machine *m, LLVMValueRef instruction)
+{
+    call c = {instruction, "inline assembly", .count = LLVMGetNumArgOperands(instruction)};
+    c.arg = heap_alloc((c.count + 1) * sizeof *c.arg);
+    for (unsigned i = 0; i < c.count; i++)
+        c.arg[i] = value_of(m, LLVMGetOperand(instruction, i));
+    LLVMValueRef callee = LLVMGetCalledValue(instruction);
+    term *result;
+    if (LLVMIsAInlineAsm(callee))
+        result = run_assembly(m, &c);
+    else if (LLVMIsAFunction(callee))
+        result = call_function(m, global_object(m, callee)->function, &c);
+    else
+        result = call_through_pointer(m, value_of(m, callee), &c);
+    if (!result)
+        result = unknown_result(m, &c);
+    free((void *)c.arg);
+    return result;
+}
+
+static bool reaches_cuda(machine *m, LLVMValueRef function, intmap *seen)
+{
+    if (LLVMIsDeclaration(function) || intmap_get(seen, (uintptr_t)function))
+        return text_starts_with(ir_name(function), "cuda");
+    intmap_put(seen, (uintptr_t)function, function);
+    IR_EACH_BLOCK(b, function)
+    {
+        IR_EACH_INSTRUCTION(instruction, b)
+        {
+            bool is_call = LLVMIsACallInst(instruction) || LLVMIsAInvokeInst(instruction);
+            LLVMValueRef callee = is_call ? LLVMIsAFunction(LLVMGetCalledValue(instruction)) : NULL;
+            if (callee && reaches_cuda(m, program_resolve(m->program, callee), seen))
+                return true;
+        }
+    }
+    return false;
+}
+
+bool routine_uses_cuda(machine *m, LLVMValueRef function)
+{
+    intmap seen = {0};
+    bool found = reaches_cuda(m, function, &seen);
+    intmap_free(&seen);
+    return found;
+}

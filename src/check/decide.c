@@ -1,0 +1,312 @@
+/* Decides each obligation, and gathers the outcomes by access. */
+#include "check/verdict.h"
+
+#include "check/progress.h"
+#include "front/ir.h"
+
+#include <stdio.h>
+
+enum { PROOF_ROUNDS = 6, OVERFLOW_ATTEMPTS_MAX = 12, LIMITS_PER_ACCESS_MAX = 2 };
+
+/* No allocation this large succeeds. */
+static const wide object_bytes_max = (wide)1 << 40;
+static const char solver_limit[] = "the solver's limit";
+
+typedef struct {
+    arena *mem;
+    const trace *trace;
+    decide_options options;
+    verdicts all;
+    strmap by_access, lines_reported;
+    intmap overflow_tried; /* by object */
+    unsigned overflow_attempts;
+} decider;
+
+/* One way in which an access can be wrong. */
+typedef struct {
+    finding_kind kind;
+    term *bad;
+    const window *window;
+    term *offset, *limit;
+} hazard;
+
+typedef struct {
+    outcome outcome;
+    const char *reason;
+    fault *fault;
+} result;
+
+static answer refute(const decider *d, query *q)
+{
+    if (q->is_impossible)
+        return ANSWER_NO;
+    terms slice = query_slice(q);
+    solver *s = solver_create(&q->known, d->options.effort);
+    VEC_EACH (fact, slice)
+        solver_assert(s, *fact);
+    lemmas chosen = lemmas_choose(slice, &q->known);
+    solver_add_lemmas(s, chosen);
+    answer found = solver_solve(s, term_bool(true), PROOF_ROUNDS * d->options.effort);
+    solver_destroy(s);
+    VEC_FREE(chosen);
+    VEC_FREE(slice);
+    return found;
+}
+
+/* The slice may be satisfiable though the access is never reached. */
+static bool is_unreachable(const decider *d, query *q)
+{
+    solver *s = solver_create(&q->known, d->options.effort);
+    VEC_EACH (fact, q->facts)
+        solver_assert(s, *fact);
+    bool never = solver_solve(s, q->bad, 0) == ANSWER_NO;
+    solver_destroy(s);
+    return never;
+}
+
+static const char *why_unknown(const query *q)
+{
+    const char *why = term_opaque_reason(q->bad);
+    terms slice = query_slice(q);
+    VEC_EACH (fact, slice)
+        why = why ? why : term_opaque_reason(*fact);
+    VEC_FREE(slice);
+    VEC_EACH (fact, q->facts)
+        why = why ? why : term_opaque_reason(*fact);
+    return why ? why : solver_limit;
+}
+
+/* With WARPSAN_CHECK_TRACE set, shows the question behind each verdict other than safe. */
+static void trace_query(const decider *d, const obligation *o, const query *q, result r)
+{
+    if (r.outcome < UNKNOWN || !getenv("WARPSAN_CHECK_TRACE"))
+        return;
+    fprintf(stderr, "line %u: %s\n",
+            ir_place_of(d->mem, site_in_user_code(o->site)->instruction).line,
+            r.reason ? r.reason : "faulty");
+    terms slice = query_slice(q);
+    VEC_EACH (fact, slice) {
+        strbuf text = {0};
+        term_print(&text, *fact);
+        fprintf(stderr, "    %s\n", text.at);
+        strbuf_free(&text);
+    }
+    VEC_FREE(slice);
+}
+
+static result judge_under(decider *d, const obligation *o, const hazard *h, input_scope scope)
+{
+    query q = query_create(o, h->bad, witness_terms(o, h->offset, h->limit), scope);
+    result r = {q.assumes_no_overflow ? SAFE_UNLESS_OVERFLOW : SAFE};
+    answer possible = refute(d, &q);
+    if (possible != ANSWER_NO && !is_unreachable(d, &q)) {
+        fault f = {h->kind, o, h->window};
+        answer found = witness_find(d->mem, d->trace, &q, d->options.effort, &f);
+        bool is_exact = term_is(query_certainty(&q), 1);
+        if (found == ANSWER_YES)
+            r = (result){FAULTY, NULL, arena_copy(d->mem, &f, sizeof f)};
+        else if (found == ANSWER_UNKNOWN || !is_exact)
+            r = (result){UNKNOWN,
+                         possible == ANSWER_YES && !is_exact ? why_unknown(&q) : solver_limit};
+        if (r.outcome == UNKNOWN && term_opaque_reason(q.bad))
+            r.reason = term_opaque_reason(q.bad);
+    }
+    trace_query(d, o, &q, r);
+    query_free(&q);
+    return r;
+}
+
+/* One note for each buffer says enough, and the search for it is the dearest. */
+static bool should_try_overflow(decider *d, const obligation *o)
+{
+    if (d->options.overflow_is_error)
+        return true;
+    uintptr_t key = o->target.object ? (uintptr_t)o->target.object->allocated : 0;
+    if (!o->launch || !key || intmap_get(&d->overflow_tried, key) ||
+        d->overflow_attempts == OVERFLOW_ATTEMPTS_MAX)
+        return false;
+    intmap_put(&d->overflow_tried, key, d);
+    d->overflow_attempts++;
+    return true;
+}
+
+static result judge(decider *d, const obligation *o, const hazard *h)
+{
+    if (term_is(h->bad, 0))
+        return (result){SAFE};
+    result modest = judge_under(d, o, h, MODEST_INPUTS);
+    if (modest.outcome != SAFE_UNLESS_OVERFLOW || !should_try_overflow(d, o))
+        return modest;
+    result any = judge_under(d, o, h, ALL_INPUTS);
+    if (d->options.overflow_is_error || any.outcome == SAFE)
+        return any;
+    if (any.fault)
+        any.fault->is_note = true;
+    return (result){SAFE_UNLESS_OVERFLOW, NULL, any.fault};
+}
+
+static term *outside(term *offset, term *size, term *limit)
+{
+    term *before = term_lt(offset, term_const(0));
+    term *leaves = term_or(before, term_lt(limit, term_add(offset, size)));
+    return term_and(term_lt(term_const(0), size), leaves);
+}
+
+static term *window_start(const window *w, const object *o)
+{
+    return term_sub(w->pointer, o->address);
+}
+
+/* As far as the nearest partition in use that starts later. */
+static term *partition_size(const window *w, const object *o)
+{
+    term *start = window_start(w, o), *end = o->size;
+    VEC_EACH (other, w->launch->partitions) {
+        if (*other == w || !(*other)->used || (*other)->doubtful)
+            continue;
+        term *next = window_start(*other, o);
+        end = term_ite(term_between(term_plus(start, 1), next, end), next, end);
+    }
+    return term_sub(end, start);
+}
+
+static size_t list_access_hazards(const obligation *o, hazard *out)
+{
+    const object *held = o->target.object;
+    const window *w = o->target.window;
+    term *offset = term_wrap(o->target.offset, 64, true);
+    term *touches = term_lt(term_const(0), o->size);
+    size_t count = 0;
+    if (!held) {
+        out[0] = (hazard){KIND_WILD_ACCESS, touches, NULL, offset, term_const(0)};
+        return 1;
+    }
+    bool is_local = held->kind == OBJECT_STACK || held->kind == OBJECT_PARAMETER;
+    out[count++] = (hazard){is_local ? KIND_USE_AFTER_SCOPE : KIND_USE_AFTER_FREE,
+                            term_and(touches, term_nonzero(o->freed)), NULL, offset, held->size};
+    term *exists = term_ge(term_const(object_bytes_max), held->size);
+    out[count++] =
+        (hazard){KIND_OUT_OF_BOUNDS, term_and(exists, outside(offset, o->size, held->size)), NULL,
+                 offset, held->size};
+    if (w && !w->doubtful && !(window_start(w, held)->flags & HAS_POINTER)) {
+        term *inside = term_wrap(term_sub(o->target.offset, window_start(w, held)), 64, true);
+        term *limit = w->size ? w->size : partition_size(w, held);
+        out[count++] =
+            (hazard){KIND_OUT_OF_BOUNDS, outside(inside, o->size, limit), w, inside, limit};
+    }
+    return count;
+}
+
+static size_t list_hazards(const obligation *o, hazard *out)
+{
+    if (o->access != ACCESS_FREE)
+        return list_access_hazards(o, out);
+    const object *held = o->target.object;
+    term *offset = o->target.offset, *limit = held ? held->size : term_const(0);
+    term *invalid = o->wrong_family ? term_bool(true) : term_nonzero(offset);
+    out[0] = (hazard){KIND_INVALID_FREE, invalid, NULL, offset, limit};
+    out[1] = (hazard){KIND_DOUBLE_FREE, held ? term_nonzero(o->freed) : term_bool(false), NULL,
+                      offset, limit};
+    return 2;
+}
+
+static bool can_happen(decider *d, const obligation *o, term *condition)
+{
+    query q = query_create(o, condition, (terms){0}, MODEST_INPUTS);
+    bool possible = refute(d, &q) != ANSWER_NO && !is_unreachable(d, &q);
+    query_free(&q);
+    return possible;
+}
+
+/* Two variables for one place mean that the memory is reused under another layout. A variable that
+ * is indexed backwards is a cursor. Either way the whole allocation is the bound. */
+static void doubt_partitions(decider *d, const obligation *o)
+{
+    window *w = o->target.window;
+    if (!w || w->kind != OBJECT_PARTITION || w->doubtful || o->unknown)
+        return;
+    VEC_EACH (other, w->launch->partitions)
+        if (*other != w && (*other)->used && (*other)->pointer == w->pointer)
+            VEC_EACH (each, w->launch->partitions)
+                (*each)->doubtful = true;
+    term *inside = term_sub(o->target.offset, window_start(w, o->target.object));
+    if (!w->doubtful && !(inside->flags & HAS_OPAQUE))
+        w->doubtful = can_happen(d, o, term_lt(term_wrap(inside, 64, true), term_const(0)));
+}
+
+static str key_of(arena *mem, const void *a, const void *b, uintptr_t c)
+{
+    uintptr_t parts[] = {(uintptr_t)a, (uintptr_t)b, c};
+    return (str){arena_copy(mem, parts, sizeof parts), sizeof parts};
+}
+
+static access_verdict *verdict_for(decider *d, const obligation *o)
+{
+    str key =
+        key_of(d->mem, o->site->instruction, site_in_user_code(o->site)->instruction, o->access);
+    access_verdict *v = strmap_get(&d->by_access, key);
+    if (!v) {
+        v = ARENA_NEW(d->mem, access_verdict);
+        v->site = o->site;
+        strmap_put(d->mem, &d->by_access, key, v);
+        VEC_PUSH(d->mem, d->all.accesses, v);
+    }
+    return v;
+}
+
+/* A line is reported once for each object and kind of fault. */
+static void add_fault(decider *d, fault *f)
+{
+    ir_place place = ir_place_of(d->mem, site_in_user_code(f->access->site)->instruction);
+    const object *held = f->access->target.object;
+    const void *which = held && held->allocated
+                            ? (const void *)site_in_user_code(held->allocated)->instruction
+                            : held;
+    str key =
+        str_of(arena_printf(d->mem, "%s:%u %d %d %p %s", place.file ? place.file : "", place.line,
+                            f->kind, f->is_note, which, held && held->name ? held->name : ""));
+    if (!strmap_get(&d->lines_reported, key)) {
+        strmap_put(d->mem, &d->lines_reported, key, f);
+        VEC_PUSH(d->mem, d->all.faults, f);
+    }
+}
+
+static void record(decider *d, access_verdict *v, result r)
+{
+    if (r.outcome > v->outcome) {
+        v->outcome = r.outcome;
+        v->reason = r.reason;
+    }
+    v->limits_hit += r.reason == solver_limit;
+    if (r.fault)
+        add_fault(d, r.fault);
+}
+
+static void decide_one(decider *d, const obligation *o)
+{
+    access_verdict *v = verdict_for(d, o);
+    if (v->outcome == FAULTY || v->limits_hit >= LIMITS_PER_ACCESS_MAX * d->options.effort)
+        return;
+    if (o->unknown) {
+        if (v->outcome != UNKNOWN && (!o->path || can_happen(d, o, term_bool(true))))
+            record(d, v, (result){UNKNOWN, o->unknown});
+        return;
+    }
+    hazard hazards[3];
+    size_t count = list_hazards(o, hazards);
+    for (size_t i = 0; i < count && v->outcome != FAULTY; i++)
+        record(d, v, judge(d, o, &hazards[i]));
+}
+
+verdicts decide_all(arena *mem, const trace *t, decide_options options)
+{
+    decider d = {mem, t, options};
+    VEC_EACH (o, t->obligations)
+        doubt_partitions(&d, o);
+    for (size_t i = 0; i < t->obligations.count; i++) {
+        progress_report("deciding case", i + 1, t->obligations.count);
+        decide_one(&d, &t->obligations.at[i]);
+    }
+    intmap_free(&d.overflow_tried);
+    return d.all;
+}

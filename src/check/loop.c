@@ -1,0 +1,425 @@
+/* Runs a loop. A probe, with placeholders for all that an iteration may change, shows how things
+ * change; then the body runs once more as iteration k, for any k that is reached. Short loops that
+ * have no good summary are unrolled instead. */
+#include "check/machine.h"
+#include "check/recurrence.h"
+
+enum {
+    UNROLL_MAX = 64,
+    UNROLL_WRITES_MAX = 32,
+    UNROLL_LAUNCHES_MAX = 8,
+    UNROLLED_COPIES_MAX = 256,
+};
+
+static const char written_in_loop[] = "memory that a loop writes irregularly";
+
+/* An object whose changes are not a few scalars. */
+typedef struct {
+    object *object;
+    content *placeholder;
+} region;
+
+typedef struct {
+    machine *m;
+    const loop *loop;
+    edge entry;
+    uint32_t first_object;
+    size_t first_obligation;
+    recurrence r;
+    VEC(region) regions;
+    bool writes_integers, writes_pointers, launches;
+} summary;
+
+/* One run of the body. */
+typedef struct {
+    edge start, back; /* `back.to` is NULL if no path goes round again */
+    edges exits;
+    uint32_t first_id;
+    uint64_t started;
+    bool has_endings;
+} pass;
+
+static void run_pass(summary *s, pass *p)
+{
+    machine *m = s->m;
+    edges back = {0};
+    uint64_t endings = m->endings, launches = m->launches;
+    p->started = ++m->time;
+    run_region(m, s->loop, p->start, &back, &p->exits);
+    p->back = back.count ? edges_merge(m, back, s->entry.to->phi_count) : (edge){0};
+    p->has_endings = m->endings != endings;
+    s->launches |= m->launches != launches;
+}
+
+static void discard_pass(summary *s, pass *p)
+{
+    VEC_FREE(p->exits);
+    s->m->trace->obligations.count = s->first_obligation;
+}
+
+static void take_exits(pass *p, edges *out)
+{
+    VEC_EACH (e, p->exits)
+        VEC_PUSH(NULL, *out, *e);
+    VEC_FREE(p->exits);
+}
+
+static term *read_carried(const carried *v, size_t index, edge at)
+{
+    if (v->kind == CARRIED_PHI)
+        return at.values[index];
+    slot held = memory_get(at.state.memory, v->object);
+    return v->kind == CARRIED_FREED ? held.freed
+                                    : content_load(held.content, v->offset, v->bits / 8);
+}
+
+/* The state at the header, with each carried variable as its placeholder or its closed form. */
+static edge header_state(summary *s, bool closed)
+{
+    edge start = s->entry;
+    start.values = ARENA_ARRAY(s->m->mem, term *, start.to->phi_count + 1);
+    VEC_EACH (each, s->regions) {
+        slot held = memory_get(start.state.memory, each->object);
+        held.content = each->placeholder = content_opaque(written_in_loop);
+        start.state.memory = memory_put(start.state.memory, held);
+    }
+    for (size_t i = 0; i < s->r.variables.count; i++) {
+        carried *v = &s->r.variables.at[i];
+        term *value = closed ? v->closed : v->current;
+        if (v->kind == CARRIED_PHI) {
+            start.values[i] = value;
+            continue;
+        }
+        slot held = memory_get(start.state.memory, v->object);
+        if (v->kind == CARRIED_FREED)
+            held.freed = value;
+        else
+            held.content = content_store(held.content, (effect){v->offset, term_const(v->bits / 8),
+                                                                value, start.state.path});
+        start.state.memory = memory_put(start.state.memory, held);
+    }
+    return start;
+}
+
+static bool has_region(const summary *s, const object *o)
+{
+    VEC_EACH (each, s->regions)
+        if (each->object == o)
+            return true;
+    return false;
+}
+
+static bool add_variable(summary *s, carried v)
+{
+    VEC_EACH (known, s->r.variables)
+        if (known->kind == v.kind && known->object == v.object && known->offset == v.offset &&
+            known->bits == v.bits)
+            return false;
+    v.first = read_carried(&v, 0, s->entry);
+    VEC_PUSH(NULL, s->r.variables, v);
+    return true;
+}
+
+static bool is_cell(const effect *e)
+{
+    return e->value && term_is_const(e->offset) && e->size->value <= 8;
+}
+
+/* A write of known extent that covers no more than a small struct, as scalars. */
+static bool add_cells(summary *s, object *o, const effect *e, bool *news)
+{
+    enum { STRUCT_BYTES_MAX = 128 };
+    if (!e->offset || !term_is_const(e->offset) || !term_is_const(e->size) ||
+        e->size->value > STRUCT_BYTES_MAX || s->r.variables.count > 4 * STRUCT_BYTES_MAX)
+        return false;
+    wide unit =
+        is_cell(e) ? e->size->value : wide_gcd(wide_gcd(e->offset->value, e->size->value), 8);
+    for (wide at = 0; at < e->size->value; at += unit)
+        *news |= add_variable(s, (carried){CARRIED_CELL, o, term_plus(e->offset, at), 8 * unit});
+    return true;
+}
+
+/* Learns what the pass changed. Yields whether it relied on something that turns out to change. */
+static bool learn_changes(summary *s, const pass *p, bool *learnt)
+{
+    slots changed = {0};
+    memory_changes(p->back.state.memory, p->start.state.memory, s->first_object, &changed);
+    size_t variables = s->r.variables.count;
+    bool relied = false;
+    VEC_EACH (after, changed) {
+        object *o = after->object;
+        slot before = memory_get(p->start.state.memory, o);
+        bool news = false;
+        if (after->freed != before.freed)
+            news = add_variable(s, (carried){CARRIED_FREED, o, NULL, 64});
+        effects done = {0};
+        content_effects(after->content, before.content, &done);
+        VEC_EACH (e, done) {
+            if (has_region(s, o) || add_cells(s, o, e, &news))
+                continue;
+            VEC_PUSH(NULL, s->regions, (region){o});
+            news = true;
+        }
+        VEC_EACH (e, done) {
+            bool is_element = e->value && !is_cell(e);
+            s->writes_pointers |= is_element && e->value->flags & HAS_POINTER;
+            s->writes_integers |=
+                is_element && !(e->value->flags & HAS_OPAQUE) && e->value->op != T_RATIO;
+        }
+        VEC_FREE(done);
+        *learnt |= news;
+        relied |= news && o->read_at >= p->started;
+    }
+    VEC_FREE(changed);
+    return relied || s->r.variables.count > variables;
+}
+
+/* Cells of an object that is also a region would hide the region's writes. */
+static void drop_cells_of_regions(summary *s)
+{
+    size_t kept = 0;
+    VEC_EACH (v, s->r.variables)
+        if (v->kind != CARRIED_CELL || !has_region(s, v->object))
+            s->r.variables.at[kept++] = *v;
+    s->r.variables.count = kept;
+}
+
+static term *placeholder_for(const carried *v)
+{
+    term *t = term_opaque(RANGE_ALL, "a variable that a loop changes irregularly", NULL);
+    t->flags |= HAS_ITERATION | (v->bits ? HAS_FREE : 0) | (v->first->flags & HAS_POINTER);
+    t->symbol->origin = v->first;
+    return t;
+}
+
+/* Probes until a run has relied on nothing that changes. With `shallow`, what it leaves is only a
+ * safe guess at the state after the loop. */
+static pass probe(summary *s, bool shallow)
+{
+    for (;;) {
+        drop_cells_of_regions(s);
+        pass p = {.first_id = s->r.first_id = term_next_id()};
+        VEC_EACH (v, s->r.variables)
+            v->current = placeholder_for(v);
+        p.start = header_state(s, false);
+        s->m->probing++;
+        run_pass(s, &p);
+        s->m->probing--;
+        bool learnt = false;
+        if (!p.back.to || (!learn_changes(s, &p, &learnt) && !(shallow && learnt)))
+            return p;
+        discard_pass(s, &p);
+    }
+}
+
+static bool walks_command_line(const summary *s, uint64_t options_before)
+{
+    term *argc = s->m->trace->arguments.count;
+    if (s->m->launch || s->launches || !argc)
+        return false;
+    terms conditions = {0};
+    term_conjuncts(s->r.goes_on, &conditions);
+    bool counts_arguments = false;
+    VEC_EACH (c, conditions)
+        counts_arguments |= (*c)->op == T_GE && term_is(poly_coefficient((*c)->arg[0], argc), 1);
+    VEC_FREE(conditions);
+    return counts_arguments || s->m->options_read != options_before;
+}
+
+static void solve(summary *s, const pass *probed, uint64_t options_before)
+{
+    drop_cells_of_regions(s);
+    for (size_t i = 0; i < s->r.variables.count; i++) {
+        carried *v = &s->r.variables.at[i];
+        v->next = read_carried(v, i, probed->back);
+    }
+    s->r.goes_on = path_since(probed->back.state.path, s->entry.state.path);
+    s->r.on_host = !s->m->launch;
+    s->r.reads_options = walks_command_line(s, options_before);
+    s->r.is_selfish = false;
+    recurrence_solve(&s->r);
+}
+
+static unsigned unroll_limit(const summary *s)
+{
+    const recurrence *r = &s->r;
+    bool has_count = r->count && term_is_const(r->count);
+    wide count = has_count ? r->count->value : UNROLL_MAX;
+    bool starts_known = true;
+    VEC_EACH (v, r->variables)
+        starts_known &=
+            v->is_exact || !term_mentions(r->goes_on, v->current) || term_is_const(v->first);
+    wide worthwhile = 1;
+    if (r->is_selfish && (has_count || (starts_known && !r->is_counted)))
+        worthwhile = UNROLL_MAX;
+    else if (has_count && r->on_host && s->writes_pointers)
+        worthwhile = UNROLLED_COPIES_MAX;
+    else if (has_count && r->on_host && s->writes_integers)
+        worthwhile = UNROLL_WRITES_MAX;
+    if (s->launches && has_count && !s->writes_pointers)
+        worthwhile = MIN(worthwhile, r->is_selfish ? UNROLL_MAX : UNROLL_LAUNCHES_MAX);
+    bool affordable = count * s->m->unrolled <= UNROLLED_COPIES_MAX;
+    return count <= worthwhile && affordable ? (unsigned)count + 1 : 0;
+}
+
+static bool unroll(summary *s, unsigned limit, edges *out)
+{
+    pass p = {.back = s->entry};
+    unsigned outer = s->m->unrolled;
+    s->m->unrolled *= MAX(limit - 1, 1);
+    for (unsigned i = 0; i < limit && p.back.to; i++) {
+        p.start = p.back;
+        run_pass(s, &p);
+    }
+    s->m->unrolled = outer;
+    if (p.back.to)
+        discard_pass(s, &p);
+    else
+        take_exits(&p, out);
+    return !p.back.to;
+}
+
+/* Notes what the loop has tested of each element of an input that it goes through. */
+static void record_screenings(const pass *p, repetition runs)
+{
+    terms conditions = {0};
+    term_conjuncts(path_since(p->back.state.path, runs.path), &conditions);
+    VEC_EACH (condition, conditions) {
+        terms symbols = term_symbols(*condition, runs.first_id), inputs = {0};
+        VEC_EACH (each, symbols)
+            if ((*each)->symbol->kind == SYM_INPUT)
+                VEC_PUSH(NULL, inputs, *each);
+        VEC_EACH (input, inputs) {
+            symbol *source = (*input)->symbol;
+            term *index = (*input)->op == T_READ ? (*input)->arg[0] : runs.var, *start;
+            wide stride;
+            if (inputs.count > 1 || !repetition_stride(&runs, index, &stride, &start) || !stride) {
+                source->screened |= source->is_data;
+                continue;
+            }
+            term *entered = path_since(runs.path->parent, NULL);
+            screening found = {runs, index, term_implies(entered, *condition), source->screenings};
+            source->screenings = arena_copy(term_arena(), &found, sizeof found);
+        }
+        VEC_FREE(symbols);
+        VEC_FREE(inputs);
+    }
+    VEC_FREE(conditions);
+}
+
+/* Memory at the start of iteration k is what the iterations before it left. */
+static void summarise_regions(summary *s, const pass *p, repetition runs)
+{
+    VEC_EACH (each, s->regions) {
+        effects done = {0};
+        content_effects(memory_get(p->back.state.memory, each->object).content, each->placeholder,
+                        &done);
+        const content *before = memory_get(s->entry.state.memory, each->object).content;
+        content_redirect(each->placeholder, content_repeated(before, done, runs, written_in_loop));
+        VEC_FREE(done);
+    }
+}
+
+static void define_symbols(summary *s, term *t, uint32_t first_id, term *definition)
+{
+    terms symbols = term_symbols(t, first_id);
+    VEC_PUSH(NULL, symbols, s->r.k);
+    VEC_EACH (each, symbols) {
+        symbol *sym = (*each)->symbol;
+        if (sym->var->id < first_id || sym->defined_at == s->m->time)
+            continue;
+        sym->definition = sym->definition ? term_and(sym->definition, definition) : definition;
+        sym->defined_at = sym->defined_at ? sym->defined_at : s->m->time;
+    }
+    VEC_FREE(symbols);
+}
+
+/* After the loop, k is the iteration that left. That is a fact about k and no condition on the
+ * path, unless some iteration may have ended the program. */
+static void leave(summary *s, pass *p, const path *body, edges *out)
+{
+    const path *rest = s->entry.state.path;
+    term *any_exit = term_bool(false);
+    VEC_EACH (e, p->exits)
+        any_exit = term_or(any_exit, path_since(e->state.path, body));
+    term *count = p->exits.count == 1 && !p->has_endings ? s->r.count : NULL;
+    term *left = term_and(s->r.reached, any_exit);
+    s->m->time++;
+    if (p->has_endings)
+        rest = path_extend(rest, left, false);
+    else
+        define_symbols(s, left, p->first_id,
+                       count ? term_eq(s->r.k, count) : term_implies(path_since(rest, NULL), left));
+    for (size_t i = 0; i < p->exits.count; i++) {
+        edge e = p->exits.at[i];
+        term *taken = i + 1 < p->exits.count ? path_since(e.state.path, body) : term_bool(true);
+        e.state.path = path_extend(rest, taken, false);
+        rest = path_extend(rest, term_not(taken), false);
+        for (size_t j = 0; count && e.to && j < e.to->phi_count; j++)
+            e.values[j] = term_substitute(e.values[j], s->r.k, count);
+        VEC_PUSH(NULL, *out, e);
+    }
+    VEC_FREE(p->exits);
+}
+
+/* Runs iteration k. Fails if that changes something that the probe did not. */
+static bool run_summarised(summary *s, edges *out)
+{
+    pass p = {.first_id = s->r.k->id, .start = header_state(s, true)};
+    path marker = {s->entry.state.path, s->r.reached, path_depth(s->entry.state.path) + 1};
+    const path *body = p.start.state.path = arena_copy(s->m->mem, &marker, sizeof marker);
+    run_pass(s, &p);
+    bool learnt = false;
+    if (p.back.to)
+        learn_changes(s, &p, &learnt);
+    if (learnt) {
+        discard_pass(s, &p);
+        return false;
+    }
+    repetition runs = {s->r.k, s->r.k, .first_id = p.first_id, .path = body};
+    if (p.back.to && !s->m->launch)
+        record_screenings(&p, runs);
+    if (p.back.to)
+        summarise_regions(s, &p, runs);
+    leave(s, &p, body, out);
+    return true;
+}
+
+static void summarise(summary *s, edges *out)
+{
+    machine *m = s->m;
+    uint64_t options_before = m->options_read;
+    /* Inside another loop's probe, little more matters than what this one touches. */
+    bool shallow = m->probing > 1 || (m->probing && s->loop->has_inner);
+    for (bool first = true;; first = false) {
+        pass probed = probe(s, shallow);
+        if (shallow) {
+            take_exits(&probed, out);
+            return;
+        }
+        discard_pass(s, &probed);
+        if (!probed.back.to) {
+            probed.start = s->entry;
+            run_pass(s, &probed);
+            take_exits(&probed, out);
+            return;
+        }
+        solve(s, &probed, options_before);
+        unsigned limit = first ? unroll_limit(s) : 0;
+        if ((limit && unroll(s, limit, out)) || run_summarised(s, out))
+            return;
+    }
+}
+
+void run_loop(machine *m, const loop *l, edge entry, edges *out)
+{
+    summary s = {m, l, entry, m->next_dynamic_id, m->trace->obligations.count};
+    LLVMValueRef phi = LLVMGetFirstInstruction(entry.to->ir);
+    for (size_t i = 0; i < entry.to->phi_count; i++, phi = LLVMGetNextInstruction(phi))
+        VEC_PUSH(
+            NULL, s.r.variables,
+            (carried){CARRIED_PHI, .bits = type_bits(LLVMTypeOf(phi)), .first = entry.values[i]});
+    summarise(&s, out);
+    VEC_FREE(s.r.variables);
+    VEC_FREE(s.regions);
+}

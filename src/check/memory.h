@@ -1,0 +1,134 @@
+/* Symbolic memory: objects, the history of each one's bytes, and snapshots that share structure. */
+#ifndef WARPSAN_CHECK_MEMORY_H
+#define WARPSAN_CHECK_MEMORY_H
+
+#include "check/path.h"
+#include "report/finding.h"
+
+#include <llvm-c/Core.h>
+#include <llvm-c/Target.h>
+
+/* A call stack. In a kernel it goes on into the host code that launched it. */
+typedef struct site {
+    LLVMValueRef instruction;
+    const struct site *caller;
+    bool in_user_code;
+} site;
+
+typedef struct content content;
+
+typedef struct object {
+    uint32_t id;
+    object_kind kind;
+    bool on_host; /* ordinary host memory, or a function */
+    bool racy;    /* the running kernel's other threads may write it */
+    const char *name;
+    term *address;
+    term *size; /* NULL if unknown */
+    const site *allocated;
+    LLVMValueRef function;
+    const char *text; /* of a string literal */
+    const content *initial;
+    uint64_t read_at; /* the time at which an integer was last loaded from it */
+} object;
+
+/* A part of an object that a pointer must stay in. */
+typedef struct window {
+    object_kind kind; /* a field or a partition */
+    const char *name;
+    term *pointer; /* to its start */
+    term *size;    /* NULL for a partition, which ends where the next one starts */
+    const void *scope;
+    struct launch *launch;
+    bool used, doubtful;
+} window;
+
+/* One of the things that a pointer may point to. */
+typedef struct {
+    object *object; /* NULL if the pointer is null or not understood */
+    term *offset, *guard;
+    window *window;
+} target;
+
+typedef VEC(target) targets;
+
+/* What some code did to a range of an object. */
+typedef struct {
+    term *offset, *size; /* NULL for anywhere */
+    term *value;         /* NULL unless it was a single store */
+    const path *path;
+    const char *input; /* where the data came from, if it is all fresh input */
+} effect;
+
+typedef VEC(effect) effects;
+
+/* Code that ran once for each value of `var` below `limit`. If there is an `outer` variable, it
+ * ran that often for each of its values too. */
+typedef struct {
+    term *var, *limit;
+    term *outer, *outer_limit;
+    uint32_t first_id; /* symbols from this one on are new in each run */
+    const path *path;  /* at the start of a run */
+} repetition;
+
+/* A condition that a loop tested of the element `index` in each iteration that it completed. */
+typedef struct screening {
+    repetition loop;
+    term *index, *condition;
+    struct screening *next;
+} screening;
+
+/* content.c */
+typedef term *(*content_reader)(void *context, term *offset, uint64_t size_bytes);
+
+const content *content_uninitialised(void);
+content *content_opaque(const char *why);
+content *content_input(const char *source, const char *name);
+const content *content_filled(term *byte);
+const content *content_computed(content_reader read, void *context);
+const content *content_store(const content *before, effect store);
+const content *content_copy(const content *before, term *offset, term *size, const content *from,
+                            term *from_offset);
+const content *content_merge(term *condition, const content *a, const content *b);
+term *content_load(const content *c, term *offset, uint64_t size_bytes);
+
+/* Appends, newest first, what was done between two states. `out` grows on the heap. */
+void content_effects(const content *after, const content *before, effects *out);
+/* The state after all runs, given the effects of one. What cannot be summed up becomes opaque. */
+const content *content_repeated(const content *before, effects done, repetition runs,
+                                const char *why);
+/* Later loads from `placeholder` see `actual`. */
+void content_redirect(content *placeholder, const content *actual);
+
+/* repetition.c */
+/* Whether `position` is a fixed stride times the run's number, plus something common to all. */
+bool repetition_stride(const repetition *runs, term *position, wide *stride, term **start);
+/* The number of the run in which `position` equals `wanted`; `exists` says if there is one. */
+term *repetition_find(const repetition *runs, term *position, term *wanted, term **exists);
+/* `t` as it was in the given run. */
+term *repetition_instance(const repetition *runs, term *t, term *number);
+
+/* memory.c */
+typedef struct memory memory; /* NULL is memory as the program starts */
+
+typedef struct {
+    object *object;
+    const content *content;
+    term *freed; /* 0, or the number of the call that freed it */
+} slot;
+
+typedef VEC(slot) slots;
+
+enum { OBJECT_ID_FIRST_DYNAMIC = 1 << 18, OBJECT_ID_LIMIT = 1 << 21 };
+
+slot memory_get(const memory *m, object *o);
+const memory *memory_put(const memory *m, slot s);
+const memory *memory_merge(term *condition, const memory *a, const memory *b);
+/* Appends the slots of `after` that differ from `before`, for objects below an id. */
+void memory_changes(const memory *after, const memory *before, uint32_t id_limit, slots *out);
+
+/* pointer.c */
+targets pointer_targets(term *pointer, const path *p); /* the caller frees them */
+term *pointer_untagged(term *pointer);
+
+#endif

@@ -1,0 +1,68 @@
+/* Splits a pointer into the objects that it may point to. */
+#include "check/memory.h"
+
+enum { TARGETS_MAX = 64 };
+
+term *pointer_untagged(term *pointer)
+{
+    term *plain = pointer;
+    for (size_t i = 0; pointer->flags & HAS_POINTER && i < poly_count(pointer); i++) {
+        addend part = poly_at(pointer, i);
+        term *atom = part.monomial, *bare = atom;
+        if (atom->op == T_TAG) {
+            bare = term_const(0);
+        } else if (atom->op == T_ITE && atom->flags & HAS_POINTER) {
+            term *when_true = pointer_untagged(atom->arg[1]);
+            bare = term_ite(atom->arg[0], when_true, pointer_untagged(atom->arg[2]));
+        }
+        if (bare != atom)
+            plain = term_add(plain, term_scale(term_sub(bare, atom), part.coef));
+    }
+    return plain;
+}
+
+/* The addend that says where the pointer points: a choice first, else its base. */
+static term *leading_part(term *pointer)
+{
+    term *base = NULL;
+    for (size_t i = 0; i < poly_count(pointer); i++) {
+        addend part = poly_at(pointer, i);
+        if (part.coef != 1 || !(part.monomial->flags & HAS_POINTER))
+            continue;
+        if (part.monomial->op == T_ITE || part.monomial->op == T_TAG)
+            return part.monomial;
+        base = base ? base : part.monomial;
+    }
+    return base;
+}
+
+static void split(target t, const path *p, targets *out)
+{
+    term *lead = out->count < TARGETS_MAX ? leading_part(t.offset) : NULL;
+    term *rest = lead ? term_sub(t.offset, lead) : NULL;
+    if (!lead) {
+        VEC_PUSH(NULL, *out, t);
+    } else if (lead->op == T_ADDRESS) {
+        VEC_PUSH(NULL, *out, (target){lead->object, rest, t.guard, t.window});
+    } else if (lead->op == T_TAG) {
+        split((target){NULL, rest, t.guard, lead->window}, p, out);
+    } else if (lead->op == T_VAR) {
+        /* A loop's pointer, before its stride is known: somewhere near where it started. */
+        term *moved = term_opaque(RANGE_ALL, lead->symbol->about, lead);
+        split((target){NULL, term_add(lead->symbol->origin, moved), t.guard, NULL}, p, out);
+    } else {
+        term *taken = path_settle(p, lead->arg[0]);
+        for (int side = 1; side <= 2; side++) {
+            term *guard = term_and(t.guard, side == 1 ? taken : term_not(taken));
+            if (!term_is(guard, 0))
+                split((target){NULL, term_add(rest, lead->arg[side]), guard, t.window}, p, out);
+        }
+    }
+}
+
+targets pointer_targets(term *pointer, const path *p)
+{
+    targets all = {0};
+    split((target){NULL, pointer, term_bool(true), NULL}, p, &all);
+    return all;
+}

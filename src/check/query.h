@@ -1,0 +1,34 @@
+/* One question for the solver: can an access be reached with a bad condition true? */
+#ifndef WARPSAN_CHECK_QUERY_H
+#define WARPSAN_CHECK_QUERY_H
+
+#include "check/bounds.h"
+#include "check/obligation.h"
+
+typedef struct {
+    terms facts;  /* all that holds where the access is reached */
+    terms tested; /* those facts that the user's host code tests */
+    term *bad;
+    terms shown; /* whose values a witness reports; simplified along with the facts */
+    bounds known;
+    bool is_impossible;
+    bool assumes_no_overflow;
+} query;
+
+typedef enum {
+    MODEST_INPUTS, /* an input with no tested upper limit is not negative and overflows nothing */
+    ALL_INPUTS,
+} input_scope;
+
+/* Takes over `shown`. */
+query query_create(const obligation *o, term *bad, terms shown, input_scope scope);
+void query_free(query *q);
+
+/* The facts that share symbols with the bad condition, and that condition. The caller frees them.
+ */
+terms query_slice(const query *q);
+
+/* The condition that nothing opaque has a say in whether the query holds. */
+term *query_certainty(const query *q);
+
+#endif

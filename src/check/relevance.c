@@ -1,0 +1,111 @@
+/* Which facts bear on a query, and when its answer rests on nothing opaque. */
+#include "check/query.h"
+
+static bool shares_symbol(terms symbols, const intmap *wanted)
+{
+    VEC_EACH (s, symbols)
+        if (intmap_get(wanted, (*s)->id))
+            return true;
+    return false;
+}
+
+static void want_symbols(terms symbols, intmap *wanted)
+{
+    VEC_EACH (s, symbols)
+        intmap_put(wanted, (*s)->id, *s);
+}
+
+terms query_slice(const query *q)
+{
+    terms slice = {0}, *symbols = heap_alloc((q->facts.count + 1) * sizeof *symbols);
+    intmap wanted = {0};
+    symbols[q->facts.count] = term_symbols(q->bad, 0);
+    want_symbols(symbols[q->facts.count], &wanted);
+    VEC_PUSH(NULL, slice, q->bad);
+    for (size_t i = 0; i < q->facts.count; i++)
+        symbols[i] = term_symbols(q->facts.at[i], 0);
+    for (size_t before = 0; before != slice.count;) {
+        before = slice.count;
+        for (size_t i = 0; i < q->facts.count; i++) {
+            if (!shares_symbol(symbols[i], &wanted))
+                continue;
+            want_symbols(symbols[i], &wanted);
+            VEC_PUSH(NULL, slice, q->facts.at[i]);
+            VEC_FREE(symbols[i]);
+        }
+    }
+    for (size_t i = 0; i <= q->facts.count; i++)
+        VEC_FREE(symbols[i]);
+    free(symbols);
+    intmap_free(&wanted);
+    return slice;
+}
+
+typedef struct {
+    intmap done;
+    bool lenient; /* the host's tests of values that have nothing to do with the input may pass */
+} judge;
+
+/* Whether it is made of opaque values alone, none of them computed from anything free. */
+static bool is_unrelated(const term *t)
+{
+    if (t->op == T_VAR || t->op == T_READ)
+        return t->symbol->kind == SYM_OPAQUE && !(t->symbol->var->flags & HAS_FREE);
+    if (!(t->flags & HAS_FREE))
+        return true;
+    for (size_t i = 0; i < t->count; i++)
+        if (t->op == T_ITE ? i && t->arg[i]->op != T_ITE && !is_unrelated(t->arg[i])
+                           : !is_unrelated(t->arg[i]))
+            return false;
+    return true;
+}
+
+static term *certainty(judge *j, term *t);
+
+static term *certainty_of_parts(judge *j, term *t)
+{
+    if (t->op == T_VAR || t->op == T_READ) {
+        if (t->symbol->kind == SYM_OPAQUE || t->symbol->screened)
+            return term_bool(false);
+    } else if (t->op == T_CONCAT || t->op == T_RATIO) {
+        return term_bool(false);
+    } else if (t->op == T_ITE) {
+        term *a = term_implies(t->arg[0], certainty(j, t->arg[1]));
+        term *b = term_or(t->arg[0], certainty(j, t->arg[2]));
+        return term_and(certainty(j, t->arg[0]), term_and(a, b));
+    } else if (t->op == T_AND) {
+        term *a = certainty(j, t->arg[0]), *b = certainty(j, t->arg[1]);
+        term *a_decides = term_and(a, term_not(t->arg[0])),
+             *b_decides = term_and(b, term_not(t->arg[1]));
+        term *both = term_and(a, b);
+        return term_is(both, 1) ? both : term_or(both, term_or(a_decides, b_decides));
+    } else if ((t->op == T_GE || t->op == T_EQ) && j->lenient && !(t->flags & HAS_THREAD) &&
+               t->flags & HAS_OPAQUE && is_unrelated(t)) {
+        return term_bool(true);
+    }
+    term *all = t->op == T_DIV || t->op == T_REM ? term_nonzero(t->arg[1]) : term_bool(true);
+    for (size_t i = 0; i < t->count; i++)
+        all = term_and(all, certainty(j, t->arg[i]));
+    return all;
+}
+
+static term *certainty(judge *j, term *t)
+{
+    term *known = intmap_get(&j->done, t->id);
+    if (!known) {
+        known = certainty_of_parts(j, t);
+        intmap_put(&j->done, t->id, known);
+    }
+    return known;
+}
+
+term *query_certainty(const query *q)
+{
+    judge strict = {0}, lenient = {.lenient = true};
+    term *all = certainty(&strict, q->bad);
+    VEC_EACH (fact, q->facts)
+        all = term_and(all, certainty(&lenient, *fact));
+    intmap_free(&strict.done);
+    intmap_free(&lenient.done);
+    return all;
+}

@@ -1,0 +1,280 @@
+/* Finds a small solution of a query, and tells it in the user's terms. */
+#include "check/verdict.h"
+
+enum { SEARCH_ROUNDS = 12, SHRINK_ROUNDS = 3, SHRINK_STEPS = 6, INPUTS_SHOWN_MAX = 12 };
+enum { AT_OFFSET, AT_SIZE, AT_LIMIT, AT_FREED, AT_LAUNCH };
+
+terms witness_terms(const obligation *o, term *offset, term *limit)
+{
+    terms shown = {0};
+    term *zero = term_const(0), *fixed[] = {offset, o->size, limit, o->freed ? o->freed : zero};
+    for (size_t i = 0; i < COUNT_OF(fixed); i++)
+        VEC_PUSH(NULL, shown, fixed[i]);
+    for (int axis = 0; axis < 3; axis++) {
+        const launch *l = o->launch;
+        VEC_PUSH(NULL, shown, l ? l->thread_index[axis] : zero);
+        VEC_PUSH(NULL, shown, l ? l->block_index[axis] : zero);
+        VEC_PUSH(NULL, shown, l ? l->block[axis] : zero);
+        VEC_PUSH(NULL, shown, l ? l->grid[axis] : zero);
+    }
+    return shown;
+}
+
+typedef struct {
+    arena *mem;
+    const command_line *line;
+    query *q;
+    solver *s;
+    unsigned effort;
+    terms symbols;  /* of the whole query */
+    terms decisive; /* those that the solution takes its course from */
+    intmap visited;
+    term *wish; /* what has been settled of the solution so far */
+    bool overflows;
+} hunt;
+
+static bool is_size_input(const term *t)
+{
+    return t->symbol->kind == SYM_INPUT && !t->symbol->is_data;
+}
+
+/* Sizes from 1 to `largest`, where the program allows that; data no further from zero. */
+static term *all_within(hunt *h, wide smallest, wide largest)
+{
+    term *all = term_bool(true);
+    VEC_EACH (each, h->symbols) {
+        range r = bounds_of(&h->q->known, *each);
+        if ((*each)->symbol->kind != SYM_INPUT || *each == h->line->count)
+            continue;
+        wide low = is_size_input(*each) && r.hi >= smallest ? smallest : -largest;
+        wide high = MAX(r.lo, 0) + largest;
+        all = term_and(all, term_between(term_const(MIN(low, r.hi)), *each, term_const(high + 1)));
+    }
+    return all;
+}
+
+static answer search(hunt *h)
+{
+    static const struct {
+        wide smallest, largest;
+    } stages[] = {{1, 4}, {1, 40}, {1, 1100}, {0, 70000}};
+    term *previous = NULL;
+    for (size_t i = 0; i < COUNT_OF(stages); i++) {
+        h->wish = all_within(h, stages[i].smallest, stages[i].largest);
+        if (h->wish != previous &&
+            solver_solve(h->s, h->wish, SEARCH_ROUNDS * h->effort) == ANSWER_YES)
+            return ANSWER_YES;
+        previous = h->wish;
+    }
+    h->wish = term_bool(true);
+    return solver_solve(h->s, h->wish, SEARCH_ROUNDS * h->effort);
+}
+
+/* Brings a value nearer to zero by bisection, and holds it there. */
+static void shrink(hunt *h, term *t, wide floor)
+{
+    wide sign = solver_value(h->s, t) < 0 ? -1 : 1;
+    term *size = term_scale(t, sign);
+    wide low = MAX(floor, bounds_of(&h->q->known, size).lo), high = solver_value(h->s, size);
+    for (int step = 0; step < 2 * SHRINK_STEPS && low < high; step++) {
+        wide trial = step ? low + (high - low) / 2 : low;
+        term *wish = term_and(h->wish, term_between(term_const(low), size, term_const(trial + 1)));
+        if (solver_solve(h->s, wish, SHRINK_ROUNDS) == ANSWER_YES)
+            high = solver_value(h->s, size);
+        else
+            low = trial + 1;
+    }
+    h->wish = term_and(h->wish, term_eq(size, term_const(high)));
+}
+
+/* Collects the symbols on the sides of choices that the solution takes. */
+static void follow(hunt *h, term *t)
+{
+    if (term_is_const(t) || intmap_get(&h->visited, t->id))
+        return;
+    intmap_put(&h->visited, t->id, t);
+    if (t->op == T_ITE) {
+        follow(h, t->arg[0]);
+        follow(h, t->arg[solver_value(h->s, t->arg[0]) ? 1 : 2]);
+    } else if (t->op == T_AND && !solver_value(h->s, t)) {
+        follow(h, t->arg[solver_value(h->s, t->arg[0]) ? 1 : 0]);
+    } else {
+        for (size_t i = 0; i < t->count; i++)
+            follow(h, t->arg[i]);
+    }
+    if (t->op == T_VAR || t->op == T_READ)
+        VEC_PUSH(NULL, h->decisive, t);
+    if (t->op == T_WRAP && solver_value(h->s, t) != solver_value(h->s, t->arg[0]))
+        h->overflows |=
+            wide_abs(solver_value(h->s, t->arg[0])) >= POWER_OF_2(wide_abs(t->value) - 1);
+}
+
+static int by_age(const void *a, const void *b)
+{
+    const term *left = *(term *const *)a, *right = *(term *const *)b;
+    if (left->op == T_READ && right->op == T_READ && left->symbol == right->symbol &&
+        term_is_const(left->arg[0]) && term_is_const(right->arg[0]))
+        return left->arg[0]->value < right->arg[0]->value ? -1 : 1;
+    return left->newest != right->newest ? (left->newest < right->newest ? -1 : 1)
+           : left->id < right->id        ? -1
+                                         : 1;
+}
+
+/* Only facts that are more than a range show that an input matters. */
+static void find_decisive(hunt *h, bool all_facts)
+{
+    intmap_free(&h->visited);
+    h->decisive.count = 0;
+    h->overflows = false;
+    follow(h, h->q->bad);
+    terms facts = all_facts ? h->q->facts : query_slice(h->q);
+    VEC_EACH (fact, facts) {
+        term *tested = (*fact)->op == T_GE ? (*fact)->arg[0] : NULL;
+        term *atom = tested && poly_count(tested) == 1 ? poly_at(tested, 0).monomial : NULL;
+        if (all_facts || !atom || (atom->op != T_VAR && atom->op != T_READ))
+            follow(h, *fact);
+    }
+    if (!all_facts)
+        VEC_FREE(facts);
+    if (h->decisive.count > 1)
+        qsort((void *)h->decisive.at, h->decisive.count, sizeof(term *), by_age);
+}
+
+static void shrink_all(hunt *h)
+{
+    if (h->line->count)
+        shrink(h, h->line->count, 1);
+    find_decisive(h, false);
+    terms inputs = h->decisive;
+    h->decisive = (terms){0};
+    for (size_t i = 0, done = 0; i < inputs.count && done < INPUTS_SHOWN_MAX; i++)
+        if (is_size_input(inputs.at[i]) && inputs.at[i] != h->line->count && ++done)
+            shrink(h, inputs.at[i], 1);
+    VEC_FREE(inputs);
+    shrink(h, h->q->shown.at[AT_OFFSET], 0);
+}
+
+static const char *source_of(hunt *h, term *input)
+{
+    if (input->op != T_READ || input->symbol != h->line->numbers)
+        return input->symbol->about;
+    wide index = solver_value(h->s, input->arg[0]);
+    if (index >= OPTION_INDEX_BASE)
+        return arena_printf(h->mem, "option -%c", (char)(index - OPTION_INDEX_BASE));
+    return arena_printf(h->mem, "argv[%d]", (int)index);
+}
+
+static const char *name_of(hunt *h, term *input)
+{
+    const symbol *source = input->symbol;
+    if (input->op != T_READ || source == h->line->numbers || !source->var->name)
+        return input->name;
+    wide index = solver_value(h->s, input->arg[0]) / MAX(source->element_bytes, 1);
+    return arena_printf(h->mem, "%s[%s]", source->var->name, wide_format(index).text);
+}
+
+static void describe_inputs(hunt *h, fault *f)
+{
+    find_decisive(h, false);
+    f->overflows = h->overflows;
+    f->is_command_line = h->line->count != NULL;
+    VEC_EACH (each, h->decisive) {
+        if ((*each)->symbol->kind != SYM_INPUT || *each == h->line->count)
+            continue;
+        witness_input input = {name_of(h, *each), source_of(h, *each), solver_value(h->s, *each)};
+        f->is_command_line &= (*each)->symbol == h->line->numbers;
+        bool is_repeat = false;
+        VEC_EACH (earlier, f->inputs)
+            is_repeat |= text_is(earlier->source, input.source) && earlier->value == input.value &&
+                         (!input.name || (earlier->name && text_is(earlier->name, input.name)));
+        if (!is_repeat && f->inputs.count < INPUTS_SHOWN_MAX)
+            VEC_PUSH(h->mem, f->inputs, input);
+    }
+}
+
+static void place_argument(hunt *h, words *options, words positions, term *read)
+{
+    wide index = solver_value(h->s, read->arg[0]), value = solver_value(h->s, read);
+    const char *text = arena_printf(h->mem, "%s", wide_format(value).text);
+    if (read->symbol == h->line->spellings) {
+        if (value < 0 || value >= (wide)h->line->known_words.count)
+            return;
+        text = h->line->known_words.at[value];
+    }
+    if (index > OPTION_INDEX_BASE + ' ' && index < OPTION_INDEX_BASE + 127) {
+        VEC_PUSH(h->mem, *options, arena_printf(h->mem, "-%c", (char)(index - OPTION_INDEX_BASE)));
+        VEC_PUSH(h->mem, *options, text);
+    } else if (index >= 1 && index <= (wide)positions.count &&
+               (!positions.at[index - 1] || read->symbol == h->line->spellings)) {
+        positions.at[index - 1] = text;
+    }
+}
+
+static void describe_command_line(hunt *h, fault *f)
+{
+    enum { ARGUMENTS_SHOWN_MAX = 64 };
+    size_t count = (size_t)solver_value(h->s, h->line->count) - 1;
+    f->is_command_line &= count <= ARGUMENTS_SHOWN_MAX;
+    if (!f->is_command_line)
+        return;
+    words positions = {ARENA_ARRAY(h->mem, const char *, count + 1), count};
+    find_decisive(h, true);
+    VEC_EACH (each, h->decisive)
+        if ((*each)->op == T_READ &&
+            ((*each)->symbol == h->line->numbers || (*each)->symbol == h->line->spellings))
+            place_argument(h, &f->arguments, positions, *each);
+    /* What the query says nothing about is most often a count of repetitions. */
+    for (size_t i = f->arguments.count; i < count; i++)
+        VEC_PUSH(h->mem, f->arguments, positions.at[i] ? positions.at[i] : "1");
+}
+
+static void describe(hunt *h, const trace *t, fault *f)
+{
+    term **shown = h->q->shown.at;
+    f->offset = solver_value(h->s, shown[AT_OFFSET]);
+    f->size = solver_value(h->s, shown[AT_SIZE]);
+    f->limit = solver_value(h->s, shown[AT_LIMIT]);
+    wide freed = solver_value(h->s, shown[AT_FREED]);
+    f->freed = freed >= 1 && freed <= (wide)t->frees.count ? t->frees.at[freed - 1] : NULL;
+    for (int axis = 0; axis < 3; axis++) {
+        wide *places[] = {f->thread, f->block, f->block_size, f->grid_size};
+        for (int i = 0; i < 4; i++)
+            places[i][axis] = solver_value(h->s, shown[AT_LAUNCH + 4 * axis + i]);
+    }
+    describe_inputs(h, f);
+    if (h->line->count)
+        describe_command_line(h, f);
+}
+
+static void prepare(hunt *h, term *certainty)
+{
+    term *all = h->q->bad;
+    VEC_EACH (fact, h->q->facts)
+        all = term_and(all, *fact);
+    h->symbols = term_symbols(all, 0);
+    solver_assert(h->s, all);
+    solver_assert(h->s, certainty);
+    VEC_EACH (each, h->q->shown)
+        solver_watch(h->s, *each);
+    if (h->line->count)
+        solver_watch(h->s, h->line->count);
+}
+
+answer witness_find(arena *mem, const trace *t, query *q, unsigned effort, fault *out)
+{
+    term *certainty = query_certainty(q);
+    if (term_is(certainty, 0))
+        return ANSWER_NO;
+    hunt h = {mem, &t->arguments, q, solver_create(&q->known, effort), effort};
+    prepare(&h, certainty);
+    answer found = search(&h);
+    if (found == ANSWER_YES) {
+        shrink_all(&h);
+        describe(&h, t, out);
+    }
+    solver_destroy(h.s);
+    VEC_FREE(h.symbols);
+    VEC_FREE(h.decisive);
+    intmap_free(&h.visited);
+    return found;
+}

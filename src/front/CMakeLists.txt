@@ -1,0 +1,27 @@
+# The clang front end of `warpsan check` and `warpsan cc`. The rest of warpsan builds without it.
+find_program(LLVM_CONFIG NAMES llvm-config-22 llvm-config)
+if(LLVM_CONFIG)
+  execute_process(COMMAND ${LLVM_CONFIG} --version --includedir --libdir --bindir
+                  OUTPUT_VARIABLE llvm_facts OUTPUT_STRIP_TRAILING_WHITESPACE)
+  string(REPLACE "\n" ";" llvm_facts "${llvm_facts}")
+  list(POP_FRONT llvm_facts llvm_version llvm_include llvm_lib llvm_bin)
+endif()
+if(llvm_version MATCHES "^22\\." AND EXISTS ${llvm_include}/llvm-c/Core.h)
+  find_library(LLVM_LIBRARY NAMES LLVM-22 LLVM HINTS ${llvm_lib})
+endif()
+if(NOT LLVM_LIBRARY)
+  message(STATUS "LLVM 22 was not found: building without `warpsan check` and `warpsan cc`")
+  return()
+endif()
+
+add_library(llvm_c INTERFACE)
+target_include_directories(llvm_c SYSTEM INTERFACE ${llvm_include})
+target_link_libraries(llvm_c INTERFACE ${LLVM_LIBRARY})
+
+set_source_files_properties(clang.c PROPERTIES COMPILE_DEFINITIONS
+                            WARPSAN_CLANG="${llvm_bin}/clang")
+warpsan_library(front SOURCES clang.c ir.c nvcc_args.c source.c
+                USES base LINKS llvm_c ${JANSSON_LIBRARY})
+
+# Reports treat a header under include/crt as the toolchain's, not the user's.
+configure_file(prelude.cuh ${WARPSAN_LIB_DIR}/include/crt/warpsan_prelude.h COPYONLY)

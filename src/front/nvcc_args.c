@@ -1,0 +1,279 @@
+/* Reads nvcc's options, from one table. A host compiler's usual options are read too. */
+#include "front/nvcc_args.h"
+
+#include "base/file.h"
+
+#include <ctype.h>
+
+enum { OPTIONS_FILE_DEPTH_MAX = 8 };
+
+typedef enum {
+    NO_VALUE,
+    VALUE,  /* -name value, -name=value */
+    LIST,   /* a VALUE, split at commas */
+    JOINED, /* a VALUE, or -namevalue */
+} option_form;
+
+typedef enum {
+    IGNORE,
+    LANGUAGE,
+    HOST,
+    HOST_LIST,
+    LINK,
+    DEVICE,
+    PTXAS,
+    DEPENDENCIES,
+    TARGET,
+    OUTPUT,
+    CUDART,
+    HOST_COMPILER,
+    INPUT_LANGUAGE,
+    OPTIONS_FILE,
+    COMPILE,
+    COMPILE_RELOCATABLE,
+    RELOCATABLE,
+    DEVICE_LINK,
+    LINE_INFO,
+    VERBOSE,
+} option_role;
+
+typedef struct {
+    const char *name, *long_name;
+    option_form form;
+    option_role role;
+    const char *spelling; /* for clang, followed by the value; NULL keeps the name */
+} option;
+
+static const option options[] = {
+    {"-isystem", "--system-include", JOINED, LANGUAGE},
+    {"-iquote", NULL, JOINED, LANGUAGE},
+    {"-include", "--pre-include", LIST, LANGUAGE},
+    {"-std", "--std", VALUE, LANGUAGE, "-std="},
+    {"-Xcompiler", "--compiler-options", LIST, HOST_LIST},
+    {"-Xlinker", "--linker-options", LIST, LINK, "-Wl,"},
+    {"-Xptxas", "--ptxas-options", LIST, PTXAS, ""},
+    {"-maxrregcount", "--maxrregcount", VALUE, PTXAS, "--maxrregcount="},
+    {"-arch", "--gpu-architecture", VALUE, TARGET, "-arch="},
+    {"-code", "--gpu-code", VALUE, TARGET, "-code="},
+    {"-gencode", "--generate-code", VALUE, TARGET, "-gencode="},
+    {"-cudart", "--cudart", VALUE, CUDART},
+    {"-ccbin", "--compiler-bindir", VALUE, HOST_COMPILER},
+    {"-optf", "--options-file", LIST, OPTIONS_FILE},
+    {"-rdc", "--relocatable-device-code", VALUE, RELOCATABLE},
+    {"-dc", "--device-c", NO_VALUE, COMPILE_RELOCATABLE},
+    {"-dlink", "--device-link", NO_VALUE, DEVICE_LINK},
+    {"-c", "--compile", NO_VALUE, COMPILE},
+    {"-x", "--x", VALUE, INPUT_LANGUAGE},
+    {"-g", "--debug", NO_VALUE, HOST},
+    {"-w", "--disable-warnings", NO_VALUE, HOST},
+    {"-pg", "--profile", NO_VALUE, HOST},
+    {"-G", "--device-debug", NO_VALUE, LINE_INFO},
+    {"-lineinfo", "--generate-line-info", NO_VALUE, LINE_INFO},
+    {"-v", "--verbose", NO_VALUE, VERBOSE},
+    {"-shared", "--shared", NO_VALUE, LINK},
+    {"-use_fast_math", "--use_fast_math", NO_VALUE, DEVICE, "-ffast-math"},
+    {"-MD", "--generate-dependencies-with-compile", NO_VALUE, DEPENDENCIES},
+    {"-MMD", "--generate-nonsystem-dependencies-with-compile", NO_VALUE, DEPENDENCIES},
+    {"-MP", "--generate-dependency-targets", NO_VALUE, DEPENDENCIES},
+    {"-MF", "--dependency-output", VALUE, DEPENDENCIES},
+    {"-MT", "--dependency-target-name", VALUE, DEPENDENCIES},
+    {"-m64", "--m64", NO_VALUE, IGNORE},
+    {"-t", "--threads", VALUE, IGNORE},
+    {"-Werror", "--Werror", NO_VALUE, IGNORE},
+    {"-Xcudafe", NULL, VALUE, IGNORE},
+    {"-Xfatbin", "--fatbin-options", VALUE, IGNORE},
+    {"-diag-suppress", "--diag-suppress", VALUE, IGNORE},
+    {"-keep", "--keep", NO_VALUE, IGNORE},
+    {"-keep-dir", "--keep-dir", VALUE, IGNORE},
+    {"-extended-lambda", "--extended-lambda", NO_VALUE, IGNORE},
+    {"-expt-extended-lambda", "--expt-extended-lambda", NO_VALUE, IGNORE},
+    {"-expt-relaxed-constexpr", "--expt-relaxed-constexpr", NO_VALUE, IGNORE},
+    {"-Wno-deprecated-gpu-targets", "--Wno-deprecated-gpu-targets", NO_VALUE, IGNORE},
+    {"-allow-unsupported-compiler", "--allow-unsupported-compiler", NO_VALUE, IGNORE},
+    {"-forward-unknown-to-host-compiler", "--forward-unknown-to-host-compiler", NO_VALUE, IGNORE},
+    {"-forward-unknown-to-host-linker", "--forward-unknown-to-host-linker", NO_VALUE, IGNORE},
+    /* These match by prefix, so they come last. */
+    {"-I", "--include-path", JOINED, LANGUAGE},
+    {"-D", "--define-macro", JOINED, LANGUAGE},
+    {"-U", "--undefine-macro", JOINED, LANGUAGE},
+    {"-O", "--optimize", JOINED, HOST},
+    {"-L", "--library-path", JOINED, LINK},
+    {"-l", "--library", JOINED, LINK},
+    {"-o", "--output-file", JOINED, OUTPUT},
+};
+
+typedef struct {
+    arena *mem;
+    const char *folder;
+    nvcc_args *out;
+    diag *d;
+    int depth;
+} parser;
+
+void words_append(arena *mem, words *to, words more)
+{
+    VEC_EACH (word, more)
+        VEC_PUSH(mem, *to, *word);
+}
+
+/* Copies one word to `word` and returns what follows it. */
+static const char *take_word(const char *at, char *word)
+{
+    for (char quote = 0; *at && (quote || !isspace((unsigned char)*at)); at++) {
+        if (*at == '\\' && at[1] && (!quote || (quote == '"' && strchr("\"\\$`", at[1]))))
+            *word++ = *++at;
+        else if (quote ? *at == quote : *at == '"' || *at == '\'')
+            quote = (char)(quote ? 0 : *at);
+        else
+            *word++ = *at;
+    }
+    *word = 0;
+    return at;
+}
+
+words words_split(arena *mem, const char *command)
+{
+    words all = {0};
+    char *next = arena_alloc(mem, strlen(command) + 1);
+    while (*(command += strspn(command, " \t\r\n\v\f"))) {
+        command = take_word(command, next);
+        VEC_PUSH(mem, all, next);
+        next += strlen(next) + 1;
+    }
+    return all;
+}
+
+/* What follows the option's name in `word`, or NULL if it is another option. */
+static const char *match(const option *o, const char *word)
+{
+    const char *names[] = {o->name, o->long_name};
+    for (int i = 0; i < 2 && names[i]; i++) {
+        if (!text_starts_with(word, names[i]))
+            continue;
+        const char *rest = word + strlen(names[i]);
+        if (!*rest || *rest == '=' || (o->form == JOINED && i == 0))
+            return rest;
+    }
+    return NULL;
+}
+
+static void note_architecture(parser *p, const char *value)
+{
+    const char *number = strpbrk(value, "0123456789");
+    if (number && !p->out->arch)
+        p->out->arch = arena_printf(p->mem, "sm_%.*s", (int)strspn(number, "0123456789af"), number);
+}
+
+static void add_host_option(parser *p, const char *word)
+{
+    bool is_language = word[0] == '-' && word[1] && strchr("DIU", word[1]);
+    words *to = is_language ? &p->out->language : &p->out->host;
+    VEC_PUSH(p->mem, *(text_starts_with(word, "-Wl,") ? &p->out->link : to), word);
+}
+
+static status parse_words(parser *p, words arguments);
+
+static status read_options_file(parser *p, const char *path)
+{
+    if (p->depth == OPTIONS_FILE_DEPTH_MAX)
+        return DIAG(p->d, ST_BAD_INPUT, "%s: options files include each other without end", path);
+    if (p->folder && path[0] != '/')
+        path = arena_printf(p->mem, "%s/%s", p->folder, path);
+    str text;
+    status st = file_read(p->mem, path, &text, p->d);
+    parser inner = *p;
+    inner.depth++;
+    return st == ST_OK ? parse_words(&inner, words_split(p->mem, text.at)) : st;
+}
+
+static void apply_setting(nvcc_args *out, option_role role, const char *value)
+{
+    out->output = role == OUTPUT ? value : out->output;
+    out->cudart = role == CUDART ? value : out->cudart;
+    out->host_compiler = role == HOST_COMPILER ? value : out->host_compiler;
+    out->all_cuda |= role == INPUT_LANGUAGE && (text_is(value, "cu") || text_is(value, "cuda"));
+    out->compile_only |= role == COMPILE || role == COMPILE_RELOCATABLE;
+    out->relocatable |= role == COMPILE_RELOCATABLE || (role == RELOCATABLE && *value == 't');
+    out->device_link |= role == DEVICE_LINK;
+    out->line_info |= role == LINE_INFO;
+    out->verbose |= role == VERBOSE;
+}
+
+static status apply(parser *p, const option *o, const char *value)
+{
+    nvcc_args *out = p->out;
+    words *lists[] = {
+        [LANGUAGE] = &out->language, [HOST] = &out->host,   [LINK] = &out->link,
+        [DEVICE] = &out->device,     [PTXAS] = &out->ptxas, [DEPENDENCIES] = &out->dependencies,
+        [TARGET] = &out->targets,
+    };
+    if (o->role == OPTIONS_FILE)
+        return read_options_file(p, value);
+    if (o->role == TARGET)
+        note_architecture(p, value);
+    if (o->role == HOST_LIST) {
+        words parts = words_split(p->mem, value);
+        VEC_EACH (part, parts)
+            add_host_option(p, *part);
+    } else if (o->role < COUNT_OF(lists) && lists[o->role]) {
+        const char *name = o->spelling ? o->spelling : o->name;
+        VEC_PUSH(p->mem, *lists[o->role], arena_printf(p->mem, "%s%s", name, value));
+    } else {
+        apply_setting(out, o->role, value);
+    }
+    return ST_OK;
+}
+
+static status apply_each(parser *p, const option *o, const char *value)
+{
+    bool splits = o->form == LIST || (o->form == JOINED && o->role != OUTPUT && o->name[1] != 'D');
+    if (!splits || text_starts_with(value, "-Wl,"))
+        return apply(p, o, value);
+    for (;; value++) {
+        size_t length = strcspn(value, ",");
+        status st = apply(p, o, arena_strndup(p->mem, value, length));
+        value += length;
+        if (st != ST_OK || !*value)
+            return st;
+    }
+}
+
+static status parse_other(parser *p, const char *word)
+{
+    if (word[0] == '@')
+        return read_options_file(p, word + 1);
+    if (word[0] != '-')
+        VEC_PUSH(p->mem, p->out->inputs, word);
+    else if (word[1] == 'W' || word[1] == 'g' || text_is(word, "-pthread") ||
+             (word[1] == 'f' && !text_starts_with(word, "-fatbin")) ||
+             text_starts_with(word, "-march="))
+        add_host_option(p, word);
+    else
+        VEC_PUSH(p->mem, p->out->unknown, word);
+    return ST_OK;
+}
+
+static status parse_words(parser *p, words arguments)
+{
+    status st = ST_OK;
+    for (size_t i = 0; i < arguments.count && st == ST_OK; i++) {
+        const char *word = arguments.at[i], *rest = NULL;
+        const option *o = options;
+        while (o < options + COUNT_OF(options) && !(rest = match(o, word)))
+            o++;
+        if (!rest)
+            st = parse_other(p, word);
+        else if (*rest || o->form == NO_VALUE)
+            st = apply_each(p, o, rest + (*rest == '='));
+        else if (++i < arguments.count)
+            st = apply_each(p, o, arguments.at[i]);
+        else
+            st = DIAG(p->d, ST_BAD_INPUT, "option '%s' needs a value", word);
+    }
+    return st;
+}
+
+status nvcc_args_parse(arena *mem, words arguments, const char *folder, nvcc_args *out, diag *d)
+{
+    return parse_words(&(parser){mem, folder, out, d, 0}, arguments);
+}

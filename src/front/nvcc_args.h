@@ -1,0 +1,35 @@
+/* nvcc's command line, sorted by what each argument means to clang. */
+#ifndef WARPSAN_FRONT_NVCC_ARGS_H
+#define WARPSAN_FRONT_NVCC_ARGS_H
+
+#include "base/diag.h"
+#include "base/vec.h"
+
+#include <stdbool.h>
+
+typedef VEC(const char *) words;
+
+typedef struct {
+    words inputs;
+    words language;     /* macros, include folders and the standard, in clang's spelling */
+    words host;         /* for the host compiler */
+    words link;         /* for the linker */
+    words device;       /* for device code generation, in clang's spelling */
+    words ptxas;        /* for the assembler */
+    words dependencies; /* the -M family */
+    words targets;      /* -arch, -code and -gencode, as nvcc spells them */
+    words unknown;      /* options that are not in the table */
+    const char *arch;   /* the first architecture named: "sm_90"; or NULL */
+    const char *output, *cudart, *host_compiler;
+    bool all_cuda; /* -x cu */
+    bool compile_only, relocatable, device_link, line_info, verbose;
+} nvcc_args;
+
+/* Adds to `out`. Options files are read relative to `folder`, which may be NULL. */
+status nvcc_args_parse(arena *mem, words arguments, const char *folder, nvcc_args *out, diag *d);
+
+/* Splits a command as a shell would, without expanding anything. */
+words words_split(arena *mem, const char *command);
+void words_append(arena *mem, words *to, words more);
+
+#endif

@@ -1,0 +1,56 @@
+/* Included before each CUDA source: what nvcc declares on its own and clang does not. */
+#pragma once
+#pragma clang system_header
+
+#include <cmath>
+#include <type_traits>
+
+#define __CUDACC_EXTENDED_LAMBDA__ 1
+#define __CUDACC_RELAXED_CONSTEXPR__ 1
+
+using std::isfinite;
+using std::isinf;
+using std::isnan;
+using std::signbit;
+
+/* Host code may call these unqualified. Overloads that a program defines itself are preferred. */
+#define WARPSAN_MIXED(A, B)                                                                     \
+    typename std::enable_if<(std::is_arithmetic<A>::value || std::is_enum<A>::value) &&         \
+                                (std::is_arithmetic<B>::value || std::is_enum<B>::value),       \
+                            decltype(A() + B())>::type
+
+template <class A, class B> __host__ inline WARPSAN_MIXED(A, B) min(A a, B b)
+{
+    return a < b ? a : b;
+}
+
+template <class A, class B> __host__ inline WARPSAN_MIXED(A, B) max(A a, B b)
+{
+    return a < b ? b : a;
+}
+
+#undef WARPSAN_MIXED
+
+/* Cache hints change no result, so plain accesses stand in for them. */
+#define WARPSAN_HINTED_LOAD(name)                                      \
+    template <class T> __device__ __forceinline__ T name(const T *from) \
+    {                                                                  \
+        return *from;                                                  \
+    }
+#define WARPSAN_HINTED_STORE(name)                                                               \
+    template <class T>                                                                           \
+    __device__ __forceinline__ void name(T *to, const typename std::remove_cv<T>::type &value) \
+    {                                                                                            \
+        *to = value;                                                                             \
+    }
+
+WARPSAN_HINTED_LOAD(__ldca)
+WARPSAN_HINTED_LOAD(__ldcs)
+WARPSAN_HINTED_LOAD(__ldlu)
+WARPSAN_HINTED_STORE(__stwb)
+WARPSAN_HINTED_STORE(__stcg)
+WARPSAN_HINTED_STORE(__stcs)
+WARPSAN_HINTED_STORE(__stwt)
+
+#undef WARPSAN_HINTED_LOAD
+#undef WARPSAN_HINTED_STORE

@@ -1,0 +1,76 @@
+/* Tells source files' languages, and reads compilation databases. */
+#include "front/source.h"
+
+#include "base/str.h"
+
+#include <jansson.h>
+
+source_language source_language_of(const char *path, const nvcc_args *args)
+{
+    const char *suffix = strrchr(path, '.');
+    if (!suffix)
+        suffix = "";
+    bool is_cxx = text_is(suffix, ".cpp") || text_is(suffix, ".cc") || text_is(suffix, ".cxx") ||
+                  text_is(suffix, ".C");
+    bool is_c = text_is(suffix, ".c"), is_header = text_is(suffix, ".cuh");
+    if (text_is(suffix, ".cu") || (args->all_cuda && (is_c || is_cxx || is_header)))
+        return LANGUAGE_CUDA;
+    if (is_cxx)
+        return LANGUAGE_CXX;
+    return is_c ? LANGUAGE_C : LANGUAGE_NONE;
+}
+
+static const char *copy_string(arena *mem, const json_t *value)
+{
+    const char *text = json_string_value(value);
+    return text ? arena_strndup(mem, text, strlen(text)) : NULL;
+}
+
+static words entry_command(arena *mem, const json_t *entry)
+{
+    const char *command = json_string_value(json_object_get(entry, "command"));
+    if (command)
+        return words_split(mem, command);
+    words all = {0};
+    const json_t *list = json_object_get(entry, "arguments");
+    for (size_t i = 0; json_is_string(json_array_get(list, i)); i++)
+        VEC_PUSH(mem, all, copy_string(mem, json_array_get(list, i)));
+    return all;
+}
+
+static status add_entry(arena *mem, const json_t *entry, words extra, sources *out, diag *d)
+{
+    source_file s = {.path = copy_string(mem, json_object_get(entry, "file")),
+                     .folder = copy_string(mem, json_object_get(entry, "directory"))};
+    words command = entry_command(mem, entry);
+    if (!s.path || !s.folder || !command.count)
+        return DIAG(d, ST_BAD_INPUT,
+                    "an entry of the compilation database lacks its file, directory or command");
+    if (s.path[0] != '/')
+        s.path = arena_printf(mem, "%s/%s", s.folder, s.path);
+    VEC_EACH (earlier, *out)
+        if (text_is(earlier->path, s.path))
+            return ST_OK;
+    words_append(mem, &command, extra);
+    status st = nvcc_args_parse(mem, command, s.folder, &s.args, d);
+    s.language = source_language_of(s.path, &s.args);
+    if (st == ST_OK && s.language != LANGUAGE_NONE)
+        VEC_PUSH(mem, *out, s);
+    return st;
+}
+
+status sources_from_database(arena *mem, const char *path, words extra, sources *out, diag *d)
+{
+    json_error_t error;
+    json_t *root = json_load_file(path, 0, &error);
+    if (!root && error.line < 1)
+        return DIAG(d, ST_NOT_FOUND, "%s", error.text);
+    if (!root)
+        return DIAG(d, ST_BAD_INPUT, "%s:%d: %s", path, error.line, error.text);
+    status st =
+        json_is_array(root) ? ST_OK : DIAG(d, ST_BAD_INPUT, "%s: not a compilation database", path);
+    for (size_t i = 0; st == ST_OK && i < json_array_size(root); i++)
+        st = add_entry(mem, json_array_get(root, i), extra, out, d);
+    json_decref(root);
+    return st;
+}
