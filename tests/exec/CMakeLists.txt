@@ -7,5 +7,6 @@ foreach(build optimised debug)
 endforeach()
 
 warpsan_unit_test(exec_launch SOURCES test_launch.c rig.c USES exec)
+warpsan_unit_test(exec_random SOURCES test_random.c rig.c USES exec)
 warpsan_unit_test(exec_kernels SOURCES test_kernels.c rig.c optimised.ptx debug.ptx USES exec)
 target_compile_definitions(test_exec_kernels PRIVATE PTX_DIR="${CMAKE_CURRENT_BINARY_DIR}")

@@ -71,6 +71,22 @@ CASE(blocks_wait_for_later_blocks, 6, 32) {
   while (*(volatile int *)buffer < gridDim.x) {}
 }
 
+CASE(blocks_wait_for_later_blocks_between_barriers, 6, 64) {
+  if (tid == 0) atomicAdd(buffer, 1);
+  while (__syncthreads_or(tid == 0 && *(volatile int *)buffer < gridDim.x)) {}
+}
+
+CASE(a_warp_that_arrives_and_exits_counts_once, 1, 96) {
+  __shared__ volatile int ready;
+  if (tid < 32) {
+    asm volatile("bar.arrive 1, 96;" ::: "memory");
+    return;
+  }
+  if (tid >= 64) ready = 7;
+  asm volatile("bar.sync 1, 96;" ::: "memory");
+  assert(ready == 7);
+}
+
 CASE_WITH(, the_grid_synchronises, 12, 64, true) {
   cg::grid_group grid = cg::this_grid();
   for (int round = 1; round <= 3; round++) {

@@ -5,7 +5,7 @@
 #include "cpu/exec/pages.h"
 
 /* Lanes that are further apart in global memory are looked up one by one. */
-enum { CLOSE_SPAN_BYTES = 8 * EXEC_PAGE_BYTES };
+enum { CLOSE_SPAN_BYTES = WARP_LANES * EXEC_PAGE_BYTES };
 
 /* host address = device address + bias + lane * lane_stride */
 typedef struct {
@@ -16,6 +16,11 @@ typedef struct {
 static uint64_t address_mask(ptx_space space)
 {
     return space_window(space) ? UINT32_MAX : UINT64_MAX;
+}
+
+static bool are_close(access_form form, uint64_t low, uint64_t high)
+{
+    return high - low < CLOSE_SPAN_BYTES || space_window(form.space);
 }
 
 static bool lies_within(uint64_t first, uint64_t last, const void *start, size_t size_bytes)
@@ -54,7 +59,8 @@ static inline bool map_local(warp *w, uint64_t first, uint64_t last, mapping *ou
 }
 
 /* False unless all bytes from `first` to `last` can be accessed through one mapping. */
-static inline bool map_range(warp *w, access_form form, uint64_t first, uint64_t last, mapping *out)
+__attribute__((always_inline)) static inline bool
+map_range(warp *w, access_form form, uint64_t first, uint64_t last, mapping *out)
 {
     ptx_space space = form.space;
     *out = (mapping){0};
@@ -153,9 +159,8 @@ VECTORISED void access_lanes(warp *w, const uop *u, lane_mask lanes, const uint6
         bits |= address;
     }
     mapping m;
-    bool close = high - low < CLOSE_SPAN_BYTES || mask != UINT64_MAX;
-    if (!close || bits & (form.align_bytes - 1) || warp_grid(w)->launch->observe ||
-        !map_range(w, form, low, high + form.size_bytes - 1, &m)) {
+    if (!are_close(form, low, high) || bits & (form.align_bytes - 1) ||
+        warp_grid(w)->launch->observe || !map_range(w, form, low, high + form.size_bytes - 1, &m)) {
         translate_each(w, u, lanes, form, host);
         return;
     }
@@ -163,4 +168,29 @@ VECTORISED void access_lanes(warp *w, const uop *u, lane_mask lanes, const uint6
     const uint32_t lane_stride = (uint32_t)m.lane_stride;
     FOR_ALL_LANES (lane)
         host[lane] += bias + (uint64_t)((uint32_t)lane * lane_stride);
+}
+
+VECTORISED bool access_progression(warp *w, const uint64_t *base, int64_t offset, access_form form,
+                                   progression *out)
+{
+    const uint64_t mask = address_mask(form.space), step = (base[1] - base[0]) & mask;
+    if (step > CLOSE_SPAN_BYTES / HALF_LANES || warp_grid(w)->launch->observe)
+        return false;
+    uint64_t strays = 0;
+    FOR_HALF_LANES (i) {
+        uint64_t rise = (uint32_t)i * (uint32_t)step;
+        strays |= (base[i] - base[0] - rise) | (base[HALF_LANES + i] - base[HALF_LANES] - rise);
+    }
+    uint64_t first = (base[0] + (uint64_t)offset) & mask;
+    uint64_t second = (base[HALF_LANES] + (uint64_t)offset) & mask;
+    uint64_t low = MIN(first, second), high = MAX(first, second);
+    uint64_t last = high + (HALF_LANES - 1) * step + form.size_bytes - 1;
+    mapping m;
+    if (strays & mask || (first | second | step) & (form.align_bytes - 1) || last < high ||
+        !are_close(form, low, high) || !map_range(w, form, low, last, &m))
+        return false;
+    out->starts[0] = host_pointer(first + m.bias);
+    out->starts[1] = host_pointer(second + m.bias + HALF_LANES * m.lane_stride);
+    out->step = step + m.lane_stride;
+    return true;
 }

@@ -55,4 +55,21 @@ void *access_lane(warp *w, const uop *u, unsigned lane, uint64_t address, access
 void access_lanes(warp *w, const uop *u, lane_mask lanes, const uint64_t *base, int64_t offset,
                   access_form form, uint64_t host[WARP_LANES]);
 
+/* Host addresses that rise by `step` from lane to lane, within each half of the warp. That is how
+ * most accesses go, also in blocks that are 16 threads wide. */
+enum { HALF_LANES = WARP_LANES / 2 };
+
+/* Unrolled first, so short a loop would not be vectorised. */
+#define FOR_HALF_LANES(lane) \
+    _Pragma("GCC unroll 2") for (uint64_t(lane) = 0; (lane) < HALF_LANES; (lane)++)
+
+typedef struct {
+    uint8_t *starts[2];
+    uint64_t step;
+} progression;
+
+/* For a whole warp. False, with nothing done, unless the access is of that kind and valid. */
+bool access_progression(warp *w, const uint64_t *base, int64_t offset, access_form form,
+                        progression *out);
+
 #endif

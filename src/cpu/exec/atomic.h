@@ -24,7 +24,15 @@ typedef struct {
     atomic_op op;
     ptx_type type;
     bool is_shared; /* then only this worker can see it, and f32 sums keep subnormal numbers */
+    bool is_float;  /* the operation is arithmetic on floats */
 } atomic_form;
+
+static inline atomic_form atomic_form_of(const uop *u, bool is_shared)
+{
+    atomic_form form = {(atomic_op)u->mode, (ptx_type)u->type, is_shared};
+    form.is_float = form.op <= ATOMIC_MAX && ptx_type_classify(form.type) == CLASS_FLOAT;
+    return form;
+}
 
 /* Returns the old value. Only ATOMIC_CAS uses `c`. */
 uint64_t atomic_apply(atomic_form form, void *at, uint64_t b, uint64_t c);

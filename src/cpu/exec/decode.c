@@ -70,6 +70,9 @@ static bool is_structural(const char *name)
 static void reject_strange_modifiers(decoder *dc)
 {
     const ptx_mnemonic *m = dc->instr->name;
+    bool only_moves = dc->op == OP_MOV || ptx_ops[dc->op].width != WIDTH_NONE;
+    if (!only_moves && (m->types[0] == TY_B128 || m->types[1] == TY_B128))
+        decode_reject_type(dc);
     for (unsigned i = 0; i < m->modifier_count; i++)
         if (!(dc->understood >> i & 1) && !is_structural(m->modifiers[i]))
             decode_reject(dc, "the CPU device lacks .%s on this instruction", m->modifiers[i]);

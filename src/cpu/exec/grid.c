@@ -1,6 +1,6 @@
 /* Runs a grid: hands its clusters to workers, which give their warps turns.
  *
- * A worker holds one cluster at a time, unless all its warps are spinning. Then they may be waiting
+ * A worker holds one cluster at a time, unless its warps keep spinning. Then they may be waiting
  * for a block that a GPU would have running beside them, so it takes on another. */
 #include "cpu/exec/access.h"
 #include "cpu/exec/program.h"
@@ -14,7 +14,10 @@
 
 enum {
     SOLO_NANOSECONDS = 200000, /* a launch shorter than this is not worth a second thread */
-    IDLE_ROUNDS_TO_ADMIT = 16,
+    /* Each round without an end to a block adds to the suspicion that the blocks are stuck. */
+    SUSPICION_IF_ALL_SPUN = 1 << 14,
+    SUSPICION_IF_SOME_SPUN = 1 << 8,
+    SUSPICION_TO_ADMIT = 1 << 18,
     THREADS_PER_MULTIPROCESSOR = 2048,
     MIN_RESIDENT_CLUSTERS = 256,
     ARGUMENT_SLACK_BYTES = 256,
@@ -22,8 +25,6 @@ enum {
     STACK_ALLOWANCE_FACTOR = 4,
     MIN_STACK_ALLOWANCE_BYTES = 1024,
 };
-
-typedef enum { ROUND_BLOCKED, ROUND_SPUN, ROUND_WORKED } round_outcome;
 
 /* The threads that help the one which called exec_run. */
 typedef struct {
@@ -102,36 +103,34 @@ __attribute__((noreturn)) static void fail_deadlock(const block *b)
     warp_fault(w, p->pc - 1, first_lane(p->lanes), EXEC_DEADLOCK, "the barrier can never open");
 }
 
-static round_outcome block_round(const grid *g, block *b)
+/* Returns the set of its warps' turn_outcomes. */
+static unsigned block_round(const grid *g, block *b)
 {
-    round_outcome outcome = ROUND_BLOCKED;
-    for (warp *w = b->warps; w < b->warps + g->block_warps; w++) {
-        if (!w->alive || w->blocked)
-            continue;
-        round_outcome own = warp_run(w) == TURN_SPUN ? ROUND_SPUN : ROUND_WORKED;
-        outcome = MAX(outcome, own);
-    }
-    if (outcome == ROUND_BLOCKED && b->live_warps)
+    unsigned outcomes = 0;
+    for (warp *w = b->warps; w < b->warps + g->block_warps; w++)
+        if (w->alive && !w->blocked)
+            outcomes |= warp_run(w);
+    if (!outcomes && b->live_warps)
         fail_deadlock(b);
-    return outcome;
+    return outcomes;
 }
 
-/* Gives every resident warp a turn, and returns whether any of them got on. */
-static bool worker_round(worker *me)
+/* Likewise for every resident warp. */
+static unsigned worker_round(worker *me)
 {
-    bool worked = false;
+    unsigned outcomes = 0;
     size_t kept = 0;
     VEC_EACH (entry, me->resident) {
         cluster *c = *entry;
         for (uint32_t rank = 0; rank < me->grid->cluster_blocks; rank++)
-            worked |= block_round(me->grid, &c->blocks[rank]) == ROUND_WORKED;
+            outcomes |= block_round(me->grid, &c->blocks[rank]);
         if (c->live_threads)
             me->resident.at[kept++] = c;
         else
             cluster_release(me, c);
     }
     me->resident.count = kept;
-    return worked;
+    return outcomes;
 }
 
 /* ---- Workers ---- */
@@ -170,24 +169,38 @@ static void crew_start_if_due(crew *helpers, grid *g)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-static bool may_hold_more(const worker *me, unsigned idle_rounds)
+static bool may_hold_more(const worker *me)
 {
     const grid *g = me->grid;
     size_t on_a_gpu = (size_t)g->launch->multiprocessors * THREADS_PER_MULTIPROCESSOR /
                       ((size_t)g->block_warps * WARP_LANES * g->cluster_blocks);
-    return g->launch->cooperative || (idle_rounds % IDLE_ROUNDS_TO_ADMIT == 0 &&
-                                      me->resident.count < MAX(on_a_gpu, MIN_RESIDENT_CLUSTERS));
+    return g->launch->cooperative || me->resident.count < MAX(on_a_gpu, MIN_RESIDENT_CLUSTERS);
+}
+
+static unsigned suspicion_of(const grid *g, unsigned outcomes)
+{
+    if (!(outcomes & TURN_SPUN))
+        return 1;
+    if (g->launch->cooperative)
+        return SUSPICION_TO_ADMIT;
+    return outcomes == TURN_SPUN ? SUSPICION_IF_ALL_SPUN : SUSPICION_IF_SOME_SPUN;
 }
 
 static void run_clusters(worker *me, crew *helpers)
 {
     grid *g = me->grid;
-    unsigned idle_rounds = 0;
+    unsigned suspicion = 0;
     while (g->result == EXEC_OK && (me->resident.count || cluster_admit(me))) {
-        idle_rounds = worker_round(me) ? 0 : idle_rounds + 1;
+        size_t held = me->resident.count;
+        unsigned outcomes = worker_round(me);
+        suspicion = me->resident.count < held ? 0 : suspicion + suspicion_of(g, outcomes);
         if (helpers)
             crew_start_if_due(helpers, g);
-        if (idle_rounds && !(may_hold_more(me, idle_rounds) && cluster_admit(me)))
+        bool is_stuck = suspicion >= SUSPICION_TO_ADMIT;
+        suspicion = is_stuck ? 0 : suspicion;
+        if (is_stuck && may_hold_more(me) && cluster_admit(me))
+            continue;
+        if (outcomes == TURN_SPUN)
             sched_yield();
     }
 }

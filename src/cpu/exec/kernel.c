@@ -182,6 +182,17 @@ static void measure_stack(exec_kernel *kernel, node *n)
     n->state = MEASURED;
 }
 
+static uint32_t deepest_target(linker *l)
+{
+    uint32_t stack_bytes = 0;
+    for (size_t i = 0; l->calls_indirectly && i < l->kernel->program->targets.count; i++) {
+        node *n = reach(l, l->kernel->program->targets.at[i]);
+        measure_stack(l->kernel, n);
+        stack_bytes = MAX(stack_bytes, n->stack_bytes);
+    }
+    return stack_bytes;
+}
+
 /* Returns the product of the directive's dimensions, or 0 if the kernel lacks it. */
 static uint32_t read_shape(const ptx_function *f, const char *name, uint32_t shape[3])
 {
@@ -218,7 +229,7 @@ static void decode_all(linker *l)
     }
     node *root = reach(l, kernel->function);
     measure_stack(kernel, root);
-    kernel->stack_bytes = root->stack_bytes;
+    kernel->stack_bytes = MIN(root->stack_bytes + deepest_target(l), WINDOW_BYTES);
     kernel->attributes.local_bytes = root->variable_bytes;
     kernel->attributes.const_bytes = kernel->program->const_bytes;
     kernel->entry = root->routine;

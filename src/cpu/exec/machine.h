@@ -173,7 +173,7 @@ static inline void predicate_write(const warp *w, slot s, lane_mask lanes, lane_
 
 /* ---- warp.c ---- */
 
-typedef enum { TURN_WORKED, TURN_SPUN } turn_outcome;
+typedef enum { TURN_WORKED = 1, TURN_SPUN = 2 } turn_outcome;
 
 /* Runs a live warp until it exits, blocks, or has had its share. */
 turn_outcome warp_run(warp *w);

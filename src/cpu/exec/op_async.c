@@ -171,7 +171,7 @@ static void reduce_bytes(const uop *u, uint8_t *to, const uint8_t *from, uint32_
     for (uint32_t done = 0; done + element_bytes <= size_bytes; done += element_bytes) {
         uint64_t value = 0;
         memcpy(&value, from + done, element_bytes);
-        atomic_apply((atomic_form){(atomic_op)u->mode, (ptx_type)u->type}, to + done, value, 0);
+        atomic_apply(atomic_form_of(u, false), to + done, value, 0);
     }
 }
 

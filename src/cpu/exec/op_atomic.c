@@ -36,11 +36,11 @@ static uint64_t combine_floats(atomic_form form, uint64_t old, uint64_t b)
     return f32_result(f32_flushed(f32_flushed(f32_of(old)) + f32_flushed(f32_of(b))));
 }
 
-static uint64_t combine(atomic_form form, uint64_t old, uint64_t b, uint64_t c)
+static inline uint64_t combine(atomic_form form, uint64_t old, uint64_t b, uint64_t c)
 {
     int_format f = int_formats[form.type];
     b &= f.mask;
-    if (form.op <= ATOMIC_MAX && ptx_type_classify(form.type) == CLASS_FLOAT)
+    if (form.is_float)
         return combine_floats(form, old, b);
     switch (form.op) {
     case ATOMIC_ADD:
@@ -71,7 +71,7 @@ static uint64_t combine(atomic_form form, uint64_t old, uint64_t b, uint64_t c)
 
 /* An operation that changes nothing, such as a failed attempt at a lock, does not write. */
 #define DEFINE_UPDATE(name, type)                                                                \
-    static uint64_t name(atomic_form form, void *at, uint64_t b, uint64_t c)                     \
+    static inline uint64_t name(atomic_form form, void *at, uint64_t b, uint64_t c)              \
     {                                                                                            \
         type old = atomic_load((_Atomic(type) *)at), next;                                       \
         while ((next = (type)combine(form, old, b, c)) != old) {                                 \
@@ -90,11 +90,13 @@ DEFINE_UPDATE(update64, uint64_t)
 uint64_t atomic_apply(atomic_form form, void *at, uint64_t b, uint64_t c)
 {
     unsigned bits = int_formats[form.type].bits;
-    return (bits == 32 ? update32 : bits == 64 ? update64 : update16)(form, at, b, c);
+    return bits == 32   ? update32(form, at, b, c)
+           : bits == 64 ? update64(form, at, b, c)
+                        : update16(form, at, b, c);
 }
 
 /* `count` is the number of elements in the whole access, which its first element checks. */
-static void step_atomic(warp *w, const uop *u, lane_mask lanes)
+__attribute__((flatten)) static void step_atomic(warp *w, const uop *u, lane_mask lanes)
 {
     _Alignas(ROW_ALIGN) uint64_t host[WARP_LANES];
     const uint64_t *base = row_at(w, u->from[0]);
@@ -102,7 +104,7 @@ static void step_atomic(warp *w, const uop *u, lane_mask lanes)
     uint32_t size_bytes = int_formats[u->type].bits / 8;
     access_form where = {(ptx_space)u->space, size_bytes, size_bytes * u->count, ACCESS_UPDATE};
     access_lanes(w, u, lanes, base, u->immediate, where, host);
-    atomic_form form = {(atomic_op)u->mode, (ptx_type)u->type, space_window(where.space) != 0};
+    atomic_form form = atomic_form_of(u, space_window(where.space) != 0);
     EACH_LANE (lane, lanes) {
         if (where.space == SPACE_GENERIC)
             form.is_shared = space_of(base[lane] + (uint64_t)u->immediate) != SPACE_GLOBAL;

@@ -7,8 +7,10 @@
 
 static void open_if_complete(block *b, barrier *bar)
 {
-    uint32_t expected = bar->expected_warps ? bar->expected_warps : b->live_warps;
-    if (!bar->arrived_warps || bar->arrived_warps < MIN(expected, b->live_warps))
+    bool has_count = bar->expected_warps && bar->arrived_warps >= bar->expected_warps;
+    bool has_all =
+        bar->waiting_warps && (uint32_t)__builtin_popcount(bar->waiting_warps) == b->live_warps;
+    if (!has_count && !has_all)
         return;
     EACH_LANE (index, bar->waiting_warps) {
         warp *w = &b->warps[index];

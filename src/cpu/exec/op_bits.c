@@ -80,7 +80,7 @@ static inline uint64_t shift_right(int_format f, uint64_t x, uint64_t count)
 
 static inline uint64_t low_bits(uint64_t count)
 {
-    return shift_left(1, count) - 1;
+    return ~shift_left(UINT64_MAX, count);
 }
 
 /* A position or a length under .clamp, or else .wrap. */

@@ -67,7 +67,15 @@ static inline uint64_t integer_of(double whole, int_format to, uint64_t if_nan)
     return to.sign ? (uint64_t)(int64_t)whole : (uint64_t)whole;
 }
 
+static inline int32_t int32_of(double whole, int32_t if_nan)
+{
+    return (int32_t)(whole != whole      ? if_nan
+                     : whole < INT32_MIN ? INT32_MIN
+                                         : MIN(whole, INT32_MAX));
+}
+
 SCALAR_STEP(step_to_integer, integer_of(f64_of(a), f, b))
+VECTOR_STEP(step_to_s32, (uint64_t)(int64_t)int32_of(f64_of(a), (int32_t)b))
 
 static slot integer_from_float(decoder *dc, slot value, ptx_type to, ptx_type from)
 {
@@ -77,7 +85,7 @@ static slot integer_from_float(decoder *dc, slot value, ptx_type to, ptx_type fr
     value = COMPUTE(dc, modifier_integral(dc), emit_to_f64(dc, value, from));
     int_format f = int_formats[to];
     uint64_t top_bit = int_extend(f, f.mask - (f.mask >> 1));
-    return COMPUTE_AS(dc, step_to_integer, to, 0, value,
+    return COMPUTE_AS(dc, to == TY_S32 ? step_to_s32 : step_to_integer, to, 0, value,
                       constant(dc, from == TY_F64 || f.bits == 64 ? top_bit : 0));
 }
 

@@ -2,6 +2,8 @@
  * step serves every width. */
 #include "cpu/exec/decode.h"
 
+#include <math.h>
+
 __extension__ typedef __int128 int128;
 __extension__ typedef unsigned __int128 uint128;
 
@@ -23,6 +25,22 @@ static inline uint64_t modulus(int_format f, uint64_t a, uint64_t b)
     return b ? a - quotient(f, a, b) * b : UINT64_MAX;
 }
 
+/* A quotient of magnitudes below 2^32 in f64 is never rounded up to a whole number. Adding 2^52
+ * puts a whole number in the low bits, and taking it away does the reverse. */
+static inline uint64_t short_quotient(uint64_t a, uint64_t b)
+{
+    const uint64_t a_sign = -(a >> 63), b_sign = -(b >> 63), bias = f64_bits(0x1p52);
+    double x = f64_of(((a ^ a_sign) - a_sign) | bias) - 0x1p52;
+    double y = f64_of(((b ^ b_sign) - b_sign) | bias) - 0x1p52;
+    uint64_t magnitude = f64_bits(trunc(x / y) + 0x1p52), sign = a_sign ^ b_sign;
+    return ((magnitude ^ sign) - sign) | -(uint64_t)(b == 0);
+}
+
+static inline uint64_t short_modulus(uint64_t a, uint64_t b)
+{
+    return (a - (short_quotient(a, b) & UINT32_MAX) * (b & UINT32_MAX)) | -(uint64_t)(b == 0);
+}
+
 static inline uint64_t saturate32(int64_t x)
 {
     return (uint64_t)int_clamp(x, INT32_MIN, INT32_MAX);
@@ -35,21 +53,28 @@ VECTOR_STEP(step_mad64, a *b + c)
 VECTOR_STEP(step_mad_wide, int_extend(f, a) * int_extend(f, b) + c)
 VECTOR_STEP(step_mad_high, (int_extend(f, a) * int_extend(f, b) >> f.bits) + c)
 SCALAR_STEP(step_mad_high64, high_product64(f, a, b) + c)
-SCALAR_STEP(step_div, quotient(f, int_extend(f, a), int_extend(f, b)))
-SCALAR_STEP(step_rem, modulus(f, int_extend(f, a), int_extend(f, b)))
+VECTOR_STEP(step_div, short_quotient(int_extend(f, a), int_extend(f, b)))
+VECTOR_STEP(step_rem, short_modulus(int_extend(f, a), int_extend(f, b)))
+SCALAR_STEP(step_div64, quotient(f, a, b))
+SCALAR_STEP(step_rem64, modulus(f, a, b))
 VECTOR_STEP(step_abs, (a & f.sign) != 0 ? -a : a)
 VECTOR_STEP(step_min, int_key(f, a) < int_key(f, b) ? a : b)
 VECTOR_STEP(step_max, int_key(f, a) > int_key(f, b) ? a : b)
 VECTOR_STEP(step_add_saturated, saturate32((int64_t)(int32_t)a + (int32_t)b))
 VECTOR_STEP(step_sub_saturated, saturate32((int64_t)(int32_t)a - (int32_t)b))
 
+static bool is_long(const decoder *dc)
+{
+    return ptx_type_bits(dc->type) == 64;
+}
+
 /* a * b + c, with the half of the product that .lo, .hi or .wide names. */
 static slot emit_product(decoder *dc, slot a, slot b, slot c)
 {
-    bool is_long = ptx_type_bits(dc->type) == 64;
-    uop_step *const steps[] = {is_long ? step_mad64 : step_mad32,
-                               is_long ? step_mad_high64 : step_mad_high,
-                               is_long ? NULL : step_mad_wide};
+
+    uop_step *const steps[] = {is_long(dc) ? step_mad64 : step_mad32,
+                               is_long(dc) ? step_mad_high64 : step_mad_high,
+                               is_long(dc) ? NULL : step_mad_wide};
     int half = MODIFIER_AMONG(dc, "lo", "hi", "wide");
     return COMPUTE(dc, half < 0 ? NULL : steps[half], a, b, c);
 }
@@ -68,9 +93,9 @@ static slot emit_binary(decoder *dc, slot a, slot b)
             return COMPUTE(dc, step_add_saturated, emit_product(dc, a, b, 0), input(dc, 3));
         return emit_product(dc, a, b, input(dc, 3));
     case OP_DIV:
-        return COMPUTE(dc, step_div, a, b);
+        return COMPUTE(dc, is_long(dc) ? step_div64 : step_div, a, b);
     case OP_REM:
-        return COMPUTE(dc, step_rem, a, b);
+        return COMPUTE(dc, is_long(dc) ? step_rem64 : step_rem, a, b);
     case OP_MIN:
     case OP_MAX: {
         slot picked = COMPUTE(dc, dc->op == OP_MIN ? step_min : step_max, a, b);

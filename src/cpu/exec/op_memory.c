@@ -22,6 +22,24 @@ static access_form form_of(const uop *u, access_kind kind)
     return (access_form){(ptx_space)u->space, size_bytes, size_bytes, kind};
 }
 
+static inline bool is_one_lane(lane_mask lanes)
+{
+    return !(lanes & (lanes - 1));
+}
+
+/* Expands `action` for the unsigned type of that size. */
+#define BY_SIZE(size_bytes, action) \
+    do {                            \
+        if ((size_bytes) == 4)      \
+            action(uint32_t);       \
+        else if ((size_bytes) == 8) \
+            action(uint64_t);       \
+        else if ((size_bytes) == 2) \
+            action(uint16_t);       \
+        else                        \
+            action(uint8_t);        \
+    } while (0)
+
 /* ---- Loads ---- */
 
 #define LOAD_ALL(type)                                                                     \
@@ -30,14 +48,14 @@ static access_form form_of(const uop *u, access_kind kind)
 
 static inline void load_words(const uint64_t *host, uint32_t size_bytes, uint64_t *out)
 {
-    if (size_bytes == 4)
-        LOAD_ALL(uint32_t);
-    else if (size_bytes == 8)
-        LOAD_ALL(uint64_t);
-    else if (size_bytes == 2)
-        LOAD_ALL(uint16_t);
-    else
-        LOAD_ALL(uint8_t);
+    BY_SIZE(size_bytes, LOAD_ALL);
+}
+
+#define LOAD_ONE(type) return *(const volatile type *)from
+
+static inline uint64_t load_word(const void *from, uint32_t size_bytes)
+{
+    BY_SIZE(size_bytes, LOAD_ONE);
 }
 
 static void load_quads(const uint64_t *host, payload *out)
@@ -57,14 +75,46 @@ static void note_ordered_load(warp *w, lane_mask lanes, const uint64_t *host,
         spin_observe(w, host[lane], values[lane]);
 }
 
-/* For one element that needs no sign extension. */
-static void step_load_plain(warp *w, const uop *u, lane_mask lanes)
+#define LOAD_HALF(type)                                                    \
+    do {                                                                   \
+        typedef type __attribute__((may_alias)) word;                      \
+        if (step == 0)                                                     \
+            FOR_HALF_LANES (lane)                                          \
+                out[lane] = *(const word *)start;                          \
+        else if (step == sizeof(word))                                     \
+            FOR_HALF_LANES (lane)                                          \
+                out[lane] = ((const word *)start)[lane];                   \
+        else                                                               \
+            FOR_HALF_LANES (lane)                                          \
+                out[lane] = *(const volatile word *)(start + lane * step); \
+    } while (0)
+
+static inline void load_half(const uint8_t *start, uint64_t step, uint32_t size_bytes,
+                             uint64_t *restrict out)
 {
-    _Alignas(ROW_ALIGN) uint64_t host[WARP_LANES];
+    BY_SIZE(size_bytes, LOAD_HALF);
+}
+
+/* For one element that needs no sign extension. */
+VECTORISED static void step_load_plain(warp *w, const uop *u, lane_mask lanes)
+{
+    const uint64_t *base = row_at(w, u->from[0]);
     access_form form = form_of(u, ACCESS_READ);
-    access_lanes(w, u, lanes, row_at(w, u->from[0]), u->immediate, form, host);
-    load_words(host, form.size_bytes, result_row(w, u->to[0], lanes));
-    result_commit(w, u->to[0], lanes);
+    uint64_t *out = result_row(w, u->to[0], lanes);
+    progression at;
+    if (lanes == ALL_LANES && access_progression(w, base, u->immediate, form, &at)) {
+        for (size_t half = 0; half < 2; half++)
+            load_half(at.starts[half], at.step, form.size_bytes, out + half * HALF_LANES);
+    } else if (is_one_lane(lanes)) {
+        unsigned lane = first_lane(lanes);
+        const uint8_t *from = access_lane(w, u, lane, base[lane] + (uint64_t)u->immediate, form);
+        row_at(w, u->to[0])[lane] = load_word(from, form.size_bytes);
+    } else {
+        _Alignas(ROW_ALIGN) uint64_t host[WARP_LANES];
+        access_lanes(w, u, lanes, base, u->immediate, form, host);
+        load_words(host, form.size_bytes, out);
+        result_commit(w, u->to[0], lanes);
+    }
 }
 
 VECTORISED static void step_load(warp *w, const uop *u, lane_mask lanes)
@@ -112,14 +162,24 @@ VECTORISED static void step_load_argument(warp *w, const uop *u, lane_mask lanes
 static inline void store_words(const uint64_t *host, lane_mask lanes, uint32_t size_bytes,
                                const uint64_t *words)
 {
-    if (size_bytes == 4)
-        STORE_EACH(uint32_t);
-    else if (size_bytes == 8)
-        STORE_EACH(uint64_t);
-    else if (size_bytes == 2)
-        STORE_EACH(uint16_t);
-    else
-        STORE_EACH(uint8_t);
+    BY_SIZE(size_bytes, STORE_EACH);
+}
+
+#define STORE_HALF(type)                                                     \
+    do {                                                                     \
+        typedef type __attribute__((may_alias)) word;                        \
+        if (step == sizeof(word))                                            \
+            FOR_HALF_LANES (lane)                                            \
+                ((word *)start)[lane] = (word)words[lane];                   \
+        else                                                                 \
+            FOR_HALF_LANES (lane)                                            \
+                *(volatile word *)(start + lane * step) = (word)words[lane]; \
+    } while (0)
+
+static inline void store_half(uint8_t *start, uint64_t step, uint32_t size_bytes,
+                              const uint64_t *restrict words)
+{
+    BY_SIZE(size_bytes, STORE_HALF);
 }
 
 VECTORISED static void pack_elements(const warp *w, const uop *u, payload *out)
@@ -134,16 +194,32 @@ VECTORISED static void pack_elements(const warp *w, const uop *u, payload *out)
     }
 }
 
-static void step_store(warp *w, const uop *u, lane_mask lanes)
+VECTORISED static void step_store_scalar(warp *w, const uop *u, lane_mask lanes)
+{
+    const uint64_t *base = row_at(w, u->from[0]), *words = row_at(w, u->from[1]);
+    access_form form = form_of(u, ACCESS_WRITE);
+    atomic_thread_fence(memory_order_release);
+    progression at;
+    if (lanes == ALL_LANES && access_progression(w, base, u->immediate, form, &at)) {
+        for (size_t half = 0; half < 2; half++)
+            store_half(at.starts[half], at.step, form.size_bytes, words + half * HALF_LANES);
+        return;
+    }
+    _Alignas(ROW_ALIGN) uint64_t host[WARP_LANES];
+    unsigned lane = first_lane(lanes);
+    if (is_one_lane(lanes))
+        host[lane] = (uintptr_t)access_lane(w, u, lane, base[lane] + (uint64_t)u->immediate, form);
+    else
+        access_lanes(w, u, lanes, base, u->immediate, form, host);
+    store_words(host, lanes, form.size_bytes, words);
+}
+
+static void step_store_vector(warp *w, const uop *u, lane_mask lanes)
 {
     _Alignas(ROW_ALIGN) uint64_t host[WARP_LANES];
     access_form form = form_of(u, ACCESS_WRITE);
     access_lanes(w, u, lanes, row_at(w, u->from[0]), u->immediate, form, host);
     atomic_thread_fence(memory_order_release);
-    if (u->count == 1) {
-        store_words(host, lanes, form.size_bytes, row_at(w, u->from[1]));
-        return;
-    }
     payload packed;
     pack_elements(w, u, &packed);
     if (form.size_bytes < MAX_ACCESS_BYTES) {
@@ -174,7 +250,7 @@ void emit_load(decoder *dc, address_operand at, ptx_type type, slot to)
 
 void emit_store(decoder *dc, address_operand at, ptx_type type, slot value)
 {
-    emit_access(dc, step_store, at, type, 1)->from[1] = value;
+    emit_access(dc, step_store_scalar, at, type, 1)->from[1] = value;
 }
 
 /* The elements of an access, and how many of them each micro-operation moves. */
@@ -244,7 +320,8 @@ void decode_store(decoder *dc)
     sources(dc, operand(dc, 1), s.type, from, s.count);
     address_operand at = input_address(dc, 0, dc->instr->name->spaces[0]);
     for (unsigned done = 0; done < s.count; done += s.at_once) {
-        uop *u = emit_access(dc, step_store, at, s.type, s.at_once);
+        uop *u = emit_access(dc, s.at_once == 1 ? step_store_scalar : step_store_vector, at, s.type,
+                             s.at_once);
         memcpy(u->from + 1, from + done, s.at_once * sizeof(slot));
         at.offset += (int64_t)s.at_once * s.element_bytes;
     }

@@ -134,29 +134,29 @@ static inline sums add_aligned(const product *p, const matrices *x, size_t row, 
     const size_t n = p->shape.n, depth = p->shape.k;
     const double least_sum = least_normal(p->c.type);
     sums top, exact = in, per_unit, units;
-    EACH_SUM(j)
-    top.at[j] = MAX(scale_of(in.at[j], least_sum), 0x1p-133);
+    EACH_SUM (j)
+        top.at[j] = MAX(scale_of(in.at[j], least_sum), 0x1p-133);
     for (size_t k = 0; k < depth; k++) {
         const size_t a = row * depth + k, b = k * n + column;
         if ((k & p->pass_bit) != pass)
             continue;
-        EACH_SUM(j)
-        {
+        EACH_SUM (j) {
             top.at[j] = MAX(top.at[j], x->a_scale[a] * x->b_scale[b + j]);
             exact.at[j] += x->a[a] * x->b[b + j];
         }
     }
-    EACH_SUM(j)
-    {
+    EACH_SUM (j) {
         per_unit.at[j] = (1 << ALIGNED_FRACTION_BITS) / top.at[j];
         units.at[j] = trunc(in.at[j] * per_unit.at[j]);
     }
     for (size_t k = 0; k < depth; k++)
         if ((k & p->pass_bit) == pass)
-            EACH_SUM(j)
-    units.at[j] += trunc(x->a[row * depth + k] * x->b[k * n + column + j] * per_unit.at[j]);
-    EACH_SUM(j)
-    exact.at[j] = fabs(exact.at[j]) < INFINITY ? units.at[j] / per_unit.at[j] + 0.0 : exact.at[j];
+            EACH_SUM (j)
+                units.at[j] +=
+                    trunc(x->a[row * depth + k] * x->b[k * n + column + j] * per_unit.at[j]);
+    EACH_SUM (j)
+        exact.at[j] =
+            fabs(exact.at[j]) < INFINITY ? units.at[j] / per_unit.at[j] + 0.0 : exact.at[j];
     return exact;
 }
 
@@ -174,15 +174,14 @@ VECTORISED static void multiply_aligned(const product *p, matrices *x)
     for (size_t i = 0; i < (size_t)s.m * s.n; i += TILE_LINES) {
         double *c = &x->c[i];
         sums total;
-        EACH_SUM(j)
-        total.at[j] = adds_c_last ? 0 : c[j];
+        EACH_SUM (j)
+            total.at[j] = adds_c_last ? 0 : c[j];
         for (size_t pass = 0; pass <= p->pass_bit; pass += MAX(p->pass_bit, 1)) {
             total = add_aligned(p, x, i / s.n, i % s.n, pass, total);
-            EACH_SUM(j)
-            total.at[j] = is_single ? truncated(total.at[j]) : total.at[j];
+            EACH_SUM (j)
+                total.at[j] = is_single ? truncated(total.at[j]) : total.at[j];
         }
-        EACH_SUM(j)
-        {
+        EACH_SUM (j) {
             double sum = adds_c_last ? (float)total.at[j] + (float)c[j] : total.at[j];
             c[j] = sum == sum ? sum : f32_of(F32_NAN);
         }

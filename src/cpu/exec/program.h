@@ -35,7 +35,7 @@ struct exec_kernel {
     intmap routines;         /* by the function's address */
     intmap shared_addresses; /* by symbol */
     uint32_t dynamic_shared_address;
-    uint32_t stack_bytes; /* for its deepest chain of direct calls */
+    uint32_t stack_bytes; /* for its deepest chain of calls, with one indirect call */
     bool stack_unbounded; /* it recurses, calls through pointers, or uses alloca */
     exec_attributes attributes;
 };

@@ -2,6 +2,9 @@
 #include "cpu/exec/real.h"
 
 #include <fenv.h>
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
 
 ptx_type real_element(ptx_type type)
 {
@@ -33,8 +36,14 @@ rounding modifier_rounding(decoder *dc)
 static void step_set_rounding(warp *w, const uop *u, lane_mask lanes)
 {
     (void)w, (void)lanes;
+#ifdef __x86_64__ /* expf rounds down, so this is worth sparing the x87 unit */
+    static const unsigned host_modes[] = {_MM_ROUND_NEAREST, _MM_ROUND_TOWARD_ZERO, _MM_ROUND_DOWN,
+                                          _MM_ROUND_UP};
+    _MM_SET_ROUNDING_MODE(host_modes[u->mode]);
+#else
     static const int host_modes[] = {FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
     fesetround(host_modes[u->mode]);
+#endif
 }
 
 void emit_rounding_begin(decoder *dc, rounding mode)
