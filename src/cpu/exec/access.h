@@ -33,6 +33,19 @@ static inline void *host_pointer(uint64_t address)
     return (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
 }
 
+/* Sixteen aligned bytes, which x86-64 processors with AVX move atomically. */
+typedef uint64_t quad __attribute__((vector_size(16), may_alias));
+
+static inline quad quad_load(const void *from)
+{
+    return *(const volatile quad *)from;
+}
+
+static inline void quad_store(void *to, quad value)
+{
+    *(volatile quad *)to = value;
+}
+
 /* What cvta adds to an address in the space. */
 static inline uint64_t space_window(ptx_space space)
 {

@@ -14,8 +14,8 @@
 
 enum {
     SOLO_NANOSECONDS = 200000, /* a launch shorter than this is not worth a second thread */
-    /* Each round without an end to a block adds to the suspicion that the blocks are stuck. */
-    SUSPICION_IF_ALL_SPUN = 1 << 14,
+    /* What a round adds to a worker's suspicion that its blocks are stuck. Any other adds one. */
+    SUSPICION_IF_ALL_SPUN = 1 << 13,
     SUSPICION_IF_SOME_SPUN = 1 << 8,
     SUSPICION_TO_ADMIT = 1 << 18,
     THREADS_PER_MULTIPROCESSOR = 2048,
@@ -169,12 +169,14 @@ static void crew_start_if_due(crew *helpers, grid *g)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-static bool may_hold_more(const worker *me)
+/* As long as threads exit somewhere, more blocks would only compete for the same locks. */
+static bool should_hold_more(const worker *me)
 {
-    const grid *g = me->grid;
+    grid *g = me->grid;
     size_t on_a_gpu = (size_t)g->launch->multiprocessors * THREADS_PER_MULTIPROCESSOR /
                       ((size_t)g->block_warps * WARP_LANES * g->cluster_blocks);
-    return g->launch->cooperative || me->resident.count < MAX(on_a_gpu, MIN_RESIDENT_CLUSTERS);
+    return g->launch->cooperative || (!atomic_exchange(&g->saw_exit, false) &&
+                                      me->resident.count < MAX(on_a_gpu, MIN_RESIDENT_CLUSTERS));
 }
 
 static unsigned suspicion_of(const grid *g, unsigned outcomes)
@@ -191,15 +193,15 @@ static void run_clusters(worker *me, crew *helpers)
     grid *g = me->grid;
     unsigned suspicion = 0;
     while (g->result == EXEC_OK && (me->resident.count || cluster_admit(me))) {
-        size_t held = me->resident.count;
         unsigned outcomes = worker_round(me);
-        suspicion = me->resident.count < held ? 0 : suspicion + suspicion_of(g, outcomes);
         if (helpers)
             crew_start_if_due(helpers, g);
-        bool is_stuck = suspicion >= SUSPICION_TO_ADMIT;
-        suspicion = is_stuck ? 0 : suspicion;
-        if (is_stuck && may_hold_more(me) && cluster_admit(me))
-            continue;
+        suspicion += suspicion_of(g, outcomes);
+        if (suspicion >= SUSPICION_TO_ADMIT) {
+            suspicion = 0;
+            if (should_hold_more(me) && cluster_admit(me))
+                continue;
+        }
         if (outcomes == TURN_SPUN)
             sched_yield();
     }

@@ -35,6 +35,7 @@ typedef struct {
     uint32_t sync_workspace[2]; /* what cooperative groups find through %envreg1 and %envreg2 */
 
     atomic_uint_fast64_t next_cluster;
+    atomic_bool saw_exit; /* since a worker last asked */
     atomic_int result;    /* the first exec_result that is not EXEC_OK */
     diag *why;            /* written by whoever sets `result` */
     pthread_mutex_t hook; /* held around the launch's printer and observer */
@@ -47,6 +48,7 @@ typedef struct {
     grid *grid;
     pool memory;
     VEC(cluster *) resident;
+
     unsigned patience; /* see spin_judge */
     strbuf text;       /* of the printf or assert under way */
     jmp_buf stop;
@@ -89,7 +91,7 @@ typedef struct frame {
 
 typedef enum {
     PATH_READY,
-    PATH_YIELDED, /* until the warp's next turn */
+    PATH_YIELDED, /* until no other is ready */
     PATH_WAITING, /* at a collective */
 } path_state;
 

@@ -120,18 +120,18 @@ __attribute__((flatten)) static void step_atomic(warp *w, const uop *u, lane_mas
 /* exch and cas of 128 bits: from[1..2] is the new value and from[3..4] the expected one. */
 static void step_atomic_wide(warp *w, const uop *u, lane_mask lanes)
 {
-    typedef uint64_t quad __attribute__((vector_size(16), may_alias));
+
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     _Alignas(ROW_ALIGN) uint64_t host[WARP_LANES];
     access_form where = {(ptx_space)u->space, sizeof(quad), sizeof(quad), ACCESS_UPDATE};
     access_lanes(w, u, lanes, row_at(w, u->from[0]), u->immediate, where, host);
     pthread_mutex_lock(&lock);
     EACH_LANE (lane, lanes) {
-        volatile quad *at = host_pointer(host[lane]);
-        quad old = *at;
+        void *at = host_pointer(host[lane]);
+        quad old = quad_load(at);
         if (u->mode == ATOMIC_EXCH ||
             (old[0] == row_at(w, u->from[3])[lane] && old[1] == row_at(w, u->from[4])[lane]))
-            *at = (quad){row_at(w, u->from[1])[lane], row_at(w, u->from[2])[lane]};
+            quad_store(at, (quad){row_at(w, u->from[1])[lane], row_at(w, u->from[2])[lane]});
         row_at(w, u->to[0])[lane] = old[0];
         row_at(w, u->to[1])[lane] = old[1];
         spin_observe(w, host[lane], old[0] ^ old[1]);

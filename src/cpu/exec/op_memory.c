@@ -4,12 +4,10 @@
 #include "cpu/exec/decode.h"
 #include "cpu/exec/spin.h"
 
-enum { MAX_ACCESS_BYTES = 16, MAX_ELEMENTS = 8 };
+enum { MAX_ACCESS_BYTES = 16, MAX_ELEMENTS = 8, CACHE_LINE_BYTES = 64 };
 
 /* In a micro-operation's mode: threads may communicate by this access. */
 enum { MODE_ORDERED = 1 };
-
-typedef uint64_t quad __attribute__((vector_size(16), may_alias));
 
 /* What one lane loads or stores, from its lowest bit up. */
 typedef struct {
@@ -61,7 +59,7 @@ static inline uint64_t load_word(const void *from, uint32_t size_bytes)
 static void load_quads(const uint64_t *host, payload *out)
 {
     for (unsigned lane = 0; lane < WARP_LANES; lane++) {
-        quad both = *(const volatile quad *)host_pointer(host[lane]);
+        quad both = quad_load(host_pointer(host[lane]));
         out->words[0][lane] = both[0];
         out->words[1][lane] = both[1];
     }
@@ -95,6 +93,16 @@ static inline void load_half(const uint8_t *start, uint64_t step, uint32_t size_
     BY_SIZE(size_bytes, LOAD_HALF);
 }
 
+/* The next warp probably reads on from where this one ends. */
+static inline void prefetch_after(progression at, uint32_t size_bytes)
+{
+    const uintptr_t next = (uintptr_t)at.starts[1] + (size_t)HALF_LANES * size_bytes;
+    if (at.step == size_bytes) {
+        __builtin_prefetch(host_pointer(next));
+        __builtin_prefetch(host_pointer(next + CACHE_LINE_BYTES));
+    }
+}
+
 /* For one element that needs no sign extension. */
 VECTORISED static void step_load_plain(warp *w, const uop *u, lane_mask lanes)
 {
@@ -103,6 +111,7 @@ VECTORISED static void step_load_plain(warp *w, const uop *u, lane_mask lanes)
     uint64_t *out = result_row(w, u->to[0], lanes);
     progression at;
     if (lanes == ALL_LANES && access_progression(w, base, u->immediate, form, &at)) {
+        prefetch_after(at, form.size_bytes);
         for (size_t half = 0; half < 2; half++)
             load_half(at.starts[half], at.step, form.size_bytes, out + half * HALF_LANES);
     } else if (is_one_lane(lanes)) {
@@ -182,15 +191,14 @@ static inline void store_half(uint8_t *start, uint64_t step, uint32_t size_bytes
     BY_SIZE(size_bytes, STORE_HALF);
 }
 
-VECTORISED static void pack_elements(const warp *w, const uop *u, payload *out)
+static inline void pack_elements(const warp *w, const uop *u, payload *out)
 {
     const int_format f = int_formats[u->type];
-    *out = (payload){0};
     for (unsigned i = 0; i < u->count; i++) {
         const uint64_t *element = row_at(w, u->from[1 + i]), shift = i * f.bits % 64;
         uint64_t *words = out->words[i * f.bits / 64];
         FOR_ALL_LANES (lane)
-            words[lane] |= (element[lane] & f.mask) << shift;
+            words[lane] = (shift ? words[lane] : 0) | (element[lane] & f.mask) << shift;
     }
 }
 
@@ -214,7 +222,7 @@ VECTORISED static void step_store_scalar(warp *w, const uop *u, lane_mask lanes)
     store_words(host, lanes, form.size_bytes, words);
 }
 
-static void step_store_vector(warp *w, const uop *u, lane_mask lanes)
+VECTORISED static void step_store_vector(warp *w, const uop *u, lane_mask lanes)
 {
     _Alignas(ROW_ALIGN) uint64_t host[WARP_LANES];
     access_form form = form_of(u, ACCESS_WRITE);
@@ -226,9 +234,13 @@ static void step_store_vector(warp *w, const uop *u, lane_mask lanes)
         store_words(host, lanes, form.size_bytes, packed.words[0]);
         return;
     }
+    _Alignas(ROW_ALIGN) uint64_t pairs[WARP_LANES][2];
+    FOR_ALL_LANES (lane) {
+        pairs[lane][0] = packed.words[0][lane];
+        pairs[lane][1] = packed.words[1][lane];
+    }
     EACH_LANE (lane, lanes)
-        *(volatile quad *)host_pointer(host[lane]) =
-            (quad){packed.words[0][lane], packed.words[1][lane]};
+        quad_store(host_pointer(host[lane]), quad_load(pairs[lane]));
 }
 
 /* ---- Decoding ---- */

@@ -56,11 +56,16 @@ const uop *paths_horizon(const warp *w, const frame *f)
     return horizon;
 }
 
-void paths_end_yields(warp *w)
+bool paths_end_yields(warp *w)
 {
-    for (path *p = w->paths; p < w->paths + w->path_count; p++)
-        if (p->state == PATH_YIELDED)
+    bool any = false;
+    for (path *p = w->paths; p < w->paths + w->path_count; p++) {
+        if (p->state == PATH_YIELDED) {
             p->state = PATH_READY;
+            any = true;
+        }
+    }
+    return any;
 }
 
 VECTORISED static lane_mask all_named(const uint64_t *masks, lane_mask lanes)

@@ -13,7 +13,8 @@ bool paths_take_next(warp *w, path *next);
 /* The first place where a path running in this frame would catch up with another. */
 const uop *paths_horizon(const warp *w, const frame *f);
 
-void paths_end_yields(warp *w);
+/* Makes the paths that yielded ready again. False if there were none. */
+bool paths_end_yields(warp *w);
 
 /* Runs the collective at the path's pc if the path holds all its partners. Otherwise leaves the
  * path waiting there and returns false. */

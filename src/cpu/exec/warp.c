@@ -5,7 +5,11 @@
 #include "cpu/exec/spin.h"
 
 enum {
-    TURN_LOOPS = 1024,       /* backward branches before the next warp runs */
+    /* A turn is short, so that the warps of a grid-stride loop go through memory side by side. It
+     * is longer for a warp whose lanes have parted, since one of them may hold a lock. */
+    TURN_BUDGET = 1024,
+    CONVERGED_LOOP_COST = 64,
+    DIVERGED_LOOP_COST = 1,
     MAX_CALL_DEPTH = 1 << 16 /* for recursion that uses no stack */
 };
 
@@ -97,6 +101,8 @@ static void exit_from(warp *w, frame *f, lane_mask lanes)
         f = caller;
     }
     w->alive &= ~lanes;
+    if (!warp_grid(w)->saw_exit)
+        warp_grid(w)->saw_exit = true;
     if (!w->alive && w->stack)
         pool_give(&w->worker->memory, w->stack, (size_t)warp_grid(w)->stack_bytes * WARP_LANES);
     barriers_note_exit(w, lanes);
@@ -140,7 +146,7 @@ static inline lane_mask run_straight(warp *w, path *p, const uop *horizon)
 }
 
 /* Runs a path, which is not among the warp's, until another should run. */
-static stop_reason run_path(warp *w, path p, unsigned *loops_left)
+static stop_reason run_path(warp *w, path p, int *budget)
 {
     warp_enter(w, p.frame);
     const uop *horizon = paths_horizon(w, p.frame);
@@ -163,7 +169,8 @@ static stop_reason run_path(warp *w, path p, unsigned *loops_left)
                 return suspend(w, p, PATH_YIELDED, STOP_PATH);
             if (verdict == SPIN_YIELD_WARP)
                 return suspend(w, p, PATH_READY, STOP_SPIN);
-            if (--*loops_left == 0)
+            *budget -= w->path_count ? DIVERGED_LOOP_COST : CONVERGED_LOOP_COST;
+            if (*budget <= 0)
                 return suspend(w, p, PATH_READY, STOP_TURN);
             break;
         }
@@ -197,30 +204,21 @@ static void start(warp *w)
     w->started = true;
 }
 
-static bool any_yielded(const warp *w)
-{
-    for (const path *p = w->paths; p < w->paths + w->path_count; p++)
-        if (p->state == PATH_YIELDED)
-            return true;
-    return false;
-}
-
 turn_outcome warp_run(warp *w)
 {
     if (!w->started)
         start(w);
-    paths_end_yields(w);
-    unsigned loops_left = TURN_LOOPS;
-    lane_mask alive = w->alive;
+    int budget = TURN_BUDGET;
+
     while (w->alive && !w->blocked) {
         path next;
         if (!paths_take_next(w, &next)) {
-            if (any_yielded(w))
-                return w->alive == alive ? TURN_SPUN : TURN_WORKED;
+            if (paths_end_yields(w))
+                return TURN_SPUN;
             collectives_force(w);
             continue;
         }
-        stop_reason why = run_path(w, next, &loops_left);
+        stop_reason why = run_path(w, next, &budget);
         if (why == STOP_MEETING)
             collectives_settle(w);
         else if (why != STOP_PATH)
