@@ -162,5 +162,5 @@ double operand_real(const operand_kind *kind, uint64_t value, unsigned element)
                              (int)(MAX(field, 1) - bias(kind) - kind->fraction_bits));
     if (field > 2 * bias(kind))
         magnitude = fraction ? NAN : INFINITY;
-    return value >> (kind->bits - 1) ? -magnitude : magnitude;
+    return value > low_bits(kind->bits - 1) ? -magnitude : magnitude;
 }

@@ -59,8 +59,7 @@ static inline bool map_local(warp *w, uint64_t first, uint64_t last, mapping *ou
 }
 
 /* False unless all bytes from `first` to `last` can be accessed through one mapping. */
-__attribute__((always_inline)) static inline bool
-map_range(warp *w, access_form form, uint64_t first, uint64_t last, mapping *out)
+ALWAYS_INLINE bool map_range(warp *w, access_form form, uint64_t first, uint64_t last, mapping *out)
 {
     ptx_space space = form.space;
     *out = (mapping){0};

@@ -14,6 +14,8 @@
 #define VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
 #endif
 
+#define ALWAYS_INLINE __attribute__((always_inline)) static inline
+
 /* The body may write a row that it also reads, but only in its own lane. */
 #ifdef __clang__
 #define FOR_ALL_LANES(lane) for (uint64_t(lane) = 0; (lane) < WARP_LANES; (lane)++)

@@ -132,7 +132,7 @@ static lane_mask locate_lines(warp *w, const uop *u, lane_mask lanes, access_kin
                               uint64_t host[WARP_LANES])
 {
     access_form form = {(ptx_space)u->space, sizeof(uint16_t[TILE_LINES]), _Alignof(tile), kind};
-    lanes &= ALL_LANES >> (WARP_LANES - u->count * TILE_LINES);
+    lanes &= (lane_mask)((UINT64_C(1) << u->count * TILE_LINES) - 1);
     if (lanes)
         access_lanes(w, u, lanes, row_at(w, u->from[0]), u->immediate, form, host);
     return lanes;

@@ -25,35 +25,42 @@ static inline bool is_one_lane(lane_mask lanes)
     return !(lanes & (lanes - 1));
 }
 
-/* Expands `action` for the unsigned type of that size. */
-#define BY_SIZE(size_bytes, action) \
-    do {                            \
-        if ((size_bytes) == 4)      \
-            action(uint32_t);       \
-        else if ((size_bytes) == 8) \
-            action(uint64_t);       \
-        else if ((size_bytes) == 2) \
-            action(uint16_t);       \
-        else                        \
-            action(uint8_t);        \
-    } while (0)
+/* Calls an inline function with the size as a constant, so that its loop is compiled for each. */
+#define BY_SIZE(function, size_bytes, ...)          \
+    ((size_bytes) == 4   ? function(4, __VA_ARGS__) \
+     : (size_bytes) == 8 ? function(8, __VA_ARGS__) \
+     : (size_bytes) == 2 ? function(2, __VA_ARGS__) \
+                         : function(1, __VA_ARGS__))
+
+typedef uint16_t __attribute__((may_alias)) any16;
+typedef uint32_t __attribute__((may_alias)) any32;
+typedef uint64_t __attribute__((may_alias)) any64;
+
+static inline uint64_t load_word(size_t size_bytes, const void *from)
+{
+    if (size_bytes >= 4)
+        return size_bytes == 4 ? *(const any32 *)from : *(const any64 *)from;
+    return size_bytes == 2 ? *(const any16 *)from : *(const uint8_t *)from;
+}
+
+static inline void store_word(size_t size_bytes, void *to, uint64_t value)
+{
+    if (size_bytes == 4)
+        *(any32 *)to = (uint32_t)value;
+    else if (size_bytes == 8)
+        *(any64 *)to = value;
+    else if (size_bytes == 2)
+        *(any16 *)to = (uint16_t)value;
+    else
+        *(uint8_t *)to = (uint8_t)value;
+}
 
 /* ---- Loads ---- */
 
-#define LOAD_ALL(type)                                                                     \
-    _Pragma("GCC unroll 8") for (unsigned lane = 0; lane < WARP_LANES; lane++) out[lane] = \
-        *(const volatile type *)host_pointer(host[lane])
-
-static inline void load_words(const uint64_t *host, uint32_t size_bytes, uint64_t *out)
+ALWAYS_INLINE void load_words(size_t size_bytes, const uint64_t *host, uint64_t *restrict out)
 {
-    BY_SIZE(size_bytes, LOAD_ALL);
-}
-
-#define LOAD_ONE(type) return *(const volatile type *)from
-
-static inline uint64_t load_word(const void *from, uint32_t size_bytes)
-{
-    BY_SIZE(size_bytes, LOAD_ONE);
+    for (unsigned lane = 0; lane < WARP_LANES; lane++)
+        out[lane] = load_word(size_bytes, host_pointer(host[lane]));
 }
 
 static void load_quads(const uint64_t *host, payload *out)
@@ -73,24 +80,18 @@ static void note_ordered_load(warp *w, lane_mask lanes, const uint64_t *host,
         spin_observe(w, host[lane], values[lane]);
 }
 
-#define LOAD_HALF(type)                                                    \
-    do {                                                                   \
-        typedef type __attribute__((may_alias)) word;                      \
-        if (step == 0)                                                     \
-            FOR_HALF_LANES (lane)                                          \
-                out[lane] = *(const word *)start;                          \
-        else if (step == sizeof(word))                                     \
-            FOR_HALF_LANES (lane)                                          \
-                out[lane] = ((const word *)start)[lane];                   \
-        else                                                               \
-            FOR_HALF_LANES (lane)                                          \
-                out[lane] = *(const volatile word *)(start + lane * step); \
-    } while (0)
-
-static inline void load_half(const uint8_t *start, uint64_t step, uint32_t size_bytes,
+ALWAYS_INLINE void load_half(size_t size_bytes, const uint8_t *start, uint64_t step,
                              uint64_t *restrict out)
 {
-    BY_SIZE(size_bytes, LOAD_HALF);
+    if (step == 0)
+        FOR_HALF_LANES (lane)
+            out[lane] = load_word(size_bytes, start);
+    else if (step == size_bytes)
+        FOR_HALF_LANES (lane)
+            out[lane] = load_word(size_bytes, start + lane * size_bytes);
+    else
+        FOR_HALF_LANES (lane)
+            out[lane] = load_word(size_bytes, start + lane * step);
 }
 
 /* The next warp probably reads on from where this one ends. */
@@ -113,15 +114,15 @@ VECTORISED static void step_load_plain(warp *w, const uop *u, lane_mask lanes)
     if (lanes == ALL_LANES && access_progression(w, base, u->immediate, form, &at)) {
         prefetch_after(at, form.size_bytes);
         for (size_t half = 0; half < 2; half++)
-            load_half(at.starts[half], at.step, form.size_bytes, out + half * HALF_LANES);
+            BY_SIZE(load_half, form.size_bytes, at.starts[half], at.step, out + half * HALF_LANES);
     } else if (is_one_lane(lanes)) {
         unsigned lane = first_lane(lanes);
         const uint8_t *from = access_lane(w, u, lane, base[lane] + (uint64_t)u->immediate, form);
-        row_at(w, u->to[0])[lane] = load_word(from, form.size_bytes);
+        row_at(w, u->to[0])[lane] = load_word(form.size_bytes, from);
     } else {
         _Alignas(ROW_ALIGN) uint64_t host[WARP_LANES];
         access_lanes(w, u, lanes, base, u->immediate, form, host);
-        load_words(host, form.size_bytes, out);
+        BY_SIZE(load_words, form.size_bytes, host, out);
         result_commit(w, u->to[0], lanes);
     }
 }
@@ -135,7 +136,7 @@ VECTORISED static void step_load(warp *w, const uop *u, lane_mask lanes)
     if (form.size_bytes == MAX_ACCESS_BYTES)
         load_quads(host, &loaded);
     else
-        load_words(host, form.size_bytes, loaded.words[0]);
+        BY_SIZE(load_words, form.size_bytes, host, loaded.words[0]);
     if (u->mode & MODE_ORDERED)
         note_ordered_load(w, lanes, host, loaded.words[0]);
 
@@ -164,31 +165,22 @@ VECTORISED static void step_load_argument(warp *w, const uop *u, lane_mask lanes
 
 /* ---- Stores ---- */
 
-#define STORE_EACH(type)    \
-    EACH_LANE (lane, lanes) \
-    *(volatile type *)host_pointer(host[lane]) = (type)words[lane]
-
-static inline void store_words(const uint64_t *host, lane_mask lanes, uint32_t size_bytes,
+ALWAYS_INLINE void store_words(size_t size_bytes, const uint64_t *host, lane_mask lanes,
                                const uint64_t *words)
 {
-    BY_SIZE(size_bytes, STORE_EACH);
+    EACH_LANE (lane, lanes)
+        store_word(size_bytes, host_pointer(host[lane]), words[lane]);
 }
 
-#define STORE_HALF(type)                                                     \
-    do {                                                                     \
-        typedef type __attribute__((may_alias)) word;                        \
-        if (step == sizeof(word))                                            \
-            FOR_HALF_LANES (lane)                                            \
-                ((word *)start)[lane] = (word)words[lane];                   \
-        else                                                                 \
-            FOR_HALF_LANES (lane)                                            \
-                *(volatile word *)(start + lane * step) = (word)words[lane]; \
-    } while (0)
-
-static inline void store_half(uint8_t *start, uint64_t step, uint32_t size_bytes,
+ALWAYS_INLINE void store_half(size_t size_bytes, uint8_t *start, uint64_t step,
                               const uint64_t *restrict words)
 {
-    BY_SIZE(size_bytes, STORE_HALF);
+    if (step == size_bytes)
+        FOR_HALF_LANES (lane)
+            store_word(size_bytes, start + lane * size_bytes, words[lane]);
+    else
+        FOR_HALF_LANES (lane)
+            store_word(size_bytes, start + lane * step, words[lane]);
 }
 
 static inline void pack_elements(const warp *w, const uop *u, payload *out)
@@ -198,7 +190,7 @@ static inline void pack_elements(const warp *w, const uop *u, payload *out)
         const uint64_t *element = row_at(w, u->from[1 + i]), shift = i * f.bits % 64;
         uint64_t *words = out->words[i * f.bits / 64];
         FOR_ALL_LANES (lane)
-            words[lane] = (shift ? words[lane] : 0) | (element[lane] & f.mask) << shift;
+            words[lane] |= (element[lane] & f.mask) << shift;
     }
 }
 
@@ -210,7 +202,8 @@ VECTORISED static void step_store_scalar(warp *w, const uop *u, lane_mask lanes)
     progression at;
     if (lanes == ALL_LANES && access_progression(w, base, u->immediate, form, &at)) {
         for (size_t half = 0; half < 2; half++)
-            store_half(at.starts[half], at.step, form.size_bytes, words + half * HALF_LANES);
+            BY_SIZE(store_half, form.size_bytes, at.starts[half], at.step,
+                    words + half * HALF_LANES);
         return;
     }
     _Alignas(ROW_ALIGN) uint64_t host[WARP_LANES];
@@ -219,7 +212,7 @@ VECTORISED static void step_store_scalar(warp *w, const uop *u, lane_mask lanes)
         host[lane] = (uintptr_t)access_lane(w, u, lane, base[lane] + (uint64_t)u->immediate, form);
     else
         access_lanes(w, u, lanes, base, u->immediate, form, host);
-    store_words(host, lanes, form.size_bytes, words);
+    BY_SIZE(store_words, form.size_bytes, host, lanes, words);
 }
 
 VECTORISED static void step_store_vector(warp *w, const uop *u, lane_mask lanes)
@@ -228,10 +221,10 @@ VECTORISED static void step_store_vector(warp *w, const uop *u, lane_mask lanes)
     access_form form = form_of(u, ACCESS_WRITE);
     access_lanes(w, u, lanes, row_at(w, u->from[0]), u->immediate, form, host);
     atomic_thread_fence(memory_order_release);
-    payload packed;
+    payload packed = {0};
     pack_elements(w, u, &packed);
     if (form.size_bytes < MAX_ACCESS_BYTES) {
-        store_words(host, lanes, form.size_bytes, packed.words[0]);
+        BY_SIZE(store_words, form.size_bytes, host, lanes, packed.words[0]);
         return;
     }
     _Alignas(ROW_ALIGN) uint64_t pairs[WARP_LANES][2];

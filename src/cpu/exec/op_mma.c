@@ -192,15 +192,16 @@ static void step_multiply(warp *w, const uop *u, lane_mask lanes)
 {
     (void)lanes;
     const product *p = u->data;
-    matrices x;
-    unsigned row = unstage(w->worker, 0, &p->a, x.a);
-    row = unstage(w->worker, row, &p->b, x.b);
-    unstage(w->worker, row, &p->c, x.c);
+    matrices *x = worker_take(w->worker, sizeof *x);
+    unsigned row = unstage(w->worker, 0, &p->a, x->a);
+    row = unstage(w->worker, row, &p->b, x->b);
+    unstage(w->worker, row, &p->c, x->c);
     if (p->kind == PRODUCT_TENSOR)
-        multiply_aligned(p, &x);
+        multiply_aligned(p, x);
     else
-        multiply_plainly(p, &x);
-    stage_result(w->worker, p, x.c);
+        multiply_plainly(p, x);
+    stage_result(w->worker, p, x->c);
+    pool_give(&w->worker->memory, x, sizeof *x);
 }
 
 /* ---- Decoding ---- */
