@@ -6,6 +6,7 @@ foreach(build optimised debug)
             -o ${build}.ptx)
 endforeach()
 
+warpsan_unit_test(exec_heap SOURCES test_heap.c USES exec)
 warpsan_unit_test(exec_launch SOURCES test_launch.c rig.c USES exec)
 warpsan_unit_test(exec_random SOURCES test_random.c rig.c USES exec)
 warpsan_unit_test(exec_kernels SOURCES test_kernels.c rig.c optimised.ptx debug.ptx USES exec)

@@ -4,6 +4,7 @@
 #include <cooperative_groups.h>
 #include <cooperative_groups/reduce.h>
 #include <cuda/barrier>
+#include <cuda/ptx>
 #include <cuda_fp16.h>
 #include <cuda_pipeline.h>
 #include <mma.h>
@@ -217,4 +218,58 @@ CASE_WITH(__cluster_dims__(4), clusters_share_memory, 8, 64, false) {
   atomicAdd(cluster.map_shared_rank(&visits, lane % 4), 1);
   cluster.sync();
   assert(visits == 64);
+}
+
+CASE_WITH(__cluster_dims__(2), bulk_copies_and_stores_cross_a_cluster, 2, 1, false) {
+  namespace ptx = cuda::ptx;
+  __shared__ alignas(16) int mine[4], copied[4], stored;
+  __shared__ uint64_t barrier;
+  cg::cluster_group cluster = cg::this_cluster();
+  int peer = 1 - blockIdx.x;
+  for (int i = 0; i < 4; i++) mine[i] = 10 * blockIdx.x + i;
+  ptx::mbarrier_init(&barrier, 1);
+  ptx::fence_proxy_async();
+  cluster.sync();
+
+  uint64_t *signal = cluster.map_shared_rank(&barrier, peer);
+  ptx::cp_async_bulk(ptx::space_cluster, ptx::space_shared, cluster.map_shared_rank(copied, peer),
+                     mine, sizeof mine, signal);
+  ptx::st_async(cluster.map_shared_rank(&stored, peer), mine[1], signal);
+  ptx::mbarrier_arrive_expect_tx(ptx::sem_release, ptx::scope_cluster, ptx::space_shared, &barrier, 20);
+  while (!ptx::mbarrier_try_wait_parity(ptx::sem_acquire, ptx::scope_cluster, &barrier, 0)) {}
+  assert(copied[3] == 10 * peer + 3 && stored == 10 * peer + 1);
+
+  ptx::cp_reduce_async_bulk(ptx::space_global, ptx::space_shared, ptx::op_add, buffer, mine, sizeof mine);
+  ptx::cp_async_bulk_commit_group();
+  ptx::cp_async_bulk_wait_group(ptx::n32_t<0>());
+  cluster.sync();
+  assert(((volatile int *)buffer)[2] == 2 + 12);
+}
+
+struct alignas(16) Pair {
+  long long up, down;
+};
+
+CASE(atomics_of_16_bytes_are_whole, 16, 64) {
+  Pair guess{}, seen;
+  while ((seen = atomicCAS((Pair *)buffer, guess, Pair{guess.up + 1, guess.down - 1})).up != guess.up)
+    guess = seen;
+  assert(seen.up == -seen.down && atomicAdd(buffer + 4 + seen.up, 1) == 0);
+}
+
+CASE(wmma_multiplies_matrices_in_memory, 1, 32) {
+  using namespace nvcuda::wmma;
+  __shared__ alignas(32) half a[32][24], b[8][16];
+  for (int k = 0; k < 16; k++) a[lane][k] = lane - k, b[lane % 8][k] = lane % 8 * k;
+  __syncwarp();
+  fragment<matrix_a, 32, 8, 16, half, row_major> rows;
+  fragment<matrix_b, 32, 8, 16, half, col_major> columns;
+  fragment<accumulator, 32, 8, 16, float> sums;
+  fill_fragment(sums, 0.5f);
+  load_matrix_sync(rows, a[0], 24);
+  load_matrix_sync(columns, b[0], 16);
+  mma_sync(sums, rows, columns, sums);
+  store_matrix_sync((float *)buffer, sums, 32, mem_col_major);
+  __syncwarp();
+  for (int j = 0; j < 8; j++) assert(((float *)buffer)[j * 32 + lane] == j * (120 * lane - 1240) + 0.5f);
 }
