@@ -117,8 +117,7 @@ static root_sum sum_of(const tracer *t, const ptx_operand *x)
     return v ? t->out->origins[v->id].sum : number;
 }
 
-/* The frame whose first byte `x` points to, as %SP and %SPL do; or NULL. */
-static ptx_symbol *frame_at(const ssa *s, const ptx_operand *x)
+ptx_symbol *frame_at(const ssa *s, const ptx_operand *x)
 {
     const ptx_instr *instr = ssa_definition(ssa_of(s, x));
     if (instr && ptx_opcode(instr) == OP_CVTA && instr->operand_count == 2)

@@ -25,6 +25,8 @@ typedef struct {
     const ssa_value *value;
 } root;
 
+typedef VEC(const root *) root_list;
+
 typedef struct {
     const ssa *ssa;
     VEC(root *) all; /* by id */
@@ -56,6 +58,9 @@ static inline bool root_is_fixed(const root *r)
 
 /* The state space of a variable's address. A device function's parameters lie on its stack. */
 ptx_space variable_space(const ptx_symbol *variable);
+
+/* The frame whose first byte `x` points to, as %SP and %SPL do; or NULL. */
+ptx_symbol *frame_at(const ssa *s, const ptx_operand *x);
 
 /* Where a load reads the kernel's arguments; false if it does not, or at no fixed place. */
 bool argument_offset(const ssa *s, const ptx_instr *load, unsigned lane, uint32_t *offset_bytes);

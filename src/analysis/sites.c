@@ -86,6 +86,19 @@ static bool is_fixed_parameter(const ssa *values, const site *s)
             argument_offset(values, s->instr, s->instr->name->vector - 1, &ignored));
 }
 
+/* The grid barrier of cooperative groups builds the address of the driver's workspace from %envreg.
+ */
+static bool comes_from_driver(const ssa *values, const ptx_operand *x, unsigned depth)
+{
+    if (x->kind == OPND_SPECIAL)
+        return text_starts_with(x->name, "%envreg");
+    if (x->kind == OPND_VECTOR)
+        return x->count && comes_from_driver(values, &x->items[0], depth);
+    const ptx_instr *instr = ssa_definition(ssa_of(values, x));
+    return depth && instr && (instr->name->traits & OP_PURE) && instr->operand_count > 1 &&
+           comes_from_driver(values, &instr->operands[1], depth - 1);
+}
+
 /* A root in another state space than the access says nothing about it. */
 static const root *usable_root(const roots *r, const site *s)
 {
@@ -115,11 +128,12 @@ static void add_sites(arena *mem, const roots *r, site model, site_list *out)
         s.address = &instr->operands[i];
         s.role = info->roles[i];
         s.space = instr->name->spaces[addresses++];
-        if (is_fixed_parameter(r->ssa, &s))
+        if (is_fixed_parameter(r->ssa, &s) || comes_from_driver(r->ssa, &s.address->items[0], 8))
             continue;
         s.root = usable_root(r, &s);
         measure(&s);
-        if (!s.root && (s.space == SPACE_CLUSTER || s.space == SPACE_PARAM))
+        if (!s.root && s.space != SPACE_GENERIC && s.space != SPACE_GLOBAL &&
+            s.space != SPACE_SHARED)
             s.extent = EXTENT_UNKNOWN;
         VEC_PUSH(mem, *out, s);
     }

@@ -7,8 +7,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-#pragma weak doctor_main
-#pragma weak ptx_main
 
 int cli_fail(const diag *d)
 {

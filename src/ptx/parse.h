@@ -20,4 +20,7 @@ status ptx_parse_bodies(ptx_module *m, diag *d);
  */
 status ptx_parse_units(arena *mem, const str *sources, size_t count, ptx_module **out, diag *d);
 
+/* Adds one more unit to a module. */
+status ptx_parse_into(ptx_module *m, str source, diag *d);
+
 #endif

@@ -230,7 +230,7 @@ static void parse_top_level(parser *p)
         parser_fail(p, "only 64-bit addresses are supported");
 }
 
-static status parse_unit(ptx_module *m, str source, diag *d)
+status ptx_parse_into(ptx_module *m, str source, diag *d)
 {
     parser p = {.mem = m->mem, .module = m, .unit = ARENA_NEW(m->mem, ptx_unit), .d = d};
     VEC_EACH (file, m->files)
@@ -249,7 +249,7 @@ status ptx_parse_units(arena *mem, const str *sources, size_t count, ptx_module 
     ptx_module *m = ARENA_NEW(mem, ptx_module);
     m->mem = mem;
     for (size_t i = 0; i < count; i++) {
-        status st = parse_unit(m, sources[i], d);
+        status st = ptx_parse_into(m, sources[i], d);
         if (st != ST_OK)
             return st;
     }

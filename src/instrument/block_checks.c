@@ -1,0 +1,344 @@
+/* One test for many accesses of a straight run of code.
+ *
+ * A branch before each load would make every load wait for the one before. So the addresses of the
+ * accesses ahead are computed early, neighbours are merged into one range, and one branch leaves
+ * for a checked copy of the run. That copy reports only what really happens. */
+#include "instrument/rewriter.h"
+
+/* More ranges in a test would keep too many addresses in registers. */
+enum { MAX_RANGES = 8, MAX_DISTANCE = 400, MAX_HOIST_DEPTH = 24, MAX_ALIGNMENTS = 4 };
+
+typedef struct {
+    const check *leader;
+    const void *anchor; /* the addresses are all a constant away from this value or symbol */
+    int64_t shift;      /* from the anchor to the leader's base register */
+    tested_range bytes;
+    bool needs_bounds;
+    struct {
+        int64_t offset;
+        uint32_t bytes;
+    } alignments[MAX_ALIGNMENTS];
+    unsigned alignment_count;
+} range_group;
+
+typedef struct {
+    rewriter *w;
+    ir_builder b;
+    ptx_instr *at; /* the test goes before this */
+    range_group groups[MAX_RANGES];
+    unsigned group_count;
+    VEC(check *) members;
+    intmap hoisted; /* from an instruction to its early copy */
+} test;
+
+bool can_be_copied(const ptx_instr *instr)
+{
+    return ptx_opcode(instr) > OP_CALLEES &&
+           !(instr->name->traits & (OP_CONVERGENT | OP_ENDS_BLOCK)) &&
+           (ptx_opcode(instr) != OP_ST || instr->name->spaces[0] != SPACE_PARAM);
+}
+
+ptx_operand *rename_results(ir_builder *b, ptx_instr *instr)
+{
+    ptx_operand *first = instr->operands, *results = first->count ? first->items : first;
+    for (uint32_t i = 0; i < MAX(first->count, 1); i++)
+        if (results[i].kind == OPND_REG)
+            results[i] = ir_register(b, results[i].symbol->type);
+    return results;
+}
+
+static bool needs_test(const rewriter *w, const ptx_instr *instr)
+{
+    for (const check *c = checks_of(w, instr); c; c = c->next)
+        if (!c->is_covered)
+            return true;
+    return false;
+}
+
+/* ---- Computing a register's value early ---- */
+
+typedef struct {
+    const ptx_symbol *reg;
+    ptx_operand *write;
+} write_search;
+
+static void find_write(ptx_operand *leaf, ptx_role role, void *context)
+{
+    write_search *search = context;
+    if (role != USE && leaf->symbol == search->reg)
+        search->write = leaf;
+}
+
+/* The last instruction between the test and `user` that writes the register; or NULL. */
+static ptx_instr *last_writer(const test *t, const ptx_instr *user, const ptx_symbol *reg)
+{
+    write_search search = {reg};
+    while (user != t->at) {
+        ptx_instr *before = user->prev;
+        ptx_visit_operands(before, find_write, &search);
+        if (search.write)
+            return before;
+        user = before;
+    }
+    return NULL;
+}
+
+static bool can_move_to_test(const test *t, const ptx_instr *instr)
+{
+    const ptx_operand *result = &instr->operands[0];
+    if (instr->guard.kind || result->name ||
+        (result->kind == OPND_REG && result->symbol->vector > 1))
+        return false;
+    if (instr_is_repeatable(instr))
+        return true;
+    if (ptx_opcode(instr) != OP_LD || (instr->name->traits & OP_ORDERS) ||
+        needs_test(t->w, instr) || ir_bits(result->count ? result->items[0] : *result) < 16)
+        return false;
+    for (const ptx_instr *at = t->at; at != instr && !ptx_has(instr, "nc"); at = at->next)
+        if (at->name->traits & OP_ORDERS)
+            return false;
+    return true;
+}
+
+static bool can_hoist(const test *t, const ptx_instr *user, const ptx_operand *x, unsigned *budget)
+{
+    for (uint32_t i = 0; i < x->count; i++)
+        if (!can_hoist(t, user, &x->items[i], budget))
+            return false;
+    const ptx_instr *writer = x->kind == OPND_REG ? last_writer(t, user, x->symbol) : NULL;
+    if (!writer)
+        return true;
+    if (!*budget || !can_move_to_test(t, writer))
+        return false;
+    --*budget;
+    for (uint32_t i = 1; i < writer->operand_count; i++)
+        if (!can_hoist(t, writer, &writer->operands[i], budget))
+            return false;
+    return true;
+}
+
+static void hoist_operand(test *t, const ptx_instr *user, ptx_operand *x);
+
+static ptx_instr *hoist_instruction(test *t, const ptx_instr *instr)
+{
+    ptx_instr *copy = intmap_get(&t->hoisted, (uintptr_t)instr);
+    if (copy)
+        return copy;
+    copy = ir_copy(&t->b, instr);
+    ptx_instr_remove(t->b.f, copy);
+    for (uint32_t i = 1; i < copy->operand_count; i++)
+        hoist_operand(t, instr, &copy->operands[i]);
+    rename_results(&t->b, copy);
+    ptx_instr_insert(t->b.f, copy, t->b.before);
+    intmap_put(&t->hoisted, (uintptr_t)instr, copy);
+    return copy;
+}
+
+/* Points the operand at registers that hold, at the test, what it will hold at `user`. */
+static void hoist_operand(test *t, const ptx_instr *user, ptx_operand *x)
+{
+    for (uint32_t i = 0; i < x->count; i++)
+        hoist_operand(t, user, &x->items[i]);
+    const ptx_instr *writer = x->kind == OPND_REG ? last_writer(t, user, x->symbol) : NULL;
+    if (!writer)
+        return;
+    const ptx_operand *old = writer->operands, *early = hoist_instruction(t, writer)->operands;
+    const ptx_symbol *reg = x->symbol;
+    for (uint32_t i = 0; i < MAX(old->count, 1); i++)
+        if ((old->count ? old->items[i].symbol : old->symbol) == reg)
+            x->symbol = old->count ? early->items[i].symbol : early->symbol;
+}
+
+/* Another thread may change memory, so the access must use the very value that was tested. */
+static void replace_hoisted_loads(test *t, const ptx_instr *last)
+{
+    for (ptx_instr *instr = t->at; instr != last; instr = instr->next) {
+        const ptx_instr *copy = intmap_get(&t->hoisted, (uintptr_t)instr);
+        if (!copy || instr_is_repeatable(instr))
+            continue;
+        ir_builder b = builder_before(t->w, instr);
+        const ptx_operand *old = instr->operands, *early = copy->operands;
+        for (uint32_t i = 0; i < MAX(old->count, 1); i++)
+            if (!old->count || old->items[i].kind == OPND_REG)
+                ir_move(&b, IR_NONE, old->count ? old->items[i] : *old,
+                        old->count ? early->items[i] : *early);
+        ptx_instr_remove(b.f, instr);
+    }
+}
+
+/* ---- Grouping accesses ---- */
+
+/* Strips constant additions from a base. */
+static const void *find_anchor(const rewriter *w, const ptx_operand *base, int64_t *shift)
+{
+    const ssa *values = &w->routine->ssa;
+    const ssa_value *v = ssa_of(values, base);
+    *shift = 0;
+    for (const ptx_instr *instr; (instr = ssa_definition(v = ssa_skip_moves(values, v)));) {
+        const ptx_operand *x = instr->operands;
+        if (ptx_opcode(instr) != OP_ADD || instr->name->modifier_count != 1 ||
+            instr->operand_count != 3 || x[2].kind != OPND_INT ||
+            x[2].value != (int32_t)x[2].value || !ssa_of(values, &x[1]))
+            break;
+        *shift += x[2].value;
+        v = ssa_of(values, &x[1]);
+    }
+    return v ? (const void *)v : base->symbol;
+}
+
+static bool add_alignment(range_group *g, int64_t offset, uint32_t bytes)
+{
+    for (unsigned i = 0; i < g->alignment_count; i++)
+        if (g->alignments[i].bytes >= bytes && (g->alignments[i].offset - offset) % bytes == 0)
+            return true;
+    if (g->alignment_count == MAX_ALIGNMENTS)
+        return false;
+    g->alignments[g->alignment_count].offset = offset;
+    g->alignments[g->alignment_count++].bytes = bytes;
+    return true;
+}
+
+static bool join_group(range_group *g, const check *c, int64_t shift)
+{
+    const site *s = c->site;
+    int64_t offset = shift - g->shift + s->address->value;
+    if ((c->needs & NEEDS_ALIGNMENT) && s->align_bytes > 1 &&
+        !add_alignment(g, offset, s->align_bytes))
+        return false;
+    if (c->needs & NEEDS_BOUNDS) {
+        g->bytes.from = g->needs_bounds ? MIN(g->bytes.from, offset) : offset;
+        g->bytes.to = MAX(g->needs_bounds ? g->bytes.to : offset, offset + s->width_bytes);
+        g->needs_bounds = true;
+    }
+    return true;
+}
+
+static bool are_neighbours(const site *a, const site *b)
+{
+    const ptx_operand *p = &a->instr->guard, *q = &b->instr->guard;
+    return a->root == b->root && a->space == b->space && p->ssa == q->ssa &&
+           p->negated == q->negated;
+}
+
+static bool is_simple(const site *s)
+{
+    return s->extent == EXTENT_FIXED && s->address->value == (int32_t)s->address->value;
+}
+
+static bool can_test_early(const test *t, const site *s)
+{
+    unsigned budget = MAX_HOIST_DEPTH;
+    ir_bounds object = s->root ? t->w->roots[s->root->id].bounds : (ir_bounds){0};
+    const ptx_operand *inputs[] = {&s->address->items[0], &s->instr->guard, &object.lo, &object.hi};
+    for (size_t i = 0; i < COUNT_OF(inputs); i++)
+        if (!can_hoist(t, s->instr, inputs[i], &budget))
+            return false;
+    return true;
+}
+
+static bool add_to_test(test *t, const check *c)
+{
+    const site *s = c->site;
+    range_group fresh = {c};
+    fresh.anchor = find_anchor(t->w, &s->address->items[0], &fresh.shift);
+    for (range_group *g = t->groups; g < t->groups + t->group_count; g++)
+        if (!t->w->twin->options->no_merged_checks && fresh.anchor && g->anchor == fresh.anchor &&
+            are_neighbours(g->leader->site, s) && join_group(g, c, fresh.shift))
+            return true;
+    if (t->group_count == MAX_RANGES || !can_test_early(t, s))
+        return false;
+    join_group(&fresh, c, fresh.shift);
+    t->groups[t->group_count++] = fresh;
+    return true;
+}
+
+static void gather_members(test *t, const ptx_instr *end)
+{
+    unsigned limit = t->w->twin->options->no_block_checks ? 1 : MAX_DISTANCE;
+    for (const ptx_instr *instr = t->at; instr != end && limit--; instr = instr->next)
+        for (check *c = checks_of(t->w, instr); c; c = c->next)
+            if (!c->is_covered && (is_simple(c->site) ? add_to_test(t, c) : instr == t->at))
+                VEC_PUSH(t->w->mem, t->members, c);
+}
+
+/* ---- Emitting ---- */
+
+static ir_val emit_group(test *t, range_group *g)
+{
+    const site *s = g->leader->site;
+    ir_val base = s->address->items[0], guard = s->instr->guard, suspect = IR_NONE;
+    g->bytes.site = s;
+    g->bytes.bounds = s->root ? t->w->roots[s->root->id].bounds : (ir_bounds){0};
+    ptx_operand *inputs[] = {&base, &guard, &g->bytes.bounds.lo, &g->bytes.bounds.hi};
+    for (size_t i = 0; i < COUNT_OF(inputs); i++)
+        hoist_operand(t, s->instr, inputs[i]);
+    g->bytes.base = base_of_address(&t->b, &(ptx_operand){.items = &base});
+    if (g->needs_bounds)
+        suspect = emit_range_test(t->w, &t->b, &g->bytes);
+    for (unsigned i = 0; i < g->alignment_count; i++)
+        suspect = ir_or(&t->b, suspect,
+                        emit_alignment_test(&t->b, g->bytes.base, g->alignments[i].offset,
+                                            g->alignments[i].bytes));
+    return suspect.kind ? ir_and(&t->b, suspect, guard) : IR_NONE;
+}
+
+static void emit_test(rewriter *w, ptx_instr *at, const ptx_instr *end, ir_val slow_path)
+{
+    test t = {.w = w, .b = builder_before(w, at), .at = at};
+    gather_members(&t, end);
+    ir_val suspect = IR_NONE;
+    for (unsigned i = 0; i < t.group_count; i++)
+        suspect = ir_or(&t.b, suspect, emit_group(&t, &t.groups[i]));
+    VEC_EACH (c, t.members) {
+        if (!is_simple((*c)->site))
+            suspect = ir_or(&t.b, suspect, ir_and(&t.b, emit_site_test(w, &t.b, *c), at->guard));
+        (*c)->is_covered = true;
+    }
+    if (suspect.kind)
+        ir_branch(&t.b, suspect, slow_path);
+    replace_hoisted_loads(&t, VEC_LAST(t.members)->site->instr);
+    intmap_free(&t.hoisted);
+}
+
+/* Returns the instruction after the run's last check. */
+static ptx_instr *check_run(rewriter *w, ptx_instr *first)
+{
+    ptx_instr *last = first;
+    for (ptx_instr *instr = first; can_be_copied(instr); instr = instr->next)
+        last = needs_test(w, instr) ? instr : last;
+    ir_builder b = builder_before(w, last->next), cold = builder_out_of_line(w);
+    ir_val resume = ir_label(&b);
+    ir_place(&b, resume);
+    ptx_instr *end = last->next;
+
+    intmap copies = {0}; /* from a checked instruction to what precedes its copy */
+    for (const ptx_instr *instr = first; instr != end; instr = instr->next) {
+        if (checks_of(w, instr))
+            intmap_put(&copies, (uintptr_t)instr, cold.f->last);
+        emit_checked_copy(w, &cold, instr);
+    }
+    ir_branch(&cold, IR_NONE, resume);
+    for (ptx_instr *instr = first; instr != end; instr = instr->next) {
+        if (!needs_test(w, instr))
+            continue;
+        ir_builder entry =
+            builder_before(w, ((ptx_instr *)intmap_get(&copies, (uintptr_t)instr))->next);
+        ir_val slow_path = ir_label(&entry);
+        ir_place(&entry, slow_path);
+        emit_test(w, instr, end, slow_path);
+    }
+    intmap_free(&copies);
+    return end;
+}
+
+void emit_block_checks(rewriter *w, const ptx_instr *end)
+{
+    for (ptx_instr *instr = w->start; instr != end; instr = instr->next) {
+        if (!needs_test(w, instr))
+            continue;
+        if (can_be_copied(instr))
+            instr = check_run(w, instr);
+        else
+            check_in_place(w, instr);
+    }
+}

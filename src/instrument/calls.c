@@ -1,0 +1,89 @@
+/* What functions learn from their callers, and calls to the device's malloc and free.
+ *
+ * Every device function gains two parameters: the call_origin, and the innermost stack_frame. */
+#include "instrument/rewriter.h"
+
+enum { HIDDEN_PARAMETERS = 2 };
+
+static ptx_symbol *add_parameter(rewriter *w, ptx_function *f, ptx_type type, uint64_t length)
+{
+    ptx_symbol *param = ir_variable(w->twin->module, SPACE_PARAM, type, length);
+    param->owner = f;
+    VEC_PUSH(w->mem, f->params, param);
+    return param;
+}
+
+static ir_val read_parameter(ir_builder *b, ptx_symbol *param)
+{
+    return IR_OP(b, TY_B64, "ld.param.u64", ir_address(b, ir_symbol(param), 0));
+}
+
+void emit_hidden_parameters(rewriter *w)
+{
+    ptx_function *f = w->routine->f;
+    ir_builder b = builder_before(w, w->start);
+    w->frame = w->caller_frame = ir_imm(0);
+    if (f->is_kernel) {
+        w->extra_parameter = add_parameter(w, f, TY_B8, sizeof(call_origin));
+        w->extra_parameter->align_bytes = sizeof(call_origin);
+        w->origin = read_parameter(&b, w->extra_parameter);
+    } else {
+        w->origin = read_parameter(&b, add_parameter(w, f, TY_B64, 0));
+        w->frame = w->caller_frame = read_parameter(&b, add_parameter(w, f, TY_B64, 0));
+    }
+}
+
+static void append_arguments(ir_builder *b, ptx_instr *call, const ir_val *added, size_t count)
+{
+    ptx_operand *list = &call->operands[CALL_ARGUMENTS];
+    ir_val *all = ARENA_ARRAY(b->f->module->mem, ir_val, list->count + count);
+    for (size_t i = 0; i < list->count + count; i++)
+        all[i] = i < list->count ? list->items[i] : added[i - list->count];
+    list->items = all;
+    list->count += count;
+}
+
+/* A fault inside a header's function is reported at the user's call, so that is passed down. */
+static void pass_hidden_arguments(rewriter *w, ptx_instr *call)
+{
+    ir_builder b = builder_before(w, call);
+    ir_val origin = w->origin;
+    if (ptx_loc_of_user(w->twin->module, call->loc)) {
+        origin = IR_OP(&b, TY_B64, "and.b64", origin, ir_imm(~(int64_t)UINT32_MAX));
+        origin = IR_OP(&b, TY_B64, "or.b64", origin, ir_imm(add_place(w, call, NULL)));
+    }
+    ir_val added[HIDDEN_PARAMETERS];
+    added[0] = ir_argument(&b, TY_B64, origin);
+    added[1] = ir_argument(&b, TY_B64, w->frame);
+    append_arguments(&b, call, added, HIDDEN_PARAMETERS);
+}
+
+static void redirect_to_runtime(rewriter *w, ptx_instr *call, const char *name)
+{
+    ir_builder b = builder_before(w, call);
+    const ptx_function *callee = runtime_function(w, name);
+    ir_val added[] = {ir_imm(add_place(w, call, NULL)), w->origin, w->frame};
+    size_t count = callee->params.count - 1;
+    for (size_t i = 0; i < count && i < COUNT_OF(added); i++)
+        added[i] = ir_argument(&b, callee->params.at[1 + i]->type, added[i]);
+    append_arguments(&b, call, added, MIN(count, COUNT_OF(added)));
+    call->operands[CALL_CALLEE] = ir_symbol(callee->symbol);
+}
+
+void rewrite_calls(rewriter *w)
+{
+    for (ptx_instr *instr = w->start; instr; instr = instr->next) {
+        const char *external = external_callee(instr);
+        if (!instr->line)
+            continue;
+        if (ptx_opcode(instr) == OP_PROTOTYPE)
+            for (int i = 0; i < HIDDEN_PARAMETERS; i++)
+                add_parameter(w, instr->operands[0].symbol->function, TY_B64, 0);
+        else if (ptx_opcode(instr) == OP_CALL && !external)
+            pass_hidden_arguments(w, instr);
+        else if (external && text_is(external, "malloc"))
+            redirect_to_runtime(w, instr, "__warpsan_malloc");
+        else if (external && text_is(external, "free"))
+            redirect_to_runtime(w, instr, "__warpsan_free");
+    }
+}

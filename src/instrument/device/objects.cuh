@@ -1,0 +1,156 @@
+/* Finds the object at an address: in the host's table, in the device heap or in a stack frame. */
+#ifndef WARPSAN_INSTRUMENT_DEVICE_OBJECTS_CUH
+#define WARPSAN_INSTRUMENT_DEVICE_OBJECTS_CUH
+
+#include "instrument/device/report.cuh"
+
+enum { HEAP_PROBES = 32, HEAP_FIRST_SHIFT = 8, HEAP_LEVEL_SHIFT = 2 };
+
+ABI_FUNCTION bool is_in_arena(int64_t address)
+{
+    return __warpsan_link.arena && (uint64_t)address - __warpsan_link.arena < ARENA_BYTES;
+}
+
+/* Dead objects hold addresses too. */
+ABI_FUNCTION bool holds(int64_t lo, int64_t hi, int64_t address)
+{
+    return min(lo, hi) <= address && address < max(lo, hi);
+}
+
+ABI_FUNCTION bounds find_range(int64_t address)
+{
+    const device_state *state = __warpsan_link.state;
+    uint32_t levels = is_in_arena(address)
+                          ? 1U << ((address - __warpsan_link.arena) >> ARENA_CLASS_BITS)
+                          : fresh(state->range_levels);
+    uint64_t table = fresh(state->ranges);
+    uint32_t length_bits = table & RANGE_SIZE_MASK;
+    const range_entry *entries = (const range_entry *)(table - length_bits);
+#pragma unroll 1
+    for (; levels; levels &= levels - 1) {
+#pragma unroll 1
+        for (uint32_t i = range_first_entry(address, __ffs(levels) - 1, length_bits);; i++) {
+            int64_t lo, hi;
+            asm volatile("ld.volatile.v2.u64 {%0, %1}, [%2];"
+                         : "=l"(lo), "=l"(hi)
+                         : "l"(&entries[i & ((1U << length_bits) - 1)]));
+            if (!lo)
+                break;
+            if (holds(lo, hi, address))
+                return {lo, hi, 0};
+        }
+    }
+    return {};
+}
+
+/* A heap block has one entry, under the cell where it starts, at the level whose cells hold it. */
+ABI_FUNCTION unsigned heap_cell_shift(unsigned level)
+{
+    return HEAP_FIRST_SHIFT + HEAP_LEVEL_SHIFT * level;
+}
+
+ABI_FUNCTION heap_entry *heap_probe(const device_heap *heap, uint64_t cell, uint32_t probe)
+{
+    uint32_t first = scatter(cell) >> (32 - heap->length_bits);
+    return &heap->entries[(first + probe) & ((1U << heap->length_bits) - 1)];
+}
+
+static __device__ __noinline__ heap_entry *find_heap_entry(uint64_t address)
+{
+    const device_heap *heap = __warpsan_link.state->heap;
+    if (!heap || address < fresh(heap->lowest) || address > fresh(heap->highest))
+        return nullptr;
+#pragma unroll 1
+    for (uint32_t levels = fresh(heap->levels); levels; levels &= levels - 1) {
+        uint64_t cell = address >> heap_cell_shift(__ffs(levels) - 1);
+#pragma unroll 1
+        for (uint32_t probe = 0; probe < 2 * HEAP_PROBES; probe++) {
+            volatile heap_entry *entry = heap_probe(heap, cell - probe % 2, probe / 2);
+            uint64_t base = entry->base;
+            if (base && base <= address && address - base <= entry->size_bytes && entry->state)
+                return (heap_entry *)entry;
+        }
+    }
+    return nullptr;
+}
+
+ABI_FUNCTION bounds bounds_of_block(const volatile heap_entry *entry)
+{
+    int64_t lo = entry->base, hi = lo + entry->size_bytes;
+    uint32_t info = HOME_HEAP << BOUNDS_HOME_SHIFT;
+    return entry->state == BLOCK_LIVE ? bounds{lo, hi, info} : bounds{hi, lo, info};
+}
+
+ABI_FUNCTION const bounds *objects_of(const stack_frame *frame)
+{
+    return (const bounds *)(frame + 1);
+}
+
+/* The frame that lists an object at the address, and that object; or NULL. */
+ABI_FUNCTION const stack_frame *find_in_frames(const stack_frame *frame, int64_t address,
+                                               bounds *found)
+{
+#pragma unroll 1
+    for (; frame; frame = frame->caller) {
+#pragma unroll 1
+        for (const bounds *b = objects_of(frame); b < objects_of(frame) + frame->count; b++) {
+            if (b->lo <= address && address < b->hi) {
+                *found = {b->lo, b->hi, b->info & ~(BOUNDS_FIRM | BOUNDS_NAMED)};
+                return frame;
+            }
+        }
+    }
+    return nullptr;
+}
+
+ABI_FUNCTION bool lists_whole_stack(const stack_frame *frame)
+{
+    bool is_complete = frame;
+#pragma unroll 1
+    for (; frame; frame = frame->caller)
+        is_complete &= !frame->is_incomplete;
+    return is_complete;
+}
+
+ABI_FUNCTION bounds dead_stack_object(int64_t address)
+{
+    return {address + 1, address, HOME_STACK << BOUNDS_HOME_SHIFT};
+}
+
+ABI_FUNCTION bool is_on_chip(int64_t address)
+{
+    return __isShared((const void *)address) || __isLocal((const void *)address);
+}
+
+/* A heap block also holds the address just past its end. */
+static __device__ __noinline__ bounds find_object(int64_t address, const stack_frame *frame)
+{
+    bounds found = {};
+    if (is_on_chip(address)) {
+        if (!find_in_frames(frame, address, &found) && __isLocal((const void *)address) &&
+            lists_whole_stack(frame))
+            return dead_stack_object(address);
+        return found;
+    }
+    const heap_entry *entry = is_in_arena(address) ? nullptr : find_heap_entry(address);
+    return entry ? bounds_of_block(entry) : find_range(address);
+}
+
+static __device__ __noinline__ void report(fault_kind kind, uint32_t place, call_origin origin,
+                                           uint64_t address, uint32_t size_bytes, int64_t lo,
+                                           int64_t hi, uint32_t info)
+{
+    device_report *r = claim_report(kind, place, origin);
+    if (r) {
+        describe(r, place, origin, address, size_bytes, {lo, hi, info});
+        const heap_entry *entry =
+            bounds_home(info) == HOME_HEAP ? find_heap_entry(min(lo, hi)) : nullptr;
+        r->allocated = entry ? fresh(entry->allocated) : 0;
+        r->freed = entry ? fresh(entry->freed) : 0;
+        publish(r, kind);
+    }
+    if (kind < FAULT_DOUBTFUL)
+        end_thread_if_stuck();
+}
+
+#endif

@@ -1,0 +1,93 @@
+/* Sends reports to the host: the first of each kind at each place whole, and the rest as a count.
+ */
+#ifndef WARPSAN_INSTRUMENT_DEVICE_REPORT_CUH
+#define WARPSAN_INSTRUMENT_DEVICE_REPORT_CUH
+
+#include "instrument/device/abi.h"
+
+extern "C" {
+__constant__ twin_link __warpsan_link;
+}
+
+typedef unsigned long long atomic_word;
+
+/* Reads past the cache, to see what the host or another thread wrote while the kernel ran. */
+template <class T> ABI_FUNCTION T fresh(const T &variable)
+{
+    return *(const volatile T *)&variable;
+}
+
+ABI_FUNCTION uint32_t scatter(uint64_t key)
+{
+    return ((uint32_t)key ^ (uint32_t)(key >> 32) * 0x85EBCA6BU) * RANGE_HASH_FACTOR;
+}
+
+ABI_FUNCTION code_place place_in_twin(uint32_t place)
+{
+    return (uint64_t)__warpsan_link.twin << 32 | place;
+}
+
+/* Returns the report to fill in, or NULL if it is a repeat. */
+ABI_FUNCTION device_report *claim_report(fault_kind kind, uint32_t place, call_origin origin)
+{
+    device_state *state = __warpsan_link.state;
+    atomic_word key = (place_in_twin(place) << 4 | kind) ^ origin << 48;
+    uint32_t first = scatter(key) >> 16;
+#pragma unroll 1
+    for (uint32_t probe = 0; probe < MAX_REPORTS; probe++) {
+        uint32_t slot = (first + probe) % MAX_REPORTS;
+        atomic_word owner = fresh(state->report_keys[slot]);
+        if (!owner)
+            owner = atomicCAS((atomic_word *)&state->report_keys[slot], 0, key);
+        if (owner && owner != key)
+            continue;
+        if (kind != FAULT_UNKNOWN_MEMORY)
+            atomicAdd((atomic_word *)&state->report_counts[slot], 1);
+        return owner ? nullptr : &state->mail->reports[slot];
+    }
+    *(volatile uint32_t *)&state->mail->lost_reports = 1;
+    return nullptr;
+}
+
+ABI_FUNCTION void describe(device_report *r, uint32_t place, call_origin origin, uint64_t address,
+                           uint64_t size_bytes, bounds object)
+{
+    r->thread[0] = threadIdx.x, r->thread[1] = threadIdx.y, r->thread[2] = threadIdx.z;
+    r->block[0] = blockIdx.x, r->block[1] = blockIdx.y, r->block[2] = blockIdx.z;
+    r->place = place_in_twin(place);
+    r->origin = origin;
+    r->address = address;
+    r->size_bytes = size_bytes;
+    r->object.lo = object.lo, r->object.hi = object.hi, r->object.info = object.info;
+}
+
+ABI_FUNCTION void publish(device_report *r, fault_kind kind)
+{
+    __threadfence_system();
+    *(volatile uint32_t *)&r->kind = kind;
+    __threadfence_system();
+    *(volatile uint32_t *)&__warpsan_link.state->mail->has_news = 1;
+    __threadfence_system();
+}
+
+/* A dropped access can leave a loop with no way out. Faults are counted for each resident warp. */
+ABI_FUNCTION void end_thread_if_stuck(void)
+{
+    uint32_t multiprocessor, warp;
+    uint64_t grid;
+    asm volatile("mov.u32 %0, %%smid;" : "=r"(multiprocessor));
+    asm volatile("mov.u32 %0, %%warpid;" : "=r"(warp));
+    asm("mov.u64 %0, %%gridid;" : "=l"(grid));
+    volatile auto *streak =
+        &__warpsan_link.state->streaks[(multiprocessor * 64 + warp) % STREAK_SLOTS];
+    uint32_t owner = scatter(grid << 32 | blockIdx.x) + blockIdx.y + (blockIdx.z << 16);
+    uint32_t faults = streak->owner == owner ? streak->faults + 1 : 1;
+    streak->owner = owner;
+    streak->faults = faults;
+    if (faults < STREAK_LIMIT)
+        return;
+    *(volatile uint32_t *)&__warpsan_link.state->mail->ended_threads = 1;
+    asm volatile("exit;");
+}
+
+#endif

@@ -1,0 +1,183 @@
+/* The instrumenter's pipeline. */
+#include "instrument/rewriter.h"
+
+#include "ptx/parse.h"
+#include "ptx/print.h"
+#include "ptx/slice.h"
+#include "ptx/validate.h"
+
+#include <assert.h>
+
+/* PTX 7.7 has isspacep.param, and 8.1 lifts the limit on a kernel's parameters. */
+enum { RUNTIME_PTX_VERSION = 77, LARGE_PARAMETERS_PTX_VERSION = 81, SMALL_PARAMETER_BYTES = 4096 };
+
+__asm__(".section .rodata\n"
+        "device_runtime_ptx: .incbin \"" DEVICE_RUNTIME_PTX "\"\n"
+        ".byte 0\n"
+        ".previous");
+extern const char device_runtime_ptx[] __attribute__((visibility("hidden")));
+
+uint32_t add_place(rewriter *w, const ptx_instr *instr, const site *s)
+{
+    VEC_PUSH(w->mem, w->twin->layout->places, (twin_place){w->routine->f, instr->loc, s});
+    return w->twin->layout->places.count;
+}
+
+const ptx_function *runtime_function(const rewriter *w, const char *name)
+{
+    const ptx_symbol *symbol = ptx_module_find(w->twin->module, name);
+    assert(symbol && symbol->function);
+    return symbol->function;
+}
+
+/* nvcc reaches spilled scalars as [%SP + constant], which is as safe as a register. */
+static bool is_frame_slot(const rewriter *w, const site *s)
+{
+    const ptx_operand *base = &s->address->items[0];
+    return s->root && s->root->kind == ROOT_VARIABLE && s->extent == EXTENT_FIXED &&
+           frame_at(&w->routine->ssa, base) && s->address->value >= 0 &&
+           s->address->value % s->align_bytes == 0 &&
+           (uint64_t)s->address->value + s->width_bytes <= s->root->size_bytes;
+}
+
+static void select_checks(rewriter *w)
+{
+    const site_needs *needs = w->twin->options->needs;
+    VEC_EACH (s, w->routine->sites) {
+        check c = {s, needs ? needs[s->id] : NEEDS_ALL};
+        if (!c.needs || s->extent == EXTENT_UNKNOWN || is_frame_slot(w, s))
+            continue;
+        c.place = add_place(w, s->instr, s);
+        c.next = checks_of(w, s->instr);
+        intmap_put(&w->checks, (uintptr_t)s->instr, arena_copy(w->mem, &c, sizeof c));
+        demand_bounds(w, s->root);
+        w->twin->layout->looks_up_ranges |= !s->root && s->space != SPACE_SHARED;
+        w->twin->has_frames |= !s->root && s->space == SPACE_GENERIC;
+    }
+}
+
+static void start_rewriting(twin_builder *t, routine *r, rewriter *w)
+{
+    arena *mem = t->module->mem;
+    *w = (rewriter){.twin = t,
+                    .routine = r,
+                    .mem = mem,
+                    .follows = ARENA_ARRAY(mem, ptx_instr *, r->cfg.instr_count),
+                    .roots = ARENA_ARRAY(mem, root_state, r->roots.all.count),
+                    .kernel.function = r->f};
+    /* Marks the end of the original code, and keeps it from running on into ours. */
+    ir_builder b = builder_out_of_line(w);
+    const ptx_instr *end = ir_emit(&b, IR_NONE, "ret", NULL, 0);
+    w->start = r->f->first;
+    for (ptx_instr *instr = w->start; instr != end; instr = instr->next)
+        w->follows[instr->index] = instr->next;
+    select_checks(w);
+}
+
+static void limit_registers(ptx_function *f, unsigned max_registers)
+{
+    PTX_EACH_INSTR (instr, f)
+        if (ptx_opcode(instr) == OP_SETMAXNREG)
+            return; /* its warps trade registers, and depend on the count that they start with */
+    size_t kept = 0;
+    VEC_EACH (directive, f->directives)
+        if (!text_is(directive->name, "maxnreg") && !text_is(directive->name, "minnctapersm") &&
+            !text_is(directive->name, "maxntid"))
+            f->directives.at[kept++] = *directive;
+    f->directives.count = kept;
+    VEC_PUSH(f->module->mem, f->directives, (ptx_directive){"maxnreg", {max_registers}, 1});
+}
+
+static void finish_kernel(rewriter *w)
+{
+    ptx_function *f = w->routine->f;
+    w->extra_parameter->length =
+        sizeof(call_origin) + w->kernel.argument_offsets.count * sizeof(bounds);
+    VEC_PUSH(w->mem, w->twin->layout->kernels, w->kernel);
+    if (ptx_param_offset(f, f->params.count) > SMALL_PARAMETER_BYTES)
+        f->module->version = MAX(f->module->version, LARGE_PARAMETERS_PTX_VERSION);
+    const instrument_options *options = w->twin->options;
+    if (options->register_limit)
+        limit_registers(f, options->register_limit(f, options->context));
+    f->symbol->linkage = LINK_VISIBLE;
+}
+
+static void rewrite_function(rewriter *w)
+{
+    const ptx_instr *end = w->routine->f->last;
+    emit_hidden_parameters(w);
+    emit_frame(w);
+    rewrite_calls(w);
+    emit_demanded_bounds(w);
+    emit_escapes(w);
+    if (!w->twin->options->no_loop_checks)
+        emit_loop_checks(w);
+    emit_block_checks(w, end);
+    if (w->routine->f->is_kernel)
+        finish_kernel(w);
+    intmap_free(&w->checks);
+}
+
+static void rewrite_program(twin_builder *t, const program *p)
+{
+    rewriter *rewriters = ARENA_ARRAY(t->module->mem, rewriter, p->routines.count);
+    bool exposes = false, exposes_callee_stack = false;
+    for (size_t i = 0; i < p->routines.count; i++) {
+        routine *r = p->routines.at[i];
+        exposes |= exposes_objects(r, false);
+        exposes_callee_stack |= !r->f->is_kernel && exposes_objects(r, true);
+        start_rewriting(t, r, &rewriters[i]);
+    }
+    t->has_frames &= exposes;
+    t->has_escapes = t->has_frames && exposes_callee_stack;
+    t->layout->looks_up_ranges |= p->frees;
+    for (size_t i = 0; i < p->routines.count; i++)
+        rewrite_function(&rewriters[i]);
+}
+
+static status join_runtime(ptx_module *m, diag *d)
+{
+    if (ptx_module_find(m, TWIN_LINK_NAME))
+        return DIAG(d, ST_UNSUPPORTED, "this PTX has been instrumented already");
+    unsigned version = m->version;
+    status st = ptx_parse_into(m, str_of(device_runtime_ptx), d);
+    m->version = MAX(version, RUNTIME_PTX_VERSION);
+    return st;
+}
+
+/* Prints the program's own functions and variables, and as much of the runtime as they use. */
+static status print_twin(twin_builder *t, const program *p, strbuf *text, diag *d)
+{
+    ptx_symbols wanted = {0};
+    arena *mem = t->module->mem;
+    VEC_PUSH(mem, wanted, ptx_module_find(t->module, TWIN_LINK_NAME));
+    VEC_EACH (v, t->layout->owned)
+        VEC_PUSH(mem, wanted, *v);
+    VEC_EACH (r, p->routines) {
+        status st = ptx_validate((*r)->f, d);
+        if (st != ST_OK)
+            return st;
+        VEC_PUSH(mem, wanted, (*r)->f->symbol);
+    }
+    ptx_module view;
+    status st = ptx_slice(mem, t->module, wanted.at, wanted.count, &view, d);
+    if (st == ST_OK) {
+        ptx_strip_lines(&view);
+        ptx_print(&view, text);
+    }
+    return st;
+}
+
+status instrument(program *p, const instrument_options *options, twin_layout *layout, strbuf *text,
+                  diag *d)
+{
+    *layout = (twin_layout){0};
+    twin_builder t = {p->module, options, layout};
+    ptx_symbols variables = p->module->variables;
+    status st = join_runtime(p->module, d);
+    if (st != ST_OK)
+        return st;
+    rewrite_program(&t, p);
+    bind_variables(&t, p, variables);
+    return print_twin(&t, p, text, d);
+}

@@ -1,0 +1,55 @@
+/* Makes a twin: PTX that does what the original does, and checks the accesses that need it. */
+#ifndef WARPSAN_INSTRUMENT_INSTRUMENT_H
+#define WARPSAN_INSTRUMENT_INSTRUMENT_H
+
+#include "analysis/program.h"
+#include "base/diag.h"
+
+#define TWIN_LINK_NAME "__warpsan_link"           /* a twin_link */
+#define TWIN_VARIABLES_NAME "__warpsan_variables" /* the address of each of `borrowed` */
+
+typedef struct {
+    const site_needs *needs; /* by site; NULL to check them all */
+    bool no_loop_checks, no_block_checks, no_merged_checks;
+
+    /* Whether the twin reaches a .global or .const variable at the original's address. It has its
+     * own copy of any other, and of all if this is NULL. */
+    bool (*borrows)(const ptx_symbol *variable, void *context);
+    unsigned (*register_limit)(const ptx_function *kernel, void *context); /* may be NULL */
+    void *context;
+} instrument_options;
+
+/* What a report can name: an access, or a call. */
+typedef struct {
+    const ptx_function *function;
+    const ptx_loc *loc;
+    const site *site; /* NULL for a call */
+} twin_place;
+
+/* A kernel gains one parameter: a call_origin, then the `bounds` of these arguments. */
+typedef struct {
+    const ptx_function *function;
+    VEC(uint32_t) argument_offsets;
+} twin_kernel;
+
+/* An address of a borrowed variable that belongs in the initial value of an owned one. */
+typedef struct {
+    const ptx_symbol *holder;
+    ptx_relocation relocation;
+} twin_patch;
+
+/* Lives in the module's arena. Places and named objects are numbered from 1. */
+typedef struct {
+    VEC(twin_kernel) kernels;
+    VEC(twin_place) places;
+    VEC(root) objects;
+    ptx_symbols borrowed, owned;
+    VEC(twin_patch) patches;
+    bool looks_up_ranges;
+} twin_layout;
+
+/* Rewrites the program's module, whose analyses are stale afterwards, and prints it to `text`. */
+status instrument(program *p, const instrument_options *options, twin_layout *layout, strbuf *text,
+                  diag *d);
+
+#endif

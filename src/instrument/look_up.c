@@ -1,0 +1,132 @@
+/* Bounds for pointers that the kernel loads. The common case, an object in the arena whose entry is
+ * in its first bucket, is decided in line; device/abi.h describes the table. */
+#include "instrument/rewriter.h"
+
+static ir_val read_link(rewriter *w, ir_builder *b, size_t offset)
+{
+    ir_val link = ir_symbol(ptx_module_find(w->twin->module, TWIN_LINK_NAME));
+    return IR_OP(b, TY_B64, "ld.const.u64", ir_address(b, link, (int64_t)offset));
+}
+
+/* range_first_entry, as an address. Outside the arena the level is nonsense, and the probe misses.
+ */
+static ir_val emit_bucket(rewriter *w, ir_builder *b, ir_val pointer)
+{
+    ir_val state = read_link(w, b, offsetof(twin_link, state));
+    ir_val arena_base = read_link(w, b, offsetof(twin_link, arena));
+    ir_val table =
+        IR_OP(b, TY_B64, "ld.global.nc.u64", ir_address(b, state, offsetof(device_state, ranges)));
+    ir_val length_bits =
+        IR_OP(b, TY_B32, "and.b32", ir_resize(b, table, 32), ir_imm(RANGE_SIZE_MASK));
+    ir_val entries = IR_OP(b, TY_B64, "and.b64", table, ir_imm(~(int64_t)RANGE_SIZE_MASK));
+    ir_val level = IR_OP(b, TY_B64, "sub.s64", pointer, arena_base);
+    level = ir_resize(b, IR_OP(b, TY_B64, "shr.u64", level, ir_imm(ARENA_CLASS_BITS)), 32);
+    ir_val shift =
+        IR_OP(b, TY_B32, "mad.lo.s32", level, ir_imm(RANGE_LEVEL_SHIFT), ir_imm(RANGE_FIRST_SHIFT));
+    ir_val cell = ir_resize(b, IR_OP(b, TY_B64, "shr.u64", pointer, shift), 32);
+    ir_val hash = IR_OP(b, TY_B32, "mul.lo.s32", cell, ir_imm((int32_t)RANGE_HASH_FACTOR));
+    ir_val unused_bits = IR_OP(b, TY_B32, "sub.s32", ir_imm(33), length_bits);
+    ir_val bucket = IR_OP(b, TY_B32, "shr.u32", hash, unused_bits);
+    return IR_OP(b, TY_B64, "mad.wide.u32", bucket, ir_imm(2 * sizeof(range_entry)), entries);
+}
+
+static ir_val emit_holds(ir_builder *b, ir_val lo, ir_val hi, ir_val pointer)
+{
+    ir_val is_above = IR_OP(b, TY_PRED, "setp.ge.s64", pointer, lo);
+    return IR_OP(b, TY_PRED, "setp.lt.and.s64", pointer, hi, is_above);
+}
+
+ir_bounds emit_probe(rewriter *w, ir_builder *b, ir_val pointer, ir_val *is_hit)
+{
+    ir_val bucket = emit_bucket(w, b, pointer), entries[2][2], holds[2];
+    for (int i = 0; i < 2; i++) {
+        entries[i][0] = ir_register(b, TY_B64);
+        entries[i][1] = ir_register(b, TY_B64);
+        ir_val both = ir_vector(b, entries[i], 2);
+        IR_EMIT(b, "ld.global.nc.v2.u64", both, ir_address(b, bucket, i * sizeof(range_entry)));
+    }
+    for (int i = 0; i < 2; i++)
+        holds[i] = emit_holds(b, entries[i][0], entries[i][1], pointer);
+    *is_hit = ir_or(b, holds[0], holds[1]);
+    ir_bounds found;
+    found.lo = IR_OP(b, TY_B64, "selp.b64", entries[0][0], entries[1][0], holds[0]);
+    found.hi = IR_OP(b, TY_B64, "selp.b64", entries[0][1], entries[1][1], holds[0]);
+    ir_val is_base = IR_OP(b, TY_PRED, "setp.eq.s64", pointer, found.lo);
+    found.info = IR_OP(b, TY_B32, "selp.b32", ir_imm(BOUNDS_FIRM), ir_imm(0), is_base);
+    return found;
+}
+
+typedef struct {
+    const ptx_symbol *reg;
+    bool is_named;
+} register_search;
+
+static void note_register(ptx_operand *leaf, ptx_role role, void *context)
+{
+    (void)role;
+    register_search *search = context;
+    search->is_named |= leaf->symbol == search->reg;
+}
+
+/* Waiting until the pointer is first used keeps the loads in between in flight together. */
+static ir_builder place_look_up(const rewriter *w, const ssa_value *v)
+{
+    if (v->kind == VALUE_ENTRY)
+        return builder_before(w, w->start);
+    const ptx_instr *last = v->instr;
+    register_search search = {v->reg};
+    while (last != v->block->last && !v->previous) {
+        ptx_instr *next = w->follows[last->index];
+        ptx_visit_operands(next, note_register, &search);
+        bool is_passable = (next->name->traits & OP_PURE) ||
+                           (ptx_opcode(next) == OP_LD && !(next->name->traits & OP_ORDERS));
+        if (search.is_named || !is_passable)
+            break;
+        last = next;
+    }
+    return builder_after(w, last);
+}
+
+/* Where the pointer was loaded from, if that can tell which call's stack it means. */
+static ir_val emit_location(rewriter *w, const ssa_value *v)
+{
+    ptx_instr *load = v->instr;
+    if (!w->twin->has_escapes || !load || ptx_opcode(load) != OP_LD ||
+        load->name->spaces[0] == SPACE_PARAM)
+        return ir_imm(0);
+    ir_builder b = builder_before(w, load);
+    const ptx_operand *address = &load->operands[1];
+    ir_val base = generic_address(&b, address->items[0], load->name->spaces[0]);
+    return IR_OP(&b, TY_B64, "add.s64", base, ir_imm(address->value + 8 * v->lane));
+}
+
+/* A parameter cannot point into the frame of the call that receives it. */
+static ir_val visible_frames(const rewriter *w, const ssa_value *v)
+{
+    if (v->kind == VALUE_ENTRY)
+        return w->caller_frame;
+    if (ptx_opcode(v->instr) != OP_LD)
+        return w->frame;
+    VEC_EACH (param, w->routine->f->params)
+        if (*param == v->instr->operands[1].items[0].symbol)
+            return w->caller_frame;
+    return w->frame;
+}
+
+void emit_look_up(rewriter *w, const root *r, ir_bounds to)
+{
+    const ssa_value *v = r->value;
+    ir_val pointer = ir_symbol(v->reg), location = emit_location(w, v), is_hit;
+    ir_builder b = place_look_up(w, v), cold = builder_out_of_line(w);
+    move_bounds(&b, IR_NONE, to, emit_probe(w, &b, pointer, &is_hit));
+    ir_val miss = ir_label(&b), resume = ir_label(&b);
+    ir_branch(&b, ir_not(is_hit), miss);
+    ir_place(&b, resume);
+
+    ir_place(&cold, miss);
+    move_bounds(&cold, IR_NONE, to, bounds_of_root(w, &cold, NULL));
+    ir_branch(&cold, IR_OP(&cold, TY_PRED, "setp.eq.s64", pointer, ir_imm(0)), resume);
+    ir_call(&cold, runtime_function(w, "__warpsan_look_up"), IR_LIST(to.lo, to.hi, to.info),
+            IR_LIST(pointer, location, visible_frames(w, v)));
+    ir_branch(&cold, IR_NONE, resume);
+}

@@ -1,0 +1,135 @@
+/* What the instrumenter's passes share while they rewrite one function. */
+#ifndef WARPSAN_INSTRUMENT_REWRITER_H
+#define WARPSAN_INSTRUMENT_REWRITER_H
+
+#include "analysis/induction.h"
+#include "instrument/device/abi.h"
+#include "instrument/instrument.h"
+#include "ptx/build.h"
+
+/* A `bounds`, in registers or constants. */
+typedef struct {
+    ir_val lo, hi, info;
+} ir_bounds;
+
+/* A site that is to be checked. */
+typedef struct check {
+    const site *site;
+    site_needs needs;
+    uint32_t place;
+    bool is_covered;    /* a test earlier on the fast path vouches for it */
+    struct check *next; /* of the same instruction */
+} check;
+
+typedef struct {
+    ir_bounds bounds, incoming; /* `incoming` is what the edges into a phi write */
+    bool is_demanded;
+    uint32_t number; /* of an argument in the kernel's bounds, or of a named object; from 1 */
+} root_state;
+
+typedef struct {
+    ptx_module *module;
+    const instrument_options *options;
+    twin_layout *layout;
+    bool has_frames;  /* pointers are looked up, and some may point to stack or shared memory */
+    bool has_escapes; /* and a frame may end before the kernel does */
+} twin_builder;
+
+typedef struct {
+    twin_builder *twin;
+    routine *routine;
+    arena *mem;
+
+    ptx_instr *start;    /* the first original instruction; the prologue goes before it */
+    ptx_instr **follows; /* by index: the original instruction after each */
+    intmap checks;       /* from an instruction to its first check */
+    root_state *roots;   /* by id */
+
+    twin_kernel kernel;
+    ptx_symbol *extra_parameter;
+    ir_val origin, frame, caller_frame;
+    ptx_symbol *frame_variable;
+    root_list listed; /* in the frame */
+} rewriter;
+
+static inline ir_builder builder_before(const rewriter *w, ptx_instr *instr)
+{
+    return (ir_builder){w->routine->f, instr};
+}
+
+/* After the original instruction, and after all that was put there earlier. */
+static inline ir_builder builder_after(const rewriter *w, const ptx_instr *instr)
+{
+    return builder_before(w, w->follows[instr->index]);
+}
+
+/* Rarely run code goes after the function's last instruction. */
+static inline ir_builder builder_out_of_line(const rewriter *w)
+{
+    return builder_before(w, NULL);
+}
+
+static inline check *checks_of(const rewriter *w, const ptx_instr *instr)
+{
+    return intmap_get(&w->checks, (uintptr_t)instr);
+}
+
+/* instrument.c */
+uint32_t add_place(rewriter *w, const ptx_instr *instr, const site *s);
+const ptx_function *runtime_function(const rewriter *w, const char *name);
+
+/* bounds.c: the bounds of roots */
+void demand_bounds(rewriter *w, const root *r);
+void emit_demanded_bounds(rewriter *w);
+ir_bounds bounds_of_root(rewriter *w, ir_builder *b, const root *r);
+void move_bounds(ir_builder *b, ir_val guard, ir_bounds to, ir_bounds from);
+ir_val size_of_fixed_root(ir_builder *b, const root *r); /* 32 bits for dynamic shared memory */
+ir_val generic_address(ir_builder *b, ir_val address, ptx_space space);
+ir_val base_of_address(ir_builder *b, const ptx_operand *address); /* in a register */
+
+/* look_up.c */
+/* Branch-free, and finds only objects in the arena; otherwise gives bounds that hold nothing. */
+ir_bounds emit_probe(rewriter *w, ir_builder *b, ir_val pointer, ir_val *is_hit);
+void emit_look_up(rewriter *w, const root *r, ir_bounds to);
+
+/* frames.c */
+bool exposes_objects(const routine *r, bool on_stack_only);
+void emit_frame(rewriter *w);
+void list_in_frame(rewriter *w, ir_builder *b, const root *r, ir_bounds object);
+void emit_escapes(rewriter *w);
+
+/* calls.c */
+void emit_hidden_parameters(rewriter *w);
+void rewrite_calls(rewriter *w);
+
+/* tests.c: predicates that are true when accesses may be at fault. */
+typedef struct {
+    const site *site; /* gives the root and the space */
+    ir_val base;      /* in the site's space */
+    int64_t from, to; /* the bytes from base + from up to base + to */
+    ir_bounds bounds; /* if the root has them in registers; else zeroed */
+} tested_range;
+ir_val emit_range_test(rewriter *w, ir_builder *b, const tested_range *range);
+ir_val emit_alignment_test(ir_builder *b, ir_val base, int64_t offset, uint32_t align_bytes);
+ir_val emit_shared_window_size(ir_builder *b);
+ir_val emit_shared_offset(ir_builder *b, ir_val address);
+
+/* slow_path.c */
+/* The quick test of one site, whatever its extent, just before its instruction. */
+ir_val emit_site_test(rewriter *w, ir_builder *b, const check *c);
+/* Copies an instruction, so that it runs only if the device runtime allows its accesses. */
+void emit_checked_copy(rewriter *w, ir_builder *b, const ptx_instr *instr);
+/* For instructions that the threads of a warp must reach together, and so cannot be copied. */
+void check_in_place(rewriter *w, ptx_instr *instr);
+
+/* loop_checks.c, block_checks.c */
+bool can_be_copied(const ptx_instr *instr);
+/* Gives an instruction new registers for its results, and returns them. */
+ptx_operand *rename_results(ir_builder *b, ptx_instr *instr);
+void emit_loop_checks(rewriter *w);
+void emit_block_checks(rewriter *w, const ptx_instr *end);
+
+/* variables.c */
+void bind_variables(twin_builder *t, const program *p, ptx_symbols variables);
+
+#endif

@@ -1,0 +1,162 @@
+/* The exact check: the device runtime judges each access, and one at fault is dropped. */
+#include "instrument/rewriter.h"
+
+enum { FULL_WARP = -1 };
+
+static ir_val emit_tile_bytes(ir_builder *b, const site *s)
+{
+    ir_val stride = IR_OP(b, TY_B32, "mov.u32", *s->size);
+    ir_val bits = IR_OP(b, TY_B64, "mul.wide.u32", stride, ir_imm((s->rows - 1) * s->element_bits));
+    ir_val bytes = ir_add_imm(b, IR_OP(b, TY_B64, "shr.u64", bits, ir_imm(3)), s->width_bytes);
+    return ir_resize(b, IR_OP(b, TY_B64, "min.u64", bytes, ir_imm(UINT32_MAX)), 32);
+}
+
+/* How many bytes this thread touches. */
+static ir_val emit_size(ir_builder *b, const site *s)
+{
+    ir_val width = ir_imm(s->width_bytes);
+    if (s->extent == EXTENT_TILE)
+        return emit_tile_bytes(b, s);
+    if (s->extent == EXTENT_ROWS && s->rows < 32) {
+        ir_val lane = IR_OP(b, TY_B32, "mov.u32", ir_special("%laneid"));
+        ir_val has_row = IR_OP(b, TY_PRED, "setp.lt.u32", lane, ir_imm(s->rows));
+        return IR_OP(b, TY_B32, "selp.b32", width, ir_imm(0), has_row);
+    }
+    if (s->extent != EXTENT_OPERAND)
+        return width;
+    if (s->size->kind == OPND_REG && s->size->symbol->type == TY_PRED)
+        return IR_OP(b, TY_B32, "selp.b32", ir_imm(0), width, *s->size);
+    return *s->size;
+}
+
+/* With no root, a shared access is held to the block's whole window. */
+static ir_bounds emit_window(ir_builder *b, ir_val address)
+{
+    ir_bounds window = {.info =
+                            ir_imm(BOUNDS_FIRM | BOUNDS_NAMED | HOME_SHARED << BOUNDS_HOME_SHIFT)};
+    ir_val offset = ir_resize(b, emit_shared_offset(b, address), 64);
+    window.lo = IR_OP(b, TY_B64, "sub.s64", address, offset);
+    window.hi =
+        IR_OP(b, TY_B64, "add.s64", window.lo, ir_resize(b, emit_shared_window_size(b), 64));
+    return window;
+}
+
+/* An index that ran backwards out of a 32-bit window is told as a negative distance. */
+static ir_val emit_generic_address(ir_builder *b, const site *s)
+{
+    ir_val address = ir_add_imm(b, base_of_address(b, s->address), s->address->value);
+    if (!s->root || !s->root->symbol || ir_bits(address) != 32)
+        return generic_address(b, address, s->space);
+    ir_val start = IR_OP(b, TY_B64, "mov.u64", ir_symbol(s->root->symbol));
+    ir_val offset = IR_OP(b, TY_B32, "sub.s32", address, ir_resize(b, start, 32));
+    start = generic_address(b, start, variable_space(s->root->symbol));
+    return IR_OP(b, TY_B64, "mad.wide.s32", offset, ir_imm(1), start);
+}
+
+static ir_val emit_is_allowed(rewriter *w, ir_builder *b, const check *c)
+{
+    const site *s = c->site;
+    ir_val address = emit_generic_address(b, s);
+    ir_val size = emit_size(b, s);
+    ir_bounds object = !s->root && s->space == SPACE_SHARED ? emit_window(b, address)
+                                                            : bounds_of_root(w, b, s->root);
+    ir_val answer = ir_register(b, TY_B32);
+    ir_call(b, runtime_function(w, "__warpsan_check"), &answer, 1,
+            IR_LIST(address, size, ir_imm(s->align_bytes), object.lo, object.hi, object.info,
+                    ir_imm(c->place), w->origin, w->frame));
+    return IR_OP(b, TY_PRED, "setp.ne.b32", answer, ir_imm(0));
+}
+
+static ir_val emit_all_allowed(rewriter *w, ir_builder *b, const ptx_instr *instr)
+{
+    ir_val all = IR_NONE;
+    for (const check *c = checks_of(w, instr); c; c = c->next)
+        all = ir_and(b, all, emit_is_allowed(w, b, c));
+    return all;
+}
+
+typedef struct {
+    ir_builder *b;
+    ir_val guard;
+} zeroing;
+
+static void zero_result(ptx_operand *leaf, ptx_role role, void *context)
+{
+    const zeroing *z = context;
+    if (role != DEF || leaf->kind != OPND_REG)
+        return;
+    ir_val reg = ir_symbol(leaf->symbol), zero = ir_imm(0);
+    unsigned bits = ptx_type_bits(leaf->symbol->type);
+    if (leaf->symbol->vector > 1)
+        return;
+    if (bits == 8)
+        IR_EMIT_IF(z->b, z->guard, "cvt.u8.u32", reg, zero);
+    else
+        ir_move(z->b, z->guard, reg, bits == 128 ? ir_vector(z->b, IR_LIST(zero, zero)) : zero);
+}
+
+/* A load that is dropped gives zero. A bulk copy still owes its barrier the bytes. */
+static void emit_dropped(ir_builder *b, const ptx_instr *instr, ir_val guard)
+{
+    zeroing z = {b, guard};
+    ptx_visit_operands((ptx_instr *)instr, zero_result, &z);
+    if (ptx_has(instr, "mbarrier::complete_tx::bytes") && instr->operand_count > 3)
+        IR_EMIT_IF(b, guard, "mbarrier.complete_tx.relaxed.cluster.shared::cluster.b64",
+                   instr->operands[3], instr->operands[2]);
+}
+
+void emit_checked_copy(rewriter *w, ir_builder *b, const ptx_instr *instr)
+{
+    if (!checks_of(w, instr)) {
+        ir_copy(b, instr);
+        return;
+    }
+    ir_val skip = instr->guard.kind ? ir_label(b) : IR_NONE;
+    if (skip.kind)
+        ir_branch(b, ir_not(instr->guard), skip);
+    ir_val is_allowed = emit_all_allowed(w, b, instr);
+    ir_copy(b, instr)->guard = is_allowed;
+    emit_dropped(b, instr, ir_not(is_allowed));
+    if (skip.kind)
+        ir_place(b, skip);
+}
+
+ir_val emit_site_test(rewriter *w, ir_builder *b, const check *c)
+{
+    const site *s = c->site;
+    ir_val base = base_of_address(b, s->address), size = emit_size(b, s);
+    int64_t offset = s->address->value;
+    ir_val suspect = emit_alignment_test(b, base, offset, s->align_bytes);
+    tested_range first = {s, base, offset, offset + (size.kind == OPND_INT ? size.value : 1)};
+    suspect = ir_or(b, suspect, emit_range_test(w, b, &first));
+    if (size.kind == OPND_INT)
+        return suspect;
+    ir_val added = ir_resize(b, size, ir_bits(base));
+    ir_val end = IR_OP(b, base.symbol->type, ir_name(b, "add.s%u", ir_bits(base)), base, added);
+    suspect = ir_or(b, suspect, emit_range_test(w, b, &(tested_range){s, end, offset - 1, offset}));
+    /* The last term keeps a huge size from wrapping a 32-bit address back into the object. */
+    suspect = ir_or(b, suspect, IR_OP(b, TY_PRED, "setp.lt.s32", size, ir_imm(0)));
+    return IR_OP(b, TY_PRED, "setp.ne.and.b32", size, ir_imm(0), suspect);
+}
+
+/* All the warp's threads run the instruction or none does, so one bad address drops it for all. */
+void check_in_place(rewriter *w, ptx_instr *instr)
+{
+    ir_builder b = builder_before(w, instr), cold = builder_out_of_line(w);
+    ir_val judge = ir_label(&b), resume = ir_label(&b), suspect = IR_NONE;
+    ir_val is_allowed = IR_OP(&b, TY_PRED, "mov.pred", ir_imm(1));
+    for (const check *c = checks_of(w, instr); c; c = c->next)
+        suspect = ir_or(&b, suspect, emit_site_test(w, &b, c));
+    ir_branch(&b, ir_and(&b, suspect, instr->guard), judge);
+    ir_place(&b, resume);
+    ir_val runs = ir_register(&b, TY_PRED), own_guard = instr->guard;
+    IR_EMIT(&b, "mov.pred", runs, ir_imm(0));
+    IR_EMIT_IF(&b, own_guard, "vote.sync.all.pred", runs, is_allowed, ir_imm(FULL_WARP));
+    instr->guard = runs;
+    b.before = instr->next;
+    emit_dropped(&b, instr, ir_and(&b, ir_not(runs), own_guard));
+
+    ir_place(&cold, judge);
+    ir_move(&cold, IR_NONE, is_allowed, emit_all_allowed(w, &cold, instr));
+    ir_branch(&cold, IR_NONE, resume);
+}

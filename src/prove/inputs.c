@@ -1,0 +1,159 @@
+/* Forms of what a launch supplies: thread indices, arguments, and the addresses of objects.
+ * Addresses are unknowns, so that one proof serves all buffers that are large enough. */
+#include "prove/evaluator.h"
+
+enum { MAX_MERGED_ROOTS = 32, WINDOW_BITS = 30, ADDRESS_BITS = 57 };
+
+static const form *unknown_number(evaluator *e, wide lo, wide hi)
+{
+    return lo == hi ? form_constant(e->a, lo) : form_new_atom(e->a, (atom){.range = {lo, hi}});
+}
+
+static const form *unknown_address(evaluator *e, ptx_space space, wide align_bytes)
+{
+    bool is_small = space != SPACE_GLOBAL && space != SPACE_CONST;
+    const form *units = unknown_number(
+        e, space == SPACE_GLOBAL, POW2(is_small ? WINDOW_BITS : ADDRESS_BITS) / align_bytes + 1);
+    return form_scale(e->a, units, align_bytes);
+}
+
+static const form *evaluate_input(evaluator *e, int index)
+{
+    if (e->inputs[index])
+        return e->inputs[index];
+    const proof_input *input = &e->launch->inputs[index];
+    number_set set = input->numbers;
+    e->result->uses[index].was_read = true;
+    if (input->is_pointer && !input->is_exact)
+        return e->inputs[index] = unknown_address(e, SPACE_GLOBAL, input->align_bytes);
+    wide steps = set.lo == set.hi ? 0 : ((wide)set.hi - set.lo) / set.stride;
+    const form *above = form_scale(e->a, unknown_number(e, 0, steps), set.stride);
+    return e->inputs[index] = form_offset(e->a, above, set.lo);
+}
+
+int find_input(const prover *p, uint32_t offset_bytes, uint32_t width_bytes)
+{
+    VEC_EACH (slot, p->slots)
+        if (slot->offset_bytes == offset_bytes && slot->width_bytes == width_bytes)
+            return GRID_INPUTS + (int)(slot - p->slots.at);
+    return -1;
+}
+
+const form *evaluate_argument(evaluator *e, uint32_t offset_bytes, uint32_t width_bytes)
+{
+    int index = e->launch ? find_input(e->prover, offset_bytes, width_bytes) : -1;
+    return index < 0 ? NULL : evaluate_input(e, index);
+}
+
+static const form *block_id(evaluator *e, int axis)
+{
+    if (e->block_ids[axis])
+        return e->block_ids[axis];
+    const form *count = e->launch ? evaluate_input(e, axis) : NULL;
+    const form *id = unknown_number(e, 0, count ? count->range.hi - 1 : INT32_MAX - 1);
+    if (id->count)
+        atom_of(e->a, id->terms[0].atom)->facts = cond_below(e->a, id, count);
+    return e->block_ids[axis] = id;
+}
+
+const form *evaluate_special(evaluator *e, const char *name)
+{
+    const char *dot = strchr(name, '.');
+    int axis = dot && dot[1] >= 'x' && dot[1] <= 'z' ? dot[1] - 'x' : -1;
+    if (text_is(name, "%laneid"))
+        return e->lane ? e->lane : (e->lane = unknown_number(e, 0, 31));
+    if (axis >= 0 && text_starts_with(name, "%tid.")) {
+        if (!e->threads[axis])
+            e->threads[axis] = unknown_number(e, 0, e->launch ? e->launch->block[axis] - 1 : 1023);
+        return e->threads[axis];
+    }
+    if (axis >= 0 && text_starts_with(name, "%ctaid."))
+        return block_id(e, axis);
+    if (!e->launch)
+        return NULL;
+    if (axis >= 0 && text_starts_with(name, "%ntid."))
+        return form_constant(e->a, e->launch->block[axis]);
+    if (axis >= 0 && text_starts_with(name, "%nctaid."))
+        return evaluate_input(e, axis);
+    return text_is(name, "%dynamic_smem_size") ? form_constant(e->a, e->launch->shared_bytes)
+                                               : NULL;
+}
+
+const form *window_of_space(evaluator *e, ptx_space space)
+{
+    if (space == SPACE_GLOBAL)
+        return form_constant(e->a, 0);
+    if (!e->windows[space])
+        e->windows[space] = form_scale(e->a, unknown_number(e, 0, POW2(ADDRESS_BITS - 8)), 256);
+    return e->windows[space];
+}
+
+bool collect_fixed_roots(const evaluator *e, const root *r, root_list *out)
+{
+    const roots *all = &e->routine->roots;
+    root_list seen = {0};
+    VEC_PUSH(e->a->mem, seen, r);
+    for (size_t i = 0; i < seen.count; i++) {
+        r = seen.at[i];
+        if (!r || (!root_is_fixed(r) && (r->kind != ROOT_MERGE || r->value->previous)) ||
+            i == MAX_MERGED_ROOTS)
+            return false;
+        if (root_is_fixed(r)) {
+            VEC_PUSH(e->a->mem, *out, r);
+            continue;
+        }
+        const ssa_value *v = r->value;
+        for (size_t edge = 0; edge < (v->inputs ? v->block->preds.count : 2); edge++) {
+            const root *input = v->inputs ? root_of_value(all, v->inputs[edge])
+                                          : root_of_operand(all, &v->instr->operands[1 + edge]);
+            size_t at = 0;
+            while (at < seen.count && seen.at[at] != input)
+                at++;
+            if (at == seen.count)
+                VEC_PUSH(e->a->mem, seen, input);
+        }
+    }
+    return true;
+}
+
+/* Stands for whichever base was chosen, so all that is known of it is what they all share. */
+static const form *merged_base(evaluator *e, const root *r)
+{
+    root_list fixed = {0};
+    if (!collect_fixed_roots(e, r, &fixed) || !fixed.count)
+        return NULL;
+    wide unit = POW2(8);
+    interval range = {ATOM_LIMIT, -ATOM_LIMIT};
+    VEC_EACH (one, fixed) {
+        const form *base = base_of_root(e, *one);
+        if (!base)
+            return NULL;
+        unit = wide_gcd(wide_gcd(unit, form_term_gcd(base)), base->constant);
+        range = interval_hull(range, base->range);
+    }
+    atom units = {.range = {range.lo / unit, range.hi / unit}, .born = r->value->block->index};
+    return form_scale(e->a, form_new_atom(e->a, units), unit);
+}
+
+static const form *stack_base(evaluator *e, const root *r)
+{
+    ptx_operand frame = {
+        .kind = OPND_SYMBOL, .symbol = r->symbol, .value = (int64_t)r->offset_bytes};
+    return evaluate_operand(e, &frame, 64);
+}
+
+const form *base_of_root(evaluator *e, const root *r)
+{
+    const form **base = &e->bases[r->id];
+    if (*base)
+        return *base;
+    if (r->kind == ROOT_ARGUMENT)
+        *base = evaluate_argument(e, r->offset_bytes, 8);
+    else if (r->kind == ROOT_VARIABLE)
+        *base = unknown_address(e, r->symbol->space, ptx_symbol_alignment(r->symbol));
+    else if (r->kind == ROOT_STACK)
+        *base = stack_base(e, r);
+    else if (r->kind == ROOT_MERGE)
+        *base = merged_base(e, r);
+    return *base;
+}

@@ -1,0 +1,330 @@
+/* Loops. Each has a counter k of completed iterations, and an induction variable is initial +
+ * k * step. Bounds are guessed first and then confirmed by induction, with wrap-around in force. */
+#include "analysis/induction.h"
+#include "prove/evaluator.h"
+
+/* More iterations than a thread can run in thirty years. */
+#define COUNTER_LIMIT POW2(60)
+enum { MAX_SEQUENCE = 34, MAX_EXCHANGED = 8 };
+
+static const form *new_counter(evaluator *e, const loop *l, wide most)
+{
+    return form_new_atom(e->a, (atom){.range = {0, most}, .born = l->header->index});
+}
+
+static trial new_trial(evaluator *e, const loop *l, const form *counter)
+{
+    return (trial){.loop = l, .serial = ++e->trial_count, .counter = counter};
+}
+
+static const cond *stays_in_loop(evaluator *e, const loop *l, const block *b)
+{
+    const block *inside = NULL;
+    unsigned count = 0;
+    VEC_EACH (succ, b->succs) {
+        if (loop_contains(l, *succ)) {
+            inside = *succ;
+            count++;
+        }
+    }
+    ptx_operand predicate =
+        count == 1 && b->loop == l ? edge_predicate(b, inside) : (ptx_operand){0};
+    return predicate.kind ? evaluate_predicate(e, &predicate, true) : &cond_true;
+}
+
+/* What holds in every iteration that is followed by another. */
+static const cond *continuation(evaluator *e, const trial *t)
+{
+    const trial *outer = e->trial;
+    const loop *l = t->loop;
+    const cond *all = &cond_true;
+    e->trial = t;
+    for (const block *b = l->latches.at[0]; b != l->header->dominator; b = b->dominator) {
+        bool is_always_passed = true;
+        VEC_EACH (latch, l->latches)
+            is_always_passed &= block_dominates(b, *latch);
+        if (is_always_passed)
+            all = cond_and(e->a, all, stays_in_loop(e, l, b));
+    }
+    e->trial = outer;
+    return all;
+}
+
+/* How much x grows in an iteration; NULL unless that is always the same. */
+static const form *growth(evaluator *e, const trial *t, const form *x)
+{
+    atom_id k = t->counter->terms[0].atom;
+    uint32_t header = t->loop->header->index;
+    const form *sum = form_constant(e->a, form_factor(x, k));
+    for (const form_term *term = x->terms; term < x->terms + x->count; term++) {
+        atom part = *atom_of(e->a, term->atom);
+        if (term->atom == k || part.born < header)
+            continue;
+        atom_id other = part.factors[part.factors[0] == k];
+        if (part.kind != ATOM_PRODUCT || part.factors[part.factors[0] != k] != k ||
+            atom_of(e->a, other)->born >= header)
+            return NULL;
+        sum = form_combine(e->a, sum, term->factor, form_of_atom(e->a, other));
+    }
+    return sum;
+}
+
+static const form *at_first_iteration(evaluator *e, const trial *t, const form *x, const form *step)
+{
+    return form_subtract(e->a, x, form_product(e->a, t->counter, step));
+}
+
+static bool is_nonnegative_on_entry(evaluator *e, const trial *t, const form *x)
+{
+    /* A narrowed range belongs to the iterations that run, and x may speak of another. */
+    x = x ? form_offset(e->a, form_multiples(e->a, x, 1), x->constant) : NULL;
+    return solve_upper(e->a, facts_on_entry(e, t->loop->header), form_scale(e->a, x, -1), 0) <= 0;
+}
+
+/* A loop that goes on while x != 0 keeps x on one side of 0, if x starts there and moves towards 0
+ * in steps that cannot miss it. Returns x or -x, whichever stays positive; or NULL. */
+static const form *orient(evaluator *e, const trial *t, const form *x)
+{
+    const form *step = growth(e, t, x);
+    if (!form_is_constant(step) || !step->constant || !form_is_multiple(x, step->constant))
+        return NULL;
+    int sign = step->constant < 0 ? 1 : -1;
+    const form *start = form_scale(e->a, at_first_iteration(e, t, x, step), sign);
+    return is_nonnegative_on_entry(e, t, start) ? form_scale(e->a, x, sign) : NULL;
+}
+
+typedef VEC(const form *) form_list;
+
+/* Collects forms that are at least 0 when the loop goes on. */
+static void collect_limits(evaluator *e, const trial *t, const cond *c, form_list *out)
+{
+    if (c->kind == COND_AND) {
+        collect_limits(e, t, c->left, out);
+        collect_limits(e, t, c->right, out);
+    } else if (c->kind == COND_NONNEGATIVE) {
+        VEC_PUSH(e->a->mem, *out, c->form);
+    } else if (c->kind == COND_NONZERO) {
+        const form *positive = orient(e, t, c->form);
+        const form *after = positive ? form_add(e->a, positive, growth(e, t, positive)) : NULL;
+        if (after)
+            VEC_PUSH(e->a->mem, *out, after);
+    } else if (c->kind == COND_FALSE) {
+        VEC_PUSH(e->a->mem, *out, form_constant(e->a, -1));
+    }
+}
+
+/* The facts under which the iteration k is followed by another. */
+static const fact_list *going_on(evaluator *e, const trial *t, form_list *limits)
+{
+    const fact_list *facts = facts_on_entry(e, t->loop->header);
+    collect_limits(e, t, continuation(e, t), limits);
+    VEC_EACH (limit, *limits)
+        facts = facts_add(e->a, facts, cond_nonnegative(e->a, *limit));
+    return facts;
+}
+
+/* A limit held in the iteration before this one, if there was one. */
+static const cond *previous_iteration(evaluator *e, const trial *t, const form *limit)
+{
+    const form *step = limit ? growth(e, t, limit) : NULL;
+    if (!step)
+        return &cond_true;
+    const form *before = form_subtract(e->a, limit, step);
+    const cond *held = cond_nonnegative(e->a, before);
+    if (!before || is_nonnegative_on_entry(e, t, at_first_iteration(e, t, before, step)))
+        return held;
+    return cond_or(e->a, cond_at_most(e->a, t->counter, form_constant(e->a, 0)), held);
+}
+
+static wide guess_counter_limit(evaluator *e, const loop *l)
+{
+    form_list limits = {0};
+    trial t = new_trial(e, l, new_counter(e, l, POW2(33)));
+    t.ignores_wrapping = true;
+    wide last = solve_range(e->a, going_on(e, &t, &limits), t.counter).hi;
+    return last < POW2(33) ? MAX(last + 1, 0) : COUNTER_LIMIT;
+}
+
+/* If k <= most and going on implies k < most, then k <= most always. */
+static bool confirm_counter_limit(evaluator *e, const loop *l, wide most)
+{
+    form_list limits = {0};
+    trial t = new_trial(e, l, new_counter(e, l, most));
+    const fact_list *facts = going_on(e, &t, &limits);
+    if (most < COUNTER_LIMIT && solve_upper(e->a, facts, t.counter, most - 1) >= most)
+        return false;
+    loop_memo memo = {t.counter, &cond_true};
+    VEC_EACH (limit, limits)
+        memo.facts = cond_and(e->a, memo.facts, previous_iteration(e, &t, *limit));
+    e->loops[l->index] = memo;
+    return true;
+}
+
+const loop_memo *analyse_loop(evaluator *e, const loop *l)
+{
+    if (!e->loops[l->index].counter && !confirm_counter_limit(e, l, guess_counter_limit(e, l)))
+        confirm_counter_limit(e, l, COUNTER_LIMIT);
+    return &e->loops[l->index];
+}
+
+static const form *evaluate_step(evaluator *e, const ssa_value *phi, const induction_step *step)
+{
+    unsigned bits = ptx_type_bits(phi->reg->type);
+    const form *sum = form_constant(e->a, 0);
+    for (unsigned i = 0; i < step->count; i++) {
+        const ptx_instr *instr = step->terms[i].instr;
+        const form *addend =
+            ptx_opcode(instr) == OP_MAD
+                ? evaluate_product(e, ssa_of(&e->routine->ssa, &instr->operands[0]))
+                : evaluate_operand(e, &instr->operands[3 - step->terms[i].operand], bits);
+        sum = form_combine(e->a, sum, ptx_opcode(instr) == OP_SUB ? -1 : 1, addend);
+    }
+    return sum ? wrap_to_type(e, sum, bits, true, phi->block) : NULL;
+}
+
+static const form *evaluate_induction(evaluator *e, const ssa_value *phi,
+                                      const induction_step *step)
+{
+    const trial *outer = e->trial;
+    const loop *l = phi->block->loop;
+    const form *initial = evaluate_join(e, phi);
+    trial t = outer ? *outer : new_trial(e, l, analyse_loop(e, l)->counter);
+    e->trial = &t;
+    const form *amount = evaluate_step(e, phi, step);
+    e->trial = outer;
+    return form_add(e->a, initial, form_product(e->a, t.counter, amount));
+}
+
+/* The range of what comes back to a phi that lay in `assumed`. */
+static interval range_after_iteration(evaluator *e, const ssa_value *phi, interval assumed)
+{
+    const loop *l = phi->block->loop;
+    unsigned bits = ptx_type_bits(phi->reg->type);
+    trial t = new_trial(e, l, analyse_loop(e, l)->counter);
+    t.phi = phi;
+    t.hypothesis = form_new_atom(e->a, (atom){.range = assumed, .born = l->header->index});
+    const fact_list *facts = facts_add(e->a, facts_within(e, l->header), continuation(e, &t));
+    interval range = {CONSTANT_LIMIT, -CONSTANT_LIMIT};
+    e->trial = &t;
+    for (size_t i = 0; i < l->header->preds.count; i++) {
+        if (!block_dominates(l->header, l->header->preds.at[i]))
+            continue;
+        const form *next =
+            wrap_to_type(e, evaluate_value(e, phi->inputs[i]), bits, true, l->header);
+        range = interval_hull(range, solve_range(e->a, facts, next));
+    }
+    e->trial = NULL;
+    return range;
+}
+
+/* Tries ever wider ranges until one holds the initial value and leads back into itself. */
+static interval find_invariant_range(evaluator *e, const ssa_value *phi, interval initial)
+{
+    interval type = type_range(ptx_type_bits(phi->reg->type), true);
+    interval anything = interval_hull(initial, range_after_iteration(e, phi, type));
+    interval guesses[] = {{MIN(initial.lo, 1), initial.hi},
+                          {initial.lo, anything.hi},
+                          {MIN(initial.lo, 0), initial.hi},
+                          {MIN(initial.lo, 0), anything.hi},
+                          {anything.lo, initial.hi}};
+    for (const interval *guess = guesses; guess < guesses + COUNT_OF(guesses); guess++) {
+        interval next = range_after_iteration(e, phi, *guess);
+        if (interval_within(next, *guess))
+            return interval_hull(initial, next);
+    }
+    return anything;
+}
+
+/* The constant that comes back to a phi that was the constant `value`; or NULL. */
+static const form *successor(evaluator *e, const ssa_value *phi, const form *value)
+{
+    const loop *l = phi->block->loop;
+    const ssa_value *next = induction_next(&e->routine->ssa, phi);
+    trial t = new_trial(e, l, analyse_loop(e, l)->counter);
+    t.phi = phi;
+    t.hypothesis = value;
+    e->trial = &t;
+    value = next ? evaluate_value(e, next) : NULL;
+    e->trial = NULL;
+    return form_is_constant(value) ? value : NULL;
+}
+
+/* A variable that halves or doubles takes few values. Listing them by iteration keeps the tie
+ * between two such variables, and makes a division by one of them linear. */
+static const form *list_sequence(evaluator *e, const ssa_value *phi, const form *value,
+                                 interval range)
+{
+    const form *k = analyse_loop(e, phi->block->loop)->counter;
+    form_case cases[MAX_SEQUENCE];
+    for (size_t i = 0; i < MAX_SEQUENCE; i++) {
+        const form *next = successor(e, phi, value), *iteration = form_constant(e->a, i);
+        if (!next)
+            break;
+        bool repeats = next->constant == value->constant;
+        cases[i].value = value;
+        cases[i].when = (repeats ? cond_at_most : cond_equal)(e->a, iteration, k);
+        if (repeats || !interval_within(next->range, range) || (wide)i >= k->range.hi)
+            return form_choice(e->a, cases, i + 1, phi->block->index);
+        value = next;
+    }
+    return NULL;
+}
+
+/* Buffers that swap roles: the phi holds one of the values that entered the loop. */
+static const form *list_exchanged(evaluator *e, const ssa_value *phi)
+{
+    const ssa_value *seen[MAX_EXCHANGED] = {phi};
+    form_case cases[MAX_EXCHANGED];
+    size_t case_count = 0;
+    for (size_t i = 0, count = 1; i < count; i++) {
+        const ssa_value *v = seen[i];
+        if (!loop_contains(phi->block->loop, v->block)) {
+            const form *x = evaluate_value(e, v);
+            x = rebase_input(e, phi, x, root_of_value(&e->routine->roots, v));
+            cases[case_count++] = (form_case){&cond_true, x};
+            continue;
+        }
+        if (v->kind != VALUE_PHI)
+            return NULL;
+        for (size_t edge = 0; edge < v->block->preds.count; edge++) {
+            const ssa_value *input = ssa_skip_moves(&e->routine->ssa, v->inputs[edge]);
+            size_t at = 0;
+            while (at < count && seen[at] != input)
+                at++;
+            if (at == MAX_EXCHANGED)
+                return NULL;
+            seen[at] = input;
+            count += at == count;
+        }
+    }
+    return form_choice(e->a, cases, case_count, phi->block->index);
+}
+
+static const form *evaluate_recurrence(evaluator *e, const ssa_value *phi)
+{
+    const form *x = list_exchanged(e, phi);
+    const root *r = root_of_value(&e->routine->roots, phi);
+    if (x || (r && r->is_certain))
+        return x;
+    unsigned bits = ptx_type_bits(phi->reg->type);
+    const form *initial = wrap_to_type(e, evaluate_join(e, phi), bits, true, phi->block->dominator);
+    interval range = find_invariant_range(e, phi, initial->range);
+    x = initial->count ? NULL : list_sequence(e, phi, initial, range);
+    return x ? x : unknown_value(e, range, phi->block);
+}
+
+const form *evaluate_loop_phi(evaluator *e, const ssa_value *phi)
+{
+    const trial *t = e->trial;
+    induction_step step;
+    if (t && t->phi == phi)
+        return t->hypothesis;
+    if ((t && t->loop != phi->block->loop) || !ptx_type_is_integer(phi->reg->type) ||
+        ptx_type_bits(phi->reg->type) > 64)
+        return NULL;
+    if (!t)
+        facts_within(e, phi->block);
+    if (induction_find(&e->routine->ssa, phi, &step))
+        return evaluate_induction(e, phi, &step);
+    return t ? NULL : evaluate_recurrence(e, phi);
+}

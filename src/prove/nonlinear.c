@@ -1,0 +1,335 @@
+/* Each operation first looks for a linear answer, and makes an atom only if there is none. */
+#include "prove/nonlinear.h"
+
+enum { MAX_MASK_RUNS = 3 };
+
+static const form *find_shared(algebra *a, str key)
+{
+    uintptr_t found = (uintptr_t)strmap_get(&a->shared_atoms, key);
+    return found ? form_of_atom(a, found - 1) : NULL;
+}
+
+static const form *new_shared(algebra *a, str key, atom model)
+{
+    const form *x = form_new_atom(a, model);
+    if (x)
+        strmap_put(a->mem, &a->shared_atoms,
+                   (str){arena_copy(a->mem, key.at, key.length), key.length},
+                   (void *)(uintptr_t)(x->terms[0].atom + 1));
+    return x;
+}
+
+static interval divide_range(interval range, wide divisor)
+{
+    return (interval){wide_floor_div(range.lo, divisor), wide_floor_div(range.hi, divisor)};
+}
+
+/* The constant of x is below the divisor. */
+static const form *quotient_atom(algebra *a, const form *x, wide divisor)
+{
+    interval range = divide_range(form_static_range(a, x), divisor);
+    if (range.lo == range.hi || divisor > FACTOR_LIMIT)
+        return range.lo == range.hi ? form_constant(a, range.lo) : NULL;
+    int64_t words[2 * FORM_MAX_TERMS + 3] = {ATOM_QUOTIENT, (int64_t)divisor, (int64_t)x->constant};
+    for (uint32_t i = 0; i < x->count; i++) {
+        words[2 * i + 3] = x->terms[i].atom;
+        words[2 * i + 4] = x->terms[i].factor;
+    }
+    str key = {(const char *)words, (2 * x->count + 3) * sizeof *words};
+    const form *q = find_shared(a, key);
+    if (q)
+        return q;
+    x = form_offset(a, form_multiples(a, x, 1), x->constant); /* without its narrowed range */
+    atom model = {ATOM_QUOTIENT, range, .dividend = x, .divisor = (int64_t)divisor};
+    atom_inherit(a, &model, x);
+    if (!x || !(q = new_shared(a, key, model)))
+        return NULL;
+    const form *rest = form_combine(a, x, -divisor, q);
+    const cond *lower = cond_nonnegative(a, rest);
+    const cond *upper = cond_below(a, rest, form_constant(a, divisor));
+    atom_of(a, q->terms[0].atom)->facts = cond_and(a, lower, upper);
+    return q;
+}
+
+/* x / divisor, where the divisor divides every factor. */
+static const form *divide_terms(algebra *a, const form *x, wide divisor)
+{
+    const form *q =
+        form_offset(a, form_multiples(a, x, divisor), wide_floor_div(x->constant, divisor));
+    return form_narrow(a, q, divide_range(x->range, divisor));
+}
+
+/* Compilers divide by d as floor(n * m / 2^k). That equals floor(n / d) while the error of m, times
+ * n, stays below 2^k (Granlund and Montgomery). Returns NULL if x is no such product. */
+static const form *undo_reciprocal(algebra *a, const form *x, wide divisor)
+{
+    wide m = wide_gcd(form_term_gcd(x), x->constant);
+    if (m < POW2(12) || m >= divisor || x->range.lo < 0 || divisor % m == 0)
+        return NULL;
+    wide d = divisor / m + 1;
+    if ((m * d - divisor) >= divisor / (x->range.hi / m + 1))
+        return NULL;
+    return form_quotient(a, divide_terms(a, x, m), d);
+}
+
+/* floor((floor(n / c) + t) / d) = floor((n + c t) / (c d)). Returns NULL if x has no such shape. */
+static const form *merge_quotients(algebra *a, const form *x, wide divisor)
+{
+    const form_term *t = &x->terms[x->count - 1];
+    atom inner = *atom_of(a, t->atom);
+    if (inner.kind != ATOM_QUOTIENT || t->factor != 1 || divisor > FACTOR_LIMIT / inner.divisor ||
+        (x->count > 1 && inner.divisor < POW2(16)))
+        return NULL;
+    const form *rest = form_subtract(a, x, form_of_atom(a, t->atom));
+    const form *dividend = form_combine(a, inner.dividend, inner.divisor, rest);
+    interval scaled = interval_product(x->range, (interval){inner.divisor, inner.divisor});
+    if (wide_abs(scaled.lo) < CONSTANT_LIMIT && wide_abs(scaled.hi) < CONSTANT_LIMIT)
+        dividend = form_narrow(a, dividend, (interval){scaled.lo, scaled.hi + inner.divisor - 1});
+    return form_quotient(a, dividend, divisor * inner.divisor);
+}
+
+static const form *split_quotient(algebra *a, const form *x, wide divisor)
+{
+    const form *whole =
+        form_offset(a, form_multiples(a, x, divisor), wide_floor_div(x->constant, divisor));
+    const form *rest = form_combine(a, x, -divisor, whole);
+    if (!rest || !rest->count)
+        return rest ? whole : NULL;
+    wide common = wide_gcd(form_term_gcd(rest), divisor);
+    if (common > 1)
+        return form_add(a, whole,
+                        form_quotient(a, divide_terms(a, rest, common), divisor / common));
+    return form_add(a, whole, quotient_atom(a, rest, divisor));
+}
+
+const form *form_quotient(algebra *a, const form *x, wide divisor)
+{
+    if (!x || divisor == 1)
+        return x;
+    interval range = divide_range(x->range, divisor);
+    if (range.lo == range.hi)
+        return form_constant(a, range.lo);
+    const form *q = undo_reciprocal(a, x, divisor);
+    if (!q)
+        q = merge_quotients(a, x, divisor);
+    if (!q)
+        q = split_quotient(a, x, divisor);
+    return form_narrow(a, q, range);
+}
+
+const form *form_remainder(algebra *a, const form *x, wide divisor)
+{
+    const form *rest = form_combine(a, x, -divisor, form_quotient(a, x, divisor));
+    return form_narrow(a, rest, (interval){0, divisor - 1});
+}
+
+const form *form_divide(algebra *a, const form *x, const form *y)
+{
+    if (!x || !y || x->range.lo < 0 || y->range.lo <= 0)
+        return NULL;
+    if (!y->count)
+        return form_quotient(a, x, y->constant);
+    atom model = {.range = {x->range.lo / y->range.hi, x->range.hi / y->range.lo}};
+    atom_inherit(a, &model, x);
+    atom_inherit(a, &model, y);
+    const form *q = form_new_atom(a, model);
+    if (!q)
+        return NULL;
+    const form *rest = form_subtract(a, x, form_product(a, q, y));
+    const cond *lower = cond_nonnegative(a, rest), *upper = cond_below(a, rest, y);
+    atom_of(a, q->terms[0].atom)->facts = cond_and(a, lower, upper);
+    return q;
+}
+
+static const form *product_atom(algebra *a, atom_id x, atom_id y)
+{
+    atom_id words[] = {ATOM_PRODUCT, MIN(x, y), MAX(x, y)};
+    str key = {(const char *)words, sizeof words};
+    const form *known = find_shared(a, key);
+    if (known)
+        return known;
+    const atom *p = atom_of(a, x), *q = atom_of(a, y);
+    return new_shared(a, key,
+                      (atom){ATOM_PRODUCT, interval_product(p->range, q->range),
+                             .born = MAX(p->born, q->born), .is_data = p->is_data || q->is_data,
+                             .factors = {x, y}});
+}
+
+const form *form_product(algebra *a, const form *x, const form *y)
+{
+    if (!x || !y || x->count * y->count > FORM_MAX_TERMS / 2)
+        return NULL;
+    if (!x->count || !y->count)
+        return x->count ? form_scale(a, x, y->constant) : form_scale(a, y, x->constant);
+    const form *sum = form_scale(a, x, y->constant);
+    sum = form_combine(a, sum, x->constant, form_multiples(a, y, 1));
+    for (const form_term *s = x->terms; s < x->terms + x->count; s++)
+        for (const form_term *t = y->terms; t < y->terms + y->count; t++)
+            sum = form_combine(a, sum, (wide)s->factor * t->factor,
+                               product_atom(a, s->atom, t->atom));
+    interval range = interval_product(x->range, y->range);
+    return MAX(wide_abs(range.lo), wide_abs(range.hi)) < CONSTANT_LIMIT ? form_narrow(a, sum, range)
+                                                                        : sum;
+}
+
+/* The terms that all the cases share, and the constant of the first. */
+static const form *shared_part(algebra *a, const form_case *cases, size_t count)
+{
+    const form *first = cases[0].value, *part = form_constant(a, first->constant);
+    for (const form_term *t = first->terms; t < first->terms + first->count; t++) {
+        size_t i = 1;
+        while (i < count && form_factor(cases[i].value, t->atom) == t->factor)
+            i++;
+        if (i == count)
+            part = form_combine(a, part, t->factor, form_of_atom(a, t->atom));
+    }
+    return part;
+}
+
+/* The result is shared + unit * atom, which keeps a pointer's base and alignment in sight. */
+static const form *choice_atom(algebra *a, const form_case *cases, size_t count, atom model)
+{
+    const form *shared = shared_part(a, cases, count);
+    interval range = cases[0].value->range, rest_range = {CONSTANT_LIMIT, -CONSTANT_LIMIT};
+    wide unit = 0;
+    for (size_t i = 0; i < count; i++) {
+        const form *rest = form_subtract(a, cases[i].value, shared);
+        if (!rest)
+            return NULL;
+        unit = wide_gcd(wide_gcd(unit, form_term_gcd(rest)), rest->constant);
+        range = interval_hull(range, cases[i].value->range);
+        rest_range = interval_hull(rest_range, rest->range);
+        atom_inherit(a, &model, rest);
+    }
+    if (!unit)
+        return form_narrow(a, shared, range);
+    unit = unit > FACTOR_LIMIT ? 1 : unit;
+    model.range = divide_range(rest_range, unit);
+    const form *chosen = form_new_atom(a, model), *result = form_combine(a, shared, unit, chosen);
+    if (!result)
+        return NULL;
+    const cond *any = &cond_false;
+    for (size_t i = count; i--;)
+        any = cond_or(a, cond_and(a, cond_equal(a, result, cases[i].value), cases[i].when), any);
+    atom_of(a, chosen->terms[0].atom)->facts = any;
+    return form_narrow(a, result, range);
+}
+
+const form *form_choice(algebra *a, const form_case *cases, size_t count, uint32_t born)
+{
+    form_case *possible = ARENA_ARRAY(a->mem, form_case, count);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (cases[i].when->kind == COND_FALSE)
+            continue;
+        if (!cases[i].value)
+            return NULL;
+        possible[kept++] = cases[i];
+    }
+    return kept > 1 ? choice_atom(a, possible, kept, (atom){.born = born})
+           : kept   ? possible[0].value
+                    : NULL;
+}
+
+const form *form_minimum(algebra *a, const form *x, const form *y)
+{
+    const form *difference = form_subtract(a, x, y);
+    if (!difference || difference->range.hi <= 0 || difference->range.lo >= 0)
+        return !difference ? NULL : difference->range.hi <= 0 ? x : y;
+    form_case cases[] = {{&cond_true, x}, {&cond_true, y}};
+    size_t atoms_before = a->atoms.count;
+    const form *least = choice_atom(a, cases, 2, (atom){0});
+    if (!least || a->atoms.count == atoms_before)
+        return least;
+    const cond *below_x = cond_at_most(a, least, x), *below_y = cond_at_most(a, least, y);
+    atom *chosen = atom_of(a, atoms_before);
+    chosen->facts = cond_and(a, cond_and(a, below_x, below_y), chosen->facts);
+    return form_narrow(a, least, (interval){least->range.lo, MIN(x->range.hi, y->range.hi)});
+}
+
+const form *form_maximum(algebra *a, const form *x, const form *y)
+{
+    const form *minus_x = form_scale(a, x, -1), *minus_y = form_scale(a, y, -1);
+    return form_scale(a, form_minimum(a, minus_x, minus_y), -1);
+}
+
+/* All ones up to the highest bit of a value that is not negative. */
+static wide fill_bits(wide value)
+{
+    wide ones = 0;
+    while (ones < value)
+        ones = 2 * ones + 1;
+    return ones;
+}
+
+/* The bits that can be set in x. */
+static wide possible_bits(const algebra *a, const form *x)
+{
+    wide unit = wide_gcd(form_term_gcd(x), x->constant);
+    wide coarse = -(unit & -unit) & (x->range.lo < 0 ? -1 : fill_bits(x->range.hi));
+    wide fields = x->constant;
+    for (const form_term *t = x->terms; t < x->terms + x->count; t++) {
+        interval range = atom_of(a, t->atom)->range;
+        wide field = fill_bits(t->factor * range.hi) & -(wide)(t->factor & -t->factor);
+        if (t->factor < 0 || range.lo < 0 || (fields & field))
+            return coarse;
+        fields |= field;
+    }
+    return coarse & fields;
+}
+
+/* A run of ones from bit i up to bit j keeps 2^i floor(x / 2^i) - 2^j floor(x / 2^j). */
+static const form *apply_mask(algebra *a, const form *x, wide mask)
+{
+    const form *sum = form_constant(a, 0);
+    unsigned edges = 0;
+    for (unsigned bit = 0; bit < 66 && sum; bit++) {
+        bool is_set = (mask >> bit) & 1, was_set = bit && ((mask >> (bit - 1)) & 1);
+        if (is_set == was_set)
+            continue;
+        if (++edges > 2 * MAX_MASK_RUNS)
+            return NULL;
+        sum = form_combine(a, sum, is_set ? POW2(bit) : -POW2(bit), form_quotient(a, x, POW2(bit)));
+    }
+    if (mask >= 0)
+        return form_narrow(a, sum, (interval){0, x->range.lo < 0 ? mask : MIN(mask, x->range.hi)});
+    return form_narrow(a, sum, (interval){x->range.lo - ~mask, x->range.hi});
+}
+
+static const form *and_atom(algebra *a, const form *x, const form *y, wide bits)
+{
+    if (bits < 0)
+        return NULL;
+    wide unit = MIN(bits & -bits, FACTOR_LIMIT);
+    atom model = {.range = {0, bits / unit}};
+    atom_inherit(a, &model, x);
+    atom_inherit(a, &model, y);
+    const form *both = form_scale(a, form_new_atom(a, model), unit);
+    if (!both)
+        return NULL;
+    const cond *facts = x->range.lo >= 0 ? cond_at_most(a, both, x) : &cond_true;
+    if (y->range.lo >= 0)
+        facts = cond_and(a, facts, cond_at_most(a, both, y));
+    if (x->range.lo >= 0 && y->range.lo >= 0) {
+        const form *either = form_subtract(a, form_add(a, x, y), both);
+        const form *ones = form_constant(a, possible_bits(a, x) | possible_bits(a, y));
+        facts = cond_and(a, facts, cond_at_most(a, either, ones));
+    }
+    atom_of(a, both->terms[0].atom)->facts = facts;
+    return both;
+}
+
+const form *form_bitwise_and(algebra *a, const form *x, const form *y)
+{
+    if (!x || !y)
+        return NULL;
+    if (!x->count && !y->count)
+        return form_constant(a, x->constant & y->constant);
+    if (!x->count)
+        return form_bitwise_and(a, y, x);
+    wide bits = possible_bits(a, x) & (y->count ? possible_bits(a, y) : y->constant);
+    if (!bits)
+        return form_constant(a, 0);
+    const form *masked = y->count ? NULL : apply_mask(a, x, y->constant);
+    return masked ? masked : and_atom(a, x, y, bits);
+}

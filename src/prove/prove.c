@@ -1,0 +1,256 @@
+/* Turns each site into goals for the solver: its offset from its root stays within the room on
+ * both sides, and its address is a multiple of its alignment. */
+#include "prove/evaluator.h"
+
+enum { RECENT_QUERIES = 32, WORK_PER_PROOF = 5000000, WORK_PER_SITE = 4000 };
+
+/* Neighbouring accesses differ by a constant, so one query answers for them all. */
+typedef struct {
+    const block *block;
+    ptx_operand guard;
+    const form *terms;
+    wide bound, missed_goal; /* both without the constant */
+} query;
+
+typedef struct {
+    evaluator e;
+    query recent[RECENT_QUERIES];
+    unsigned query_count;
+} session;
+
+const char *doubt_text(doubt why)
+{
+    static const char *const texts[] = {
+        [DOUBT_NONE] = "proved",
+        [DOUBT_DATA] = "the address depends on data that the kernel loads or computes",
+        [DOUBT_RANGE] = "the index was not shown to stay inside the object",
+        [DOUBT_ALIGNMENT] = "the address was not shown to be aligned",
+        [DOUBT_NO_OBJECT] = "the argument points into no live object",
+        [DOUBT_LOADED_POINTER] = "the pointer is not known until the kernel runs",
+        [DOUBT_NO_ROOT] = "the address comes from no single pointer",
+        [DOUBT_INSTRUCTION] = "this instruction's accesses cannot be checked",
+        [DOUBT_EFFORT] = "the proof took too long",
+    };
+    return texts[why];
+}
+
+static void add_slot(prover *p, const routine *r, const ssa_value *v)
+{
+    argument_slot slot = {0};
+    if (v->kind != VALUE_RESULT || !v->use_count ||
+        !ptx_type_is_integer(v->instr->name->types[0]) ||
+        !argument_offset(&r->ssa, v->instr, v->lane, &slot.offset_bytes))
+        return;
+    slot.width_bytes = ptx_type_bits(v->instr->name->types[0]) / 8;
+    slot.may_point = slot.width_bytes == 8;
+    if (slot.width_bytes <= 8 && find_input(p, slot.offset_bytes, slot.width_bytes) < 0)
+        VEC_PUSH(p->program->module->mem, p->slots, slot);
+}
+
+prover *prover_create(const program *analysed)
+{
+    prover *p = ARENA_NEW(analysed->module->mem, prover);
+    p->program = analysed;
+    VEC_EACH (r, analysed->routines)
+        for (size_t id = 1; (*r)->f->is_kernel && id < (*r)->ssa.values.count; id++)
+            add_slot(p, *r, (*r)->ssa.values.at[id]);
+    return p;
+}
+
+static query *find_query(session *s, const site *at, const form *x)
+{
+    ptx_operand guard = at->instr->guard;
+    for (query *q = s->recent; q < s->recent + MIN(s->query_count, RECENT_QUERIES); q++)
+        if (q->block == at->block && q->guard.ssa == guard.ssa &&
+            q->guard.negated == guard.negated && form_terms_equal(q->terms, x))
+            return q;
+    query *q = &s->recent[s->query_count++ % RECENT_QUERIES];
+    *q = (query){at->block, guard, x, CONSTANT_LIMIT, -CONSTANT_LIMIT};
+    return q;
+}
+
+static wide upper_bound(session *s, const site *at, const fact_list *facts, const form *x,
+                        wide goal)
+{
+    if (!x || x->range.hi <= goal)
+        return x ? x->range.hi : CONSTANT_LIMIT;
+    query *q = find_query(s, at, x);
+    goal -= x->constant;
+    if (q->bound > goal && goal > q->missed_goal) {
+        wide found = solve_upper(s->e.a, facts, x, goal + x->constant) - x->constant;
+        q->bound = MIN(q->bound, found);
+        q->missed_goal = found > goal ? goal : q->missed_goal;
+    }
+    return q->bound + x->constant;
+}
+
+/* The bytes from the address to the end of the access. */
+static const form *evaluate_extent(evaluator *e, const site *at)
+{
+    const form *width = form_constant(e->a, at->width_bytes);
+    const ssa_value *v = at->size ? ssa_of(&e->routine->ssa, at->size) : NULL;
+    if (!at->size || (at->extent == EXTENT_OPERAND && at->width_bytes) ||
+        (v && v->reg->type == TY_PRED))
+        return width;
+    const form *size = wrap_to_type(e, evaluate_operand(e, at->size, 32), 32, false, at->block);
+    if (at->extent == EXTENT_OPERAND)
+        return size;
+    const form *skipped = form_scale(e->a, size, (wide)(at->rows - 1) * at->element_bits);
+    return form_add(e->a, form_quotient(e->a, form_offset(e->a, skipped, 7), 8), width);
+}
+
+/* What is known when the access happens. */
+static const fact_list *facts_of_site(evaluator *e, const site *at)
+{
+    const fact_list *facts = facts_within(e, at->block);
+    if (at->instr->guard.kind)
+        facts = facts_add(e->a, facts, evaluate_predicate(e, &at->instr->guard, true));
+    return facts;
+}
+
+static ptx_space space_of_root(const root *r)
+{
+    return r->symbol ? variable_space(r->symbol) : SPACE_GLOBAL;
+}
+
+static bool room_of_root(const evaluator *e, const root *r, reach *room)
+{
+    if (r->kind != ROOT_ARGUMENT) {
+        bool is_dynamic = !r->size_bytes && r->symbol->space == SPACE_SHARED;
+        *room =
+            (reach){0, is_dynamic && e->launch ? e->launch->shared_bytes : (int64_t)r->size_bytes};
+        return true;
+    }
+    int index = e->launch ? find_input(e->prover, r->offset_bytes, 8) : -1;
+    if (index < 0)
+        return false;
+    e->result->uses[index].was_read = true;
+    *room = e->launch->inputs[index].room;
+    return e->launch->inputs[index].is_pointer;
+}
+
+/* The room that every root has, if they all lie in a space that the site can reach. */
+static doubt common_room(const evaluator *e, const site *at, const root_list *fixed, reach *room)
+{
+    *room = (reach){INT64_MAX, INT64_MAX};
+    VEC_EACH (r, *fixed) {
+        reach own;
+        ptx_space space = space_of_root(*r);
+        if (!room_of_root(e, *r, &own))
+            return DOUBT_NO_OBJECT;
+        if (space != space_of_root(fixed->at[0]) ||
+            (at->space != SPACE_GENERIC && at->space != space &&
+             (at->space != SPACE_CLUSTER || space != SPACE_SHARED)))
+            return DOUBT_NO_ROOT;
+        *room = (reach){MIN(room->before, own.before), MIN(room->after, own.after)};
+    }
+    return DOUBT_NONE;
+}
+
+static void note_reach(const evaluator *e, const root_list *fixed, interval offsets, doubt why)
+{
+    VEC_EACH (r, *fixed) {
+        if ((*r)->kind != ROOT_ARGUMENT)
+            continue;
+        input_use *use = &e->result->uses[find_input(e->prover, (*r)->offset_bytes, 8)];
+        use->was_too_small |= why == DOUBT_RANGE;
+        if (why == DOUBT_NONE)
+            use->reached = (reach){(int64_t)MAX(use->reached.before, -offsets.lo),
+                                   (int64_t)MAX(use->reached.after, offsets.hi)};
+    }
+}
+
+static doubt doubt_about(const evaluator *e, const form *offset)
+{
+    atom parts = {0};
+    atom_inherit(e->a, &parts, offset);
+    return e->a->work_left <= 0       ? DOUBT_EFFORT
+           : parts.is_data || !offset ? DOUBT_DATA
+                                      : DOUBT_RANGE;
+}
+
+static doubt prove_bounds(session *s, const site *at, const fact_list *facts, const form *address)
+{
+    evaluator *e = &s->e;
+    root_list fixed = {0};
+    reach room;
+    if (!at->root)
+        return DOUBT_NO_ROOT;
+    if (!collect_fixed_roots(e, at->root, &fixed) || !fixed.count)
+        return DOUBT_LOADED_POINTER;
+    doubt why = common_room(e, at, &fixed, &room);
+    if (why)
+        return why;
+    const form *offset = form_subtract(e->a, address, base_of_root(e, at->root));
+    if (at->space == SPACE_GENERIC)
+        offset = form_subtract(e->a, offset, window_of_space(e, space_of_root(fixed.at[0])));
+    const form *end = form_add(e->a, offset, evaluate_extent(e, at));
+    interval offsets = {-CONSTANT_LIMIT, upper_bound(s, at, facts, end, room.after)};
+    if (offsets.hi <= room.after)
+        offsets.lo = -upper_bound(s, at, facts, form_scale(e->a, offset, -1), room.before);
+    why = -offsets.lo <= room.before ? DOUBT_NONE : doubt_about(e, offset);
+    note_reach(e, &fixed, offsets, why);
+    return why;
+}
+
+static site_needs prove_site(session *s, const site *at, uint8_t *why)
+{
+    evaluator *e = &s->e;
+    const fact_list *facts = facts_of_site(e, at);
+    if (facts && facts->is_contradiction)
+        return 0;
+    if (at->extent == EXTENT_UNKNOWN) {
+        *why = DOUBT_INSTRUCTION;
+        return NEEDS_ALL;
+    }
+    const ptx_operand *base = &at->address->items[0];
+    unsigned bits = base->kind == OPND_REG ? MIN(ptx_type_bits(base->symbol->type), 64) : 64;
+    const form *address = form_offset(e->a, evaluate_operand(e, base, bits), at->address->value);
+    doubt of_bounds = prove_bounds(s, at, facts, address);
+    bool is_aligned = at->align_bytes == 1 || form_is_multiple(address, at->align_bytes);
+    *why = of_bounds || is_aligned ? of_bounds : DOUBT_ALIGNMENT;
+    return (of_bounds ? NEEDS_BOUNDS : 0) | (is_aligned ? 0 : NEEDS_ALIGNMENT);
+}
+
+static void prove_routine(const prover *p, const routine *r, const proof_launch *launch, proof *out)
+{
+    arena *mem = arena_create();
+    int64_t allowance = WORK_PER_PROOF + WORK_PER_SITE * (int64_t)r->sites.count;
+    algebra a = {.mem = mem, .work_left = allowance};
+    session *s = ARENA_NEW(mem, session);
+    s->e = (evaluator){.a = &a,
+                       .prover = p,
+                       .launch = launch,
+                       .result = out,
+                       .routine = r,
+                       .values = ARENA_ARRAY(mem, value_memo, r->ssa.values.count),
+                       .trial_values = ARENA_ARRAY(mem, value_memo, r->ssa.values.count),
+                       .blocks = ARENA_ARRAY(mem, block_memo, r->cfg.blocks.count),
+                       .loops = ARENA_ARRAY(mem, loop_memo, r->cfg.loops.count),
+                       .inputs = ARENA_ARRAY(mem, const form *, GRID_INPUTS + p->slots.count),
+                       .bases = ARENA_ARRAY(mem, const form *, r->roots.all.count)};
+    VEC_EACH (at, r->sites) {
+        out->needs[at->id] = prove_site(s, at, &out->doubts[at->id]);
+        out->unproved_count += out->needs[at->id] != 0;
+    }
+    out->work += allowance - a.work_left + (int64_t)r->ssa.values.count;
+    arena_destroy(mem);
+}
+
+void prove(const prover *p, const proof_launch *launch, proof *out)
+{
+    *out = (proof){.needs = heap_alloc(p->program->site_count + 1),
+                   .doubts = heap_alloc(p->program->site_count + 1),
+                   .uses = heap_alloc((GRID_INPUTS + p->slots.count) * sizeof(input_use))};
+    VEC_EACH (r, p->program->routines)
+        if ((*r)->sites.count)
+            prove_routine(p, *r, launch, out);
+}
+
+void proof_free(proof *result)
+{
+    free(result->needs);
+    free(result->doubts);
+    free(result->uses);
+    *result = (proof){0};
+}

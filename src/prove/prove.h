@@ -1,0 +1,78 @@
+/* The launch-time proof: which accesses of a kernel are safe for given arguments. */
+#ifndef WARPSAN_PROVE_PROVE_H
+#define WARPSAN_PROVE_PROVE_H
+
+#include "analysis/program.h"
+
+/* An integer that the kernel reads from its arguments. */
+typedef struct {
+    uint32_t offset_bytes, width_bytes;
+    bool may_point; /* it has eight bytes, and might be a root */
+} argument_slot;
+
+typedef struct {
+    const program *program;
+    VEC(argument_slot) slots;
+} prover;
+
+prover *prover_create(const program *p);
+
+/* The numbers lo, lo + stride, and so on up to hi. */
+typedef struct {
+    int64_t lo, hi, stride;
+} number_set;
+
+/* The bytes on either side of a pointer. */
+typedef struct {
+    int64_t before, after;
+} reach;
+
+typedef struct {
+    number_set numbers; /* sign-extended */
+    bool is_pointer;    /* into a live object, or to its end */
+    bool is_exact;      /* the proof may use the pointer's value, and holds for no other */
+    uint32_t align_bytes;
+    reach room;
+} proof_input;
+
+enum { GRID_INPUTS = 3 };
+
+typedef struct {
+    proof_input *inputs; /* the grid's dimensions, then the prover's slots */
+    uint32_t block[3];
+    uint32_t shared_bytes;
+} proof_launch;
+
+typedef enum {
+    DOUBT_NONE,
+    DOUBT_DATA,
+    DOUBT_RANGE,
+    DOUBT_ALIGNMENT,
+    DOUBT_NO_OBJECT,
+    DOUBT_LOADED_POINTER,
+    DOUBT_NO_ROOT,
+    DOUBT_INSTRUCTION,
+    DOUBT_EFFORT,
+} doubt;
+
+const char *doubt_text(doubt why);
+
+typedef struct {
+    bool was_read;
+    bool was_too_small; /* with more room, more might be proved */
+    reach reached;      /* by the accesses that were proved */
+} input_use;
+
+typedef struct {
+    site_needs *needs; /* by site */
+    uint8_t *doubts;   /* by site */
+    uint32_t unproved_count;
+    input_use *uses; /* by input */
+    int64_t work;    /* in rough units of ten nanoseconds */
+} proof;
+
+/* With no launch, proves what holds for every launch. */
+void prove(const prover *p, const proof_launch *launch, proof *out);
+void proof_free(proof *result);
+
+#endif

@@ -1,0 +1,23 @@
+/* Bounds a form, given facts that may hold disjunctions. */
+#ifndef WARPSAN_PROVE_SOLVE_H
+#define WARPSAN_PROVE_SOLVE_H
+
+#include "prove/form.h"
+
+typedef struct fact_list {
+    const cond *fact;
+    const struct fact_list *rest;
+    bool is_contradiction; /* this fact or one of the rest is plainly false */
+} fact_list;
+
+const fact_list *facts_add(algebra *a, const fact_list *rest, const cond *fact);
+
+/* Returns a true upper bound, and stops improving it once it is at most `goal`. */
+wide solve_upper(algebra *a, const fact_list *facts, const form *x, wide goal);
+
+/* The best range that the facts give without splitting cases. */
+interval solve_range(algebra *a, const fact_list *facts, const form *x);
+
+bool solve_within(algebra *a, const fact_list *facts, const form *x, interval goal);
+
+#endif
