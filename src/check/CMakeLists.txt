@@ -21,7 +21,7 @@ add_executable(warpsan-check
   access.c call.c cfg.c constant.c content.c explore.c float.c flow.c instruction.c iteration.c
   launch.c loop.c memory.c naming.c path.c pointer.c program.c recurrence.c repetition.c
   # Models of libraries.
-  cuda.c device.c input.c libc.c
+  cuda.c device.c input.c libc.c library.c
   # Verdicts and reports.
   account.c confirm.c decide.c json.c main.c progress.c query.c relevance.c sarif.c text.c witness.c)
 target_link_libraries(warpsan-check PRIVATE ws_terms ws_front ws_report Threads::Threads m)

@@ -20,6 +20,7 @@ object *object_create(machine *m, object_kind kind, term *size, const content *i
     object *o = ARENA_NEW(m->mem, object);
     *o = (object){.id = m->next_dynamic_id++, .kind = kind, .size = size, .initial = initial};
     o->address = term_address(o);
+    o->name_depth = m->depth;
     o->allocated = m->frame ? site_here(m) : NULL;
     o->on_host = !m->launch && (kind == OBJECT_STACK || kind == OBJECT_PARAMETER ||
                                 kind == OBJECT_HEAP || kind == OBJECT_NONE);
@@ -63,6 +64,18 @@ term *memory_load(machine *m, term *pointer, uint64_t size_bytes)
     }
     VEC_FREE(all);
     return value ? value : term_const(0);
+}
+
+term *memory_peek(machine *m, term *pointer, uint64_t size_bytes)
+{
+    targets all = pointer_targets(pointer, m->now.path);
+    object *o = all.count == 1 ? all.at[0].object : NULL;
+    term *value =
+        o ? content_load(memory_get(m->at_launch.memory, o).content, all.at[0].offset, size_bytes)
+          : term_opaque(range_of_type(8 * size_bytes, true), "the result of an atomic operation",
+                        pointer);
+    VEC_FREE(all);
+    return value;
 }
 
 typedef struct {

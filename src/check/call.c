@@ -3,7 +3,7 @@
 
 #include "report/demangle.h"
 
-enum { INSTRUCTIONS_MAX = 4000000, OBJECTS_SPARE = 1 << 16 };
+enum { INSTRUCTIONS_MAX = 4000000, TERMS_MAX = 3000000, OBJECTS_SPARE = 1 << 16 };
 
 static bool model_matches(const model *candidate, const char *name)
 {
@@ -38,6 +38,8 @@ routine *routine_of(machine *m, LLVMValueRef function)
     r->layout = LLVMGetModuleDataLayout(LLVMGetGlobalParent(function));
     r->is_user_code = !LLVMIsDeclaration(function) && program_is_user_code(m->program, function);
     const model *known = model_for(ir_name(function));
+    if (!known && !r->is_user_code)
+        known = library_model(m, function);
     bool is_helper = known && known->name[0] == '_';
     r->model = r->is_user_code && !is_helper ? NULL : known;
     intmap_put(&m->routines, (uintptr_t)function, r);
@@ -93,14 +95,20 @@ term *call_pass_first(machine *m, const call *c)
     return c->arg[0];
 }
 
-/* How much of its object a callee may write through an argument; NULL for all of it. */
-static term *writable_bytes(machine *m, LLVMValueRef call_instruction, unsigned index)
+term *reference_bytes(LLVMValueRef call_instruction, unsigned index)
 {
     static const char name[] = "dereferenceable";
     unsigned kind = LLVMGetEnumAttributeKindForName(name, sizeof name - 1);
     LLVMAttributeRef attribute = LLVMGetCallSiteEnumAttribute(call_instruction, index + 1, kind);
-    if (attribute)
-        return term_const(LLVMGetEnumAttributeValue(attribute));
+    return attribute ? term_const(LLVMGetEnumAttributeValue(attribute)) : NULL;
+}
+
+/* How much of its object a callee may write through an argument; NULL for all of it. */
+static term *writable_bytes(machine *m, LLVMValueRef call_instruction, unsigned index)
+{
+    term *referenced = reference_bytes(call_instruction, index);
+    if (referenced)
+        return referenced;
     LLVMValueRef gep = LLVMIsAGetElementPtrInst(LLVMGetOperand(call_instruction, index));
     if (!gep || !ir_field_name(m->mem, gep))
         return NULL;
@@ -161,18 +169,19 @@ static term *call_function(machine *m, LLVMValueRef function, call *c)
     }
     if (LLVMIsDeclaration(function))
         return call_without_body(m, c);
-    if (m->time > INSTRUCTIONS_MAX || m->next_dynamic_id > OBJECT_ID_LIMIT - OBJECTS_SPARE)
+    if (m->time > INSTRUCTIONS_MAX || term_next_id() > TERMS_MAX ||
+        m->next_dynamic_id > OBJECT_ID_LIMIT - OBJECTS_SPARE)
         return call_abandoned(m, c, "a call beyond the limit on the size of the analysis");
     term *result = run_function(m, r, c->arg, c->count);
     if (result)
         return result;
-    bool matters = m->launch || (r->is_user_code && routine_uses_cuda(m, function));
+    bool matters = m->launch || (r->is_user_code && function_reaches(m, function, "cuda"));
     const char *why = r->graph->is_irreducible ? "a jump into a loop" : "recursion";
     return call_abandoned(m, c, matters ? why : NULL);
 }
 
 /* Runs each function that the pointer may hold, and merges the outcomes. */
-static term *call_through_pointer(machine *m, term *pointer, call *c)
+term *call_through_pointer(machine *m, term *pointer, call *c)
 {
     targets all = pointer_targets(pointer, m->now.path);
     state before = m->now;
@@ -218,30 +227,4 @@ term *run_call(machine *m, LLVMValueRef instruction)
         result = unknown_result(m, &c);
     free((void *)c.arg);
     return result;
-}
-
-static bool reaches_cuda(machine *m, LLVMValueRef function, intmap *seen)
-{
-    if (LLVMIsDeclaration(function) || intmap_get(seen, (uintptr_t)function))
-        return text_starts_with(ir_name(function), "cuda");
-    intmap_put(seen, (uintptr_t)function, function);
-    IR_EACH_BLOCK(b, function)
-    {
-        IR_EACH_INSTRUCTION(instruction, b)
-        {
-            bool is_call = LLVMIsACallInst(instruction) || LLVMIsAInvokeInst(instruction);
-            LLVMValueRef callee = is_call ? LLVMIsAFunction(LLVMGetCalledValue(instruction)) : NULL;
-            if (callee && reaches_cuda(m, program_resolve(m->program, callee), seen))
-                return true;
-        }
-    }
-    return false;
-}
-
-bool routine_uses_cuda(machine *m, LLVMValueRef function)
-{
-    intmap seen = {0};
-    bool found = reaches_cuda(m, function, &seen);
-    intmap_free(&seen);
-    return found;
 }

@@ -78,7 +78,7 @@ static const content *initial_content(machine *m, LLVMValueRef global, LLVMTarge
 {
     LLVMValueRef value = LLVMGetInitializer(global);
     if (!value || LLVMIsUndef(value))
-        return value ? m->uninitialised : content_opaque("a variable of another library");
+        return value ? content_uninitialised() : content_opaque("a variable of another library");
     if (LLVMIsNull(value))
         return content_filled(term_const(0));
     initialiser in = {m, value, layout};
@@ -133,7 +133,7 @@ object *global_object(machine *m, LLVMValueRef global)
         o = ARENA_NEW(m->mem, object);
         *o = (object){.id = m->next_static_id++,
                       .on_host = program_side(global) == SIDE_HOST,
-                      .initial = m->uninitialised,
+                      .initial = content_uninitialised(),
                       .address = term_address(o)};
         /* It has been there from the start, however late it was first mentioned. */
         o->address->newest = 0;

@@ -13,6 +13,7 @@ struct content {
     const repetition *runs;
     const char *about;
     symbol **by_size;
+    wide place; /* of offset 0 in those sequences */
     content_reader read;
     void *context;
     struct remembered *loads;
@@ -62,16 +63,16 @@ content *content_input(const char *source, const char *name)
     return c;
 }
 
-static term *read_uninitialised(void *context, term *offset, uint64_t size_bytes)
-{
-    (void)context;
-    return term_opaque(range_of_type(8 * size_bytes, true), "memory that may be uninitialised",
-                       offset);
-}
-
+/* All objects share one sequence, each at its own place in it. */
 const content *content_uninitialised(void)
 {
-    return content_computed(read_uninitialised, NULL);
+    static const content *shared;
+    static wide next_place;
+    if (!shared)
+        shared = content_opaque("memory that may be uninitialised");
+    content *c = content_create(*shared);
+    c->place = next_place += POWER_OF_2(44);
+    return c;
 }
 
 const content *content_filled(term *byte)
@@ -118,7 +119,7 @@ static term *load_leaf(const content *c, load l)
     if (c->kind == COMPUTED)
         return c->read(c->context, l.offset, l.size_bytes);
     if (c->kind == SEQUENCE && l.size_bytes < SEQUENCE_SIZES && c->by_size[l.size_bytes])
-        return term_read(c->by_size[l.size_bytes], l.offset);
+        return term_read(c->by_size[l.size_bytes], term_plus(l.offset, c->place));
     if (c->kind == SEQUENCE || (l.size_bytes > 8 && !term_is(c->detail, 0)))
         return unknown_bytes(l, "a value of an unusual size");
     wide ones = (POWER_OF_2(8 * MIN(l.size_bytes, 8)) - 1) / 255;
@@ -144,6 +145,16 @@ static term *load_inside(const content *c, load l, term *distance)
     return unknown_bytes(l, "part of a wider value");
 }
 
+static bool is_multiple(term *t, wide unit)
+{
+    for (size_t i = 0; i < poly_count(t); i++) {
+        addend part = poly_at(t, i);
+        if (part.coef % unit && !(part.monomial->op == T_VAR && part.monomial->symbol->is_aligned))
+            return false;
+    }
+    return poly_constant(t) % unit == 0;
+}
+
 /* NULL if the write plainly misses the load. */
 static term *load_over_write(const content *c, load l)
 {
@@ -164,7 +175,7 @@ static term *load_over_write(const content *c, load l)
         return unknown_bytes(l, "memory with too many writes to follow");
     term *older = load_from(c->before, l);
     term *unit = term_const(l.size_bytes);
-    if (!poly_divide(distance, unit) || !poly_divide(size, unit))
+    if (!is_multiple(distance, unit->value) || !is_multiple(size, unit->value))
         older = term_ite(overlaps, unknown_bytes(l, "memory written in pieces"), older);
     if (size == unit)
         inside = term_eq(distance, zero);
@@ -176,7 +187,7 @@ static term *load_over_runs(const content *c, load l)
     wide stride = 0;
     term *start = NULL, *exists = NULL, *unit = c->write.size;
     repetition_stride(c->runs, c->write.offset, &stride, &start);
-    bool aligned = poly_divide(term_sub(l.offset, start), unit) && stride % unit->value == 0;
+    bool aligned = is_multiple(term_sub(l.offset, start), unit->value) && stride % unit->value == 0;
     if (aligned && l.size_bytes > unit->value && l.size_bytes % unit->value == 0)
         return load_split(c, l, (uint64_t)unit->value);
     if (!aligned || l.size_bytes != unit->value || ++l.undecided > UNDECIDED_WRITES_MAX)

@@ -13,7 +13,7 @@ static const char *api_name(machine *m, const call *c)
 
 static void allocate_into(machine *m, const call *c, term *size)
 {
-    object *o = object_create(m, (object_kind)c->variant, size, m->uninitialised);
+    object *o = object_create(m, (object_kind)c->variant, size, content_uninitialised());
     o->name = name_of_destination(m, LLVMGetOperand(c->instruction, 0));
     memory_store(m, c->arg[0], sizeof(void *), o->address);
 }

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-enum { PROOF_ROUNDS = 6, OVERFLOW_ATTEMPTS_MAX = 12, LIMITS_PER_ACCESS_MAX = 2 };
+enum { PROOF_ROUNDS = 4, SPLITS_MAX = 3, OVERFLOW_ATTEMPTS_MAX = 12, LIMITS_PER_ACCESS_MAX = 2 };
 
 /* No allocation this large succeeds. */
 static const wide object_bytes_max = (wide)1 << 40;
@@ -36,7 +36,23 @@ typedef struct {
     fault *fault;
 } result;
 
-static answer refute(const decider *d, query *q)
+/* The condition of a choice that stands in the way of a proof, or NULL. */
+static term *case_to_split(terms slice)
+{
+    intmap seen = {0};
+    terms parts = {0};
+    VEC_EACH (fact, slice)
+        term_collect(*fact, 0, &seen, &parts);
+    term *condition = NULL;
+    VEC_EACH (part, parts)
+        for (size_t i = 0; !condition && (*part)->op == T_PRODUCT && i < (*part)->count; i++)
+            condition = (*part)->arg[i]->op == T_ITE ? (*part)->arg[i]->arg[0] : NULL;
+    intmap_free(&seen);
+    VEC_FREE(parts);
+    return condition;
+}
+
+static answer refute(const decider *d, query *q, unsigned splits)
 {
     if (q->is_impossible)
         return ANSWER_NO;
@@ -48,6 +64,12 @@ static answer refute(const decider *d, query *q)
     solver_add_lemmas(s, chosen);
     answer found = solver_solve(s, term_bool(true), PROOF_ROUNDS * d->options.effort);
     solver_destroy(s);
+    term *split = found == ANSWER_UNKNOWN && splits ? case_to_split(slice) : NULL;
+    for (int side = 0; split && side < 2 && (!side || found == ANSWER_NO); side++) {
+        query half = query_in_case(q, side ? term_not(split) : split);
+        found = refute(d, &half, splits - 1);
+        query_free(&half);
+    }
     VEC_FREE(chosen);
     VEC_FREE(slice);
     return found;
@@ -98,7 +120,7 @@ static result judge_under(decider *d, const obligation *o, const hazard *h, inpu
 {
     query q = query_create(o, h->bad, witness_terms(o, h->offset, h->limit), scope);
     result r = {q.assumes_no_overflow ? SAFE_UNLESS_OVERFLOW : SAFE};
-    answer possible = refute(d, &q);
+    answer possible = refute(d, &q, scope == MODEST_INPUTS ? SPLITS_MAX : 0);
     if (possible != ANSWER_NO && !is_unreachable(d, &q)) {
         fault f = {h->kind, o, h->window};
         answer found = witness_find(d->mem, d->trace, &q, d->options.effort, &f);
@@ -213,7 +235,7 @@ static size_t list_hazards(const obligation *o, hazard *out)
 static bool can_happen(decider *d, const obligation *o, term *condition)
 {
     query q = query_create(o, condition, (terms){0}, MODEST_INPUTS);
-    bool possible = refute(d, &q) != ANSWER_NO && !is_unreachable(d, &q);
+    bool possible = refute(d, &q, 0) != ANSWER_NO && !is_unreachable(d, &q);
     query_free(&q);
     return possible;
 }
@@ -259,12 +281,13 @@ static void add_fault(decider *d, fault *f)
 {
     ir_place place = ir_place_of(d->mem, site_in_user_code(f->access->site)->instruction);
     const object *held = f->access->target.object;
-    const void *which = held && held->allocated
-                            ? (const void *)site_in_user_code(held->allocated)->instruction
-                            : held;
+    unsigned origin =
+        held && held->allocated
+            ? ir_place_of(d->mem, site_in_user_code(held->allocated)->instruction).line
+            : 0;
     str key =
-        str_of(arena_printf(d->mem, "%s:%u %d %d %p %s", place.file ? place.file : "", place.line,
-                            f->kind, f->is_note, which, held && held->name ? held->name : ""));
+        str_of(arena_printf(d->mem, "%s:%u %d %d %u %s", place.file ? place.file : "", place.line,
+                            f->kind, f->is_note, origin, held && held->name ? held->name : ""));
     if (!strmap_get(&d->lines_reported, key)) {
         strmap_put(d->mem, &d->lines_reported, key, f);
         VEC_PUSH(d->mem, d->all.faults, f);

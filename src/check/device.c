@@ -49,6 +49,18 @@ static term *run_multiply(machine *m, const call *c)
     return term_mul(a, term_wrap(c->arg[1], 24, c->variant));
 }
 
+/* Another lane's value of the same expression. */
+static term *run_shuffle(machine *m, const call *c)
+{
+    term *value = c->arg[1];
+    if (!m->launch || type_is_float(LLVMTypeOf(c->instruction)))
+        return NULL;
+    if (!(value->flags & (HAS_THREAD | HAS_OPAQUE | HAS_ITERATION)))
+        return value;
+    return term_opaque(term_wrap(value, 32, true)->range, "a value from another lane",
+                       m->launch->thread_index[0]);
+}
+
 static term *run_load(machine *m, const call *c)
 {
     uint64_t size_bytes = type_bytes(m, LLVMTypeOf(c->instruction));
@@ -171,6 +183,7 @@ const model device_models[] = {
     {"llvm.nvvm.barrier*", run_synchronise},
     {"llvm.nvvm.bar.*", run_synchronise},
     {"llvm.nvvm.membar.*", run_synchronise},
+    {"llvm.nvvm.shfl.sync.*", run_shuffle, 2},
     {"llvm.nvvm.ldg.*", run_load, 1},
     {"llvm.nvvm.ldu.*", run_load, 1},
     {"llvm.nvvm.atomic.*", run_atomic, 1},

@@ -98,8 +98,8 @@ trace *explore(const program *p, const LLVMValueRef *entries, size_t entry_count
                    .mem = p->mem,
                    .trace = ARENA_NEW(p->mem, trace),
                    .unrolled = 1,
-                   .next_dynamic_id = OBJECT_ID_FIRST_DYNAMIC,
-                   .uninitialised = content_uninitialised()};
+                   .next_dynamic_id = OBJECT_ID_FIRST_DYNAMIC};
+    content_uninitialised(); /* so that its symbols are older than any loop */
     VEC_EACH (module, p->modules[SIDE_HOST])
         run_constructors(m, *module);
     state start = m->now;

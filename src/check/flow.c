@@ -197,7 +197,7 @@ static term *bind_parameter(machine *m, unsigned index, term *argument)
     if (!type)
         return argument;
     term *size = term_const(type_bytes(m, type));
-    object *copy = object_create(m, OBJECT_PARAMETER, size, m->uninitialised);
+    object *copy = object_create(m, OBJECT_PARAMETER, size, content_uninitialised());
     copy->name = ir_name(LLVMGetParam(function, index));
     memory_copy(m, copy->address, argument, size);
     return copy->address;

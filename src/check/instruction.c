@@ -283,7 +283,7 @@ static term *run_alloca(machine *m, LLVMValueRef alloca)
 {
     term *size =
         term_scale(observed(m, alloca, 0, false), type_bytes(m, LLVMGetAllocatedType(alloca)));
-    object *o = object_create(m, OBJECT_STACK, size, m->uninitialised);
+    object *o = object_create(m, OBJECT_STACK, size, content_uninitialised());
     if (m->launch)
         VEC_PUSH(NULL, m->frame->locals, o);
     return o->address;
@@ -315,7 +315,7 @@ static void run_store(machine *m, LLVMValueRef store)
     if (m->launch)
         require_access(m, ACCESS_WRITE, pointer, term_const(size_bytes), NULL);
     else if (value->flags & (HAS_INPUT | HAS_POINTER) && m->frame->routine->is_user_code)
-        name_value(value, name_of_destination(m, LLVMGetOperand(store, 1)));
+        name_stored_value(m, value, LLVMGetOperand(store, 1));
     memory_store(m, pointer, size_bytes, value);
 }
 
@@ -326,8 +326,13 @@ static term *run_atomic(machine *m, LLVMValueRef atomic)
     term *size = term_const(stored_bytes(m, LLVMTypeOf(LLVMGetOperand(atomic, 1))));
     if (m->launch)
         require_access(m, ACCESS_ATOMIC, pointer, size, NULL);
+    term *result =
+        unknown_value(m, LLVMTypeOf(atomic), why, m->launch ? m->launch->thread_index[0] : NULL);
+    /* The first thread to get there receives what was there. */
+    if (m->launch && type_bits(LLVMTypeOf(atomic)))
+        result = term_ite(term_choice(), result, memory_peek(m, pointer, (uint64_t)size->value));
     memory_fill(m, pointer, size, content_opaque(why));
-    return unknown_value(m, LLVMTypeOf(atomic), why, m->launch ? m->launch->thread_index[0] : NULL);
+    return result;
 }
 
 term *run_instruction(machine *m, LLVMValueRef instruction)

@@ -64,6 +64,16 @@ typedef struct {
     bool has_input, has_opaque, depends_on_program;
 } novelty;
 
+/* Whether a value that the host tests may follow from the program's own arithmetic. */
+static bool is_related(const recurrence *r, const term *t)
+{
+    VEC_EACH (v, r->variables)
+        if (v->current == t)
+            return !v->is_tally;
+    return t->symbol->kind == SYM_OPAQUE && t->symbol->var->flags & HAS_FREE &&
+           !t->symbol->definition;
+}
+
 /* What a condition uses, other than k, that differs from one iteration to the next. */
 static novelty novelty_of(const recurrence *r, term *condition)
 {
@@ -76,8 +86,7 @@ static novelty novelty_of(const recurrence *r, term *condition)
         bool is_input = (kind == SYM_INPUT || kind == SYM_CHOICE) && r->on_host;
         found.has_input |= is_input;
         found.has_opaque |= !is_input;
-        found.depends_on_program |=
-            !is_input && (!r->on_host || (*s)->symbol->var->flags & HAS_FREE);
+        found.depends_on_program |= !is_input && (!r->on_host || is_related(r, *s));
     }
     VEC_FREE(symbols);
     return found;
@@ -142,7 +151,10 @@ void iteration_constrain(recurrence *r, terms conditions)
     }
     if (!exact || (has_unknown_exit && !kept)) {
         term *unsure = term_opaque((range){0, 1}, "a loop whose end is not modelled", k);
-        earlier_went_on = term_and(earlier_went_on, term_nonzero(unsure));
+        term *is_second = term_ge(term_const(1), k),
+             *any_later = term_and(term_not(is_second), term_nonzero(unsure));
+        earlier_went_on =
+            term_and(earlier_went_on, term_or(term_and(is_second, r->second_reached), any_later));
     }
     r->reached = term_or(term_ge(term_const(0), k), earlier_went_on);
     r->is_counted = kept == conditions.count;

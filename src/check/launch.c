@@ -139,7 +139,7 @@ static bool find_races(machine *m, const memory *before, uint64_t started)
     return found;
 }
 
-static void forget_device_memory(machine *m, const char *why)
+void forget_device_memory(machine *m, const char *why)
 {
     VEC_EACH (o, m->device_objects) {
         slot s = memory_get(m->now.memory, *o);
@@ -198,7 +198,7 @@ static void run_kernel(machine *m, LLVMValueRef kernel, configuration shape, ter
     *l = (launch){.kernel = kernel, .site = site_here(m)};
     load_arguments(m, l, argument_array);
     l->dynamic_shared =
-        object_create(m, OBJECT_DYNAMIC_SHARED, shape.shared_bytes, m->uninitialised);
+        object_create(m, OBJECT_DYNAMIC_SHARED, shape.shared_bytes, content_uninitialised());
     m->kernel_first_object = m->next_dynamic_id;
     intmap_put(&m->launched, (uintptr_t)kernel, kernel);
     m->launches++;

@@ -132,7 +132,9 @@ static void expand(search *s, term *atom)
     } else if (atom->op == T_REM || atom->op == T_FLOOR_MOD) {
         add_fact(s, atom);
         add_fact(s, term_plus(term_sub(atom->arg[1], atom), -1));
-        add_fact(s, term_sub(atom->arg[0], atom));
+        term *quotient =
+            term_node(atom->op == T_REM ? T_DIV : T_FLOOR_DIV, 0, atom->arg[0], atom->arg[1], NULL);
+        add_equation(s, atom, term_sub(atom->arg[0], term_mul(quotient, atom->arg[1])));
     } else if (atom->op == T_BIT_AND) {
         add_fact(s, term_sub(atom->arg[0], atom));
         add_fact(s, term_sub(atom->arg[1], atom));
@@ -172,6 +174,33 @@ static void eliminate(search *s, term *goal, term *atom, term *fact)
     add_goal(s, term_sub(goal, term_mul(fact, factor)));
 }
 
+/* The goal needs the quotient below some limit, which it is if the dividend is below that many
+ * divisors. */
+static void aim_at_dividend(search *s, term *goal, term *quotient)
+{
+    term *weight = poly_coefficient(goal, quotient), *divisor = quotient->arg[1];
+    if (likely_sign(s, weight) > 0)
+        return;
+    term *rest = term_sub(goal, term_mul(weight, quotient));
+    term *limit = poly_quotient(rest, term_scale(weight, -1));
+    limit = term_plus(limit, -poly_constant(limit));
+    if (term_is(limit, 0))
+        return;
+    add_lemma(s, term_sub(quotient, limit), divisor);
+    add_fact(s, term_plus(term_sub(limit, quotient), -1));
+    add_goal(s, term_sub(term_mul(limit, divisor), quotient->arg[0]));
+}
+
+/* A remainder's equation brings in its quotient, which is newer but no further in. */
+static bool is_bound_on(term *fact, term *atom)
+{
+    term *top = innermost_atom(fact);
+    bool is_own_quotient = (atom->op == T_REM || atom->op == T_FLOOR_MOD) &&
+                           (top->op == T_DIV || top->op == T_FLOOR_DIV) &&
+                           top->arg[0] == atom->arg[0] && !term_is(poly_coefficient(fact, atom), 0);
+    return top == atom || is_own_quotient;
+}
+
 static size_t degree_of(term *t)
 {
     size_t degree = 0;
@@ -191,8 +220,10 @@ lemmas lemmas_choose(terms formula, bounds *known)
         if (degree_of(goal) > DEGREE_MAX)
             continue;
         expand(&s, atom);
+        if (atom->op == T_DIV || atom->op == T_FLOOR_DIV)
+            aim_at_dividend(&s, goal, atom);
         for (size_t i = 0; i < s.facts.count; i++)
-            if (innermost_atom(s.facts.at[i]) == atom)
+            if (is_bound_on(s.facts.at[i], atom))
                 eliminate(&s, goal, atom, s.facts.at[i]);
     }
     intmap *maps[] = {&s.fact_set, &s.goal_set, &s.expanded, &s.visited[0], &s.visited[1]};

@@ -9,7 +9,7 @@ static term *allocate(machine *m, term *size, const content *initial)
 /* The variant is the position of the size. */
 static term *run_malloc(machine *m, const call *c)
 {
-    return allocate(m, call_unsigned(c, (size_t)c->variant), m->uninitialised);
+    return allocate(m, call_unsigned(c, (size_t)c->variant), content_uninitialised());
 }
 
 static term *run_calloc(machine *m, const call *c)
@@ -20,7 +20,7 @@ static term *run_calloc(machine *m, const call *c)
 
 static term *run_posix_memalign(machine *m, const call *c)
 {
-    memory_store(m, c->arg[0], 8, allocate(m, call_unsigned(c, 2), m->uninitialised));
+    memory_store(m, c->arg[0], 8, allocate(m, call_unsigned(c, 2), content_uninitialised()));
     return term_const(0);
 }
 
@@ -32,7 +32,7 @@ static term *run_free(machine *m, const call *c)
 
 static term *run_realloc(machine *m, const call *c)
 {
-    term *size = call_unsigned(c, 1), *moved = allocate(m, size, m->uninitialised);
+    term *size = call_unsigned(c, 1), *moved = allocate(m, size, content_uninitialised());
     memory_copy(m, moved, c->arg[0], size);
     run_free(m, c);
     return moved;
@@ -117,6 +117,30 @@ static term *run_exit(machine *m, const call *c)
     return NULL;
 }
 
+/* A thread runs to its end as soon as it is started, which is one of the possible schedules. */
+static term *run_thread(machine *m, const call *c, term *function, term *argument)
+{
+    state before = m->now;
+    call_through_pointer(m, function, &(call){c->instruction, c->name, &argument, 1});
+    m->now = m->alive ? m->now : before;
+    m->alive = true;
+    return term_const(0);
+}
+
+static term *run_pthread_create(machine *m, const call *c)
+{
+    return run_thread(m, c, c->arg[2], c->arg[3]);
+}
+
+/* std::thread's state has its two destructors and then _M_run in its virtual table. */
+static term *run_std_thread(machine *m, const call *c)
+{
+    term *task = memory_load(m, c->arg[1], sizeof(void *));
+    term *table = memory_load(m, task, sizeof(void *));
+    return run_thread(m, c, memory_load(m, term_plus(table, 2 * sizeof(void *)), sizeof(void *)),
+                      task);
+}
+
 static term *run_guard_acquire(machine *m, const call *c)
 {
     memory_store(m, c->arg[0], 1, term_const(1));
@@ -186,6 +210,8 @@ const model libc_models[] = {
     {"__assertfail", run_exit},
     {"exit", run_exit},
 
+    {"pthread_create", run_pthread_create, 4},
+    {"_ZNSt6thread15_M_start_thread*", run_std_thread, 2},
     {"__cxa_guard_acquire", run_guard_acquire, 1},
     {"__cxa_guard_release", call_ignore},
     {"__cxa_atexit", call_succeed},

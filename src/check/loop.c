@@ -184,12 +184,16 @@ static void drop_cells_of_regions(summary *s)
     s->r.variables.count = kept;
 }
 
-static term *placeholder_for(const carried *v)
+static void create_placeholders(carried *v)
 {
     term *t = term_opaque(RANGE_ALL, "a variable that a loop changes irregularly", NULL);
     t->flags |= HAS_ITERATION | (v->bits ? HAS_FREE : 0) | (v->first->flags & HAS_POINTER);
-    t->symbol->origin = v->first;
-    return t;
+    v->current = t;
+    v->moved = v->first->flags & HAS_POINTER ? term_opaque(RANGE_ALL, t->symbol->about, t) : NULL;
+    if (v->moved) {
+        v->moved->symbol->is_aligned = true;
+        t->symbol->origin = term_add(v->first, v->moved);
+    }
 }
 
 /* Probes until a run has relied on nothing that changes. With `shallow`, what it leaves is only a
@@ -200,7 +204,7 @@ static pass probe(summary *s, bool shallow)
         drop_cells_of_regions(s);
         pass p = {.first_id = s->r.first_id = term_next_id()};
         VEC_EACH (v, s->r.variables)
-            v->current = placeholder_for(v);
+            create_placeholders(v);
         p.start = header_state(s, false);
         s->m->probing++;
         run_pass(s, &p);

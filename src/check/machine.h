@@ -68,7 +68,7 @@ typedef struct {
 
     object *argument_text;
     uint64_t options_read;
-    const content *uninitialised;
+
 } machine;
 
 typedef struct {
@@ -120,8 +120,10 @@ term *float_operator(machine *m, LLVMOpcode op, LLVMValueRef instruction);
 
 /* call.c */
 routine *routine_of(machine *m, LLVMValueRef function);
-bool routine_uses_cuda(machine *m, LLVMValueRef function);
+term *reference_bytes(LLVMValueRef call_instruction,
+                      unsigned index); /* NULL if it is no reference */
 term *run_call(machine *m, LLVMValueRef instruction);
+term *call_through_pointer(machine *m, term *pointer, call *c);
 term *call_unknown(machine *m, const call *c);
 term *call_ignore(machine *m, const call *c);
 term *call_succeed(machine *m, const call *c); /* yields 0 */
@@ -133,6 +135,7 @@ term *call_signed(const call *c, size_t index);
 const site *site_here(machine *m);
 object *object_create(machine *m, object_kind kind, term *size, const content *initial);
 term *memory_load(machine *m, term *pointer, uint64_t size_bytes);
+term *memory_peek(machine *m, term *pointer, uint64_t size_bytes); /* as the kernel found it */
 void memory_store(machine *m, term *pointer, uint64_t size_bytes, term *value);
 void memory_copy(machine *m, term *to, term *from, term *size);
 void memory_fill(machine *m, term *to, term *size, const content *with); /* NULL size: all of it */
@@ -145,6 +148,7 @@ void require_unknown(machine *m, const char *why);
 /* naming.c */
 void name_from_debug_records(machine *m, LLVMValueRef instruction);
 const char *name_of_destination(machine *m, LLVMValueRef pointer); /* or NULL */
+void name_stored_value(machine *m, term *value, LLVMValueRef pointer);
 void name_value(term *value, const char *name);
 
 /* launch.c */
@@ -155,6 +159,12 @@ typedef struct configuration {
 
 void run_launch(machine *m, term *function, configuration shape, term *argument_array);
 void run_barrier(machine *m);
+void forget_device_memory(machine *m, const char *why);
+
+/* library.c */
+const model *library_model(machine *m, LLVMValueRef function); /* or NULL */
+/* Whether it can call, or pass on, an external function whose name has the prefix. */
+bool function_reaches(machine *m, LLVMValueRef function, const char *prefix);
 
 /* device.c */
 term *run_assembly(machine *m, const call *c);

@@ -23,6 +23,7 @@ typedef struct object {
     bool on_host; /* ordinary host memory, or a function */
     bool racy;    /* the running kernel's other threads may write it */
     const char *name;
+    unsigned name_depth; /* of the call that named it */
     term *address;
     term *size; /* NULL if unknown */
     const site *allocated;

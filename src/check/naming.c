@@ -33,6 +33,17 @@ const char *name_of_destination(machine *m, LLVMValueRef pointer)
     return address->op == T_ADDRESS ? address->object->name : NULL;
 }
 
+void name_stored_value(machine *m, term *value, LLVMValueRef pointer)
+{
+    const char *name = name_of_destination(m, pointer);
+    object *o = value->op == T_ADDRESS ? value->object : NULL;
+    if (name && o && o->kind != OBJECT_STACK && o->allocated && m->depth < o->name_depth) {
+        o->name = name;
+        o->name_depth = m->depth;
+    }
+    name_value(value, name);
+}
+
 /* A helper's own name for a value, such as `p` or `value`, gives way to its caller's. */
 static void forget_name(term *value)
 {

@@ -48,8 +48,7 @@ static void split(target t, const path *p, targets *out)
         split((target){NULL, rest, t.guard, lead->window}, p, out);
     } else if (lead->op == T_VAR) {
         /* A loop's pointer, before its stride is known: somewhere near where it started. */
-        term *moved = term_opaque(RANGE_ALL, lead->symbol->about, lead);
-        split((target){NULL, term_add(lead->symbol->origin, moved), t.guard, NULL}, p, out);
+        split((target){NULL, term_add(lead->symbol->origin, rest), t.guard, NULL}, p, out);
     } else {
         term *taken = path_settle(p, lead->arg[0]);
         for (int side = 1; side <= 2; side++) {

@@ -227,11 +227,9 @@ static term *quotient_addend(term *t, addend lead)
     return NULL;
 }
 
-term *poly_divide(term *t, term *divisor)
+term *poly_quotient(term *t, term *divisor)
 {
-    if (term_is_const(divisor))
-        return divide_by_constant(t, divisor->value);
-    addend lead = poly_at(divisor, 0);
+    addend lead = term_is_const(divisor) ? (addend){divisor, divisor->value} : poly_at(divisor, 0);
     for (size_t i = 1; i < poly_count(divisor); i++)
         if (monomial_degree(poly_at(divisor, i).monomial) >= monomial_degree(lead.monomial))
             lead = poly_at(divisor, i);
@@ -239,9 +237,17 @@ term *poly_divide(term *t, term *divisor)
     for (int step = 0; step < 32 && !term_is(t, 0); step++) {
         term *part = quotient_addend(t, lead);
         if (!part)
-            return NULL;
+            break;
         quotient = term_add(quotient, part);
         t = term_sub(t, term_mul(part, divisor));
     }
-    return term_is(t, 0) ? quotient : NULL;
+    return quotient;
+}
+
+term *poly_divide(term *t, term *divisor)
+{
+    if (term_is_const(divisor))
+        return divide_by_constant(t, divisor->value);
+    term *quotient = poly_quotient(t, divisor);
+    return term_mul(quotient, divisor) == t ? quotient : NULL;
 }

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "check/progress.h"
+#include "front/dialect.h"
 #include "front/ir.h"
 #include "report/demangle.h"
 
@@ -155,13 +156,15 @@ static status add_source(toolchain *tools, source_file s, program *p, diag *d)
     while (started < wanted &&
            (st = start_compiling(tools, &s, started, &sides[started], d)) == ST_OK)
         started++;
-    for (int side = 0; side < started; side++) {
-        str messages;
-        if (!process_wait(sides[side].run) || st != ST_OK)
-            continue;
-        if (file_read(p->mem, sides[side].log, &messages, d) == ST_OK)
-            fputs(messages.at, stderr);
-        st = DIAG(d, ST_BAD_INPUT, "%s does not compile", s.path);
+    str messages = {0};
+    for (int side = 0; side < started; side++)
+        if (process_wait(sides[side].run) && st == ST_OK && !messages.at)
+            st = file_read(p->mem, sides[side].log, &messages, d);
+    if (messages.at && dialect_mend(tools, &s, messages.at))
+        return add_source(tools, s, p, d);
+    if (messages.at) {
+        fputs(messages.at, stderr);
+        return DIAG(d, ST_BAD_INPUT, "%s does not compile", s.path);
     }
     for (int side = 0; side < wanted && st == ST_OK; side++)
         st = add_module(p, side, sides[side].bitcode, d);

@@ -129,6 +129,45 @@ static term *simplify_before(rewriter *r, term *t)
     return taken.lo == taken.hi ? term_rewrite(r, t->arg[taken.lo ? 1 : 2]) : NULL;
 }
 
+static term *quotient_of(term *remainder)
+{
+    if (remainder->op == T_REM)
+        return term_div(remainder->arg[0], remainder->arg[1]);
+    return term_floor_div(remainder->arg[0], remainder->arg[1]->value);
+}
+
+/* An index that is split into row and column, and put together again, is the index. */
+static term *rejoin(term *sum)
+{
+    for (size_t i = 0; i < poly_count(sum); i++) {
+        term *monomial = poly_at(sum, i).monomial;
+        for (size_t j = 0; j < monomial_degree(monomial); j++) {
+            term *rest = monomial_factor(monomial, j);
+            if (rest->op != T_REM && rest->op != T_FLOOR_MOD)
+                continue;
+            term *quotient = quotient_of(rest), *weight = poly_coefficient(sum, rest);
+            if (poly_coefficient(sum, quotient) != term_mul(weight, rest->arg[1]))
+                continue;
+            term *joined = term_add(rest, term_mul(quotient, rest->arg[1]));
+            return term_add(sum, term_mul(weight, term_sub(rest->arg[0], joined)));
+        }
+    }
+    return sum;
+}
+
+/* (a - a % d) / d is a / d. */
+static term *drop_remainder(term *quotient)
+{
+    term *dividend = quotient->arg[0];
+    for (size_t i = 0; i < poly_count(dividend); i++) {
+        term *rest = poly_at(dividend, i).monomial;
+        if (rest->op == T_REM && rest->arg[1] == quotient->arg[1] &&
+            term_add(dividend, rest) == rest->arg[0])
+            return quotient_of(rest);
+    }
+    return quotient;
+}
+
 static term *simplify_after(rewriter *r, term *old, term *t)
 {
     simplifier *s = r->context;
@@ -137,7 +176,9 @@ static term *simplify_after(rewriter *r, term *old, term *t)
     if ((t->op == T_DIV || t->op == T_REM) && term_is_const(t->arg[1]) && t->arg[1]->value > 0 &&
         bounds_of(&s->q->known, t->arg[0]).lo >= 0)
         return (t->op == T_DIV ? term_floor_div : term_floor_mod)(t->arg[0], t->arg[1]->value);
-    return t;
+    if (t->op == T_DIV)
+        return drop_remainder(t);
+    return t->op == T_SUM ? rejoin(t) : t;
 }
 
 static bool rewrite_facts(rewriter *r, terms *facts)
@@ -217,7 +258,7 @@ static void simplify(query *q, bool assume)
 
 query query_create(const obligation *o, term *bad, terms shown, input_scope scope)
 {
-    query q = {.bad = bad, .shown = shown};
+    query q = {.bad = bad, .shown = shown, .scope = scope};
     term_conjuncts(o->target.guard, &q.facts);
     for (const path *p = o->path; p; p = p->parent) {
         term_conjuncts(p->condition, &q.facts);
@@ -229,6 +270,16 @@ query query_create(const obligation *o, term *bad, terms shown, input_scope scop
     if (!q.is_impossible && scope == MODEST_INPUTS)
         simplify(&q, true);
     return q;
+}
+
+query query_in_case(const query *q, term *condition)
+{
+    query narrower = {.bad = q->bad};
+    VEC_EACH (fact, q->facts)
+        VEC_PUSH(NULL, narrower.facts, *fact);
+    term_conjuncts(condition, &narrower.facts);
+    simplify(&narrower, false);
+    return narrower;
 }
 
 void query_free(query *q)

@@ -5,23 +5,25 @@
 #include "check/bounds.h"
 #include "check/obligation.h"
 
+typedef enum {
+    MODEST_INPUTS, /* an input with no tested upper limit is not negative and overflows nothing */
+    ALL_INPUTS,
+} input_scope;
+
 typedef struct {
     terms facts;  /* all that holds where the access is reached */
     terms tested; /* those facts that the user's host code tests */
     term *bad;
     terms shown; /* whose values a witness reports; simplified along with the facts */
     bounds known;
+    input_scope scope;
     bool is_impossible;
     bool assumes_no_overflow;
 } query;
 
-typedef enum {
-    MODEST_INPUTS, /* an input with no tested upper limit is not negative and overflows nothing */
-    ALL_INPUTS,
-} input_scope;
-
 /* Takes over `shown`. */
 query query_create(const obligation *o, term *bad, terms shown, input_scope scope);
+query query_in_case(const query *q, term *condition); /* without what a witness needs */
 void query_free(query *q);
 
 /* The facts that share symbols with the bad condition, and that condition. The caller frees them.

@@ -122,7 +122,7 @@ static term *any_value(const recurrence *r, const carried *v)
         term_is_const(v->first) && term_sub(v->next, v->current)->range.lo > 0)
         return term_var(SYM_CHOICE, (range){v->first->value, POWER_OF_2(16)}, NULL);
     return term_opaque(type_range(v), v->bits ? changes_in_loop : "floating-point arithmetic",
-                       v->bits || !r->on_host ? r->k : NULL);
+                       v->is_tally ? NULL : r->k);
 }
 
 static rewriter iteration_rewriter(const recurrence *r, term *number)
@@ -171,24 +171,27 @@ static bool solve_assignment(const recurrence *r, carried *v)
 }
 
 /* A variable that moves by a varying amount has gone no further than its steps allow. */
-static void solve_drift(recurrence *r, carried *v)
+static void solve_drift(recurrence *r, carried *v, rewriter *first)
 {
     term *step = term_sub(v->next, v->current);
     v->closed = any_value(r, v);
     r->is_selfish |= v->bits && !uses_data(r, v->next);
-    if (!v->bits || step->flags & HAS_POINTER || v->closed->symbol->kind != SYM_OPAQUE)
+    if (!v->bits || v->closed->symbol->kind != SYM_OPAQUE)
         return;
-    bool is_bounded = range_within(step->range, range_of_type(24, true));
-    if (!is_bounded && !(v->first->flags & HAS_POINTER))
-        return;
-    range reach = is_bounded ? range_mul(step->range, r->k->range) : range_of_type(64, true);
-    term *distance = term_opaque(reach, changes_in_loop, r->k);
-    v->closed = term_add(v->first, term_ite(term_eq(r->k, term_const(0)), term_const(0), distance));
-    if (is_bounded) {
+    bool is_offset = !(step->flags & HAS_POINTER);
+    bool is_bounded = is_offset && range_within(step->range, range_of_type(24, true));
+    if (is_bounded || (is_offset && v->first->flags & HAS_POINTER)) {
+        range reach = is_bounded ? range_mul(step->range, r->k->range) : range_of_type(64, true);
+        term *distance = term_opaque(reach, changes_in_loop, v->is_tally ? NULL : r->k);
+        v->closed = term_add(v->first, distance);
         term *least = term_scale(r->k, step->range.lo), *most = term_scale(r->k, step->range.hi);
-        term *possible = term_between(least, distance, term_plus(most, 1));
-        r->reached = term_and(r->reached, term_or(term_eq(r->k, term_const(0)), possible));
+        if (is_bounded && !v->is_tally)
+            r->reached =
+                term_and(r->reached, term_or(term_ge(term_const(1), r->k),
+                                             term_between(least, distance, term_plus(most, 1))));
     }
+    v->closed = term_ite(term_ge(term_const(1), r->k), term_rewrite(first, v->next), v->closed);
+    v->closed = term_ite(term_ge(term_const(0), r->k), v->first, v->closed);
 }
 
 static void solve_exactly(recurrence *r, wide last)
@@ -203,9 +206,13 @@ static void solve_exactly(recurrence *r, wide last)
 static terms conditions_at_k(const recurrence *r)
 {
     rewriter w = {.from_id = r->first_id};
-    VEC_EACH (v, r->variables)
+    VEC_EACH (v, r->variables) {
+        term *distance = v->is_exact && v->moved ? term_sub(v->closed, v->first) : NULL;
+        if (distance && !(distance->flags & HAS_POINTER))
+            rewriter_set(&w, v->moved, distance);
         if (v->is_exact)
             rewriter_set(&w, v->current, v->closed);
+    }
     terms conditions = {0};
     term_conjuncts(term_rewrite(&w, r->goes_on), &conditions);
     intmap_free(&w.done);
@@ -214,8 +221,13 @@ static terms conditions_at_k(const recurrence *r)
 
 void recurrence_solve(recurrence *r)
 {
-    VEC_EACH (v, r->variables)
+    VEC_EACH (v, r->variables) {
         v->next = v->bits ? term_unwrap(v->next, v->bits) : v->next;
+        v->is_tally =
+            r->on_host &&
+            (!v->bits || (term_is_const(v->first) && !r->reads_options && uses_data(r, v->next) &&
+                          !(v->next->flags & HAS_INPUT) && term_is_unrelated(v->next, v->current)));
+    }
     /* Once to learn how far k goes, and again so that every term knows it. */
     solve_exactly(r, iterations_max);
     terms conditions = conditions_at_k(r);
@@ -225,9 +237,18 @@ void recurrence_solve(recurrence *r)
     VEC_FREE(conditions);
     solve_exactly(r, MAX(last, 1));
     conditions = conditions_at_k(r);
+    /* The first iteration can be followed exactly, so the second starts in a known state. */
+    rewriter first = {.before = rename_symbol, .context = r, .from_id = r->first_id};
+    VEC_EACH (v, r->variables) {
+        rewriter_set(&first, v->current, v->first);
+        if (v->moved)
+            rewriter_set(&first, v->moved, term_const(0));
+    }
+    r->second_reached = term_rewrite(&first, r->goes_on);
     iteration_constrain(r, conditions);
     VEC_FREE(conditions);
     VEC_EACH (v, r->variables)
         if (!v->is_exact && !(v->bits && solve_assignment(r, v)))
-            solve_drift(r, v);
+            solve_drift(r, v, &first);
+    intmap_free(&first.done);
 }

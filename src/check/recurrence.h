@@ -12,9 +12,11 @@ typedef struct {
     unsigned bits; /* 0 for floating point and the like */
     term *first;   /* its value on entry */
     term *current; /* a placeholder for its value at the start of an iteration */
+    term *moved;   /* if it is a pointer, a placeholder for its distance from the first value */
     term *next;    /* its value at the end of that iteration */
     term *closed;  /* its value at the start of iteration k */
     bool is_exact, is_geometric;
+    bool is_tally; /* the host counts something in data with it, such as mismatches */
 } carried;
 
 typedef struct {
@@ -26,10 +28,11 @@ typedef struct {
 
     /* The solution. */
     term *k;
-    term *reached;   /* holds if iteration k starts */
-    term *count;     /* the last value of k, or NULL */
-    bool is_counted; /* `goes_on` depends on nothing but k */
-    bool is_selfish; /* a variable with no closed form depends on no data */
+    term *reached;        /* holds if iteration k starts */
+    term *count;          /* the last value of k, or NULL */
+    term *second_reached; /* the exact condition for k = 1 */
+    bool is_counted;      /* `goes_on` depends on nothing but k */
+    bool is_selfish;      /* a variable with no closed form depends on no data */
 } recurrence;
 
 void recurrence_solve(recurrence *r);

@@ -46,20 +46,6 @@ typedef struct {
     bool lenient; /* the host's tests of values that have nothing to do with the input may pass */
 } judge;
 
-/* Whether it is made of opaque values alone, none of them computed from anything free. */
-static bool is_unrelated(const term *t)
-{
-    if (t->op == T_VAR || t->op == T_READ)
-        return t->symbol->kind == SYM_OPAQUE && !(t->symbol->var->flags & HAS_FREE);
-    if (!(t->flags & HAS_FREE))
-        return true;
-    for (size_t i = 0; i < t->count; i++)
-        if (t->op == T_ITE ? i && t->arg[i]->op != T_ITE && !is_unrelated(t->arg[i])
-                           : !is_unrelated(t->arg[i]))
-            return false;
-    return true;
-}
-
 static term *certainty(judge *j, term *t);
 
 static term *certainty_of_parts(judge *j, term *t)
@@ -80,7 +66,7 @@ static term *certainty_of_parts(judge *j, term *t)
         term *both = term_and(a, b);
         return term_is(both, 1) ? both : term_or(both, term_or(a_decides, b_decides));
     } else if ((t->op == T_GE || t->op == T_EQ) && j->lenient && !(t->flags & HAS_THREAD) &&
-               t->flags & HAS_OPAQUE && is_unrelated(t)) {
+               t->flags & HAS_OPAQUE && term_is_unrelated(t, NULL)) {
         return term_bool(true);
     }
     term *all = t->op == T_DIV || t->op == T_REM ? term_nonzero(t->arg[1]) : term_bool(true);

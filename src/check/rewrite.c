@@ -17,8 +17,12 @@ static term *rebuild_polynomial(rewriter *r, term *t)
 static term *rebuild_operation(term *t, term **arg)
 {
     switch (t->op) {
-    case T_READ:
-        return term_read(t->symbol, arg[0]);
+    case T_READ: {
+        term *read = term_read(t->symbol, arg[0]);
+        if (!read->name && !(t->flags & HAS_ITERATION))
+            read->name = t->name;
+        return read;
+    }
     case T_ITE:
         return term_ite(arg[0], arg[1], arg[2]);
     case T_WRAP:
@@ -143,4 +147,22 @@ const char *term_opaque_reason(term *t)
     }
     VEC_FREE(symbols);
     return why;
+}
+
+static bool is_unrelated(const term *t, const term *except, unsigned *budget)
+{
+    if (t == except || !(t->flags & HAS_FREE))
+        return true;
+    if (t->op == T_VAR || t->op == T_READ)
+        return t->symbol->kind == SYM_OPAQUE && !(t->symbol->var->flags & HAS_FREE);
+    for (size_t i = t->op == T_ITE; i < t->count; i++)
+        if (!*budget || (--*budget, !is_unrelated(t->arg[i], except, budget)))
+            return false;
+    return true;
+}
+
+bool term_is_unrelated(const term *t, const term *except)
+{
+    unsigned budget = 1000;
+    return is_unrelated(t, except, &budget);
 }

@@ -6,6 +6,9 @@
 
 enum { STEPS_PER_CHECK = 400000, SOLVERS_PER_CONTEXT = 64 };
 
+/* On these problems it is ten times as fast as the default engine. */
+enum { SIMPLEX_ENGINE = 2 };
+
 struct solver {
     Z3_context z;
     Z3_solver inner;
@@ -43,8 +46,7 @@ solver *solver_create(bounds *known, unsigned effort)
     Z3_params settings = Z3_mk_params(z);
     Z3_params_inc_ref(z, settings);
     Z3_params_set_uint(z, settings, Z3_mk_string_symbol(z, "rlimit"), STEPS_PER_CHECK * effort);
-    Z3_params_set_uint(z, settings, Z3_mk_string_symbol(z, "arith.solver"),
-                       getenv("AS") ? atoi(getenv("AS")) : 2);
+    Z3_params_set_uint(z, settings, Z3_mk_string_symbol(z, "arith.solver"), SIMPLEX_ENGINE);
     Z3_solver_set_params(z, s->inner, settings);
     Z3_params_dec_ref(z, settings);
     return s;

@@ -299,6 +299,12 @@ static term *side_taken(term *t, term *condition)
     return t->op == T_ITE && t->arg[0] == term_not(condition) ? t->arg[2] : t;
 }
 
+static wide full_content(term *t)
+{
+    return wide_gcd(poly_count(t) ? poly_content(t) : 0, poly_constant(t));
+}
+
+/* What the sides have in common stays outside, where arithmetic can see it. */
 term *term_ite(term *condition, term *a, term *b)
 {
     if (term_is_const(condition))
@@ -310,8 +316,12 @@ term *term_ite(term *condition, term *a, term *b)
     if (a == b)
         return a;
     term *common = poly_common(a, b);
-    if (term_is(common, 0))
-        return term_node(T_ITE, 0, condition, a, b);
+    if (term_is(common, 0)) {
+        term *factor = term_const(wide_gcd(full_content(a), full_content(b)));
+        a = poly_divide(a, factor);
+        b = poly_divide(b, factor);
+        return term_scale(term_node(T_ITE, 0, condition, a, b), factor->value);
+    }
     a = term_sub(a, common);
     b = term_sub(b, common);
     return term_add(common, term_ite(condition, a, b));

@@ -65,9 +65,10 @@ typedef struct symbol {
     term *definition;  /* holds for accesses from the time `defined_at` on */
     uint64_t defined_at;
     struct screening *screenings; /* what loops have tested of every element */
-    bool screened;                /* tested in some way that `screenings` does not hold */
-    unsigned element_bytes;       /* if it is read by byte offset, not by index */
-    bool is_data;                 /* an input that is not a size: may be negative */
+    bool is_aligned; /* how far a loop has moved a pointer: a multiple of what it points to */
+    bool screened;   /* tested in some way that `screenings` does not hold */
+    unsigned element_bytes; /* if it is read by byte offset, not by index */
+    bool is_data;           /* an input that is not a size: may be negative */
 } symbol;
 
 struct term {
@@ -145,6 +146,7 @@ term *monomial_without(term *monomial, const term *atom); /* NULL if it is not a
 term *poly_coefficient(term *t, const term *atom);        /* c, where t = c * atom + the rest */
 term *poly_common(term *a, term *b);                      /* the addends that both have */
 term *poly_divide(term *t, term *divisor);                /* NULL unless it is plainly exact */
+term *poly_quotient(term *t, term *divisor);              /* without what is left over */
 term *term_add(term *a, term *b);
 term *term_sub(term *a, term *b);
 term *term_mul(term *a, term *b);
@@ -187,6 +189,9 @@ bool term_mentions(term *t, term *var);
 void term_collect(term *t, uint32_t from_id, intmap *seen, terms *out);
 /* The VARs and READs in `t` that hold something as new as `from_id`. The caller frees them. */
 terms term_symbols(term *t, uint32_t from_id);
+/* Whether its value comes from constants, `except`, and opaque values that were not computed from
+ * anything free. */
+bool term_is_unrelated(const term *t, const term *except);
 /* Why `t` is not known exactly, or NULL. */
 const char *term_opaque_reason(term *t);
 

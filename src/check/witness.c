@@ -31,6 +31,7 @@ typedef struct {
     intmap visited;
     term *wish; /* what has been settled of the solution so far */
     bool overflows;
+    wide last_argument; /* that is read, whether or not argc is tested */
 } hunt;
 
 static bool is_size_input(const term *t)
@@ -53,21 +54,40 @@ static term *all_within(hunt *h, wide smallest, wide largest)
     return all;
 }
 
+/* Each size is tiny, the largest allowed, or just enough for it, its square or its cube to
+ * overflow. */
+static term *all_extreme(hunt *h)
+{
+    static const wide edges[] = {1, 1626, 46341, 65537, (1 << 30) + 1};
+    term *all = term_bool(true);
+    VEC_EACH (each, h->symbols) {
+        if (!is_size_input(*each) || *each == h->line->count)
+            continue;
+        range r = bounds_of(&h->q->known, *each);
+        term *any = term_eq(*each, term_const(MIN(r.hi, INT32_MAX)));
+        for (size_t i = 0; i < COUNT_OF(edges); i++)
+            any = term_or(any, term_eq(*each, term_const(MAX(edges[i], r.lo))));
+        all = term_and(all, any);
+    }
+    return all;
+}
+
 static answer search(hunt *h)
 {
-    static const struct {
-        wide smallest, largest;
-    } stages[] = {{1, 4}, {1, 40}, {1, 1100}, {0, 70000}};
-    term *previous = NULL;
-    for (size_t i = 0; i < COUNT_OF(stages); i++) {
-        h->wish = all_within(h, stages[i].smallest, stages[i].largest);
-        if (h->wish != previous &&
-            solver_solve(h->s, h->wish, SEARCH_ROUNDS * h->effort) == ANSWER_YES)
-            return ANSWER_YES;
-        previous = h->wish;
+    enum { EXTREME = 3 };
+    term *wishes[] = {all_within(h, 1, 4), all_within(h, 1, 40),    all_within(h, 1, 1100),
+                      all_extreme(h),      all_within(h, 0, 70000), all_within(h, 0, INT32_MAX),
+                      term_bool(true)};
+    answer found = ANSWER_NO;
+    /* Small inputs have been tried by the time that all are. */
+    size_t first = h->q->scope == ALL_INPUTS ? EXTREME : 0;
+    for (size_t i = first; i < COUNT_OF(wishes) && found != ANSWER_YES; i++) {
+        if (i > first && wishes[i] == wishes[i - 1])
+            continue;
+        found = solver_solve(h->s, wishes[i], SEARCH_ROUNDS * h->effort);
+        h->wish = i == EXTREME ? term_bool(true) : wishes[i];
     }
-    h->wish = term_bool(true);
-    return solver_solve(h->s, h->wish, SEARCH_ROUNDS * h->effort);
+    return found;
 }
 
 /* Brings a value nearer to zero by bisection, and holds it there. */
@@ -127,6 +147,8 @@ static void find_decisive(hunt *h, bool all_facts)
     h->decisive.count = 0;
     h->overflows = false;
     follow(h, h->q->bad);
+    follow(h, h->q->shown.at[AT_OFFSET]);
+    follow(h, h->q->shown.at[AT_LIMIT]);
     terms facts = all_facts ? h->q->facts : query_slice(h->q);
     VEC_EACH (fact, facts) {
         term *tested = (*fact)->op == T_GE ? (*fact)->arg[0] : NULL;
@@ -144,6 +166,8 @@ static void shrink_all(hunt *h)
 {
     if (h->line->count)
         shrink(h, h->line->count, 1);
+    if (h->q->scope == ALL_INPUTS)
+        return;
     find_decisive(h, false);
     terms inputs = h->decisive;
     h->decisive = (terms){0};
@@ -182,6 +206,9 @@ static void describe_inputs(hunt *h, fault *f)
         if ((*each)->symbol->kind != SYM_INPUT || *each == h->line->count)
             continue;
         witness_input input = {name_of(h, *each), source_of(h, *each), solver_value(h->s, *each)};
+        if ((*each)->symbol == h->line->numbers &&
+            solver_value(h->s, (*each)->arg[0]) < OPTION_INDEX_BASE)
+            h->last_argument = MAX(h->last_argument, solver_value(h->s, (*each)->arg[0]));
         f->is_command_line &= (*each)->symbol == h->line->numbers;
         bool is_repeat = false;
         VEC_EACH (earlier, f->inputs)
@@ -213,12 +240,15 @@ static void place_argument(hunt *h, words *options, words positions, term *read)
 static void describe_command_line(hunt *h, fault *f)
 {
     enum { ARGUMENTS_SHOWN_MAX = 64 };
-    size_t count = (size_t)solver_value(h->s, h->line->count) - 1;
+    size_t count = (size_t)MAX(solver_value(h->s, h->line->count) - 1, h->last_argument);
     f->is_command_line &= count <= ARGUMENTS_SHOWN_MAX;
     if (!f->is_command_line)
         return;
     words positions = {ARENA_ARRAY(h->mem, const char *, count + 1), count};
     find_decisive(h, true);
+    VEC_EACH (each, h->decisive)
+        f->is_command_line &=
+            !is_size_input(*each) || *each == h->line->count || (*each)->symbol == h->line->numbers;
     VEC_EACH (each, h->decisive)
         if ((*each)->op == T_READ &&
             ((*each)->symbol == h->line->numbers || (*each)->symbol == h->line->spellings))

@@ -20,7 +20,7 @@ target_link_libraries(llvm_c INTERFACE ${LLVM_LIBRARY})
 
 set_source_files_properties(clang.c PROPERTIES COMPILE_DEFINITIONS
                             WARPSAN_CLANG="${llvm_bin}/clang")
-warpsan_library(front SOURCES clang.c ir.c nvcc_args.c source.c
+warpsan_library(front SOURCES clang.c dialect.c ir.c nvcc_args.c source.c
                 USES base LINKS llvm_c ${JANSSON_LIBRARY})
 
 # Reports treat a header under include/crt as the toolchain's, not the user's.

@@ -34,11 +34,11 @@ static char *folder_of(arena *mem, const char *path)
     return real ? dirname(real) : NULL;
 }
 
-static const char *find_cuda(arena *mem)
+static const char *find_cuda(arena *mem, const char *own_folder)
 {
     const char *bin = folder_of(mem, find_on_path(mem, "nvcc"));
     const char *homes[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), folder_of(mem, bin),
-                           "/usr/local/cuda"};
+                           "/usr/local/cuda", arena_printf(mem, "%s/../../deps/cuda", own_folder)};
     for (size_t i = 0; i < COUNT_OF(homes); i++)
         if (homes[i] && access(arena_printf(mem, "%s/include/cuda_runtime.h", homes[i]), R_OK) == 0)
             return homes[i];
@@ -47,7 +47,10 @@ static const char *find_cuda(arena *mem)
 
 status toolchain_open(arena *mem, toolchain *out, diag *d)
 {
-    *out = (toolchain){.mem = mem, .clang = getenv("WARPSAN_CLANG"), .cuda_home = find_cuda(mem)};
+    *out = (toolchain){.mem = mem, .clang = getenv("WARPSAN_CLANG")};
+    const char *own = folder_of(mem, "/proc/self/exe");
+    out->own_folder = own ? own : ".";
+    out->cuda_home = find_cuda(mem, out->own_folder);
     if (!out->clang)
         out->clang = find_on_path(mem, "clang-22");
     if (!out->clang && access(WARPSAN_CLANG, X_OK) == 0)
@@ -56,8 +59,7 @@ status toolchain_open(arena *mem, toolchain *out, diag *d)
         return DIAG(d, ST_NOT_FOUND, "cannot find clang 22; install it or set WARPSAN_CLANG");
     if (!out->cuda_home)
         return DIAG(d, ST_NOT_FOUND, "cannot find the CUDA toolkit's headers; set CUDA_HOME");
-    const char *own = folder_of(mem, "/proc/self/exe"), *temporary = getenv("TMPDIR");
-    out->own_folder = own ? own : ".";
+    const char *temporary = getenv("TMPDIR");
     out->prelude = arena_printf(mem, "%s/include/crt/warpsan_prelude.h", out->own_folder);
     char *scratch = arena_printf(mem, "%s/warpsan-XXXXXX", temporary ? temporary : "/tmp");
     if (!mkdtemp(scratch))

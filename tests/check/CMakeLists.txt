@@ -1,0 +1,9 @@
+if(TARGET ws_front)
+  warpsan_unit_test(front SOURCES test_front.c USES front)
+endif()
+if(TARGET warpsan-check)
+  warpsan_unit_test(terms SOURCES test_terms.c USES terms)
+  add_test(NAME check/command COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_check.py)
+  set_tests_properties(check/command PROPERTIES TIMEOUT 600
+                       ENVIRONMENT "WARPSAN=$<TARGET_FILE:warpsan>;NVCC=${NVCC}")
+endif()

@@ -1,0 +1,88 @@
+/* nvcc's command line, and the mending of its dialect. */
+#include "front/dialect.h"
+
+#include <setjmp.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+static arena *mem;
+
+static void expect_words(words got, const char *wanted)
+{
+    const char *text = "";
+    VEC_EACH (word, got)
+        text = arena_printf(mem, "%s[%s]", text, *word);
+    assert_string_equal(text, wanted);
+}
+
+static nvcc_args parse(const char *command)
+{
+    nvcc_args args = {0};
+    diag d;
+    assert_int_equal(nvcc_args_parse(mem, words_split(mem, command), NULL, &args, &d), ST_OK);
+    return args;
+}
+
+static void words_are_split_as_a_shell_would(void **state)
+{
+    (void)state;
+    expect_words(words_split(mem, " a\\ b -DX=\\\"s\\\" 'c \"d' \"e\\n\" \"\""),
+                 "[a b][-DX=\"s\"][c \"d][e\\n][]");
+}
+
+static void a_cmake_command_is_sorted(void **state)
+{
+    (void)state;
+    nvcc_args args =
+        parse("-forward-unknown-to-host-compiler -DA=1,2 -I a,b -isystem=/s -O3 -std=c++17 "
+              "\"--generate-code=arch=compute_90a,code=[sm_90a]\" -Xcompiler=-fPIC,-DB "
+              "-lineinfo -lm -x cu -rdc=true -c k.cpp -o k.o --no-such");
+    expect_words(args.language, "[-DA=1,2][-Ia][-Ib][-isystem/s][-std=c++17][-DB]");
+    expect_words(args.host, "[-O3][-fPIC]");
+    expect_words(args.link, "[-lm]");
+    expect_words(args.inputs, "[k.cpp]");
+    expect_words(args.unknown, "[--no-such]");
+    assert_string_equal(args.arch, "sm_90a");
+    assert_string_equal(args.output, "k.o");
+    assert_true(args.compile_only && args.relocatable && args.line_info);
+    assert_int_equal(source_language_of("k.cpp", &args), LANGUAGE_CUDA);
+}
+
+static void a_missing_value_is_named(void **state)
+{
+    (void)state;
+    nvcc_args args = {0};
+    diag d;
+    assert_int_equal(nvcc_args_parse(mem, words_split(mem, "a.cu -I"), NULL, &args, &d),
+                     ST_BAD_INPUT);
+    assert_string_equal(d.message, "option '-I' needs a value");
+}
+
+static void only_registers_in_templates_are_escaped(void **state)
+{
+    (void)state;
+    strbuf out = {0};
+    dialect_escape_registers(
+        str_of("printf(\"%d\"); asm(\".reg .pred %p;\"); /* asm */ "
+               "asm volatile(\"mov %0, %laneid; %%tid\" : \"=r\"(x)); f(\"%s\");"),
+        &out);
+    assert_string_equal(out.at,
+                        "printf(\"%d\"); asm(\".reg .pred %p;\"); /* asm */ "
+                        "asm volatile(\"mov %0, %%laneid; %%tid\" : \"=r\"(x)); f(\"%s\");");
+    strbuf_free(&out);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(words_are_split_as_a_shell_would),
+        cmocka_unit_test(a_cmake_command_is_sorted),
+        cmocka_unit_test(a_missing_value_is_named),
+        cmocka_unit_test(only_registers_in_templates_are_escaped),
+    };
+    mem = arena_create();
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    arena_destroy(mem);
+    return failed;
+}
