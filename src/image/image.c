@@ -60,8 +60,8 @@ status image_open(arena *mem, const void *data, image *out, diag *d)
 {
     if (!data)
         return DIAG(d, ST_BAD_INPUT, "the image is a null pointer");
-    *out = (image){0};
-    if (bytes_start_with(unbounded(data), FATBIN_WRAPPER_MAGIC))
+    *out = (image){.is_static = bytes_start_with(unbounded(data), FATBIN_WRAPPER_MAGIC)};
+    if (out->is_static)
         return open_wrapper(mem, data, out, d);
     return measure(unbounded(data), &out->bytes, d);
 }

@@ -10,6 +10,7 @@
 typedef struct {
     str bytes;
     VEC(str) units;
+    bool is_static; /* part of a program's own data, so it needs no copy */
 } image;
 
 /* Measures the image at `data`, the argument of cuModuleLoadData or cuLibraryLoadData: a fatbin,

@@ -26,6 +26,11 @@ typedef struct {
     const site *site; /* NULL for a call */
 } twin_place;
 
+typedef struct {
+    const root *root;
+    ptx_space space; /* as declared */
+} twin_object;
+
 /* A kernel gains one parameter: a call_origin, then the `bounds` of these arguments. */
 typedef struct {
     const ptx_function *function;
@@ -42,7 +47,7 @@ typedef struct {
 typedef struct {
     VEC(twin_kernel) kernels;
     VEC(twin_place) places;
-    VEC(root) objects;
+    VEC(twin_object) objects;
     ptx_symbols borrowed, owned;
     VEC(twin_patch) patches;
     bool looks_up_ranges;

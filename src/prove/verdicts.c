@@ -261,6 +261,8 @@ static int64_t credit_of(const proof_launch *launch)
 
 verdict *verdicts_find(verdict_memory *memory, const proof_launch *launch)
 {
+    if (!launch)
+        return last_resort(memory);
     memory->credit = MIN(memory->credit + credit_of(launch), INITIAL_CREDIT);
     size_t at = 0;
     while (at < memory->count && !matches(memory, memory->verdicts[at], launch))

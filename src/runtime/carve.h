@@ -1,0 +1,16 @@
+/* Places buffers in the arena. All of it needs the lock. */
+#ifndef WARPSAN_RUNTIME_CARVE_H
+#define WARPSAN_RUNTIME_CARVE_H
+
+#include "runtime/objects.h"
+
+/* Sets the model's base, footprint and storage from its size. */
+CUresult carve_block(CUdevice device, object *model);
+
+/* No work that uses the block may be pending. Its addresses are not used again. */
+void carve_release(object *o);
+
+/* Gives back the device's pages that hold no block. */
+void carve_trim(CUdevice device);
+
+#endif

@@ -1,0 +1,335 @@
+/* Follows contexts from their first use to their end, and the process to its exit. */
+#include "runtime/context.h"
+
+#include "runtime/allocate.h"
+#include "runtime/findings.h"
+#include "runtime/modules.h"
+#include "runtime/range_table.h"
+
+#include <pthread.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { EXIT_WAIT_SECONDS = 20, HEAP_BYTES_PER_ENTRY = 32, MAX_HEAP_LENGTH_BITS = 22 };
+
+static context_list contexts;
+static pid_t owner; /* a forked child inherits our records, but not the contexts */
+
+const context_list *all_contexts(void)
+{
+    return &contexts;
+}
+
+context_visit context_enter(const context *c)
+{
+    CUcontext current = NULL;
+    DRIVER(cuCtxGetCurrent)(&current);
+    bool is_pushed = current != c->handle && DRIVER(cuCtxPushCurrent_v2)(c->handle) == CUDA_SUCCESS;
+    return (context_visit){relax_capture(), is_pushed};
+}
+
+void context_leave(context_visit visit)
+{
+    CUcontext ignored;
+    restore_capture(visit.mode);
+    if (visit.is_pushed)
+        DRIVER(cuCtxPopCurrent_v2)(&ignored);
+}
+
+static CUresult then_wait(const context *c, CUresult result)
+{
+    return result == CUDA_SUCCESS ? DRIVER(cuStreamSynchronize)(c->stream) : result;
+}
+
+CUresult context_write(const context *c, CUdeviceptr to, const void *from, size_t size_bytes)
+{
+    return then_wait(c, DRIVER(cuMemcpyHtoDAsync_v2)(to, from, size_bytes, c->stream));
+}
+
+CUresult context_read(const context *c, void *to, CUdeviceptr from, size_t size_bytes)
+{
+    return then_wait(c, DRIVER(cuMemcpyDtoHAsync_v2)(to, from, size_bytes, c->stream));
+}
+
+CUresult context_allocate_zeroed(const context *c, CUdeviceptr *out, size_t size_bytes)
+{
+    CUresult result = DRIVER(cuMemAlloc_v2)(out, size_bytes);
+    return result ? result : then_wait(c, DRIVER(cuMemsetD8Async)(*out, 0, size_bytes, c->stream));
+}
+
+CUresult context_finish_work(context *c)
+{
+    context_visit visit = context_enter(c);
+    CUresult result = DRIVER(cuCtxSynchronize)();
+    shim_lock();
+    findings_collect(c, result);
+    c->has_unread_work = false;
+    shim_unlock();
+    context_leave(visit);
+    return result;
+}
+
+/* The program is about to end the context, or may be. */
+static void before_end(context *c)
+{
+    if (!c || !c->mail)
+        return;
+    context_finish_work(c);
+    shim_lock();
+    context_visit visit = context_enter(c);
+    findings_note_heap_leaks(c);
+    context_leave(visit);
+    shim_unlock();
+}
+
+static void forget(context *c)
+{
+    size_t kept = 0;
+    VEC_EACH (other, contexts)
+        if (*other != c)
+            contexts.at[kept++] = *other;
+    contexts.count = kept;
+    findings_report_leaks(c);
+    range_table_destroy(c);
+    allocations_end_with(c);
+    modules_end_with(c);
+    if (c->mail)
+        munmap(c->mail, sizeof *c->mail);
+    free(c->reported_counts);
+    VEC_FREE(c->heap_leaks);
+    free(c);
+}
+
+static void *finish_all(void *unused)
+{
+    for (size_t i = 0; i < contexts.count; i++)
+        before_end(contexts.at[i]);
+    return unused;
+}
+
+/* Runs before the runtime's and the driver's own exit handlers. A program may exit while a kernel
+ * runs for ever, so the wait is bounded. */
+static void finish_at_exit(void)
+{
+    bool has_twins = false;
+    VEC_EACH (c, contexts)
+        has_twins |= (*c)->has_unread_work || (*c)->heap;
+    pthread_t waiter;
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += EXIT_WAIT_SECONDS;
+    if (owner == getpid() && has_twins && pthread_create(&waiter, NULL, finish_all, NULL) == 0 &&
+        pthread_timedjoin_np(waiter, NULL, &deadline) != 0)
+        channel_send_note("kernels were still running at exit; their later accesses are unchecked");
+}
+
+/* Runs after the program's static destructors, which may still free memory. */
+__attribute__((destructor)) static void report_at_exit(void)
+{
+    if (owner != getpid())
+        return;
+    shim_lock();
+    VEC_EACH (c, contexts) {
+        findings_collect_news(*c);
+        findings_report_leaks(*c);
+    }
+    modules_list_kernels();
+    shim_unlock();
+}
+
+static int device_attribute(CUdevice device, CUdevice_attribute which)
+{
+    int value = 0;
+    DRIVER(cuDeviceGetAttribute)(&value, which, device);
+    return value;
+}
+
+static bool is_primary_active(CUdevice device)
+{
+    unsigned flags;
+    int is_active = 0;
+    DRIVER(cuDevicePrimaryCtxGetState)(device, &flags, &is_active);
+    return is_active;
+}
+
+static bool is_primary(CUcontext handle, CUdevice device)
+{
+    CUcontext primary = NULL;
+    if (is_primary_active(device) &&
+        DRIVER(cuDevicePrimaryCtxRetain)(&primary, device) == CUDA_SUCCESS)
+        DRIVER(cuDevicePrimaryCtxRelease_v2)(device);
+    return primary == handle;
+}
+
+static context *adopt(CUcontext handle, unsigned long long id)
+{
+    CUdevice device;
+    if (DRIVER(cuCtxGetDevice)(&device) != CUDA_SUCCESS)
+        return NULL;
+    context *c = heap_alloc(sizeof *c);
+    *c = (context){.handle = handle, .id = id, .device = device};
+    c->sm = 10 * device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+            device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    c->reaches_host_memory = device_attribute(device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS);
+    c->is_primary = is_primary(handle, device);
+    VEC_PUSH(NULL, contexts, c);
+    if (!owner)
+        atexit(finish_at_exit);
+    owner = getpid();
+    return c;
+}
+
+static context *find_by_handle(CUcontext handle)
+{
+    VEC_EACH (c, contexts)
+        if ((*c)->handle == handle)
+            return *c;
+    return NULL;
+}
+
+context *context_current(void)
+{
+    CUcontext handle = NULL;
+    unsigned long long id;
+    if (DRIVER(cuCtxGetCurrent)(&handle) != CUDA_SUCCESS || !handle ||
+        DRIVER(cuCtxGetId)(handle, &id) != CUDA_SUCCESS)
+        return NULL;
+    context *c = find_by_handle(handle);
+    if (c && c->id == id)
+        return c;
+    if (c)
+        forget(c);
+    return adopt(handle, id);
+}
+
+/* Our own mapping stays readable whatever becomes of the context. */
+static CUresult create_mailbox(mailbox **mail, CUdeviceptr *on_device)
+{
+    void *pages =
+        mmap(NULL, sizeof **mail, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    CUresult result =
+        DRIVER(cuMemHostRegister_v2)(pages, sizeof **mail, CU_MEMHOSTREGISTER_DEVICEMAP);
+    if (result != CUDA_SUCCESS) {
+        munmap(pages, sizeof **mail);
+        return result;
+    }
+    *mail = pages;
+    return DRIVER(cuMemHostGetDevicePointer_v2)(on_device, pages, 0);
+}
+
+static CUresult create_state(context *c)
+{
+    mailbox *mail = NULL;
+    CUdeviceptr on_device = 0;
+    CUresult result =
+        c->stream ? CUDA_SUCCESS : DRIVER(cuStreamCreate)(&c->stream, CU_STREAM_NON_BLOCKING);
+    if (result == CUDA_SUCCESS && !c->state)
+        result = context_allocate_zeroed(c, &c->state, sizeof(device_state));
+    if (result == CUDA_SUCCESS && !c->ranges)
+        result = range_table_create(c);
+    if (result == CUDA_SUCCESS)
+        result = create_mailbox(&mail, &on_device);
+    if (result == CUDA_SUCCESS)
+        result =
+            context_write(c, c->state + offsetof(device_state, mail), &on_device, sizeof on_device);
+    if (result == CUDA_SUCCESS) {
+        c->mail = mail;
+        findings_watch();
+    }
+    return result;
+}
+
+static CUresult create_heap(context *c)
+{
+    size_t heap_bytes = 0;
+    CUdeviceptr heap, entries;
+    DRIVER(cuCtxGetLimit)(&heap_bytes, CU_LIMIT_MALLOC_HEAP_SIZE);
+    device_heap model = {
+        .length_bits = 12, .lowest = UINT64_MAX, .quarantine_limit_bytes = heap_bytes / 8};
+    while (model.length_bits < MAX_HEAP_LENGTH_BITS &&
+           (size_t)HEAP_BYTES_PER_ENTRY << model.length_bits < heap_bytes)
+        model.length_bits++;
+    CUresult result =
+        context_allocate_zeroed(c, &heap, sizeof model + (sizeof(heap_entry) << model.length_bits));
+    if (result != CUDA_SUCCESS)
+        return result;
+    entries = heap + sizeof model;
+    memcpy(&model.entries, &entries, sizeof entries);
+    result = context_write(c, heap, &model, offsetof(device_heap, quarantine));
+    if (result == CUDA_SUCCESS)
+        result = context_write(c, c->state + offsetof(device_state, heap), &heap, sizeof heap);
+    c->heap = result == CUDA_SUCCESS ? heap : 0;
+    return result;
+}
+
+status context_prepare_for_twins(context *c, bool with_heap, diag *d)
+{
+    CUresult result = c->mail ? CUDA_SUCCESS : create_state(c);
+    if (result == CUDA_SUCCESS && with_heap && !c->heap)
+        result = create_heap(c);
+    if (result != CUDA_SUCCESS)
+        return DIAG(d, ST_SYSTEM, "the checks found no memory for their records (%s)",
+                    driver_error_name(result));
+    return ST_OK;
+}
+
+static context *find_locked(CUcontext handle, CUdevice primary_of)
+{
+    shim_lock();
+    context *found = find_by_handle(handle);
+    VEC_EACH (c, contexts)
+        if (!handle && (*c)->is_primary && (*c)->device == primary_of)
+            found = *c;
+    shim_unlock();
+    return owner == getpid() ? found : NULL;
+}
+
+static void after_end(context *c)
+{
+    shim_lock();
+    if (c && find_by_handle(c->handle) == c)
+        forget(c);
+    shim_unlock();
+}
+
+HOOK(cuCtxDestroy_v2, (CUcontext handle))
+{
+    context *c = handle ? find_locked(handle, 0) : NULL;
+    before_end(c);
+    CUresult result = DRIVER(cuCtxDestroy_v2)(handle);
+    after_end(result == CUDA_SUCCESS ? c : NULL);
+    return result;
+}
+
+static CUresult end_primary(CUresult (*real)(CUdevice), CUdevice device, bool is_reset)
+{
+    context *c = find_locked(NULL, device);
+    if (c && (c->has_unread_work || is_reset))
+        before_end(c);
+    CUresult result = real(device);
+    after_end(result == CUDA_SUCCESS && (is_reset || !is_primary_active(device)) ? c : NULL);
+    return result;
+}
+
+HOOK(cuDevicePrimaryCtxRelease, (CUdevice device))
+{
+    return end_primary(DRIVER(cuDevicePrimaryCtxRelease), device, false);
+}
+
+HOOK(cuDevicePrimaryCtxRelease_v2, (CUdevice device))
+{
+    return end_primary(DRIVER(cuDevicePrimaryCtxRelease_v2), device, false);
+}
+
+HOOK(cuDevicePrimaryCtxReset, (CUdevice device))
+{
+    return end_primary(DRIVER(cuDevicePrimaryCtxReset), device, true);
+}
+
+HOOK(cuDevicePrimaryCtxReset_v2, (CUdevice device))
+{
+    return end_primary(DRIVER(cuDevicePrimaryCtxReset_v2), device, true);
+}

@@ -1,0 +1,58 @@
+/* What the shim keeps for each CUDA context. All of it needs the lock. */
+#ifndef WARPSAN_RUNTIME_CONTEXT_H
+#define WARPSAN_RUNTIME_CONTEXT_H
+
+#include "base/diag.h"
+#include "base/str.h"
+#include "base/vec.h"
+#include "instrument/device/abi.h"
+#include "runtime/driver.h"
+
+typedef struct {
+    CUcontext handle;
+    unsigned long long id; /* a handle is reused after a reset, but an id never is */
+    CUdevice device;
+    unsigned sm;
+    bool is_primary;
+    bool reaches_host_memory;
+
+    /* Made for the first twin. */
+    CUstream stream; /* ours, and independent of the program's */
+    CUdeviceptr state, heap;
+    mailbox *mail;
+    struct range_table *ranges;
+
+    uint64_t *reported_counts; /* by report; NULL until there is one */
+    bool has_unread_work;      /* twins were launched since the context was last idle */
+    bool has_unread_counts;
+    bool has_faulted;
+    const char *last_unchecked_kernel;
+    VEC(heap_entry) heap_leaks; /* as they were when last read */
+} context;
+
+typedef VEC(context *) context_list;
+const context_list *all_contexts(void);
+
+/* The calling thread's; NULL if it has none that works. */
+context *context_current(void);
+
+status context_prepare_for_twins(context *c, bool with_heap, diag *d);
+
+/* Makes the context current for our own driver calls, whatever the program is capturing. */
+typedef struct {
+    CUstreamCaptureMode mode;
+    bool is_pushed;
+} context_visit;
+
+context_visit context_enter(const context *c);
+void context_leave(context_visit visit);
+
+/* Both wait for the copy, and for nothing of the program's. */
+CUresult context_write(const context *c, CUdeviceptr to, const void *from, size_t size_bytes);
+CUresult context_read(const context *c, void *to, CUdeviceptr from, size_t size_bytes);
+CUresult context_allocate_zeroed(const context *c, CUdeviceptr *out, size_t size_bytes);
+
+/* Waits for the context's work and reads its reports. Call it without the lock. */
+CUresult context_finish_work(context *c);
+
+#endif

@@ -1,0 +1,156 @@
+/* Hooks for copies and memsets. One that is at fault is reported and refused, with the error that
+ * the driver gives when it notices. */
+#include "runtime/copies.h"
+
+#include "runtime/address_space.h"
+#include "runtime/allocate.h"
+#include "runtime/findings.h"
+#include "runtime/order.h"
+#include "runtime/pointers.h"
+
+bool host_access_is_faulty(host_access side, object **found, finding_kind *kind)
+{
+    uint64_t first = side.address + side.offset_bytes;
+    object *o = *found = side.address && side.size_bytes ? known_object_at(first) : NULL;
+    if (side.offset_bytes && side.size_bytes && (!o || !object_holds(o, first, side.size_bytes)) &&
+        known_object_at(side.address))
+        o = *found = known_object_at(side.address);
+    if (!o) {
+        *kind = address_space_was_used(first) ? KIND_USE_AFTER_FREE : KIND_WILD_ACCESS;
+        return side.size_bytes && address_space_holds(first);
+    }
+    *kind = o->state == STATE_LIVE ? KIND_OUT_OF_BOUNDS : KIND_USE_AFTER_FREE;
+    /* Registering a part of a host array does not shorten the array. */
+    return o->kind != OBJECT_REGISTERED &&
+           (o->state != STATE_LIVE || !object_holds(o, first, side.size_bytes));
+}
+
+void host_access_report(const char *api, host_access side, const host_stack *stack)
+{
+    object *o;
+    finding f = {.access = side.access,
+                 .address = side.address + side.offset_bytes,
+                 .size_bytes = side.size_bytes,
+                 .api = api};
+    if (host_access_is_faulty(side, &o, &f.kind))
+        findings_report_call(f, o, stack);
+}
+
+static uint64_t saturating_multiply_add(uint64_t a, uint64_t b, uint64_t c)
+{
+    uint64_t result;
+    return __builtin_mul_overflow(a, b, &result) || __builtin_add_overflow(result, c, &result)
+               ? UINT64_MAX
+               : result;
+}
+
+host_access side_of_rows(uint64_t address, size_t pitch_bytes, size_t width_bytes, size_t height)
+{
+    uint64_t size_bytes =
+        height && width_bytes ? saturating_multiply_add(pitch_bytes, height - 1, width_bytes) : 0;
+    return (host_access){address, 0, size_bytes, ACCESS_WRITE};
+}
+
+typedef struct {
+    CUmemorytype type;
+    const void *host;
+    CUdeviceptr device;
+    size_t x_bytes, y, z, pitch_bytes, height;
+} box_side;
+
+/* The copy structures of all shapes name their fields alike. */
+#define BOX_SIDE(copy, side, z, height)                                             \
+    ((box_side){(copy)->side##MemoryType, (copy)->side##Host, (copy)->side##Device, \
+                (copy)->side##XInBytes, (copy)->side##Y, z, (copy)->side##Pitch, height})
+
+static host_access side_of_box(box_side s, size_t width_bytes, size_t height, size_t depth,
+                               access_kind access)
+{
+    uint64_t address = s.type == CU_MEMORYTYPE_ARRAY  ? 0
+                       : s.type == CU_MEMORYTYPE_HOST ? (uintptr_t)s.host
+                                                      : s.device;
+    size_t rows = depth && height ? saturating_multiply_add(depth - 1, s.height, height) : 0;
+    host_access side = side_of_rows(address, s.pitch_bytes, width_bytes, rows);
+    side.offset_bytes = (s.z * s.height + s.y) * s.pitch_bytes + s.x_bytes;
+    side.access = access;
+    return side;
+}
+
+#define SIDES_OF_3D(c)                                                                           \
+    {                                                                                            \
+        side_of_box(BOX_SIDE(c, dst, (c)->dstZ, (c)->dstHeight), (c)->WidthInBytes, (c)->Height, \
+                    (c)->Depth, ACCESS_WRITE),                                                   \
+            side_of_box(BOX_SIDE(c, src, (c)->srcZ, (c)->srcHeight), (c)->WidthInBytes,          \
+                        (c)->Height, (c)->Depth, ACCESS_READ)                                    \
+    }
+
+void sides_of_copy(const CUDA_MEMCPY3D *copy, host_access sides[COPY_SIDES])
+{
+    host_access both[COPY_SIDES] = SIDES_OF_3D(copy);
+    memcpy(sides, both, sizeof both);
+}
+
+/* A call that is only being captured is judged when its graph is launched. */
+static bool is_allowed(const char *api, const host_access sides[COPY_SIDES], CUstream stream)
+{
+    if (stream_is_capturing(stream))
+        return true;
+    bool is_faulty = false, needs_order = false;
+    object *objects[COPY_SIDES];
+    finding_kind kind;
+    shim_lock();
+    for (int i = 0; i < COPY_SIDES; i++) {
+        is_faulty |= host_access_is_faulty(sides[i], &objects[i], &kind);
+        needs_order |= objects[i] && objects[i]->order;
+    }
+    order_note_work(stream);
+    shim_unlock();
+    if (!is_faulty && !needs_order)
+        return true;
+    const host_stack *stack = stack_capture();
+    shim_lock();
+    for (int i = 0; i < COPY_SIDES; i++) {
+        if (host_access_is_faulty(sides[i], &objects[i], &kind))
+            host_access_report(api, sides[i], stack);
+        else if (objects[i] && objects[i]->order)
+            order_check_use(objects[i], stream, &(ordered_use){.api = api, .stack = stack});
+    }
+    shim_unlock();
+    return !is_faulty;
+}
+
+/* A synchronous copy to the host tells the program that its stream's work is done. */
+static CUresult after_copy(CUresult result, bool has_waited, CUstream stream)
+{
+    if (has_waited || result != CUDA_SUCCESS)
+        findings_after_wait(result, has_waited ? stream : NULL);
+    return result;
+}
+
+#define WRITES(address, size) ((host_access){(uint64_t)(address), 0, size, ACCESS_WRITE})
+#define READS(address, size) ((host_access){(uint64_t)(address), 0, size, ACCESS_READ})
+#define NOTHING ((host_access){0})
+#define SIDE_2D(copy, side, access)                                                          \
+    (copy ? side_of_box(BOX_SIDE(copy, side, 0, 0), (copy)->WidthInBytes, (copy)->Height, 1, \
+                        access)                                                              \
+          : NOTHING)
+#define SIDE_3D(copy, index) (copy ? ((host_access[])SIDES_OF_3D(copy))[index] : NOTHING)
+
+#define COPY_HOOK(name, version, suffix, stream, waits, parameters, arguments, written, read) \
+    STREAM_HOOK(name##version, suffix, parameters, UNWRAP arguments)                          \
+    {                                                                                         \
+        host_access sides[COPY_SIDES] = {written, read};                                      \
+        CUstream on = explicit_stream(stream, per_thread);                                    \
+        if (!is_allowed(#name, sides, on))                                                    \
+            return CUDA_ERROR_INVALID_VALUE;                                                  \
+        return after_copy(real arguments, waits, on);                                         \
+    }
+
+/* name, version, the version of its asynchronous form, whether it may wait for the stream,
+ * parameters, arguments, what it writes, what it reads */
+#define COPY(name, version, async_version, waits, parameters, arguments, written, read) \
+    COPY_HOOK(name, version, _ptds, NULL, waits, parameters, arguments, written, read)  \
+    COPY_HOOK(name##Async, async_version, _ptsz, stream, false,                         \
+              (UNWRAP parameters, CUstream stream), (UNWRAP arguments, stream), written, read)
+
+#include "runtime/copies.def"

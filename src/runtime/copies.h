@@ -1,0 +1,23 @@
+/* Checks on the memory that copies and memsets name. These need the lock. */
+#ifndef WARPSAN_RUNTIME_COPIES_H
+#define WARPSAN_RUNTIME_COPIES_H
+
+#include "runtime/objects.h"
+
+/* One side of a copy. An address of 0 is an array, or nothing. */
+typedef struct {
+    uint64_t address; /* as the program gave it: it names the object */
+    uint64_t offset_bytes, size_bytes;
+    access_kind access;
+} host_access;
+
+enum { COPY_SIDES = 2 };
+
+void sides_of_copy(const CUDA_MEMCPY3D *copy, host_access sides[COPY_SIDES]);
+host_access side_of_rows(uint64_t address, size_t pitch_bytes, size_t width_bytes, size_t height);
+
+/* The object of an access that is in order, or NULL; `kind` tells if it is at fault. */
+bool host_access_is_faulty(host_access side, object **o, finding_kind *kind);
+void host_access_report(const char *api, host_access side, const host_stack *stack);
+
+#endif

@@ -1,0 +1,126 @@
+/* Finds the real driver, and puts the hooks into what cuGetProcAddress answers. A function without
+ * a hook is not exported here, so the program reaches the driver's own through our dependency. */
+#include "runtime/driver.h"
+
+#include "base/map.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+extern const hook __start_warpsan_hooks[], __stop_warpsan_hooks[];
+
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static intmap replacements; /* from the driver's function to its hook */
+
+void shim_lock(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+void shim_unlock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+static void reset_lock(void)
+{
+    lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+}
+
+run_block *shim_run(void)
+{
+    static run_block own;
+    static _Atomic(run_block *) known;
+    run_block *run = known;
+    if (!run) {
+        run = channel_attach();
+        known = run = run ? run : &own;
+    }
+    return run;
+}
+
+/* The program may clear its environment before it first uses CUDA. */
+__attribute__((constructor)) static void start_shim(void)
+{
+    shim_run();
+    pthread_atfork(shim_lock, shim_unlock, reset_lock);
+}
+
+static void *find_export(const char *name)
+{
+    static _Atomic(void *) library;
+    if (!library)
+        library = dlopen(CHANNEL_DRIVER_LINK, RTLD_LAZY | RTLD_LOCAL);
+    return library ? dlsym(library, name) : NULL;
+}
+
+static CUresult missing_function(void)
+{
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
+
+void *driver_find(const char *name)
+{
+    void *function = find_export(name);
+    return function ? function : (void *)missing_function;
+}
+
+static void index_hooks(void)
+{
+    for (const hook *h = __start_warpsan_hooks; h < __stop_warpsan_hooks; h++) {
+        void *real = find_export(h->name);
+        if (real)
+            intmap_put(&replacements, (uintptr_t)real, h->function);
+    }
+}
+
+/* The driver picks the version and the stream form, and we recognise its choice by the address. */
+static CUresult substitute(CUresult result, void **function)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, index_hooks);
+    void *own =
+        result == CUDA_SUCCESS && function ? intmap_get(&replacements, (uintptr_t)*function) : NULL;
+    if (own)
+        *function = own;
+    return result;
+}
+
+HOOK(cuGetProcAddress, (const char *name, void **function, int version, cuuint64_t flags))
+{
+    return substitute(DRIVER(cuGetProcAddress)(name, function, version, flags), function);
+}
+
+HOOK(cuGetProcAddress_v2, (const char *name, void **function, int version, cuuint64_t flags,
+                           CUdriverProcAddressQueryResult *found))
+{
+    return substitute(DRIVER(cuGetProcAddress_v2)(name, function, version, flags, found), function);
+}
+
+HOOK(cuInit, (unsigned flags))
+{
+    static atomic_flag is_counted = ATOMIC_FLAG_INIT;
+    CUresult result = DRIVER(cuInit)(flags);
+    if (result == CUDA_SUCCESS && !atomic_flag_test_and_set(&is_counted))
+        shim_run()->counters.processes++;
+    return result;
+}
+
+CUstreamCaptureMode relax_capture(void)
+{
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    DRIVER(cuThreadExchangeStreamCaptureMode)(&mode);
+    return mode;
+}
+
+void restore_capture(CUstreamCaptureMode mode)
+{
+    DRIVER(cuThreadExchangeStreamCaptureMode)(&mode);
+}
+
+const char *driver_error_name(CUresult result)
+{
+    const char *name = NULL;
+    DRIVER(cuGetErrorName)(result, &name);
+    return name ? name : "an unknown error";
+}

@@ -1,0 +1,26 @@
+/* Builds findings from the device's reports and from host calls, and sends them on. Unless stated,
+ * these need the lock. */
+#ifndef WARPSAN_RUNTIME_FINDINGS_H
+#define WARPSAN_RUNTIME_FINDINGS_H
+
+#include "runtime/objects.h"
+
+/* `o` and `stack` may be NULL. */
+void findings_report_call(finding f, const object *o, const host_stack *stack);
+
+/* After the host has waited for the context, which is current, and got `result`. */
+void findings_collect(context *c, CUresult result);
+/* The same for the current context, without the lock. `stream` is the one waited for, or NULL. */
+void findings_after_wait(CUresult result, CUstream stream);
+
+/* Makes no driver call, so it works at any time. The counts follow at the next wait. */
+void findings_collect_news(context *c);
+
+/* Starts a thread that does so, for programs that hang or are killed. */
+void findings_watch(void);
+
+/* The first reads the device heap while the context still works, for the second to report. */
+void findings_note_heap_leaks(context *c);
+void findings_report_leaks(context *c);
+
+#endif

@@ -1,0 +1,298 @@
+/* From a launch's arguments to their objects, to a verdict, to the code that runs. */
+#include "runtime/launch.h"
+
+#include "runtime/address_space.h"
+#include "runtime/order.h"
+#include "runtime/pointers.h"
+
+/* Alignment beyond a vector's helps no proof, and would only split verdicts. */
+enum { MAX_USEFUL_ALIGNMENT = 16, NULL_PAGE_BYTES = 1 << 16 };
+#define LOWEST_DEVICE_ADDRESS (1ULL << 32)
+#define HIGHEST_ADDRESS (1ULL << 57)
+
+typedef struct {
+    bounds bounds;
+    bool is_unchecked;
+    bool is_ordered;
+    bool needs_ranges; /* whether an access outside it is at fault depends on other objects */
+} argument;
+
+static VEC(launch_record) records;
+static strmap record_numbers;
+static arena *record_keys;
+
+const launch_record *launch_record_of(call_origin origin)
+{
+    uint64_t index = (origin >> 32) - 1;
+    return index < records.count ? &records.at[index] : NULL;
+}
+
+void launch_set_origin(launch_decision *decision, const host_stack *stack)
+{
+    launch_record record = {decision->kernel->name, stack, decision->plan};
+    uintptr_t number =
+        (uintptr_t)strmap_get(&record_numbers, (str){(const char *)&record, sizeof record});
+    if (!number) {
+        record_keys = record_keys ? record_keys : arena_create();
+        VEC_PUSH(NULL, records, record);
+        str key = {arena_copy(record_keys, &record, sizeof record), sizeof record};
+        strmap_put(record_keys, &record_numbers, key, host_pointer(number = records.count));
+    }
+    *(call_origin *)decision->parameters[decision->kernel->entry->params.count] = number << 32;
+}
+
+static arena *arena_of(arena **mem)
+{
+    return *mem ? *mem : (*mem = arena_create());
+}
+
+void **launch_parameters(const kernel *k, const launch_request *request, arena **mem)
+{
+    static void *none[1];
+    size_t count = k->entry->params.count;
+    if (request->parameters || !count)
+        return count ? request->parameters : none;
+    const char *buffer = NULL;
+    size_t size_bytes = 0, whole_bytes = ptx_param_offset(k->entry, count);
+    for (void **item = request->extra; item && *item != CU_LAUNCH_PARAM_END; item += 2) {
+        if (*item == CU_LAUNCH_PARAM_BUFFER_POINTER)
+            buffer = item[1];
+        else if (*item == CU_LAUNCH_PARAM_BUFFER_SIZE && item[1])
+            size_bytes = *(size_t *)item[1];
+    }
+    if (!buffer)
+        return NULL;
+    char *copy =
+        memcpy(arena_alloc(arena_of(mem), whole_bytes), buffer, MIN(size_bytes, whole_bytes));
+    void **parameters = ARENA_ARRAY(*mem, void *, count);
+    for (size_t i = 0; i < count; i++)
+        parameters[i] = copy + ptx_param_offset(k->entry, i);
+    return parameters;
+}
+
+static int64_t read_slot(const kernel *k, void *const *parameters, size_t index)
+{
+    const slot_use *use = &k->slots[index];
+    unsigned width_bytes = k->prover->slots.at[index].width_bytes,
+             spare_bits = 64 - 8 * width_bytes;
+    uint64_t bits = 0;
+    memcpy(&bits, (const char *)parameters[use->parameter] + use->offset_bytes, width_bytes);
+    return (int64_t)(bits << spare_bits) >> spare_bits;
+}
+
+static argument in_range(uint64_t pointer, uint64_t base, uint64_t size_bytes, bool is_live)
+{
+    int64_t lo = (int64_t)base, hi = (int64_t)(base + size_bytes);
+    argument a = {{is_live ? lo : hi, is_live ? hi : lo, pointer == base ? BOUNDS_FIRM : 0}};
+    a.needs_ranges = pointer != base;
+    return a;
+}
+
+static bool reaches(const object *o, uint64_t pointer)
+{
+    return o && pointer - o->base <= o->size_bytes;
+}
+
+/* Memory that no hook of ours saw. */
+static argument resolve_foreign(const context *c, uint64_t pointer)
+{
+    argument a = {.needs_ranges = true};
+    uint64_t base, size_bytes;
+    if (pointer < LOWEST_DEVICE_ADDRESS || pointer >= HIGHEST_ADDRESS ||
+        address_space_holds(pointer))
+        return a;
+    /* The driver knows the device heap only as a whole. */
+    if (driver_range_at(pointer, &base, &size_bytes))
+        return c->heap ? a : in_range(pointer, base, size_bytes, true);
+    if (!is_host_memory(pointer))
+        return a;
+    if (!allows_host_memory(c)) {
+        a.bounds.info = BOUNDS_WILD;
+        return a;
+    }
+    channel_send_note("a kernel was given plain host memory, whose bounds are not known");
+    return (argument){{NULL_PAGE_BYTES, HIGHEST_ADDRESS}, .is_unchecked = true};
+}
+
+static argument resolve(const context *c, const launch_request *request, uint64_t pointer,
+                        bool may_be_root)
+{
+    if (pointer < NULL_PAGE_BYTES)
+        return (argument){0};
+    for (size_t i = 0; i < request->graph_memory_count; i++) {
+        memory_range range = request->graph_memory[i];
+        if (pointer - range.base < range.size_bytes)
+            return in_range(pointer, range.base, range.size_bytes, true);
+    }
+    const object *o = known_object_at(pointer);
+    if (!o && !reaches(o = objects_find(pointer - 1), pointer))
+        return may_be_root ? resolve_foreign(c, pointer) : (argument){0};
+    if (!reaches(o, pointer))
+        return (argument){.needs_ranges = true};
+    argument a = in_range(pointer, o->base, o->size_bytes, o->state == STATE_LIVE);
+    a.needs_ranges |= o->source == FROM_PROGRAM;
+    a.is_ordered = o->order != NULL;
+    return a;
+}
+
+static proof_input input_of(int64_t value, const argument *a)
+{
+    proof_input input = {{value, value, 1}};
+    if (a->bounds.lo < a->bounds.hi && !a->is_unchecked) {
+        input.is_pointer = true;
+        input.align_bytes = (uint32_t)MIN(value & -value, MAX_USEFUL_ALIGNMENT);
+        input.room = (reach){value - a->bounds.lo, a->bounds.hi - value};
+    }
+    return input;
+}
+
+/* Reused from launch to launch, under the lock. */
+static struct {
+    proof_input *inputs;
+    argument *arguments;
+    size_t capacity;
+} scratch;
+
+static launch_plan *find_plan(const context *c, const launch_request *request, kernel *k,
+                              void *const *parameters)
+{
+    size_t count = k->prover->slots.count;
+    if (scratch.capacity <= count) {
+        scratch.capacity = 2 * count + 1;
+        scratch.inputs =
+            heap_resize(scratch.inputs, (GRID_INPUTS + scratch.capacity) * sizeof *scratch.inputs);
+        scratch.arguments =
+            heap_resize(scratch.arguments, scratch.capacity * sizeof *scratch.arguments);
+    }
+    proof_launch launch = {scratch.inputs, .shared_bytes = request->shared_bytes};
+    memcpy(launch.block, request->block, sizeof launch.block);
+    for (int axis = 0; axis < GRID_INPUTS; axis++)
+        launch.inputs[axis] = input_of(request->grid[axis], &(argument){0});
+    for (size_t i = 0; i < count; i++) {
+        int64_t value = read_slot(k, parameters, i);
+        scratch.arguments[i] = k->prover->slots.at[i].may_point
+                                   ? resolve(c, request, value, k->slots[i].may_be_root)
+                                   : (argument){0};
+        launch.inputs[GRID_INPUTS + i] = input_of(value, &scratch.arguments[i]);
+    }
+    if (is_disabled(TECHNIQUE_VERDICT_MEMORY))
+        verdicts_forget(k->verdicts);
+    return kernel_plan_for(
+        k, verdicts_find(k->verdicts, settings()->proofs == PROOFS_OFF ? NULL : &launch));
+}
+
+static void add_bounds(launch_decision *out, const twin_entry *entry, void *const *parameters)
+{
+    const kernel *k = out->kernel;
+    size_t count = k->entry->params.count;
+    out->extra_bytes = sizeof(call_origin) + entry->argument_count * sizeof(bounds);
+    char *extra = arena_alloc(arena_of(&out->mem), out->extra_bytes);
+    out->parameters = ARENA_ARRAY(out->mem, void *, count + 1);
+    memcpy(out->parameters, parameters, count * sizeof *parameters);
+    out->parameters[count] = extra;
+    bounds *passed = (bounds *)(extra + sizeof(call_origin));
+    for (size_t i = 0; i < entry->argument_count; i++) {
+        for (size_t slot = 0; slot < k->prover->slots.count; slot++) {
+            const argument_slot *s = &k->prover->slots.at[slot];
+            const argument *a = &scratch.arguments[slot];
+            if (s->offset_bytes != entry->argument_offsets[i] || !s->may_point)
+                continue;
+            passed[i].lo = a->bounds.lo;
+            passed[i].hi = a->bounds.hi;
+            passed[i].info = a->bounds.info | (k->slots[slot].parameter + 1) << BOUNDS_TAG_SHIFT;
+            out->needs_ranges |= a->needs_ranges;
+            out->route = a->is_unchecked ? ROUTE_PARTIAL : out->route;
+        }
+    }
+}
+
+/* The driver refuses any other launch, with an error that the program should see. */
+static bool is_plausible(const launch_request *request)
+{
+    uint64_t threads = 1;
+    for (int axis = 0; axis < 3; axis++) {
+        if (!request->grid[axis] || request->grid[axis] > INT32_MAX || request->block[axis] > 1024)
+            return false;
+        threads *= request->block[axis];
+    }
+    return threads && threads <= 1024;
+}
+
+static bool original_accepts(const launchable *l, uint32_t threads)
+{
+    int most = 0;
+    DRIVER(cuFuncGetAttribute)(&most, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, l->original);
+    return threads <= (uint32_t)most;
+}
+
+void launch_decide(context *c, const launch_request *request, launch_decision *out)
+{
+    const launchable *l =
+        c && is_plausible(request) ? modules_find_launchable(request->handle, c) : NULL;
+    kernel *k = l ? l->kernel : NULL;
+    *out = (launch_decision){k, ROUTE_GUARDED};
+    if (k)
+        kernel_prepare(k);
+    void **parameters = k && !k->problem ? launch_parameters(k, request, &out->mem) : NULL;
+    if (parameters && !k->verdicts)
+        kernel_analyse(k, parameters);
+    if (!parameters || k->problem)
+        return;
+    launch_plan *plan = find_plan(c, request, k, parameters);
+    for (size_t i = 0; i < k->prover->slots.count; i++)
+        out->uses_ordered_memory |= scratch.arguments[i].is_ordered;
+    out->plan = plan;
+    if (!plan->needs_twin) {
+        out->route = plan->is_partial ? ROUTE_PARTIAL : ROUTE_PROVED;
+        return;
+    }
+    block_shape shape = {request->block[0] * request->block[1] * request->block[2],
+                         request->shared_bytes, request->is_cooperative};
+    if (shape.threads > k->accepted_threads &&
+        (c->has_faulted || !original_accepts(l, shape.threads)))
+        return;
+    k->accepted_threads = MAX(k->accepted_threads, shape.threads);
+    twin_entry *entry;
+    const twin *t = c->has_faulted ? NULL : twin_for_launch(l, plan, c, shape, &entry);
+    if (!t)
+        return;
+    out->route = plan->is_partial ? ROUTE_PARTIAL : ROUTE_CHECKED;
+    out->twin = entry->function;
+    out->needs_ranges = t->looks_up_ranges;
+    add_bounds(out, entry, parameters);
+}
+
+void launch_check_order(const launch_decision *decision, const launch_request *request,
+                        CUstream stream, const host_stack *stack)
+{
+    const kernel *k = decision->kernel;
+    arena *mem = NULL;
+    void **parameters = launch_parameters(k, request, &mem);
+    for (size_t i = 0; i < k->prover->slots.count; i++) {
+        const slot_use *slot = &k->slots[i];
+        object *o = slot->access ? objects_find(read_slot(k, parameters, i)) : NULL;
+        if (o && o->order)
+            order_check_use(o, stream,
+                            &(ordered_use){NULL, k->name, slot->parameter + 1, slot->first_access,
+                                           slot->access, stack});
+    }
+    if (mem)
+        arena_destroy(mem);
+}
+
+void launch_decision_free(launch_decision *decision)
+{
+    if (decision->mem)
+        arena_destroy(decision->mem);
+    *decision = (launch_decision){0};
+}
+
+void launch_count(context *c, kernel *k, route taken)
+{
+    kernel_count_launch(k, taken);
+    if (!c)
+        return;
+    c->has_unread_work |= c->mail && (taken == ROUTE_CHECKED || taken == ROUTE_PARTIAL);
+    if (k && (taken == ROUTE_GUARDED || taken == ROUTE_PARTIAL))
+        c->last_unchecked_kernel = k->name;
+}

@@ -1,0 +1,63 @@
+/* The program's modules and the handles of their kernels. All of it needs the lock. */
+#ifndef WARPSAN_RUNTIME_MODULES_H
+#define WARPSAN_RUNTIME_MODULES_H
+
+#include "image/image.h"
+#include "ptx/ir.h"
+#include "runtime/context.h"
+
+typedef struct kernel kernel;
+typedef struct twin twin;
+
+/* A module's PTX for one architecture. */
+typedef struct {
+    struct module *module;
+    unsigned sm;
+    ptx_module *ptx;     /* parsed lazily; NULL if there is none that we can use */
+    const char *problem; /* then, why */
+    strmap kernels;
+    VEC(kernel *) kernel_list;
+    VEC(twin *) twins;
+    VEC(unsigned long long) listed_in; /* the contexts that have its variables as objects */
+    bool joint_twin_failed;
+} module_code;
+
+/* A CUmodule, or a CUlibrary, which has a CUmodule in each context. */
+typedef struct module {
+    arena *mem;
+    void *handle;
+    bool is_library;
+    context *context; /* of a CUmodule */
+    image image;
+    const char *problem; /* with the image */
+    VEC(module_code *) codes;
+} module;
+
+/* A CUfunction or a CUkernel, in one context. */
+typedef struct {
+    kernel *kernel;
+    CUfunction original;
+    unsigned long long context_id;
+} launchable;
+
+/* NULL if the driver does not know the handle. */
+const launchable *modules_find_launchable(void *handle, const context *c);
+
+module_code *module_code_for(module *m, const context *c);
+
+/* The original's copy of a variable, in the current context. */
+bool module_find_variable(const module *m, const char *name, CUdeviceptr *address,
+                          size_t *size_bytes);
+void module_record_variable(module *m, context *c, const char *name, CUdeviceptr address,
+                            size_t size_bytes);
+void module_record_variables(module_code *code, context *c);
+
+/* Changes whenever the program sets an attribute of a function. */
+uint64_t modules_attribute_generation(void);
+/* Changes whenever a module goes, and its kernels with it. */
+uint64_t modules_generation(void);
+
+void modules_end_with(const context *c);
+void modules_list_kernels(void);
+
+#endif

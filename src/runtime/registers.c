@@ -1,0 +1,53 @@
+/* A multiprocessor's registers lie in four banks, and each warp takes a multiple of 8 for each of
+ * its threads from one bank. */
+#include "runtime/registers.h"
+
+enum {
+    BANKS = 4,
+    BANK_REGISTERS = 16384,
+    WARP_THREADS = 32,
+    REGISTER_STEP = 8,
+    MAX_REGISTERS = 255,
+    MAX_BLOCK_THREADS = 1024,
+    SPARE_REGISTERS = 0,
+};
+
+static unsigned registers_for_blocks(unsigned blocks, unsigned threads)
+{
+    unsigned warps = blocks * ((threads + WARP_THREADS - 1) / WARP_THREADS);
+    unsigned warps_per_bank = MAX((warps + BANKS - 1) / BANKS, 1);
+    return MIN(BANK_REGISTERS / WARP_THREADS / warps_per_bank / REGISTER_STEP * REGISTER_STEP,
+               MAX_REGISTERS);
+}
+
+unsigned registers_for_launch(CUfunction original, const context *c, block_shape shape)
+{
+    (void)c;
+    unsigned launchable_limit = registers_for_blocks(1, shape.threads);
+    int blocks = 0, used = 0;
+    DRIVER(cuFuncGetAttribute)(&used, CU_FUNC_ATTRIBUTE_NUM_REGS, original);
+    DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor)
+    (&blocks, original, (int)shape.threads, shape.shared_bytes);
+    unsigned same_occupancy = registers_for_blocks(MAX(blocks, 1), shape.threads);
+    if (shape.is_cooperative)
+        return same_occupancy;
+    if (is_disabled(TECHNIQUE_REGISTER_LIMIT))
+        return launchable_limit;
+    unsigned spare = getenv("WS_SPARE") ? atoi(getenv("WS_SPARE")) : SPARE_REGISTERS;
+    return MIN(MAX(same_occupancy, ALIGN_UP((unsigned)used + spare, REGISTER_STEP)),
+               launchable_limit);
+}
+
+unsigned registers_for_any_block(const module *m, const char *kernel_name)
+{
+    CUfunction original = NULL;
+    CUkernel handle;
+    int threads = MAX_BLOCK_THREADS;
+    if (!m->is_library)
+        DRIVER(cuModuleGetFunction)(&original, m->handle, kernel_name);
+    else if (DRIVER(cuLibraryGetKernel)(&handle, m->handle, kernel_name) == CUDA_SUCCESS)
+        DRIVER(cuKernelGetFunction)(&original, handle);
+    if (original)
+        DRIVER(cuFuncGetAttribute)(&threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, original);
+    return registers_for_blocks(1, threads);
+}

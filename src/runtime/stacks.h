@@ -1,0 +1,16 @@
+/* Host backtraces. Equal ones are stored once, and last as long as the process. */
+#ifndef WARPSAN_RUNTIME_STACKS_H
+#define WARPSAN_RUNTIME_STACKS_H
+
+#include "base/memory.h"
+#include "report/finding.h"
+
+typedef struct host_stack host_stack;
+
+/* Call it without the lock: unwinding takes the dynamic loader's. */
+const host_stack *stack_capture(void);
+
+/* `stack` may be NULL. */
+frames stack_frames(arena *mem, const host_stack *stack);
+
+#endif

@@ -1,0 +1,47 @@
+/* Twins: checked copies of kernels, loaded in a context. All of it needs the lock.
+ *
+ * A function pointer is valid only in its own module. So all of a module's kernels that use them
+ * share one joint twin, which also owns the variables that are initialised with them. */
+#ifndef WARPSAN_RUNTIME_TWIN_H
+#define WARPSAN_RUNTIME_TWIN_H
+
+#include "runtime/kernel.h"
+
+typedef struct {
+    const char *kernel;
+    CUfunction function;
+    uint32_t *argument_offsets; /* those whose bounds it takes */
+    size_t argument_count;
+    int max_threads;
+    uint64_t attribute_generation; /* when it last took the original's attributes, plus 1 */
+} twin_entry;
+
+struct twin {
+    const context *context;
+    const kernel *kernel;    /* NULL for a joint twin */
+    const site_needs *needs; /* NULL if it checks everything */
+    unsigned register_limit;
+    CUmodule module;
+    twin_entry *entries;
+    size_t entry_count;
+    bool looks_up_ranges;
+};
+
+typedef struct {
+    uint32_t threads, shared_bytes; /* of a block */
+    bool is_cooperative;
+} block_shape;
+
+/* A twin that checks at least what the plan needs. NULL after the kernel has been given up. */
+twin *twin_for_launch(const launchable *l, launch_plan *plan, context *c, block_shape shape,
+                      twin_entry **entry);
+
+/* Those of one context, which has ended; or with NULL, all. */
+void twins_unload(module_code *code, const context *ended);
+
+bool joint_twin_owns(module_code *code, const char *variable);
+/* Changes the address if the joint twin owns the variable. */
+void joint_twin_find_variable(module_code *code, context *c, const char *name,
+                              CUdeviceptr *address);
+
+#endif

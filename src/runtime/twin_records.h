@@ -1,0 +1,30 @@
+/* What reports need to know of a twin. It outlives the twin. All of it needs the lock. */
+#ifndef WARPSAN_RUNTIME_TWIN_RECORDS_H
+#define WARPSAN_RUNTIME_TWIN_RECORDS_H
+
+#include "instrument/device/abi.h"
+#include "instrument/instrument.h"
+#include "report/finding.h"
+
+typedef struct {
+    const char *function; /* NULL in a kernel */
+    frames source;
+    access_kind access;
+    ptx_space space;
+    uint32_t site;
+} place_record;
+
+typedef struct {
+    object_kind kind;
+    const char *name;
+} named_object;
+
+/* Returns the twin's number. */
+uint32_t twin_records_add(const ptx_module *m, const twin_layout *layout, bool is_joint);
+
+/* Both give NULL for a number that no twin has. */
+const place_record *twin_place_record(code_place place);
+const named_object *twin_named_object(code_place place, uint32_t number);
+bool twin_is_joint(code_place place);
+
+#endif
