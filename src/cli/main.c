@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-
 int cli_fail(const diag *d)
 {
     fprintf(stderr, "warpsan: %s\n", d->message);
