@@ -68,8 +68,11 @@ const content *content_uninitialised(void)
 {
     static const content *shared;
     static wide next_place;
-    if (!shared)
+    if (!shared) {
         shared = content_opaque("memory that may be uninitialised");
+        for (unsigned size = 1; size <= 8; size *= 2)
+            shared->by_size[size]->is_fallback = true;
+    }
     content *c = content_create(*shared);
     c->place = next_place += POWER_OF_2(44);
     return c;
@@ -239,7 +242,7 @@ static const char *input_source(const term *value)
 {
     bool is_input = (value->op == T_VAR || value->op == T_READ) && value->symbol->kind == SYM_INPUT;
     return is_input && value->symbol->is_data && !value->symbol->screenings &&
-                   !value->symbol->screened
+                   !value->symbol->screened_at
                ? value->symbol->about
                : NULL;
 }

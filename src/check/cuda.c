@@ -168,6 +168,54 @@ static term *run_library(machine *m, const call *c)
     return type_bits(LLVMTypeOf(c->instruction)) == 32 ? term_const(0) : NULL;
 }
 
+/* What is true of every supported device, by its name in cudaDeviceProp and its cudaDeviceAttr. */
+static const struct {
+    const char *field;
+    int attribute;
+    range values;
+} properties[] = {
+    {"maxThreadsPerBlock", 1, {1024, 1024}},
+    {"sharedMemPerBlock", 8, {49152, 49152}},
+    {"warpSize", 10, {32, 32}},
+    {"multiProcessorCount", 16, {1, 1024}},
+    {"maxThreadsPerMultiProcessor", 39, {1024, 2048}},
+};
+
+static term *property_value(machine *m, size_t index)
+{
+    range values = properties[index].values;
+    term *value = intmap_get(&m->properties, index + 1);
+    if (!value) {
+        value = values.lo == values.hi ? term_const(values.lo)
+                                       : term_var(SYM_INPUT, values, "the device");
+        /* The same in every iteration of the loop that first asks for it. */
+        value->newest = 0;
+        value->name = term_is_const(value) ? NULL : properties[index].field;
+        intmap_put(&m->properties, index + 1, value);
+    }
+    return value;
+}
+
+term *device_property(machine *m, LLVMValueRef pointer)
+{
+    const char *field = ir_field_name(m->mem, pointer);
+    const char *record = field ? LLVMGetStructName(LLVMGetGEPSourceElementType(pointer)) : NULL;
+    for (size_t i = 0; record && i < COUNT_OF(properties); i++)
+        if (text_starts_with(record, "struct.cudaDeviceProp") &&
+            text_is(field, properties[i].field))
+            return property_value(m, i);
+    return NULL;
+}
+
+static term *run_get_attribute(machine *m, const call *c)
+{
+    call_unknown(m, c);
+    for (size_t i = 0; i < COUNT_OF(properties); i++)
+        if (term_is(c->arg[1], properties[i].attribute))
+            memory_store(m, c->arg[0], sizeof(int), property_value(m, i));
+    return term_const(0);
+}
+
 #define DEVICE_KINDS (1 << OBJECT_DEVICE | 1 << OBJECT_MANAGED)
 
 const model cuda_models[] = {
@@ -214,6 +262,7 @@ const model cuda_models[] = {
     {"cudaHostRegister", call_succeed},
     {"cudaHostUnregister", call_succeed},
     {"cudaStreamAttachMemAsync", call_succeed},
+    {"cudaDeviceGetAttribute", run_get_attribute, 2},
     {"cudaEvent*", run_query, 0, 1},
     {"cudaFunc*", run_query, 0, 1},
     {"cuda*", run_library},

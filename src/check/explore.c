@@ -60,19 +60,44 @@ static void require_unreached(machine *m, LLVMValueRef kernel)
             *where = (site){instruction, NULL, true};
             VEC_PUSH(NULL, m->trace->obligations,
                      (obligation){where, .target.guard = term_bool(true),
-                                  .unknown = "a kernel of which no launch was reached"});
+                                  .unknown = "a launch in a callback or an exception handler"});
         }
     }
 }
 
-/* Whether host code does more with a kernel's stub than register it. */
-static bool is_mentioned(LLVMValueRef stub)
+static bool may_run_unseen(machine *m, LLVMValueRef function, intmap *seen);
+
+/* Whether a use of a function could lead to a call that the machine did not follow: from an
+ * exception handler, or from a library that was handed its address. */
+static bool is_unseen_use(machine *m, LLVMValueRef function, LLVMValueRef user, intmap *seen)
 {
-    IR_EACH_USE(use, stub)
-    {
-        LLVMValueRef user = LLVMIsAInstruction(LLVMGetUser(use));
-        LLVMValueRef in = user ? LLVMGetBasicBlockParent(LLVMGetInstructionParent(user)) : NULL;
-        if (!in || (in != stub && !text_is(ir_name(in), "__cuda_register_globals")))
+    bool is_stub = program_device_twin(m->program, function);
+    if (!LLVMIsAInstruction(user))
+        return !is_stub;
+    LLVMBasicBlockRef where = LLVMGetInstructionParent(user);
+    LLVMValueRef caller = program_resolve(m->program, LLVMGetBasicBlockParent(where));
+    bool is_call =
+        (LLVMIsACallInst(user) || LLVMIsAInvokeInst(user)) && LLVMGetCalledValue(user) == function;
+    if (caller != LLVMGetBasicBlockParent(where) ||
+        text_is(ir_name(caller), "__cuda_register_globals"))
+        return false;
+    const cfg *graph = routine_of(m, caller)->graph;
+    if (!graph)
+        return may_run_unseen(m, caller, seen);
+    return !cfg_block(graph, where) || (!is_call && !is_stub);
+}
+
+static bool may_run_unseen(machine *m, LLVMValueRef function, intmap *seen)
+{
+    if (intmap_get(seen, (uintptr_t)function))
+        return false;
+    intmap_put(seen, (uintptr_t)function, function);
+    VEC_EACH (module, m->program->modules[SIDE_HOST]) {
+        LLVMValueRef local = LLVMGetNamedFunction(*module, ir_name(function));
+        if (!local || program_resolve(m->program, local) != function)
+            continue;
+        IR_EACH_USE(use, local)
+        if (is_unseen_use(m, local, LLVMGetUser(use), seen))
             return true;
     }
     return false;
@@ -83,11 +108,14 @@ static void require_unreached_kernels(machine *m, LLVMModuleRef host)
     IR_EACH_FUNCTION(stub, host)
     {
         LLVMValueRef kernel = program_device_twin(m->program, stub);
-        if (!kernel || intmap_get(&m->launched, (uintptr_t)kernel) || !is_mentioned(stub) ||
+        if (!kernel || intmap_get(&m->launched, (uintptr_t)kernel) ||
             !routine_of(m, kernel)->is_user_code)
             continue;
         intmap_put(&m->launched, (uintptr_t)kernel, kernel);
-        require_unreached(m, kernel);
+        intmap seen = {0};
+        if (may_run_unseen(m, program_resolve(m->program, stub), &seen))
+            require_unreached(m, kernel);
+        intmap_free(&seen);
     }
 }
 

@@ -283,6 +283,25 @@ static term *run_rand(machine *m, const call *c)
     return value;
 }
 
+/* The limits are the last argument, or else the distribution itself. */
+static term *run_uniform_int(machine *m, const call *c)
+{
+    unsigned bits = result_bits(c);
+    term *limits = c->arg[c->count > 2 ? 2 : 0];
+    term *low = term_wrap(memory_load(m, limits, bits / 8), bits, c->variant);
+    term *high = term_wrap(memory_load(m, term_plus(limits, bits / 8), bits / 8), bits, c->variant);
+    term *drawn = term_var(SYM_INPUT, range_of_type(bits, c->variant), "uniform_int_distribution");
+    drawn->symbol->is_data = true;
+    return term_min(term_max(drawn, low), high);
+}
+
+static term *run_tell(machine *m, const call *c)
+{
+    (void)m;
+    term *position = term_var(SYM_INPUT, (range){0, POWER_OF_2(40)}, "the size of a file");
+    return c->variant ? term_concat(position, 8, term_const(0)) : position;
+}
+
 #define STRING_MEMBER(name) "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE" name
 #define STRING_CONST_MEMBER(name) "_ZNKSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE" name
 
@@ -326,6 +345,14 @@ const model input_models[] = {
     {"_ZNSirsER*", run_extraction, 2},
     {"rand", run_rand},
     {"random", run_rand},
+    {"_ZNSt24uniform_int_distributionIiEcl*", run_uniform_int, 2, true},
+    {"_ZNSt24uniform_int_distributionIlEcl*", run_uniform_int, 2, true},
+    {"_ZNSt24uniform_int_distributionIjEcl*", run_uniform_int, 2, false},
+    {"_ZNSt24uniform_int_distributionImEcl*", run_uniform_int, 2, false},
+    {"_ZNSt25uniform_real_distribution*", call_ignore},
+    {"_ZNSt19normal_distribution*", call_ignore},
+    {"ftell", run_tell},
+    {"_ZNSi5tellgEv", run_tell, 0, true},
     {STRING_MEMBER("C2IS3_EEPKcRKS3_"), run_string_from_text, 2},
     {STRING_MEMBER("C1IS3_EEPKcRKS3_"), run_string_from_text, 2},
     {STRING_MEMBER("C1EPKcRKS3_"), run_string_from_text, 2},

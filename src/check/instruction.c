@@ -301,6 +301,9 @@ static term *run_load(machine *m, LLVMValueRef load)
     uint64_t size_bytes = stored_bytes(m, type);
     if (m->launch)
         require_access(m, ACCESS_READ, pointer, term_const(size_bytes), NULL);
+    term *property = m->launch ? NULL : device_property(m, LLVMGetOperand(load, 0));
+    if (property)
+        return property;
     /* Arrays of floating-point data are the bulk of memory, and are not worth following. */
     if (type_is_float(type) && pointer->flags & (HAS_FREE | HAS_OPAQUE))
         return unknown_value(m, type, "floating-point data", m->launch ? pointer : NULL);

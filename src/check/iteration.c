@@ -130,6 +130,7 @@ void iteration_constrain(recurrence *r, terms conditions)
     term *k = r->k, *earlier_went_on = term_bool(true), *limit = term_bool(true), *start, *step;
     bool exact = true, has_unknown_exit = false;
     size_t kept = 0;
+    r->is_fixed = false;
     VEC_EACH (each, conditions) {
         novelty uses = novelty_of(r, *each);
         exact &= !uses.depends_on_program || r->reads_options;
@@ -146,6 +147,10 @@ void iteration_constrain(recurrence *r, terms conditions)
             exact &= is_convex;
         term *last = term_substitute(condition, k, term_plus(k, -1));
         earlier_went_on = term_and(earlier_went_on, term_and(first, last));
+        terms symbols = term_symbols(condition, 0);
+        r->is_fixed |= symbols.count == 1 && symbols.at[0] == k &&
+                       term_is(term_substitute(condition, k, term_const(DOUBLINGS_MAX)), 0);
+        VEC_FREE(symbols);
         limit = condition;
         kept++;
     }
@@ -157,7 +162,9 @@ void iteration_constrain(recurrence *r, terms conditions)
             term_and(earlier_went_on, term_or(term_and(is_second, r->second_reached), any_later));
     }
     r->reached = term_or(term_ge(term_const(0), k), earlier_went_on);
+    r->is_fixed &= has_geometric(r);
     r->is_counted = kept == conditions.count;
     r->count = conditions.count == 1 && kept == 1 ? count_of(limit, k) : NULL;
-    k->symbol->origin = limit;
+    /* A loop that reads until its input ends counts an input that has no limit. */
+    k->symbol->origin = kept ? limit : term_var(SYM_INPUT, k->range, NULL);
 }

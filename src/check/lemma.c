@@ -191,22 +191,25 @@ static void aim_at_dividend(search *s, term *goal, term *quotient)
     add_goal(s, term_sub(term_mul(limit, divisor), quotient->arg[0]));
 }
 
-/* A remainder's equation brings in its quotient, which is newer but no further in. */
-static bool is_bound_on(term *fact, term *atom)
-{
-    term *top = innermost_atom(fact);
-    bool is_own_quotient = (atom->op == T_REM || atom->op == T_FLOOR_MOD) &&
-                           (top->op == T_DIV || top->op == T_FLOOR_DIV) &&
-                           top->arg[0] == atom->arg[0] && !term_is(poly_coefficient(fact, atom), 0);
-    return top == atom || is_own_quotient;
-}
-
 static size_t degree_of(term *t)
 {
     size_t degree = 0;
     for (size_t i = 0; i < poly_count(t); i++)
         degree = MAX(degree, monomial_degree(poly_at(t, i).monomial));
     return degree;
+}
+
+/* A remainder's equation brings in its quotient, which is newer but no further in. */
+static bool is_bound_on(term *fact, term *atom, bool in_product)
+{
+    term *top = innermost_atom(fact);
+    bool is_own_quotient = (atom->op == T_REM || atom->op == T_FLOOR_MOD) &&
+                           (top->op == T_DIV || top->op == T_FLOOR_DIV) &&
+                           top->arg[0] == atom->arg[0] && !term_is(poly_coefficient(fact, atom), 0);
+    term *weight = poly_coefficient(fact, atom);
+    bool is_needed_in_product =
+        in_product && term_is_const(weight) && weight->value && degree_of(fact) == 1;
+    return top == atom || is_own_quotient || is_needed_in_product;
 }
 
 lemmas lemmas_choose(terms formula, bounds *known)
@@ -219,11 +222,12 @@ lemmas lemmas_choose(terms formula, bounds *known)
         term *goal = s.goals.at[next], *atom = innermost_atom(goal);
         if (degree_of(goal) > DEGREE_MAX)
             continue;
+        bool in_product = !term_is_const(poly_coefficient(goal, atom));
         expand(&s, atom);
         if (atom->op == T_DIV || atom->op == T_FLOOR_DIV)
             aim_at_dividend(&s, goal, atom);
         for (size_t i = 0; i < s.facts.count; i++)
-            if (is_bound_on(s.facts.at[i], atom))
+            if (is_bound_on(s.facts.at[i], atom, in_product))
                 eliminate(&s, goal, atom, s.facts.at[i]);
     }
     intmap *maps[] = {&s.fact_set, &s.goal_set, &s.expanded, &s.visited[0], &s.visited[1]};

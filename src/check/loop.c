@@ -247,6 +247,8 @@ static void solve(summary *s, const pass *probed, uint64_t options_before)
 static unsigned unroll_limit(const summary *s)
 {
     const recurrence *r = &s->r;
+    if (r->is_fixed && DOUBLINGS_MAX * s->m->unrolled <= UNROLLED_COPIES_MAX)
+        return DOUBLINGS_MAX + 1;
     bool has_count = r->count && term_is_const(r->count);
     wide count = has_count ? r->count->value : UNROLL_MAX;
     bool starts_known = true;
@@ -298,11 +300,13 @@ static void record_screenings(const pass *p, repetition runs)
             term *index = (*input)->op == T_READ ? (*input)->arg[0] : runs.var, *start;
             wide stride;
             if (inputs.count > 1 || !repetition_stride(&runs, index, &stride, &start) || !stride) {
-                source->screened |= source->is_data;
+                if (source->is_data && !source->screened_at)
+                    source->screened_at = p->started;
                 continue;
             }
             term *entered = path_since(runs.path->parent, NULL);
-            screening found = {runs, index, term_implies(entered, *condition), source->screenings};
+            screening found = {runs, index, term_implies(entered, *condition), p->started,
+                               source->screenings};
             source->screenings = arena_copy(term_arena(), &found, sizeof found);
         }
         VEC_FREE(symbols);

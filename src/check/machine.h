@@ -43,7 +43,7 @@ typedef struct {
     const program *program;
     arena *mem;
     trace *trace;
-    intmap routines, globals;
+    intmap routines, globals, properties;
     uint32_t next_static_id, next_dynamic_id;
 
     state now;
@@ -165,6 +165,9 @@ void forget_device_memory(machine *m, const char *why);
 const model *library_model(machine *m, LLVMValueRef function); /* or NULL */
 /* Whether it can call, or pass on, an external function whose name has the prefix. */
 bool function_reaches(machine *m, LLVMValueRef function, const char *prefix);
+
+/* cuda.c */
+term *device_property(machine *m, LLVMValueRef pointer); /* NULL unless it points to a known one */
 
 /* device.c */
 term *run_assembly(machine *m, const call *c);

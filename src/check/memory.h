@@ -76,6 +76,7 @@ typedef struct {
 typedef struct screening {
     repetition loop;
     term *index, *condition;
+    uint64_t time; /* at which the loop started */
     struct screening *next;
 } screening;
 

@@ -7,11 +7,11 @@ enum { SIMPLIFY_ROUNDS_MAX = 5 };
 /* A limit as large as this is a type's, not the program's. */
 static const wide tested_limit_max = INT32_MAX - (1 << 24);
 
-static void add_screenings(term *read, terms *facts)
+static void add_screenings(term *read, uint64_t time, terms *facts)
 {
     for (const screening *s = read->symbol->screenings; s; s = s->next) {
         term *exists = NULL, *number = repetition_find(&s->loop, s->index, read->arg[0], &exists);
-        if (number)
+        if (number && s->time <= time)
             term_conjuncts(
                 term_implies(exists, repetition_instance(&s->loop, s->condition, number)), facts);
     }
@@ -36,7 +36,7 @@ static void add_definitions(query *q, uint64_t time)
         if (t->symbol->definition && t->symbol->defined_at <= time)
             term_conjuncts(t->symbol->definition, &q->facts);
         if (t->op == T_READ && t->symbol->screenings && screenings++ < SCREENINGS_MAX)
-            add_screenings(t, &q->facts);
+            add_screenings(t, time, &q->facts);
     }
     intmap_free(&seen);
     VEC_FREE(parts);
@@ -258,7 +258,7 @@ static void simplify(query *q, bool assume)
 
 query query_create(const obligation *o, term *bad, terms shown, input_scope scope)
 {
-    query q = {.bad = bad, .shown = shown, .scope = scope};
+    query q = {.bad = bad, .shown = shown, .scope = scope, .time = o->time};
     term_conjuncts(o->target.guard, &q.facts);
     for (const path *p = o->path; p; p = p->parent) {
         term_conjuncts(p->condition, &q.facts);

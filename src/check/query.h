@@ -17,6 +17,7 @@ typedef struct {
     terms shown; /* whose values a witness reports; simplified along with the facts */
     bounds known;
     input_scope scope;
+    uint64_t time; /* of the access */
     bool is_impossible;
     bool assumes_no_overflow;
 } query;

@@ -4,6 +4,8 @@
 
 #include "check/memory.h"
 
+enum { DOUBLINGS_MAX = 12 };
+
 /* A phi of the loop's header, a scalar in memory, or whether an object has been freed. */
 typedef struct {
     enum { CARRIED_PHI, CARRIED_CELL, CARRIED_FREED } kind;
@@ -31,6 +33,7 @@ typedef struct {
     term *reached;        /* holds if iteration k starts */
     term *count;          /* the last value of k, or NULL */
     term *second_reached; /* the exact condition for k = 1 */
+    bool is_fixed;        /* it doubles or halves a constant, at most DOUBLINGS_MAX times */
     bool is_counted;      /* `goes_on` depends on nothing but k */
     bool is_selfish;      /* a variable with no closed form depends on no data */
 } recurrence;

@@ -42,6 +42,7 @@ terms query_slice(const query *q)
 }
 
 typedef struct {
+    uint64_t time;
     intmap done;
     bool lenient; /* the host's tests of values that have nothing to do with the input may pass */
 } judge;
@@ -51,7 +52,8 @@ static term *certainty(judge *j, term *t);
 static term *certainty_of_parts(judge *j, term *t)
 {
     if (t->op == T_VAR || t->op == T_READ) {
-        if (t->symbol->kind == SYM_OPAQUE || t->symbol->screened)
+        if (t->symbol->kind == SYM_OPAQUE ||
+            (t->symbol->screened_at && t->symbol->screened_at <= j->time))
             return term_bool(false);
     } else if (t->op == T_CONCAT || t->op == T_RATIO) {
         return term_bool(false);
@@ -87,7 +89,7 @@ static term *certainty(judge *j, term *t)
 
 term *query_certainty(const query *q)
 {
-    judge strict = {0}, lenient = {.lenient = true};
+    judge strict = {q->time}, lenient = {q->time, .lenient = true};
     term *all = certainty(&strict, q->bad);
     VEC_EACH (fact, q->facts)
         all = term_and(all, certainty(&lenient, *fact));

@@ -138,15 +138,17 @@ bool term_mentions(term *t, term *var)
 const char *term_opaque_reason(term *t)
 {
     terms symbols = term_symbols(t, 0);
-    const char *why = NULL;
+    const char *why = NULL, *fallback = NULL;
     VEC_EACH (s, symbols) {
-        if ((*s)->symbol->screened)
-            why = "input that the program tests in a way that is not modelled";
+        if ((*s)->symbol->screened_at)
+            fallback = "input that the program tests in a way that is not modelled";
+        else if ((*s)->symbol->kind == SYM_OPAQUE && (*s)->symbol->is_fallback)
+            fallback = (*s)->symbol->about;
         else if ((*s)->symbol->kind == SYM_OPAQUE && (!why || (*s)->flags & HAS_FREE))
             why = (*s)->symbol->about;
     }
     VEC_FREE(symbols);
-    return why;
+    return why ? why : fallback;
 }
 
 static bool is_unrelated(const term *t, const term *except, unsigned *budget)

@@ -140,7 +140,7 @@ class Check(unittest.TestCase):
     def test_what_is_not_modelled_is_neither_safe_nor_an_error(self):
         notes = self.check(0, self.write("undecided.cu", UNDECIDED))
         reasons = {note["line"]: note["message"] for note in notes}
-        wanted = {3: "recursion", 5: "elsewhere", 6: "assembly", 7: "no launch", 8: "floating"}
+        wanted = {3: "recursion", 5: "elsewhere", 6: "assembly", 7: "handler", 8: "floating"}
         self.assertEqual(reasons.keys(), wanted.keys())
         for line, word in wanted.items():
             self.assertIn(word, reasons[line])
