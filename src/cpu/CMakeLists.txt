@@ -18,9 +18,9 @@ function(cpu_shared_library target file)
 endfunction()
 
 set(driver_sources
-  capture.c context.c copy.c device.c driver.c entry.c error.c event.c fill.c foreign.c function.c
-  graph.c graph_exec.c graph_node.c launch.c library.c link.c lookup.c memory.c module.c occupancy.c output.c
-  pages.c pointer.c pool.c queue.c stream.c virtual.c work.c)
+  array.c capture.c context.c copy.c device.c driver.c entry.c error.c event.c fill.c foreign.c
+  function.c graph.c graph_exec.c graph_node.c launch.c library.c link.c lookup.c memory.c module.c
+  occupancy.c output.c pages.c pointer.c pool.c queue.c stream.c texture.c virtual.c work.c)
 list(TRANSFORM driver_sources PREPEND driver/)
 set(driver_links cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
 
@@ -42,10 +42,12 @@ target_link_libraries(ws_cpu_driver_san PUBLIC
 set_target_properties(ws_cpu_driver_san PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 set(runtime_sources
-  copy.c entry.c forward.c graph.c launch.c memory.c properties.c registry.c runtime.c)
+  copy.c entry.c forward.c graph.c launch.c memory.c properties.c registry.c runtime.c texture.c)
 list(TRANSFORM runtime_sources PREPEND cudart/)
 add_library(cpu_cudart_objects OBJECT failure.c ${runtime_sources})
 target_link_libraries(cpu_cudart_objects PUBLIC ws_base cuda_headers Threads::Threads)
+# Reports name the call that the program made, so its frame must stay on the stack.
+target_compile_options(cpu_cudart_objects PRIVATE -fno-optimize-sibling-calls)
 
 foreach(major 12 13)
   cpu_shared_library(cpu_cudart${major} libcudart.so.${major} cudart/release.c)

@@ -55,3 +55,12 @@ const char *demangle_bare(arena *mem, const char *symbol)
     const char *name = demangle_qualified(mem, symbol), *scope_end = strrchr(name, ':');
     return scope_end ? scope_end + 1 : name;
 }
+
+const char *demangle_briefly(arena *mem, const char *symbol)
+{
+    enum { LONGEST = 200 };
+    const char *full = demangle(mem, symbol), *name = demangle_qualified(mem, symbol);
+    if (strlen(full) <= LONGEST || text_is(name, full))
+        return full;
+    return arena_printf(mem, "%s%s", name, full[strcspn(full, "<(")] == '<' ? "<...>" : "(...)");
+}

@@ -7,6 +7,9 @@
 /* In full: "void ops::fill<float>(float*, int)". */
 const char *demangle(arena *mem, const char *symbol);
 
+/* In full, unless that would fill lines, as Thrust's names do; then "ops::fill<...>". */
+const char *demangle_briefly(arena *mem, const char *symbol);
+
 /* Without result, parameters and template arguments: "ops::fill". */
 const char *demangle_qualified(arena *mem, const char *symbol);
 

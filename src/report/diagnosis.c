@@ -28,7 +28,8 @@ const char *access_kind_name(access_kind access)
 static void place_access(diagnosis *d)
 {
     const finding *f = &d->finding;
-    if (f->object.kind == OBJECT_NONE || f->kind == KIND_LEAK)
+    d->is_located = f->access == ACCESS_FREE || (f->access != ACCESS_NONE && f->size_bytes);
+    if (f->object.kind == OBJECT_NONE || !d->is_located)
         return;
     uint64_t offset = f->address - f->object.base, size_bytes = f->object.size_bytes;
     if ((int64_t)offset < 0) {
@@ -64,6 +65,8 @@ static void name_code(symbols *names, const finding *f, diagnosis *d)
     d->finding.object.freed = user_frames(names, f->object.freed);
     d->finding.kernel = f->kernel ? demangle(mem, f->kernel) : NULL;
     d->finding.function = f->function ? demangle(mem, f->function) : NULL;
+    d->brief_kernel = f->kernel ? demangle_briefly(mem, f->kernel) : NULL;
+    d->brief_function = f->function ? demangle_briefly(mem, f->function) : NULL;
     if (f->object.name && strstr(f->object.name, "_Z"))
         d->finding.object.name = demangle_bare(mem, f->object.name);
     const char *call = f->api ? user_runtime_call(mem, host) : NULL;

@@ -6,7 +6,7 @@
 
 /* Where an access lies, relative to its object. */
 typedef enum {
-    PLACE_UNKNOWN, /* there is no object, or no access */
+    PLACE_UNKNOWN, /* there is no object, or the access is not located */
     PLACE_BEFORE,
     PLACE_INSIDE,
     PLACE_ACROSS_END,
@@ -17,11 +17,13 @@ typedef struct {
     /* With names demangled, and only the user's frames in each stack. Device code that is all in
      * the toolkit's headers keeps its innermost frame. */
     finding finding;
-    const char *symbol; /* the kernel's mangled name */
-    const char *call;   /* the function that the user called, for a host call */
+    const char *symbol;                        /* the kernel's mangled name */
+    const char *brief_kernel, *brief_function; /* for text */
+    const char *call; /* the function that the user called, for a host call */
     uint32_t process;
 
     const frame *user_frame; /* the line to blame; NULL if there is none */
+    bool is_located; /* one access is known, by address and thread; not so for stream order */
     placement place;
     uint64_t distance_bytes; /* from the start of the object, or past its end */
     uint64_t leaked_bytes;   /* by all of `finding.count`; the ledger keeps both */

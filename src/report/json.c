@@ -94,10 +94,10 @@ static json_t *index_of(const uint32_t index[3])
 static void put_access(json_t *record, const diagnosis *d)
 {
     const finding *f = &d->finding;
-    if (f->access == ACCESS_NONE)
-        return;
     put_text(record, "access", access_kind_name(f->access));
     put_text(record, "space", f->space);
+    if (!d->is_located)
+        return;
     put_address(record, "address", f->address);
     if (f->access != ACCESS_FREE)
         put_number(record, "size", f->size_bytes);

@@ -92,12 +92,15 @@ static void print_callers(strbuf *out, frames stack)
     }
 }
 
-static void print_stack(strbuf *out, const char *verb, frames stack)
+/* Quotes the line if it is the one to blame. */
+static void print_stack(strbuf *out, const diagnosis *d, const char *verb, frames stack)
 {
     if (!stack.count)
         return;
     strbuf_printf(out, BODY "%s %s ", verb, stack.at->function || !stack.at->file ? "in" : "at");
     print_frame(out, stack.at, "at ");
+    if (stack.at == d->user_frame)
+        print_source_line(out, stack.at);
     print_callers(out, stack);
 }
 
@@ -109,8 +112,9 @@ static void print_access(strbuf *out, const diagnosis *d)
         strbuf_printf(out, "%s ", d->call);
     else if (f->space)
         strbuf_printf(out, "__%s__ ", f->space);
-    strbuf_printf(out, "%s of size %" PRIu64 " bytes",
-                  f->access == ACCESS_NONE ? "access" : access_kind_name(f->access), f->size_bytes);
+    strbuf_puts(out, f->access == ACCESS_NONE ? "access" : access_kind_name(f->access));
+    if (d->is_located)
+        strbuf_printf(out, " of size %" PRIu64 " bytes", f->size_bytes);
 }
 
 static void print_headline(strbuf *out, const diagnosis *d)
@@ -132,19 +136,20 @@ static void print_headline(strbuf *out, const diagnosis *d)
     }
 }
 
-static void print_device_site(strbuf *out, const finding *f)
+static void print_device_site(strbuf *out, const diagnosis *d)
 {
-    strbuf_printf(out, BODY "at %s", f->function ? f->function : f->kernel);
+    const finding *f = &d->finding;
+    strbuf_printf(out, BODY "at %s", f->function ? d->brief_function : d->brief_kernel);
     if (f->source.count)
         strbuf_printf(out, " in %s:%u", f->source.at->file, f->source.at->line);
     strbuf_puts(out, "\n");
     if (f->source.count)
         print_source_line(out, f->source.at);
     for (size_t i = 1; i < f->source.count; i++)
-        strbuf_printf(out, BODY "    inlined at %s:%u\n", f->source.at[i].file,
+        strbuf_printf(out, BODY "    called from %s:%u\n", f->source.at[i].file,
                       f->source.at[i].line);
     if (f->function)
-        strbuf_printf(out, BODY "    in kernel %s\n", f->kernel);
+        strbuf_printf(out, BODY "    in kernel %s\n", d->brief_kernel);
 }
 
 static void print_host_site(strbuf *out, frames stack)
@@ -160,13 +165,13 @@ static void print_host_site(strbuf *out, frames stack)
 static void print_culprit(strbuf *out, const diagnosis *d)
 {
     const finding *f = &d->finding;
-    if (f->kernel && f->access != ACCESS_NONE)
+    if (f->kernel && d->is_located)
         strbuf_printf(out, BODY "by thread (%u,%u,%u) in block (%u,%u,%u)", f->thread[0],
                       f->thread[1], f->thread[2], f->block[0], f->block[1], f->block[2]);
     else if (d->call && !f->kernel)
         strbuf_printf(out, BODY "by a call to %s", d->call);
     else if (f->count > 1)
-        strbuf_puts(out, BODY "here");
+        strbuf_puts(out, BODY "once");
     else
         return;
     if (f->count > 1)
@@ -197,31 +202,39 @@ static void print_object(strbuf *out, const finding *f)
         strbuf_printf(out, ", passed as argument %u", object->argument);
 }
 
+static void print_distance(strbuf *out, const diagnosis *d)
+{
+    words distance = counted(d->distance_bytes, "byte");
+    words offset = grouped(d->finding.address - d->finding.object.base);
+    if (d->place == PLACE_BEFORE)
+        strbuf_printf(out, "%s before the start of ", distance.text);
+    else if (d->place == PLACE_AFTER)
+        strbuf_printf(out, "%s after the end of ", distance.text);
+    else if (d->place == PLACE_ACROSS_END)
+        strbuf_printf(out, "starts at offset %s, and runs %s past the end of ", offset.text,
+                      distance.text);
+    else if (d->place == PLACE_INSIDE && d->distance_bytes)
+        strbuf_printf(out, "%s inside ", distance.text);
+    else
+        strbuf_puts(out, d->place == PLACE_INSIDE ? "at the start of " : "in ");
+}
+
 static void print_place(strbuf *out, const diagnosis *d)
 {
-    static const char *const relations[] = {
-        [PLACE_BEFORE] = "before the start of",
-        [PLACE_INSIDE] = "inside",
-        [PLACE_ACROSS_END] = "past the end of",
-        [PLACE_AFTER] = "after the end of",
-    };
     const finding *f = &d->finding;
+    bool is_null = f->address < NULL_PAGE_BYTES && (!f->space || text_is(f->space, "global"));
     if (f->kind == KIND_MISALIGNED)
         strbuf_printf(out, BODY "address 0x%" PRIx64 " is aligned to only %s\n", f->address,
                       counted(f->address & -f->address, "byte").text);
-    if (d->place == PLACE_UNKNOWN) {
-        bool is_null = f->address < NULL_PAGE_BYTES && (!f->space || text_is(f->space, "global"));
-        if (f->access != ACCESS_NONE && f->kind != KIND_MISALIGNED)
-            strbuf_printf(out, BODY "address 0x%" PRIx64 " is %s\n", f->address,
-                          is_null ? "that of a null pointer" : "in no known object");
-        return;
+    if (f->object.kind != OBJECT_NONE) {
+        strbuf_puts(out, BODY);
+        print_distance(out, d);
+        print_object(out, f);
+        strbuf_puts(out, "\n");
+    } else if (d->is_located && f->kind != KIND_MISALIGNED && f->kind != KIND_USE_AFTER_SCOPE) {
+        strbuf_printf(out, BODY "address 0x%" PRIx64 " is %s\n", f->address,
+                      is_null ? "that of a null pointer" : "in no known object");
     }
-    strbuf_puts(out, BODY);
-    if (d->place == PLACE_ACROSS_END)
-        strbuf_printf(out, "from offset %s to ", grouped(f->address - f->object.base).text);
-    strbuf_printf(out, "%s %s ", counted(d->distance_bytes, "byte").text, relations[d->place]);
-    print_object(out, f);
-    strbuf_puts(out, "\n");
 }
 
 static void print_leak(strbuf *out, const diagnosis *d)
@@ -242,7 +255,7 @@ static void print_finding(strbuf *out, const diagnosis *d)
     const finding *f = &d->finding;
     print_headline(out, d);
     if (f->kernel)
-        print_device_site(out, f);
+        print_device_site(out, d);
     if (f->kind == KIND_LEAK) {
         print_leak(out, d);
     } else {
@@ -254,10 +267,10 @@ static void print_finding(strbuf *out, const diagnosis *d)
     if (f->detail)
         strbuf_printf(out, BODY "%s\n", f->detail);
     if (f->kind != KIND_LEAK)
-        print_stack(out, "allocated", f->object.allocated);
-    print_stack(out, "freed", f->object.freed);
+        print_stack(out, d, "allocated", f->object.allocated);
+    print_stack(out, d, "freed", f->object.freed);
     if (f->kernel)
-        print_stack(out, "launched", f->host);
+        print_stack(out, d, "launched", f->host);
     if (d->lacks_device_lines)
         strbuf_puts(out, BODY "build with -lineinfo to see the kernel's source line\n");
     if (d->lacks_host_lines)
@@ -289,7 +302,7 @@ static void print_final_count(strbuf *out, const diagnosis *d)
     strbuf_printf(out, HEAD "note: %s in all: %s%s%s", counted(f->count, "time").text,
                   finding_kind_name(f->kind), access ? " " : "", access ? access : "");
     if (f->kernel)
-        strbuf_printf(out, " in %s", f->kernel);
+        strbuf_printf(out, " in %s", d->brief_kernel);
     strbuf_puts(out, d->user_frame ? " at " : "\n");
     if (d->user_frame)
         print_frame(out, d->user_frame, "in ");

@@ -170,7 +170,7 @@ TEST(an_access_is_placed_against_its_object)
         const char *wanted;
     } cases[] = {
         {KIND_OUT_OF_BOUNDS, -1, {OBJECT_DEVICE, 0, 80}, "1 byte before the start of an 80-byte"},
-        {KIND_OUT_OF_BOUNDS, 8, {OBJECT_HEAP, 0, 10}, "from offset 8 to 2 bytes past the end of a"},
+        {KIND_OUT_OF_BOUNDS, 8, {OBJECT_HEAP, 0, 10}, "at offset 8, and runs 2 bytes past the end"},
         {KIND_OUT_OF_BOUNDS, 20, {OBJECT_SHARED, 0, 16, "_ZZ1kIiEvPT_E4tile"}, "variable 'tile'\n"},
         {KIND_USE_AFTER_FREE, 8, {OBJECT_DEVICE, 0, 16}, "inside a 16-byte buffer that was freed"},
         {KIND_MISALIGNED, 2, {OBJECT_DEVICE, 0, 16}, "0x2 is aligned to only 2 bytes"},
@@ -187,6 +187,18 @@ TEST(an_access_is_placed_against_its_object)
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         expect(text, cases[i].wanted);
     expect(json(), "\"offset\":-1,");
+}
+
+TEST(an_unordered_launch_names_no_thread_or_size)
+{
+    finding f = overflow(1);
+    f.kind = KIND_USE_BEFORE_ALLOC;
+    f.size_bytes = 0;
+    send(f);
+    finish();
+    expect(text, "Invalid __global__ write: use-before-alloc\n");
+    expect(text, "y[i];\n=========     in a 4,000-byte buffer");
+    assert_null(strstr(json(), "thread"));
 }
 
 TEST(leaks_add_up)
@@ -272,6 +284,8 @@ TEST(names_are_shortened)
     assert_string_equal(demangle_qualified(mem, "_ZN3ops4fillIfEEvPT_i"), "ops::fill");
     assert_string_equal(demangle_qualified(mem, "_ZNK4Grid4sizeEv.isra.0"), "Grid::size");
     assert_string_equal(demangle_qualified(mem, "_ZN12_GLOBAL__N_14stepEv"), "step");
+    assert_string_equal(demangle_briefly(mem, arena_printf(mem, "_Z4sortI300T%0299dEvv", 0)),
+                        "sort<...>");
     assert_string_equal(demangle_bare(mem, "_ZZ4scanPiE4sums"), "sums");
 }
 
@@ -283,6 +297,7 @@ int main(void)
         WITH_REPORT(a_count_that_grows_later_is_not_lost),
         WITH_REPORT(sites_are_lines_where_there_are_lines),
         WITH_REPORT(an_access_is_placed_against_its_object),
+        WITH_REPORT(an_unordered_launch_names_no_thread_or_size),
         WITH_REPORT(leaks_add_up),
         WITH_REPORT(processes_may_send_at_the_same_time),
         WITH_REPORT(notes_and_doubts_are_no_errors),
