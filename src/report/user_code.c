@@ -36,6 +36,8 @@ static bool is_runtime_call(arena *mem, const frame *f)
     const char *name = f->function ? demangle_qualified(mem, f->function) : "";
     if (!text_starts_with(name, "cuda") || !isupper((unsigned char)name[strlen("cuda")]))
         return false;
+    if (text_starts_with(basename(f->module), "libcudart."))
+        return true;
     if (f->file)
         return path_is_toolchain(f->file);
     return !text_starts_with(f->function, "_Z") || strchr(demangle(mem, f->function), '<');
@@ -113,6 +115,6 @@ const char *user_runtime_call(arena *mem, frames stack)
     for (size_t i = 0; i < stack.count && is_foreign(mem, &stack.at[i]); i++)
         if (is_runtime_call(mem, &stack.at[i]))
             outermost = demangle_qualified(mem, stack.at[i].function);
-    /* Per-thread-stream forms end in _ptds or _ptsz. */
-    return outermost ? arena_strndup(mem, outermost, strcspn(outermost, "_")) : NULL;
+    /* Per-thread-stream forms end in _ptds or _ptsz, and a compiler's clones in a dotted suffix. */
+    return outermost ? arena_strndup(mem, outermost, strcspn(outermost, "_.")) : NULL;
 }
