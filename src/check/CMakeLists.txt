@@ -26,3 +26,4 @@ add_executable(warpsan-check
   account.c confirm.c decide.c json.c main.c progress.c query.c relevance.c sarif.c text.c witness.c)
 target_link_libraries(warpsan-check PRIVATE ws_terms ws_front ws_report Threads::Threads m)
 set_target_properties(warpsan-check PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${WARPSAN_LIB_DIR})
+configure_file(omp.h.in ${WARPSAN_LIB_DIR}/include/crt/fallback/omp.h COPYONLY)

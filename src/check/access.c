@@ -195,7 +195,7 @@ static void require_target(machine *m, obligation o, target t)
         o.unknown = why_unresolved(t.offset);
     else if (t.object && !t.object->size)
         o.unknown = "a buffer whose size the program does not show";
-    else if (t.object && t.object->on_host && m->launch)
+    else if (t.object && t.object->on_host && !t.object->is_registered && m->launch)
         o.unknown = "ordinary host memory, which only some devices can reach";
     if (o.unknown || o.access == ACCESS_FREE || !is_bookkeeping(&o))
         VEC_PUSH(NULL, m->trace->obligations, o);

@@ -101,6 +101,8 @@ term *term_floor_mod(term *a, wide divisor)
     term *by = term_const(divisor);
     if (a->op == T_WRAP && POWER_OF_2(wide_abs(a->value)) % divisor == 0)
         a = a->arg[0];
+    if (a->op == T_CONCAT && a->value <= 8 && POWER_OF_2(8 * a->value) % divisor == 0)
+        a = a->arg[0];
     term *rest = term_sub(a, multiples_in(a, divisor));
     if (term_is_const(rest) || term_is_table(rest))
         return over_table(rest, floor_mod_entry, by, 0);

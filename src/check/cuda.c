@@ -45,6 +45,19 @@ static term *run_alias(machine *m, const call *c)
     return term_const(0);
 }
 
+static term *run_host_register(machine *m, const call *c)
+{
+    targets all = pointer_targets(c->arg[0], m->now.path);
+    VEC_EACH (t, all) {
+        if (!t->object || !t->object->on_host || t->object->is_registered)
+            continue;
+        t->object->is_registered = true;
+        VEC_PUSH(m->mem, m->device_objects, t->object);
+    }
+    VEC_FREE(all);
+    return term_const(0);
+}
+
 static term *copy(machine *m, const call *c, term *to, term *from, term *size)
 {
     require_access(m, ACCESS_WRITE, to, size, api_name(m, c));
@@ -259,7 +272,7 @@ const model cuda_models[] = {
     {"cuMemset*", run_unmodelled_access},
     {"cudaMemPrefetchAsync", call_succeed},
     {"cudaMemAdvise", call_succeed},
-    {"cudaHostRegister", call_succeed},
+    {"cudaHostRegister", run_host_register, 1},
     {"cudaHostUnregister", call_succeed},
     {"cudaStreamAttachMemAsync", call_succeed},
     {"cudaDeviceGetAttribute", run_get_attribute, 2},

@@ -295,6 +295,22 @@ static term *run_uniform_int(machine *m, const call *c)
     return term_min(term_max(drawn, low), high);
 }
 
+/* NVIDIA's samples, and the many programs that copy their helper, take options as -name=value. */
+static term *run_named_option(machine *m, const call *c)
+{
+    const char *name = c->arg[2]->op == T_ADDRESS ? c->arg[2]->object->text : NULL;
+    if (!name)
+        return NULL;
+    const char *key = arena_printf(m->mem, c->variant ? "option -%s" : "presence of -%s", name);
+    term *value = strmap_get(&m->named_options, str_of(key));
+    if (!value) {
+        value = c->variant ? fresh_input(32, key) : term_var(SYM_INPUT, (range){0, 1}, key);
+        value->newest = 0;
+        strmap_put(m->mem, &m->named_options, str_of(key), value);
+    }
+    return value;
+}
+
 static term *run_tell(machine *m, const call *c)
 {
     (void)m;
@@ -351,6 +367,8 @@ const model input_models[] = {
     {"_ZNSt24uniform_int_distributionImEcl*", run_uniform_int, 2, false},
     {"_ZNSt25uniform_real_distribution*", call_ignore},
     {"_ZNSt19normal_distribution*", call_ignore},
+    {"_Z16checkCmdLineFlagiPPKcS0_", run_named_option, 3, false},
+    {"_Z21getCmdLineArgumentIntiPPKcS0_", run_named_option, 3, true},
     {"ftell", run_tell},
     {"_ZNSi5tellgEv", run_tell, 0, true},
     {STRING_MEMBER("C2IS3_EEPKcRKS3_"), run_string_from_text, 2},

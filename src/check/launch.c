@@ -16,7 +16,7 @@ static bool is_per_block(const object *o)
 
 static bool is_private(const object *o)
 {
-    return o->kind == OBJECT_STACK || o->kind == OBJECT_PARAMETER;
+    return !o->on_host && (o->kind == OBJECT_STACK || o->kind == OBJECT_PARAMETER);
 }
 
 static bool is_one_dimensional(term *const size[3])

@@ -18,6 +18,11 @@ static term *run_calloc(machine *m, const call *c)
     return allocate(m, size, content_filled(term_const(0)));
 }
 
+static term *run_mmap(machine *m, const call *c)
+{
+    return allocate(m, call_unsigned(c, 1), content_opaque("mapped memory"));
+}
+
 static term *run_posix_memalign(machine *m, const call *c)
 {
     memory_store(m, c->arg[0], 8, allocate(m, call_unsigned(c, 2), content_uninitialised()));
@@ -160,6 +165,7 @@ const model libc_models[] = {
     {"_Znam*", run_malloc, 1},
     {"aligned_alloc", run_malloc, 2, 1},
     {"memalign", run_malloc, 2, 1},
+    {"mmap", run_mmap, 2},
     {"calloc", run_calloc, 2},
     {"realloc", run_realloc, 2},
     {"posix_memalign", run_posix_memalign, 3},

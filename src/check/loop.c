@@ -16,7 +16,8 @@ static const char written_in_loop[] = "memory that a loop writes irregularly";
 /* An object whose changes are not a few scalars. */
 typedef struct {
     object *object;
-    content *placeholder;
+    content *placeholder; /* for what earlier iterations left */
+    const content *at_header;
 } region;
 
 typedef struct {
@@ -80,7 +81,12 @@ static edge header_state(summary *s, bool closed)
     start.values = ARENA_ARRAY(s->m->mem, term *, start.to->phi_count + 1);
     VEC_EACH (each, s->regions) {
         slot held = memory_get(start.state.memory, each->object);
-        held.content = each->placeholder = content_opaque(written_in_loop);
+        each->placeholder = content_opaque(written_in_loop);
+        bool knows_first = closed && !s->m->launch && s->launches;
+        held.content = each->at_header =
+            knows_first
+                ? content_merge(term_ge(term_const(0), s->r.k), held.content, each->placeholder)
+                : each->placeholder;
         start.state.memory = memory_put(start.state.memory, held);
     }
     for (size_t i = 0; i < s->r.variables.count; i++) {
@@ -320,7 +326,7 @@ static void summarise_regions(summary *s, const pass *p, repetition runs)
 {
     VEC_EACH (each, s->regions) {
         effects done = {0};
-        content_effects(memory_get(p->back.state.memory, each->object).content, each->placeholder,
+        content_effects(memory_get(p->back.state.memory, each->object).content, each->at_header,
                         &done);
         const content *before = memory_get(s->entry.state.memory, each->object).content;
         content_redirect(each->placeholder, content_repeated(before, done, runs, written_in_loop));

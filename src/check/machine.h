@@ -68,6 +68,7 @@ typedef struct {
 
     object *argument_text;
     uint64_t options_read;
+    strmap named_options;
 
 } machine;
 

@@ -20,8 +20,9 @@ typedef struct content content;
 typedef struct object {
     uint32_t id;
     object_kind kind;
-    bool on_host; /* ordinary host memory, or a function */
-    bool racy;    /* the running kernel's other threads may write it */
+    bool on_host;       /* ordinary host memory, or a function */
+    bool is_registered; /* so that kernels may use it all the same */
+    bool racy;          /* the running kernel's other threads may write it */
     const char *name;
     unsigned name_depth; /* of the call that named it */
     term *address;

@@ -3,6 +3,9 @@
 #pragma clang system_header
 
 #include <cmath>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
 #include <type_traits>
 
 #define __CUDACC_EXTENDED_LAMBDA__ 1
