@@ -82,7 +82,8 @@ static ir_val info_of_named(rewriter *w, const root *r)
 {
     root_state *state = &w->roots[r->id];
     if (!state->number) {
-        VEC_PUSH(w->mem, w->twin->layout->objects, (twin_object){r, r->symbol ? r->symbol->space : SPACE_LOCAL});
+        VEC_PUSH(w->mem, w->twin->layout->objects,
+                 (twin_object){r, r->symbol ? r->symbol->space : SPACE_LOCAL});
         state->number = w->twin->layout->objects.count;
     }
     ptx_space space = r->symbol ? variable_space(r->symbol) : SPACE_LOCAL;

@@ -113,13 +113,28 @@ static ir_val visible_frames(const rewriter *w, const ssa_value *v)
     return w->frame;
 }
 
+/* In a loop, the next pointer often lies in the same object as the last, or ends a list. */
+static ir_val emit_is_unchanged(rewriter *w, ir_builder *b, ir_val pointer, ir_bounds last)
+{
+    ir_builder start = builder_before(w, w->start);
+    move_bounds(&start, IR_NONE, last, bounds_of_root(w, &start, NULL));
+    ir_val is_base = IR_OP(b, TY_PRED, "setp.eq.s64", pointer, last.lo);
+    IR_EMIT(b, "and.b32", last.info, last.info, ir_imm(~BOUNDS_FIRM));
+    IR_EMIT_IF(b, is_base, "or.b32", last.info, last.info, ir_imm(BOUNDS_FIRM));
+    ir_val is_null = IR_OP(b, TY_PRED, "setp.eq.s64", pointer, ir_imm(0));
+    move_bounds(b, is_null, last, bounds_of_root(w, b, NULL));
+    return ir_or(b, is_null, emit_holds(b, last.lo, last.hi, pointer));
+}
+
 void emit_look_up(rewriter *w, const root *r, ir_bounds to)
 {
     const ssa_value *v = r->value;
     ir_val pointer = ir_symbol(v->reg), location = emit_location(w, v), is_hit;
     ir_builder b = place_look_up(w, v), cold = builder_out_of_line(w);
-    move_bounds(&b, IR_NONE, to, emit_probe(w, &b, pointer, &is_hit));
     ir_val miss = ir_label(&b), resume = ir_label(&b);
+    if (v->block->loop && !w->twin->has_escapes)
+        ir_branch(&b, emit_is_unchanged(w, &b, pointer, to), resume);
+    move_bounds(&b, IR_NONE, to, emit_probe(w, &b, pointer, &is_hit));
     ir_branch(&b, ir_not(is_hit), miss);
     ir_place(&b, resume);
 

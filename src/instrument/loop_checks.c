@@ -123,8 +123,14 @@ static ir_val emit_first(loop_test *t, ir_val x)
     return x;
 }
 
+/* Strides are mostly constants, and the assembler folds a division only if it sees its divisor. */
 static ir_val emit_binary(loop_test *t, const char *op, unsigned bits, ir_val x, ir_val y)
 {
+    bool adds = text_is(op, "add.s"), subtracts = text_is(op, "sub.s");
+    if (x.kind == OPND_INT && y.kind == OPND_INT && (adds || subtracts)) {
+        uint64_t result = adds ? (uint64_t)x.value + y.value : (uint64_t)x.value - y.value;
+        return ir_imm(bits == 32 ? (int32_t)result : (int64_t)result);
+    }
     return IR_OP(&t->b, bits == 64 ? TY_B64 : TY_B32, ir_name(&t->b, "%s%u", op, bits), x, y);
 }
 
@@ -182,11 +188,14 @@ static ir_val emit_step(loop_test *t, const ssa_value *phi)
     induction_find(t->ssa, phi, &step);
     for (unsigned i = 0; i < step.count; i++) {
         const ptx_instr *instr = step.terms[i].instr;
-        ir_val inputs[3];
+        ir_val inputs[3] = {0};
         for (uint32_t at = 1; at < instr->operand_count; at++)
             inputs[at - 1] = at == step.terms[i].operand ? sum : emit_first(t, instr->operands[at]);
-        sum =
-            ir_compute(&t->b, phi->reg->type, instr->name->text, inputs, instr->operand_count - 1);
+        if (ptx_opcode(instr) == OP_MAD)
+            sum = ir_compute(&t->b, phi->reg->type, instr->name->text, inputs, 3);
+        else
+            sum = emit_binary(t, ptx_opcode(instr) == OP_ADD ? "add.s" : "sub.s",
+                              ptx_type_bits(phi->reg->type), inputs[0], inputs[1]);
     }
     return sum;
 }
@@ -227,19 +236,30 @@ static bool continues_on(const loop_test *t)
     return (t->exit_branch == t->back_branch) != t->exit_branch->guard.negated;
 }
 
+static void make_positive(loop_test *t, ir_val *closing, ir_val *gap, unsigned bits)
+{
+    ir_val negated = emit_binary(t, "sub.s", bits, ir_imm(0), *gap);
+    if (closing->kind == OPND_INT) {
+        *gap = closing->value < 0 ? negated : *gap;
+        *closing =
+            ir_imm(closing->value < 0 ? -MAX(closing->value, -INT64_MAX) : MAX(closing->value, 1));
+        return;
+    }
+    ptx_type type = closing->symbol->type;
+    ir_val is_falling =
+        IR_OP(&t->b, TY_PRED, ir_name(&t->b, "setp.lt.s%u", bits), *closing, ir_imm(0));
+    *gap = IR_OP(&t->b, type, ir_name(&t->b, "selp.b%u", bits), negated, *gap, is_falling);
+    *closing = IR_OP(&t->b, type, ir_name(&t->b, "abs.s%u", bits), *closing);
+    *closing = emit_binary(t, "max.s", bits, *closing, ir_imm(1));
+}
+
 /* The gap between the two sides closes by a fixed amount in each iteration. */
 static ir_val guess_last_iteration(loop_test *t, const progression sides[2], unsigned bits)
 {
     const ptx_instr *c = t->comparison;
     ir_val gap = emit_binary(t, "sub.s", bits, sides[1].first, sides[0].first);
     ir_val closing = emit_binary(t, "sub.s", bits, sides[0].stride, sides[1].stride);
-    ptx_type type = bits == 64 ? TY_B64 : TY_B32;
-    ir_val is_falling =
-        IR_OP(&t->b, TY_PRED, ir_name(&t->b, "setp.lt.s%u", bits), closing, ir_imm(0));
-    ir_val negated = emit_binary(t, "sub.s", bits, ir_imm(0), gap);
-    gap = IR_OP(&t->b, type, ir_name(&t->b, "selp.b%u", bits), negated, gap, is_falling);
-    closing = IR_OP(&t->b, type, ir_name(&t->b, "abs.s%u", bits), closing);
-    closing = emit_binary(t, "max.s", bits, closing, ir_imm(1));
+    make_positive(t, &closing, &gap, bits);
     bool allows_equal = ptx_has(c, "le") || ptx_has(c, "ge") || ptx_has(c, "ls") ||
                         ptx_has(c, "hs") || ptx_has(c, "eq");
     gap = emit_binary(t, "add.s", bits, gap, closing);

@@ -62,8 +62,8 @@ static ir_val emit_is_allowed(rewriter *w, ir_builder *b, const check *c)
                                                             : bounds_of_root(w, b, s->root);
     ir_val answer = ir_register(b, TY_B32);
     ir_call(b, runtime_function(w, "__warpsan_check"), &answer, 1,
-            IR_LIST(address, size, ir_imm(s->align_bytes), object.lo, object.hi, object.info,
-                    ir_imm(c->place), w->origin, w->frame));
+            IR_LIST(address, object.lo, object.hi, w->origin, w->frame, size, object.info,
+                    ir_imm(c->place << ALIGNMENT_BITS | s->align_bytes)));
     return IR_OP(b, TY_PRED, "setp.ne.b32", answer, ir_imm(0));
 }
 
@@ -107,6 +107,7 @@ static void emit_dropped(ir_builder *b, const ptx_instr *instr, ir_val guard)
 
 void emit_checked_copy(rewriter *w, ir_builder *b, const ptx_instr *instr)
 {
+
     if (!checks_of(w, instr)) {
         ir_copy(b, instr);
         return;

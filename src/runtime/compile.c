@@ -12,8 +12,8 @@ enum { LOG_BYTES = 2048, FULL_OPTIMISATION = 4 };
 
 typedef struct {
     char log[LOG_BYTES];
-    CUjit_option names[3];
-    void *values[3];
+    CUjit_option names[4];
+    void *values[4];
 } jit_options;
 
 static void *option_value(uintptr_t number)
@@ -21,24 +21,25 @@ static void *option_value(uintptr_t number)
     return (void *)number; /* NOLINT(performance-no-int-to-ptr) */
 }
 
-static void set_options(jit_options *o, bool optimise)
+static void set_options(jit_options *o, compile_job job)
 {
     *o = (jit_options){.names = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
-                                 CU_JIT_OPTIMIZATION_LEVEL},
+                                 CU_JIT_OPTIMIZATION_LEVEL, CU_JIT_MAX_REGISTERS},
                        .values = {o->log, option_value(LOG_BYTES - 1),
-                                  option_value(optimise ? FULL_OPTIMISATION : 0)}};
+                                  option_value(job.optimise ? FULL_OPTIMISATION : 0),
+                                  option_value(job.max_registers)}};
 }
 
-static const char *cache_path(arena *mem, const context *c, str text, bool optimise)
+static const char *cache_path(arena *mem, const context *c, compile_job job)
 {
     struct {
         int driver_version, sm, optimise;
         char device_name[64];
-    } target = {0, (int)c->sm, optimise};
+    } target = {0, (int)c->sm, job.optimise};
     DRIVER(cuDriverGetVersion)(&target.driver_version);
     DRIVER(cuDeviceGetName)(target.device_name, sizeof target.device_name, c->device);
     XXH128_hash_t key =
-        XXH3_128bits_withSeed(text.at, text.length, XXH3_64bits(&target, sizeof target));
+        XXH3_128bits_withSeed(job.text.at, job.text.length, XXH3_64bits(&target, sizeof target));
     return arena_printf(mem, "%s/%016" PRIx64 "%016" PRIx64 ".twin", settings()->cache_folder,
                         key.high64, key.low64);
 }
@@ -68,17 +69,17 @@ static void store(const char *path, str code)
 }
 
 /* The linker is the one documented way to get at the machine code. */
-static bool link_and_store(str text, bool optimise, const char *path, CUmodule *out)
+static bool link_and_store(compile_job job, const char *path, CUmodule *out)
 {
     jit_options options;
     CUlinkState link;
     void *code;
     size_t size_bytes;
-    set_options(&options, optimise);
+    set_options(&options, job);
     if (DRIVER(cuLinkCreate_v2)(COUNT_OF(options.names), options.names, options.values, &link))
         return false;
-    bool is_loaded = !DRIVER(cuLinkAddData_v2)(link, CU_JIT_INPUT_PTX, (void *)text.at,
-                                               text.length + 1, "twin", 0, NULL, NULL) &&
+    bool is_loaded = !DRIVER(cuLinkAddData_v2)(link, CU_JIT_INPUT_PTX, (void *)job.text.at,
+                                               job.text.length + 1, "twin", 0, NULL, NULL) &&
                      !DRIVER(cuLinkComplete)(link, &code, &size_bytes) &&
                      !DRIVER(cuModuleLoadData)(out, code);
     if (is_loaded)
@@ -87,19 +88,19 @@ static bool link_and_store(str text, bool optimise, const char *path, CUmodule *
     return is_loaded;
 }
 
-status compile_and_load(const context *c, str text, bool optimise, CUmodule *out, diag *d)
+status compile_and_load(const context *c, compile_job job, CUmodule *out, diag *d)
 {
     if (*settings()->cache_folder) {
         arena *mem = arena_create();
-        const char *path = cache_path(mem, c, text, optimise);
-        bool is_loaded = load_cached(mem, path, out) || link_and_store(text, optimise, path, out);
+        const char *path = cache_path(mem, c, job);
+        bool is_loaded = load_cached(mem, path, out) || link_and_store(job, path, out);
         arena_destroy(mem);
         if (is_loaded)
             return ST_OK;
     }
     jit_options options;
-    set_options(&options, optimise);
-    CUresult result = DRIVER(cuModuleLoadDataEx)(out, text.at, COUNT_OF(options.names),
+    set_options(&options, job);
+    CUresult result = DRIVER(cuModuleLoadDataEx)(out, job.text.at, COUNT_OF(options.names),
                                                  options.names, options.values);
     if (result == CUDA_SUCCESS)
         return ST_OK;

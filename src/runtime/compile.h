@@ -5,8 +5,12 @@
 #include "base/str.h"
 #include "runtime/context.h"
 
-/* `text` is terminated. Code built with -G is compiled without optimisation, as the original was,
- * so that floating-point operations are not fused. */
-status compile_and_load(const context *c, str text, bool optimise, CUmodule *out, diag *d);
+typedef struct {
+    str text;               /* terminated */
+    bool optimise;          /* not if the original was not, or results could round differently */
+    unsigned max_registers; /* for its device functions */
+} compile_job;
+
+status compile_and_load(const context *c, compile_job job, CUmodule *out, diag *d);
 
 #endif

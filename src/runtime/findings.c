@@ -97,6 +97,14 @@ static const char *space_name(const place_record *place, object_kind kind)
     return kind == OBJECT_STACK ? "local" : "global";
 }
 
+/* Mappings that touch are one object, and unmapping its end leaves a shorter one. */
+static bool runs_into_unmapped(const device_report *r)
+{
+    const object *there = objects_find(r->address);
+    return there && there->kind == OBJECT_MAPPED && there->state != STATE_LIVE &&
+           (there->start == (uint64_t)r->object.hi || there->end == (uint64_t)r->object.lo);
+}
+
 static void classify(arena *mem, const device_report *r, finding *f)
 {
     static const finding_kind kinds[] = {
@@ -106,7 +114,7 @@ static void classify(arena *mem, const device_report *r, finding *f)
         [FAULT_DOUBTFUL] = KIND_OUT_OF_BOUNDS,      [FAULT_UNKNOWN_MEMORY] = KIND_WILD_ACCESS};
     f->kind = kinds[r->kind];
     f->doubtful = r->kind == FAULT_DOUBTFUL;
-    if (f->kind == KIND_WILD_ACCESS)
+    if (f->kind == KIND_WILD_ACCESS || (r->kind == FAULT_OUT_OF_BOUNDS && runs_into_unmapped(r)))
         explain_missing_object(mem, f);
     else if (r->object.lo)
         f->object = describe_bounds(mem, r);

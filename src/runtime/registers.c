@@ -7,7 +7,7 @@ enum {
     BANK_REGISTERS = 16384,
     WARP_THREADS = 32,
     REGISTER_STEP = 8,
-    MAX_REGISTERS = 255,
+
     MAX_BLOCK_THREADS = 1024,
     SPARE_REGISTERS = 0,
 };
@@ -20,9 +20,8 @@ static unsigned registers_for_blocks(unsigned blocks, unsigned threads)
                MAX_REGISTERS);
 }
 
-unsigned registers_for_launch(CUfunction original, const context *c, block_shape shape)
+unsigned registers_for_launch(CUfunction original, block_shape shape)
 {
-    (void)c;
     unsigned launchable_limit = registers_for_blocks(1, shape.threads);
     int blocks = 0, used = 0;
     DRIVER(cuFuncGetAttribute)(&used, CU_FUNC_ATTRIBUTE_NUM_REGS, original);

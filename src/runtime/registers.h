@@ -4,7 +4,9 @@
 
 #include "runtime/twin.h"
 
-unsigned registers_for_launch(CUfunction original, const context *c, block_shape shape);
+enum { MAX_REGISTERS = 255 };
+
+unsigned registers_for_launch(CUfunction original, block_shape shape);
 
 /* Few enough for any block that the original accepts. */
 unsigned registers_for_any_block(const module *m, const char *kernel_name);

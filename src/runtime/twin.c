@@ -22,6 +22,7 @@ typedef struct {
     twin_layout layout;
     VEC(CUdeviceptr) addresses; /* of the borrowed variables */
     const char *missing_variable;
+    compile_job job;
 } build;
 
 bool joint_twin_owns(module_code *code, const char *variable)
@@ -57,10 +58,12 @@ static bool borrows(const ptx_symbol *v, void *data)
 
 static unsigned register_limit(const ptx_function *entry, void *data)
 {
-    const build *b = data;
-    if (b->twin->kernel)
-        return b->twin->register_limit;
-    return registers_for_any_block(b->code->module, entry->symbol->name);
+    build *b = data;
+    unsigned limit = b->twin->kernel
+                         ? b->twin->register_limit
+                         : registers_for_any_block(b->code->module, entry->symbol->name);
+    b->job.max_registers = MIN(b->job.max_registers, limit);
+    return limit;
 }
 
 static CUresult write_variable(const build *b, const char *name, uint64_t offset_bytes,
@@ -136,16 +139,17 @@ static status instrument_and_load(build *b, diag *d)
                                   .register_limit = register_limit,
                                   .context = b};
     strbuf text = {0};
-    bool optimise = !b->program->module->is_debug;
+    b->job =
+        (compile_job){.optimise = !b->program->module->is_debug, .max_registers = MAX_REGISTERS};
     status st =
         context_prepare_for_twins(b->context, b->program->allocates || b->program->frees, d);
     if (st == ST_OK)
         st = instrument(b->program, &options, &b->layout, &text, d);
     if (st == ST_OK && b->missing_variable)
         st = DIAG(d, ST_NOT_FOUND, "the driver does not know its variable %s", b->missing_variable);
+    b->job.text = (str){text.at, text.length};
     if (st == ST_OK)
-        st = compile_and_load(b->context, (str){text.at, text.length}, optimise, &b->twin->module,
-                              d);
+        st = compile_and_load(b->context, b->job, &b->twin->module, d);
     strbuf_free(&text);
     if (st != ST_OK)
         return st;
@@ -268,7 +272,7 @@ static twin *own_twin(const launchable *l, const launch_plan *plan, context *c, 
 {
     kernel *k = l->kernel;
     const site_needs *needs = settings()->proofs == PROOFS_ON ? plan->needs : NULL;
-    unsigned limit = registers_for_launch(l->original, c, shape), count = 0;
+    unsigned limit = registers_for_launch(l->original, shape), count = 0;
     twin *wider = NULL;
     VEC_EACH (at, k->code->twins) {
         twin *t = *at;

@@ -75,6 +75,8 @@ typedef enum { BLOCK_LIVE = 1, BLOCK_FREED } heap_state;
 /* A place in the code: the twin's number in the high half, and the place's in the low. */
 typedef uint64_t code_place;
 
+enum { ALIGNMENT_BITS = 8 }; /* where a place's number and an alignment share a word */
+
 typedef struct {
     uint64_t base; /* 0 in a free entry */
     uint64_t size_bytes : 56, state : 8;

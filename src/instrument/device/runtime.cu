@@ -61,12 +61,14 @@ ABI_FUNCTION fault_kind judge(int64_t address, uint32_t size_bytes, bounds &root
     return there.hi == root.lo ? fault_kind{} : FAULT_OUT_OF_BOUNDS;
 }
 
-/* Returns whether the access may go ahead. */
-extern "C" __device__ uint32_t __warpsan_check(int64_t address, uint32_t size_bytes,
-                                               uint32_t align_bytes, int64_t lo, int64_t hi,
-                                               uint32_t info, uint32_t place, call_origin origin,
-                                               const stack_frame *frame)
+/* Returns whether the access may go ahead. Any more arguments would not fit in registers. */
+extern "C" __device__ uint32_t __warpsan_check(int64_t address, int64_t lo, int64_t hi,
+                                               call_origin origin, const stack_frame *frame,
+                                               uint32_t size_bytes, uint32_t info,
+                                               uint32_t place_and_alignment)
 {
+    uint32_t place = place_and_alignment >> ALIGNMENT_BITS,
+             align_bytes = place_and_alignment % (1 << ALIGNMENT_BITS);
     if (!size_bytes)
         return true;
     bounds root = {lo, hi, info};
