@@ -186,18 +186,17 @@ static void print()
 }
 
 // Ignores the failure, as a careless program would.
-static void use_array()
+static void share_memory()
 {
-    cudaArray_t array;
-    cudaChannelFormatDesc format = cudaCreateChannelDesc<float>();
-    cudaMallocArray(&array, &format, 8, 8);
-    cudaMallocArray(&array, &format, 8, 8);
+    cudaIpcMemHandle_t handle;
+    cudaIpcGetMemHandle(&handle, nullptr);
+    cudaIpcGetMemHandle(&handle, nullptr);
 }
 
 int main(int argc, char **argv)
 {
     if (argc > 1) {
-        (std::strcmp(argv[1], "print") ? use_array : print)();
+        (std::strcmp(argv[1], "print") ? share_memory : print)();
         return 0;
     }
     symbols();

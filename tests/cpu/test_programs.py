@@ -30,6 +30,10 @@ class Runtime(unittest.TestCase):
             done = unchecked(program, WARPSAN_CPU_DEVICES="2")
             self.assertEqual((done.returncode, done.stderr), (0, ""), program)
 
+    def test_textures_and_surfaces(self):
+        done = unchecked("./textures")
+        self.assertEqual((done.returncode, done.stderr), (0, ""))
+
     def test_kernel_output_appears_when_the_program_waits(self):
         done = unchecked("./runtime", "print")
         self.assertEqual(done.stdout, "launched\nfrom the kernel\nwaited\n")
@@ -61,7 +65,8 @@ class Messages(unittest.TestCase):
         self.assert_fails_once(checked(sys.executable, "-c", script), "uses cuBLAS")
 
     def test_missing_function_is_named(self):
-        self.assert_fails_once(checked("./runtime", "array"), "cudaMallocArray is not implemented")
+        done = checked("./runtime", "share")
+        self.assert_fails_once(done, "cudaIpcGetMemHandle is not implemented")
 
     def test_bad_setting_is_named(self):
         done = unchecked("./runtime", "print", WARPSAN_CPU_DEVICES="many")

@@ -107,10 +107,9 @@ cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_
     return DRIVER(PTSZ(cuMemcpy2DAsync_v2)(&copy, stream));
 }
 
-/* Arrays cannot be created, so a copy that names one is invalid. */
-cudaError_t copy_to_driver(const struct cudaMemcpy3DParms *p, CUDA_MEMCPY3D *out)
+/* Counts everything along a row in bytes. */
+static cudaError_t describe_3d(const struct cudaMemcpy3DParms *p, CUDA_MEMCPY3D *out)
 {
-    REQUIRE(p && !p->srcArray && !p->dstArray);
     REQUIRE_DIRECTION(p->kind);
     *out = (CUDA_MEMCPY3D){
         ENDPOINTS(p->kind, p->dstPtr.ptr, p->dstPtr.pitch, p->srcPtr.ptr, p->srcPtr.pitch),
@@ -125,7 +124,42 @@ cudaError_t copy_to_driver(const struct cudaMemcpy3DParms *p, CUDA_MEMCPY3D *out
         .WidthInBytes = p->extent.width,
         .Height = p->extent.height,
         .Depth = p->extent.depth,
+        .srcArray = (CUarray)p->srcArray,
+        .dstArray = (CUarray)p->dstArray,
     };
+    if (p->srcArray) {
+        REQUIRE_OR(out->srcMemoryType != CU_MEMORYTYPE_HOST, cudaErrorInvalidMemcpyDirection);
+        out->srcMemoryType = CU_MEMORYTYPE_ARRAY;
+    }
+    if (p->dstArray) {
+        REQUIRE_OR(out->dstMemoryType != CU_MEMORYTYPE_HOST, cudaErrorInvalidMemcpyDirection);
+        out->dstMemoryType = CU_MEMORYTYPE_ARRAY;
+    }
+    return cudaSuccess;
+}
+
+/* The runtime counts a place in an array, and the width of a copy with one, in its elements. */
+static cudaError_t count_units(cudaArray_const_t from, cudaArray_const_t to, size_t units[3])
+{
+    size_t row_bytes;
+    units[0] = units[1] = 1;
+    if (from)
+        TRY(array_measure(from, &units[0], &row_bytes));
+    if (to)
+        TRY(array_measure(to, &units[1], &row_bytes));
+    units[2] = from ? units[0] : units[1];
+    return cudaSuccess;
+}
+
+cudaError_t copy_to_driver(const struct cudaMemcpy3DParms *p, CUDA_MEMCPY3D *out)
+{
+    REQUIRE(p);
+    size_t units[3];
+    TRY(count_units(p->srcArray, p->dstArray, units));
+    TRY(describe_3d(p, out));
+    out->srcXInBytes *= units[0];
+    out->dstXInBytes *= units[1];
+    out->WidthInBytes *= units[2];
     return cudaSuccess;
 }
 
@@ -139,12 +173,18 @@ struct cudaMemcpy3DParms copy_from_driver(const CUDA_MEMCPY3D *c)
     const void *from =
         c->srcMemoryType == CU_MEMORYTYPE_HOST ? c->srcHost : pointer_at(c->srcDevice);
     void *to = c->dstMemoryType == CU_MEMORYTYPE_HOST ? c->dstHost : pointer_at(c->dstDevice);
+    cudaArray_t source = c->srcMemoryType == CU_MEMORYTYPE_ARRAY ? (cudaArray_t)c->srcArray : NULL;
+    cudaArray_t target = c->dstMemoryType == CU_MEMORYTYPE_ARRAY ? (cudaArray_t)c->dstArray : NULL;
+    size_t units[3] = {1, 1, 1};
+    count_units(source, target, units);
     return (struct cudaMemcpy3DParms){
-        .srcPos = {c->srcXInBytes, c->srcY, c->srcZ},
+        .srcArray = source,
+        .dstArray = target,
+        .srcPos = {c->srcXInBytes / units[0], c->srcY, c->srcZ},
         .srcPtr = {(void *)from, c->srcPitch, c->WidthInBytes, c->srcHeight},
-        .dstPos = {c->dstXInBytes, c->dstY, c->dstZ},
+        .dstPos = {c->dstXInBytes / units[1], c->dstY, c->dstZ},
         .dstPtr = {to, c->dstPitch, c->WidthInBytes, c->dstHeight},
-        .extent = {c->WidthInBytes, c->Height, c->Depth},
+        .extent = {c->WidthInBytes / units[2], c->Height, c->Depth},
         .kind = kind,
     };
 }
@@ -162,6 +202,102 @@ cudaError_t cudaMemcpy3DAsync(const struct cudaMemcpy3DParms *p, cudaStream_t st
     TRY(copy_to_driver(p, &copy));
     return DRIVER(PTSZ(cuMemcpy3DAsync_v2)(&copy, stream));
 }
+
+/* ---- Arrays in two dimensions ---- */
+
+#define TO_ARRAY(array, x_bytes, y) .dstArray = (array), .dstPos = {x_bytes, y}
+#define FROM_ARRAY(array, x_bytes, y) .srcArray = (cudaArray_t)(array), .srcPos = {x_bytes, y}
+
+/* `stream` is NULL for a copy that waits. */
+static cudaError_t copy_plane(struct cudaMemcpy3DParms p, size_t width_bytes, size_t height,
+                              enum cudaMemcpyKind kind, const cudaStream_t *stream)
+{
+    size_t pitch = p.srcArray ? p.dstPtr.pitch : p.srcPtr.pitch;
+    REQUIRE_OR((p.srcArray && p.dstArray) || height <= 1 || width_bytes <= pitch,
+               cudaErrorInvalidPitchValue);
+    p.extent = (struct cudaExtent){width_bytes, height, 1};
+    p.kind = kind;
+    CUDA_MEMCPY3D copy;
+    TRY(describe_3d(&p, &copy));
+    return DRIVER(stream ? PTSZ(cuMemcpy3DAsync_v2)(&copy, *stream) : PTDS(cuMemcpy3D_v2)(&copy));
+}
+
+cudaError_t cudaMemcpy2DToArray(cudaArray_t to, size_t x_bytes, size_t y, const void *from,
+                                size_t pitch, size_t width_bytes, size_t height,
+                                enum cudaMemcpyKind kind)
+{
+    struct cudaMemcpy3DParms p = {TO_ARRAY(to, x_bytes, y), .srcPtr = {(void *)from, pitch}};
+    return copy_plane(p, width_bytes, height, kind, NULL);
+}
+
+cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t to, size_t x_bytes, size_t y, const void *from,
+                                     size_t pitch, size_t width_bytes, size_t height,
+                                     enum cudaMemcpyKind kind, cudaStream_t stream)
+{
+    struct cudaMemcpy3DParms p = {TO_ARRAY(to, x_bytes, y), .srcPtr = {(void *)from, pitch}};
+    return copy_plane(p, width_bytes, height, kind, &stream);
+}
+
+cudaError_t cudaMemcpy2DFromArray(void *to, size_t pitch, cudaArray_const_t from, size_t x_bytes,
+                                  size_t y, size_t width_bytes, size_t height,
+                                  enum cudaMemcpyKind kind)
+{
+    struct cudaMemcpy3DParms p = {FROM_ARRAY(from, x_bytes, y), .dstPtr = {to, pitch}};
+    return copy_plane(p, width_bytes, height, kind, NULL);
+}
+
+cudaError_t cudaMemcpy2DFromArrayAsync(void *to, size_t pitch, cudaArray_const_t from,
+                                       size_t x_bytes, size_t y, size_t width_bytes, size_t height,
+                                       enum cudaMemcpyKind kind, cudaStream_t stream)
+{
+    struct cudaMemcpy3DParms p = {FROM_ARRAY(from, x_bytes, y), .dstPtr = {to, pitch}};
+    return copy_plane(p, width_bytes, height, kind, &stream);
+}
+
+cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t to, size_t to_x_bytes, size_t to_y,
+                                     cudaArray_const_t from, size_t from_x_bytes, size_t from_y,
+                                     size_t width_bytes, size_t height, enum cudaMemcpyKind kind)
+{
+    struct cudaMemcpy3DParms p = {TO_ARRAY(to, to_x_bytes, to_y),
+                                  FROM_ARRAY(from, from_x_bytes, from_y)};
+    return copy_plane(p, width_bytes, height, kind, NULL);
+}
+
+/* Copies a run of bytes that goes on from one row of the array to the next. */
+static cudaError_t copy_run(struct cudaMemcpy3DParms p, size_t size_bytes, enum cudaMemcpyKind kind)
+{
+    struct cudaPos *place = p.dstArray ? &p.dstPos : &p.srcPos;
+    struct cudaPitchedPtr *memory = p.dstArray ? &p.srcPtr : &p.dstPtr;
+    size_t element_bytes, row_bytes;
+    TRY(array_measure(p.dstArray ? p.dstArray : p.srcArray, &element_bytes, &row_bytes));
+    REQUIRE(place->x < row_bytes);
+    memory->pitch = row_bytes;
+    while (size_bytes) {
+        size_t width_bytes = MIN(size_bytes, row_bytes - place->x);
+        size_t rows = width_bytes == row_bytes ? size_bytes / row_bytes : 1;
+        TRY(copy_plane(p, width_bytes, rows, kind, NULL));
+        *place = (struct cudaPos){0, place->y + rows};
+        memory->ptr = (char *)memory->ptr + width_bytes * rows;
+        size_bytes -= width_bytes * rows;
+    }
+    return cudaSuccess;
+}
+
+cudaError_t cudaMemcpyToArray(cudaArray_t to, size_t x_bytes, size_t y, const void *from,
+                              size_t size_bytes, enum cudaMemcpyKind kind)
+{
+    struct cudaMemcpy3DParms p = {TO_ARRAY(to, x_bytes, y), .srcPtr = {(void *)from}};
+    return copy_run(p, size_bytes, kind);
+}
+
+cudaError_t cudaMemcpyFromArray(void *to, cudaArray_const_t from, size_t x_bytes, size_t y,
+                                size_t size_bytes, enum cudaMemcpyKind kind)
+{
+    struct cudaMemcpy3DParms p = {FROM_ARRAY(from, x_bytes, y), .dstPtr = {to}};
+    return copy_run(p, size_bytes, kind);
+}
+
+/* ---- Peers and symbols ---- */
 
 static struct cudaMemcpy3DParms without_devices(const struct cudaMemcpy3DPeerParms *p)
 {

@@ -47,7 +47,9 @@ static const struct {
     FIELD(integrated, INTEGRATED),
     FIELD(canMapHostMemory, CAN_MAP_HOST_MEMORY),
     ONLY_IN_12(COMPUTE_MODE),
-    ZEROS(40), /* the limits of textures and surfaces */
+#define LIMIT_ONLY_IN_12(name, value) ONLY_IN_12(MAXIMUM_##name),
+#define LIMIT(name, value, field) FIELD(field, MAXIMUM_##name),
+#include "cpu/texture_limits.def"
     FIELD(surfaceAlignment, SURFACE_ALIGNMENT),
     FIELD(concurrentKernels, CONCURRENT_KERNELS),
     FIELD(ECCEnabled, ECC_ENABLED),

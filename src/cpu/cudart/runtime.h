@@ -75,6 +75,8 @@ cudaError_t registry_variable_range(const void *symbol, size_t offset_bytes, siz
 
 /* ---- Conversions ---- */
 
+cudaError_t array_measure(cudaArray_const_t array, size_t *element_bytes, size_t *row_bytes);
+
 cudaError_t copy_to_driver(const struct cudaMemcpy3DParms *p, CUDA_MEMCPY3D *out);
 struct cudaMemcpy3DParms copy_from_driver(const CUDA_MEMCPY3D *c);
 

@@ -1,6 +1,7 @@
 /* Primary and created contexts, each thread's stack of them, and their limits. */
 #include "cpu/driver/context.h"
 
+#include "cpu/driver/array.h"
 #include "cpu/driver/capture.h"
 #include "cpu/driver/memory.h"
 #include "cpu/driver/module.h"
@@ -47,6 +48,8 @@ static void context_stop(CUcontext ctx)
         stream_destroy(VEC_LAST(ctx->streams));
     VEC_FREE(ctx->modules);
     VEC_FREE(ctx->streams);
+    textures_free_of(ctx);
+    arrays_free_of(ctx);
     allocations_free_of(ctx);
     if (ctx->heap) {
         exec_heap_destroy(ctx->heap);

@@ -19,6 +19,8 @@ struct CUctx_st {
     CUstream legacy_stream;
     VEC(CUstream) streams; /* the legacy and per-thread streams too */
     VEC(CUmodule) modules;
+    VEC(CUarray) arrays;
+    VEC(struct texture *) textures; /* and surfaces */
     exec_heap *heap;
     void *heap_pages;
 };

@@ -1,7 +1,7 @@
 /* Copies. Every kind is a case of the three-dimensional one. */
+#include "cpu/driver/array.h"
 #include "cpu/driver/pages.h"
 #include "cpu/driver/stream.h"
-#include "cpu/failure.h"
 
 #include <errno.h>
 #include <sys/uio.h>
@@ -20,6 +20,7 @@ typedef struct {
     const void *host;
     CUdeviceptr device;
     size_t x_bytes, y, z, pitch, height;
+    CUarray array;
 } side_params;
 
 static bool is_empty(const CUDA_MEMCPY3D *c)
@@ -27,12 +28,26 @@ static bool is_empty(const CUDA_MEMCPY3D *c)
     return !c->WidthInBytes || !c->Height || !c->Depth;
 }
 
+static bool fits(size_t start, size_t length, size_t limit)
+{
+    return start <= limit && length <= limit - start;
+}
+
+static CUresult resolve_array(const CUDA_MEMCPY3D *c, side_params p, side *out)
+{
+    const struct CUarray_st *a = p.array;
+    REQUIRE_HANDLE(a, HANDLE_ARRAY);
+    REQUIRE(fits(p.x_bytes, c->WidthInBytes, a->row_bytes) && fits(p.y, c->Height, a->rows) &&
+            fits(p.z, c->Depth, a->slices));
+    *out = (side){a->memory + (p.z * a->rows + p.y) * a->row_bytes + p.x_bytes, a->row_bytes,
+                  a->rows * a->row_bytes};
+    return CUDA_SUCCESS;
+}
+
 static CUresult resolve_side(const CUDA_MEMCPY3D *c, side_params p, bool is_target, side *out)
 {
-    if (p.type == CU_MEMORYTYPE_ARRAY) {
-        device_lacks("a copy to or from a CUDA array");
-        return CUDA_ERROR_NOT_SUPPORTED;
-    }
+    if (p.type == CU_MEMORYTYPE_ARRAY)
+        return resolve_array(c, p, out);
     REQUIRE(p.type >= CU_MEMORYTYPE_HOST && p.type <= CU_MEMORYTYPE_UNIFIED);
     REQUIRE((c->Height == 1 && c->Depth == 1) || p.pitch >= c->WidthInBytes);
     REQUIRE(c->Depth == 1 || p.height >= c->Height);
@@ -54,10 +69,10 @@ static CUresult resolve_side(const CUDA_MEMCPY3D *c, side_params p, bool is_targ
 
 static CUresult resolve(const CUDA_MEMCPY3D *c, side *to, side *from)
 {
-    side_params source = {c->srcMemoryType, c->srcHost, c->srcDevice, c->srcXInBytes,
-                          c->srcY,          c->srcZ,    c->srcPitch,  c->srcHeight};
-    side_params target = {c->dstMemoryType, c->dstHost, c->dstDevice, c->dstXInBytes,
-                          c->dstY,          c->dstZ,    c->dstPitch,  c->dstHeight};
+    side_params source = {c->srcMemoryType, c->srcHost,  c->srcDevice, c->srcXInBytes, c->srcY,
+                          c->srcZ,          c->srcPitch, c->srcHeight, c->srcArray};
+    side_params target = {c->dstMemoryType, c->dstHost,  c->dstDevice, c->dstXInBytes, c->dstY,
+                          c->dstZ,          c->dstPitch, c->dstHeight, c->dstArray};
     TRY(resolve_side(c, source, false, from));
     return resolve_side(c, target, true, to);
 }
@@ -117,6 +132,11 @@ CUresult work_make_copy(work *w, const CUDA_MEMCPY3D *c)
     return CUDA_SUCCESS;
 }
 
+static bool is_known(const side *s, CUmemorytype type)
+{
+    return type == CU_MEMORYTYPE_ARRAY || allocation_at(address_of(s->start));
+}
+
 static CUresult copy_3d(const CUDA_MEMCPY3D *c, CUstream stream, submit_mode mode)
 {
     ENTER();
@@ -128,7 +148,7 @@ static CUresult copy_3d(const CUDA_MEMCPY3D *c, CUstream stream, submit_mode mod
     TRY(resolve(c, &to, &from));
     /* The program may reuse pageable memory as soon as the call returns. */
     if (mode == SUBMIT_ASYNC &&
-        !(allocation_at(address_of(to.start)) && allocation_at(address_of(from.start))))
+        !(is_known(&to, c->dstMemoryType) && is_known(&from, c->srcMemoryType)))
         mode = SUBMIT_STAGED;
     return stream_submit(stream, &(work){CU_GRAPH_NODE_TYPE_MEMCPY, .copy = *c}, mode);
 }
@@ -139,7 +159,8 @@ static CUresult copy_3d(const CUDA_MEMCPY3D *c, CUstream stream, submit_mode mod
     .srcHost = (p)->srcHost, .srcDevice = (p)->srcDevice, .srcPitch = (p)->srcPitch,         \
     .dstXInBytes = (p)->dstXInBytes, .dstY = (p)->dstY, .dstMemoryType = (p)->dstMemoryType, \
     .dstHost = (p)->dstHost, .dstDevice = (p)->dstDevice, .dstPitch = (p)->dstPitch,         \
-    .WidthInBytes = (p)->WidthInBytes, .Height = (p)->Height
+    .srcArray = (p)->srcArray, .dstArray = (p)->dstArray, .WidthInBytes = (p)->WidthInBytes, \
+    .Height = (p)->Height
 
 static CUresult copy_2d(const CUDA_MEMCPY2D *p, CUstream stream, submit_mode mode)
 {

@@ -9,7 +9,7 @@
 
 device_settings devices;
 
-/* Attributes that are not listed are 0: the device lacks textures, interoperation and the like. */
+/* Attributes that are not listed are 0: the device lacks mipmaps, interoperation and the like. */
 static const int attributes[CU_DEVICE_ATTRIBUTE_MAX] = {
 #define ATTRIBUTE(name) [CU_DEVICE_ATTRIBUTE_##name]
     ATTRIBUTE(MAX_THREADS_PER_BLOCK) = MAX_BLOCK_THREADS,
@@ -32,7 +32,10 @@ static const int attributes[CU_DEVICE_ATTRIBUTE_MAX] = {
     ATTRIBUTE(TOTAL_CONSTANT_MEMORY) = 65536,
     ATTRIBUTE(MAX_PITCH) = INT32_MAX,
     ATTRIBUTE(TEXTURE_ALIGNMENT) = PITCH_ALIGNMENT_BYTES,
-    ATTRIBUTE(TEXTURE_PITCH_ALIGNMENT) = 32,
+    ATTRIBUTE(TEXTURE_PITCH_ALIGNMENT) = TEXTURE_PITCH_UNIT_BYTES,
+#define LIMIT_ONLY_IN_12(name, value) ATTRIBUTE(MAXIMUM_##name) = (value),
+#define LIMIT(name, value, field) LIMIT_ONLY_IN_12(name, value)
+#include "cpu/texture_limits.def"
     ATTRIBUTE(SURFACE_ALIGNMENT) = PITCH_ALIGNMENT_BYTES,
     ATTRIBUTE(CLOCK_RATE) = 1000000,
     ATTRIBUTE(MEMORY_CLOCK_RATE) = 1000000,

@@ -69,6 +69,9 @@ typedef enum {
     HANDLE_GRAPH,
     HANDLE_NODE,
     HANDLE_GRAPH_EXEC,
+    HANDLE_ARRAY,
+    HANDLE_TEXTURE,
+    HANDLE_SURFACE,
 } handle_kind;
 
 void handle_add(const void *handle, handle_kind kind);

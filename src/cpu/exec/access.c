@@ -81,10 +81,11 @@ static ptx_space actual_space(access_form form, uint64_t address)
     return form.space == SPACE_GENERIC ? space_of(address) : form.space;
 }
 
-/* Parameters are not memory as far as the program is concerned. */
+/* Parameters and textures are not memory as far as the program is concerned. */
 static bool is_observable(const uop *u)
 {
-    return u->instr && ptx_opcode(u->instr) != OP_CALL && u->instr->name->spaces[0] != SPACE_PARAM;
+    return u->instr && ptx_ops[ptx_opcode(u->instr)].width != WIDTH_NONE &&
+           u->instr->name->spaces[0] != SPACE_PARAM;
 }
 
 static void observe(const warp *w, const uop *u, unsigned lane, uint64_t address, access_form form)

@@ -33,6 +33,29 @@ static inline void *host_pointer(uint64_t address)
     return (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
 }
 
+typedef uint16_t __attribute__((may_alias)) any16;
+typedef uint32_t __attribute__((may_alias)) any32;
+typedef uint64_t __attribute__((may_alias)) any64;
+
+static inline uint64_t load_word(size_t size_bytes, const void *from)
+{
+    if (size_bytes >= 4)
+        return size_bytes == 4 ? *(const any32 *)from : *(const any64 *)from;
+    return size_bytes == 2 ? *(const any16 *)from : *(const uint8_t *)from;
+}
+
+static inline void store_word(size_t size_bytes, void *to, uint64_t value)
+{
+    if (size_bytes == 4)
+        *(any32 *)to = (uint32_t)value;
+    else if (size_bytes == 8)
+        *(any64 *)to = value;
+    else if (size_bytes == 2)
+        *(any16 *)to = (uint16_t)value;
+    else
+        *(uint8_t *)to = (uint8_t)value;
+}
+
 /* Sixteen aligned bytes, which x86-64 processors with AVX move atomically. */
 typedef uint64_t quad __attribute__((vector_size(16), may_alias));
 

@@ -32,6 +32,33 @@ typedef struct exec_heap exec_heap;
 exec_heap *exec_heap_create(void *base, uint64_t size_bytes);
 void exec_heap_destroy(exec_heap *heap);
 
+/* ---- Textures and surfaces ---- */
+
+typedef enum {
+    EXEC_EDGE_WRAP,
+    EXEC_EDGE_CLAMP,
+    EXEC_EDGE_MIRROR,
+    EXEC_EDGE_BORDER
+} exec_texture_edge;
+
+enum {
+    EXEC_TEXTURE_SCALES_COORDINATES = 1, /* they run from 0 to 1 */
+    EXEC_TEXTURE_SCALES_VALUES = 2,      /* integers are read as floats of at most 1 */
+    EXEC_TEXTURE_BLENDS = 4,             /* linear filtering */
+};
+
+/* The handle of a texture or surface object is the address of one of these, in mapped memory. */
+typedef struct {
+    uint64_t handle; /* its own address */
+    uint64_t address, row_bytes;
+    uint32_t size[3]; /* in texels, at least 1; layers and a cube's faces count as depth */
+    ptx_type type;    /* of a channel: an integer of up to 32 bits, f16 or f32 */
+    uint32_t channels;
+    uint32_t flags;
+    exec_texture_edge edges[3];
+    uint32_t border[4]; /* as a kernel gets it */
+} exec_texture;
+
 /* ---- Programs ---- */
 
 typedef struct exec_program exec_program;

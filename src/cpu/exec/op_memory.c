@@ -32,29 +32,6 @@ static inline bool is_one_lane(lane_mask lanes)
      : (size_bytes) == 2 ? function(2, __VA_ARGS__) \
                          : function(1, __VA_ARGS__))
 
-typedef uint16_t __attribute__((may_alias)) any16;
-typedef uint32_t __attribute__((may_alias)) any32;
-typedef uint64_t __attribute__((may_alias)) any64;
-
-static inline uint64_t load_word(size_t size_bytes, const void *from)
-{
-    if (size_bytes >= 4)
-        return size_bytes == 4 ? *(const any32 *)from : *(const any64 *)from;
-    return size_bytes == 2 ? *(const any16 *)from : *(const uint8_t *)from;
-}
-
-static inline void store_word(size_t size_bytes, void *to, uint64_t value)
-{
-    if (size_bytes == 4)
-        *(any32 *)to = (uint32_t)value;
-    else if (size_bytes == 8)
-        *(any64 *)to = value;
-    else if (size_bytes == 2)
-        *(any16 *)to = (uint16_t)value;
-    else
-        *(uint8_t *)to = (uint8_t)value;
-}
-
 /* ---- Loads ---- */
 
 ALWAYS_INLINE void load_words(size_t size_bytes, const uint64_t *host, uint64_t *restrict out)

@@ -52,6 +52,8 @@ static ptx_type part_type(ptx_type whole, unsigned bits)
 
 static slot emit_part(decoder *dc, slot value, ptx_type whole, register_part part)
 {
+    if (ptx_type_bits(whole) != 32 || ptx_type_bits(dc->type) != 32)
+        decode_reject_type(dc);
     return emit_extend(dc, emit_field(dc, value, part.first_bit), part_type(whole, part.bits));
 }
 
