@@ -34,9 +34,11 @@ program *program_analyse(ptx_module *m, const argument_hints *hints)
         sites_find(m->mem, &r->cfg, &r->roots, p->site_count, &r->sites);
         p->site_count += r->sites.count;
         VEC_PUSH(m->mem, p->routines, r);
-        PTX_EACH_INSTR (instr, r->f)
+        PTX_EACH_INSTR (instr, r->f) {
+            p->has_marks |= mark_of_call(instr, &(mark){0});
             if (external_callee(instr))
                 note_external(p, external_callee(instr));
+        }
     }
     return p;
 }

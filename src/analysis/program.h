@@ -2,6 +2,7 @@
 #ifndef WARPSAN_ANALYSIS_PROGRAM_H
 #define WARPSAN_ANALYSIS_PROGRAM_H
 
+#include "analysis/mark.h"
 #include "analysis/sites.h"
 
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
     VEC(routine *) routines; /* the functions that have bodies */
     uint32_t site_count;
     bool allocates, frees;        /* it calls the device's malloc or free */
+    bool has_marks;               /* `warpsan cc` left tests of exact bounds in it */
     const char *foreign_function; /* one that it calls, and that only a linker could supply */
 } program;
 
@@ -29,5 +31,13 @@ program *program_analyse(ptx_module *m, const argument_hints *hints);
 
 /* The name of the function without a body that an instruction calls, or NULL. */
 const char *external_callee(const ptx_instr *instr);
+
+typedef struct {
+    mark_object object;
+    ptx_role role;
+    const char *name; /* of the variable or field, or NULL */
+} mark;
+
+bool mark_of_call(const ptx_instr *instr, mark *out);
 
 #endif

@@ -194,7 +194,7 @@ static status check(request *r, diag *d)
 {
     toolchain tools;
     account results = {0};
-    status st = toolchain_open(r->mem, &tools, d);
+    status st = toolchain_open(r->mem, NULL, &tools, d);
     if (st == ST_OK)
         st = analyse(r, &tools, &results, d);
     if (st == ST_OK && r->confirm)

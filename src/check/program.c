@@ -90,7 +90,7 @@ static status add_module(program *p, code_side side, const char *bitcode, diag *
     if (side == SIDE_DEVICE)
         mark_named_pointers(module);
     VEC_PUSH(p->mem, p->modules[side], module);
-    st = module_run_passes(module, passes, d);
+    st = module_run_passes(module, passes, NULL, d);
     IR_EACH_FUNCTION(function, module)
     publish(p, side, function);
     for (LLVMValueRef v = LLVMGetFirstGlobal(module); v; v = LLVMGetNextGlobal(v))

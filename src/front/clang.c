@@ -34,23 +34,27 @@ static char *folder_of(arena *mem, const char *path)
     return real ? dirname(real) : NULL;
 }
 
-static const char *find_cuda(arena *mem, const char *own_folder)
+static const char *find_cuda(arena *mem, const char *nvcc, const char *own_folder)
 {
     const char *bin = folder_of(mem, find_on_path(mem, "nvcc"));
-    const char *homes[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), folder_of(mem, bin),
-                           "/usr/local/cuda", arena_printf(mem, "%s/../../deps/cuda", own_folder)};
+    const char *homes[] = {folder_of(mem, folder_of(mem, nvcc)),
+                           getenv("CUDA_HOME"),
+                           getenv("CUDA_PATH"),
+                           folder_of(mem, bin),
+                           "/usr/local/cuda",
+                           arena_printf(mem, "%s/../../deps/cuda", own_folder)};
     for (size_t i = 0; i < COUNT_OF(homes); i++)
         if (homes[i] && access(arena_printf(mem, "%s/include/cuda_runtime.h", homes[i]), R_OK) == 0)
             return homes[i];
     return NULL;
 }
 
-status toolchain_open(arena *mem, toolchain *out, diag *d)
+status toolchain_open(arena *mem, const char *nvcc, toolchain *out, diag *d)
 {
     *out = (toolchain){.mem = mem, .clang = getenv("WARPSAN_CLANG")};
     const char *own = folder_of(mem, "/proc/self/exe");
     out->own_folder = own ? own : ".";
-    out->cuda_home = find_cuda(mem, out->own_folder);
+    out->cuda_home = find_cuda(mem, nvcc, out->own_folder);
     if (!out->clang)
         out->clang = find_on_path(mem, "clang-22");
     if (!out->clang && access(WARPSAN_CLANG, X_OK) == 0)
@@ -184,10 +188,11 @@ status module_load(LLVMContextRef context, const char *path, LLVMModuleRef *out,
     return st;
 }
 
-status module_run_passes(LLVMModuleRef module, const char *passes, diag *d)
+status module_run_passes(LLVMModuleRef module, const char *passes,
+                         LLVMTargetMachineRef machine_or_null, diag *d)
 {
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-    LLVMErrorRef error = LLVMRunPasses(module, passes, NULL, options);
+    LLVMErrorRef error = LLVMRunPasses(module, passes, machine_or_null, options);
     LLVMDisposePassBuilderOptions(options);
     if (!error)
         return ST_OK;

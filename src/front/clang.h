@@ -5,6 +5,7 @@
 #include "front/source.h"
 
 #include <llvm-c/Core.h>
+#include <llvm-c/TargetMachine.h>
 #include <sys/types.h>
 
 typedef struct {
@@ -19,7 +20,8 @@ typedef struct {
 
 typedef enum { SIDE_HOST, SIDE_DEVICE } code_side;
 
-status toolchain_open(arena *mem, toolchain *out, diag *d);
+/* `nvcc`, which may be NULL, chooses the toolkit. */
+status toolchain_open(arena *mem, const char *nvcc, toolchain *out, diag *d);
 void toolchain_close(toolchain *t);
 const char *toolchain_temporary(toolchain *t, const char *suffix);
 
@@ -40,6 +42,7 @@ status process_start(words command, const char *folder, const char *log, process
 int process_wait(process p);
 
 status module_load(LLVMContextRef context, const char *path, LLVMModuleRef *out, diag *d);
-status module_run_passes(LLVMModuleRef module, const char *passes, diag *d);
+status module_run_passes(LLVMModuleRef module, const char *passes,
+                         LLVMTargetMachineRef machine_or_null, diag *d);
 
 #endif

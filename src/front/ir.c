@@ -76,8 +76,7 @@ static bool selects_field(LLVMValueRef gep)
            LLVMGetTypeKind(LLVMGetGEPSourceElementType(gep)) == LLVMStructTypeKind;
 }
 
-/* LLVM numbers a name that repeats, and a field's own trailing digits look the same. So take the
- * shortest name that the function gives to this field. */
+/* LLVM numbers a name that repeats. A field's own trailing digits look the same, and go too. */
 const char *ir_field_name(arena *mem, LLVMValueRef gep)
 {
     if (!selects_field(gep) || !*ir_name(gep))
@@ -103,10 +102,14 @@ uint64_t ir_array_field_bytes(LLVMTargetDataRef layout, LLVMValueRef gep)
     if (!record_name || text_starts_with(record_name, "union.") ||
         LLVMGetTypeKind(field) != LLVMArrayTypeKind || LLVMGetArrayLength2(field) <= 1)
         return 0;
-    return LLVMABISizeOfType(layout, field);
+    /* The last field of a struct that is not itself a variable, a field or an element. */
+    LLVMValueRef whole = LLVMGetOperand(gep, 0);
+    bool may_be_longer = index + 1 == LLVMCountStructElementTypes(record) &&
+                         !LLVMIsAAllocaInst(whole) && !LLVMIsAGetElementPtrInst(whole);
+    return may_be_longer ? 0 : LLVMABISizeOfType(layout, field);
 }
 
-static bool is_lifetime_marker(LLVMValueRef user)
+bool ir_is_lifetime_marker(LLVMValueRef user)
 {
     return LLVMIsACallInst(user) &&
            text_starts_with(ir_name(LLVMGetCalledValue(user)), "llvm.lifetime.");
@@ -127,10 +130,16 @@ LLVMValueRef ir_sole_assignment(LLVMValueRef slot)
         LLVMValueRef user = LLVMGetUser(use);
         if (LLVMIsAStoreInst(user) && LLVMGetOperand(user, 0) != slot && !assignment)
             assignment = user;
-        else if (!LLVMIsALoadInst(user) && !is_lifetime_marker(user))
+        else if (!LLVMIsALoadInst(user) && !ir_is_lifetime_marker(user))
             return NULL;
     }
     return assignment;
+}
+
+LLVMMetadataRef ir_inlined_at(LLVMValueRef instruction)
+{
+    LLVMMetadataRef location = LLVMInstructionGetDebugLoc(instruction);
+    return location ? LLVMDILocationGetInlinedAt(location) : NULL;
 }
 
 bool ir_is_dynamic_shared(LLVMValueRef global)

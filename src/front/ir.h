@@ -45,6 +45,11 @@ uint64_t ir_array_field_bytes(LLVMTargetDataRef layout, LLVMValueRef gep);
 /* The one store to a local pointer variable that is never reassigned or passed on; or NULL. */
 LLVMValueRef ir_sole_assignment(LLVMValueRef slot);
 
+bool ir_is_lifetime_marker(LLVMValueRef user);
+
+/* The call through which an instruction was inlined, or NULL. */
+LLVMMetadataRef ir_inlined_at(LLVMValueRef instruction);
+
 bool ir_is_dynamic_shared(LLVMValueRef global);
 
 /* The bytes of a constant C string, or NULL. */

@@ -63,18 +63,28 @@ static void redirect_to_runtime(rewriter *w, ptx_instr *call, const char *name)
     ir_builder b = builder_before(w, call);
     const ptx_function *callee = runtime_function(w, name);
     ir_val added[] = {ir_imm(add_place(w, call, NULL)), w->origin, w->frame};
-    size_t count = callee->params.count - 1;
+    size_t own = call->operands[CALL_ARGUMENTS].count, count = callee->params.count - own;
     for (size_t i = 0; i < count && i < COUNT_OF(added); i++)
-        added[i] = ir_argument(&b, callee->params.at[1 + i]->type, added[i]);
+        added[i] = ir_argument(&b, callee->params.at[own + i]->type, added[i]);
     append_arguments(&b, call, added, MIN(count, COUNT_OF(added)));
     call->operands[CALL_CALLEE] = ir_symbol(callee->symbol);
+}
+
+static bool redirect_mark(rewriter *w, ptx_instr *call)
+{
+    mark found;
+    if (!mark_of_call(call, &found))
+        return false;
+    redirect_to_runtime(w, call, "__warpsan_report_mark");
+    VEC_LAST(w->twin->layout->places).mark = arena_copy(w->mem, &found, sizeof found);
+    return true;
 }
 
 void rewrite_calls(rewriter *w)
 {
     for (ptx_instr *instr = w->start; instr; instr = instr->next) {
         const char *external = external_callee(instr);
-        if (!instr->line)
+        if (!instr->line || redirect_mark(w, instr))
             continue;
         if (ptx_opcode(instr) == OP_PROTOTYPE)
             for (int i = 0; i < HIDDEN_PARAMETERS; i++)

@@ -10,7 +10,7 @@
 
 typedef struct {
     const site_needs *needs; /* by site; NULL to check them all */
-    bool no_loop_checks, no_block_checks, no_merged_checks;
+    bool no_loop_checks, no_block_checks, no_merged_checks, no_checked_body;
 
     /* Whether the twin reaches a .global or .const variable at the original's address. It has its
      * own copy of any other, and of all if this is NULL. */
@@ -24,6 +24,7 @@ typedef struct {
     const ptx_function *function;
     const ptx_loc *loc;
     const site *site; /* NULL for a call */
+    const mark *mark; /* if the call is one */
 } twin_place;
 
 typedef struct {

@@ -125,10 +125,22 @@ static void classify(arena *mem, const device_report *r, finding *f)
     }
 }
 
+static void classify_mark(const device_report *r, named_object marked, finding *f)
+{
+    static const char *const spaces[] = {
+        [HOME_HOST_RECORDS] = "global", [HOME_SHARED] = "shared", [HOME_STACK] = "local"};
+    bounds b = r->object;
+    f->kind = r->kind == FAULT_DEAD_OBJECT ? KIND_USE_AFTER_SCOPE : KIND_OUT_OF_BOUNDS;
+    f->space = spaces[bounds_home(b.info)];
+    f->object = (finding_object){marked.kind, MIN(b.lo, b.hi), MAX(b.lo, b.hi) - MIN(b.lo, b.hi),
+                                 marked.name};
+}
+
 static bool contradicts_proof(const device_report *r, const place_record *place,
                               const launch_record *launch)
 {
     if (settings()->proofs != PROOFS_VERIFY || !launch || place->access == ACCESS_FREE ||
+        place->marked.kind ||
         twin_is_joint(r->place))
         return false;
     return !(launch->plan->needs[place->site] &
@@ -153,7 +165,10 @@ static void send_report(const device_report *r, uint64_t count)
                  .host = stack_frames(mem, launch ? launch->stack : NULL)};
     memcpy(f.thread, r->thread, sizeof f.thread);
     memcpy(f.block, r->block, sizeof f.block);
-    classify(mem, r, &f);
+    if (place->marked.kind)
+        classify_mark(r, place->marked, &f);
+    else
+        classify(mem, r, &f);
     f.space = f.space ? f.space : space_name(place, f.object.kind);
     if (contradicts_proof(r, place, launch)) {
         f.kind = KIND_UNSOUND_PROOF;

@@ -182,7 +182,8 @@ static launch_plan *new_plan(kernel *k, const site_needs *needs)
 {
     launch_plan *plan = ARENA_NEW(lasting, launch_plan);
     plan->needs = arena_copy(lasting, needs, k->program->site_count + 1);
-    plan->needs_twin = k->program->allocates || k->program->frees || k->uses_function_pointers;
+    plan->needs_twin = k->program->allocates || k->program->frees || k->program->has_marks ||
+                       k->uses_function_pointers;
     VEC_EACH (r, k->program->routines) {
         VEC_EACH (s, (*r)->sites) {
             bool is_checked = needs[s->id] || settings()->proofs != PROOFS_ON;
@@ -251,6 +252,8 @@ void kernel_send_summary(const kernel *k)
         VEC_PUSH(mem, reasons, k->problem);
     if (k->doubts && (k->program->allocates || k->program->frees))
         VEC_PUSH(mem, reasons, "it calls malloc or free");
+    if (k->doubts && k->program->has_marks)
+        VEC_PUSH(mem, reasons, "it tests exact bounds, from warpsan cc");
     if (k->doubts && k->uses_function_pointers)
         VEC_PUSH(mem, reasons, "it uses function pointers");
     for (size_t i = 0; k->doubts && i < k->program->routines.count; i++) {

@@ -21,6 +21,14 @@ static place_record describe_place(const ptx_module *m, const twin_place *place)
         record.space = place->site->space;
         record.site = place->site->id;
     }
+    if (place->mark) {
+#define X(id, spelling) [MARK_##id] = OBJECT_##id,
+        static const object_kind kinds[] = {MARK_OBJECTS(X)};
+#undef X
+        const char *name = place->mark->name;
+        record.access = access_of_role(place->mark->role);
+        record.marked = (named_object){kinds[place->mark->object], name ? intern_text(name) : NULL};
+    }
     return record;
 }
 

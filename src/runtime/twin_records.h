@@ -7,17 +7,18 @@
 #include "report/finding.h"
 
 typedef struct {
+    object_kind kind;
+    const char *name;
+} named_object;
+
+typedef struct {
     const char *function; /* NULL in a kernel */
     frames source;
     access_kind access;
     ptx_space space;
     uint32_t site;
+    named_object marked; /* what a mark guards; else of no kind */
 } place_record;
-
-typedef struct {
-    object_kind kind;
-    const char *name;
-} named_object;
 
 /* Returns the twin's number. */
 uint32_t twin_records_add(const ptx_module *m, const twin_layout *layout, bool is_joint);

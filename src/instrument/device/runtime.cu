@@ -87,6 +87,20 @@ extern "C" __device__ uint32_t __warpsan_check(int64_t address, int64_t lo, int6
     return !kind || kind >= FAULT_DOUBTFUL;
 }
 
+/* Stands in for the marks of `warpsan cc`; see analysis/mark.h. */
+extern "C" __device__ uint32_t __warpsan_report_mark(int64_t address, uint32_t size_bytes,
+                                                     int64_t lo, int64_t hi, uint32_t place,
+                                                     call_origin origin)
+{
+    const void *start = (const void *)min(lo, hi);
+    object_home home = __isShared(start)  ? HOME_SHARED
+                       : __isLocal(start) ? HOME_STACK
+                                          : HOME_HOST_RECORDS;
+    report(lo > hi ? FAULT_DEAD_OBJECT : FAULT_OUT_OF_BOUNDS, place, origin, address, size_bytes,
+           lo, hi, home << BOUNDS_HOME_SHIFT);
+    return false;
+}
+
 ABI_FUNCTION auto &escape_slot(const stack_frame *frame, uint64_t location)
 {
     return frame->history->escapes[(scatter(location) >> 16) % ESCAPE_SLOTS];

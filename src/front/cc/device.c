@@ -1,0 +1,108 @@
+/* Marks a device module, optimises it and writes its PTX. */
+#include "front/cc/device.h"
+
+#include "base/file.h"
+#include "front/cc/marks.h"
+#include "front/clang.h"
+
+#include <llvm-c/Analysis.h>
+#include <llvm-c/DebugInfo.h>
+
+/* clang has chosen the PTX version, and written it on every function. */
+static const char *features_of(arena *mem, LLVMModuleRef module)
+{
+    static const char key[] = "target-features";
+    IR_EACH_FUNCTION(function, module)
+    {
+        LLVMAttributeRef found = LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                                                               key, sizeof key - 1);
+        unsigned length = 0;
+        const char *text = found ? LLVMGetStringAttributeValue(found, &length) : "";
+        const char *version = strstr(arena_strndup(mem, text, length), "+ptx");
+        if (version)
+            return arena_strndup(mem, version, strcspn(version, ","));
+    }
+    return "";
+}
+
+static LLVMTargetMachineRef machine_for(arena *mem, LLVMModuleRef module, const char *arch)
+{
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+    return LLVMCreateTargetMachine(LLVMGetTargetFromName("nvptx64"), LLVMGetTarget(module), arch,
+                                   features_of(mem, module), LLVMCodeGenLevelAggressive,
+                                   LLVMRelocDefault, LLVMCodeModelDefault);
+}
+
+/* PTX from LLVM has no inlined calls in its line table, so each line becomes the user's. */
+static void locate_in_user_code(arena *mem, LLVMValueRef instruction, intmap *is_user_scope)
+{
+    for (LLVMMetadataRef at = LLVMInstructionGetDebugLoc(instruction); at;
+         at = LLVMDILocationGetInlinedAt(at)) {
+        LLVMMetadataRef scope = LLVMDILocationGetScope(at);
+        const char *verdict = intmap_get(is_user_scope, (uintptr_t)scope);
+        if (!verdict) {
+            const char *file = ir_scope_file(mem, scope);
+            verdict = file && !path_is_toolchain(file) ? "yes" : "";
+            intmap_put(is_user_scope, (uintptr_t)scope, (void *)verdict);
+        }
+        if (*verdict) {
+            LLVMInstructionSetDebugLoc(instruction, at);
+            return;
+        }
+    }
+}
+
+/* Without lifetimes, no two stack objects share a slot, so the sanitizer can tell them apart. */
+static void prepare_for_output(arena *mem, LLVMModuleRef module)
+{
+    intmap is_user_scope = {0};
+    values lifetimes = {0};
+    IR_EACH_FUNCTION(function, module)
+    IR_EACH_BLOCK(block, function)
+    IR_EACH_INSTRUCTION(instruction, block)
+    {
+        locate_in_user_code(mem, instruction, &is_user_scope);
+        if (ir_is_lifetime_marker(instruction))
+            VEC_PUSH(mem, lifetimes, instruction);
+    }
+    VEC_EACH (each, lifetimes)
+        LLVMInstructionEraseFromParent(*each);
+    intmap_free(&is_user_scope);
+}
+
+static status transform(arena *mem, LLVMModuleRef module, const char *arch, const char *ptx,
+                        diag *d)
+{
+    LLVMTargetMachineRef machine = machine_for(mem, module, arch);
+    char *message = NULL;
+    status st = marks_add(mem, module, machine, d);
+    if (st == ST_OK && LLVMVerifyModule(module, LLVMReturnStatusAction, &message))
+        st = DIAG(d, ST_UNSUPPORTED, "marking made invalid IR, which is a bug in warpsan: %s",
+                  message);
+    LLVMDisposeMessage(message);
+    message = NULL;
+    if (st == ST_OK)
+        st = module_run_passes(module, "default<O3>", machine, d);
+    if (st == ST_OK)
+        prepare_for_output(mem, module);
+    if (st == ST_OK &&
+        LLVMTargetMachineEmitToFile(machine, module, ptx, LLVMAssemblyFile, &message))
+        st = DIAG(d, ST_SYSTEM, "cannot write %s: %s", ptx, message);
+    LLVMDisposeMessage(message);
+    LLVMDisposeTargetMachine(machine);
+    return st;
+}
+
+status device_compile(arena *mem, const char *bitcode, const char *arch, const char *ptx, diag *d)
+{
+    LLVMContextRef context = LLVMContextCreate();
+    LLVMModuleRef module = NULL;
+    status st = module_load(context, bitcode, &module, d);
+    if (st == ST_OK)
+        st = transform(mem, module, arch, ptx, d);
+    LLVMContextDispose(context);
+    return st;
+}
