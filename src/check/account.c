@@ -162,6 +162,8 @@ static void tell_deed(arena *mem, const fault *f, strbuf *out)
 static const char *witness_sentence(arena *mem, const fault *f)
 {
     strbuf text = {0};
+    if (f->failed_call)
+        strbuf_printf(&text, "when %s fails, ", f->failed_call);
     tell_inputs(mem, f, &text);
     if (f->access->launch)
         strbuf_printf(&text, "thread (%d,%d,%d) of block (%d,%d,%d) ", (int)f->thread[0],

@@ -1,14 +1,24 @@
-/* Models of the CUDA runtime on the host. Every call succeeds, but for a launch with a shape that
- * no device accepts, which does nothing. */
+/* Models of the CUDA runtime on the host. A launch with a shape that no device accepts does
+ * nothing. */
 #include "check/machine.h"
 
-enum { PITCH_ALIGNMENT_BYTES = 512 };
+enum { PITCH_ALIGNMENT_BYTES = 512, SOME_ERROR = 2 };
 
 /* Without a suffix such as _ptds. */
 static const char *api_name(machine *m, const call *c)
 {
     size_t length = strcspn(c->name, "_");
     return arena_strndup(m->mem, c->name, length);
+}
+
+/* A call that fails still has its effect. In a loop none fails, which keeps the loop countable. */
+static term *status_of(machine *m, const call *c)
+{
+    if (m->loops || m->launch || !LLVMGetFirstUse(c->instruction))
+        return term_const(0);
+    term *failed = term_var(SYM_CHOICE, (range){0, 1}, api_name(m, c));
+    failed->symbol->is_failure = true;
+    return term_scale(term_flag(term_nonzero(failed)), SOME_ERROR);
 }
 
 static void allocate_into(machine *m, const call *c, term *size)
@@ -21,7 +31,7 @@ static void allocate_into(machine *m, const call *c, term *size)
 static term *run_malloc(machine *m, const call *c)
 {
     allocate_into(m, c, call_unsigned(c, 1));
-    return term_const(0);
+    return status_of(m, c);
 }
 
 static term *run_malloc_pitch(machine *m, const call *c)
@@ -63,7 +73,7 @@ static term *copy(machine *m, const call *c, term *to, term *from, term *size)
     require_access(m, ACCESS_WRITE, to, size, api_name(m, c));
     require_access(m, ACCESS_READ, from, size, api_name(m, c));
     memory_copy(m, to, from, size);
-    return term_const(0);
+    return status_of(m, c);
 }
 
 static term *run_memcpy(machine *m, const call *c)
@@ -270,6 +280,9 @@ const model cuda_models[] = {
     {"cuLaunch*", run_unmodelled_access},
     {"cuMemcpy*", run_unmodelled_access},
     {"cuMemset*", run_unmodelled_access},
+    {"cudaGetLastError", status_of},
+    {"cudaDeviceSynchronize", status_of},
+    {"cudaStreamSynchronize", status_of},
     {"cudaMemPrefetchAsync", call_succeed},
     {"cudaMemAdvise", call_succeed},
     {"cudaHostRegister", run_host_register, 1},

@@ -120,7 +120,7 @@ static result judge_under(decider *d, const obligation *o, const hazard *h, inpu
 {
     query q = query_create(o, h->bad, witness_terms(o, h->offset, h->limit), scope);
     result r = {q.assumes_no_overflow ? SAFE_UNLESS_OVERFLOW : SAFE};
-    answer possible = refute(d, &q, scope == MODEST_INPUTS ? SPLITS_MAX : 0);
+    answer possible = refute(d, &q, scope == ALL_INPUTS ? 0 : SPLITS_MAX);
     if (possible != ANSWER_NO && !is_unreachable(d, &q)) {
         fault f = {h->kind, o, h->window};
         answer found = witness_find(d->mem, d->trace, &q, d->options.effort, &f);
@@ -156,7 +156,9 @@ static result judge(decider *d, const obligation *o, const hazard *h)
 {
     if (term_is(h->bad, 0))
         return (result){SAFE};
-    result modest = judge_under(d, o, h, MODEST_INPUTS);
+    /* Error handling is where a buffer is most often freed twice. */
+    bool is_temporal = h->kind == KIND_DOUBLE_FREE || h->kind == KIND_USE_AFTER_FREE;
+    result modest = judge_under(d, o, h, is_temporal ? MODEST_INPUTS_AND_FAILURES : MODEST_INPUTS);
     if (modest.outcome != SAFE_UNLESS_OVERFLOW || !should_try_overflow(d, o))
         return modest;
     result any = judge_under(d, o, h, ALL_INPUTS);
@@ -210,7 +212,9 @@ static size_t list_access_hazards(const obligation *o, hazard *out)
     out[count++] =
         (hazard){KIND_OUT_OF_BOUNDS, term_and(exists, outside(offset, o->size, held->size)), NULL,
                  offset, held->size};
-    if (w && !w->doubtful && !(window_start(w, held)->flags & HAS_POINTER)) {
+    /* An access that is wider than its field is meant to cover the neighbours. */
+    bool spans = w && w->size && term_is(term_lt(w->size, o->size), 1);
+    if (w && !w->doubtful && !spans && !(window_start(w, held)->flags & HAS_POINTER)) {
         term *inside = term_wrap(term_sub(o->target.offset, window_start(w, held)), 64, true);
         term *limit = w->size ? w->size : partition_size(w, held);
         out[count++] =

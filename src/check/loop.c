@@ -433,7 +433,9 @@ void run_loop(machine *m, const loop *l, edge entry, edges *out)
         VEC_PUSH(
             NULL, s.r.variables,
             (carried){CARRIED_PHI, .bits = type_bits(LLVMTypeOf(phi)), .first = entry.values[i]});
+    m->loops++;
     summarise(&s, out);
+    m->loops--;
     VEC_FREE(s.r.variables);
     VEC_FREE(s.regions);
 }

@@ -53,7 +53,8 @@ typedef struct {
     uint64_t time;    /* instructions so far */
     uint64_t endings; /* paths that ended inside a call */
     unsigned depth;
-    unsigned probing;  /* loops around this point whose accesses will be thrown away */
+    unsigned loops;    /* around this point */
+    unsigned probing;  /* those of them whose accesses will be thrown away */
     unsigned unrolled; /* how many copies of this point unrolling makes */
 
     launch *launch; /* the running kernel, or NULL */

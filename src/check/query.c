@@ -4,9 +4,6 @@
 
 enum { SIMPLIFY_ROUNDS_MAX = 5 };
 
-/* A limit as large as this is a type's, not the program's. */
-static const wide tested_limit_max = INT32_MAX - (1 << 24);
-
 static void add_screenings(term *read, uint64_t time, terms *facts)
 {
     for (const screening *s = read->symbol->screenings; s; s = s->next) {
@@ -35,6 +32,8 @@ static void add_definitions(query *q, uint64_t time)
             continue;
         if (t->symbol->definition && t->symbol->defined_at <= time)
             term_conjuncts(t->symbol->definition, &q->facts);
+        if (t->symbol->is_failure && q->scope != MODEST_INPUTS_AND_FAILURES)
+            term_conjuncts(term_eq(t, term_const(0)), &q->facts);
         if (t->op == T_READ && t->symbol->screenings && screenings++ < SCREENINGS_MAX)
             add_screenings(t, time, &q->facts);
     }
@@ -50,12 +49,20 @@ typedef struct {
     terms assumed;
 } simplifier;
 
+/* A limit so near to a type's own comes from comparing two values, not from the program's intent.
+ */
+static bool is_just_below(wide limit, wide largest)
+{
+    return limit <= largest && limit >= largest - largest / 128;
+}
+
 static bool has_tested_limit(simplifier *s, term *t)
 {
     if (t->op == T_VAR && t->symbol->kind != SYM_INPUT)
         return false;
     const range *stated = intmap_get(&s->limits.stated, t->id);
-    return stated && stated->hi < tested_limit_max && stated->hi < t->range.hi / 2;
+    return stated && stated->hi < POWER_OF_2(56) && !is_just_below(stated->hi, t->range.hi) &&
+           !is_just_below(stated->hi, INT32_MAX) && !is_just_below(stated->hi, UINT32_MAX);
 }
 
 /* Whether `t` can grow with an input to which the program sets no upper limit. Such an input is
@@ -71,7 +78,7 @@ static bool is_unbounded(simplifier *s, term *t)
     bool found = false;
     if (t->op == T_VAR || t->op == T_READ) {
         const symbol *source = t->symbol;
-        found = source->kind == SYM_INPUT ? t->range.hi >= tested_limit_max
+        found = source->kind == SYM_INPUT ? t->range.hi >= INT32_MAX
                                           : source->origin && is_unbounded(s, source->origin);
         if (found && source->kind == SYM_INPUT && !source->is_data && !(t->flags & HAS_THREAD) &&
             bounds_of(&s->q->known, t).lo < 0)
@@ -267,7 +274,7 @@ query query_create(const obligation *o, term *bad, terms shown, input_scope scop
     }
     add_definitions(&q, o->time);
     simplify(&q, false);
-    if (!q.is_impossible && scope == MODEST_INPUTS)
+    if (!q.is_impossible && scope != ALL_INPUTS)
         simplify(&q, true);
     return q;
 }

@@ -7,6 +7,7 @@
 
 typedef enum {
     MODEST_INPUTS, /* an input with no tested upper limit is not negative and overflows nothing */
+    MODEST_INPUTS_AND_FAILURES, /* the only scope in which a CUDA call may fail */
     ALL_INPUTS,
 } input_scope;
 

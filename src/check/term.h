@@ -65,6 +65,7 @@ typedef struct symbol {
     term *definition;  /* holds for accesses from the time `defined_at` on */
     uint64_t defined_at;
     struct screening *screenings; /* what loops have tested of every element */
+    bool is_failure;              /* a choice: 1 if the CUDA call that `about` names fails */
     bool is_fallback;             /* opaque, but seldom what a value really is */
     bool is_aligned;      /* how far a loop has moved a pointer: a multiple of what it points to */
     uint64_t screened_at; /* when it was tested in a way that `screenings` does not hold; or 0 */

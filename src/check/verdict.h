@@ -18,6 +18,7 @@ typedef struct {
     wide offset, size, limit; /* bytes: where in the object or window, how many, and its size */
     wide thread[3], block[3], grid_size[3], block_size[3];
     const site *freed;
+    const char *failed_call; /* that has to fail first, or NULL */
     VEC(witness_input) inputs;
     words arguments;      /* a command line, without the program's name */
     bool is_command_line; /* the arguments are the whole witness */

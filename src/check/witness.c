@@ -164,6 +164,9 @@ static void find_decisive(hunt *h, bool all_facts)
 
 static void shrink_all(hunt *h)
 {
+    VEC_EACH (each, h->symbols)
+        if ((*each)->symbol->is_failure && h->q->scope == MODEST_INPUTS_AND_FAILURES)
+            shrink(h, *each, 0);
     if (h->line->count)
         shrink(h, h->line->count, 1);
     if (h->q->scope == ALL_INPUTS)
@@ -272,6 +275,10 @@ static void describe(hunt *h, const trace *t, fault *f)
             places[i][axis] = solver_value(h->s, shown[AT_LAUNCH + 4 * axis + i]);
     }
     describe_inputs(h, f);
+    VEC_EACH (each, h->symbols)
+        if ((*each)->symbol->is_failure && solver_value(h->s, *each))
+            f->failed_call = (*each)->symbol->about;
+    f->is_command_line &= !f->failed_call;
     if (h->line->count)
         describe_command_line(h, f);
 }

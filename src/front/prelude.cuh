@@ -3,6 +3,7 @@
 #pragma clang system_header
 
 #include <cmath>
+#include <new>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>

@@ -21,15 +21,16 @@ typedef struct {
 /* Going back by a constant, or treating the field as a struct, finds the struct around it. */
 static bool leaves_field(const tracker *t, LLVMValueRef value)
 {
-    if (t->kind != NOTE_FIELD || !LLVMIsAGetElementPtrInst(value) ||
-        !is_note(t->m, LLVMGetOperand(value, 0), NOTE_FIELD))
+    LLVMValueRef note = t->kind == NOTE_FIELD ? LLVMIsAGetElementPtrInst(value) : NULL;
+    while (note && !is_note(t->m, note, NOTE_FIELD))
+        note = derived_from(t->m, note);
+    if (!note)
         return false;
     LLVMTypeRef type = LLVMGetGEPSourceElementType(value);
     LLVMValueRef index = LLVMIsAConstantInt(LLVMGetOperand(value, 1));
-    uint64_t field_bytes =
-        LLVMConstIntGetZExtValue(LLVMGetOperand(LLVMGetOperand(value, 0), NOTE_SIZE));
+    uint64_t field_bytes = LLVMConstIntGetZExtValue(LLVMGetOperand(note, NOTE_SIZE));
     return LLVMABISizeOfType(t->m->layout, type) > field_bytes ||
-           (index && LLVMConstIntGetSExtValue(index) < 0 &&
+           (index && LLVMConstIntGetSExtValue(index) < -1 &&
             LLVMABISizeOfType(t->m->layout, type) == 1);
 }
 
@@ -196,8 +197,8 @@ void guards_add(marker *m, LLVMValueRef function, note_kind kind)
     values all = {0};
     ir_access found[2];
     IR_EACH_BLOCK(block, function)
-    IR_EACH_INSTRUCTION(instruction, block) if (accesses_of(m, instruction, found))
-        VEC_PUSH(m->mem, all, instruction);
+    IR_EACH_INSTRUCTION(instruction, block)
+    if (accesses_of(m, instruction, found)) VEC_PUSH(m->mem, all, instruction);
     VEC_EACH (instruction, all) {
         for (size_t i = accesses_of(m, *instruction, found); i--;) {
             found[i].instruction = *instruction;

@@ -132,6 +132,23 @@ static void note_constant_field(marker *m, LLVMValueRef gep)
     LLVMSetOperand(gep, 0, build_note(m, NOTE_FIELD, start, size, NULL));
 }
 
+/* Such an access is meant to cover the neighbours, and SROA may split it into narrow ones. */
+static bool has_wider_access(const marker *m, LLVMValueRef pointer, uint64_t size_bytes)
+{
+    IR_EACH_USE(use, pointer)
+    {
+        LLVMValueRef user = LLVMGetUser(use);
+        ir_access found[2];
+        LLVMValueRef size = accesses_of(m, user, found) ? LLVMIsAConstantInt(found[0].size) : NULL;
+        bool is_address = size && !(LLVMIsAStoreInst(user) && LLVMGetOperand(user, 0) == pointer);
+        if (is_address && LLVMConstIntGetZExtValue(size) > size_bytes)
+            return true;
+        if (derived_from(m, user) == pointer && has_wider_access(m, user, size_bytes))
+            return true;
+    }
+    return false;
+}
+
 void notes_add(marker *m, LLVMValueRef function)
 {
     values slots = {0}, geps = {0};
@@ -149,7 +166,7 @@ void notes_add(marker *m, LLVMValueRef function)
     }
     VEC_EACH (gep, geps) {
         uint64_t size_bytes = ir_array_field_bytes(m->layout, *gep);
-        if (size_bytes)
+        if (size_bytes && !has_wider_access(m, *gep, size_bytes))
             note_result(m, NOTE_FIELD, *gep, LLVMGetNextInstruction(*gep), size_bytes,
                         ir_field_name(m->mem, *gep));
         else

@@ -1,0 +1,92 @@
+"""Builds programs with `warpsan cc`, alone and under CMake, and runs them on the CPU device."""
+
+import json
+import os
+import re
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+WARPSAN = Path(os.environ["WARPSAN"])
+EXACT = Path(__file__).resolve().with_name("exact.cu")
+
+PROJECT = {
+    "CMakeLists.txt": """cmake_minimum_required(VERSION 3.20)
+project(app CUDA)
+add_executable(app main.cu put.cu)
+target_compile_definitions(app PRIVATE INDEX=4)
+set_target_properties(app PROPERTIES CUDA_SEPARABLE_COMPILATION ON CUDA_RUNTIME_LIBRARY Shared)
+""",
+    "main.cu": """__device__ void put(void *pair, int index);
+static __global__ void work(void *pair) { put(pair, INDEX); }
+int main() {
+    void *pair;
+    cudaMalloc(&pair, 32);
+    work<<<1, 1>>>(pair);
+    return cudaDeviceSynchronize();
+}
+""",
+    "put.cu": """struct Pair { int first[4], second[4]; };
+__device__ void put(void *pair, int index) {
+    unsigned lane;
+    asm("mov.u32 %0, %laneid;" : "=r"(lane));
+    ((Pair *)pair)->first[index] = lane;
+}
+""",
+}
+
+
+class Compile(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.root = Path(folder.name).resolve()
+
+    def run_(self, status, *command, **options):
+        done = subprocess.run(command, cwd=self.root, capture_output=True, text=True, **options)
+        self.assertEqual(done.returncode, status, done.stdout + done.stderr)
+        return done
+
+    def findings(self, *command):
+        self.run_(66, WARPSAN, "--device", "cpu", "--json", "out.jsonl", *command)
+        *records, _ = map(json.loads, (self.root / "out.jsonl").read_text().splitlines())
+        found = [record for record in records if record["type"] == "finding"]
+        return sorted((f["line"], f["kind"], f["object"].get("name", "")) for f in found)
+
+    def test_faults_are_named_and_idioms_stay_silent(self):
+        self.run_(0, WARPSAN, "cc", "-arch=sm_80", "-O2", "-cudart=shared", EXACT, "-o", "app")
+        self.assertEqual(self.run_(0, WARPSAN, "--device", "cpu", "./app").stdout, "35 98\n")
+        alone = {"LD_LIBRARY_PATH": str(WARPSAN.parents[1] / "lib/warpsan/cpu")}
+        self.assertEqual(self.run_(0, "./app", env=alone).stdout, "35 98\n")
+        lines = enumerate(EXACT.read_text().splitlines(), 1)
+        marked = [(n, re.search(r"; // ([a-z-]+) ?(\w*)$", line)) for n, line in lines]
+        wanted = [(n, *found.groups()) for n, found in marked if found]
+        self.assertEqual(self.findings("./app", "1"), wanted)
+
+    def test_cmake_builds_relocatable_code_through_it(self):
+        for name, text in PROJECT.items():
+            (self.root / name).write_text(text)
+        cmake, compiler = os.environ["CMAKE"], WARPSAN.parents[1] / "lib/warpsan/warpsan-cc"
+        settings = f"-DCMAKE_CUDA_COMPILER={compiler}", "-DCMAKE_CUDA_ARCHITECTURES=80"
+        self.run_(0, cmake, "-S.", "-Bbuild", *settings)
+        self.run_(0, cmake, "--build", "build")
+        self.assertEqual(self.findings("build/app"), [(5, "out-of-bounds", "first")])
+
+    def test_it_is_a_compiler_launcher(self):
+        (self.root / "put.cu").write_text(PROJECT["put.cu"])
+        self.run_(0, WARPSAN, "cc", os.environ["NVCC"], "-MD", "-MF", "put.d", "-dc", "put.cu")
+        self.assertIn("put.o: put.cu", (self.root / "put.d").read_text())
+        self.assertIn(
+            "__warpsan_mark_field_write_first", self.run_(0, WARPSAN, "ptx", "put.o").stdout
+        )
+
+    def test_what_it_cannot_take_is_named(self):
+        (self.root / "broken.cu").write_text("__global__ void k() { missing(); }\n")
+        self.assertIn("'missing'", self.run_(1, WARPSAN, "cc", "-c", "broken.cu").stderr)
+        self.assertIn("'-dlto'", self.run_(2, WARPSAN, "cc", "-dlto", "broken.cu").stderr)
+        self.assertIn("'-arch=all'", self.run_(2, WARPSAN, "cc", "-arch=all", "broken.cu").stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()
