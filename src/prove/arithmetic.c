@@ -177,6 +177,8 @@ static const form *extend_result(const operation *op, const form *x)
 static const form *convert(const operation *op)
 {
     ptx_type from = op->instr->name->types[1];
+    if (from == TY_F32 || from == TY_F64)
+        return evaluate_float_conversion(op->e, op->result);
     if (!ptx_type_is_integer(from) || op->instr->name->modifier_count != 2)
         return NULL;
     unsigned bits = ptx_type_bits(from);

@@ -50,7 +50,7 @@ typedef struct {
     block_memo *blocks;
     loop_memo *loops;
     const form **inputs, **bases; /* by input, by root */
-    const form *threads[3], *block_ids[3], *lane, *windows[SPACE_TEX + 1];
+    const form *threads[3], *block_ids[3], *lane, *step, *windows[SPACE_TEX + 1];
     const trial *trial;
     unsigned trial_count, depth;
 } evaluator;
@@ -68,6 +68,8 @@ const form *wrap_to_type(evaluator *e, const form *x, unsigned bits, bool is_sig
 value_memo *enter_value(evaluator *e, const ssa_value *v);
 
 /* inputs.c */
+/* x, after the steps that the launch has drifted by. */
+const form *add_drift(evaluator *e, const form *x, int64_t per_step);
 const form *evaluate_special(evaluator *e, const char *name); /* NULL if it is not known */
 const form *evaluate_argument(evaluator *e, uint32_t offset_bytes, uint32_t width_bytes);
 int find_input(const prover *p, uint32_t offset_bytes, uint32_t width_bytes); /* or -1 */
@@ -79,6 +81,9 @@ bool collect_fixed_roots(const evaluator *e, const root *r, root_list *out);
 /* arithmetic.c: what an instruction writes when it runs; NULL if that is not known. */
 const form *evaluate_instruction(evaluator *e, const ssa_value *v);
 const form *evaluate_product(evaluator *e, const ssa_value *v); /* of a mad, without its addend */
+
+/* floats.c: the integer that a cvt makes of a floating-point number; or NULL. */
+const form *evaluate_float_conversion(evaluator *e, const ssa_value *v);
 
 /* paths.c */
 const cond *evaluate_predicate(evaluator *e, const ptx_operand *p, bool is_true);

@@ -157,6 +157,11 @@ const form *form_narrow(algebra *a, const form *x, interval known)
     return narrowed;
 }
 
+const form *form_widen(algebra *a, const form *x)
+{
+    return x ? form_offset(a, form_multiples(a, x, 1), x->constant) : NULL;
+}
+
 const form *form_multiples(algebra *a, const form *x, wide divisor)
 {
     if (!x)

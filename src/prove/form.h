@@ -64,8 +64,8 @@ typedef struct {
 typedef struct {
     arena *mem;
     VEC(atom) atoms;
-    strmap shared_atoms; /* quotients and products, by their parts */
-    int64_t work_left;   /* in rough units of ten nanoseconds; the solver gives up at zero */
+    strmap results;    /* of operations that are not linear, by their operands */
+    int64_t work_left; /* in rough units of ten nanoseconds; the solver gives up at zero */
 } algebra;
 
 wide wide_gcd(wide a, wide b);
@@ -105,6 +105,7 @@ const form *form_subtract(algebra *a, const form *x, const form *y);
 const form *form_offset(algebra *a, const form *x, wide addend);
 const form *form_scale(algebra *a, const form *x, wide factor);
 const form *form_narrow(algebra *a, const form *x, interval known);
+const form *form_widen(algebra *a, const form *x); /* forgets what form_narrow added */
 
 /* The terms whose factors are multiples of `divisor`, divided by it, without the constant. */
 const form *form_multiples(algebra *a, const form *x, wide divisor);

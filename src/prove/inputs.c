@@ -17,6 +17,15 @@ static const form *unknown_address(evaluator *e, ptx_space space, wide align_byt
     return form_scale(e->a, units, align_bytes);
 }
 
+const form *add_drift(evaluator *e, const form *x, int64_t per_step)
+{
+    if (!per_step)
+        return x;
+    if (!e->step)
+        e->step = unknown_number(e, 0, e->result->steps);
+    return form_combine(e->a, x, per_step, e->step);
+}
+
 static const form *evaluate_input(evaluator *e, int index)
 {
     if (e->inputs[index])
@@ -28,7 +37,7 @@ static const form *evaluate_input(evaluator *e, int index)
         return e->inputs[index] = unknown_address(e, SPACE_GLOBAL, input->align_bytes);
     wide steps = set.lo == set.hi ? 0 : ((wide)set.hi - set.lo) / set.stride;
     const form *above = form_scale(e->a, unknown_number(e, 0, steps), set.stride);
-    return e->inputs[index] = form_offset(e->a, above, set.lo);
+    return e->inputs[index] = add_drift(e, form_offset(e->a, above, set.lo), input->number_drift);
 }
 
 int find_input(const prover *p, uint32_t offset_bytes, uint32_t width_bytes)
@@ -75,8 +84,9 @@ const form *evaluate_special(evaluator *e, const char *name)
         return form_constant(e->a, e->launch->block[axis]);
     if (axis >= 0 && text_starts_with(name, "%nctaid."))
         return evaluate_input(e, axis);
-    return text_is(name, "%dynamic_smem_size") ? form_constant(e->a, e->launch->shared_bytes)
-                                               : NULL;
+    if (!text_is(name, "%dynamic_smem_size"))
+        return NULL;
+    return add_drift(e, form_constant(e->a, e->launch->shared_bytes), e->launch->shared_drift);
 }
 
 const form *window_of_space(evaluator *e, ptx_space space)

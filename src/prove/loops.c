@@ -77,7 +77,7 @@ static const form *at_first_iteration(evaluator *e, const trial *t, const form *
 static bool is_nonnegative_on_entry(evaluator *e, const trial *t, const form *x)
 {
     /* A narrowed range belongs to the iterations that run, and x may speak of another. */
-    x = x ? form_offset(e->a, form_multiples(e->a, x, 1), x->constant) : NULL;
+    x = form_widen(e->a, x);
     return solve_upper(e->a, facts_on_entry(e, t->loop->header), form_scale(e->a, x, -1), 0) <= 0;
 }
 
@@ -196,11 +196,13 @@ static const form *evaluate_induction(evaluator *e, const ssa_value *phi,
 }
 
 /* The range of what comes back to a phi that lay in `assumed`. */
-static interval range_after_iteration(evaluator *e, const ssa_value *phi, interval assumed)
+static interval range_after_iteration(evaluator *e, const ssa_value *phi, interval assumed,
+                                      bool ignores_wrapping)
 {
     const loop *l = phi->block->loop;
     unsigned bits = ptx_type_bits(phi->reg->type);
     trial t = new_trial(e, l, analyse_loop(e, l)->counter);
+    t.ignores_wrapping = ignores_wrapping;
     t.phi = phi;
     t.hypothesis = form_new_atom(e->a, (atom){.range = assumed, .born = l->header->index});
     const fact_list *facts = facts_add(e->a, facts_within(e, l->header), continuation(e, &t));
@@ -221,14 +223,16 @@ static interval range_after_iteration(evaluator *e, const ssa_value *phi, interv
 static interval find_invariant_range(evaluator *e, const ssa_value *phi, interval initial)
 {
     interval type = type_range(ptx_type_bits(phi->reg->type), true);
-    interval anything = interval_hull(initial, range_after_iteration(e, phi, type));
-    interval guesses[] = {{MIN(initial.lo, 1), initial.hi},
-                          {initial.lo, anything.hi},
-                          {MIN(initial.lo, 0), initial.hi},
-                          {MIN(initial.lo, 0), anything.hi},
-                          {anything.lo, initial.hi}};
+    interval anything = interval_hull(initial, range_after_iteration(e, phi, type, false));
+    interval hoped = interval_hull(initial, range_after_iteration(e, phi, type, true));
+    interval guesses[] = {
+        {MIN(initial.lo, 1), initial.hi},  {initial.lo, MIN(hoped.hi, anything.hi)},
+        {initial.lo, anything.hi},         {MIN(initial.lo, 0), initial.hi},
+        {MIN(initial.lo, 0), anything.hi}, {anything.lo, initial.hi}};
     for (const interval *guess = guesses; guess < guesses + COUNT_OF(guesses); guess++) {
-        interval next = range_after_iteration(e, phi, *guess);
+        if (guess > guesses && guess->lo == guess[-1].lo && guess->hi == guess[-1].hi)
+            continue;
+        interval next = range_after_iteration(e, phi, *guess, false);
         if (interval_within(next, *guess))
             return interval_hull(initial, next);
     }

@@ -3,19 +3,36 @@
 
 enum { MAX_MASK_RUNS = 3 };
 
-static const form *find_shared(algebra *a, str key)
+/* Names the result of an operation, so that equal operations give the same atom. */
+typedef struct {
+    int64_t words[2 * FORM_MAX_TERMS + 4];
+    size_t count;
+} key;
+
+enum { KEY_QUOTIENT, KEY_PRODUCT, KEY_MINIMUM };
+
+static void key_of_form(key *k, int operation, const form *x, int64_t number)
 {
-    uintptr_t found = (uintptr_t)strmap_get(&a->shared_atoms, key);
-    return found ? form_of_atom(a, found - 1) : NULL;
+    int64_t head[] = {operation, number, (int64_t)x->constant, (int64_t)(x->constant >> 64)};
+    memcpy(k->words, head, sizeof head);
+    k->count = COUNT_OF(head);
+    for (uint32_t i = 0; i < x->count; i++) {
+        k->words[k->count++] = x->terms[i].atom;
+        k->words[k->count++] = x->terms[i].factor;
+    }
 }
 
-static const form *new_shared(algebra *a, str key, atom model)
+static const form *recall(const algebra *a, const key *k)
 {
-    const form *x = form_new_atom(a, model);
+    return strmap_get(&a->results, (str){(const char *)k->words, k->count * sizeof *k->words});
+}
+
+static const form *remember(algebra *a, const key *k, const form *x)
+{
+    size_t size_bytes = k->count * sizeof *k->words;
     if (x)
-        strmap_put(a->mem, &a->shared_atoms,
-                   (str){arena_copy(a->mem, key.at, key.length), key.length},
-                   (void *)(uintptr_t)(x->terms[0].atom + 1));
+        strmap_put(a->mem, &a->results, (str){arena_copy(a->mem, k->words, size_bytes), size_bytes},
+                   (void *)x);
     return x;
 }
 
@@ -30,19 +47,15 @@ static const form *quotient_atom(algebra *a, const form *x, wide divisor)
     interval range = divide_range(form_static_range(a, x), divisor);
     if (range.lo == range.hi || divisor > FACTOR_LIMIT)
         return range.lo == range.hi ? form_constant(a, range.lo) : NULL;
-    int64_t words[2 * FORM_MAX_TERMS + 3] = {ATOM_QUOTIENT, (int64_t)divisor, (int64_t)x->constant};
-    for (uint32_t i = 0; i < x->count; i++) {
-        words[2 * i + 3] = x->terms[i].atom;
-        words[2 * i + 4] = x->terms[i].factor;
-    }
-    str key = {(const char *)words, (2 * x->count + 3) * sizeof *words};
-    const form *q = find_shared(a, key);
+    key k;
+    key_of_form(&k, KEY_QUOTIENT, x, (int64_t)divisor);
+    const form *q = recall(a, &k);
     if (q)
         return q;
-    x = form_offset(a, form_multiples(a, x, 1), x->constant); /* without its narrowed range */
+    x = form_widen(a, x);
     atom model = {ATOM_QUOTIENT, range, .dividend = x, .divisor = (int64_t)divisor};
     atom_inherit(a, &model, x);
-    if (!x || !(q = new_shared(a, key, model)))
+    if (!x || !(q = remember(a, &k, form_new_atom(a, model))))
         return NULL;
     const form *rest = form_combine(a, x, -divisor, q);
     const cond *lower = cond_nonnegative(a, rest);
@@ -143,16 +156,14 @@ const form *form_divide(algebra *a, const form *x, const form *y)
 
 static const form *product_atom(algebra *a, atom_id x, atom_id y)
 {
-    atom_id words[] = {ATOM_PRODUCT, MIN(x, y), MAX(x, y)};
-    str key = {(const char *)words, sizeof words};
-    const form *known = find_shared(a, key);
+    key k = {{KEY_PRODUCT, MIN(x, y), MAX(x, y)}, 3};
+    const form *known = recall(a, &k);
     if (known)
         return known;
     const atom *p = atom_of(a, x), *q = atom_of(a, y);
-    return new_shared(a, key,
-                      (atom){ATOM_PRODUCT, interval_product(p->range, q->range),
-                             .born = MAX(p->born, q->born), .is_data = p->is_data || q->is_data,
-                             .factors = {x, y}});
+    atom model = {ATOM_PRODUCT, interval_product(p->range, q->range), .born = MAX(p->born, q->born),
+                  .is_data = p->is_data || q->is_data, .factors = {x, y}};
+    return remember(a, &k, form_new_atom(a, model));
 }
 
 const form *form_product(algebra *a, const form *x, const form *y)
@@ -231,20 +242,36 @@ const form *form_choice(algebra *a, const form_case *cases, size_t count, uint32
                     : NULL;
 }
 
-const form *form_minimum(algebra *a, const form *x, const form *y)
+static const form *minimum_atom(algebra *a, const form *x, const form *y)
 {
-    const form *difference = form_subtract(a, x, y);
-    if (!difference || difference->range.hi <= 0 || difference->range.lo >= 0)
-        return !difference ? NULL : difference->range.hi <= 0 ? x : y;
     form_case cases[] = {{&cond_true, x}, {&cond_true, y}};
     size_t atoms_before = a->atoms.count;
-    const form *least = choice_atom(a, cases, 2, (atom){0});
+    const form *least = x && y ? choice_atom(a, cases, 2, (atom){0}) : NULL;
     if (!least || a->atoms.count == atoms_before)
         return least;
     const cond *below_x = cond_at_most(a, least, x), *below_y = cond_at_most(a, least, y);
     atom *chosen = atom_of(a, atoms_before);
     chosen->facts = cond_and(a, cond_and(a, below_x, below_y), chosen->facts);
-    return form_narrow(a, least, (interval){least->range.lo, MIN(x->range.hi, y->range.hi)});
+    return least;
+}
+
+/* min(x, y) - y depends on x - y alone, so min(x, y) and max(~x, ~y) share an atom. */
+const form *form_minimum(algebra *a, const form *x, const form *y)
+{
+    const form *difference = form_subtract(a, x, y);
+    if (!difference || difference->range.hi <= 0 || difference->range.lo >= 0)
+        return !difference ? NULL : difference->range.hi <= 0 ? x : y;
+    if (difference->terms[0].factor < 0)
+        return form_minimum(a, y, x);
+    key k;
+    key_of_form(&k, KEY_MINIMUM, difference, 0);
+    const form *excess = recall(a, &k);
+    if (!excess) {
+        const form *least = minimum_atom(a, form_widen(a, x), form_widen(a, y));
+        excess = remember(a, &k, form_widen(a, form_subtract(a, least, y)));
+    }
+    return form_narrow(a, form_add(a, y, excess),
+                       (interval){MIN(x->range.lo, y->range.lo), MIN(x->range.hi, y->range.hi)});
 }
 
 const form *form_maximum(algebra *a, const form *x, const form *y)
@@ -319,6 +346,14 @@ static const form *and_atom(algebra *a, const form *x, const form *y, wide bits)
     return both;
 }
 
+/* `mask` is 0 or all ones, as `v >> 31` is. */
+static const form *keep_or_clear(algebra *a, const form *x, const form *mask)
+{
+    const form *zero = form_constant(a, 0);
+    form_case cases[] = {{cond_nonnegative(a, mask), zero}, {cond_below(a, mask, zero), x}};
+    return form_choice(a, cases, 2, MAX(form_birth(a, x), form_birth(a, mask)));
+}
+
 const form *form_bitwise_and(algebra *a, const form *x, const form *y)
 {
     if (!x || !y)
@@ -330,6 +365,9 @@ const form *form_bitwise_and(algebra *a, const form *x, const form *y)
     wide bits = possible_bits(a, x) & (y->count ? possible_bits(a, y) : y->constant);
     if (!bits)
         return form_constant(a, 0);
+    bool x_is_mask = interval_within(x->range, (interval){-1, 0});
+    if (x_is_mask || (y->count && interval_within(y->range, (interval){-1, 0})))
+        return keep_or_clear(a, x_is_mask ? y : x, x_is_mask ? x : y);
     const form *masked = y->count ? NULL : apply_mask(a, x, y->constant);
     return masked ? masked : and_atom(a, x, y, bits);
 }

@@ -189,12 +189,14 @@ static const cond *entry_condition(evaluator *e, const block *b)
     size_t entries = b->preds.count - (block_is_header(b) ? b->loop->latches.count : 0);
     if (entries == 1)
         return edge_condition(e, b->dominator, b);
-    if (is_inevitable(b))
-        return &cond_true;
     const cond *any = &cond_false;
-    for (size_t i = 0; i < b->preds.count; i++)
+    size_t possible = 0;
+    for (size_t i = 0; i < b->preds.count; i++) {
+        possible += arrival(e, b, i)->kind != COND_FALSE;
         any = cond_or(e->a, any, arrival(e, b, i));
-    return any;
+    }
+    /* The phis of a join keep its cases. With only one case they are no atoms, and cannot. */
+    return possible > 1 && is_inevitable(b) ? &cond_true : any;
 }
 
 static void learn_block(evaluator *e, const block *b)

@@ -47,6 +47,14 @@ static void add_slot(prover *p, const routine *r, const ssa_value *v)
         VEC_PUSH(p->program->module->mem, p->slots, slot);
 }
 
+static void add_box_slots(prover *p, const routine *r)
+{
+    VEC_EACH (s, r->sites)
+        if (s->extent == EXTENT_BOX && find_input(p, s->map_offset_bytes, TENSOR_MAP_BYTES) < 0)
+            VEC_PUSH(p->program->module->mem, p->slots,
+                     (argument_slot){s->map_offset_bytes, TENSOR_MAP_BYTES});
+}
+
 prover *prover_create(const program *analysed)
 {
     prover *p = ARENA_NEW(analysed->module->mem, prover);
@@ -54,6 +62,8 @@ prover *prover_create(const program *analysed)
     VEC_EACH (r, analysed->routines)
         for (size_t id = 1; (*r)->f->is_kernel && id < (*r)->ssa.values.count; id++)
             add_slot(p, *r, (*r)->ssa.values.at[id]);
+    VEC_EACH (r, analysed->routines)
+        add_box_slots(p, *r);
     return p;
 }
 
@@ -69,6 +79,33 @@ static query *find_query(session *s, const site *at, const form *x)
     return q;
 }
 
+/* The most steps for which x is shown to stay at most `goal`; -1 if it is not even without any. */
+static wide count_safe_steps(const evaluator *e, const fact_list *facts, const form *x, wide goal)
+{
+    algebra *a = e->a;
+    const fact_list *missed = facts_add(a, facts, cond_below(a, form_constant(a, goal), x));
+    wide unsafe = e->result->steps, safe = MIN(solve_range(a, missed, e->step).lo - 1, unsafe);
+    if (safe > 0)
+        return safe;
+    safe = -1;
+    for (wide tried = 0; safe + 1 < unsafe; tried = MIN(8 * safe + 8, (safe + unsafe) / 2)) {
+        const cond *early = cond_at_most(a, e->step, form_constant(a, tried));
+        *(solve_upper(a, facts_add(a, facts, early), x, goal) <= goal ? &safe : &unsafe) = tried;
+    }
+    return safe;
+}
+
+/* Gives up the launch's later steps, if that keeps x at most `goal`. What is proved stays so. */
+static bool shorten_drift(evaluator *e, const fact_list *facts, const form *x, wide goal)
+{
+    wide safe = e->step && e->result->steps ? count_safe_steps(e, facts, x, goal) : -1;
+    if (safe < 0)
+        return false;
+    atom_of(e->a, e->step->terms[0].atom)->range.hi = safe;
+    e->result->steps = (int64_t)safe;
+    return true;
+}
+
 static wide upper_bound(session *s, const site *at, const fact_list *facts, const form *x,
                         wide goal)
 {
@@ -78,6 +115,8 @@ static wide upper_bound(session *s, const site *at, const fact_list *facts, cons
     goal -= x->constant;
     if (q->bound > goal && goal > q->missed_goal) {
         wide found = solve_upper(s->e.a, facts, x, goal + x->constant) - x->constant;
+        if (found > goal && shorten_drift(&s->e, facts, x, goal + x->constant))
+            found = goal;
         q->bound = MIN(q->bound, found);
         q->missed_goal = found > goal ? goal : q->missed_goal;
     }
@@ -87,6 +126,8 @@ static wide upper_bound(session *s, const site *at, const fact_list *facts, cons
 /* The bytes from the address to the end of the access. */
 static const form *evaluate_extent(evaluator *e, const site *at)
 {
+    if (at->extent == EXTENT_BOX)
+        return evaluate_argument(e, at->map_offset_bytes, TENSOR_MAP_BYTES);
     const form *width = form_constant(e->a, at->width_bytes);
     const ssa_value *v = at->size ? ssa_of(&e->routine->ssa, at->size) : NULL;
     if (!at->size || (at->extent == EXTENT_OPERAND && at->width_bytes) ||
@@ -113,28 +154,40 @@ static ptx_space space_of_root(const root *r)
     return r->symbol ? variable_space(r->symbol) : SPACE_GLOBAL;
 }
 
-static bool room_of_root(const evaluator *e, const root *r, reach *room)
+/* The bytes that an access may use, and what each step of the launch adds to them. */
+typedef struct {
+    reach bytes, drift;
+} allowance;
+
+static bool room_of_root(const evaluator *e, const root *r, allowance *room)
 {
     if (r->kind != ROOT_ARGUMENT) {
-        bool is_dynamic = !r->size_bytes && r->symbol->space == SPACE_SHARED;
-        *room =
-            (reach){0, is_dynamic && e->launch ? e->launch->shared_bytes : (int64_t)r->size_bytes};
+        *room = (allowance){{0, (int64_t)r->size_bytes}};
+        if (!r->size_bytes && r->symbol->space == SPACE_SHARED && e->launch)
+            *room = (allowance){{0, e->launch->shared_bytes}, {0, e->launch->shared_drift}};
         return true;
     }
     int index = e->launch ? find_input(e->prover, r->offset_bytes, 8) : -1;
     if (index < 0)
         return false;
+    const proof_input *input = &e->launch->inputs[index];
     e->result->uses[index].was_read = true;
-    *room = e->launch->inputs[index].room;
-    return e->launch->inputs[index].is_pointer;
+    *room = (allowance){input->room, input->room_drift};
+    return input->is_pointer;
+}
+
+static reach least_reach(reach a, reach b)
+{
+    return (reach){MIN(a.before, b.before), MIN(a.after, b.after)};
 }
 
 /* The room that every root has, if they all lie in a space that the site can reach. */
-static doubt common_room(const evaluator *e, const site *at, const root_list *fixed, reach *room)
+static doubt common_room(const evaluator *e, const site *at, const root_list *fixed,
+                         allowance *room)
 {
-    *room = (reach){INT64_MAX, INT64_MAX};
+    *room = (allowance){{INT64_MAX, INT64_MAX}, {INT64_MAX, INT64_MAX}};
     VEC_EACH (r, *fixed) {
-        reach own;
+        allowance own;
         ptx_space space = space_of_root(*r);
         if (!room_of_root(e, *r, &own))
             return DOUBT_NO_OBJECT;
@@ -142,7 +195,8 @@ static doubt common_room(const evaluator *e, const site *at, const root_list *fi
             (at->space != SPACE_GENERIC && at->space != space &&
              (at->space != SPACE_CLUSTER || space != SPACE_SHARED)))
             return DOUBT_NO_ROOT;
-        *room = (reach){MIN(room->before, own.before), MIN(room->after, own.after)};
+        *room =
+            (allowance){least_reach(room->bytes, own.bytes), least_reach(room->drift, own.drift)};
     }
     return DOUBT_NONE;
 }
@@ -173,7 +227,7 @@ static doubt prove_bounds(session *s, const site *at, const fact_list *facts, co
 {
     evaluator *e = &s->e;
     root_list fixed = {0};
-    reach room;
+    allowance room;
     if (!at->root)
         return DOUBT_NO_ROOT;
     if (!collect_fixed_roots(e, at->root, &fixed) || !fixed.count)
@@ -185,10 +239,12 @@ static doubt prove_bounds(session *s, const site *at, const fact_list *facts, co
     if (at->space == SPACE_GENERIC)
         offset = form_subtract(e->a, offset, window_of_space(e, space_of_root(fixed.at[0])));
     const form *end = form_add(e->a, offset, evaluate_extent(e, at));
-    interval offsets = {-CONSTANT_LIMIT, upper_bound(s, at, facts, end, room.after)};
-    if (offsets.hi <= room.after)
-        offsets.lo = -upper_bound(s, at, facts, form_scale(e->a, offset, -1), room.before);
-    why = -offsets.lo <= room.before ? DOUBT_NONE : doubt_about(e, offset);
+    const form *above = add_drift(e, end, -room.drift.after);
+    const form *below = add_drift(e, form_scale(e->a, offset, -1), -room.drift.before);
+    interval offsets = {-CONSTANT_LIMIT, upper_bound(s, at, facts, above, room.bytes.after)};
+    if (offsets.hi <= room.bytes.after)
+        offsets.lo = -upper_bound(s, at, facts, below, room.bytes.before);
+    why = -offsets.lo <= room.bytes.before ? DOUBT_NONE : doubt_about(e, offset);
     note_reach(e, &fixed, offsets, why);
     return why;
 }
@@ -199,8 +255,8 @@ static site_needs prove_site(session *s, const site *at, uint8_t *why)
     const fact_list *facts = facts_of_site(e, at);
     if (facts && facts->is_contradiction)
         return 0;
-    if (at->extent == EXTENT_UNKNOWN) {
-        *why = DOUBT_INSTRUCTION;
+    if (at->extent == EXTENT_UNKNOWN || at->extent == EXTENT_MATRIX) {
+        *why = at->extent == EXTENT_MATRIX ? DOUBT_DATA : DOUBT_INSTRUCTION;
         return NEEDS_ALL;
     }
     const ptx_operand *base = &at->address->items[0];
@@ -215,8 +271,8 @@ static site_needs prove_site(session *s, const site *at, uint8_t *why)
 static void prove_routine(const prover *p, const routine *r, const proof_launch *launch, proof *out)
 {
     arena *mem = arena_create();
-    int64_t allowance = WORK_PER_PROOF + WORK_PER_SITE * (int64_t)r->sites.count;
-    algebra a = {.mem = mem, .work_left = allowance};
+    int64_t budget = WORK_PER_PROOF + WORK_PER_SITE * (int64_t)r->sites.count;
+    algebra a = {.mem = mem, .work_left = budget};
     session *s = ARENA_NEW(mem, session);
     s->e = (evaluator){.a = &a,
                        .prover = p,
@@ -233,7 +289,7 @@ static void prove_routine(const prover *p, const routine *r, const proof_launch 
         out->needs[at->id] = prove_site(s, at, &out->doubts[at->id]);
         out->unproved_count += out->needs[at->id] != 0;
     }
-    out->work += allowance - a.work_left + (int64_t)r->ssa.values.count;
+    out->work += budget - a.work_left + (int64_t)r->ssa.values.count;
     arena_destroy(mem);
 }
 
@@ -241,10 +297,11 @@ void prove(const prover *p, const proof_launch *launch, proof *out)
 {
     *out = (proof){.needs = heap_alloc(p->program->site_count + 1),
                    .doubts = heap_alloc(p->program->site_count + 1),
-                   .uses = heap_alloc((GRID_INPUTS + p->slots.count) * sizeof(input_use))};
+                   .uses = heap_alloc((GRID_INPUTS + p->slots.count) * sizeof(input_use)),
+                   .steps = launch ? launch->steps : 0};
     VEC_EACH (r, p->program->routines)
         if ((*r)->sites.count)
-            prove_routine(p, *r, launch, out);
+            prove_routine(p, *r, (*r)->f->is_child ? NULL : launch, out);
 }
 
 void proof_free(proof *result)

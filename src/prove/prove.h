@@ -4,7 +4,8 @@
 
 #include "analysis/program.h"
 
-/* An integer that the kernel reads from its arguments. */
+/* An integer that the kernel reads from its arguments; or a tensor map, which stands for the bytes
+ * in its box. */
 typedef struct {
     uint32_t offset_bytes, width_bytes;
     bool may_point; /* it has eight bytes, and might be a root */
@@ -33,14 +34,19 @@ typedef struct {
     bool is_exact;      /* the proof may use the pointer's value, and holds for no other */
     uint32_t align_bytes;
     reach room;
+    int64_t number_drift; /* what each step adds; `numbers` is then one number */
+    reach room_drift;
 } proof_input;
 
 enum { GRID_INPUTS = 3 };
 
+/* One launch, or many: those whose inputs lie in the sets, after any count of steps up to `steps`.
+ * Steps tie together inputs that change together, such as a growing offset and a shrinking grid. */
 typedef struct {
     proof_input *inputs; /* the grid's dimensions, then the prover's slots */
     uint32_t block[3];
     uint32_t shared_bytes;
+    int64_t shared_drift, steps;
 } proof_launch;
 
 typedef enum {
@@ -60,7 +66,7 @@ const char *doubt_text(doubt why);
 typedef struct {
     bool was_read;
     bool was_too_small; /* with more room, more might be proved */
-    reach reached;      /* by the accesses that were proved */
+    reach reached;      /* by the accesses that were proved, less the room's drift */
 } input_use;
 
 typedef struct {
@@ -68,6 +74,7 @@ typedef struct {
     uint8_t *doubts;   /* by site */
     uint32_t unproved_count;
     input_use *uses; /* by input */
+    int64_t steps;   /* it holds for this many of the launch's steps */
     int64_t work;    /* in rough units of ten nanoseconds */
 } proof;
 

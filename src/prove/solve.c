@@ -3,7 +3,7 @@
 
 #include "prove/system.h"
 
-enum { MAX_FACTS = 128, MAX_OPEN = 32, MAX_SPLIT_DEPTH = 14, MAX_CASES = 600 };
+enum { MAX_FACTS = 128, MAX_OPEN = 32, MAX_SPLIT_DEPTH = 14, MAX_CASES = 600, MAX_INDIRECTION = 2 };
 
 typedef struct {
     linear_system system;
@@ -67,14 +67,42 @@ static void assume(const search *q, branch *b, const cond *c)
     }
 }
 
-static bool mentions(const linear_system *s, const cond *c)
+/* Whether `c` speaks of the system's atoms, directly or through `depth` atoms' own facts. */
+static bool mentions(algebra *a, const linear_system *s, const cond *c, atom_id newest,
+                     unsigned depth)
 {
+    a->work_left--;
     if (c->left)
-        return mentions(s, c->left) || mentions(s, c->right);
-    for (uint32_t i = 0; c->form && i < c->form->count; i++)
-        if (system_column(s, c->form->terms[i].atom) >= 0)
+        return mentions(a, s, c->left, newest, depth) || mentions(a, s, c->right, newest, depth);
+    for (uint32_t i = 0; c->form && i < c->form->count; i++) {
+        atom_id id = c->form->terms[i].atom;
+        const atom *part = atom_of(a, id);
+        if (system_column(s, id) >= 0)
             return true;
+        if (!depth || id >= newest)
+            continue;
+        if (part->kind == ATOM_PRODUCT &&
+            (system_column(s, part->factors[0]) >= 0 || system_column(s, part->factors[1]) >= 0))
+            return true;
+        if (part->facts && mentions(a, s, part->facts, id, depth - 1))
+            return true;
+    }
     return false;
+}
+
+/* Returns whether it found any. */
+static bool assume_related(const search *q, branch *b, unsigned depth)
+{
+    bool found = false;
+    for (unsigned i = 0; i < q->fact_count; i++) {
+        if (!b->is_assumed[i] && mentions(q->a, &b->system, q->facts[i], UINT32_MAX, depth)) {
+            b->is_assumed[i] = found = true;
+            assume(q, b, q->facts[i]);
+            if (depth && q->facts[i]->form)
+                add_atoms(q, &b->system, q->facts[i]->form);
+        }
+    }
+    return found;
 }
 
 static void assume_definitions(const search *q, branch *b)
@@ -92,13 +120,7 @@ static void gather(const search *q, branch *b)
 {
     while (b->defined_atoms < b->system.atom_count) {
         assume_definitions(q, b);
-        q->a->work_left -= q->fact_count;
-        for (unsigned i = 0; i < q->fact_count; i++) {
-            if (!b->is_assumed[i] && mentions(&b->system, q->facts[i])) {
-                b->is_assumed[i] = true;
-                assume(q, b, q->facts[i]);
-            }
-        }
+        assume_related(q, b, 0);
     }
 }
 
@@ -190,6 +212,8 @@ static wide bound_branch(search *q, branch *b, unsigned depth)
     if (bound <= q->goal || !q->cases_left || q->a->work_left <= 0)
         return bound;
     q->cases_left--;
+    if (!b->open_count && assume_related(q, b, MAX_INDIRECTION))
+        return bound_branch(q, b, depth);
     if (!b->open_count || depth == MAX_SPLIT_DEPTH)
         return b->system.row_count && refutes_excess(q, b) ? q->goal : bound;
     const cond *first = b->open[0];

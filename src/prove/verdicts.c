@@ -1,31 +1,37 @@
 /* A verdict matches any launch whose buffers are large enough, and whose numbers lie in its sets.
- * When a number changes, we try to prove a range of it at once, and double that on success. */
+ * When none matches, we first try to prove the launch together with those that seem to be coming.
+ */
 #include "prove/verdicts.h"
 
+#include "prove/forecast.h"
 #include "prove/form.h"
 
 /* Work is in units of about ten nanoseconds. */
 enum {
     MAX_VERDICTS = 64,
     INITIAL_CREDIT = 2000000,
-    CREDIT_PER_LAUNCH = 150,
+    MAX_DEBT = 500000, /* for rough verdicts alone */
+    CREDIT_PER_LAUNCH = 300,
     THREADS_PER_CREDIT = 1000,
-    FIRST_LOOKAHEAD = 16,
-    MAX_LOOKAHEAD = 1 << 20,
+    MAX_PAUSE_BITS = 8,
 };
+
+/* A kind of guess that keeps failing is tried ever more rarely. */
+typedef struct {
+    unsigned failures, pause;
+} patience;
 
 struct verdict_memory {
     const prover *prover;
     size_t input_count;
     verdict *verdicts[MAX_VERDICTS]; /* the most recently used first */
     size_t count;
+    verdict *rough;       /* for when the credit is spent; or NULL */
     verdict *last_resort; /* holds for every launch */
 
     int64_t credit;
-    proof_input *previous; /* of the last launch that needed a proof */
-    number_set *seen;      /* the values that each input has had in such launches */
-    int64_t lookahead;     /* how many strides past them the next range reaches */
-    unsigned failures, launches_to_skip;
+    forecast *forecast;
+    patience guesses[GUESS_ROUGH];
 };
 
 verdict_memory *verdicts_create(const prover *p)
@@ -34,7 +40,7 @@ verdict_memory *verdicts_create(const prover *p)
     *memory = (verdict_memory){.prover = p,
                                .input_count = GRID_INPUTS + p->slots.count,
                                .credit = INITIAL_CREDIT,
-                               .lookahead = FIRST_LOOKAHEAD};
+                               .forecast = forecast_create(p)};
     return memory;
 }
 
@@ -51,61 +57,68 @@ void verdicts_forget(verdict_memory *memory)
 {
     while (memory->count)
         discard(memory->verdicts[--memory->count]);
-    free(memory->previous);
-    free(memory->seen);
-    memory->previous = NULL;
-    memory->seen = NULL;
     memory->credit = INITIAL_CREDIT;
 }
 
 void verdicts_destroy(verdict_memory *memory)
 {
     verdicts_forget(memory);
+    discard(memory->rough);
     discard(memory->last_resort);
+    forecast_destroy(memory->forecast);
     free(memory);
 }
 
-static bool set_holds(number_set set, int64_t value)
+/* How many steps the launch lies from the verdict's first, by the first number that drifts. */
+static wide steps_taken(const verdict_memory *memory, const verdict *v, const proof_launch *launch)
 {
-    return value == set.lo ||
-           (value > set.lo && value <= set.hi &&
-            (set.stride == 1 || ((uint64_t)value - set.lo) % (uint64_t)set.stride == 0));
+    for (size_t i = 0; v->launches.steps && i < memory->input_count; i++) {
+        const proof_input *proved = &v->launches.inputs[i];
+        if (proved->number_drift) {
+            wide distance = (wide)launch->inputs[i].numbers.lo - proved->numbers.lo;
+            return wide_floor_div(proved->number_drift < 0 ? -distance : distance,
+                                  wide_abs(proved->number_drift));
+        }
+    }
+    return 0;
 }
 
-static bool input_matches(const proof_input *proved, const input_use *use, const proof_input *now)
+static bool number_matches(const proof_input *proved, int64_t value, int64_t steps)
 {
-    if (!use->was_read)
-        return true;
-    if (proved->is_pointer != now->is_pointer)
+    return proved->number_drift ? value == proved->numbers.lo + (wide)steps * proved->number_drift
+                                : set_holds(proved->numbers, value);
+}
+
+static bool input_matches(const verdict_memory *memory, const proof_input *proved,
+                          const input_use *use, const proof_input *now, int64_t steps)
+{
+    if (proved->is_pointer != now->is_pointer ||
+        ((!now->is_pointer || proved->is_exact) && !number_matches(proved, now->numbers.lo, steps)))
         return false;
-    if (!now->is_pointer || proved->is_exact) {
-        if (!set_holds(proved->numbers, now->numbers.lo))
-            return false;
-    }
     if (!now->is_pointer)
         return true;
-    return now->align_bytes >= proved->align_bytes && now->room.before >= use->reached.before &&
-           now->room.after >= use->reached.after;
-}
-
-/* A proof that failed for want of room or alignment deserves another try when there is more. */
-static bool could_do_better(const proof_input *proved, const input_use *use, const proof_input *now)
-{
-    return use->was_too_small && now->is_pointer &&
-           (now->room.before > proved->room.before || now->room.after > proved->room.after);
+    wide before = now->room.before - (wide)steps * proved->room_drift.before;
+    wide after = now->room.after - (wide)steps * proved->room_drift.after;
+    /* A proof that failed for want of room deserves another try when there is more. */
+    if (use->was_too_small && memory->credit > 0 &&
+        (before > proved->room.before || after > proved->room.after))
+        return false;
+    return now->align_bytes >= proved->align_bytes && before >= use->reached.before &&
+           after >= use->reached.after;
 }
 
 static bool matches(const verdict_memory *memory, const verdict *v, const proof_launch *launch)
 {
-    if (memcmp(v->launches.block, launch->block, sizeof launch->block) != 0 ||
-        v->launches.shared_bytes != launch->shared_bytes)
+    wide steps = steps_taken(memory, v, launch);
+    if (steps < 0 || steps > v->launches.steps ||
+        memcmp(v->launches.block, launch->block, sizeof launch->block) != 0 ||
+        v->launches.shared_bytes + steps * v->launches.shared_drift != launch->shared_bytes)
         return false;
-    for (size_t i = 0; i < memory->input_count; i++) {
-        const proof_input *proved = &v->launches.inputs[i], *now = &launch->inputs[i];
-        if (!input_matches(proved, &v->proof.uses[i], now) ||
-            (memory->credit > 0 && could_do_better(proved, &v->proof.uses[i], now)))
+    for (size_t i = 0; i < memory->input_count; i++)
+        if (v->proof.uses[i].was_read &&
+            !input_matches(memory, &v->launches.inputs[i], &v->proof.uses[i], &launch->inputs[i],
+                           (int64_t)steps))
             return false;
-    }
     return true;
 }
 
@@ -121,6 +134,7 @@ static verdict *new_verdict(const verdict_memory *memory, const proof_launch *la
 static verdict *attempt(verdict_memory *memory, verdict *v)
 {
     prove(memory->prover, &v->launches, &v->proof);
+    v->launches.steps = v->proof.steps;
     memory->credit -= v->proof.work;
     return v;
 }
@@ -151,102 +165,101 @@ static verdict *prove_alone(verdict_memory *memory, const proof_launch *launch)
     return is_better ? exact : v;
 }
 
-static void record_values(verdict_memory *memory, const proof_launch *launch)
+/* A verdict for the launch and for more; NULL if the guess offers none. */
+static verdict *prove_guess(verdict_memory *memory, guess_kind kind, const proof_launch *launch)
 {
-    bool is_first = !memory->seen;
-    if (is_first) {
-        memory->seen = heap_alloc(memory->input_count * sizeof *memory->seen);
-        memory->previous = heap_alloc(memory->input_count * sizeof *memory->previous);
-    }
-    for (size_t i = 0; i < memory->input_count; i++) {
-        number_set *seen = &memory->seen[i];
-        int64_t value = launch->inputs[i].numbers.lo;
-        wide stride = is_first ? 0 : wide_gcd(seen->stride, (wide)value - seen->lo);
-        *seen = (number_set){is_first ? value : MIN(seen->lo, value),
-                             is_first ? value : MAX(seen->hi, value),
-                             stride > INT32_MAX ? 1 : (int64_t)stride};
-    }
+    const verdict *latest = memory->verdicts[0];
+    verdict *v = new_verdict(memory, launch);
+    for (size_t i = 0; i < memory->input_count; i++)
+        v->launches.inputs[i].is_exact =
+            latest->launches.inputs[i].is_exact && launch->inputs[i].is_pointer;
+    if (forecast_guess(memory->forecast, kind, latest->proof.uses, &v->launches))
+        return attempt(memory, v);
+    discard(v);
+    return NULL;
 }
 
-/* From the values seen so far, on in the direction of the last move, but not across zero. */
-static number_set look_ahead(const verdict_memory *memory, size_t input, int64_t value,
-                             bool from_history)
+static bool is_as_good(const verdict_memory *memory, const proof *p, const proof *other)
 {
-    number_set set = memory->seen[input];
-    int64_t before = memory->previous[input].numbers.lo;
-    if (!from_history)
-        set.lo = set.hi = value;
-    bool is_wide = input >= GRID_INPUTS && memory->prover->slots.at[input - GRID_INPUTS].may_point;
-    wide most = is_wide ? POW2(62) : INT32_MAX, least = set.lo < 0 ? -most : input < GRID_INPUTS;
-    if (!set.stride || value == before || set.lo < least || set.hi > most)
-        return set;
-    wide room = (value > before ? most - set.hi : set.lo - least) / set.stride;
-    int64_t distance = (int64_t)(MIN(room, memory->lookahead) * set.stride);
-    set.hi += value > before ? distance : 0;
-    set.lo -= value < before ? distance : 0;
-    return set;
+    for (uint32_t i = 0; i < memory->prover->program->site_count; i++)
+        if (p->needs[i] & ~other->needs[i])
+            return false;
+    return true;
 }
 
-/* Returns a verdict for a range of launches that is as good as `alone`; or NULL. */
-static verdict *prove_range(verdict_memory *memory, const verdict *alone, bool from_history)
+/* Whether other arguments are unlikely to cure what is unproved. */
+static bool doubts_are_lasting(const verdict_memory *memory, const proof *p)
 {
-    verdict *v = new_verdict(memory, &alone->launches);
-    bool is_wider = false;
-    for (size_t i = 0; i < memory->input_count; i++) {
-        proof_input *input = &v->launches.inputs[i];
-        if (input->is_pointer || memory->previous[i].is_pointer || !alone->proof.uses[i].was_read)
-            continue;
-        input->numbers = look_ahead(memory, i, input->numbers.lo, from_history);
-        is_wider |= input->numbers.lo < input->numbers.hi;
+    for (uint32_t i = 0; i < memory->prover->program->site_count; i++)
+        if (p->doubts[i] == DOUBT_RANGE || p->doubts[i] == DOUBT_ALIGNMENT ||
+            p->doubts[i] == DOUBT_NO_OBJECT || p->doubts[i] == DOUBT_EFFORT)
+            return false;
+    return true;
+}
+
+/* Proves the launch on its own only where that is needed to tell. */
+static bool loses_nothing(verdict_memory *memory, const verdict *v, const proof_launch *launch,
+                          verdict **alone)
+{
+    if (!matches(memory, v, launch))
+        return false;
+    if (doubts_are_lasting(memory, &v->proof) &&
+        is_as_good(memory, &v->proof, &memory->verdicts[0]->proof))
+        return true;
+    *alone = *alone ? *alone : prove_alone(memory, launch);
+    return is_as_good(memory, &v->proof, &(*alone)->proof);
+}
+
+static verdict *try_guess(verdict_memory *memory, guess_kind kind, const proof_launch *launch,
+                          verdict **alone)
+{
+    patience *with = &memory->guesses[kind];
+    if (with->pause) {
+        with->pause--;
+        return NULL;
     }
-    if (is_wider && memcmp(attempt(memory, v)->proof.needs, alone->proof.needs,
-                           memory->prover->program->site_count) == 0)
+    verdict *v = prove_guess(memory, kind, launch);
+    if (!v)
+        return NULL;
+    bool is_kept =
+        (kind > GUESS_SCALED || v->launches.steps) && loses_nothing(memory, v, launch, alone);
+    forecast_learn(memory->forecast, kind, is_kept ? &v->launches : NULL);
+    with->failures = is_kept ? with->failures / 2 : MIN(with->failures + 1, MAX_PAUSE_BITS);
+    with->pause = is_kept ? 0 : (1U << with->failures) / 2 - 1;
+    if (is_kept)
         return v;
     discard(v);
     return NULL;
 }
 
-static verdict *generalise(verdict_memory *memory, verdict *alone)
-{
-    if (memory->launches_to_skip) {
-        memory->launches_to_skip--;
-        return alone;
-    }
-    verdict *v = prove_range(memory, alone, true);
-    if (!v && memory->failures)
-        v = prove_range(memory, alone, false);
-    if (!v) {
-        if (memory->lookahead == 1)
-            memory->launches_to_skip = 1U << MIN(memory->failures / 2, 10);
-        memory->failures++;
-        memory->lookahead = MAX(memory->lookahead / 4, 1);
-        return alone;
-    }
-    memory->failures = 0;
-    memory->lookahead = MIN(memory->lookahead * 4, MAX_LOOKAHEAD);
-    discard(alone);
-    return v;
-}
-
 static verdict *prove_launch(verdict_memory *memory, const proof_launch *launch)
 {
-    bool has_history = memory->seen != NULL;
-    record_values(memory, launch);
-    verdict *v = prove_alone(memory, launch);
-    if (has_history)
-        v = generalise(memory, v);
-    memcpy(memory->previous, launch->inputs, memory->input_count * sizeof *launch->inputs);
-    return v;
+    verdict *alone = NULL;
+    for (guess_kind kind = 0; memory->count && kind < GUESS_ROUGH; kind++) {
+        verdict *v = try_guess(memory, kind, launch, &alone);
+        if (v) {
+            discard(alone);
+            return v;
+        }
+    }
+    forecast_learn(memory->forecast, GUESS_MOVED, launch);
+    return alone ? alone : prove_alone(memory, launch);
+}
+
+/* A site that a proof for too many launches left open might have been proved with more time. */
+static void blame_effort(const verdict_memory *memory, proof *p)
+{
+    for (uint32_t i = 0; i < memory->prover->program->site_count; i++)
+        if (p->doubts[i] && p->doubts[i] != DOUBT_INSTRUCTION)
+            p->doubts[i] = DOUBT_EFFORT;
 }
 
 static verdict *last_resort(verdict_memory *memory)
 {
     if (!memory->last_resort) {
-        proof *result = &(memory->last_resort = heap_alloc(sizeof(verdict)))->proof;
-        prove(memory->prover, NULL, result);
-        for (uint32_t i = 0; i < memory->prover->program->site_count; i++)
-            if (result->doubts[i] && result->doubts[i] != DOUBT_INSTRUCTION)
-                result->doubts[i] = DOUBT_EFFORT;
+        memory->last_resort = heap_alloc(sizeof(verdict));
+        prove(memory->prover, NULL, &memory->last_resort->proof);
+        blame_effort(memory, &memory->last_resort->proof);
     }
     return memory->last_resort;
 }
@@ -259,6 +272,19 @@ static int64_t credit_of(const proof_launch *launch)
     return CREDIT_PER_LAUNCH + (int64_t)MIN(threads / THREADS_PER_CREDIT, INITIAL_CREDIT);
 }
 
+/* Still proves what depends only on the block's shape and on the arguments that never change. */
+static verdict *settle_for_less(verdict_memory *memory, const proof_launch *launch)
+{
+    if (memory->rough && matches(memory, memory->rough, launch))
+        return memory->rough;
+    if (memory->credit <= -MAX_DEBT)
+        return last_resort(memory);
+    discard(memory->rough);
+    memory->rough = prove_guess(memory, GUESS_ROUGH, launch);
+    blame_effort(memory, &memory->rough->proof);
+    return memory->rough;
+}
+
 verdict *verdicts_find(verdict_memory *memory, const proof_launch *launch)
 {
     if (!launch)
@@ -268,8 +294,9 @@ verdict *verdicts_find(verdict_memory *memory, const proof_launch *launch)
     while (at < memory->count && !matches(memory, memory->verdicts[at], launch))
         at++;
     if (at == memory->count) {
+        forecast_observe(memory->forecast, launch);
         if (memory->credit <= 0)
-            return last_resort(memory);
+            return settle_for_less(memory, launch);
         if (at == MAX_VERDICTS)
             discard(memory->verdicts[--at]);
         memory->verdicts[at] = prove_launch(memory, launch);
