@@ -18,12 +18,14 @@ warpsan_library(terms SOURCES bits.c bounds.c lemma.c poly.c print.c range.c rew
 
 add_executable(warpsan-check
   # Memory, and the machine that runs the program.
-  access.c call.c cfg.c constant.c content.c explore.c float.c flow.c instruction.c iteration.c
+  access.c call.c cfg.c constant.c content.c explore.c float.c flow.c instruction.c invariant.c
+  iteration.c
   launch.c loop.c memory.c naming.c path.c pointer.c program.c recurrence.c repetition.c
   # Models of libraries.
   cuda.c device.c input.c libc.c library.c
   # Verdicts and reports.
-  account.c confirm.c decide.c json.c main.c progress.c query.c relevance.c sarif.c text.c witness.c)
+  account.c confirm.c decide.c json.c main.c progress.c query.c refute.c relevance.c
+  sarif.c text.c witness.c)
 target_link_libraries(warpsan-check PRIVATE ws_terms ws_front ws_report Threads::Threads m)
 set_target_properties(warpsan-check PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${WARPSAN_LIB_DIR})
 configure_file(omp.h.in ${WARPSAN_LIB_DIR}/include/crt/fallback/omp.h COPYONLY)

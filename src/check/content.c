@@ -252,12 +252,17 @@ static void gather_effects(const content *c, const content *before, intmap *seen
     for (; c && c != before && !intmap_get(seen, (uintptr_t)c); c = c->before) {
         intmap_put(seen, (uintptr_t)c, (void *)c);
         effect e = c->write;
+        e.inner = NULL;
         if (e.value)
             e.input = input_source(e.value);
         if (c->kind == MERGE)
             gather_effects(c->other, before, seen, out);
         else if (c->kind == STORE || c->kind == COPY)
             VEC_PUSH(NULL, *out, e);
+        else if (c->kind == REPEATED && c->runs->count && !c->runs->outer)
+            VEC_PUSH(NULL, *out,
+                     (effect){e.offset, e.size, e.value, c->runs->path->parent, e.input, c->runs,
+                              c->detail});
         else if (c->kind != REDIRECT)
             VEC_PUSH(NULL, *out, (effect){.input = e.input});
     }
@@ -288,7 +293,7 @@ static bool may_collide(const effect *a, const effect *b, const repetition *runs
 {
     wide stride_a, stride_b;
     term *start_a, *start_b;
-    if (a == b || runs->var->symbol->kind == SYM_THREAD)
+    if (runs->var->symbol->kind == SYM_THREAD)
         return false;
     if (!is_invertible(a, runs, &stride_a, &start_a) ||
         !is_invertible(b, runs, &stride_b, &start_b))
@@ -314,6 +319,41 @@ static const content *forget(const content *c, const effect *e, const repetition
                         from);
 }
 
+static bool has_screened_input(term *value, uint32_t first_id)
+{
+    terms symbols = term_symbols(value, first_id);
+    bool found = false;
+    VEC_EACH (s, symbols)
+        found |= (*s)->symbol->screenings != NULL;
+    VEC_FREE(symbols);
+    return found;
+}
+
+/* Two nested loops that fill rows one after another are one loop over the whole. */
+static const repetition *runs_of(const effect *e, const repetition *runs)
+{
+    if (!e->inner)
+        return runs;
+    if (runs->outer || runs->var->op != T_VAR || runs->var->symbol->kind != SYM_ITERATION ||
+        !e->value || e->inner->count->newest >= runs->first_id ||
+        has_screened_input(e->value, runs->first_id))
+        return NULL;
+    repetition both = {e->inner->var,  e->inner->count, runs->var,      runs->limit,
+                       runs->first_id, runs->path,      runs->completed};
+    return arena_copy(term_arena(), &both, sizeof both);
+}
+
+static bool is_exact(const effect *e, effects all, const repetition *runs)
+{
+    wide stride;
+    term *start;
+    bool exact = runs && all.count <= (e->inner ? 1 : UNDECIDED_WRITES_MAX / 4) &&
+                 is_invertible(e, runs, &stride, &start);
+    VEC_EACH (other, all)
+        exact = exact && (other == e || (!other->inner && !may_collide(e, other, runs)));
+    return exact;
+}
+
 const content *content_repeated(const content *before, effects done, repetition runs,
                                 const char *why)
 {
@@ -321,19 +361,16 @@ const content *content_repeated(const content *before, effects done, repetition 
     effects vague = {0};
     bool all_input = true;
     for (size_t i = done.count; i--;) {
-        effect *e = &done.at[i];
-        wide stride;
-        term *start;
-        bool exact =
-            done.count <= UNDECIDED_WRITES_MAX / 4 && is_invertible(e, kept, &stride, &start);
-        for (size_t j = 0; exact && j < done.count; j++)
-            exact = !may_collide(e, &done.at[j], kept);
-        all_input &= e->input != NULL;
-        if (exact)
-            before = content_create(
-                (content){REPEATED, before, NULL, *e, path_since(e->path, runs.path), kept, why});
-        else
-            VEC_PUSH(NULL, vague, *e);
+        effect e = done.at[i];
+        const repetition *own = runs_of(&e, kept);
+        all_input &= e.input != NULL;
+        if (!is_exact(&done.at[i], done, own)) {
+            VEC_PUSH(NULL, vague, e);
+            continue;
+        }
+        term *guard = path_since(e.path, path_common(e.path, runs.completed));
+        before = content_create((content){REPEATED, before, NULL, e,
+                                          e.inner ? term_and(guard, e.guard) : guard, own, why});
     }
     VEC_EACH (e, vague) {
         e->input = all_input ? e->input : NULL;

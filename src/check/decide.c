@@ -36,56 +36,6 @@ typedef struct {
     fault *fault;
 } result;
 
-/* The condition of a choice that stands in the way of a proof, or NULL. */
-static term *case_to_split(terms slice)
-{
-    intmap seen = {0};
-    terms parts = {0};
-    VEC_EACH (fact, slice)
-        term_collect(*fact, 0, &seen, &parts);
-    term *condition = NULL;
-    VEC_EACH (part, parts)
-        for (size_t i = 0; !condition && (*part)->op == T_PRODUCT && i < (*part)->count; i++)
-            condition = (*part)->arg[i]->op == T_ITE ? (*part)->arg[i]->arg[0] : NULL;
-    intmap_free(&seen);
-    VEC_FREE(parts);
-    return condition;
-}
-
-static answer refute(const decider *d, query *q, unsigned splits)
-{
-    if (q->is_impossible)
-        return ANSWER_NO;
-    terms slice = query_slice(q);
-    solver *s = solver_create(&q->known, d->options.effort);
-    VEC_EACH (fact, slice)
-        solver_assert(s, *fact);
-    lemmas chosen = lemmas_choose(slice, &q->known);
-    solver_add_lemmas(s, chosen);
-    answer found = solver_solve(s, term_bool(true), PROOF_ROUNDS * d->options.effort);
-    solver_destroy(s);
-    term *split = found == ANSWER_UNKNOWN && splits ? case_to_split(slice) : NULL;
-    for (int side = 0; split && side < 2 && (!side || found == ANSWER_NO); side++) {
-        query half = query_in_case(q, side ? term_not(split) : split);
-        found = refute(d, &half, splits - 1);
-        query_free(&half);
-    }
-    VEC_FREE(chosen);
-    VEC_FREE(slice);
-    return found;
-}
-
-/* The slice may be satisfiable though the access is never reached. */
-static bool is_unreachable(const decider *d, query *q)
-{
-    solver *s = solver_create(&q->known, d->options.effort);
-    VEC_EACH (fact, q->facts)
-        solver_assert(s, *fact);
-    bool never = solver_solve(s, q->bad, 0) == ANSWER_NO;
-    solver_destroy(s);
-    return never;
-}
-
 static const char *why_unknown(const query *q)
 {
     const char *why = term_opaque_reason(q->bad);
@@ -120,8 +70,9 @@ static result judge_under(decider *d, const obligation *o, const hazard *h, inpu
 {
     query q = query_create(o, h->bad, witness_terms(o, h->offset, h->limit), scope);
     result r = {q.assumes_no_overflow ? SAFE_UNLESS_OVERFLOW : SAFE};
-    answer possible = refute(d, &q, scope == ALL_INPUTS ? 0 : SPLITS_MAX);
-    if (possible != ANSWER_NO && !is_unreachable(d, &q)) {
+    answer possible = query_refute(
+        &q, (proof_limits){d->options.effort, PROOF_ROUNDS, scope == ALL_INPUTS ? 0 : SPLITS_MAX});
+    if (possible != ANSWER_NO && !query_is_unreachable(&q, d->options.effort)) {
         fault f = {h->kind, o, h->window};
         answer found = witness_find(d->mem, d->trace, &q, d->options.effort, &f);
         bool is_exact = term_is(query_certainty(&q), 1);
@@ -239,7 +190,9 @@ static size_t list_hazards(const obligation *o, hazard *out)
 static bool can_happen(decider *d, const obligation *o, term *condition)
 {
     query q = query_create(o, condition, (terms){0}, MODEST_INPUTS);
-    bool possible = refute(d, &q, 0) != ANSWER_NO && !is_unreachable(d, &q);
+    bool possible =
+        query_refute(&q, (proof_limits){d->options.effort, PROOF_ROUNDS}) != ANSWER_NO &&
+        !query_is_unreachable(&q, d->options.effort);
     query_free(&q);
     return possible;
 }

@@ -20,12 +20,26 @@ static term *read_argv(void *context, term *offset, uint64_t size_bytes)
     return argument_text(m, index);
 }
 
+/* Numbers that are only ever read as int need no wrapping, which keeps terms plain. */
+static unsigned argument_bits(const program *p)
+{
+    static const char *const wide_readers[] = {"strto",  "__isoc23_strto",  "atol",
+                                               "sscanf", "__isoc99_sscanf", "__isoc23_sscanf"};
+    VEC_EACH (module, p->modules[SIDE_HOST])
+        IR_EACH_FUNCTION(function, *module)
+    for (size_t i = 0; LLVMIsDeclaration(function) && i < COUNT_OF(wide_readers); i++)
+        if (text_starts_with(ir_name(function), wide_readers[i]))
+            return 64;
+    return 32;
+}
+
 void command_line_create(machine *m, term **argc, term **argv)
 {
     command_line *line = &m->trace->arguments;
     if (!line->count) {
         line->count = term_var(SYM_INPUT, (range){1, ARGUMENTS_MAX}, "argc");
-        line->numbers = term_var(SYM_INPUT, range_of_type(64, true), "argv")->symbol;
+        line->numbers =
+            term_var(SYM_INPUT, range_of_type(argument_bits(m->program), true), "argv")->symbol;
         line->spellings = term_var(SYM_CHOICE, (range){-1, ARGUMENTS_MAX}, NULL)->symbol;
         m->argument_text =
             object_create(m, OBJECT_NONE, NULL, content_opaque("the text of an argument"));

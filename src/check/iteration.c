@@ -122,7 +122,7 @@ static term *count_of(term *condition, term *k)
     if (condition->op != T_GE || !is_linear(condition->arg[0], k, &start, &step) ||
         !term_is_const(step) || step->value >= 0)
         return NULL;
-    return term_max(term_plus(term_floor_div(start, -step->value), 1), term_const(0));
+    return term_plus(term_floor_div(start, -step->value), 1);
 }
 
 void iteration_constrain(recurrence *r, terms conditions)

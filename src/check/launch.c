@@ -30,9 +30,9 @@ static const content *after_all_threads(machine *m, slot now, bool kernel_ended)
     const launch *l = m->launch;
     const content *before = memory_get(m->at_launch.memory, now.object).content;
     bool whole_grid = !is_per_block(now.object) && !term_is_const(l->block_index[0]);
-    repetition runs = {l->thread_index[0], l->block[0], .path = m->at_launch.path,
-                       .first_id =
-                           is_per_block(now.object) ? l->thread_first_id : m->kernel_first_id};
+    repetition runs = {
+        l->thread_index[0], l->block[0], .path = m->at_launch.path, .completed = m->at_launch.path,
+        .first_id = is_per_block(now.object) ? l->thread_first_id : m->kernel_first_id};
     if (whole_grid) {
         runs.outer = l->block_index[0];
         runs.outer_limit = l->grid[0];

@@ -9,6 +9,7 @@ enum {
     UNROLL_WRITES_MAX = 32,
     UNROLL_LAUNCHES_MAX = 8,
     UNROLLED_COPIES_MAX = 256,
+    INVARIANT_SEARCHES_MAX = 40,
 };
 
 static const char written_in_loop[] = "memory that a loop writes irregularly";
@@ -256,7 +257,7 @@ static unsigned unroll_limit(const summary *s)
     if (r->is_fixed && DOUBLINGS_MAX * s->m->unrolled <= UNROLLED_COPIES_MAX)
         return DOUBLINGS_MAX + 1;
     bool has_count = r->count && term_is_const(r->count);
-    wide count = has_count ? r->count->value : UNROLL_MAX;
+    wide count = has_count ? MAX(r->count->value, 0) : UNROLL_MAX;
     bool starts_known = true;
     VEC_EACH (v, r->variables)
         starts_known &=
@@ -356,7 +357,9 @@ static void leave(summary *s, pass *p, const path *body, edges *out)
     term *any_exit = term_bool(false);
     VEC_EACH (e, p->exits)
         any_exit = term_or(any_exit, path_since(e->state.path, body));
-    term *count = p->exits.count == 1 && !p->has_endings ? s->r.count : NULL;
+    term *count = p->exits.count == 1 && !p->has_endings && s->r.count
+                      ? term_max(s->r.count, term_const(0))
+                      : NULL;
     term *left = term_and(s->r.reached, any_exit);
     s->m->time++;
     if (p->has_endings)
@@ -376,9 +379,21 @@ static void leave(summary *s, pass *p, const path *body, edges *out)
     VEC_FREE(p->exits);
 }
 
+static void find_invariants(summary *s)
+{
+    machine *m = s->m;
+    bool matters = false;
+    VEC_EACH (v, s->r.variables)
+        matters |= v->arbitrary != NULL;
+    if (matters && !m->probing && (m->launch || s->launches) &&
+        m->invariant_searches++ < INVARIANT_SEARCHES_MAX)
+        invariants_find(&s->r, s->entry.state.path, m->time);
+}
+
 /* Runs iteration k. Fails if that changes something that the probe did not. */
 static bool run_summarised(summary *s, edges *out)
 {
+    find_invariants(s);
     pass p = {.first_id = s->r.k->id, .start = header_state(s, true)};
     path marker = {s->entry.state.path, s->r.reached, path_depth(s->entry.state.path) + 1};
     const path *body = p.start.state.path = arena_copy(s->m->mem, &marker, sizeof marker);
@@ -390,9 +405,13 @@ static bool run_summarised(summary *s, edges *out)
         discard_pass(s, &p);
         return false;
     }
-    repetition runs = {s->r.k, s->r.k, .first_id = p.first_id, .path = body};
+    repetition runs = {s->r.k, s->r.k, .first_id = p.first_id, .path = body,
+                       .completed = p.back.state.path};
     if (p.back.to && !s->m->launch)
         record_screenings(&p, runs);
+    /* Only what follows the loop reads these summaries. */
+    runs.count = p.exits.count == 1 && !p.has_endings ? s->r.count : NULL;
+    runs.limit = runs.count ? runs.count : runs.limit;
     if (p.back.to)
         summarise_regions(s, &p, runs);
     leave(s, &p, body, out);

@@ -52,7 +52,7 @@ typedef struct {
     LLVMValueRef instruction;
     uint64_t time;    /* instructions so far */
     uint64_t endings; /* paths that ended inside a call */
-    unsigned depth;
+    unsigned depth, invariant_searches;
     unsigned loops;    /* around this point */
     unsigned probing;  /* those of them whose accesses will be thrown away */
     unsigned unrolled; /* how many copies of this point unrolling makes */

@@ -59,18 +59,22 @@ typedef struct {
     term *offset, *size; /* NULL for anywhere */
     term *value;         /* NULL unless it was a single store */
     const path *path;
-    const char *input; /* where the data came from, if it is all fresh input */
+    const char *input;              /* where the data came from, if it is all fresh input */
+    const struct repetition *inner; /* the loop that repeats the store, or NULL */
+    term *guard;                    /* under which that loop makes it */
 } effect;
 
 typedef VEC(effect) effects;
 
 /* Code that ran once for each value of `var` below `limit`. If there is an `outer` variable, it
  * ran that often for each of its values too. */
-typedef struct {
+typedef struct repetition {
     term *var, *limit;
     term *outer, *outer_limit;
-    uint32_t first_id; /* symbols from this one on are new in each run */
-    const path *path;  /* at the start of a run */
+    uint32_t first_id;     /* symbols from this one on are new in each run */
+    const path *path;      /* at the start of a run */
+    const path *completed; /* at its end, if all runs get there; else as `path` */
+    term *count;           /* what `limit` comes to, unless that is negative; or NULL */
 } repetition;
 
 /* A condition that a loop tested of the element `index` in each iteration that it completed. */

@@ -32,6 +32,11 @@ static void add_definitions(query *q, uint64_t time)
             continue;
         if (t->symbol->definition && t->symbol->defined_at <= time)
             term_conjuncts(t->symbol->definition, &q->facts);
+        if (t->symbol->invariant && t->op == T_VAR &&
+            (q->scope != ALL_INPUTS || !t->symbol->assumes_no_overflow)) {
+            term_conjuncts(t->symbol->invariant, &q->facts);
+            q->assumes_no_overflow |= t->symbol->assumes_no_overflow;
+        }
         if (t->symbol->is_failure && q->scope != MODEST_INPUTS_AND_FAILURES)
             term_conjuncts(term_eq(t, term_const(0)), &q->facts);
         if (t->op == T_READ && t->symbol->screenings && screenings++ < SCREENINGS_MAX)

@@ -4,6 +4,7 @@
 
 #include "check/bounds.h"
 #include "check/obligation.h"
+#include "check/solver.h"
 
 typedef enum {
     MODEST_INPUTS, /* an input with no tested upper limit is not negative and overflows nothing */
@@ -34,5 +35,17 @@ terms query_slice(const query *q);
 
 /* The condition that nothing opaque has a say in whether the query holds. */
 term *query_certainty(const query *q);
+
+typedef struct {
+    unsigned effort;
+    unsigned rounds; /* of refining products */
+    unsigned splits; /* choices whose cases may be gone through */
+} proof_limits;
+
+/* Whether the slice has a solution. */
+answer query_refute(query *q, proof_limits limits);
+
+/* The slice may have a solution although the facts outside it have none. */
+bool query_is_unreachable(query *q, unsigned effort);
 
 #endif

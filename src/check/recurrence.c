@@ -190,6 +190,8 @@ static void solve_drift(recurrence *r, carried *v, rewriter *first)
                 term_and(r->reached, term_or(term_ge(term_const(1), r->k),
                                              term_between(least, distance, term_plus(most, 1))));
     }
+    if (v->closed->op == T_VAR && !v->moved && !is_bounded && !v->is_tally && v->bits >= 32)
+        v->arbitrary = v->closed;
     v->closed = term_ite(term_ge(term_const(1), r->k), term_rewrite(first, v->next), v->closed);
     v->closed = term_ite(term_ge(term_const(0), r->k), v->first, v->closed);
 }
@@ -222,6 +224,7 @@ static terms conditions_at_k(const recurrence *r)
 void recurrence_solve(recurrence *r)
 {
     VEC_EACH (v, r->variables) {
+        v->arbitrary = NULL;
         v->next = v->bits ? term_unwrap(v->next, v->bits) : v->next;
         v->is_tally =
             r->on_host &&

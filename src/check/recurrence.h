@@ -11,12 +11,13 @@ typedef struct {
     enum { CARRIED_PHI, CARRIED_CELL, CARRIED_FREED } kind;
     object *object;
     term *offset;
-    unsigned bits; /* 0 for floating point and the like */
-    term *first;   /* its value on entry */
-    term *current; /* a placeholder for its value at the start of an iteration */
-    term *moved;   /* if it is a pointer, a placeholder for its distance from the first value */
-    term *next;    /* its value at the end of that iteration */
-    term *closed;  /* its value at the start of iteration k */
+    unsigned bits;   /* 0 for floating point and the like */
+    term *first;     /* its value on entry */
+    term *current;   /* a placeholder for its value at the start of an iteration */
+    term *moved;     /* if it is a pointer, a placeholder for its distance from the first value */
+    term *next;      /* its value at the end of that iteration */
+    term *closed;    /* its value at the start of iteration k */
+    term *arbitrary; /* the opaque integer that stands for it, if nothing else is known */
     bool is_exact, is_geometric;
     bool is_tally; /* the host counts something in data with it, such as mismatches */
 } carried;
@@ -31,7 +32,7 @@ typedef struct {
     /* The solution. */
     term *k;
     term *reached;        /* holds if iteration k starts */
-    term *count;          /* the last value of k, or NULL */
+    term *count;          /* the last value of k, unless that is negative; or NULL */
     term *second_reached; /* the exact condition for k = 1 */
     bool is_fixed;        /* it doubles or halves a constant, at most DOUBLINGS_MAX times */
     bool is_counted;      /* `goes_on` depends on nothing but k */
@@ -39,6 +40,9 @@ typedef struct {
 } recurrence;
 
 void recurrence_solve(recurrence *r);
+
+/* invariant.c: attaches what it proves to the arbitrary values. */
+void invariants_find(const recurrence *r, const path *entry, uint64_t time);
 
 /* iteration.c */
 /* Narrows down `reached` and `count`, given the conjuncts of `goes_on` in terms of k. */

@@ -15,14 +15,15 @@ static term *run_number(const repetition *runs)
 
 bool repetition_stride(const repetition *runs, term *position, wide *stride, term **start)
 {
-    rewriter r = {.after = drop_wrap, .from_id = runs->first_id};
+    rewriter r = {.after = drop_wrap, .from_id = runs->outer ? 0 : runs->first_id};
     position = term_rewrite(&r, position);
+    term *number = term_rewrite(&r, run_number(runs));
     intmap_free(&r.done);
     term *step = poly_coefficient(position, runs->var);
     if (!term_is_const(step))
         return false;
     *stride = step->value;
-    *start = term_sub(position, term_mul(step, run_number(runs)));
+    *start = term_sub(position, term_mul(step, number));
     return (*start)->newest < runs->first_id;
 }
 
@@ -41,6 +42,8 @@ term *repetition_find(const repetition *runs, term *position, term *wanted, term
     term *count = runs->outer ? term_mul(runs->limit, runs->outer_limit) : runs->limit;
     term *aligned = term_eq(term_floor_mod(distance, wide_abs(stride)), zero);
     *exists = term_and(aligned, term_between(zero, number, count));
+    if (runs->outer)
+        *exists = term_and(*exists, term_lt(zero, runs->limit));
     return number;
 }
 

@@ -64,6 +64,8 @@ typedef struct symbol {
     term *origin;      /* what limits an index, or where a pointer started */
     term *definition;  /* holds for accesses from the time `defined_at` on */
     uint64_t defined_at;
+    term *invariant;              /* of the loop that carries it */
+    bool assumes_no_overflow;     /* the invariant does */
     struct screening *screenings; /* what loops have tested of every element */
     bool is_failure;              /* a choice: 1 if the CUDA call that `about` names fails */
     bool is_fallback;             /* opaque, but seldom what a value really is */
