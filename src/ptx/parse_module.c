@@ -226,7 +226,7 @@ static void parse_top_level(parser *p)
         parse_alias(p);
     else if (!parser_accept(p, ".address_size"))
         parser_fail_expected(p, "a declaration");
-    else if (parse_integer(p) != 64)
+    else if (!parser_accept(p, "64"))
         parser_fail(p, "only 64-bit addresses are supported");
 }
 
