@@ -264,6 +264,8 @@ operand new_number(writer *w, unsigned bits)
         bitwise,   bitwise,    division, reciprocal, signed_halving, extreme,
         selection, conversion, position, rarity,     bit_field};
     operand x = some_number(w, bits);
+    if (one_in(w->dice, 4))
+        x = compute(w, "sub.s", bits, x, some_limit(w, bits)); /* often negative */
     return remember(w, bits, ROLL_AMONG(w->dice, forms)(w, bits, x));
 }
 

@@ -1,0 +1,1 @@
+warpsan_unit_test(analysis SOURCES describe.c test_analysis.c USES analysis)

@@ -1,0 +1,152 @@
+/* Arenas, containers, text and files. */
+#include "base/file.h"
+#include "base/map.h"
+#include "base/vec.h"
+
+#include <setjmp.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+static arena *mem;
+
+static void arena_blocks_are_zeroed_aligned_and_apart(void **state)
+{
+    (void)state;
+    static const size_t sizes[] = {0, 1, 7, 16, 1000, 1 << 20, 3, 70000, 65536, 5};
+    unsigned char *blocks[COUNT_OF(sizes)];
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        blocks[i] = arena_alloc(mem, sizes[i]);
+        assert_int_equal((uintptr_t)blocks[i] % _Alignof(max_align_t), 0);
+        for (size_t at = 0; at < sizes[i]; at++)
+            assert_int_equal(blocks[i][at], 0);
+        memset(blocks[i], (int)i + 1, sizes[i]);
+    }
+    for (size_t i = 1; i < COUNT_OF(sizes); i++)
+        assert_true(blocks[i][0] == i + 1 && blocks[i][sizes[i] - 1] == i + 1);
+}
+
+static void vectors_keep_their_items_as_they_grow(void **state)
+{
+    (void)state;
+    VEC(int) in_arena = {0}, on_heap = {0};
+    VEC_PUSH(NULL, on_heap, 0);
+    for (int i = 0; i < 1000; i++) {
+        VEC_PUSH(mem, in_arena, i);
+        VEC_PUSH(NULL, on_heap, VEC_LAST(on_heap) + 1);
+    }
+    int expected = 0;
+    VEC_EACH (item, in_arena)
+        assert_true(*item == expected++ && on_heap.at[*item] == *item);
+    assert_int_equal(expected, 1000);
+    assert_int_equal(VEC_POP(on_heap), 1000);
+    VEC_FREE(on_heap);
+}
+
+static void strmap_keys_are_whole_byte_strings(void **state)
+{
+    (void)state;
+    static const char zeros[300];
+    static int values[COUNT_OF(zeros)];
+    strmap map = {0};
+    assert_null(strmap_get(&map, str_of("")));
+    for (size_t length = 0; length < COUNT_OF(zeros); length++)
+        strmap_put(mem, &map, (str){zeros, length}, values);
+    for (size_t length = 0; length < COUNT_OF(zeros); length++)
+        strmap_put(mem, &map, (str){zeros, length}, &values[length]);
+    assert_int_equal(map.count, COUNT_OF(zeros));
+    for (size_t length = 0; length < COUNT_OF(zeros); length++)
+        assert_ptr_equal(strmap_get(&map, (str){zeros, length}), &values[length]);
+    assert_null(strmap_get(&map, str_of("0")));
+}
+
+/* The keys look like addresses, and removals leave holes in runs of collisions. */
+static void intmap_agrees_with_an_array(void **state)
+{
+    (void)state;
+    enum { KEYS = 500 };
+    void *model[KEYS] = {0};
+    intmap map = {0};
+    uint64_t seed = 1;
+    for (int step = 0; step < 100000; step++) {
+        seed = seed * 6364136223846793005 + 1;
+        uint64_t index = (seed >> 40) % KEYS, key = index << 21;
+        assert_ptr_equal(intmap_get(&map, key), model[index]);
+        if (seed >> 63) {
+            intmap_put(&map, key, model[index] = &model[step % KEYS]);
+        } else {
+            assert_ptr_equal(intmap_remove(&map, key), model[index]);
+            model[index] = NULL;
+        }
+    }
+    intmap_free(&map);
+}
+
+static void text_of_any_length_is_built_or_cut_cleanly(void **state)
+{
+    (void)state;
+    strbuf text = {0};
+    for (int width = 1; width <= 200; width++)
+        strbuf_printf(&text, "%*d", width, 7);
+    assert_int_equal(text.length, 200 * 201 / 2);
+    assert_string_equal(arena_printf(mem, "%s", text.at), text.at);
+    diag d;
+    assert_int_equal(DIAG(&d, ST_SYSTEM, "%s", text.at), ST_SYSTEM);
+    assert_int_equal(strlen(d.message), sizeof d.message - 1);
+    free(strbuf_take(&text));
+    char *nothing = strbuf_take(&text);
+    assert_string_equal(nothing, "");
+    free(nothing);
+}
+
+static void files_are_private_and_replaced_whole(void **state)
+{
+    (void)state;
+    char top[] = P_tmpdir "/warpsan-test-XXXXXX";
+    assert_non_null(mkdtemp(top));
+    const char *folder = arena_printf(mem, "%s/a/b", top),
+               *path = arena_printf(mem, "%s/f", folder);
+    str wanted = {"one\0two", 7}, got = {0};
+    diag d;
+    assert_int_equal(file_replace(path, wanted, &d), ST_NOT_FOUND);
+    assert_int_equal(file_read(mem, path, &got, &d), ST_NOT_FOUND);
+    assert_non_null(strstr(d.message, path));
+    assert_int_equal(folder_create(folder, &d), ST_OK);
+    assert_int_equal(file_replace(path, str_of("a longer text"), &d), ST_OK);
+    assert_int_equal(file_replace(path, wanted, &d), ST_OK);
+    assert_int_equal(file_read(mem, path, &got, &d), ST_OK);
+    assert_true(str_equal(got, wanted));
+    assert_int_equal(file_read(mem, folder, &got, &d), ST_SYSTEM);
+    struct stat about;
+    assert_true(!stat(path, &about) && !(about.st_mode & 077));
+    assert_false(unlink(path) || rmdir(folder) || rmdir(arena_printf(mem, "%s/a", top)) ||
+                 rmdir(top));
+}
+
+static void toolchain_headers_are_told_from_the_users(void **state)
+{
+    (void)state;
+    assert_true(path_is_toolchain("/opt/cuda-13/bin/../include/cuda_fp16.hpp"));
+    assert_true(path_is_toolchain("/usr/include/c++/12/bits/stl_vector.h"));
+    assert_false(path_is_toolchain("/home/me/project/include/kernels.cuh"));
+    assert_false(path_is_toolchain("/home/me/cuda/saxpy.cu"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(arena_blocks_are_zeroed_aligned_and_apart),
+        cmocka_unit_test(vectors_keep_their_items_as_they_grow),
+        cmocka_unit_test(strmap_keys_are_whole_byte_strings),
+        cmocka_unit_test(intmap_agrees_with_an_array),
+        cmocka_unit_test(text_of_any_length_is_built_or_cut_cleanly),
+        cmocka_unit_test(files_are_private_and_replaced_whole),
+        cmocka_unit_test(toolchain_headers_are_told_from_the_users),
+    };
+    mem = arena_create();
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    arena_destroy(mem);
+    return failures;
+}
