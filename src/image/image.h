@@ -33,6 +33,9 @@ typedef VEC(str) ptx_units; /* each is NUL-terminated; ptx_parse_units joins the
  * another architecture; the message then names the compiler flag that would add it. */
 status image_ptx_for_device(arena *mem, const image *img, unsigned sm, ptx_units *out, diag *d);
 
+/* The unit that holds NVIDIA's device runtime, whose PTX is never given; or an empty string. */
+str image_device_runtime(const image *img);
+
 /* The newest PTX in the image, whatever machine code lies beside it. */
 status image_ptx_newest(arena *mem, const image *img, ptx_units *out, diag *d);
 

@@ -137,6 +137,29 @@ static status take_from_container(search *s, str container, unsigned sm)
     return missing(s, "there is neither PTX nor machine code for", sm, VARIANT_PORTABLE);
 }
 
+static bool is_device_runtime(search *s, str unit)
+{
+    static const char mark[] = "__CNPRT_VERSION_NUMBER__";
+    fatbin_entries entries = {0};
+    const fatbin_entry *code = list_entries(s, unit, &entries) == ST_OK
+                                   ? best_entry(entries, ENTRY_CUBIN, ANY_DEVICE)
+                                   : NULL;
+    str bytes;
+    return code && fatbin_unpack(s->scratch, code, &bytes, s->d) == ST_OK &&
+           memmem(bytes.at, bytes.length, mark, sizeof mark);
+}
+
+str image_device_runtime(const image *img)
+{
+    diag ignored;
+    search s = {.scratch = arena_create(), .d = &ignored};
+    str found = {0};
+    for (size_t i = img->units.count; i-- && !found.at;)
+        found = is_device_runtime(&s, img->units.at[i]) ? img->units.at[i] : found;
+    arena_destroy(s.scratch);
+    return found;
+}
+
 /* The device linker took from each unit the code for its own target, not for the device. */
 static status take_from_units(search *s, const image *img, unsigned sm)
 {
@@ -144,7 +167,8 @@ static status take_from_units(search *s, const image *img, unsigned sm)
     status st = list_entries(s, img->bytes, &linked);
     const fatbin_entry *code = best_entry(linked, ENTRY_CUBIN, sm);
     for (size_t i = 0; st == ST_OK && i < img->units.count; i++)
-        st = take_from_container(s, img->units.at[i], code && sm != ANY_DEVICE ? code->sm : sm);
+        if (!is_device_runtime(s, img->units.at[i]))
+            st = take_from_container(s, img->units.at[i], code && sm != ANY_DEVICE ? code->sm : sm);
     return st;
 }
 

@@ -1,0 +1,155 @@
+/* What the checks of asynchronous instructions need: the sizes that tensor maps and matrix
+ * descriptors imply, and the bytes that a dropped copy owes its barrier. */
+#include "instrument/rewriter.h"
+
+#include "analysis/async_sites.h"
+
+enum {
+    MAX_CLUSTER_BLOCKS = 16,
+    SHARED_RANK_MASK = ~0xffffff,
+
+    /* PTX ISA, "Matrix Descriptor Format". Its fields count units of 16 bytes. */
+    START_BIT = 0,
+    LEADING_BIT = 16,
+    STRIDE_BIT = 32,
+    FIELD_BITS = 14,
+    SWIZZLE_BIT = 62,
+    UNIT_BYTES = 16,
+
+    CORE_ROWS = 8,
+    DEPTH_BYTES = 32, /* along k, for every type */
+};
+
+/* The host passes it as the end of bounds that start at 0. */
+ir_val emit_box_bytes(rewriter *w, ir_builder *b, const site *s)
+{
+    size_t index = 0;
+    while (index < w->kernel.argument_offsets.count &&
+           w->kernel.argument_offsets.at[index] != s->map_offset_bytes)
+        index++;
+    if (index == w->kernel.argument_offsets.count)
+        VEC_PUSH(w->mem, w->kernel.argument_offsets, s->map_offset_bytes);
+    size_t at = sizeof(call_origin) + index * sizeof(bounds) + offsetof(bounds, hi);
+    return IR_OP(b, TY_B32, "ld.param.u32",
+                 ir_address(b, ir_symbol(w->extra_parameter), (int64_t)at));
+}
+
+/* ---- Dropped copies ---- */
+
+static ir_val emit_owed_size(rewriter *w, ir_builder *b, const ptx_instr *instr)
+{
+    if (ptx_ops[ptx_opcode(instr)].width == WIDTH_BULK)
+        return instr->operands[2];
+    VEC_EACH (s, w->routine->sites)
+        if (s->instr == checks_of(w, instr)->site->instr && s->extent == EXTENT_BOX)
+            return emit_box_bytes(w, b, s);
+    return ir_imm((int64_t)ptx_type_bits(instr->name->types[0]) / 8 * instr->name->vector);
+}
+
+static void emit_completion(ir_builder *b, ir_val guard, ir_val barrier, ptx_space space,
+                            ir_val size)
+{
+    const char *name = ir_name(b, "mbarrier.complete_tx.relaxed.cluster%s.b64",
+                               space == SPACE_GENERIC ? "" : ".shared::cluster");
+    IR_EMIT_IF(b, guard, name, ir_address(b, barrier, 0), size);
+}
+
+/* A multicast signals the same barrier in each block of its mask. */
+static void emit_completions(ir_builder *b, ir_val guard, const ptx_instr *instr, ir_val barrier,
+                             ir_val size)
+{
+    ir_val mask = instr->operands[instr->operand_count - 1 - ptx_has(instr, "L2::cache_hint")];
+    mask = IR_OP(b, TY_B16, "mov.b16", mask);
+    barrier = ir_resize(b, barrier, 32);
+    for (int rank = 0; rank < MAX_CLUSTER_BLOCKS; rank++) {
+        ir_val bit = IR_OP(b, TY_B16, "and.b16", mask, ir_imm(1 << rank));
+        ir_val is_owed = ir_and(b, IR_OP(b, TY_PRED, "setp.ne.b16", bit, ir_imm(0)), guard);
+        ir_val theirs = IR_OP(b, TY_B32, "mapa.shared::cluster.u32", barrier, ir_imm(rank));
+        emit_completion(b, is_owed, theirs, SPACE_CLUSTER, size);
+    }
+}
+
+void emit_owed_bytes(rewriter *w, ir_builder *b, const ptx_instr *instr, ir_val guard)
+{
+    const ptx_operand *address = barrier_operand(instr);
+    if (!address)
+        return;
+    for (const check *c = checks_of(w, instr); c; c = c->next)
+        if (c->site->address == address)
+            guard = ir_and(b, guard, ir_not(emit_site_test(w, b, c)));
+    ir_val barrier = ir_add_imm(b, base_of_address(b, address), address->value);
+    ir_val size = emit_owed_size(w, b, instr);
+    if (ptx_has(instr, "multicast::cluster"))
+        emit_completions(b, guard, instr, barrier, size);
+    else
+        emit_completion(b, guard, barrier, instr->name->spaces[0], size);
+}
+
+/* ---- Matrix descriptors ---- */
+
+static ir_val emit_bits(ir_builder *b, ir_val descriptor, int first_bit, int count)
+{
+    ir_val bits = IR_OP(b, TY_B64, "bfe.u64", descriptor, ir_imm(first_bit), ir_imm(count));
+    return ir_resize(b, bits, 32);
+}
+
+static ir_val emit_field(ir_builder *b, ir_val descriptor, int first_bit)
+{
+    ir_val units = emit_bits(b, descriptor, first_bit, FIELD_BITS);
+    return IR_OP(b, TY_B32, "mul.lo.u32", units, ir_imm(UNIT_BYTES));
+}
+
+static ir_val emit_mad(ir_builder *b, ir_val x, ir_val y, ir_val z)
+{
+    return IR_OP(b, TY_B32, "mad.lo.u32", x, y, z);
+}
+
+/* A matrix is made of groups of eight lines. Without a swizzle, a line has 16 bytes, groups lie
+ * `stride` apart along the rows and `leading` apart along k. With one, a line has 32 to 128 bytes
+ * and holds all of k; or if the matrix is transposed, the two distances trade places. */
+static ir_val emit_matrix_bytes(ir_builder *b, const site *s, ir_val descriptor)
+{
+    ir_val leading = emit_field(b, descriptor, LEADING_BIT);
+    ir_val stride = emit_field(b, descriptor, STRIDE_BIT);
+    ir_val swizzle = emit_bits(b, descriptor, SWIZZLE_BIT, 2);
+    ir_val line = IR_OP(b, TY_B32, "shr.u32", ir_imm(256), swizzle);
+    ir_val last_group = ir_imm(s->rows / CORE_ROWS - 1), swizzled;
+    ir_val plain =
+        emit_mad(b, stride, last_group, ir_add_imm(b, leading, (int64_t)CORE_ROWS * UNIT_BYTES));
+    if (s->is_transposed) {
+        ir_val last_byte = ir_imm(2 * (int64_t)s->rows - 1);
+        ir_val in_line = ir_add_imm(b, IR_OP(b, TY_B32, "rem.u32", last_byte, line), 1);
+        last_group = IR_OP(b, TY_B32, "div.u32", last_byte, line);
+        swizzled = emit_mad(b, leading, last_group, IR_OP(b, TY_B32, "add.u32", stride, in_line));
+    } else {
+        swizzled = emit_mad(b, stride, last_group, ir_imm(DEPTH_BYTES));
+    }
+    swizzled = emit_mad(b, line, ir_imm(CORE_ROWS - 1), swizzled);
+    ir_val is_plain = IR_OP(b, TY_PRED, "setp.eq.u32", swizzle, ir_imm(0));
+    return IR_OP(b, TY_B32, "selp.b32", plain, swizzled, is_plain);
+}
+
+/* A descriptor leaves out the block's rank, which the variable's address has. */
+static ir_val emit_matrix_start(ir_builder *b, const site *s, ir_val descriptor)
+{
+    ir_val start = emit_field(b, descriptor, START_BIT);
+    if (!s->root)
+        return start;
+    ir_val variable = IR_OP(b, TY_B32, "mov.u32", ir_symbol(s->root->symbol));
+    ir_val rank = IR_OP(b, TY_B32, "and.b32", variable, ir_imm(SHARED_RANK_MASK));
+    return IR_OP(b, TY_B32, "or.b32", start, rank);
+}
+
+void decode_descriptors(rewriter *w, ir_builder *b, const ptx_instr *instr)
+{
+    for (check *c = checks_of(w, instr); c && c->site->extent == EXTENT_MATRIX; c = c->next) {
+        site *decoded = arena_copy(w->mem, c->site, sizeof *decoded);
+        ir_val descriptor = IR_OP(b, TY_B64, "mov.b64", decoded->address->items[0]);
+        ir_val address = ir_address(b, emit_matrix_start(b, decoded, descriptor), 0);
+        ir_val size = emit_matrix_bytes(b, decoded, descriptor);
+        decoded->address = arena_copy(w->mem, &address, sizeof address);
+        decoded->size = arena_copy(w->mem, &size, sizeof size);
+        decoded->extent = EXTENT_OPERAND;
+        c->site = decoded;
+    }
+}
