@@ -1,1 +1,1 @@
-warpsan_library(analysis SOURCES cfg.c induction.c liveness.c mark.c program.c roots.c sites.c ssa.c USES ptx)
+warpsan_library(analysis SOURCES async_sites.c cfg.c induction.c mark.c program.c roots.c sites.c ssa.c USES ptx)

@@ -9,20 +9,59 @@ const char *external_callee(const ptx_instr *instr)
     return callee->function->is_defined ? NULL : callee->name;
 }
 
+static void note_runtime_call(program *p, const char *name)
+{
+    p->runtime_function = name;
+    p->copies_through_runtime |= strstr(name, "Memcpy") || strstr(name, "Memset");
+}
+
 static void note_external(program *p, const char *name)
 {
     if (text_is(name, "malloc"))
         p->allocates = true;
     else if (text_is(name, "free"))
         p->frees = true;
+    else if (text_starts_with(name, "__cudaCDP"))
+        note_runtime_call(p, name);
     else if (!text_is(name, "vprintf") && !text_is(name, "__assertfail"))
         p->foreign_function = name;
+}
+
+static void note_address_taken(const ptx_symbol *symbol)
+{
+    if (symbol->kind == SYM_FUNCTION && symbol->function->is_kernel)
+        symbol->function->is_child = true;
+}
+
+static void note_operand(ptx_operand *leaf, ptx_role role, void *context)
+{
+    (void)role, (void)context;
+    note_address_taken(leaf->symbol);
+}
+
+static void note_initialisers(const ptx_symbols *variables)
+{
+    VEC_EACH (v, *variables)
+        VEC_EACH (relocation, (*v)->relocations)
+            note_address_taken(relocation->target);
+}
+
+/* A kernel's address serves only to launch it. */
+static void find_children(const ptx_module *m)
+{
+    note_initialisers(&m->variables);
+    VEC_EACH (f, m->functions) {
+        note_initialisers(&(*f)->variables);
+        PTX_EACH_INSTR (instr, *f)
+            ptx_visit_operands(instr, note_operand, NULL);
+    }
 }
 
 program *program_analyse(ptx_module *m, const argument_hints *hints)
 {
     program *p = ARENA_NEW(m->mem, program);
     p->module = m;
+    find_children(m);
     VEC_EACH (f, m->functions) {
         if (!(*f)->is_defined)
             continue;

@@ -20,6 +20,8 @@ typedef struct {
     bool allocates, frees;        /* it calls the device's malloc or free */
     bool has_marks;               /* `warpsan cc` left tests of exact bounds in it */
     const char *foreign_function; /* one that it calls, and that only a linker could supply */
+    const char *runtime_function; /* one of NVIDIA's device runtime, as for a launch */
+    bool copies_through_runtime;
 } program;
 
 /* What a check of a site has to test. A site that needs nothing is proved. */

@@ -146,7 +146,7 @@ static root_sum trace_and(const tracer *t, const ptx_instr *instr)
     root_sum a = sum_of(t, &x[1]), b = sum_of(t, &x[2]);
     if (x[2].kind != OPND_INT)
         return is_number(certain_part(a)) && is_number(certain_part(b)) ? number : mixed;
-    uint64_t high = ptx_type_bits(instr->name->types[0]) == 64 ? 0xffffff000000 : 0xff0000;
+    uint64_t high = ptx_type_bits(instr->name->types[0]) == 64 ? 0xffffff000000 : 0xffff0000;
     return (x[2].value & high) == high ? a : number;
 }
 
@@ -420,19 +420,26 @@ bool argument_offset(const ssa *s, const ptx_instr *load, unsigned lane, uint32_
     if (ptx_opcode(load) != OP_LD || load->name->spaces[0] != SPACE_PARAM)
         return false;
     uint64_t width = ptx_type_bits(load->name->types[0]) / 8;
-    uint64_t offset = load->operands[1].value + lane * width;
-    const ptx_operand *base = &load->operands[1].items[0];
+    return argument_at(s, &load->operands[1], lane * width, width, offset_bytes);
+}
+
+bool argument_at(const ssa *s, const ptx_operand *address, uint64_t skipped, uint64_t width,
+                 uint32_t *offset_bytes)
+{
+    uint64_t offset = address->value + skipped;
+    const ptx_operand *base = &address->items[0];
     for (const ptx_instr *from; (from = ssa_definition(ssa_of(s, base)));) {
         if (ptx_opcode(from) == OP_ADD && from->operand_count == 3 &&
             from->operands[2].kind == OPND_INT)
             offset += from->operands[2].value;
-        else if (ptx_opcode(from) != OP_MOV || from->operand_count != 2)
+        else if ((ptx_opcode(from) != OP_MOV && ptx_opcode(from) != OP_CVTA) ||
+                 from->operand_count != 2)
             return false;
         base = &from->operands[1];
     }
     const ptx_function *f = base->kind == OPND_SYMBOL ? base->symbol->owner : NULL;
     offset += base->value;
-    for (size_t i = 0; f && f->is_kernel && i < f->params.count; i++) {
+    for (size_t i = 0; f && f->is_kernel && !f->is_child && i < f->params.count; i++) {
         uint64_t size = ptx_symbol_size(f->params.at[i]);
         if (f->params.at[i] == base->symbol && offset < size && offset + width <= size) {
             *offset_bytes = ptx_param_offset(f, i) + offset;

@@ -1,6 +1,8 @@
 /* Applies the opcode table's width rules to each instruction. */
 #include "analysis/sites.h"
 
+#include "analysis/async_sites.h"
+
 #include <stdio.h>
 
 static unsigned count_modifier(const ptx_instr *instr)
@@ -110,6 +112,28 @@ static const root *usable_root(const roots *r, const site *s)
     return home == s->space || is_own_block ? found : NULL;
 }
 
+/* The device runtime lends it for the arguments of one launch. */
+static bool is_launch_buffer(const root *r)
+{
+    const ptx_instr *instr = r && r->kind == ROOT_LOADED ? r->value->instr : NULL;
+    while (instr && ptx_opcode(instr) == OP_LD && instr->name->spaces[0] == SPACE_PARAM)
+        instr = instr->prev;
+    if (!instr || ptx_opcode(instr) != OP_CALL || instr->operands[CALL_CALLEE].kind != OPND_SYMBOL)
+        return false;
+    const char *callee = instr->operands[CALL_CALLEE].symbol->name;
+    return text_starts_with(callee, "__cudaCDP") && strstr(callee, "GetParameterBuffer");
+}
+
+static void add_site(arena *mem, const roots *r, site s, site_list *out)
+{
+    if (s.extent != EXTENT_MATRIX)
+        s.root = usable_root(r, &s);
+    if (!s.root && s.space != SPACE_GENERIC && s.space != SPACE_GLOBAL && s.space != SPACE_SHARED)
+        s.extent = EXTENT_UNKNOWN;
+    if (!is_launch_buffer(s.root))
+        VEC_PUSH(mem, *out, s);
+}
+
 static void add_sites(arena *mem, const roots *r, site model, site_list *out)
 {
     const ptx_instr *instr = model.instr;
@@ -117,7 +141,11 @@ static void add_sites(arena *mem, const roots *r, site model, site_list *out)
     bool has_address = ptx_opcode(instr) != OP_UNKNOWN;
     for (uint32_t i = 0; i < instr->operand_count; i++)
         has_address |= instr->operands[i].kind == OPND_ADDRESS;
-    if (info->width == WIDTH_OPAQUE && has_address) {
+    site async[MAX_ASYNC_SITES] = {model, model};
+    unsigned async_count = async_sites_find(mem, r, async);
+    for (unsigned i = 0; i < async_count; i++)
+        add_site(mem, r, async[i], out);
+    if (info->width == WIDTH_OPAQUE && has_address && !async_count) {
         model.extent = EXTENT_UNKNOWN;
         VEC_PUSH(mem, *out, model);
     }
@@ -130,12 +158,8 @@ static void add_sites(arena *mem, const roots *r, site model, site_list *out)
         s.space = instr->name->spaces[addresses++];
         if (is_fixed_parameter(r->ssa, &s) || comes_from_driver(r->ssa, &s.address->items[0], 8))
             continue;
-        s.root = usable_root(r, &s);
         measure(&s);
-        if (!s.root && s.space != SPACE_GENERIC && s.space != SPACE_GLOBAL &&
-            s.space != SPACE_SHARED)
-            s.extent = EXTENT_UNKNOWN;
-        VEC_PUSH(mem, *out, s);
+        add_site(mem, r, s, out);
     }
 }
 

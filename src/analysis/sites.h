@@ -4,12 +4,16 @@
 
 #include "analysis/roots.h"
 
+enum { TENSOR_MAP_BYTES = 128 };
+
 /* How far an access reaches from its address. */
 typedef enum {
     EXTENT_FIXED,   /* width_bytes */
     EXTENT_OPERAND, /* `size`: a count of bytes, which may be 0; or a predicate that cancels it */
     EXTENT_ROWS,    /* width_bytes, in the lanes below `rows` */
     EXTENT_TILE,    /* `rows` of width_bytes, `size` elements of element_bits apart */
+    EXTENT_BOX,     /* the box of the tensor map at map_offset_bytes in the kernel's arguments */
+    EXTENT_MATRIX,  /* `rows` of a wgmma operand; the address holds its descriptor */
     EXTENT_UNKNOWN, /* it cannot be checked */
 } extent_kind;
 
@@ -26,6 +30,8 @@ typedef struct {
     uint32_t width_bytes, align_bytes;
     const ptx_operand *size;
     unsigned rows, element_bits;
+    bool is_transposed;
+    uint32_t map_offset_bytes;
 } site;
 
 typedef VEC(site) site_list;

@@ -6,7 +6,7 @@
 #include "instrument/rewriter.h"
 
 /* More ranges in a test would keep too many addresses in registers. */
-enum { MAX_RANGES = 8, MAX_DISTANCE = 400, MAX_HOIST_DEPTH = 24, MAX_ALIGNMENTS = 4 };
+enum { MAX_RANGES = 8, MAX_DISTANCE = 400, MAX_HOIST_DEPTH = 32, MAX_ALIGNMENTS = 4 };
 
 typedef struct {
     const check *leader;
@@ -269,11 +269,16 @@ static ir_val emit_group(test *t, range_group *g)
     ir_val base = s->address->items[0], guard = s->instr->guard, suspect = IR_NONE;
     g->bytes.site = s;
     g->bytes.bounds = s->root ? t->w->roots[s->root->id].bounds : (ir_bounds){0};
+    bool tests_index =
+        g->needs_bounds && !g->alignment_count && index_decides(g->leader, &g->bytes);
+    base = tests_index ? g->leader->index : base;
     ptx_operand *inputs[] = {&base, &guard, &g->bytes.bounds.lo, &g->bytes.bounds.hi};
     for (size_t i = 0; i < COUNT_OF(inputs); i++)
         hoist_operand(t, s->instr, inputs[i]);
     g->bytes.base = base_of_address(&t->b, &(ptx_operand){.items = &base});
-    if (g->needs_bounds)
+    if (tests_index)
+        suspect = emit_index_test(t->w, &t->b, g->leader, base, &g->bytes);
+    else if (g->needs_bounds)
         suspect = emit_range_test(t->w, &t->b, &g->bytes);
     for (unsigned i = 0; i < g->alignment_count; i++)
         suspect = ir_or(&t->b, suspect,
@@ -300,12 +305,13 @@ static void emit_test(rewriter *w, ptx_instr *at, const ptx_instr *end, ir_val s
     intmap_free(&t.hoisted);
 }
 
-/* Returns the instruction after the run's last check. */
+/* Returns the last instruction that it has dealt with. */
 static ptx_instr *check_run(rewriter *w, ptx_instr *first)
 {
     ptx_instr *last = first;
     for (ptx_instr *instr = first; can_be_copied(instr); instr = instr->next)
         last = needs_test(w, instr) ? instr : last;
+
     ir_builder b = builder_before(w, last->next), cold = builder_out_of_line(w);
     ir_val resume = ir_label(&b);
     ir_place(&b, resume);

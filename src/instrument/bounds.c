@@ -105,20 +105,39 @@ static ir_bounds bounds_of_named(rewriter *w, ir_builder *b, const root *r)
     return named;
 }
 
-static ir_bounds bounds_of_argument(rewriter *w, ir_builder *b, const root *r)
+static ir_val read_bounds_field(rewriter *w, ir_builder *b, const root *r, size_t offset,
+                                ptx_type type)
 {
     root_state *state = &w->roots[r->id];
     if (!state->number) {
         VEC_PUSH(w->mem, w->kernel.argument_offsets, r->offset_bytes);
         state->number = w->kernel.argument_offsets.count;
     }
-    ir_val all = ir_symbol(w->extra_parameter);
-    int64_t at = (int64_t)(sizeof(call_origin) + (state->number - 1) * sizeof(bounds));
+    offset += sizeof(call_origin) + (state->number - 1) * sizeof(bounds);
+    return IR_OP(b, type, ir_name(b, "ld.param.%s", ptx_type_name(type)),
+                 ir_address(b, ir_symbol(w->extra_parameter), (int64_t)offset));
+}
+
+static ir_bounds bounds_of_argument(rewriter *w, ir_builder *b, const root *r)
+{
     ir_bounds loaded;
-    loaded.lo = IR_OP(b, TY_B64, "ld.param.u64", ir_address(b, all, at + offsetof(bounds, lo)));
-    loaded.hi = IR_OP(b, TY_B64, "ld.param.u64", ir_address(b, all, at + offsetof(bounds, hi)));
-    loaded.info = IR_OP(b, TY_B32, "ld.param.u32", ir_address(b, all, at + offsetof(bounds, info)));
+    loaded.lo = read_bounds_field(w, b, r, offsetof(bounds, lo), TY_B64);
+    loaded.hi = read_bounds_field(w, b, r, offsetof(bounds, hi), TY_B64);
+    loaded.info = read_bounds_field(w, b, r, offsetof(bounds, info), TY_B32);
     return loaded;
+}
+
+ir_val words_of_argument(rewriter *w, ir_builder *b, const root *r)
+{
+    return read_bounds_field(w, b, r, offsetof(bounds, words), TY_B32);
+}
+
+bool is_final(const rewriter *w, const root *r)
+{
+    const instrument_options *options = w->twin->options;
+    if (r && r->kind == ROOT_ARGUMENT)
+        return options->is_plain && options->is_plain(r->offset_bytes, options->context);
+    return r && (root_is_fixed(r) || r->kind == ROOT_ALLOCA);
 }
 
 ir_bounds bounds_of_root(rewriter *w, ir_builder *b, const root *r)

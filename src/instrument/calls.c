@@ -1,6 +1,7 @@
 /* What functions learn from their callers, and calls to the device's malloc and free.
  *
- * Every device function gains two parameters: the call_origin, and the innermost stack_frame. */
+ * Every device function gains two parameters: the call_origin, and the innermost stack_frame. A
+ * kernel that the device may launch gains none, and looks its arguments up. */
 #include "instrument/rewriter.h"
 
 enum { HIDDEN_PARAMETERS = 2 };
@@ -23,7 +24,9 @@ void emit_hidden_parameters(rewriter *w)
     ptx_function *f = w->routine->f;
     ir_builder b = builder_before(w, w->start);
     w->frame = w->caller_frame = ir_imm(0);
-    if (f->is_kernel) {
+    if (f->is_child) {
+        w->origin = IR_OP(&b, TY_B64, "mov.b64", ir_imm(0));
+    } else if (f->is_kernel) {
         w->extra_parameter = add_parameter(w, f, TY_B8, sizeof(call_origin));
         w->extra_parameter->align_bytes = sizeof(call_origin);
         w->origin = read_parameter(&b, w->extra_parameter);

@@ -26,7 +26,9 @@ uint32_t add_place(rewriter *w, const ptx_instr *instr, const site *s)
 const ptx_function *runtime_function(const rewriter *w, const char *name)
 {
     const ptx_symbol *symbol = ptx_module_find(w->twin->module, name);
-    assert(symbol && symbol->function);
+    diag d;
+    bool is_usable = symbol && symbol->function && ptx_parse_body(symbol->function, &d) == ST_OK;
+    assert(is_usable);
     return symbol->function;
 }
 
@@ -91,8 +93,9 @@ static void limit_registers(ptx_function *f, unsigned max_registers)
 static void finish_kernel(rewriter *w)
 {
     ptx_function *f = w->routine->f;
-    w->extra_parameter->length =
-        sizeof(call_origin) + w->kernel.argument_offsets.count * sizeof(bounds);
+    if (w->extra_parameter)
+        w->extra_parameter->length =
+            sizeof(call_origin) + w->kernel.argument_offsets.count * sizeof(bounds);
     VEC_PUSH(w->mem, w->twin->layout->kernels, w->kernel);
     if (ptx_param_offset(f, f->params.count) > SMALL_PARAMETER_BYTES)
         f->module->version = MAX(f->module->version, LARGE_PARAMETERS_PTX_VERSION);
@@ -112,6 +115,8 @@ static void rewrite_function(rewriter *w)
     emit_escapes(w);
     if (!w->twin->options->no_loop_checks)
         emit_loop_checks(w);
+    if (!w->twin->options->no_index_checks)
+        find_indices(w);
     emit_block_checks(w, end);
     if (w->routine->f->is_kernel)
         finish_kernel(w);

@@ -6,7 +6,7 @@
  */
 #include "instrument/rewriter.h"
 
-enum { MAX_EXPRESSION_NODES = 48, MAX_STRIDE_BITS = 30, MAX_RANGES = 16 };
+enum { MAX_EXPRESSION_NODES = 48, MAX_STRIDE_BITS = 30, MAX_RANGES = 16, MAX_REMAINDER = 8 };
 
 /* first + k * stride in iteration k, modulo the width. */
 typedef struct {
@@ -291,6 +291,10 @@ static void emit_range(loop_test *t, loop_range *r)
     progression p = emit_progression(t, base, bits);
     if (bits == 32)
         p = widen(t, p, true);
+
+    const root *held_to = r->bytes.site->root;
+    bool is_rising = p.stride.kind == OPND_INT && p.stride.value >= 0 && is_final(t->w, held_to) &&
+                     r->bytes.to <= UINT16_MAX;
     ir_val stride = IR_OP(&t->b, TY_B64, "mov.u64", p.stride);
     suspect_if(t, "setp.gt.u64", ir_add_imm(&t->b, stride, 1 << MAX_STRIDE_BITS),
                ir_imm(2LL << MAX_STRIDE_BITS));
@@ -298,6 +302,7 @@ static void emit_range(loop_test *t, loop_range *r)
                      IR_OP(&t->b, TY_B64, "mad.lo.s64", t->last_iteration, stride, p.first)};
     for (int i = 0; i < 2; i++) {
         r->bytes.base = ir_resize(&t->b, ends[i], bits);
+        r->bytes.sides = !is_rising ? BOTH_SIDES : i ? UPPER_SIDE : LOWER_SIDE;
         t->suspect = ir_or(&t->b, t->suspect, emit_range_test(t->w, &t->b, &r->bytes));
         if (r->align_bytes > 1)
             t->suspect = ir_or(&t->b, t->suspect,
@@ -378,10 +383,26 @@ static void emit_checked_loop(loop_test *t, ir_val start)
     ir_branch(&cold, IR_NONE, out);
 }
 
+/* What unrolling leaves over counts down from `n & 3` or so: too few iterations to repay a test. */
+static bool is_remainder_loop(const loop_test *t)
+{
+    const ptx_instr *step = ssa_definition(ssa_of(t->ssa, &t->comparison->operands[1]));
+    const ssa_value *counter =
+        step && ptx_opcode(step) == OP_ADD ? ssa_of(t->ssa, &step->operands[1]) : NULL;
+    if (!counter || counter->kind != VALUE_PHI || t->comparison->operands[2].kind != OPND_INT)
+        return false;
+    const ptx_instr *start = ssa_definition(ssa_skip_moves(t->ssa, counter->inputs[0]));
+    if (start && ptx_opcode(start) == OP_NEG)
+        start = ssa_definition(ssa_of(t->ssa, &start->operands[1]));
+    return start && ptx_opcode(start) == OP_AND && start->operand_count == 3 &&
+           start->operands[2].kind == OPND_INT &&
+           (uint64_t)start->operands[2].value < MAX_REMAINDER;
+}
+
 static void check_loop(rewriter *w, const loop *l)
 {
     loop_test t = {.w = w, .ssa = &w->routine->ssa, .loop = l};
-    if (!match_shape(&t))
+    if (!match_shape(&t) || is_remainder_loop(&t))
         return;
     for (const ptx_instr *instr = t.label; instr != t.exit_branch; instr = instr->next)
         for (check *c = checks_of(w, instr); c; c = c->next)

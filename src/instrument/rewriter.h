@@ -17,6 +17,9 @@ typedef struct check {
     const site *site;
     site_needs needs;
     uint32_t place;
+    ir_val index; /* if the address is its root plus this times scale_bytes; else IR_NONE */
+    int64_t scale_bytes;
+
     bool is_covered;    /* a test earlier on the fast path vouches for it */
     struct check *next; /* of the same instruction */
 } check;
@@ -83,6 +86,9 @@ void demand_bounds(rewriter *w, const root *r);
 void emit_demanded_bounds(rewriter *w);
 ir_bounds bounds_of_root(rewriter *w, ir_builder *b, const root *r);
 void move_bounds(ir_builder *b, ir_val guard, ir_bounds to, ir_bounds from);
+/* Whether an access that leaves the root's bounds is at fault, whatever else lies there. */
+bool is_final(const rewriter *w, const root *r);
+ir_val words_of_argument(rewriter *w, ir_builder *b, const root *r);
 ir_val size_of_fixed_root(ir_builder *b, const root *r); /* 32 bits for dynamic shared memory */
 ir_val generic_address(ir_builder *b, ir_val address, ptx_space space);
 ir_val base_of_address(ir_builder *b, const ptx_operand *address); /* in a register */
@@ -98,6 +104,13 @@ void emit_frame(rewriter *w);
 void list_in_frame(rewriter *w, ir_builder *b, const root *r, ir_bounds object);
 void emit_escapes(rewriter *w);
 
+/* async.c */
+ir_val emit_box_bytes(rewriter *w, ir_builder *b, const site *s);
+/* Keeps a barrier from waiting for a copy that is dropped when `guard` holds. */
+void emit_owed_bytes(rewriter *w, ir_builder *b, const ptx_instr *instr, ir_val guard);
+/* Gives the checks of a wgmma plain addresses and sizes. */
+void decode_descriptors(rewriter *w, ir_builder *b, const ptx_instr *instr);
+
 /* calls.c */
 void emit_hidden_parameters(rewriter *w);
 void rewrite_calls(rewriter *w);
@@ -108,11 +121,19 @@ typedef struct {
     ir_val base;      /* in the site's space */
     int64_t from, to; /* the bytes from base + from up to base + to */
     ir_bounds bounds; /* if the root has them in registers; else zeroed */
+                      /* Rising addresses need their first tested below and their last above. */
+    enum { BOTH_SIDES, LOWER_SIDE, UPPER_SIDE } sides;
 } tested_range;
 ir_val emit_range_test(rewriter *w, ir_builder *b, const tested_range *range);
 ir_val emit_alignment_test(ir_builder *b, ir_val base, int64_t offset, uint32_t align_bytes);
 ir_val emit_shared_window_size(ir_builder *b);
 ir_val emit_shared_offset(ir_builder *b, ir_val address);
+
+/* index_checks.c */
+void find_indices(rewriter *w);
+bool index_decides(const check *c, const tested_range *range);
+ir_val emit_index_test(rewriter *w, ir_builder *b, const check *c, ir_val index,
+                       const tested_range *range);
 
 /* slow_path.c */
 /* The quick test of one site, whatever its extent, just before its instruction. */

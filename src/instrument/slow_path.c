@@ -1,6 +1,8 @@
 /* The exact check: the device runtime judges each access, and one at fault is dropped. */
 #include "instrument/rewriter.h"
 
+#include "ptx/inline.h"
+
 enum { FULL_WARP = -1 };
 
 static ir_val emit_tile_bytes(ir_builder *b, const site *s)
@@ -12,9 +14,11 @@ static ir_val emit_tile_bytes(ir_builder *b, const site *s)
 }
 
 /* How many bytes this thread touches. */
-static ir_val emit_size(ir_builder *b, const site *s)
+static ir_val emit_size(rewriter *w, ir_builder *b, const site *s)
 {
     ir_val width = ir_imm(s->width_bytes);
+    if (s->extent == EXTENT_BOX)
+        return emit_box_bytes(w, b, s);
     if (s->extent == EXTENT_TILE)
         return emit_tile_bytes(b, s);
     if (s->extent == EXTENT_ROWS && s->rows < 32) {
@@ -53,11 +57,33 @@ static ir_val emit_generic_address(ir_builder *b, const site *s)
     return IR_OP(b, TY_B64, "mad.wide.s32", offset, ir_imm(1), start);
 }
 
+/* A value that lives across a call, even one that never happens, is confined to the few registers
+ * that calls preserve, and the fast path pays in spills. So where the test alone is the verdict,
+ * the report is written in line. */
+static ir_val emit_final_verdict(rewriter *w, ir_builder *b, const check *c)
+{
+    const site *s = c->site;
+    ir_val is_allowed = ir_not(emit_site_test(w, b, c)), done = ir_label(b);
+    ir_branch(b, is_allowed, done);
+    ir_val address = emit_generic_address(b, s), size = emit_size(w, b, s);
+    ir_bounds object = bounds_of_root(w, b, s->root);
+    bool can_repeat = s->block->loop || w->routine->cfg.is_irreducible;
+    ir_inline(b, runtime_function(w, "__warpsan_record"),
+              IR_LIST(address, object.lo, object.hi, w->origin, size, object.info, ir_imm(c->place),
+                      ir_imm(can_repeat)));
+    ir_place(b, done);
+    return is_allowed;
+}
+
 static ir_val emit_is_allowed(rewriter *w, ir_builder *b, const check *c)
 {
     const site *s = c->site;
+    /* A device function's reports are told apart by caller, which only the runtime does. */
+    if (is_final(w, s->root) && b->f->is_kernel && !w->twin->options->no_inline_reports)
+        return emit_final_verdict(w, b, c);
+
     ir_val address = emit_generic_address(b, s);
-    ir_val size = emit_size(b, s);
+    ir_val size = emit_size(w, b, s);
     ir_bounds object = !s->root && s->space == SPACE_SHARED ? emit_window(b, address)
                                                             : bounds_of_root(w, b, s->root);
     ir_val answer = ir_register(b, TY_B32);
@@ -96,13 +122,11 @@ static void zero_result(ptx_operand *leaf, ptx_role role, void *context)
 }
 
 /* A load that is dropped gives zero. A bulk copy still owes its barrier the bytes. */
-static void emit_dropped(ir_builder *b, const ptx_instr *instr, ir_val guard)
+static void emit_dropped(rewriter *w, ir_builder *b, const ptx_instr *instr, ir_val guard)
 {
     zeroing z = {b, guard};
     ptx_visit_operands((ptx_instr *)instr, zero_result, &z);
-    if (ptx_has(instr, "mbarrier::complete_tx::bytes") && instr->operand_count > 3)
-        IR_EMIT_IF(b, guard, "mbarrier.complete_tx.relaxed.cluster.shared::cluster.b64",
-                   instr->operands[3], instr->operands[2]);
+    emit_owed_bytes(w, b, instr, guard);
 }
 
 void emit_checked_copy(rewriter *w, ir_builder *b, const ptx_instr *instr)
@@ -112,20 +136,26 @@ void emit_checked_copy(rewriter *w, ir_builder *b, const ptx_instr *instr)
         ir_copy(b, instr);
         return;
     }
-    ir_val skip = instr->guard.kind ? ir_label(b) : IR_NONE;
-    if (skip.kind)
-        ir_branch(b, ir_not(instr->guard), skip);
+
+    ir_val done = ir_label(b);
+    if (instr->guard.kind)
+        ir_branch(b, ir_not(instr->guard), done);
     ir_val is_allowed = emit_all_allowed(w, b, instr);
-    ir_copy(b, instr)->guard = is_allowed;
-    emit_dropped(b, instr, ir_not(is_allowed));
-    if (skip.kind)
-        ir_place(b, skip);
+    /* Two branches, each of which writes the results. Under predicates they would seem to the
+     * assembler to keep their old values, and to need registers all the way from the start. */
+    ir_val dropped = ir_label(b);
+    ir_branch(b, ir_not(is_allowed), dropped);
+    ir_copy(b, instr)->guard = IR_NONE;
+    ir_branch(b, IR_NONE, done);
+    ir_place(b, dropped);
+    emit_dropped(w, b, instr, IR_NONE);
+    ir_place(b, done);
 }
 
 ir_val emit_site_test(rewriter *w, ir_builder *b, const check *c)
 {
     const site *s = c->site;
-    ir_val base = base_of_address(b, s->address), size = emit_size(b, s);
+    ir_val base = base_of_address(b, s->address), size = emit_size(w, b, s);
     int64_t offset = s->address->value;
     ir_val suspect = emit_alignment_test(b, base, offset, s->align_bytes);
     tested_range first = {s, base, offset, offset + (size.kind == OPND_INT ? size.value : 1)};
@@ -145,19 +175,23 @@ void check_in_place(rewriter *w, ptx_instr *instr)
 {
     ir_builder b = builder_before(w, instr), cold = builder_out_of_line(w);
     ir_val judge = ir_label(&b), resume = ir_label(&b), suspect = IR_NONE;
+    decode_descriptors(w, &b, instr);
     ir_val is_allowed = IR_OP(&b, TY_PRED, "mov.pred", ir_imm(1));
     for (const check *c = checks_of(w, instr); c; c = c->next)
         suspect = ir_or(&b, suspect, emit_site_test(w, &b, c));
     ir_branch(&b, ir_and(&b, suspect, instr->guard), judge);
     ir_place(&b, resume);
-    ir_val runs = ir_register(&b, TY_PRED), own_guard = instr->guard;
-    IR_EMIT(&b, "mov.pred", runs, ir_imm(0));
-    IR_EMIT_IF(&b, own_guard, "vote.sync.all.pred", runs, is_allowed, ir_imm(FULL_WARP));
-    instr->guard = runs;
+    ir_val runs = IR_OP(&b, TY_PRED, "mov.pred", ir_imm(1)), dropped = ir_label(&b),
+           done = ir_label(&b);
+    IR_EMIT_IF(&b, instr->guard, "vote.sync.all.pred", runs, is_allowed, ir_imm(FULL_WARP));
+    ir_branch(&b, ir_not(runs), dropped);
     b.before = instr->next;
-    emit_dropped(&b, instr, ir_and(&b, ir_not(runs), own_guard));
+    ir_place(&b, done);
 
     ir_place(&cold, judge);
     ir_move(&cold, IR_NONE, is_allowed, emit_all_allowed(w, &cold, instr));
     ir_branch(&cold, IR_NONE, resume);
+    ir_place(&cold, dropped);
+    emit_dropped(w, &cold, instr, IR_NONE);
+    ir_branch(&cold, IR_NONE, done);
 }

@@ -45,6 +45,11 @@ static ir_val emit_leaves_bounds(ir_builder *b, ir_val base, const tested_range 
 {
     ir_val lowest = ir_add_imm(b, object.lo, -range->from);
     ir_val highest = ir_add_imm(b, object.hi, -range->to);
+    if (range->sides == LOWER_SIDE)
+        return IR_OP(b, TY_PRED, "setp.lt.s64", base, lowest);
+    /* Unsigned, so that a sum which overflowed is too high; no object ends within `to` of 0. */
+    if (range->sides == UPPER_SIDE)
+        return IR_OP(b, TY_PRED, "setp.gt.u64", base, highest);
     ir_val is_below = IR_OP(b, TY_PRED, "setp.lt.s64", base, lowest);
     return IR_OP(b, TY_PRED, "setp.gt.or.s64", base, highest, is_below);
 }

@@ -116,6 +116,7 @@ struct ptx_function {
     ptx_module *module;
     bool is_kernel;
     bool is_defined;
+    bool is_child; /* a kernel that the device may launch; set by analysis/program */
     ptx_symbols results, params;
     VEC(ptx_directive) directives;
 

@@ -1,6 +1,7 @@
 /* Hands out addresses in the arena, and maps physical memory at them. */
 #include "runtime/address_space.h"
 
+#include <assert.h>
 #include <search.h>
 
 enum { MAX_DEVICES = 64, GAP_CHOICES = 4 };
@@ -9,7 +10,7 @@ enum { MAX_DEVICES = 64, GAP_CHOICES = 4 };
 
 typedef struct {
     uint64_t address, size_bytes;
-    CUdevice device;
+    physical memory;
 } mapping;
 
 static CUdeviceptr base;
@@ -52,32 +53,17 @@ bool address_space_was_used(uint64_t address)
            (has_wrapped[level] || offset < cursors[level]);
 }
 
-static CUmemAllocationProp properties_on(CUdevice device)
-{
-    return (CUmemAllocationProp){.type = CU_MEM_ALLOCATION_TYPE_PINNED,
-                                 .location = {CU_MEM_LOCATION_TYPE_DEVICE, device}};
-}
-
 bool address_space_supports(CUdevice device)
 {
     static uint64_t asked, supported;
     if (device < 0 || device >= MAX_DEVICES)
         return false;
     if (!(asked >> device & 1)) {
-        size_t granule_bytes = 0;
-        CUmemAllocationProp properties = properties_on(device);
-        DRIVER(cuMemGetAllocationGranularity)
-        (&granule_bytes, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM);
+        size_t granule_bytes = physical_granule_bytes(device);
         asked |= 1ULL << device;
         supported |= (uint64_t)(granule_bytes && GRANULE_BYTES % granule_bytes == 0) << device;
     }
     return (supported >> device & 1) && address_space_base();
-}
-
-CUresult physical_create(CUdevice device, uint64_t size_bytes, CUmemGenericAllocationHandle *out)
-{
-    CUmemAllocationProp properties = properties_on(device);
-    return DRIVER(cuMemCreate)(out, size_bytes, &properties, 0);
 }
 
 static int compare_mappings(const void *a, const void *b)
@@ -123,17 +109,17 @@ static CUresult grant_access(const mapping *m, uint64_t devices)
     return DRIVER(cuMemSetAccess)(m->address, m->size_bytes, grants, count);
 }
 
-CUresult address_space_map(unsigned level, CUdevice device, CUmemGenericAllocationHandle memory,
-                           uint64_t size_bytes, uint64_t *address)
+CUresult address_space_map(unsigned level, physical memory, uint64_t *address)
 {
-    mapping m = {take_addresses(level, size_bytes), size_bytes, device};
-    CUresult result = m.address ? DRIVER(cuMemMap)(m.address, size_bytes, 0, memory, 0)
-                                : CUDA_ERROR_OUT_OF_MEMORY;
+    mapping m = {take_addresses(level, memory.size_bytes), memory.size_bytes, memory};
+    if (!m.address)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    CUresult result = DRIVER(cuMemMap)(m.address, m.size_bytes, 0, memory.handle, 0);
     if (result != CUDA_SUCCESS)
         return result;
-    result = grant_access(&m, readers[device] | 1ULL << device);
+    result = grant_access(&m, readers[memory.device] | 1ULL << memory.device);
     if (result != CUDA_SUCCESS) {
-        DRIVER(cuMemUnmap)(m.address, size_bytes);
+        DRIVER(cuMemUnmap)(m.address, m.size_bytes);
         return result;
     }
     tsearch(memcpy(heap_alloc(sizeof m), &m, sizeof m), &mappings, compare_mappings);
@@ -141,21 +127,22 @@ CUresult address_space_map(unsigned level, CUdevice device, CUmemGenericAllocati
     return CUDA_SUCCESS;
 }
 
-void address_space_unmap(uint64_t address)
+physical address_space_unmap(uint64_t address)
 {
     mapping *m = find_mapping(address, 1);
-    if (!m)
-        return;
+    assert(m);
+    physical memory = m->memory;
     DRIVER(cuMemUnmap)(m->address, m->size_bytes);
     tdelete(m, &mappings, compare_mappings);
     free(m);
+    return memory;
 }
 
 static void share_mapping(const void *node, VISIT when, void *owner)
 {
     const mapping *m = *(mapping *const *)node;
-    if ((when == postorder || when == leaf) && m->device == *(CUdevice *)owner)
-        grant_access(m, readers[m->device]);
+    if ((when == postorder || when == leaf) && m->memory.device == *(CUdevice *)owner)
+        grant_access(m, readers[m->memory.device]);
 }
 
 void address_space_share(CUdevice owner, CUdevice reader)

@@ -4,6 +4,7 @@
 #define WARPSAN_RUNTIME_ADDRESS_SPACE_H
 
 #include "runtime/context.h"
+#include "runtime/physical.h"
 
 enum { GRANULE_BYTES = 2 << 20 };
 
@@ -23,12 +24,11 @@ bool address_space_holds(uint64_t address);
 bool address_space_was_used(uint64_t address);
 
 bool address_space_supports(CUdevice device);
-CUresult physical_create(CUdevice device, uint64_t size_bytes, CUmemGenericAllocationHandle *out);
 
 /* Maps the memory at fresh addresses of a level, between unmapped gaps. */
-CUresult address_space_map(unsigned level, CUdevice device, CUmemGenericAllocationHandle memory,
-                           uint64_t size_bytes, uint64_t *address);
-void address_space_unmap(uint64_t address);
+CUresult address_space_map(unsigned level, physical memory, uint64_t *address);
+/* Returns what was mapped there. */
+physical address_space_unmap(uint64_t address);
 
 /* Lets `reader` reach all of the present and future mappings on `owner`. */
 void address_space_share(CUdevice owner, CUdevice reader);

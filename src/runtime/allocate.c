@@ -6,6 +6,7 @@
 #include "runtime/findings.h"
 #include "runtime/pointers.h"
 #include "runtime/range_table.h"
+#include "runtime/stack_limit.h"
 
 enum { PITCH_BYTES = 512, QUARANTINE_BLOCKS = 2048, QUARANTINE_BYTES = 8 << 20 };
 
@@ -99,8 +100,9 @@ void allocations_end_with(context *c)
 }
 
 /* Before an allocation fails for want of memory that only we are holding. */
-static void give_back_spare_memory(const context *c)
+static void give_back_spare_memory(context *c)
 {
+    stack_limit_restore(c);
     retire_async_frees(true);
     shrink_quarantine(0, 0);
     carve_trim(c->device);

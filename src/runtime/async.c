@@ -4,12 +4,17 @@
 #include "runtime/order.h"
 #include "runtime/range_table.h"
 
+#include <time.h>
+
 #define MAX_WAITING_BYTES (256ULL << 20)
+
+enum { POLL_NANOSECONDS = 100000, MAX_POLLS = 5000 };
 
 typedef struct waiting_block {
     object *object;
     context *context;
     CUevent freed; /* NULL for a plain free during a capture */
+    unsigned polls;
     struct waiting_block *next;
 } waiting_block;
 
@@ -39,13 +44,22 @@ static void dequeue(waiting_block **link)
     free(w);
 }
 
-/* An error counts as done: the context will run no more work. */
-static bool has_been_freed(const waiting_block *w, bool wait)
+/* An error counts as done: the context will run no more work. The stream may be waiting for what
+ * the program has yet to do, perhaps in a thread that wants our lock, so a wait is bounded
+ * unless an allocation would fail without it. */
+static bool has_been_freed(waiting_block *w, bool needs_memory)
 {
     if (!w->freed)
         return !any_stream_is_capturing() && (DRIVER(cuCtxSynchronize)(), true);
-    return (wait ? DRIVER(cuEventSynchronize) : DRIVER(cuEventQuery))(w->freed) !=
-           CUDA_ERROR_NOT_READY;
+    if (needs_memory)
+        return DRIVER(cuEventSynchronize)(w->freed), true;
+    while (DRIVER(cuEventQuery)(w->freed) == CUDA_ERROR_NOT_READY) {
+        if (waiting_bytes <= MAX_WAITING_BYTES || w->polls == MAX_POLLS)
+            return false;
+        w->polls++;
+        nanosleep(&(struct timespec){0, POLL_NANOSECONDS}, NULL);
+    }
+    return true;
 }
 
 void retire_async_frees(bool wait)
@@ -53,7 +67,7 @@ void retire_async_frees(bool wait)
     for (bool goes_on = true; goes_on && first_waiting;) {
         waiting_block *w = first_waiting;
         context_visit visit = context_enter(w->context);
-        goes_on = has_been_freed(w, wait || waiting_bytes > MAX_WAITING_BYTES);
+        goes_on = has_been_freed(w, wait);
         if (goes_on && w->freed)
             DRIVER(cuEventDestroy_v2)(w->freed);
         if (goes_on && w->object->source == FROM_POOL)

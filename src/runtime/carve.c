@@ -16,7 +16,7 @@ enum {
 };
 
 typedef struct page {
-    CUmemGenericAllocationHandle memory;
+    physical memory;
     uint64_t is_used[PAGE_UNITS / 64];
     unsigned used_units, view_count;
     bool is_waiting; /* in its supply's list of sparse pages */
@@ -91,7 +91,7 @@ static void release_page_if_unused(supply *s, page *p)
     if (p->view_count)
         return;
     stop_waiting(s, p);
-    DRIVER(cuMemRelease)(p->memory);
+    physical_give_back(p->memory);
     free(p);
 }
 
@@ -114,8 +114,8 @@ static CUresult choose_page(supply *s, unsigned units, page **out)
             find_hole(p, 0, units) < PAGE_UNITS)
             return CUDA_SUCCESS;
     }
-    CUmemGenericAllocationHandle memory;
-    CUresult result = physical_create(s->device, GRANULE_BYTES, &memory);
+    physical memory;
+    CUresult result = physical_take(s->device, GRANULE_BYTES, &memory);
     if (result == CUDA_SUCCESS)
         (*out = heap_alloc(sizeof **out))->memory = memory;
     return result;
@@ -127,8 +127,7 @@ static CUresult open_view(supply *s, unsigned units)
     CUresult result = choose_page(s, units, &fresh.page);
     if (result != CUDA_SUCCESS)
         return result;
-    result =
-        address_space_map(s->level, s->device, fresh.page->memory, GRANULE_BYTES, &fresh.address);
+    result = address_space_map(s->level, fresh.page->memory, &fresh.address);
     if (result != CUDA_SUCCESS) {
         release_page_if_unused(s, fresh.page);
         return result;
@@ -161,16 +160,16 @@ static CUresult carve_small(supply *s, unsigned units, object *model)
     return CUDA_SUCCESS;
 }
 
-/* The mapping keeps the memory alive, so its handle is released at once. */
 static CUresult map_large(CUdevice device, unsigned level, object *model)
 {
     uint64_t mapped_bytes = ALIGN_UP(model->size_bytes, GRANULE_BYTES);
-    CUmemGenericAllocationHandle memory;
-    CUresult result = physical_create(device, mapped_bytes, &memory);
+    physical memory;
+    CUresult result = physical_take(device, mapped_bytes, &memory);
     if (result != CUDA_SUCCESS)
         return result;
-    result = address_space_map(level, device, memory, mapped_bytes, &model->base);
-    DRIVER(cuMemRelease)(memory);
+    result = address_space_map(level, memory, &model->base);
+    if (result != CUDA_SUCCESS)
+        physical_give_back(memory);
     model->start = model->base - GRANULE_BYTES / 2;
     model->end = model->base + mapped_bytes + GRANULE_BYTES / 2;
     return result;
@@ -193,7 +192,7 @@ void carve_release(object *o)
     view *v = o->storage;
     o->storage = NULL;
     if (!v) {
-        address_space_unmap(o->base);
+        physical_give_back(address_space_unmap(o->base));
         return;
     }
     page *p = v->page;
@@ -217,4 +216,5 @@ void carve_trim(CUdevice device)
             close_view_if_unused(v);
         }
     }
+    physical_trim();
 }

@@ -38,8 +38,9 @@ static const char *cache_path(arena *mem, const context *c, compile_job job)
     } target = {0, (int)c->sm, job.optimise};
     DRIVER(cuDriverGetVersion)(&target.driver_version);
     DRIVER(cuDeviceGetName)(target.device_name, sizeof target.device_name, c->device);
-    XXH128_hash_t key =
-        XXH3_128bits_withSeed(job.text.at, job.text.length, XXH3_64bits(&target, sizeof target));
+    uint64_t seed = XXH3_64bits(&target, sizeof target);
+    seed = XXH3_64bits_withSeed(job.library.at, job.library.length, seed);
+    XXH128_hash_t key = XXH3_128bits_withSeed(job.text.at, job.text.length, seed);
     return arena_printf(mem, "%s/%016" PRIx64 "%016" PRIx64 ".twin", settings()->cache_folder,
                         key.high64, key.low64);
 }
@@ -78,11 +79,14 @@ static bool link_and_store(compile_job job, const char *path, CUmodule *out)
     set_options(&options, job);
     if (DRIVER(cuLinkCreate_v2)(COUNT_OF(options.names), options.names, options.values, &link))
         return false;
-    bool is_loaded = !DRIVER(cuLinkAddData_v2)(link, CU_JIT_INPUT_PTX, (void *)job.text.at,
-                                               job.text.length + 1, "twin", 0, NULL, NULL) &&
-                     !DRIVER(cuLinkComplete)(link, &code, &size_bytes) &&
-                     !DRIVER(cuModuleLoadData)(out, code);
-    if (is_loaded)
+    bool is_loaded =
+        !DRIVER(cuLinkAddData_v2)(link, CU_JIT_INPUT_PTX, (void *)job.text.at, job.text.length + 1,
+                                  "twin", 0, NULL, NULL) &&
+        (!job.library.length ||
+         !DRIVER(cuLinkAddData_v2)(link, CU_JIT_INPUT_FATBINARY, (void *)job.library.at,
+                                   job.library.length, "library", 0, NULL, NULL)) &&
+        !DRIVER(cuLinkComplete)(link, &code, &size_bytes) && !DRIVER(cuModuleLoadData)(out, code);
+    if (is_loaded && path)
         store(path, (str){code, size_bytes});
     DRIVER(cuLinkDestroy)(link);
     return is_loaded;
@@ -98,6 +102,10 @@ status compile_and_load(const context *c, compile_job job, CUmodule *out, diag *
         if (is_loaded)
             return ST_OK;
     }
+    if (job.library.length)
+        return link_and_store(job, NULL, out)
+                   ? ST_OK
+                   : DIAG(d, ST_SYSTEM, "its checked copy did not link with the device runtime");
     jit_options options;
     set_options(&options, job);
     CUresult result = DRIVER(cuModuleLoadDataEx)(out, job.text.at, COUNT_OF(options.names),

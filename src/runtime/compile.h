@@ -9,6 +9,7 @@ typedef struct {
     str text;               /* terminated */
     bool optimise;          /* not if the original was not, or results could round differently */
     unsigned max_registers; /* for its device functions */
+    str library;            /* a fatbin to link it with; or empty */
 } compile_job;
 
 status compile_and_load(const context *c, compile_job job, CUmodule *out, diag *d);

@@ -4,6 +4,7 @@
 #include "runtime/allocate.h"
 #include "runtime/findings.h"
 #include "runtime/modules.h"
+#include "runtime/order.h"
 #include "runtime/range_table.h"
 
 #include <pthread.h>
@@ -11,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { EXIT_WAIT_SECONDS = 20, HEAP_BYTES_PER_ENTRY = 32, MAX_HEAP_LENGTH_BITS = 22 };
+enum { EXIT_WAIT_SECONDS = 20 };
 
 static context_list contexts;
 static pid_t owner; /* a forked child inherits our records, but not the contexts */
@@ -37,34 +38,17 @@ void context_leave(context_visit visit)
         DRIVER(cuCtxPopCurrent_v2)(&ignored);
 }
 
-static CUresult then_wait(const context *c, CUresult result)
-{
-    return result == CUDA_SUCCESS ? DRIVER(cuStreamSynchronize)(c->stream) : result;
-}
-
-CUresult context_write(const context *c, CUdeviceptr to, const void *from, size_t size_bytes)
-{
-    return then_wait(c, DRIVER(cuMemcpyHtoDAsync_v2)(to, from, size_bytes, c->stream));
-}
-
-CUresult context_read(const context *c, void *to, CUdeviceptr from, size_t size_bytes)
-{
-    return then_wait(c, DRIVER(cuMemcpyDtoHAsync_v2)(to, from, size_bytes, c->stream));
-}
-
-CUresult context_allocate_zeroed(const context *c, CUdeviceptr *out, size_t size_bytes)
-{
-    CUresult result = DRIVER(cuMemAlloc_v2)(out, size_bytes);
-    return result ? result : then_wait(c, DRIVER(cuMemsetD8Async)(*out, 0, size_bytes, c->stream));
-}
-
 CUresult context_finish_work(context *c)
 {
     context_visit visit = context_enter(c);
+    shim_lock();
+    uint64_t launches = c->twin_launches;
+    shim_unlock();
     CUresult result = DRIVER(cuCtxSynchronize)();
     shim_lock();
     findings_collect(c, result);
-    c->has_unread_work = false;
+    c->has_unread_work &= c->twin_launches != launches;
+    order_note_stream_done(NULL);
     shim_unlock();
     context_leave(visit);
     return result;
@@ -101,10 +85,19 @@ static void forget(context *c)
     free(c);
 }
 
+static context *context_at(size_t index)
+{
+    shim_lock();
+    context *c = index < contexts.count ? contexts.at[index] : NULL;
+    shim_unlock();
+    return c;
+}
+
 static void *finish_all(void *unused)
 {
-    for (size_t i = 0; i < contexts.count; i++)
-        before_end(contexts.at[i]);
+    context *c;
+    for (size_t i = 0; (c = context_at(i)); i++)
+        before_end(c);
     return unused;
 }
 
@@ -113,8 +106,10 @@ static void *finish_all(void *unused)
 static void finish_at_exit(void)
 {
     bool has_twins = false;
+    shim_lock();
     VEC_EACH (c, contexts)
         has_twins |= (*c)->has_unread_work || (*c)->heap;
+    shim_unlock();
     pthread_t waiter;
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
@@ -138,7 +133,7 @@ __attribute__((destructor)) static void report_at_exit(void)
     shim_unlock();
 }
 
-static int device_attribute(CUdevice device, CUdevice_attribute which)
+int device_attribute(CUdevice device, CUdevice_attribute which)
 {
     int value = 0;
     DRIVER(cuDeviceGetAttribute)(&value, which, device);
@@ -203,79 +198,6 @@ context *context_current(void)
     return adopt(handle, id);
 }
 
-/* Our own mapping stays readable whatever becomes of the context. */
-static CUresult create_mailbox(mailbox **mail, CUdeviceptr *on_device)
-{
-    void *pages =
-        mmap(NULL, sizeof **mail, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (pages == MAP_FAILED)
-        return CUDA_ERROR_OUT_OF_MEMORY;
-    CUresult result =
-        DRIVER(cuMemHostRegister_v2)(pages, sizeof **mail, CU_MEMHOSTREGISTER_DEVICEMAP);
-    if (result != CUDA_SUCCESS) {
-        munmap(pages, sizeof **mail);
-        return result;
-    }
-    *mail = pages;
-    return DRIVER(cuMemHostGetDevicePointer_v2)(on_device, pages, 0);
-}
-
-static CUresult create_state(context *c)
-{
-    mailbox *mail = NULL;
-    CUdeviceptr on_device = 0;
-    CUresult result =
-        c->stream ? CUDA_SUCCESS : DRIVER(cuStreamCreate)(&c->stream, CU_STREAM_NON_BLOCKING);
-    if (result == CUDA_SUCCESS && !c->state)
-        result = context_allocate_zeroed(c, &c->state, sizeof(device_state));
-    if (result == CUDA_SUCCESS && !c->ranges)
-        result = range_table_create(c);
-    if (result == CUDA_SUCCESS)
-        result = create_mailbox(&mail, &on_device);
-    if (result == CUDA_SUCCESS)
-        result =
-            context_write(c, c->state + offsetof(device_state, mail), &on_device, sizeof on_device);
-    if (result == CUDA_SUCCESS) {
-        c->mail = mail;
-        findings_watch();
-    }
-    return result;
-}
-
-static CUresult create_heap(context *c)
-{
-    size_t heap_bytes = 0;
-    CUdeviceptr heap, entries;
-    DRIVER(cuCtxGetLimit)(&heap_bytes, CU_LIMIT_MALLOC_HEAP_SIZE);
-    device_heap model = {
-        .length_bits = 12, .lowest = UINT64_MAX, .quarantine_limit_bytes = heap_bytes / 8};
-    while (model.length_bits < MAX_HEAP_LENGTH_BITS &&
-           (size_t)HEAP_BYTES_PER_ENTRY << model.length_bits < heap_bytes)
-        model.length_bits++;
-    CUresult result =
-        context_allocate_zeroed(c, &heap, sizeof model + (sizeof(heap_entry) << model.length_bits));
-    if (result != CUDA_SUCCESS)
-        return result;
-    entries = heap + sizeof model;
-    memcpy(&model.entries, &entries, sizeof entries);
-    result = context_write(c, heap, &model, offsetof(device_heap, quarantine));
-    if (result == CUDA_SUCCESS)
-        result = context_write(c, c->state + offsetof(device_state, heap), &heap, sizeof heap);
-    c->heap = result == CUDA_SUCCESS ? heap : 0;
-    return result;
-}
-
-status context_prepare_for_twins(context *c, bool with_heap, diag *d)
-{
-    CUresult result = c->mail ? CUDA_SUCCESS : create_state(c);
-    if (result == CUDA_SUCCESS && with_heap && !c->heap)
-        result = create_heap(c);
-    if (result != CUDA_SUCCESS)
-        return DIAG(d, ST_SYSTEM, "the checks found no memory for their records (%s)",
-                    driver_error_name(result));
-    return ST_OK;
-}
-
 static context *find_locked(CUcontext handle, CUdevice primary_of)
 {
     shim_lock();
@@ -307,7 +229,8 @@ HOOK(cuCtxDestroy_v2, (CUcontext handle))
 static CUresult end_primary(CUresult (*real)(CUdevice), CUdevice device, bool is_reset)
 {
     context *c = find_locked(NULL, device);
-    if (c && (c->has_unread_work || is_reset))
+    /* A release may be one of many, and a wait would spoil a capture. */
+    if (c && (is_reset || ((c->has_unread_work || (c->heap && settings()->leak_check)) && !any_stream_is_capturing())))
         before_end(c);
     CUresult result = real(device);
     after_end(result == CUDA_SUCCESS && (is_reset || !is_primary_active(device)) ? c : NULL);

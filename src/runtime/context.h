@@ -21,8 +21,16 @@ typedef struct {
     CUdeviceptr state, heap;
     mailbox *mail;
     struct range_table *ranges;
+    uint32_t place_count; /* of all its twins so far */
+
+    CUdeviceptr spare; /* what tensor maps of freed buffers are pointed at */
+    size_t spare_bytes;
+
+    size_t raised_stack_bytes; /* the limit that twins needed; or 0 */
+    size_t own_stack_bytes;    /* then, the program's */
 
     uint64_t *reported_counts; /* by report; NULL until there is one */
+    uint64_t twin_launches;
     bool has_unread_work;      /* twins were launched since the context was last idle */
     bool has_unread_counts;
     bool has_faulted;
@@ -32,6 +40,8 @@ typedef struct {
 
 typedef VEC(context *) context_list;
 const context_list *all_contexts(void);
+
+int device_attribute(CUdevice device, CUdevice_attribute which);
 
 /* The calling thread's; NULL if it has none that works. */
 context *context_current(void);
@@ -50,7 +60,7 @@ void context_leave(context_visit visit);
 /* Both wait for the copy, and for nothing of the program's. */
 CUresult context_write(const context *c, CUdeviceptr to, const void *from, size_t size_bytes);
 CUresult context_read(const context *c, void *to, CUdeviceptr from, size_t size_bytes);
-CUresult context_allocate_zeroed(const context *c, CUdeviceptr *out, size_t size_bytes);
+CUresult context_allocate_zeroed(context *c, CUdeviceptr *out, size_t size_bytes);
 
 /* Waits for the context's work and reads its reports. Call it without the lock. */
 CUresult context_finish_work(context *c);

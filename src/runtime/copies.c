@@ -36,7 +36,7 @@ void host_access_report(const char *api, host_access side, const host_stack *sta
         findings_report_call(f, o, stack);
 }
 
-static uint64_t saturating_multiply_add(uint64_t a, uint64_t b, uint64_t c)
+uint64_t saturating_multiply_add(uint64_t a, uint64_t b, uint64_t c)
 {
     uint64_t result;
     return __builtin_mul_overflow(a, b, &result) || __builtin_add_overflow(result, c, &result)
@@ -103,7 +103,12 @@ static bool is_allowed(const char *api, const host_access sides[COPY_SIDES], CUs
         is_faulty |= host_access_is_faulty(sides[i], &objects[i], &kind);
         needs_order |= objects[i] && objects[i]->order;
     }
-    order_note_work(stream);
+    /* Even an asynchronous copy to plain host memory returns only when it is done. */
+    bool waits = sides[0].address && !objects[0];
+    if (waits)
+        order_note_stream_done(stream);
+    else
+        order_note_work(stream);
     shim_unlock();
     if (!is_faulty && !needs_order)
         return true;
@@ -115,6 +120,8 @@ static bool is_allowed(const char *api, const host_access sides[COPY_SIDES], CUs
         else if (objects[i] && objects[i]->order)
             order_check_use(objects[i], stream, &(ordered_use){.api = api, .stack = stack});
     }
+    if (waits)
+        order_note_stream_done(stream);
     shim_unlock();
     return !is_faulty;
 }

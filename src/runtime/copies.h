@@ -13,6 +13,7 @@ typedef struct {
 
 enum { COPY_SIDES = 2 };
 
+uint64_t saturating_multiply_add(uint64_t a, uint64_t b, uint64_t c);
 void sides_of_copy(const CUDA_MEMCPY3D *copy, host_access sides[COPY_SIDES]);
 host_access side_of_rows(uint64_t address, size_t pitch_bytes, size_t width_bytes, size_t height);
 

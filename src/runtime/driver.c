@@ -8,6 +8,7 @@
 #include <pthread.h>
 
 extern const hook __start_warpsan_hooks[], __stop_warpsan_hooks[];
+extern driver_import __start_warpsan_imports[], __stop_warpsan_imports[];
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static intmap replacements; /* from the driver's function to its hook */
@@ -43,6 +44,9 @@ run_block *shim_run(void)
 __attribute__((constructor)) static void start_shim(void)
 {
     shim_run();
+    for (driver_import *i = __start_warpsan_imports; i < __stop_warpsan_imports; i++)
+        i->function = driver_find(i->name);
+    dlerror(); /* the program must not see that this driver lacks some of them */
     pthread_atfork(shim_lock, shim_unlock, reset_lock);
 }
 

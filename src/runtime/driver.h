@@ -13,13 +13,19 @@
 /* A function that this driver lacks answers CUDA_ERROR_NOT_SUPPORTED. */
 void *driver_find(const char *name);
 
-/* The driver's own function: DRIVER(cuMemFree_v2)(address). */
-#define DRIVER(name)                              \
-    __extension__({                               \
-        static _Atomic(void *) known_;            \
-        void *found_ = known_;                    \
-        if (!found_)                              \
-            known_ = found_ = driver_find(#name); \
+typedef struct {
+    const char *name;
+    _Atomic(void *) function;
+} driver_import;
+
+/* The driver's own function: DRIVER(cuMemFree_v2)(address). The linker collects the imports, and
+ * they are all found at the start: dlsym takes the loader's lock, whose holder may want ours. */
+#define DRIVER(name) \
+    __extension__({ \
+        __attribute__((used, section("warpsan_imports"))) static driver_import import_ = {#name}; \
+        void *found_ = import_.function; \
+        if (!found_) \
+            import_.function = found_ = driver_find(#name); \
         (__typeof__(&(name)))found_;              \
     })
 

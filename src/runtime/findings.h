@@ -3,10 +3,13 @@
 #ifndef WARPSAN_RUNTIME_FINDINGS_H
 #define WARPSAN_RUNTIME_FINDINGS_H
 
-#include "runtime/objects.h"
+#include "runtime/order.h"
 
 /* `o` and `stack` may be NULL. */
 void findings_report_call(finding f, const object *o, const host_stack *stack);
+/* Of a launch or a copy that the host finds at fault. `o` may be NULL. */
+void findings_report_use(finding_kind kind, const object *o, const ordered_use *use,
+                         const char *detail);
 
 /* After the host has waited for the context, which is current, and got `result`. */
 void findings_collect(context *c, CUresult result);

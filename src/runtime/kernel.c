@@ -144,6 +144,11 @@ static slot_use describe_slot(const kernel *k, const argument_slot *slot)
     use.offset_bytes = slot->offset_bytes - ptx_param_offset(k->entry, use.parameter);
     VEC_EACH (r, k->program->routines) {
         VEC_EACH (s, (*r)->sites) {
+            if (is_tensor_map(slot) && s->extent == EXTENT_BOX && !use.access &&
+                s->map_offset_bytes == slot->offset_bytes) {
+                use.access = s->role == ADDR_WRITE ? ACCESS_READ : ACCESS_WRITE;
+                use.first_access = lasting_source_frames(k->program->module, s->instr->loc);
+            }
             if (!slot->may_point || !s->root || use.access)
                 continue;
             use.may_be_root |= s->root->kind == ROOT_MERGE && !was_number(slot->offset_bytes, k);
@@ -193,6 +198,10 @@ static launch_plan *new_plan(kernel *k, const site_needs *needs)
                 channel_send_note("the accesses of %s are not checked", s->instr->name->text);
             }
         }
+    }
+    if (k->program->copies_through_runtime) {
+        plan->is_partial = true;
+        channel_send_note("copies and memsets that kernels start are not checked");
     }
     VEC_PUSH(k->mem, k->plans, plan);
     return plan;

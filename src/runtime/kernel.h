@@ -23,6 +23,11 @@ typedef struct {
     access_kind access;  /* of that access; ACCESS_NONE if no site has this root */
 } slot_use;
 
+static inline bool is_tensor_map(const argument_slot *slot)
+{
+    return slot->width_bytes == TENSOR_MAP_BYTES;
+}
+
 struct kernel {
     module_code *code;
     const char *name;

@@ -2,8 +2,11 @@
 #include "runtime/launch.h"
 
 #include "runtime/address_space.h"
+#include "runtime/copies.h"
+#include "runtime/findings.h"
 #include "runtime/order.h"
 #include "runtime/pointers.h"
+#include "runtime/tensor_maps.h"
 
 /* Alignment beyond a vector's helps no proof, and would only split verdicts. */
 enum { MAX_USEFUL_ALIGNMENT = 16, NULL_PAGE_BYTES = 1 << 16 };
@@ -14,6 +17,7 @@ typedef struct {
     bounds bounds;
     bool is_unchecked;
     bool is_ordered;
+    bool is_dead_tensor;
     bool needs_ranges; /* whether an access outside it is at fault depends on other objects */
 } argument;
 
@@ -70,13 +74,20 @@ void **launch_parameters(const kernel *k, const launch_request *request, arena *
     return parameters;
 }
 
+static char *slot_place(const kernel *k, void *const *parameters, size_t index)
+{
+    return (char *)parameters[k->slots[index].parameter] + k->slots[index].offset_bytes;
+}
+
+/* Of a tensor map, the address that it describes. */
 static int64_t read_slot(const kernel *k, void *const *parameters, size_t index)
 {
-    const slot_use *use = &k->slots[index];
+    if (is_tensor_map(&k->prover->slots.at[index]))
+        return (int64_t)tensor_of_map(slot_place(k, parameters, index)).address;
     unsigned width_bytes = k->prover->slots.at[index].width_bytes,
              spare_bits = 64 - 8 * width_bytes;
     uint64_t bits = 0;
-    memcpy(&bits, (const char *)parameters[use->parameter] + use->offset_bytes, width_bytes);
+    memcpy(&bits, slot_place(k, parameters, index), width_bytes);
     return (int64_t)(bits << spare_bits) >> spare_bits;
 }
 
@@ -135,6 +146,26 @@ static argument resolve(const context *c, const launch_request *request, uint64_
     return a;
 }
 
+static bool is_dead_tensor(uint64_t address, object **o)
+{
+    finding_kind kind;
+    return host_access_is_faulty((host_access){address, 0, 1}, o, &kind) &&
+           kind == KIND_USE_AFTER_FREE;
+}
+
+/* Its bounds reach from 0 to the bytes in its box. */
+static argument resolve_tensor_map(const void *map)
+{
+    tensor t = tensor_of_map(map);
+    object *o;
+    argument a = {{0, t.box_bytes}, .is_unchecked = !t.box_bytes};
+    a.is_dead_tensor = is_dead_tensor(t.address, &o);
+    a.is_ordered = o && o->order;
+    if (a.is_unchecked)
+        channel_send_note("copies through a tensor map of unknown layout are not checked");
+    return a;
+}
+
 static proof_input input_of(int64_t value, const argument *a)
 {
     proof_input input = {{value, value, 1}};
@@ -169,6 +200,11 @@ static launch_plan *find_plan(const context *c, const launch_request *request, k
     for (int axis = 0; axis < GRID_INPUTS; axis++)
         launch.inputs[axis] = input_of(request->grid[axis], &(argument){0});
     for (size_t i = 0; i < count; i++) {
+        if (is_tensor_map(&k->prover->slots.at[i])) {
+            scratch.arguments[i] = resolve_tensor_map(slot_place(k, parameters, i));
+            launch.inputs[GRID_INPUTS + i] = input_of(scratch.arguments[i].bounds.hi, &(argument){0});
+            continue;
+        }
         int64_t value = read_slot(k, parameters, i);
         scratch.arguments[i] = k->prover->slots.at[i].may_point
                                    ? resolve(c, request, value, k->slots[i].may_be_root)
@@ -179,6 +215,17 @@ static launch_plan *find_plan(const context *c, const launch_request *request, k
         verdicts_forget(k->verdicts);
     return kernel_plan_for(
         k, verdicts_find(k->verdicts, settings()->proofs == PROOFS_OFF ? NULL : &launch));
+}
+
+static uint64_t find_plain_slots(const kernel *k)
+{
+    uint64_t plain = 0;
+    for (size_t i = 0; i < MIN(k->prover->slots.count, 64); i++) {
+        const argument *a = &scratch.arguments[i];
+        if ((a->bounds.info & BOUNDS_FIRM) && !a->needs_ranges && a->bounds.hi - a->bounds.lo <= MAX_PLAIN_BYTES)
+            plain |= 1ULL << i;
+    }
+    return plain;
 }
 
 static void add_bounds(launch_decision *out, const twin_entry *entry, void *const *parameters)
@@ -195,10 +242,11 @@ static void add_bounds(launch_decision *out, const twin_entry *entry, void *cons
         for (size_t slot = 0; slot < k->prover->slots.count; slot++) {
             const argument_slot *s = &k->prover->slots.at[slot];
             const argument *a = &scratch.arguments[slot];
-            if (s->offset_bytes != entry->argument_offsets[i] || !s->may_point)
+            if (s->offset_bytes != entry->argument_offsets[i] || (!s->may_point && !is_tensor_map(s)))
                 continue;
             passed[i].lo = a->bounds.lo;
             passed[i].hi = a->bounds.hi;
+ passed[i].words = (uint32_t)(MAX(a->bounds.hi - a->bounds.lo, 0) / 4);
             passed[i].info = a->bounds.info | (k->slots[slot].parameter + 1) << BOUNDS_TAG_SHIFT;
             out->needs_ranges |= a->needs_ranges;
             out->route = a->is_unchecked ? ROUTE_PARTIAL : out->route;
@@ -225,6 +273,26 @@ static bool original_accepts(const launchable *l, uint32_t threads)
     return threads <= (uint32_t)most;
 }
 
+/* Returns the parameters to launch with: a copy, if a tensor map has outlived its buffer. */
+static void **review_arguments(context *c, launch_decision *out, void **parameters, bool *is_partial)
+{
+    const kernel *k = out->kernel;
+    for (size_t i = 0; i < k->prover->slots.count; i++) {
+        const argument *a = &scratch.arguments[i];
+        out->needs_use_check |= a->is_ordered || a->is_dead_tensor;
+        *is_partial |= a->is_unchecked && is_tensor_map(&k->prover->slots.at[i]);
+        if (!a->is_dead_tensor)
+            continue;
+        size_t at = k->slots[i].parameter;
+        parameters = out->parameters = arena_copy(arena_of(&out->mem), parameters,
+                                                  k->entry->params.count * sizeof *parameters);
+        parameters[at] =
+            arena_copy(out->mem, parameters[at], ptx_symbol_size(k->entry->params.at[at]));
+        tensor_map_divert(c, slot_place(k, parameters, i));
+    }
+    return parameters;
+}
+
 void launch_decide(context *c, const launch_request *request, launch_decision *out)
 {
     const launchable *l =
@@ -239,15 +307,15 @@ void launch_decide(context *c, const launch_request *request, launch_decision *o
     if (!parameters || k->problem)
         return;
     launch_plan *plan = find_plan(c, request, k, parameters);
-    for (size_t i = 0; i < k->prover->slots.count; i++)
-        out->uses_ordered_memory |= scratch.arguments[i].is_ordered;
+    bool is_partial = plan->is_partial;
+    parameters = review_arguments(c, out, parameters, &is_partial);
     out->plan = plan;
     if (!plan->needs_twin) {
-        out->route = plan->is_partial ? ROUTE_PARTIAL : ROUTE_PROVED;
+        out->route = is_partial ? ROUTE_PARTIAL : ROUTE_PROVED;
         return;
     }
     block_shape shape = {request->block[0] * request->block[1] * request->block[2],
-                         request->shared_bytes, request->is_cooperative};
+                         request->shared_bytes, request->is_cooperative, find_plain_slots(k)};
     if (shape.threads > k->accepted_threads &&
         (c->has_faulted || !original_accepts(l, shape.threads)))
         return;
@@ -256,26 +324,39 @@ void launch_decide(context *c, const launch_request *request, launch_decision *o
     const twin *t = c->has_faulted ? NULL : twin_for_launch(l, plan, c, shape, &entry);
     if (!t)
         return;
-    out->route = plan->is_partial ? ROUTE_PARTIAL : ROUTE_CHECKED;
+    if (!stack_limit_raise(c, t->stack, entry->function)) {
+        channel_send_note("the kernel %s ran unchecked: there is no room for the larger stack that "
+                          "its checks need; lower cudaLimitStackSize if you can",
+                          k->name);
+        return;
+    }
+    out->route = is_partial ? ROUTE_PARTIAL : ROUTE_CHECKED;
     out->twin = entry->function;
     out->needs_ranges = t->looks_up_ranges;
     add_bounds(out, entry, parameters);
 }
 
-void launch_check_order(const launch_decision *decision, const launch_request *request,
+static void check_use(const kernel *k, size_t index, uint64_t address, CUstream stream,
+                      const host_stack *stack)
+{
+    const slot_use *slot = &k->slots[index];
+    ordered_use use = {NULL, k->name, slot->parameter + 1, slot->first_access, slot->access, stack};
+    object *o = objects_find(address);
+    if (is_tensor_map(&k->prover->slots.at[index]) && is_dead_tensor(address, &o))
+        findings_report_use(KIND_USE_AFTER_FREE, o, &use, "the tensor map has outlived its buffer");
+    else if (stream && o && o->order)
+        order_check_use(o, stream, &use);
+}
+
+void launch_check_uses(const launch_decision *decision, const launch_request *request,
                         CUstream stream, const host_stack *stack)
 {
     const kernel *k = decision->kernel;
     arena *mem = NULL;
     void **parameters = launch_parameters(k, request, &mem);
-    for (size_t i = 0; i < k->prover->slots.count; i++) {
-        const slot_use *slot = &k->slots[i];
-        object *o = slot->access ? objects_find(read_slot(k, parameters, i)) : NULL;
-        if (o && o->order)
-            order_check_use(o, stream,
-                            &(ordered_use){NULL, k->name, slot->parameter + 1, slot->first_access,
-                                           slot->access, stack});
-    }
+    for (size_t i = 0; i < k->prover->slots.count; i++)
+        if (k->slots[i].access)
+            check_use(k, i, read_slot(k, parameters, i), stream, stack);
     if (mem)
         arena_destroy(mem);
 }
@@ -292,6 +373,7 @@ void launch_count(context *c, kernel *k, route taken)
     kernel_count_launch(k, taken);
     if (!c)
         return;
+    c->twin_launches += taken == ROUTE_CHECKED || taken == ROUTE_PARTIAL;
     c->has_unread_work |= c->mail && (taken == ROUTE_CHECKED || taken == ROUTE_PARTIAL);
     if (k && (taken == ROUTE_GUARDED || taken == ROUTE_PARTIAL))
         c->last_unchecked_kernel = k->name;

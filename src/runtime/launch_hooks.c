@@ -19,12 +19,12 @@ static context *prepare(const launch_call *call, launch_decision *decision)
     context *c = context_current();
     launch_decide(c, &call->request, decision);
     order_note_work(call->stream);
-    if (decision->twin || decision->uses_ordered_memory) {
+    if (decision->twin || decision->needs_use_check) {
         shim_unlock();
         const host_stack *stack = stack_capture();
         shim_lock();
-        if (decision->uses_ordered_memory)
-            launch_check_order(decision, &call->request, call->stream, stack);
+        if (decision->needs_use_check)
+            launch_check_uses(decision, &call->request, call->stream, stack);
         if (decision->twin)
             launch_set_origin(decision, stack);
     }
@@ -48,7 +48,9 @@ static CUresult launch(const launch_call *call)
         decision.twin ? call->submit(call, decision.twin, decision.parameters, NULL) : CUDA_SUCCESS;
     CUresult result = CUDA_SUCCESS;
     if (!decision.twin || refusal)
-        result = call->submit(call, request->handle, request->parameters, request->extra);
+        result = decision.parameters
+                     ? call->submit(call, request->handle, decision.parameters, NULL)
+                     : call->submit(call, request->handle, request->parameters, request->extra);
     if (result == CUDA_SUCCESS) {
         if (refusal)
             channel_send_note("the kernel %s ran unchecked: its checked copy did not start (%s)",

@@ -22,6 +22,11 @@ typedef struct {
     bool joint_twin_failed;
 } module_code;
 
+typedef struct {
+    CUmodule handle;
+    const context *context;
+} module_alias;
+
 /* A CUmodule, or a CUlibrary, which has a CUmodule in each context. */
 typedef struct module {
     arena *mem;
@@ -31,6 +36,7 @@ typedef struct module {
     image image;
     const char *problem; /* with the image */
     VEC(module_code *) codes;
+    VEC(module_alias) aliases; /* a library's CUmodules, as far as the program has asked */
 } module;
 
 /* A CUfunction or a CUkernel, in one context. */
@@ -40,24 +46,34 @@ typedef struct {
     unsigned long long context_id;
 } launchable;
 
-/* NULL if the driver does not know the handle. */
-const launchable *modules_find_launchable(void *handle, const context *c);
-
+/* modules.c */
+module *module_of_handle(const void *handle); /* or NULL */
+/* Stands for all the modules that we did not see loaded. */
+module *module_unseen(void);
 module_code *module_code_for(module *m, const context *c);
 
+/* Changes whenever a decision to run a twin may no longer hold, as when its module goes. */
+uint64_t modules_generation(void);
+void modules_outdate_decisions(void);
+
+void modules_end_with(const context *c);
+void modules_list_kernels(void);
+
+/* bindings.c */
+/* NULL if the driver does not know the handle. */
+const launchable *modules_find_launchable(void *handle, const context *c);
+/* Changes whenever the program sets an attribute of a function. */
+uint64_t modules_attribute_generation(void);
+/* The handles of a module; or with NULL, those of a context that has ended. */
+void bindings_forget(const module *m, const context *ended);
+
+/* variables.c */
 /* The original's copy of a variable, in the current context. */
 bool module_find_variable(const module *m, const char *name, CUdeviceptr *address,
                           size_t *size_bytes);
 void module_record_variable(module *m, context *c, const char *name, CUdeviceptr address,
                             size_t size_bytes);
 void module_record_variables(module_code *code, context *c);
-
-/* Changes whenever the program sets an attribute of a function. */
-uint64_t modules_attribute_generation(void);
-/* Changes whenever a module goes, and its kernels with it. */
-uint64_t modules_generation(void);
-
-void modules_end_with(const context *c);
-void modules_list_kernels(void);
+void module_forget_variables(const module *m);
 
 #endif

@@ -38,9 +38,20 @@ static intmap streams, events;
 static stream_record *records[MAX_STREAMS];
 static unsigned stream_count;
 
+static void tell_if_given_up(void)
+{
+    static bool has_told;
+    if (is_active && has_given_up && !has_told) {
+        has_told = true;
+        channel_send_note("the program orders its streams in ways that cannot be followed, so "
+                          "the order of its stream-ordered allocations is not checked");
+    }
+}
+
 void order_give_up(void)
 {
     has_given_up = true;
+    tell_if_given_up();
 }
 
 static void merge(vector_clock *into, const vector_clock *from)
@@ -55,7 +66,8 @@ static stream_record *record_of(CUstream stream)
     static _Thread_local char own_stream;
     uint64_t key = stream == CU_STREAM_PER_THREAD ? (uintptr_t)&own_stream : (uintptr_t)stream;
     stream_record *s = intmap_get(&streams, key);
-    has_given_up |= !s && stream_count == MAX_STREAMS;
+    if (!s && stream_count == MAX_STREAMS)
+        order_give_up();
     if (!is_active || has_given_up || s)
         return has_given_up ? NULL : s;
     unsigned flags = 0;
@@ -96,22 +108,10 @@ static bool comes_after(const stream_record *s, moment earlier)
 void order_note_allocation(object *o, CUstream stream)
 {
     is_active = true;
+    tell_if_given_up();
     const stream_record *s = advance(stream);
     if (s)
         (o->order = heap_alloc(sizeof *o->order))->allocated = (moment){s->index, now};
-}
-
-static void report(finding_kind kind, const object *o, const ordered_use *use, const char *detail)
-{
-    findings_report_call((finding){.kind = kind,
-                                   .detail = detail,
-                                   .access = use->access,
-                                   .address = o->base,
-                                   .object.argument = use->argument,
-                                   .kernel = use->kernel,
-                                   .source = use->source,
-                                   .api = use->api},
-                         o, use->stack);
 }
 
 void order_check_use(object *o, CUstream stream, const ordered_use *use)
@@ -121,8 +121,9 @@ void order_check_use(object *o, CUstream stream, const ordered_use *use)
     if (!s || !order)
         return;
     if (!comes_after(s, order->allocated))
-        report(KIND_USE_BEFORE_ALLOC, o, use,
-               "nothing orders this stream after the stream that allocates the buffer");
+        findings_report_use(
+            KIND_USE_BEFORE_ALLOC, o, use,
+            "nothing orders this stream after the stream that allocates the buffer");
     unsigned at = 0;
     while (at < order->use_count && !comes_after(s, order->uses[at].when))
         at++;
@@ -137,8 +138,9 @@ void order_check_free(object *o, CUstream stream)
     const stream_record *s = advance(stream);
     for (unsigned i = 0; s && o->order && i < o->order->use_count; i++)
         if (!comes_after(s, o->order->uses[i].when))
-            report(KIND_USE_AFTER_FREE, o, &o->order->uses[i].use,
-                   "nothing orders the stream that frees the buffer after this stream");
+            findings_report_use(
+                KIND_USE_AFTER_FREE, o, &o->order->uses[i].use,
+                "nothing orders the stream that frees the buffer after this stream");
     order_forget(o);
 }
 

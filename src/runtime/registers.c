@@ -9,7 +9,7 @@ enum {
     REGISTER_STEP = 8,
 
     MAX_BLOCK_THREADS = 1024,
-    SPARE_REGISTERS = 0,
+
 };
 
 static unsigned registers_for_blocks(unsigned blocks, unsigned threads)
@@ -22,19 +22,11 @@ static unsigned registers_for_blocks(unsigned blocks, unsigned threads)
 
 unsigned registers_for_launch(CUfunction original, block_shape shape)
 {
-    unsigned launchable_limit = registers_for_blocks(1, shape.threads);
-    int blocks = 0, used = 0;
-    DRIVER(cuFuncGetAttribute)(&used, CU_FUNC_ATTRIBUTE_NUM_REGS, original);
-    DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor)
-    (&blocks, original, (int)shape.threads, shape.shared_bytes);
-    unsigned same_occupancy = registers_for_blocks(MAX(blocks, 1), shape.threads);
-    if (shape.is_cooperative)
-        return same_occupancy;
-    if (is_disabled(TECHNIQUE_REGISTER_LIMIT))
-        return launchable_limit;
-    unsigned spare = getenv("WS_SPARE") ? atoi(getenv("WS_SPARE")) : SPARE_REGISTERS;
-    return MIN(MAX(same_occupancy, ALIGN_UP((unsigned)used + spare, REGISTER_STEP)),
-               launchable_limit);
+    int blocks = 1;
+    if (shape.is_cooperative || !is_disabled(TECHNIQUE_REGISTER_LIMIT))
+        DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor)
+        (&blocks, original, (int)shape.threads, shape.shared_bytes);
+    return registers_for_blocks(MAX(blocks, 1), shape.threads);
 }
 
 unsigned registers_for_any_block(const module *m, const char *kernel_name)

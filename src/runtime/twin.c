@@ -22,6 +22,7 @@ typedef struct {
     twin_layout layout;
     VEC(CUdeviceptr) addresses; /* of the borrowed variables */
     const char *missing_variable;
+    uint64_t used_plain_slots;
     compile_job job;
 } build;
 
@@ -54,6 +55,18 @@ static bool borrows(const ptx_symbol *v, void *data)
     }
     VEC_PUSH(b->mem, b->addresses, address);
     return true;
+}
+
+static bool is_plain(uint32_t offset_bytes, void *data)
+{
+    build *b = data;
+    for (uint64_t left = b->twin->plain_slots; left; left &= left - 1) {
+        if (b->twin->kernel->prover->slots.at[__builtin_ctzll(left)].offset_bytes == offset_bytes) {
+            b->used_plain_slots |= left & -left;
+            return true;
+        }
+    }
+    return false;
 }
 
 static unsigned register_limit(const ptx_function *entry, void *data)
@@ -90,6 +103,8 @@ static CUresult link_to_original(const build *b)
 {
     twin_link link = {.arena = address_space_base(), .may_free = b->program->frees};
     link.twin = twin_records_add(b->program->module, &b->layout, !b->twin->kernel);
+    link.first_slot = b->context->place_count;
+    b->context->place_count += b->layout.places.count;
     memcpy(&link.state, &b->context->state, sizeof b->context->state);
     CUresult result = write_variable(b, TWIN_LINK_NAME, 0, &link, sizeof link);
     if (result == CUDA_SUCCESS && b->addresses.count)
@@ -129,20 +144,36 @@ static CUresult find_entries(const build *b)
     return CUDA_SUCCESS;
 }
 
+/* A twin is linked with the very device runtime that the original was. */
+static status find_device_runtime(build *b, diag *d)
+{
+    b->job.library = image_device_runtime(&b->code->module->image);
+    if (!b->job.library.length)
+        return DIAG(d, ST_NOT_FOUND, "it calls %s, and its module does not hold the device runtime",
+                    b->program->runtime_function);
+    return ST_OK;
+}
+
 static status instrument_and_load(build *b, diag *d)
 {
     instrument_options options = {.needs = b->twin->needs,
                                   .no_loop_checks = is_disabled(TECHNIQUE_LOOP_CHECKS),
                                   .no_block_checks = is_disabled(TECHNIQUE_BLOCK_CHECKS),
                                   .no_merged_checks = is_disabled(TECHNIQUE_MERGED_CHECKS),
-                                  .borrows = borrows,
+                                  .no_index_checks = is_disabled(TECHNIQUE_INDEX_CHECKS),
+.no_inline_reports = is_disabled(TECHNIQUE_INLINE_REPORTS),
+.is_plain = is_plain,
+.borrows = borrows,
                                   .register_limit = register_limit,
                                   .context = b};
     strbuf text = {0};
+    b->twin->stack = stack_use_of(b->program);
     b->job =
         (compile_job){.optimise = !b->program->module->is_debug, .max_registers = MAX_REGISTERS};
     status st =
         context_prepare_for_twins(b->context, b->program->allocates || b->program->frees, d);
+    if (st == ST_OK && b->program->runtime_function)
+        st = find_device_runtime(b, d);
     if (st == ST_OK)
         st = instrument(b->program, &options, &b->layout, &text, d);
     if (st == ST_OK && b->missing_variable)
@@ -157,6 +188,7 @@ static status instrument_and_load(build *b, diag *d)
     CUresult result = link_to_original(b);
     if (result != CUDA_SUCCESS || (result = find_entries(b)) != CUDA_SUCCESS)
         return DIAG(d, ST_SYSTEM, "its checked copy did not load (%s)", driver_error_name(result));
+    b->twin->plain_slots = b->used_plain_slots;
     b->twin->looks_up_ranges = b->layout.looks_up_ranges;
     return ST_OK;
 }
@@ -263,7 +295,7 @@ static bool covers(const twin *t, const site_needs *needs, uint32_t site_count)
 /* A cooperative launch fails outright if its twin has less occupancy than the original. */
 static bool fits(const twin *t, block_shape shape, unsigned limit)
 {
-    return (uint32_t)t->entries->max_threads >= shape.threads &&
+    return (uint32_t)t->entries->max_threads >= shape.threads && !(t->plain_slots & ~shape.plain_slots) &&
            (!shape.is_cooperative || t->register_limit <= limit);
 }
 
@@ -288,7 +320,7 @@ static twin *own_twin(const launchable *l, const launch_plan *plan, context *c, 
     if (is_last && wider)
         return wider;
     return build_twin(k->code, c,
-                      (twin){.kernel = k, .needs = is_last ? NULL : needs, .register_limit = limit},
+                      (twin){.kernel = k, .needs = is_last ? NULL : needs, .register_limit = limit, .plain_slots = is_last ? 0 : shape.plain_slots},
                       d);
 }
 

@@ -6,6 +6,7 @@
 #define WARPSAN_RUNTIME_TWIN_H
 
 #include "runtime/kernel.h"
+#include "runtime/stack_limit.h"
 
 typedef struct {
     const char *kernel;
@@ -21,15 +22,18 @@ struct twin {
     const kernel *kernel;    /* NULL for a joint twin */
     const site_needs *needs; /* NULL if it checks everything */
     unsigned register_limit;
+    uint64_t plain_slots; /* the arguments that it takes to be plain; see instrument_options */
     CUmodule module;
     twin_entry *entries;
     size_t entry_count;
     bool looks_up_ranges;
+    stack_use stack;
 };
 
 typedef struct {
     uint32_t threads, shared_bytes; /* of a block */
     bool is_cooperative;
+    uint64_t plain_slots; /* a bit for each of the first slots */
 } block_shape;
 
 /* A twin that checks at least what the plan needs. NULL after the kernel has been given up. */

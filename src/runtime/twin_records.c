@@ -14,8 +14,8 @@ static VEC(twin_record) twins;
 static place_record describe_place(const ptx_module *m, const twin_place *place)
 {
     place_record record = {.source = lasting_source_frames(m, place->loc), .access = ACCESS_FREE};
-    if (!place->function->is_kernel)
-        record.function = intern_text(place->function->symbol->name);
+    record.function = intern_text(place->function->symbol->name);
+    record.is_in_kernel = place->function->is_kernel;
     if (place->site) {
         record.access = access_of_role(place->site->role);
         record.space = place->site->space;

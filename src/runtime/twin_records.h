@@ -12,7 +12,8 @@ typedef struct {
 } named_object;
 
 typedef struct {
-    const char *function; /* NULL in a kernel */
+    const char *function;
+    bool is_in_kernel;
     frames source;
     access_kind access;
     ptx_space space;

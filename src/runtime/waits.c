@@ -98,6 +98,25 @@ STREAM_HOOK(cuStreamWaitEvent, _ptsz, (CUstream stream, CUevent event, unsigned 
     return result;
 }
 
+#if CUDA_VERSION >= 12050
+HOOK(cuCtxRecordEvent, (CUcontext handle, CUevent event))
+{
+    shim_lock();
+    order_forget_event(event);
+    shim_unlock();
+    return DRIVER(cuCtxRecordEvent)(handle, event);
+}
+
+/* All the context's later work follows the event, as if the host had waited for it. */
+HOOK(cuCtxWaitEvent, (CUcontext handle, CUevent event))
+{
+    shim_lock();
+    order_note_event_done(event);
+    shim_unlock();
+    return DRIVER(cuCtxWaitEvent)(handle, event);
+}
+#endif
+
 HOOK(cuEventDestroy_v2, (CUevent event))
 {
     shim_lock();

@@ -17,7 +17,10 @@
 typedef struct {
     int64_t lo, hi;
     uint32_t info;
+    uint32_t words; /* of a plain argument: how many whole 4-byte words its buffer has */
 } bounds;
+
+#define MAX_PLAIN_BYTES (INT64_C(1) << 33)
 
 enum {
     BOUNDS_FIRM = 1,    /* the root is the object's base, so no other object excuses an access */
@@ -103,6 +106,7 @@ typedef enum {
     FAULT_NO_OBJECT,
     FAULT_INVALID_FREE,
     FAULT_DOUBLE_FREE,
+    FAULT_UNSORTED, /* out of bounds, dead or misaligned: the bounds tell which */
     /* The access went ahead. */
     FAULT_DOUBTFUL,
     FAULT_UNKNOWN_MEMORY,
@@ -122,7 +126,12 @@ typedef struct {
     code_place allocated, freed; /* of a heap block */
 } device_report;
 
-enum { MAX_REPORTS = 1024, STREAK_SLOTS = 16384, STREAK_LIMIT = 1 << 16 };
+/* A keyed report is claimed by its place, kind and caller. A direct one belongs to a place; places
+ * share them only once there are more than this many. */
+enum { KEYED_REPORTS = 1024, DIRECT_REPORTS = 4096, MAX_REPORTS = KEYED_REPORTS + DIRECT_REPORTS };
+
+/* When threads are ended: after so many faults of one warp, or for a direct report, in one loop. */
+enum { REPEAT_LIMIT = 1 << 22, STREAK_SLOTS = 16384, STREAK_BITS = 18, STREAK_LIMIT = 1 << 17 };
 
 typedef struct {
     uint32_t has_news, lost_reports, ended_threads; /* set by the device */
@@ -136,10 +145,8 @@ typedef struct {
     uint32_t range_levels; /* a bit for each level that holds objects outside the arena */
     mailbox *mail;
     device_heap *heap; /* or NULL */
-    uint64_t report_keys[MAX_REPORTS], report_counts[MAX_REPORTS];
-    struct {
-        uint32_t owner, faults;
-    } streaks[STREAK_SLOTS];
+    uint64_t report_keys[KEYED_REPORTS], report_counts[MAX_REPORTS];
+    uint32_t streaks[STREAK_SLOTS]; /* an owner, above STREAK_BITS of its faults */
 } device_state;
 
 /* Each twin's constant __warpsan_link, which the host fills in after loading it. */
@@ -147,6 +154,7 @@ typedef struct {
     device_state *state;
     uint64_t arena;
     uint32_t twin, may_free;
+    uint32_t first_slot; /* of its direct reports */
 } twin_link;
 
 /* ---- Stack frames, for pointers that escape from the function that made them ---- */

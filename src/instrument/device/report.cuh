@@ -27,6 +27,13 @@ ABI_FUNCTION code_place place_in_twin(uint32_t place)
     return (uint64_t)__warpsan_link.twin << 32 | place;
 }
 
+/* Addresses in the global space need no test of their space at run time. */
+template <class T> ABI_FUNCTION T *in_global(T *pointer)
+{
+    __builtin_assume(__isGlobal(pointer));
+    return pointer;
+}
+
 /* Returns the report to fill in, or NULL if it is a repeat. */
 ABI_FUNCTION device_report *claim_report(fault_kind kind, uint32_t place, call_origin origin)
 {
@@ -34,8 +41,8 @@ ABI_FUNCTION device_report *claim_report(fault_kind kind, uint32_t place, call_o
     atomic_word key = (place_in_twin(place) << 4 | kind) ^ origin << 48;
     uint32_t first = scatter(key) >> 16;
 #pragma unroll 1
-    for (uint32_t probe = 0; probe < MAX_REPORTS; probe++) {
-        uint32_t slot = (first + probe) % MAX_REPORTS;
+    for (uint32_t probe = 0; probe < KEYED_REPORTS; probe++) {
+        uint32_t slot = (first + probe) % KEYED_REPORTS;
         atomic_word owner = fresh(state->report_keys[slot]);
         if (!owner)
             owner = atomicCAS((atomic_word *)&state->report_keys[slot], 0, key);
@@ -61,33 +68,32 @@ ABI_FUNCTION void describe(device_report *r, uint32_t place, call_origin origin,
     r->object.lo = object.lo, r->object.hi = object.hi, r->object.info = object.info;
 }
 
+/* If the host sees the news before the report, it finds the report at its next wait. */
 ABI_FUNCTION void publish(device_report *r, fault_kind kind)
 {
-    __threadfence_system();
-    *(volatile uint32_t *)&r->kind = kind;
-    __threadfence_system();
-    *(volatile uint32_t *)&__warpsan_link.state->mail->has_news = 1;
-    __threadfence_system();
+    asm volatile("fence.acq_rel.sys;" ::: "memory");
+    r->kind = kind;
+    in_global(in_global(__warpsan_link.state)->mail)->has_news = 1;
 }
 
-/* A dropped access can leave a loop with no way out. Faults are counted for each resident warp. */
+/* A dropped access can leave a loop with no way out. Faults are counted for each resident warp,
+ * under a number that stands for its block. */
 ABI_FUNCTION void end_thread_if_stuck(void)
 {
-    uint32_t multiprocessor, warp;
-    uint64_t grid;
+    uint32_t multiprocessor, warp, grid;
     asm volatile("mov.u32 %0, %%smid;" : "=r"(multiprocessor));
     asm volatile("mov.u32 %0, %%warpid;" : "=r"(warp));
-    asm("mov.u64 %0, %%gridid;" : "=l"(grid));
-    volatile auto *streak =
-        &__warpsan_link.state->streaks[(multiprocessor * 64 + warp) % STREAK_SLOTS];
-    uint32_t owner = scatter(grid << 32 | blockIdx.x) + blockIdx.y + (blockIdx.z << 16);
-    uint32_t faults = streak->owner == owner ? streak->faults + 1 : 1;
-    streak->owner = owner;
-    streak->faults = faults;
-    if (faults < STREAK_LIMIT)
-        return;
-    *(volatile uint32_t *)&__warpsan_link.state->mail->ended_threads = 1;
-    asm volatile("exit;");
+    asm("mov.u32 %0, %%gridid;" : "=r"(grid));
+    device_state *state = in_global(__warpsan_link.state);
+    uint32_t *streak = &state->streaks[(multiprocessor * 64 + warp) % STREAK_SLOTS];
+    uint32_t owner = (grid * 4093 + blockIdx.x + blockIdx.y * 61 + blockIdx.z * 509) << STREAK_BITS;
+    uint32_t faults = atomicAdd(streak, 1) ^ owner;
+    if (faults >> STREAK_BITS) {
+        *streak = owner;
+    } else if (faults >= STREAK_LIMIT) {
+        in_global(state->mail)->ended_threads = 1;
+        asm volatile("exit;");
+    }
 }
 
 #endif

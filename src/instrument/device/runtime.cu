@@ -101,6 +101,26 @@ extern "C" __device__ uint32_t __warpsan_report_mark(int64_t address, uint32_t s
     return false;
 }
 
+/* For an access that is at fault for certain. The instrumenter copies this body into the kernel, so
+ * every instruction and register counts: the place has a slot of its own, and in a loop the count
+ * alone decides when threads are taken to be stuck. */
+extern "C" __device__ void __warpsan_record(int64_t address, int64_t lo, int64_t hi,
+                                            call_origin origin, uint32_t size_bytes, uint32_t info,
+                                            uint32_t place, uint32_t can_repeat)
+{
+    device_state *state = in_global(__warpsan_link.state);
+    uint32_t slot = KEYED_REPORTS + (__warpsan_link.first_slot + place) % DIRECT_REPORTS;
+    /* The assembler would wrap an atomic addition in code that combines a warp's. */
+    uint32_t before = atomicInc((uint32_t *)&state->report_counts[slot], UINT32_MAX - 1);
+    if (!before) {
+        device_report *r = &in_global(state->mail)->reports[slot];
+        describe(r, place, origin, address, size_bytes, {lo, hi, info});
+        publish(r, FAULT_UNSORTED);
+    }
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p exit; }" ::"r"(
+        can_repeat && before >= REPEAT_LIMIT ? 1 : 0));
+}
+
 ABI_FUNCTION auto &escape_slot(const stack_frame *frame, uint64_t location)
 {
     return frame->history->escapes[(scatter(location) >> 16) % ESCAPE_SLOTS];

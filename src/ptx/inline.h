@@ -1,0 +1,10 @@
+/* Copies a small function's body in place of a call. */
+#ifndef WARPSAN_PTX_INLINE_H
+#define WARPSAN_PTX_INLINE_H
+
+#include "ptx/build.h"
+
+/* The callee is parsed, takes scalars, returns nothing, has no variables and makes no call. */
+void ir_inline(ir_builder *b, const ptx_function *callee, const ir_val *arguments, size_t count);
+
+#endif

@@ -1,0 +1,146 @@
+/* Reads the mailbox: after the host has waited, and from a thread of our own in between. */
+#include "runtime/findings.h"
+
+#include "runtime/allocate.h"
+#include "runtime/device_reports.h"
+#include "runtime/pointers.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <time.h>
+
+enum { WATCH_INTERVAL_NANOSECONDS = 100000000 };
+
+/* The access went ahead. If the device survived it, the address was at least mapped. */
+static bool judge_unknown_memory(const context *c, const device_report *r)
+{
+    uint64_t base, size_bytes;
+    const object *o = known_object_at(r->address);
+    if ((o && o->state == STATE_LIVE) || (!o && driver_range_at(r->address, &base, &size_bytes)) ||
+        (!o && (is_host_memory(r->address) ? allows_host_memory(c) : !c->has_faulted))) {
+        channel_send_note("a kernel followed a pointer to memory whose bounds are not known");
+        return false;
+    }
+    device_report_send(r, 1);
+    return true;
+}
+
+static fault_kind sort_fault(const device_report *r)
+{
+    int64_t address = (int64_t)r->address;
+    if (r->object.lo > r->object.hi)
+        return FAULT_DEAD_OBJECT;
+    bool fits = r->object.lo <= address && address <= r->object.hi - (int64_t)r->size_bytes;
+    return fits ? FAULT_MISALIGNED : FAULT_OUT_OF_BOUNDS;
+}
+
+/* Without counts, a new report stands for one occurrence. Returns whether one may explain a fault.
+ */
+static bool read_reports(context *c, const uint64_t *counts, bool may_call_driver)
+{
+    bool explains_fault = false;
+    for (size_t i = 0; i < MAX_REPORTS; i++) {
+        uint32_t kind = __atomic_load_n(&c->mail->reports[i].kind, __ATOMIC_ACQUIRE);
+        if (!kind || kind > FAULT_UNKNOWN_MEMORY)
+            continue;
+        if (!c->reported_counts)
+            c->reported_counts = heap_alloc(MAX_REPORTS * sizeof *c->reported_counts);
+        device_report r = c->mail->reports[i];
+        r.kind = kind == FAULT_UNSORTED ? sort_fault(&r) : kind;
+        uint64_t *reported = &c->reported_counts[i], total = MAX(counts ? counts[i] : 0, 1);
+        if (total <= *reported || (kind == FAULT_UNKNOWN_MEMORY && !may_call_driver))
+            continue;
+        if (kind == FAULT_UNKNOWN_MEMORY)
+            explains_fault |= judge_unknown_memory(c, &r);
+        else
+            device_report_send(&r, total - *reported);
+        *reported = total;
+    }
+    return explains_fault;
+}
+
+static bool take_news(mailbox *mail)
+{
+    if (__atomic_load_n(&mail->lost_reports, __ATOMIC_RELAXED) == 1) {
+        mail->lost_reports = 2;
+        channel_send_note("more than %d places were at fault, and the rest are not shown",
+                          MAX_REPORTS);
+    }
+    if (__atomic_load_n(&mail->ended_threads, __ATOMIC_RELAXED) == 1) {
+        mail->ended_threads = 2;
+        channel_send_note("threads that kept faulting were ended early");
+    }
+    return __atomic_load_n(&mail->has_news, __ATOMIC_RELAXED) &&
+           __atomic_exchange_n(&mail->has_news, 0, __ATOMIC_ACQ_REL);
+}
+
+void findings_collect_news(context *c)
+{
+    if (c->mail && take_news(c->mail)) {
+        read_reports(c, NULL, false);
+        c->has_unread_counts = true;
+    }
+}
+
+static bool is_memory_fault(CUresult result)
+{
+    return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_MISALIGNED_ADDRESS ||
+           result == CUDA_ERROR_INVALID_ADDRESS_SPACE || result == CUDA_ERROR_HARDWARE_STACK_ERROR;
+}
+
+void findings_collect(context *c, CUresult result)
+{
+    bool is_new_fault = is_memory_fault(result) && !c->has_faulted, is_explained = false;
+    c->has_faulted |= is_new_fault;
+    c->has_unread_counts |= c->mail && take_news(c->mail);
+    if (c->mail &&
+        (c->has_unread_counts || (c->reported_counts && c->has_unread_work) || is_new_fault)) {
+        uint64_t counts[MAX_REPORTS];
+        CUstreamCaptureMode mode = relax_capture();
+        CUresult read = context_read(c, counts, c->state + offsetof(device_state, report_counts),
+                                     sizeof counts);
+        restore_capture(mode);
+        is_explained = read_reports(c, read == CUDA_SUCCESS ? counts : NULL, true);
+        c->has_unread_counts = false;
+    }
+    if (is_new_fault && !is_explained)
+        channel_send_finding(&(finding){KIND_DEVICE_FAULT, .detail = driver_error_name(result),
+                                        .count = 1, .kernel = c->last_unchecked_kernel});
+}
+
+void findings_after_wait(CUresult result, CUstream stream)
+{
+    shim_lock();
+    context *c = context_current();
+    if (c)
+        findings_collect(c, result);
+    if (stream && result == CUDA_SUCCESS)
+        order_note_stream_done(stream);
+    retire_async_frees(false);
+    shim_unlock();
+}
+
+static void *watch(void *unused)
+{
+    while (nanosleep(&(struct timespec){0, WATCH_INTERVAL_NANOSECONDS}, NULL) == 0) {
+        shim_lock();
+        VEC_EACH (c, *all_contexts())
+            findings_collect_news(*c);
+        shim_unlock();
+    }
+    return unused;
+}
+
+/* The thread must not receive signals that are meant for the program. */
+void findings_watch(void)
+{
+    static bool is_started;
+    if (is_started)
+        return;
+    sigset_t all, before;
+    pthread_t thread;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    is_started = pthread_create(&thread, NULL, watch, NULL) == 0 && pthread_detach(thread) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
