@@ -172,8 +172,8 @@ static twin_arguments add_bounds(const bench *b, const twin_kernel *k, const sce
         reach room;
         memcpy(&at, (const char *)&a.own + k->argument_offsets.at[i], sizeof at);
         if (scenario_room(s, k->argument_offsets.at[i], &room))
-            a.passed[i] =
-                (bounds){at - room.before, at + room.after, room.before ? 0 : BOUNDS_FIRM};
+            a.passed[i] = (bounds){at - room.before, at + room.after, room.before ? 0 : BOUNDS_FIRM,
+                                   (room.before + room.after) / 4};
     }
     return a;
 }
@@ -187,15 +187,12 @@ bool run_twin(bench *b, exec_program *twin, const twin_layout *layout, const sce
     bool has_ended = run(b, twin, s, &arguments, out, d);
     memset(faults, 0, CHECKSUM_LINE * sizeof *faults);
     for (size_t i = 0; i < MAX_REPORTS; i++) {
-        if (!dev->state.report_keys[i])
-            continue;
-        const device_report *r = &dev->mail.reports[i];
+        device_report *r = &dev->mail.reports[i];
         if (r->kind && r->kind < FAULT_DOUBTFUL)
             faults[layout->places.at[(uint32_t)r->place - 1].loc->line - 1] +=
                 dev->state.report_counts[i];
-        dev->state.report_keys[i] = dev->state.report_counts[i] = 0;
-        dev->mail.reports[i].kind = 0;
+        r->kind = 0;
     }
-    memset(dev->state.streaks, 0, 64 * sizeof *dev->state.streaks);
+    dev->state = (device_state){dev->state.ranges, .mail = &dev->mail};
     return has_ended;
 }

@@ -12,7 +12,7 @@
 
 #include <cmocka.h>
 
-enum { SERIES = 4, SERIES_LENGTH = 6, TWIN_LAUNCHES = 6, TECHNIQUE_SETS = 8 };
+enum { SERIES = 4, SERIES_LENGTH = 6, TWIN_LAUNCHES = 6, TECHNIQUE_SETS = 64 };
 
 typedef struct {
     uint64_t launches, sites_run, sites_safe, proved, remembered;
@@ -202,6 +202,13 @@ typedef struct {
     bool uses_proof;
 } twin;
 
+static bool is_plain(uint32_t offset_bytes, void *launch)
+{
+    reach room;
+    return scenario_room(launch, offset_bytes, &room) && !room.before;
+}
+
+/* For the present launch. */
 static twin make_twin(trial *t, unsigned techniques_off, bool uses_proof)
 {
     twin made = {.techniques_off = techniques_off, .uses_proof = uses_proof};
@@ -215,7 +222,11 @@ static twin make_twin(trial *t, unsigned techniques_off, bool uses_proof)
     instrument_options options = {.needs = result.needs,
                                   .no_loop_checks = techniques_off & 1,
                                   .no_block_checks = techniques_off & 2,
-                                  .no_merged_checks = techniques_off & 4};
+                                  .no_merged_checks = techniques_off & 4,
+                                  .no_index_checks = techniques_off & 8,
+                                  .no_inline_reports = techniques_off & 16,
+                                  .is_plain = techniques_off & 32 ? NULL : is_plain,
+                                  .context = &t->now};
     strbuf text = {0};
     diag d;
     if (instrument(p, &options, &made.layout, &text, &d) != ST_OK)
@@ -292,9 +303,6 @@ static void try_twins(trial *t)
         t->totals->rootless_kernels++;
         return;
     }
-    twin twins[TECHNIQUE_SETS];
-    for (unsigned off = 0; off < TECHNIQUE_SETS; off++)
-        twins[off] = make_twin(t, off, false);
     exec_program *original = bench_load(t->bench, t->mem, t->text);
     for (int i = 0; i < TWIN_LAUNCHES; i++, start_series(t)) {
         outcome wanted;
@@ -307,10 +315,10 @@ static void try_twins(trial *t)
             continue;
         if (!faults)
             check_original(t, original, wanted);
-        for (unsigned off = 0; off < TECHNIQUE_SETS; off++)
-            check_twin(t, &twins[off], truth, wanted);
-        twin proved = make_twin(t, 0, true);
-        check_twin(t, &proved, truth, wanted);
+        for (int variant = 0; variant < 4; variant++) {
+            twin tw = make_twin(t, variant < 2 ? 0 : roll(&t->dice, TECHNIQUE_SETS), variant == 1);
+            check_twin(t, &tw, truth, wanted);
+        }
     }
 }
 

@@ -1,0 +1,165 @@
+"""The runtime on the CPU device: bad input, threads, the allocator and the cache."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+WARPSAN = Path(os.environ["WARPSAN"])
+SOURCE = Path(__file__).with_name("scenes.cu").read_text().splitlines()
+FOUND = 66
+
+
+def line_of(mark):
+    return next(n for n, line in enumerate(SOURCE, 1) if line.endswith(f"// {mark}"))
+
+
+class Run:
+    def __init__(self, warpsan, folder, command, variables):
+        log = folder / "log.jsonl"
+        options = ["--device", "cpu", "--json", log, "--cache-dir", folder / "cache"]
+        done = subprocess.run(
+            [warpsan, *options, *command],
+            env=os.environ | variables,
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        self.status, self.output, self.errors = done.returncode, done.stdout, done.stderr
+        records = [json.loads(line) for line in log.read_text().splitlines()]
+        self.findings = [
+            (r["kind"], r.get("line"), r["count"]) for r in records if r["type"] == "finding"
+        ]
+        self.notes = [r["message"] for r in records if r["type"] == "note"]
+        self.launches = tuple(
+            records[-1]["launches"][route] for route in ("proved", "checked", "guarded")
+        )
+
+
+class Runs(unittest.TestCase):
+    warpsan = WARPSAN
+
+    def setUp(self):
+        self.folder = Path(tempfile.mkdtemp())
+        self.addCleanup(shutil.rmtree, self.folder)
+
+    def expect(self, status, *command, **variables):
+        run = Run(self.warpsan, self.folder, command, variables)
+        self.assertEqual(run.status, status, run.errors)
+        return run
+
+
+class BadInput(Runs):
+    """The driver can run these images, as a GPU's can from their machine code, but we cannot."""
+
+    def setUp(self):
+        super().setUp()
+        library = self.folder / "lib/warpsan"
+        (library / "cpu").mkdir(parents=True)
+        (self.folder / "bin").mkdir()
+        self.warpsan = shutil.copy(WARPSAN, self.folder / "bin")
+        shutil.copy(WARPSAN.parent.parent / "lib/warpsan/libwarpsan-shim.so", library)
+        shutil.copy(os.environ["MOCK_DRIVER"], library / "cpu/libwarpsan-cpu.so")
+
+    def expect_guarded(self, image, reason):
+        path = self.folder / "image"
+        path.write_bytes(image)
+        run = self.expect(0, "./load_image", path, MACHINE_CODE="gather.ptx")
+        self.assertEqual((run.output, run.launches), ("6 9 0 3\n", (0, 0, 3)))
+        self.assertEqual(len(run.notes), 1, run.notes)
+        self.assertRegex(run.notes[0], reason)
+        self.assertEqual(run.errors.count("unchecked:"), 1, run.errors)
+
+    def test_fatbin_whose_entry_does_not_fit(self):
+        image = bytearray(Path("gather.fatbin").read_bytes())
+        image[24:28] = b"\xff\xff\xff\x7f"  # the first entry's size
+        self.expect_guarded(image, "broken fatbin")
+
+    def test_fatbin_that_does_not_unpack(self):
+        image = Path("gather.fatbin").read_bytes()
+        zstd_magic = b"\x28\xb5\x2f\xfd"
+        self.assertIn(zstd_magic, image)
+        self.expect_guarded(image.replace(zstd_magic, b"junk"), "broken fatbin")
+
+    def test_module_that_does_not_parse(self):
+        self.expect_guarded(
+            Path("gather.ptx").read_bytes() + b".novelty 7;", r"line \d+: .*novelty"
+        )
+
+    def test_kernel_that_does_not_parse(self):
+        image = Path("gather.ptx").read_bytes().replace(b"ret;", b"ret ) ;")
+        self.expect_guarded(image, r"gather .*line \d+: ")
+
+    def test_twin_that_does_not_compile(self):
+        self.expect_guarded(Path("gather.ptx").read_bytes(), "gather .*did not compile")
+
+
+class Threads(Runs):
+    programs = ("./scenes", "./scenes-per-thread")
+
+    def test_valid_threads_are_all_counted(self):
+        for program in self.programs:
+            run = self.expect(0, program, "valid-threads")
+            self.assertEqual((run.launches, run.notes), ((160, 160, 0), []))
+
+    def test_the_faults_of_all_threads_make_one_finding(self):
+        for program in self.programs:
+            run = self.expect(FOUND, program, "faulty-threads")
+            self.assertEqual(run.findings, [("out-of-bounds", line_of("GATHER"), 8)])
+
+    def test_a_thread_that_keeps_faulting_ends(self):
+        run = self.expect(FOUND, "./scenes", "endless-search")
+        self.assertEqual(run.findings[0][:2], ("out-of-bounds", line_of("FIND")))
+        self.assertEqual(run.notes, ["threads that kept faulting were ended early"])
+        self.assertNotIn("dev_read", run.errors)
+        self.assertEqual(run.launches, (0, 2, 0))
+
+
+class Allocator(Runs):
+    def churn(self, *options):
+        run = self.expect(0, *options, "./scenes", "churn")
+        self.assertEqual((run.launches, run.notes), ((0, 12, 0), []))
+        return map(int, run.output.split())
+
+    def test_memory_is_reused_and_addresses_are_not(self):
+        allocated, most_used, reused_addresses = self.churn()
+        self.assertEqual(reused_addresses, 0)
+        self.assertLess(most_used, allocated / 4)
+
+    def test_the_drivers_memory_stays_intact(self):
+        self.churn("--allocator", "driver")
+
+
+class Cache(Runs):
+    def find_fault(self, *options):
+        run = self.expect(FOUND, *options, "./scenes", "faulty")
+        self.assertEqual(run.findings, [("out-of-bounds", line_of("GATHER"), 1)])
+        self.assertEqual((run.launches, run.notes), ((1, 1, 0), []))
+
+    def test_a_twin_is_stored_once(self):
+        self.find_fault()
+        [twin] = self.folder.glob("cache/*")
+        inode = twin.stat().st_ino
+        self.find_fault()
+        self.assertEqual([path.stat().st_ino for path in self.folder.glob("cache/*")], [inode])
+
+    def test_a_corrupt_twin_is_replaced(self):
+        self.find_fault()
+        [twin] = self.folder.glob("cache/*")
+        good = twin.read_bytes()
+        middle = len(good) // 2
+        for bad in (b"", good[:10], good[:middle], good[:middle] + b"?" + good[middle + 1 :]):
+            twin.write_bytes(bad)
+            self.find_fault()
+            self.assertEqual(twin.read_bytes(), good)
+
+    def test_no_cache_leaves_nothing(self):
+        self.find_fault("--no-cache")
+        self.assertEqual(list(self.folder.glob("cache/*")), [])
+
+
+if __name__ == "__main__":
+    unittest.main()
