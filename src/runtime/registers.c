@@ -9,6 +9,7 @@ enum {
     REGISTER_STEP = 8,
 
     MAX_BLOCK_THREADS = 1024,
+    LOOK_UP_REGISTERS = 40,
 
 };
 
@@ -25,8 +26,14 @@ unsigned registers_for_launch(CUfunction original, block_shape shape)
     int blocks = 1;
     if (shape.is_cooperative || !is_disabled(TECHNIQUE_REGISTER_LIMIT))
         DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor)
-        (&blocks, original, (int)shape.threads, shape.shared_bytes);
+    (&blocks, original, (int)shape.threads, shape.shared_bytes);
     return registers_for_blocks(MAX(blocks, 1), shape.threads);
+}
+
+unsigned registers_with_look_ups(unsigned limit, block_shape shape)
+{
+    bool can_spare = !shape.is_cooperative && 2 * shape.threads <= MAX_BLOCK_THREADS;
+    return can_spare ? MAX(limit, LOOK_UP_REGISTERS) : limit;
 }
 
 unsigned registers_for_any_block(const module *m, const char *kernel_name)

@@ -8,6 +8,9 @@ enum { MAX_REGISTERS = 255 };
 
 unsigned registers_for_launch(CUfunction original, block_shape shape);
 
+/* Look-ups keep bounds in registers and end in calls, and at full occupancy that means spills. */
+unsigned registers_with_look_ups(unsigned limit, block_shape shape);
+
 /* Few enough for any block that the original accepts. */
 unsigned registers_for_any_block(const module *m, const char *kernel_name);
 

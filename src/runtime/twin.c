@@ -72,6 +72,8 @@ static bool is_plain(uint32_t offset_bytes, void *data)
 static unsigned register_limit(const ptx_function *entry, void *data)
 {
     build *b = data;
+    if (b->layout.looks_up_ranges)
+        b->twin->register_limit = b->twin->limit_with_look_ups;
     unsigned limit = b->twin->kernel
                          ? b->twin->register_limit
                          : registers_for_any_block(b->code->module, entry->symbol->name);
@@ -161,9 +163,9 @@ static status instrument_and_load(build *b, diag *d)
                                   .no_block_checks = is_disabled(TECHNIQUE_BLOCK_CHECKS),
                                   .no_merged_checks = is_disabled(TECHNIQUE_MERGED_CHECKS),
                                   .no_index_checks = is_disabled(TECHNIQUE_INDEX_CHECKS),
-.no_inline_reports = is_disabled(TECHNIQUE_INLINE_REPORTS),
-.is_plain = is_plain,
-.borrows = borrows,
+                                  .no_inline_reports = is_disabled(TECHNIQUE_INLINE_REPORTS),
+                                  .is_plain = is_plain,
+                                  .borrows = borrows,
                                   .register_limit = register_limit,
                                   .context = b};
     strbuf text = {0};
@@ -295,7 +297,8 @@ static bool covers(const twin *t, const site_needs *needs, uint32_t site_count)
 /* A cooperative launch fails outright if its twin has less occupancy than the original. */
 static bool fits(const twin *t, block_shape shape, unsigned limit)
 {
-    return (uint32_t)t->entries->max_threads >= shape.threads && !(t->plain_slots & ~shape.plain_slots) &&
+    return (uint32_t)t->entries->max_threads >= shape.threads &&
+           !(t->plain_slots & ~shape.plain_slots) &&
            (!shape.is_cooperative || t->register_limit <= limit);
 }
 
@@ -320,7 +323,11 @@ static twin *own_twin(const launchable *l, const launch_plan *plan, context *c, 
     if (is_last && wider)
         return wider;
     return build_twin(k->code, c,
-                      (twin){.kernel = k, .needs = is_last ? NULL : needs, .register_limit = limit, .plain_slots = is_last ? 0 : shape.plain_slots},
+                      (twin){.kernel = k,
+                             .needs = is_last ? NULL : needs,
+                             .register_limit = limit,
+                             .limit_with_look_ups = registers_with_look_ups(limit, shape),
+                             .plain_slots = is_last ? 0 : shape.plain_slots},
                       d);
 }
 

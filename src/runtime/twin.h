@@ -21,7 +21,7 @@ struct twin {
     const context *context;
     const kernel *kernel;    /* NULL for a joint twin */
     const site_needs *needs; /* NULL if it checks everything */
-    unsigned register_limit;
+    unsigned register_limit, limit_with_look_ups;
     uint64_t plain_slots; /* the arguments that it takes to be plain; see instrument_options */
     CUmodule module;
     twin_entry *entries;

@@ -117,8 +117,8 @@ extern "C" __device__ void __warpsan_record(int64_t address, int64_t lo, int64_t
         describe(r, place, origin, address, size_bytes, {lo, hi, info});
         publish(r, FAULT_UNSORTED);
     }
-    asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p exit; }" ::"r"(
-        can_repeat && before >= REPEAT_LIMIT ? 1 : 0));
+    if (can_repeat && before >= REPEAT_LIMIT)
+        end_thread();
 }
 
 ABI_FUNCTION auto &escape_slot(const stack_frame *frame, uint64_t location)
