@@ -57,9 +57,12 @@ static const char *line_of(arena *mem, const frame *f, unsigned line)
     if (!f->file || !line || file_read(mem, f->file, &text, &ignored) != ST_OK)
         return NULL;
     const char *at = text.at;
-    while (at && --line)
-        at = (at = strchr(at, '\n')) ? at + 1 : NULL;
-    return at ? arena_strndup(mem, at, strcspn(at, "\r\n")) : NULL;
+    /* As clang counts them: a carriage return alone ends a line too. */
+    while (*at && --line) {
+        at += strcspn(at, "\r\n");
+        at += text_starts_with(at, "\r\n") ? 2 : *at != 0;
+    }
+    return *at ? arena_strndup(mem, at, strcspn(at, "\r\n")) : NULL;
 }
 
 /* By a comment on its line, or on a line of its own just above. */

@@ -1,6 +1,8 @@
 /* Machine operations as integer terms: wrapping, division, masks, shifts and bytes. */
 #include "check/term.h"
 
+#include <assert.h>
+
 typedef term *(*table_op)(term *other, wide entry, unsigned bits);
 
 /* Applies an operation to each constant that a table may be. */
@@ -27,9 +29,8 @@ term *term_unwrap(term *a, unsigned bits)
     for (size_t i = 0; i < poly_count(a); i++) {
         addend part = poly_at(a, i);
         term *inner = part.monomial;
-        if (inner->op == T_WRAP && wide_abs(inner->value) >= bits)
-            inner = inner->arg[0];
-        else if (inner->op == T_CONCAT && inner->value * 8 >= bits)
+        if ((inner->op == T_WRAP && wide_abs(inner->value) >= bits) ||
+            (inner->op == T_CONCAT && inner->value * 8 >= bits))
             inner = inner->arg[0];
         wide coef = wide_wrap(part.coef, bits, bits > 1);
         if (inner != part.monomial || coef != part.coef) {
@@ -185,6 +186,7 @@ static term *power_table(term *amount, unsigned bits)
     amount = term_wrap(amount, bits, true);
     int first = (int)MIN(MAX(amount->range.lo, 0), bits - 1);
     int last = (int)MAX(MIN(amount->range.hi, bits - 1), first);
+    assert(first >= 0 && last >= first);
     term *table = term_const(POWER_OF_2(last));
     for (int shift = last - 1; shift >= first; shift--) {
         term *at_most = term_ge(term_const(shift), amount);

@@ -97,8 +97,7 @@ cfg *cfg_build(arena *mem, LLVMValueRef function)
         number_value(graph, LLVMGetParam(function, i));
     for (size_t i = 0; i < graph->blocks.count; i++) {
         blocks[i]->order = i;
-        IR_EACH_INSTRUCTION(instruction, blocks[i]->ir)
-        {
+        IR_EACH_INSTRUCTION (instruction, blocks[i]->ir) {
             blocks[i]->phi_count += LLVMIsAPHINode(instruction) != NULL;
             number_value(graph, instruction);
         }

@@ -25,6 +25,8 @@ static void allocate_into(machine *m, const call *c, term *size)
 {
     object *o = object_create(m, (object_kind)c->variant, size, content_uninitialised());
     o->name = name_of_destination(m, LLVMGetOperand(c->instruction, 0));
+    if (c->arg[0]->op == T_ADDRESS)
+        o->name_depth = c->arg[0]->object->name_depth;
     memory_store(m, c->arg[0], sizeof(void *), o->address);
 }
 
@@ -200,7 +202,7 @@ static const struct {
     {"maxThreadsPerBlock", 1, {1024, 1024}},
     {"sharedMemPerBlock", 8, {49152, 49152}},
     {"warpSize", 10, {32, 32}},
-    {"multiProcessorCount", 16, {1, 1024}},
+    {"multiProcessorCount", 16, {1, 256}},
     {"maxThreadsPerMultiProcessor", 39, {1024, 2048}},
 };
 

@@ -50,10 +50,8 @@ static bool is_user_access(LLVMValueRef instruction)
 
 static void require_unreached(machine *m, LLVMValueRef kernel)
 {
-    IR_EACH_BLOCK(b, kernel)
-    {
-        IR_EACH_INSTRUCTION(instruction, b)
-        {
+    IR_EACH_BLOCK (b, kernel) {
+        IR_EACH_INSTRUCTION (instruction, b) {
             if (!is_user_access(instruction))
                 continue;
             site *where = ARENA_NEW(m->mem, site);
@@ -96,17 +94,16 @@ static bool may_run_unseen(machine *m, LLVMValueRef function, intmap *seen)
         LLVMValueRef local = LLVMGetNamedFunction(*module, ir_name(function));
         if (!local || program_resolve(m->program, local) != function)
             continue;
-        IR_EACH_USE(use, local)
-        if (is_unseen_use(m, local, LLVMGetUser(use), seen))
-            return true;
+        IR_EACH_USE (use, local)
+            if (is_unseen_use(m, local, LLVMGetUser(use), seen))
+                return true;
     }
     return false;
 }
 
 static void require_unreached_kernels(machine *m, LLVMModuleRef host)
 {
-    IR_EACH_FUNCTION(stub, host)
-    {
+    IR_EACH_FUNCTION (stub, host) {
         LLVMValueRef kernel = program_device_twin(m->program, stub);
         if (!kernel || intmap_get(&m->launched, (uintptr_t)kernel) ||
             !routine_of(m, kernel)->is_user_code)

@@ -1,6 +1,8 @@
 /* Control flow: runs blocks in order, follows every branch, and merges states where they join. */
 #include "check/machine.h"
 
+#include <assert.h>
+
 enum { CALL_DEPTH_MAX = 80 };
 
 /* Two paths that parted last, so that their conditions are most likely to cancel. */
@@ -121,8 +123,8 @@ static void run_block(machine *m, edge entry, edges *out)
     m->now = entry.state;
     m->alive = true;
     size_t index = 0;
-    IR_EACH_INSTRUCTION(instruction, entry.to->ir)
-    {
+    assert(entry.values || !entry.to->phi_count);
+    IR_EACH_INSTRUCTION (instruction, entry.to->ir) {
         if (index < entry.to->phi_count) {
             value_set(m, instruction, entry.values[index++]);
             continue;
@@ -176,6 +178,7 @@ void run_region(machine *m, const loop *l, edge entry, edges *back, edges *out)
         if (!pending.count)
             break;
         edges arriving = take_earliest(&pending);
+        assert(arriving.count);
         next = edges_merge(m, arriving, arriving.at[0].to->phi_count);
     }
     VEC_FREE(pending);

@@ -26,10 +26,10 @@ static unsigned argument_bits(const program *p)
     static const char *const wide_readers[] = {"strto",  "__isoc23_strto",  "atol",
                                                "sscanf", "__isoc99_sscanf", "__isoc23_sscanf"};
     VEC_EACH (module, p->modules[SIDE_HOST])
-        IR_EACH_FUNCTION(function, *module)
-    for (size_t i = 0; LLVMIsDeclaration(function) && i < COUNT_OF(wide_readers); i++)
-        if (text_starts_with(ir_name(function), wide_readers[i]))
-            return 64;
+        IR_EACH_FUNCTION (function, *module)
+            for (size_t i = 0; LLVMIsDeclaration(function) && i < COUNT_OF(wide_readers); i++)
+                if (text_starts_with(ir_name(function), wide_readers[i]))
+                    return 64;
     return 32;
 }
 

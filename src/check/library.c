@@ -9,10 +9,8 @@ static bool reaches(machine *m, LLVMValueRef function, const char *prefix, intma
     if (LLVMIsDeclaration(function) || intmap_get(seen, (uintptr_t)function))
         return text_starts_with(ir_name(function), prefix);
     intmap_put(seen, (uintptr_t)function, function);
-    IR_EACH_BLOCK(b, function)
-    {
-        IR_EACH_INSTRUCTION(instruction, b)
-        {
+    IR_EACH_BLOCK (b, function) {
+        IR_EACH_INSTRUCTION (instruction, b) {
             bool is_call = LLVMIsACallInst(instruction) || LLVMIsAInvokeInst(instruction);
             for (int i = 0; is_call && i < LLVMGetNumOperands(instruction); i++) {
                 LLVMValueRef callee = LLVMIsAFunction(LLVMGetOperand(instruction, (unsigned)i));

@@ -54,12 +54,10 @@ static void mark_named_pointers(LLVMModuleRef module)
     LLVMTypeRef type = LLVMFunctionType(pointer, &pointer, 1, false);
     LLVMValueRef marker = LLVMAddFunction(module, NAMING_FUNCTION, type);
     LLVMBuilderRef builder = LLVMCreateBuilderInContext(context);
-    IR_EACH_FUNCTION(function, module)
-    {
+    IR_EACH_FUNCTION (function, module) {
         if (LLVMIsDeclaration(function))
             continue;
-        IR_EACH_INSTRUCTION(slot, LLVMGetEntryBasicBlock(function))
-        {
+        IR_EACH_INSTRUCTION (slot, LLVMGetEntryBasicBlock(function)) {
             LLVMValueRef store = ir_sole_assignment(slot);
             LLVMValueRef value = store ? LLVMGetOperand(store, 0) : NULL;
             if (!value || LLVMTypeOf(value) != pointer)
@@ -91,8 +89,8 @@ static status add_module(program *p, code_side side, const char *bitcode, diag *
         mark_named_pointers(module);
     VEC_PUSH(p->mem, p->modules[side], module);
     st = module_run_passes(module, passes, NULL, d);
-    IR_EACH_FUNCTION(function, module)
-    publish(p, side, function);
+    IR_EACH_FUNCTION (function, module)
+        publish(p, side, function);
     for (LLVMValueRef v = LLVMGetFirstGlobal(module); v; v = LLVMGetNextGlobal(v))
         publish(p, side, v);
     for (LLVMValueRef v = LLVMGetFirstGlobalAlias(module); v; v = LLVMGetNextGlobalAlias(v))
@@ -106,8 +104,7 @@ static void pair_twins(program *p, LLVMModuleRef host, LLVMModuleRef device)
     LLVMValueRef registration = LLVMGetNamedFunction(host, "__cuda_register_globals");
     if (!registration)
         return;
-    IR_EACH_INSTRUCTION(call, LLVMGetEntryBasicBlock(registration))
-    {
+    IR_EACH_INSTRUCTION (call, LLVMGetEntryBasicBlock(registration)) {
         if (!LLVMIsACallInst(call) || LLVMGetNumArgOperands(call) < 4)
             continue;
         LLVMValueRef own = LLVMGetOperand(call, 1);
@@ -200,8 +197,7 @@ status program_entry(const program *p, const char *name, LLVMValueRef *out, diag
 {
     LLVMValueRef found = NULL;
     VEC_EACH (module, p->modules[SIDE_HOST]) {
-        IR_EACH_FUNCTION(function, *module)
-        {
+        IR_EACH_FUNCTION (function, *module) {
             if (LLVMIsDeclaration(function) || !is_called(p, function, name))
                 continue;
             bool is_copy = found && LLVMGetLinkage(function) != LLVMExternalLinkage &&

@@ -40,7 +40,7 @@ static bool shape_equal(const term *a, const term *b)
     if (a->op != b->op || a->value != b->value || a->payload != b->payload || a->count != b->count)
         return false;
     for (size_t i = 0; i < a->count; i++)
-        if (a->arg[i] != b->arg[i] || (a->coef && a->coef[i] != b->coef[i]))
+        if (a->arg[i] != b->arg[i] || (a->coef && b->coef && a->coef[i] != b->coef[i]))
             return false;
     return true;
 }
@@ -84,7 +84,10 @@ term *term_intern(const term *shape)
 term *term_node(term_op op, wide value, term *a, term *b, term *c)
 {
     term *arg[] = {a, b, c};
-    term *t = term_intern(&(term){.op = op, .value = value, .arg = arg, .count = !!a + !!b + !!c});
+    uint32_t count = 0;
+    while (count < COUNT_OF(arg) && arg[count])
+        count++;
+    term *t = term_intern(&(term){.op = op, .value = value, .arg = arg, .count = count});
     bool is_fixed = t->range.lo == t->range.hi && !(t->flags & HAS_POINTER);
     return is_fixed ? term_const(t->range.lo) : t;
 }

@@ -178,6 +178,11 @@ static void shrink_all(hunt *h)
         if (is_size_input(inputs.at[i]) && inputs.at[i] != h->line->count && ++done)
             shrink(h, inputs.at[i], 1);
     VEC_FREE(inputs);
+    /* The other arguments, such as a count of repetitions, decide how long a replay takes. */
+    for (size_t i = 0, done = 0; i < h->symbols.count && done < INPUTS_SHOWN_MAX; i++)
+        if (h->symbols.at[i]->symbol == h->line->numbers &&
+            solver_value(h->s, h->symbols.at[i]) > 1 && ++done)
+            shrink(h, h->symbols.at[i], 1);
     shrink(h, h->q->shown.at[AT_OFFSET], 0);
 }
 
@@ -248,10 +253,12 @@ static void describe_command_line(hunt *h, fault *f)
     if (!f->is_command_line)
         return;
     words positions = {ARENA_ARRAY(h->mem, const char *, count + 1), count};
-    find_decisive(h, true);
+    VEC_EACH (fact, h->q->tested)
+        follow(h, *fact);
     VEC_EACH (each, h->decisive)
         f->is_command_line &=
             !is_size_input(*each) || *each == h->line->count || (*each)->symbol == h->line->numbers;
+    find_decisive(h, true);
     VEC_EACH (each, h->decisive)
         if ((*each)->op == T_READ &&
             ((*each)->symbol == h->line->numbers || (*each)->symbol == h->line->spellings))

@@ -3,7 +3,6 @@
 
 #include "base/str.h"
 
-#include <ctype.h>
 #include <limits.h>
 #include <llvm-c/DebugInfo.h>
 #include <stdlib.h>
@@ -82,13 +81,10 @@ const char *ir_field_name(arena *mem, LLVMValueRef gep)
     if (!selects_field(gep) || !*ir_name(gep))
         return NULL;
     const char *name = ir_name(gep);
-    if (isdigit((unsigned char)name[strlen(name) - 1])) {
-        size_t length = strlen(name);
-        while (length > 1 && isdigit((unsigned char)name[length - 1]))
-            length--;
-        return arena_strndup(mem, name, length);
-    }
-    return name;
+    size_t length = strlen(name);
+    while (length > 1 && strchr("0123456789", name[length - 1]))
+        length--;
+    return arena_strndup(mem, name, length);
 }
 
 uint64_t ir_array_field_bytes(LLVMTargetDataRef layout, LLVMValueRef gep)
@@ -125,8 +121,7 @@ LLVMValueRef ir_sole_assignment(LLVMValueRef slot)
     if (!*name || strchr(name, '.') || text_is(name, "retval"))
         return NULL;
     LLVMValueRef assignment = NULL;
-    IR_EACH_USE(use, slot)
-    {
+    IR_EACH_USE (use, slot) {
         LLVMValueRef user = LLVMGetUser(use);
         if (LLVMIsAStoreInst(user) && LLVMGetOperand(user, 0) != slot && !assignment)
             assignment = user;

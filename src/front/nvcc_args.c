@@ -15,7 +15,7 @@ typedef enum {
 } option_form;
 
 typedef enum {
-    IGNORE,
+    IGNORE, /* it means nothing to clang, though nvcc may still need it to link */
     LANGUAGE,
     HOST,
     HOST_LIST,
@@ -25,16 +25,15 @@ typedef enum {
     DEPENDENCIES,
     TARGET,
     OUTPUT,
-    CUDART,
-    HOST_COMPILER,
     INPUT_LANGUAGE,
     OPTIONS_FILE,
     COMPILE,
     COMPILE_RELOCATABLE,
     RELOCATABLE,
-    DEVICE_LINK,
-    LINE_INFO,
     VERBOSE,
+    DEFAULT_STREAM,
+    CONTRACTION,
+    DENORMALS,
 } option_role;
 
 typedef struct {
@@ -56,27 +55,34 @@ static const option options[] = {
     {"-arch", "--gpu-architecture", VALUE, TARGET, "-arch="},
     {"-code", "--gpu-code", VALUE, TARGET, "-code="},
     {"-gencode", "--generate-code", VALUE, TARGET, "-gencode="},
-    {"-cudart", "--cudart", VALUE, CUDART},
-    {"-ccbin", "--compiler-bindir", VALUE, HOST_COMPILER},
+    {"-cudart", "--cudart", VALUE, IGNORE},
+    {"-ccbin", "--compiler-bindir", VALUE, IGNORE},
     {"-optf", "--options-file", LIST, OPTIONS_FILE},
     {"-rdc", "--relocatable-device-code", VALUE, RELOCATABLE},
     {"-dc", "--device-c", NO_VALUE, COMPILE_RELOCATABLE},
-    {"-dlink", "--device-link", NO_VALUE, DEVICE_LINK},
+    {"-dlink", "--device-link", NO_VALUE, IGNORE},
     {"-c", "--compile", NO_VALUE, COMPILE},
     {"-x", "--x", VALUE, INPUT_LANGUAGE},
     {"-g", "--debug", NO_VALUE, HOST},
     {"-w", "--disable-warnings", NO_VALUE, HOST},
     {"-pg", "--profile", NO_VALUE, HOST},
-    {"-G", "--device-debug", NO_VALUE, LINE_INFO},
-    {"-lineinfo", "--generate-line-info", NO_VALUE, LINE_INFO},
+    {"-G", "--device-debug", NO_VALUE, IGNORE},
+    {"-lineinfo", "--generate-line-info", NO_VALUE, IGNORE},
     {"-v", "--verbose", NO_VALUE, VERBOSE},
     {"-shared", "--shared", NO_VALUE, LINK},
-    {"-use_fast_math", "--use_fast_math", NO_VALUE, DEVICE, "-ffast-math"},
+    {"-use_fast_math", "--use_fast_math", NO_VALUE, DEVICE, "-fgpu-approx-transcendentals"},
     {"-MD", "--generate-dependencies-with-compile", NO_VALUE, DEPENDENCIES},
     {"-MMD", "--generate-nonsystem-dependencies-with-compile", NO_VALUE, DEPENDENCIES},
     {"-MP", "--generate-dependency-targets", NO_VALUE, DEPENDENCIES},
     {"-MF", "--dependency-output", VALUE, DEPENDENCIES},
     {"-MT", "--dependency-target-name", VALUE, DEPENDENCIES},
+    {"-default-stream", "--default-stream", VALUE, DEFAULT_STREAM},
+    {"-fmad", "--fmad", VALUE, CONTRACTION},
+    {"-ftz", "--ftz", VALUE, DENORMALS},
+    {"-prec-div", "--prec-div", VALUE, IGNORE},
+    {"-prec-sqrt", "--prec-sqrt", VALUE, IGNORE},
+    {"-res-usage", "--resource-usage", NO_VALUE, PTXAS, "-v"},
+    {"-restrict", "--restrict", NO_VALUE, IGNORE},
     {"-m64", "--m64", NO_VALUE, IGNORE},
     {"-t", "--threads", VALUE, IGNORE},
     {"-Werror", "--Werror", NO_VALUE, IGNORE},
@@ -167,8 +173,10 @@ static void note_architecture(parser *p, const char *value)
 static void add_host_option(parser *p, const char *word)
 {
     bool is_language = word[0] == '-' && word[1] && strchr("DIU", word[1]);
-    words *to = is_language ? &p->out->language : &p->out->host;
-    VEC_PUSH(p->mem, *(text_starts_with(word, "-Wl,") ? &p->out->link : to), word);
+    words *to = is_language                      ? &p->out->language
+                : text_starts_with(word, "-Wl,") ? &p->out->link
+                                                 : &p->out->host;
+    VEC_PUSH(p->mem, *to, word);
 }
 
 static status parse_words(parser *p, words arguments);
@@ -186,16 +194,22 @@ static status read_options_file(parser *p, const char *path)
     return st == ST_OK ? parse_words(&inner, words_split(p->mem, text.at)) : st;
 }
 
-static void apply_setting(nvcc_args *out, option_role role, const char *value)
+static void apply_setting(parser *p, option_role role, const char *value)
 {
-    out->output = role == OUTPUT ? value : out->output;
-    out->cudart = role == CUDART ? value : out->cudart;
-    out->host_compiler = role == HOST_COMPILER ? value : out->host_compiler;
+    nvcc_args *out = p->out;
+    if (role == DEFAULT_STREAM && text_is(value, "per-thread"))
+        VEC_PUSH(p->mem, out->language, "-DCUDA_API_PER_THREAD_DEFAULT_STREAM");
+    if (role == CONTRACTION && text_is(value, "false")) {
+        VEC_PUSH(p->mem, out->device, "-ffp-contract=off");
+        VEC_PUSH(p->mem, out->ptxas, "--fmad=false");
+    }
+    if (role == DENORMALS && text_is(value, "true"))
+        VEC_PUSH(p->mem, out->device, "-fgpu-flush-denormals-to-zero");
+    if (role == OUTPUT)
+        out->output = value;
     out->all_cuda |= role == INPUT_LANGUAGE && (text_is(value, "cu") || text_is(value, "cuda"));
     out->compile_only |= role == COMPILE || role == COMPILE_RELOCATABLE;
     out->relocatable |= role == COMPILE_RELOCATABLE || (role == RELOCATABLE && *value == 't');
-    out->device_link |= role == DEVICE_LINK;
-    out->line_info |= role == LINE_INFO;
     out->verbose |= role == VERBOSE;
 }
 
@@ -215,11 +229,11 @@ static status apply(parser *p, const option *o, const char *value)
         words parts = words_split(p->mem, value);
         VEC_EACH (part, parts)
             add_host_option(p, *part);
-    } else if (o->role < COUNT_OF(lists) && lists[o->role]) {
+    } else if (o->role >= LANGUAGE && o->role <= TARGET) {
         const char *name = o->spelling ? o->spelling : o->name;
         VEC_PUSH(p->mem, *lists[o->role], arena_printf(p->mem, "%s%s", name, value));
     } else {
-        apply_setting(out, o->role, value);
+        apply_setting(p, o->role, value);
     }
     return ST_OK;
 }

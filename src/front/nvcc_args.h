@@ -20,9 +20,9 @@ typedef struct {
     words targets;      /* -arch, -code and -gencode, as nvcc spells them */
     words unknown;      /* options that are not in the table */
     const char *arch;   /* the first architecture named: "sm_90"; or NULL */
-    const char *output, *cudart, *host_compiler;
+    const char *output;
     bool all_cuda; /* -x cu */
-    bool compile_only, relocatable, device_link, line_info, verbose;
+    bool compile_only, relocatable, verbose;
 } nvcc_args;
 
 /* Adds to `out`. Options files are read relative to `folder`, which may be NULL. */

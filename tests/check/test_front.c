@@ -45,7 +45,7 @@ static void a_cmake_command_is_sorted(void **state)
     expect_words(args.unknown, "[--no-such]");
     assert_string_equal(args.arch, "sm_90a");
     assert_string_equal(args.output, "k.o");
-    assert_true(args.compile_only && args.relocatable && args.line_info);
+    assert_true(args.compile_only && args.relocatable);
     assert_int_equal(source_language_of("k.cpp", &args), LANGUAGE_CUDA);
 }
 

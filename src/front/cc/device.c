@@ -12,8 +12,7 @@
 static const char *features_of(arena *mem, LLVMModuleRef module)
 {
     static const char key[] = "target-features";
-    IR_EACH_FUNCTION(function, module)
-    {
+    IR_EACH_FUNCTION (function, module) {
         LLVMAttributeRef found = LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex,
                                                                key, sizeof key - 1);
         unsigned length = 0;
@@ -60,14 +59,13 @@ static void prepare_for_output(arena *mem, LLVMModuleRef module)
 {
     intmap is_user_scope = {0};
     values lifetimes = {0};
-    IR_EACH_FUNCTION(function, module)
-    IR_EACH_BLOCK(block, function)
-    IR_EACH_INSTRUCTION(instruction, block)
-    {
-        locate_in_user_code(mem, instruction, &is_user_scope);
-        if (ir_is_lifetime_marker(instruction))
-            VEC_PUSH(mem, lifetimes, instruction);
-    }
+    IR_EACH_FUNCTION (function, module)
+        IR_EACH_BLOCK (block, function)
+            IR_EACH_INSTRUCTION (instruction, block) {
+                locate_in_user_code(mem, instruction, &is_user_scope);
+                if (ir_is_lifetime_marker(instruction))
+                    VEC_PUSH(mem, lifetimes, instruction);
+            }
     VEC_EACH (each, lifetimes)
         LLVMInstructionEraseFromParent(*each);
     intmap_free(&is_user_scope);

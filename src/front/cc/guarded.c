@@ -38,7 +38,7 @@ size_t accesses_of(const marker *m, LLVMValueRef instruction, ir_access out[2])
 static LLVMValueRef mark_function(marker *m, const char *verb, ir_extent extent)
 {
     static const char *const objects[] = {
-#define X(id, spelling) [NOTE_##id] = spelling,
+#define X(id, spelling) [NOTE_##id] = (spelling),
         MARK_OBJECTS(X)
 #undef X
     };

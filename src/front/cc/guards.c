@@ -122,8 +122,7 @@ static LLVMValueRef live_flag(tracker *t, LLVMValueRef note)
     LLVMPositionBuilderBefore(m->b, LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(t->function)));
     flag = LLVMBuildAlloca(m->b, m->i1, "");
     LLVMBuildStore(m->b, LLVMConstAllOnes(m->i1), flag);
-    IR_EACH_USE(use, slot)
-    {
+    IR_EACH_USE (use, slot) {
         LLVMValueRef user = LLVMGetUser(use);
         if (!ir_is_lifetime_marker(user))
             continue;
@@ -196,9 +195,10 @@ void guards_add(marker *m, LLVMValueRef function, note_kind kind)
     tracker t = {m, function, kind};
     values all = {0};
     ir_access found[2];
-    IR_EACH_BLOCK(block, function)
-    IR_EACH_INSTRUCTION(instruction, block)
-    if (accesses_of(m, instruction, found)) VEC_PUSH(m->mem, all, instruction);
+    IR_EACH_BLOCK (block, function)
+        IR_EACH_INSTRUCTION (instruction, block)
+            if (accesses_of(m, instruction, found))
+                VEC_PUSH(m->mem, all, instruction);
     VEC_EACH (instruction, all) {
         for (size_t i = accesses_of(m, *instruction, found); i--;) {
             found[i].instruction = *instruction;

@@ -63,8 +63,7 @@ static values functions_with_notes(const marker *m, note_kind kind)
 {
     values all = {0};
     intmap seen = {0};
-    IR_EACH_USE(use, m->note[kind])
-    {
+    IR_EACH_USE (use, m->note[kind]) {
         LLVMValueRef function = LLVMGetBasicBlockParent(LLVMGetInstructionParent(LLVMGetUser(use)));
         if (!intmap_get(&seen, (uintptr_t)function))
             VEC_PUSH(m->mem, all, function);
@@ -91,8 +90,7 @@ status marks_add(arena *mem, LLVMModuleRef module, LLVMTargetMachineRef machine,
     /* The notes keep these passes from deleting a faulty store or merging two fields. */
     static const char inlining[] = "function(sroa),always-inline,cgscc(inline,function(sroa))";
     marker m = marker_create(mem, module);
-    IR_EACH_FUNCTION(function, module)
-    {
+    IR_EACH_FUNCTION (function, module) {
         const char *file = LLVMIsDeclaration(function) ? NULL : ir_place_of(mem, function).file;
         if (file && !path_is_toolchain(file))
             notes_add(&m, function);

@@ -16,9 +16,9 @@ static void note_result(marker *m, note_kind kind, LLVMValueRef pointer, LLVMVal
                         uint64_t size_bytes, const char *name)
 {
     values users = {0};
-    IR_EACH_USE(use, pointer)
-    if (!ir_is_lifetime_marker(LLVMGetUser(use)))
-        VEC_PUSH(m->mem, users, LLVMGetUser(use));
+    IR_EACH_USE (use, pointer)
+        if (!ir_is_lifetime_marker(LLVMGetUser(use)))
+            VEC_PUSH(m->mem, users, LLVMGetUser(use));
     LLVMPositionBuilderBefore(m->b, before);
     LLVMValueRef note = build_note(m, kind, pointer, LLVMConstInt(m->i64, size_bytes, false), name);
     VEC_EACH (user, users)
@@ -38,8 +38,7 @@ static bool holds_array(LLVMTypeRef type)
 
 static bool is_address_taken(LLVMValueRef slot)
 {
-    IR_EACH_USE(use, slot)
-    {
+    IR_EACH_USE (use, slot) {
         LLVMValueRef user = LLVMGetUser(use);
         bool is_written = LLVMIsAStoreInst(user) && LLVMGetOperand(user, 0) != slot;
         if (!is_written && !LLVMIsALoadInst(user) && !ir_is_lifetime_marker(user))
@@ -135,8 +134,7 @@ static void note_constant_field(marker *m, LLVMValueRef gep)
 /* Such an access is meant to cover the neighbours, and SROA may split it into narrow ones. */
 static bool has_wider_access(const marker *m, LLVMValueRef pointer, uint64_t size_bytes)
 {
-    IR_EACH_USE(use, pointer)
-    {
+    IR_EACH_USE (use, pointer) {
         LLVMValueRef user = LLVMGetUser(use);
         ir_access found[2];
         LLVMValueRef size = accesses_of(m, user, found) ? LLVMIsAConstantInt(found[0].size) : NULL;
@@ -152,10 +150,8 @@ static bool has_wider_access(const marker *m, LLVMValueRef pointer, uint64_t siz
 void notes_add(marker *m, LLVMValueRef function)
 {
     values slots = {0}, geps = {0};
-    IR_EACH_BLOCK(block, function)
-    {
-        IR_EACH_INSTRUCTION(instruction, block)
-        {
+    IR_EACH_BLOCK (block, function) {
+        IR_EACH_INSTRUCTION (instruction, block) {
             if (LLVMTypeOf(instruction) != m->pointer)
                 continue;
             if (LLVMIsAAllocaInst(instruction))

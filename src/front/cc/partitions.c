@@ -34,8 +34,7 @@ static LLVMValueRef base_of(const marker *m, LLVMValueRef pointer)
 
 static bool is_only_read(const marker *m, LLVMValueRef pointer)
 {
-    IR_EACH_USE(use, pointer)
-    {
+    IR_EACH_USE (use, pointer) {
         LLVMValueRef user = LLVMGetUser(use);
         if (!LLVMIsALoadInst(user) && !(derived_from(m, user) == pointer && is_only_read(m, user)))
             return false;
@@ -134,8 +133,7 @@ static bool may_be_negative(LLVMValueRef value, intmap *seen)
 
 static void study_uses(const marker *m, LLVMValueRef pointer, partition *p)
 {
-    IR_EACH_USE(use, pointer)
-    {
+    IR_EACH_USE (use, pointer) {
         LLVMValueRef user = LLVMGetUser(use);
         ir_access accesses[2];
         if (is_note(m, user, NOTE_PARTITION))
@@ -197,11 +195,14 @@ static bool starts_partition(const marker *m, LLVMValueRef function, LLVMValueRe
 void partitions_settle(marker *m, LLVMValueRef function)
 {
     values candidates = {0}, others = {0};
-    IR_EACH_BLOCK(block, function)
-    IR_EACH_INSTRUCTION(instruction, block)
-    if (is_note(m, instruction, NOTE_PARTITION))
-        VEC_PUSH(m->mem, *(starts_partition(m, function, instruction) ? &candidates : &others),
-                 instruction);
+    IR_EACH_BLOCK (block, function) {
+        IR_EACH_INSTRUCTION (instruction, block) {
+            if (!is_note(m, instruction, NOTE_PARTITION))
+                continue;
+            values *list = starts_partition(m, function, instruction) ? &candidates : &others;
+            VEC_PUSH(m->mem, *list, instruction);
+        }
+    }
     VEC_EACH (note, others)
         remove_note(*note);
     VEC(partition) used = {0};
@@ -216,6 +217,7 @@ void partitions_settle(marker *m, LLVMValueRef function)
     }
     VEC_EACH (note, others)
         remove_note(*note);
+
     LLVMPositionBuilderBefore(m->b, LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(function)));
     VEC_EACH (p, used)
         p->start = LLVMBuildPtrToInt(m->b, recompute(m, p->note), m->i64, "");
