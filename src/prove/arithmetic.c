@@ -1,5 +1,5 @@
 /* What each integer instruction computes (PTX ISA, "Integer Arithmetic Instructions"). */
-#include "prove/evaluator.h"
+#include "prove/calls.h"
 
 typedef struct {
     evaluator *e;
@@ -100,11 +100,30 @@ static const form *shift_by(const operation *op, const form *x, wide amount)
     return amount < op->bits ? form_scale(op->a, x, scale) : form_constant(op->a, 0);
 }
 
+/* An unsigned division by a constant, as the high part of a product that is too wide for a form. */
+static const form *shift_product(const operation *op, wide amount)
+{
+    const ptx_instr *mul = ssa_definition(ssa_of(&op->e->routine->ssa, &op->instr->operands[1]));
+    if (!mul || ptx_opcode(mul) != OP_MUL || mul->name->types[0] != TY_U32 || op->is_signed ||
+        mul->operand_count != 3 || mul->operands[2].kind != OPND_INT || amount >= op->bits ||
+        !ptx_has(mul, op->bits == 64 ? "wide" : "hi") || op->bits < 32)
+        return NULL;
+    const form *x = evaluate_operand(op->e, &mul->operands[1], 32);
+    return form_undo_reciprocal(op->a, wrap_to_type(op->e, x, 32, false, op->result->block),
+                                (uint32_t)mul->operands[2].value, POW2(amount + 64 - op->bits));
+}
+
 static const form *shift(const operation *op)
 {
     const form *amount = number_as(op, 2, 32, false);
+    const form *quotient = ptx_opcode(op->instr) == OP_SHR && !amount->count
+                               ? shift_product(op, amount->constant)
+                               : NULL;
+    if (quotient)
+        return quotient;
     const form *x = ptx_opcode(op->instr) == OP_SHR ? number(op, 1) : input(op, 1, op->bits);
-    if (amount->range.hi - amount->range.lo > 32) {
+    /* Each amount is a case, which seldom repays its cost if the amount is loaded. */
+    if (amount->range.hi - amount->range.lo > (form_is_data(op->a, amount) ? 3 : 32)) {
         bool shrinks = ptx_opcode(op->instr) == OP_SHR && x;
         return shrinks ? unknown(op, interval_hull(x->range, (interval){0, 0})) : NULL;
     }
@@ -153,6 +172,22 @@ static const form *bit_field(const operation *op)
     return form_combine(op->a, cleared, below, form_remainder(op->a, input(op, 1, op->bits), size));
 }
 
+/* prmt d, a, b, selector: each digit of a constant selector picks one of the eight bytes. */
+static const form *permute(const operation *op)
+{
+    const form *selector = input(op, 3, 32), *sum = form_constant(op->a, 0);
+    if (!form_is_constant(selector) || (selector->constant & 0x8888) ||
+        op->instr->name->modifier_count != 1)
+        return NULL;
+    for (unsigned i = 0; i < 4; i++) {
+        unsigned byte = (selector->constant >> 4 * i) & 7;
+        const form *shifted =
+            form_quotient(op->a, input(op, 1 + byte / 4, 32), POW2(8 * (byte % 4)));
+        sum = form_combine(op->a, sum, POW2(8 * i), form_remainder(op->a, shifted, 256));
+    }
+    return sum;
+}
+
 static const form *select_value(const operation *op)
 {
     if (op->instr->operand_count != 4)
@@ -198,6 +233,9 @@ static const form *load(const operation *op)
     uint32_t offset_bytes;
     if (argument_offset(&op->e->routine->ssa, op->instr, op->result->lane, &offset_bytes))
         return extend_result(op, evaluate_argument(op->e, offset_bytes, op->bits / 8));
+    const passed_value *passed = find_passed(op->e, op->result);
+    if (passed)
+        return extend_result(op, passed->value);
     /* Compilers load signed integers as u32, so a full-width value is best seen as signed. */
     bool fills_register = ptx_type_bits(op->result->reg->type) <= op->bits;
     return unknown(op, type_range(op->bits, op->is_signed || fills_register));
@@ -265,6 +303,8 @@ static const form *apply(const operation *op)
     case OP_BFE:
     case OP_BFI:
         return bit_field(op);
+    case OP_PRMT:
+        return permute(op);
     case OP_SELP:
         return select_value(op);
     case OP_CVT:
@@ -298,6 +338,9 @@ const form *evaluate_product(evaluator *e, const ssa_value *v)
 const form *evaluate_instruction(evaluator *e, const ssa_value *v)
 {
     operation op = operation_of(e, v);
+    const passed_value *passed = find_passed(e, v);
+    if (passed && ptx_type_bits(v->reg->type) == op.bits)
+        return passed->value; /* of any type: the bits of a float matter too */
     if (!ptx_type_is_integer(v->instr->name->types[0]) || op.bits < 8 || op.bits > 64 ||
         v->instr->operand_count < 2 || ptx_has(v->instr, "sat"))
         return NULL;

@@ -7,17 +7,20 @@ enum { MAX_ROWS = 128, MAX_COLUMNS = SYSTEM_MAX_ATOMS + 1 };
 /* The sum of factors times columns, plus the constant, is at least 0. */
 typedef struct {
     wide constant;
-    uint64_t used; /* a bit for each factor that is not 0; the others are not stored */
+    uint64_t used;    /* a bit for each factor that is not 0; the others are not stored */
+    uint64_t hash;    /* of the factors, and linear in them; set once the row is in a tableau */
+    bool is_equality; /* its opposite is a row too */
     int64_t factors[MAX_COLUMNS];
 } row;
 
-typedef struct {
+typedef struct tableau {
     algebra *a;
     interval ranges[MAX_COLUMNS];
     unsigned objective; /* the column after the atoms */
-    row rows[MAX_ROWS], lower[MAX_ROWS + 1], upper[MAX_ROWS + 1];
-    unsigned count;
+    row *rows[MAX_ROWS], *spare[2 * MAX_ROWS];
+    unsigned count, spare_count, pool_count;
     bool is_impossible;
+    row pool[2 * MAX_ROWS]; /* for the rows, and for those that are being replaced */
 } tableau;
 
 #define EACH_COLUMN(c, bits)                                                       \
@@ -37,30 +40,56 @@ static void set_factor(row *r, unsigned column, int64_t factor)
 
 static void round_to_integers(const tableau *t, row *r)
 {
-    wide gcd = 0;
+    int64_t gcd = 0;
     EACH_COLUMN (c, r->used) {
         if (t->ranges[c].lo == t->ranges[c].hi && c != t->objective) {
             r->constant += r->factors[c] * t->ranges[c].lo;
             set_factor(r, c, 0);
         } else if (gcd != 1) {
-            gcd = wide_gcd(gcd, r->factors[c]);
+            gcd = small_gcd(gcd, r->factors[c]);
         }
     }
     if (gcd <= 1)
         return;
     EACH_COLUMN (c, r->used)
-        r->factors[c] /= (int64_t)gcd;
+        r->factors[c] /= gcd;
     r->constant = wide_floor_div(r->constant, gcd);
 }
 
-static bool is_parallel(const row *r, const row *other)
+static bool is_multiple(const row *r, int sign, const row *other)
 {
-    if (r->used != other->used)
+    if (r->hash != sign * other->hash || r->used != other->used)
         return false;
     EACH_COLUMN (c, r->used)
-        if (r->factors[c] != other->factors[c])
+        if (r->factors[c] != sign * other->factors[c])
             return false;
     return true;
+}
+
+/* Of rows that differ only in their constants, the tightest is kept. */
+static void store_row(tableau *t, row *r)
+{
+    row *same = NULL, *opposite = NULL;
+    r->hash = 0;
+    EACH_COLUMN (c, r->used)
+        r->hash = r->hash * 1000003 + (uint64_t)r->factors[c];
+    for (row **other = t->rows; other < t->rows + t->count; other++) {
+        same = is_multiple(r, 1, *other) ? *other : same;
+        opposite = is_multiple(r, -1, *other) ? *other : opposite;
+    }
+    if (!same && t->count == MAX_ROWS)
+        return;
+    if (!same) {
+        same = t->spare_count ? t->spare[--t->spare_count] : &t->pool[t->pool_count++];
+        memcpy(same, r, offsetof(row, factors) + (t->objective + 1) * sizeof *r->factors);
+        t->rows[t->count++] = same;
+    }
+    same->constant = MIN(same->constant, r->constant);
+    same->is_equality = opposite && same->constant + opposite->constant == 0;
+    if (opposite) {
+        opposite->is_equality = same->is_equality;
+        t->is_impossible |= same->constant + opposite->constant < 0;
+    }
 }
 
 static void narrow_column(tableau *t, const row *r)
@@ -84,24 +113,17 @@ static void add_row(tableau *t, row *r)
     t->is_impossible |= value.hi < 0;
     if (value.hi < 0 || value.lo >= 0 || wide_abs(r->constant) > CONSTANT_LIMIT)
         return;
-    if (!(r->used & (r->used - 1))) {
+    if (r->used & (r->used - 1))
+        store_row(t, r);
+    else
         narrow_column(t, r);
-        return;
-    }
-    for (row *other = t->rows; other < t->rows + t->count; other++) {
-        if (is_parallel(r, other)) {
-            other->constant = MIN(other->constant, r->constant);
-            return;
-        }
-    }
-    if (t->count < MAX_ROWS)
-        t->rows[t->count++] = *r;
 }
 
 static void combine(tableau *t, const row *lower, const row *upper, unsigned column)
 {
-    int64_t gcd = (int64_t)wide_gcd(lower->factors[column], upper->factors[column]);
-    wide p = -upper->factors[column] / gcd, q = lower->factors[column] / gcd, from_p, from_q;
+    int64_t gcd = small_gcd(lower->factors[column], upper->factors[column]);
+    int64_t p = -upper->factors[column] / gcd, q = lower->factors[column] / gcd;
+    wide from_p, from_q;
     row sum;
     sum.used = 0;
     if (__builtin_mul_overflow(p, lower->constant, &from_p) ||
@@ -110,8 +132,8 @@ static void combine(tableau *t, const row *lower, const row *upper, unsigned col
         return;
     sum.constant = from_p + from_q;
     EACH_COLUMN (c, lower->used | upper->used) {
-        wide factor = (has_column(lower, c) ? p * lower->factors[c] : 0) +
-                      (has_column(upper, c) ? q * upper->factors[c] : 0);
+        wide factor = (has_column(lower, c) ? (wide)p * lower->factors[c] : 0) +
+                      (has_column(upper, c) ? (wide)q * upper->factors[c] : 0);
         if (wide_abs(factor) > FACTOR_LIMIT)
             return;
         set_factor(&sum, c, (int64_t)factor);
@@ -126,35 +148,61 @@ static void bound_row(row *r, unsigned column, int64_t sign, wide limit)
     set_factor(r, column, sign);
 }
 
+/* The rows that bound a column on one side. The first is the end of its range. */
+typedef struct {
+    row *rows[MAX_ROWS + 1];
+    unsigned count;
+    const row *equality; /* one in which the column has a unit factor; or NULL */
+} side;
+
+/* Pairs each lower bound with each upper one; or, given an equality, substitutes by that. */
 static void eliminate(tableau *t, unsigned column)
 {
-    unsigned lowers = 1, uppers = 1, kept = 0;
-    bound_row(t->lower, column, 1, t->ranges[column].lo);
-    bound_row(t->upper, column, -1, t->ranges[column].hi);
-    for (const row *r = t->rows; r < t->rows + t->count; r++) {
-        if (!has_column(r, column))
+    row lowest, highest;
+    side lower, upper;
+    bound_row(lower.rows[0] = &lowest, column, 1, t->ranges[column].lo);
+    bound_row(upper.rows[0] = &highest, column, -1, t->ranges[column].hi);
+    lower.count = upper.count = 1;
+    lower.equality = upper.equality = NULL;
+    unsigned kept = 0;
+    for (row **r = t->rows; r < t->rows + t->count; r++) {
+        if (!has_column(*r, column)) {
             t->rows[kept++] = *r;
-        else if (r->factors[column] > 0)
-            t->lower[lowers++] = *r;
-        else
-            t->upper[uppers++] = *r;
+            continue;
+        }
+        side *s = (*r)->factors[column] > 0 ? &lower : &upper;
+        s->rows[s->count++] = *r;
+        if ((*r)->is_equality && wide_abs((*r)->factors[column]) == 1 && !s->equality)
+            s->equality = *r;
     }
     t->count = kept;
-    for (unsigned i = 0; i < lowers; i++)
-        for (unsigned j = !i; j < uppers && !t->is_impossible; j++)
-            combine(t, &t->lower[i], &t->upper[j], column);
+    bool substitutes =
+        lower.equality && upper.equality && is_multiple(lower.equality, -1, upper.equality);
+    for (unsigned i = 0; i < lower.count; i++)
+        for (unsigned j = !i; j < upper.count && !t->is_impossible; j++)
+            if (!substitutes || lower.rows[i] == lower.equality || upper.rows[j] == upper.equality)
+                combine(t, lower.rows[i], upper.rows[j], column);
+    for (unsigned i = 1; i < lower.count; i++)
+        t->spare[t->spare_count++] = lower.rows[i];
+    for (unsigned i = 1; i < upper.count; i++)
+        t->spare[t->spare_count++] = upper.rows[i];
 }
 
 /* Prefers the columns whose elimination loses nothing over the integers, which are those with unit
- * factors on one side; then those that add the fewest rows. Returns -1 when none is left. */
+ * factors in an equality or on one side; then those that add the fewest rows. Returns -1 when none
+ * is left. */
 static int choose_column(const tableau *t)
 {
     unsigned sides[MAX_COLUMNS][2] = {0};
     bool is_scaled[MAX_COLUMNS][2] = {0};
-    for (const row *r = t->rows; r < t->rows + t->count; r++) {
-        EACH_COLUMN (c, r->used) {
-            sides[c][r->factors[c] > 0]++;
-            is_scaled[c][r->factors[c] > 0] |= wide_abs(r->factors[c]) > 1;
+    t->a->work_left -= 4 + t->count;
+    for (row *const *r = t->rows; r < t->rows + t->count; r++) {
+        EACH_COLUMN (c, (*r)->used) {
+            int64_t factor = (*r)->factors[c];
+            if ((*r)->is_equality && factor == 1 && c != t->objective)
+                return (int)c;
+            sides[c][factor > 0]++;
+            is_scaled[c][factor > 0] |= factor > 1 || factor < -1;
         }
     }
     int best = -1;
@@ -212,12 +260,14 @@ static bool add_objective(tableau *t, const linear_system *s, const form *x, wid
     return true;
 }
 
-wide system_maximise(algebra *a, const linear_system *s, const form *x)
+wide system_maximise(algebra *a, const linear_system *s, const form *x, wide goal)
 {
-    tableau *t = heap_resize(NULL, sizeof *t);
+    if (!a->tableau)
+        a->tableau = heap_resize(NULL, sizeof(tableau));
+    tableau *t = a->tableau;
     t->a = a;
     t->objective = s->atom_count;
-    t->count = t->is_impossible = 0;
+    t->count = t->spare_count = t->pool_count = t->is_impossible = 0;
     memcpy(t->ranges, s->ranges, s->atom_count * sizeof *s->ranges);
     wide unit = MAX(form_term_gcd(x), 1), bound = system_range(a, s, x).hi;
     bool has_objective = add_objective(t, s, x, unit);
@@ -227,12 +277,12 @@ wide system_maximise(algebra *a, const linear_system *s, const form *x)
     }
     for (unsigned i = 0; i < s->atom_count; i++)
         add_product_rows(t, s, i);
-    for (int column; !t->is_impossible && a->work_left > 0 && (column = choose_column(t)) >= 0;)
-        eliminate(t, column);
-    if (t->is_impossible)
-        bound = IMPOSSIBLE;
-    else if (has_objective)
-        bound = t->ranges[t->objective].hi * unit + x->constant;
-    free(t);
-    return bound;
+    for (int column = 0; column >= 0 && !t->is_impossible;) {
+        if (has_objective)
+            bound = t->ranges[t->objective].hi * unit + x->constant;
+        column = bound > goal && a->work_left > 0 ? choose_column(t) : -1;
+        if (column >= 0)
+            eliminate(t, column);
+    }
+    return t->is_impossible ? IMPOSSIBLE : bound;
 }

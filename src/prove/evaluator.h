@@ -9,6 +9,7 @@
 #include "prove/prove.h"
 #include "prove/solve.h"
 
+enum { MAX_HYPOTHESES = 4 };
 enum { MAX_EVALUATION_DEPTH = 160 }; /* we run on the stack of a thread that is not ours */
 
 typedef struct {
@@ -29,14 +30,20 @@ typedef struct {
     const cond *facts;
 } loop_memo;
 
-/* One pass over a loop's body under a hypothesis, which leaves no trace in the memos. */
+typedef struct {
+    const ssa_value *phi;
+    const form *value;
+} hypothesis;
+
+/* One pass over a loop's body under hypotheses, which leaves no trace in the memos. */
 typedef struct {
     const loop *loop;
     unsigned serial;
     const form *counter;
     bool ignores_wrapping; /* for a guess, which a second trial must confirm */
-    const ssa_value *phi;  /* has the form `hypothesis` */
-    const form *hypothesis;
+    hypothesis hypotheses[MAX_HYPOTHESES];
+    unsigned hypothesis_count;
+    const fact_list *facts; /* on the hypotheses, and all that holds on entry; or NULL */
 } trial;
 
 typedef struct {
@@ -45,6 +52,7 @@ typedef struct {
     const proof_launch *launch; /* or NULL */
     proof *result;
     const routine *routine;
+    const struct call_frame *frame; /* the call that a function is proved for; or NULL */
 
     value_memo *values, *trial_values;
     block_memo *blocks;
@@ -67,6 +75,10 @@ const form *wrap_to_type(evaluator *e, const form *x, unsigned bits, bool is_sig
  * loop. The caller restores e->trial. */
 value_memo *enter_value(evaluator *e, const ssa_value *v);
 
+/* sites.c: fills in the entries of the routine's sites, which must be 0 or hold for another call.
+ */
+void prove_sites(evaluator *e, site_needs *needs, uint8_t *doubts);
+
 /* inputs.c */
 /* x, after the steps that the launch has drifted by. */
 const form *add_drift(evaluator *e, const form *x, int64_t per_step);
@@ -84,17 +96,30 @@ const form *evaluate_product(evaluator *e, const ssa_value *v); /* of a mad, wit
 
 /* floats.c: the integer that a cvt makes of a floating-point number; or NULL. */
 const form *evaluate_float_conversion(evaluator *e, const ssa_value *v);
+/* What a setp on floating-point numbers tells about their bits. */
+const cond *compare_floats(evaluator *e, const ptx_instr *setp, bool is_true);
 
 /* paths.c */
 const cond *evaluate_predicate(evaluator *e, const ptx_operand *p, bool is_true);
 const fact_list *facts_on_entry(evaluator *e, const block *b);
 const fact_list *facts_within(evaluator *e, const block *b);
+/* What is known when an instruction of `b` takes effect. */
+const fact_list *facts_of_instruction(evaluator *e, const block *b, const ptx_instr *instr);
 /* Control came to `b` from its predecessor `edge`. False for a back edge. */
 const cond *arrival(evaluator *e, const block *b, size_t edge);
 
 /* loops.c */
+trial new_trial(evaluator *e, const loop *l, const form *counter);
+/* What holds in every iteration that is followed by another. */
+const cond *continuation(evaluator *e, const trial *t);
 const loop_memo *analyse_loop(evaluator *e, const loop *l);
 const form *evaluate_loop_phi(evaluator *e, const ssa_value *phi);
+
+/* recurrences.c: a phi of a loop's header that is no induction variable. */
+const form *evaluate_recurrence(evaluator *e, const ssa_value *phi);
+
+/* invariants.c: an unknown for such a phi, which lies in `range`, with what else can be shown. */
+const form *evaluate_with_invariants(evaluator *e, const ssa_value *phi, interval range);
 
 /* values.c: a phi's value along the edges that are not back edges. */
 const form *evaluate_join(evaluator *e, const ssa_value *phi);

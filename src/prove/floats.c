@@ -1,5 +1,5 @@
-/* Integers that pass through floating point, as in `(int)ceil(n / 512.0)`. Only constants are
- * followed, and only through operations whose results the PTX ISA fixes to the last bit. */
+/* The little that proofs know of floating point: constants on their way to an integer, as in
+ * `(int)ceil(n / 512.0)`, while no rounding takes place; and the exponents of large numbers. */
 #include "prove/evaluator.h"
 
 enum { MAX_FLOAT_DEPTH = 6 };
@@ -123,4 +123,28 @@ const form *evaluate_float_conversion(evaluator *e, const ssa_value *v)
     if (!x.is_known || (double)(int64_t)x.value != x.value)
         return NULL;
     return form_constant(e->a, MAX(type.lo, MIN(type.hi, (int64_t)x.value)));
+}
+
+/* Magnitudes are ordered as their bits are, with NaN on top. So `|x| >= c` bounds the exponent of
+ * x, by which sin and cos index their tables. The upper word holds all that is needed. */
+const cond *compare_floats(evaluator *e, const ptx_instr *setp, bool is_true)
+{
+    ptx_type type = setp->name->types[0];
+    const ptx_operand *limit = &setp->operands[2];
+    const ptx_instr *size = ssa_definition(ssa_of(&e->routine->ssa, &setp->operands[1]));
+    bool is_at_least = is_true ? ptx_has(setp, "ge") || ptx_has(setp, "geu") ||
+                                     ptx_has(setp, "gt") || ptx_has(setp, "gtu")
+                               : ptx_has(setp, "lt") || ptx_has(setp, "ltu") ||
+                                     ptx_has(setp, "le") || ptx_has(setp, "leu");
+    if (!is_at_least || !size || ptx_opcode(size) != OP_ABS || size->name->types[0] != type ||
+        limit->kind != (type == TY_F32 ? OPND_F32 : OPND_F64))
+        return &cond_true;
+    real least = real_of_literal(limit, type);
+    if (!least.is_known || least.value <= 0)
+        return &cond_true;
+    unsigned bits = ptx_type_bits(type);
+    const form *word =
+        form_quotient(e->a, evaluate_operand(e, &size->operands[1], bits), POW2(bits - 32));
+    return cond_at_most(e->a, form_constant(e->a, (uint32_t)(limit->value >> (bits - 32))),
+                        form_remainder(e->a, word, POW2(31)));
 }

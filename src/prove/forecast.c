@@ -174,7 +174,7 @@ static int64_t scaled_move(const forecast *f, size_t index, const proof_input *i
 {
     const input_history *h = &f->inputs[index];
     if (input->is_pointer)
-        return h->before.move ? 0 : h->after.move;
+        return h->after.move;
     bool is_free = h->proved.lo < h->proved.hi && set_holds(h->proved, h->number.value);
     return index < GRID_INPUTS || is_free ? 0 : h->number.move;
 }
@@ -184,6 +184,7 @@ static void step_back(const forecast *f, proof_launch *launches, int64_t steps)
     for (proof_input *input = launches->inputs; input < launches->inputs + f->input_count;
          input++) {
         input->numbers.lo = input->numbers.hi -= steps * input->number_drift;
+        input->room.before -= steps * input->room_drift.before;
         input->room.after -= steps * input->room_drift.after;
     }
     launches->shared_bytes -= (uint32_t)(steps * launches->shared_drift);
@@ -196,19 +197,22 @@ static bool guess_scaled(const forecast *f, const input_use *uses, proof_launch 
     int64_t of_room = f->shared.move, of_number = 0;
     for (size_t i = 0; i < f->input_count; i++) {
         int64_t move = uses[i].was_read ? scaled_move(f, i, &launches->inputs[i]) : 0;
-        unit = wide_gcd(unit, move);
+        unit = wide_gcd(wide_gcd(unit, move), move ? f->inputs[i].before.move : 0);
         if (move)
             *(launches->inputs[i].is_pointer ? &of_room : &of_number) = move;
     }
     if (!of_room || !of_number)
         return false;
+    int64_t step = (int64_t)(of_room < 0 ? -unit : unit);
     for (size_t i = 0; i < f->input_count; i++) {
         proof_input *input = &launches->inputs[i];
         int64_t move = uses[i].was_read ? scaled_move(f, i, input) : 0;
-        *(input->is_pointer ? &input->room_drift.after : &input->number_drift) =
-            (int64_t)(move / (of_room < 0 ? -unit : unit));
+        if (!input->is_pointer)
+            input->number_drift = move / step;
+        else if (move)
+            set_room_drift(input, (reach){f->inputs[i].before.move / step, move / step});
     }
-    launches->shared_drift = (int64_t)(f->shared.move / (of_room < 0 ? -unit : unit));
+    launches->shared_drift = f->shared.move / step;
     int64_t back = count_steps(f, launches, -1, MAX_SCALED_STEPS);
     back -= (back + 255) / 256; /* kernels seldom allow for a size of 0 */
     step_back(f, launches, back);

@@ -10,16 +10,33 @@ static bool is_small(wide x)
     return x == (int64_t)x;
 }
 
+/* Factors are mostly powers of two, which need no division. */
+int64_t small_gcd(int64_t a, int64_t b)
+{
+    uint64_t x = a < 0 ? -a : a, y = b < 0 ? -b : b;
+    if (!x || !y)
+        return (int64_t)(x | y);
+    int twos = __builtin_ctzll(x | y);
+    x >>= __builtin_ctzll(x);
+    y >>= __builtin_ctzll(y);
+    while (x > 1 && y > 1) {
+        uint64_t rest = x % y;
+        x = y;
+        y = rest;
+    }
+    return (int64_t)((y ? 1 : x) << twos);
+}
+
 wide wide_gcd(wide a, wide b)
 {
     a = wide_abs(a);
     b = wide_abs(b);
-    while (b > 1) {
-        wide rest = is_small(a) && is_small(b) ? (int64_t)a % (int64_t)b : a % b;
+    while (b && !(is_small(a) && is_small(b))) {
+        wide rest = a % b;
         a = b;
         b = rest;
     }
-    return b ? 1 : a;
+    return b ? small_gcd((int64_t)a, (int64_t)b) : a;
 }
 
 wide wide_floor_div(wide a, wide divisor)
@@ -232,6 +249,13 @@ void atom_inherit(const algebra *a, atom *to, const form *x)
         to->born = MAX(to->born, from->born);
         to->is_data |= from->is_data;
     }
+}
+
+bool form_is_data(const algebra *a, const form *x)
+{
+    atom parts = {0};
+    atom_inherit(a, &parts, x);
+    return parts.is_data;
 }
 
 uint32_t form_birth(const algebra *a, const form *x)

@@ -64,10 +64,12 @@ typedef struct {
 typedef struct {
     arena *mem;
     VEC(atom) atoms;
-    strmap results;    /* of operations that are not linear, by their operands */
-    int64_t work_left; /* in rough units of ten nanoseconds; the solver gives up at zero */
+    strmap results;          /* of operations that are not linear, by their operands */
+    int64_t work_left;       /* in rough units of ten nanoseconds; the solver gives up at zero */
+    struct tableau *tableau; /* the solver's scratch space, on the heap; or NULL */
 } algebra;
 
+int64_t small_gcd(int64_t a, int64_t b); /* neither is INT64_MIN */
 wide wide_gcd(wide a, wide b);
 wide wide_floor_div(wide a, wide divisor); /* divisor > 0 */
 
@@ -125,6 +127,7 @@ interval form_static_range(algebra *a, const form *x);
 
 /* Passes `born` and `is_data` from the atoms of x on to `to`. */
 void atom_inherit(const algebra *a, atom *to, const form *x);
+bool form_is_data(const algebra *a, const form *x);
 uint32_t form_birth(const algebra *a, const form *x);
 
 extern const cond cond_true, cond_false;

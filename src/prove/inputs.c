@@ -1,6 +1,6 @@
 /* Forms of what a launch supplies: thread indices, arguments, and the addresses of objects.
  * Addresses are unknowns, so that one proof serves all buffers that are large enough. */
-#include "prove/evaluator.h"
+#include "prove/calls.h"
 
 enum { MAX_MERGED_ROOTS = 32, WINDOW_BITS = 30, ADDRESS_BITS = 57 };
 
@@ -102,6 +102,11 @@ bool collect_fixed_roots(const evaluator *e, const root *r, root_list *out)
 {
     const roots *all = &e->routine->roots;
     root_list seen = {0};
+    const passed_value *passed = r->kind == ROOT_LOADED ? find_passed(e, r->value) : NULL;
+    if (passed && passed->base) {
+        *out = passed->fixed;
+        return true;
+    }
     VEC_PUSH(e->a->mem, seen, r);
     for (size_t i = 0; i < seen.count; i++) {
         r = seen.at[i];
@@ -163,6 +168,8 @@ const form *base_of_root(evaluator *e, const root *r)
         *base = unknown_address(e, r->symbol->space, ptx_symbol_alignment(r->symbol));
     else if (r->kind == ROOT_STACK)
         *base = stack_base(e, r);
+    else if (r->kind == ROOT_LOADED && find_passed(e, r->value))
+        *base = find_passed(e, r->value)->base;
     else if (r->kind == ROOT_MERGE)
         *base = merged_base(e, r);
     return *base;

@@ -9,7 +9,7 @@ typedef struct {
     size_t count;
 } key;
 
-enum { KEY_QUOTIENT, KEY_PRODUCT, KEY_MINIMUM };
+enum { KEY_QUOTIENT, KEY_PRODUCT, KEY_MINIMUM, KEY_SUM };
 
 static void key_of_form(key *k, int operation, const form *x, int64_t number)
 {
@@ -72,17 +72,22 @@ static const form *divide_terms(algebra *a, const form *x, wide divisor)
     return form_narrow(a, q, divide_range(x->range, divisor));
 }
 
-/* Compilers divide by d as floor(n * m / 2^k). That equals floor(n / d) while the error of m, times
- * n, stays below 2^k (Granlund and Montgomery). Returns NULL if x is no such product. */
+/* It equals floor(n / d) while the error of m, times n, stays below the divisor (Granlund and
+ * Montgomery). */
+const form *form_undo_reciprocal(algebra *a, const form *n, wide m, wide divisor)
+{
+    if (!n || m < POW2(12) || m >= divisor || n->range.lo < 0 || divisor % m == 0)
+        return NULL;
+    wide d = divisor / m + 1;
+    return m * d - divisor < divisor / (n->range.hi + 1) ? form_quotient(a, n, d) : NULL;
+}
+
 static const form *undo_reciprocal(algebra *a, const form *x, wide divisor)
 {
     wide m = wide_gcd(form_term_gcd(x), x->constant);
-    if (m < POW2(12) || m >= divisor || x->range.lo < 0 || divisor % m == 0)
-        return NULL;
-    wide d = divisor / m + 1;
-    if ((m * d - divisor) >= divisor / (x->range.hi / m + 1))
-        return NULL;
-    return form_quotient(a, divide_terms(a, x, m), d);
+    return m < POW2(12) || m >= divisor
+               ? NULL
+               : form_undo_reciprocal(a, divide_terms(a, x, m), m, divisor);
 }
 
 /* floor((floor(n / c) + t) / d) = floor((n + c t) / (c d)). Returns NULL if x has no such shape. */
@@ -166,8 +171,33 @@ static const form *product_atom(algebra *a, atom_id x, atom_id y)
     return remember(a, &k, form_new_atom(a, model));
 }
 
+/* x, with one atom in place of its terms. */
+static const form *name_sum(algebra *a, const form *x)
+{
+    const form *terms = form_multiples(a, x, 1);
+    if (!terms)
+        return NULL;
+    key k;
+    key_of_form(&k, KEY_SUM, terms, 0);
+    const form *sum = recall(a, &k);
+    if (!sum) {
+        atom model = {.range = terms->range};
+        atom_inherit(a, &model, terms);
+        sum = remember(a, &k, form_new_atom(a, model));
+        const cond *same = cond_equal(a, sum, terms);
+        if (sum)
+            atom_of(a, sum->terms[0].atom)->facts = same;
+    }
+    return form_narrow(a, form_offset(a, sum, x->constant), x->range);
+}
+
 const form *form_product(algebra *a, const form *x, const form *y)
 {
+    /* A bound on a sum bounds its square well, and the products of its terms poorly. */
+    if (x && y && x->count > 1 && form_terms_equal(x, y)) {
+        x = name_sum(a, x);
+        y = name_sum(a, y);
+    }
     if (!x || !y || x->count * y->count > FORM_MAX_TERMS / 2)
         return NULL;
     if (!x->count || !y->count)

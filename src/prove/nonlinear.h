@@ -9,6 +9,9 @@
 const form *form_quotient(algebra *a, const form *x, wide divisor);
 const form *form_remainder(algebra *a, const form *x, wide divisor);
 
+/* floor(n * m / divisor), where that is how a compiler divides n by a constant; NULL otherwise. */
+const form *form_undo_reciprocal(algebra *a, const form *n, wide m, wide divisor);
+
 /* For x >= 0 and y > 0; NULL otherwise. */
 const form *form_divide(algebra *a, const form *x, const form *y);
 

@@ -1,7 +1,7 @@
 /* Predicates as conditions, and what is known once control has reached a block. */
-#include "prove/evaluator.h"
+#include "prove/calls.h"
 
-enum { MAX_JOIN_SEARCH = 64 };
+enum { MAX_JOIN_SEARCH = 64, MAX_SIGN_DEPTH = 6 };
 
 static const cond *predicate_value(evaluator *e, const ssa_value *v, bool is_true);
 
@@ -26,12 +26,32 @@ static const cond *compare_equal(evaluator *e, const ssa_value *v, unsigned bits
                     : cond_nonzero(e->a, difference);
 }
 
+/* Compilers test the signs of several numbers at once, as in `(x | y) < 0`. */
+static const cond *has_sign(evaluator *e, const ptx_operand *x, const ssa_value *setp,
+                            bool is_negative, unsigned depth)
+{
+    unsigned bits = ptx_type_bits(setp->instr->name->types[0]);
+    const ptx_instr *from = ssa_definition(ssa_of(&e->routine->ssa, x));
+    ptx_op op = from ? ptx_opcode(from) : OP_MOV;
+    if ((op == OP_OR || op == OP_AND) && from->operand_count == 3 && depth < MAX_SIGN_DEPTH &&
+        ptx_type_bits(from->name->types[0]) == bits) {
+        const cond *left = has_sign(e, &from->operands[1], setp, is_negative, depth + 1);
+        const cond *right = has_sign(e, &from->operands[2], setp, is_negative, depth + 1);
+        return ((op == OP_OR) == is_negative ? cond_or : cond_and)(e->a, left, right);
+    }
+    const form *number = wrap_to_type(e, evaluate_operand(e, x, bits), bits, true, setp->block);
+    return is_negative ? cond_below(e->a, number, form_constant(e->a, 0))
+                       : cond_nonnegative(e->a, number);
+}
+
 static const cond *compare(evaluator *e, const ssa_value *v, bool is_true)
 {
     static const char *const orders[] = {"lt", "le", "gt", "ge", "lo", "ls", "hi", "hs"};
     const ptx_instr *instr = v->instr;
     ptx_type type = instr->name->types[0];
     unsigned bits = ptx_type_bits(type), order = 0;
+    if (type == TY_F32 || type == TY_F64)
+        return compare_floats(e, instr, is_true);
     if (!ptx_type_is_integer(type) || bits > 64)
         return &cond_true;
     if (ptx_has(instr, "eq") || ptx_has(instr, "ne"))
@@ -41,6 +61,9 @@ static const cond *compare(evaluator *e, const ssa_value *v, bool is_true)
     if (order == COUNT_OF(orders))
         return &cond_true;
     bool is_signed = order < 4 && ptx_type_classify(type) == CLASS_SIGNED;
+    const ptx_operand *limit = &instr->operands[2];
+    if (is_signed && limit->kind == OPND_INT && limit->value == (order == 0 || order == 3 ? 0 : -1))
+        return has_sign(e, &instr->operands[1], v, (order < 2) == is_true, 0);
     const form *sides[2];
     for (int i = 0; i < 2; i++)
         sides[i] = wrap_to_type(e, evaluate_operand(e, &instr->operands[1 + i], bits), bits,
@@ -146,11 +169,20 @@ static void find_arrivals(evaluator *e, const block *b)
     e->blocks[b->index].arrivals = arrivals;
 }
 
+static const cond *arrival_in_trial(evaluator *e, const block *b, const block *pred)
+{
+    const cond *all = edge_condition(e, pred, b);
+    for (; pred->index > b->dominator->index; pred = pred->dominator)
+        if (pred->preds.count == 1)
+            all = cond_and(e->a, all, edge_condition(e, pred->dominator, pred));
+    return all;
+}
+
 const cond *arrival(evaluator *e, const block *b, size_t edge)
 {
     const trial *outer = e->trial;
     if (outer && b != outer->loop->header && loop_contains(outer->loop, b))
-        return &cond_true;
+        return arrival_in_trial(e, b, b->preds.at[edge]);
     e->trial = NULL;
     const block_memo *memo = &e->blocks[b->index];
     if (++e->depth < MAX_EVALUATION_DEPTH && !memo->arrivals)
@@ -203,7 +235,9 @@ static void learn_block(evaluator *e, const block *b)
 {
     block_memo *memo = &e->blocks[b->index];
     memo->own = &cond_true;
-    memo->facts = memo->entry_facts = b->dominator ? e->blocks[b->dominator->index].facts : NULL;
+    const fact_list *of_caller = e->frame ? e->frame->facts : NULL;
+    memo->facts = memo->entry_facts =
+        b->dominator ? e->blocks[b->dominator->index].facts : of_caller;
     memo->has_facts = true;
     if (!b->dominator || (memo->facts && memo->facts->is_contradiction))
         return;
@@ -240,6 +274,13 @@ const fact_list *facts_on_entry(evaluator *e, const block *b)
 const fact_list *facts_within(evaluator *e, const block *b)
 {
     if (e->trial && loop_contains(e->trial->loop, b))
-        return facts_on_entry(e, e->trial->loop->header);
+        return e->trial->facts ? e->trial->facts : facts_on_entry(e, e->trial->loop->header);
     return e->routine->cfg.is_irreducible ? NULL : learn(e, b)->facts;
+}
+
+const fact_list *facts_of_instruction(evaluator *e, const block *b, const ptx_instr *instr)
+{
+    const fact_list *facts = facts_within(e, b);
+    return instr->guard.kind ? facts_add(e->a, facts, evaluate_predicate(e, &instr->guard, true))
+                             : facts;
 }

@@ -1,22 +1,8 @@
-/* Turns each site into goals for the solver: its offset from its root stays within the room on
- * both sides, and its address is a multiple of its alignment. */
-#include "prove/evaluator.h"
+/* Proves each function for all its callers, and then what is left for each call by itself. */
+#include "prove/calls.h"
+#include "ptx/slice.h"
 
-enum { RECENT_QUERIES = 32, WORK_PER_PROOF = 5000000, WORK_PER_SITE = 4000 };
-
-/* Neighbouring accesses differ by a constant, so one query answers for them all. */
-typedef struct {
-    const block *block;
-    ptx_operand guard;
-    const form *terms;
-    wide bound, missed_goal; /* both without the constant */
-} query;
-
-typedef struct {
-    evaluator e;
-    query recent[RECENT_QUERIES];
-    unsigned query_count;
-} session;
+enum { WORK_PER_PROOF = 2000000, WORK_PER_SITE = 4000, MAX_CALLS = 256, MAX_CALL_DEPTH = 12 };
 
 const char *doubt_text(doubt why)
 {
@@ -47,250 +33,164 @@ static void add_slot(prover *p, const routine *r, const ssa_value *v)
         VEC_PUSH(p->program->module->mem, p->slots, slot);
 }
 
-static void add_box_slots(prover *p, const routine *r)
-{
-    VEC_EACH (s, r->sites)
-        if (s->extent == EXTENT_BOX && find_input(p, s->map_offset_bytes, TENSOR_MAP_BYTES) < 0)
-            VEC_PUSH(p->program->module->mem, p->slots,
-                     (argument_slot){s->map_offset_bytes, TENSOR_MAP_BYTES});
-}
-
 prover *prover_create(const program *analysed)
 {
     prover *p = ARENA_NEW(analysed->module->mem, prover);
     p->program = analysed;
+    size_t kernels = 0;
+    VEC_EACH (r, analysed->routines) {
+        p->has_children |= (*r)->f->is_child;
+        kernels += (*r)->f->is_kernel;
+    }
+    p->knows_all_calls =
+        kernels == 1 && !p->has_children && !ptx_uses_function_pointers(analysed->module);
     VEC_EACH (r, analysed->routines)
         for (size_t id = 1; (*r)->f->is_kernel && id < (*r)->ssa.values.count; id++)
             add_slot(p, *r, (*r)->ssa.values.at[id]);
-    VEC_EACH (r, analysed->routines)
-        add_box_slots(p, *r);
     return p;
 }
 
-static query *find_query(session *s, const site *at, const form *x)
-{
-    ptx_operand guard = at->instr->guard;
-    for (query *q = s->recent; q < s->recent + MIN(s->query_count, RECENT_QUERIES); q++)
-        if (q->block == at->block && q->guard.ssa == guard.ssa &&
-            q->guard.negated == guard.negated && form_terms_equal(q->terms, x))
-            return q;
-    query *q = &s->recent[s->query_count++ % RECENT_QUERIES];
-    *q = (query){at->block, guard, x, CONSTANT_LIMIT, -CONSTANT_LIMIT};
-    return q;
-}
-
-/* The most steps for which x is shown to stay at most `goal`; -1 if it is not even without any. */
-static wide count_safe_steps(const evaluator *e, const fact_list *facts, const form *x, wide goal)
-{
-    algebra *a = e->a;
-    const fact_list *missed = facts_add(a, facts, cond_below(a, form_constant(a, goal), x));
-    wide unsafe = e->result->steps, safe = MIN(solve_range(a, missed, e->step).lo - 1, unsafe);
-    if (safe > 0)
-        return safe;
-    safe = -1;
-    for (wide tried = 0; safe + 1 < unsafe; tried = MIN(8 * safe + 8, (safe + unsafe) / 2)) {
-        const cond *early = cond_at_most(a, e->step, form_constant(a, tried));
-        *(solve_upper(a, facts_add(a, facts, early), x, goal) <= goal ? &safe : &unsafe) = tried;
-    }
-    return safe;
-}
-
-/* Gives up the launch's later steps, if that keeps x at most `goal`. What is proved stays so. */
-static bool shorten_drift(evaluator *e, const fact_list *facts, const form *x, wide goal)
-{
-    wide safe = e->step && e->result->steps ? count_safe_steps(e, facts, x, goal) : -1;
-    if (safe < 0)
-        return false;
-    atom_of(e->a, e->step->terms[0].atom)->range.hi = safe;
-    e->result->steps = (int64_t)safe;
-    return true;
-}
-
-static wide upper_bound(session *s, const site *at, const fact_list *facts, const form *x,
-                        wide goal)
-{
-    if (!x || x->range.hi <= goal)
-        return x ? x->range.hi : CONSTANT_LIMIT;
-    query *q = find_query(s, at, x);
-    goal -= x->constant;
-    if (q->bound > goal && goal > q->missed_goal) {
-        wide found = solve_upper(s->e.a, facts, x, goal + x->constant) - x->constant;
-        if (found > goal && shorten_drift(&s->e, facts, x, goal + x->constant))
-            found = goal;
-        q->bound = MIN(q->bound, found);
-        q->missed_goal = found > goal ? goal : q->missed_goal;
-    }
-    return q->bound + x->constant;
-}
-
-/* The bytes from the address to the end of the access. */
-static const form *evaluate_extent(evaluator *e, const site *at)
-{
-    if (at->extent == EXTENT_BOX)
-        return evaluate_argument(e, at->map_offset_bytes, TENSOR_MAP_BYTES);
-    const form *width = form_constant(e->a, at->width_bytes);
-    const ssa_value *v = at->size ? ssa_of(&e->routine->ssa, at->size) : NULL;
-    if (!at->size || (at->extent == EXTENT_OPERAND && at->width_bytes) ||
-        (v && v->reg->type == TY_PRED))
-        return width;
-    const form *size = wrap_to_type(e, evaluate_operand(e, at->size, 32), 32, false, at->block);
-    if (at->extent == EXTENT_OPERAND)
-        return size;
-    const form *skipped = form_scale(e->a, size, (wide)(at->rows - 1) * at->element_bits);
-    return form_add(e->a, form_quotient(e->a, form_offset(e->a, skipped, 7), 8), width);
-}
-
-/* What is known when the access happens. */
-static const fact_list *facts_of_site(evaluator *e, const site *at)
-{
-    const fact_list *facts = facts_within(e, at->block);
-    if (at->instr->guard.kind)
-        facts = facts_add(e->a, facts, evaluate_predicate(e, &at->instr->guard, true));
-    return facts;
-}
-
-static ptx_space space_of_root(const root *r)
-{
-    return r->symbol ? variable_space(r->symbol) : SPACE_GLOBAL;
-}
-
-/* The bytes that an access may use, and what each step of the launch adds to them. */
 typedef struct {
-    reach bytes, drift;
-} allowance;
+    bool is_wanted;    /* it, or a function below it, has sites that are not proved */
+    bool is_abandoned; /* one of its calls was not followed */
+} routine_state;
 
-static bool room_of_root(const evaluator *e, const root *r, allowance *room)
+/* The proofs for single calls. What they need is the most that any of them needs. */
+typedef struct {
+    const program *program;
+    routine_state *routines;
+    site_needs *needs;
+    uint8_t *doubts;
+    unsigned calls_left;
+} call_tree;
+
+static void start_routine(evaluator *e, const routine *r)
 {
-    if (r->kind != ROOT_ARGUMENT) {
-        *room = (allowance){{0, (int64_t)r->size_bytes}};
-        if (!r->size_bytes && r->symbol->space == SPACE_SHARED && e->launch)
-            *room = (allowance){{0, e->launch->shared_bytes}, {0, e->launch->shared_drift}};
-        return true;
+    arena *mem = e->a->mem;
+    e->routine = r;
+    e->values = ARENA_ARRAY(mem, value_memo, r->ssa.values.count);
+    e->trial_values = r->cfg.loops.count ? ARENA_ARRAY(mem, value_memo, r->ssa.values.count) : NULL;
+    e->blocks = ARENA_ARRAY(mem, block_memo, r->cfg.blocks.count);
+    e->loops = ARENA_ARRAY(mem, loop_memo, r->cfg.loops.count);
+    e->bases = ARENA_ARRAY(mem, const form *, r->roots.all.count);
+    e->a->work_left -= (int64_t)r->ssa.values.count;
+}
+
+static bool find_wanted(call_tree *tree, const proof *so_far)
+{
+    const program *p = tree->program;
+    bool any = false;
+    for (size_t i = 0; i < p->routines.count; i++) {
+        VEC_EACH (at, p->routines.at[i]->sites)
+            tree->routines[i].is_wanted |=
+                so_far->needs[at->id] && !p->routines.at[i]->f->is_kernel;
+        any |= tree->routines[i].is_wanted;
     }
-    int index = e->launch ? find_input(e->prover, r->offset_bytes, 8) : -1;
-    if (index < 0)
-        return false;
-    const proof_input *input = &e->launch->inputs[index];
-    e->result->uses[index].was_read = true;
-    *room = (allowance){input->room, input->room_drift};
-    return input->is_pointer;
-}
-
-static reach least_reach(reach a, reach b)
-{
-    return (reach){MIN(a.before, b.before), MIN(a.after, b.after)};
-}
-
-/* The room that every root has, if they all lie in a space that the site can reach. */
-static doubt common_room(const evaluator *e, const site *at, const root_list *fixed,
-                         allowance *room)
-{
-    *room = (allowance){{INT64_MAX, INT64_MAX}, {INT64_MAX, INT64_MAX}};
-    VEC_EACH (r, *fixed) {
-        allowance own;
-        ptx_space space = space_of_root(*r);
-        if (!room_of_root(e, *r, &own))
-            return DOUBT_NO_OBJECT;
-        if (space != space_of_root(fixed->at[0]) ||
-            (at->space != SPACE_GENERIC && at->space != space &&
-             (at->space != SPACE_CLUSTER || space != SPACE_SHARED)))
-            return DOUBT_NO_ROOT;
-        *room =
-            (allowance){least_reach(room->bytes, own.bytes), least_reach(room->drift, own.drift)};
+    for (bool changed = any; changed;) {
+        changed = false;
+        for (size_t i = 0; i < p->routines.count; i++) {
+            PTX_EACH_INSTR (instr, p->routines.at[i]->f) {
+                int callee = tree->routines[i].is_wanted ? -1 : callee_of(p, instr);
+                if (callee >= 0 && tree->routines[callee].is_wanted)
+                    changed = tree->routines[i].is_wanted = true;
+            }
+        }
     }
-    return DOUBT_NONE;
+    return any;
 }
 
-static void note_reach(const evaluator *e, const root_list *fixed, interval offsets, doubt why)
+static void abandon(call_tree *tree, int index)
 {
-    VEC_EACH (r, *fixed) {
-        if ((*r)->kind != ROOT_ARGUMENT)
+    if (index < 0 || tree->routines[index].is_abandoned)
+        return;
+    tree->routines[index].is_abandoned = true;
+    PTX_EACH_INSTR (instr, tree->program->routines.at[index]->f)
+        abandon(tree, callee_of(tree->program, instr));
+}
+
+typedef struct {
+    int callee;
+    const call_frame *frame;
+} pending_call;
+
+static void follow_calls(call_tree *tree, evaluator *e, unsigned depth);
+
+static void follow_call(call_tree *tree, const evaluator *caller, pending_call call, unsigned depth)
+{
+    if (call.frame->facts && call.frame->facts->is_contradiction)
+        return;
+    if (!tree->calls_left || depth == MAX_CALL_DEPTH || caller->a->work_left <= 0) {
+        abandon(tree, call.callee);
+        return;
+    }
+    tree->calls_left--;
+    /* Nothing that is known so far changes while the callee runs. */
+    VEC_EACH (known, caller->a->atoms)
+        known->born = 0;
+    evaluator *e = arena_copy(caller->a->mem, caller, sizeof *caller);
+    e->frame = call.frame;
+    start_routine(e, tree->program->routines.at[call.callee]);
+    prove_sites(e, tree->needs, tree->doubts);
+    follow_calls(tree, e, depth + 1);
+}
+
+/* The caller is done with before a callee begins, as atoms then forget where they were born. */
+static void follow_calls(call_tree *tree, evaluator *e, unsigned depth)
+{
+    VEC(pending_call) calls = {0};
+    VEC_EACH (b, e->routine->cfg.blocks) {
+        BLOCK_EACH_INSTR (instr, *b) {
+            int callee = callee_of(tree->program, instr);
+            if (callee >= 0 && tree->routines[callee].is_wanted)
+                VEC_PUSH(e->a->mem, calls, ((pending_call){callee, describe_call(e, *b, instr)}));
+        }
+    }
+    VEC_EACH (call, calls)
+        follow_call(tree, e, *call, depth);
+}
+
+static void prove_calls(evaluator *kernel, proof *out)
+{
+    const program *p = kernel->prover->program;
+    arena *mem = kernel->a->mem;
+    call_tree tree = {p, ARENA_ARRAY(mem, routine_state, p->routines.count),
+                      ARENA_ARRAY(mem, site_needs, p->site_count),
+                      ARENA_ARRAY(mem, uint8_t, p->site_count), MAX_CALLS};
+    if (!find_wanted(&tree, out))
+        return;
+    follow_calls(&tree, kernel, 0);
+    for (size_t i = 0; i < p->routines.count; i++) {
+        if (p->routines.at[i] == kernel->routine || tree.routines[i].is_abandoned)
             continue;
-        input_use *use = &e->result->uses[find_input(e->prover, (*r)->offset_bytes, 8)];
-        use->was_too_small |= why == DOUBT_RANGE;
-        if (why == DOUBT_NONE)
-            use->reached = (reach){(int64_t)MAX(use->reached.before, -offsets.lo),
-                                   (int64_t)MAX(use->reached.after, offsets.hi)};
+        VEC_EACH (at, p->routines.at[i]->sites) {
+            out->needs[at->id] &= tree.needs[at->id];
+            out->doubts[at->id] = out->needs[at->id] ? tree.doubts[at->id] : DOUBT_NONE;
+        }
     }
-}
-
-static doubt doubt_about(const evaluator *e, const form *offset)
-{
-    atom parts = {0};
-    atom_inherit(e->a, &parts, offset);
-    return e->a->work_left <= 0       ? DOUBT_EFFORT
-           : parts.is_data || !offset ? DOUBT_DATA
-                                      : DOUBT_RANGE;
-}
-
-static doubt prove_bounds(session *s, const site *at, const fact_list *facts, const form *address)
-{
-    evaluator *e = &s->e;
-    root_list fixed = {0};
-    allowance room;
-    if (!at->root)
-        return DOUBT_NO_ROOT;
-    if (!collect_fixed_roots(e, at->root, &fixed) || !fixed.count)
-        return DOUBT_LOADED_POINTER;
-    doubt why = common_room(e, at, &fixed, &room);
-    if (why)
-        return why;
-    const form *offset = form_subtract(e->a, address, base_of_root(e, at->root));
-    if (at->space == SPACE_GENERIC)
-        offset = form_subtract(e->a, offset, window_of_space(e, space_of_root(fixed.at[0])));
-    const form *end = form_add(e->a, offset, evaluate_extent(e, at));
-    const form *above = add_drift(e, end, -room.drift.after);
-    const form *below = add_drift(e, form_scale(e->a, offset, -1), -room.drift.before);
-    interval offsets = {-CONSTANT_LIMIT, upper_bound(s, at, facts, above, room.bytes.after)};
-    if (offsets.hi <= room.bytes.after)
-        offsets.lo = -upper_bound(s, at, facts, below, room.bytes.before);
-    why = -offsets.lo <= room.bytes.before ? DOUBT_NONE : doubt_about(e, offset);
-    note_reach(e, &fixed, offsets, why);
-    return why;
-}
-
-static site_needs prove_site(session *s, const site *at, uint8_t *why)
-{
-    evaluator *e = &s->e;
-    const fact_list *facts = facts_of_site(e, at);
-    if (facts && facts->is_contradiction)
-        return 0;
-    if (at->extent == EXTENT_UNKNOWN || at->extent == EXTENT_MATRIX) {
-        *why = at->extent == EXTENT_MATRIX ? DOUBT_DATA : DOUBT_INSTRUCTION;
-        return NEEDS_ALL;
-    }
-    const ptx_operand *base = &at->address->items[0];
-    unsigned bits = base->kind == OPND_REG ? MIN(ptx_type_bits(base->symbol->type), 64) : 64;
-    const form *address = form_offset(e->a, evaluate_operand(e, base, bits), at->address->value);
-    doubt of_bounds = prove_bounds(s, at, facts, address);
-    bool is_aligned = at->align_bytes == 1 || form_is_multiple(address, at->align_bytes);
-    *why = of_bounds || is_aligned ? of_bounds : DOUBT_ALIGNMENT;
-    return (of_bounds ? NEEDS_BOUNDS : 0) | (is_aligned ? 0 : NEEDS_ALIGNMENT);
 }
 
 static void prove_routine(const prover *p, const routine *r, const proof_launch *launch, proof *out)
 {
-    arena *mem = arena_create();
+    bool has_callees =
+        launch && r->f->is_kernel && p->knows_all_calls && p->program->routines.count > 1;
+    if (!r->sites.count && !has_callees)
+        return;
     int64_t budget = WORK_PER_PROOF + WORK_PER_SITE * (int64_t)r->sites.count;
-    algebra a = {.mem = mem, .work_left = budget};
-    session *s = ARENA_NEW(mem, session);
-    s->e = (evaluator){.a = &a,
-                       .prover = p,
-                       .launch = launch,
-                       .result = out,
-                       .routine = r,
-                       .values = ARENA_ARRAY(mem, value_memo, r->ssa.values.count),
-                       .trial_values = ARENA_ARRAY(mem, value_memo, r->ssa.values.count),
-                       .blocks = ARENA_ARRAY(mem, block_memo, r->cfg.blocks.count),
-                       .loops = ARENA_ARRAY(mem, loop_memo, r->cfg.loops.count),
-                       .inputs = ARENA_ARRAY(mem, const form *, GRID_INPUTS + p->slots.count),
-                       .bases = ARENA_ARRAY(mem, const form *, r->roots.all.count)};
-    VEC_EACH (at, r->sites) {
-        out->needs[at->id] = prove_site(s, at, &out->doubts[at->id]);
-        out->unproved_count += out->needs[at->id] != 0;
-    }
-    out->work += budget - a.work_left + (int64_t)r->ssa.values.count;
-    arena_destroy(mem);
+    if (launch && launch->work_limit)
+        budget = MIN(budget, launch->work_limit - out->work);
+    algebra a = {.mem = arena_create(), .work_left = budget};
+    evaluator e = {.a = &a,
+                   .prover = p,
+                   .launch = launch,
+                   .result = out,
+                   .inputs = ARENA_ARRAY(a.mem, const form *, GRID_INPUTS + p->slots.count)};
+    start_routine(&e, r);
+    prove_sites(&e, out->needs, out->doubts);
+    if (has_callees)
+        prove_calls(&e, out);
+    out->work += budget - a.work_left;
+    free(a.tableau);
+    arena_destroy(a.mem);
 }
 
 void prove(const prover *p, const proof_launch *launch, proof *out)
@@ -300,8 +200,13 @@ void prove(const prover *p, const proof_launch *launch, proof *out)
                    .uses = heap_alloc((GRID_INPUTS + p->slots.count) * sizeof(input_use)),
                    .steps = launch ? launch->steps : 0};
     VEC_EACH (r, p->program->routines)
-        if ((*r)->sites.count)
+        if (!(*r)->f->is_kernel)
+            prove_routine(p, *r, p->has_children ? NULL : launch, out);
+    VEC_EACH (r, p->program->routines)
+        if ((*r)->f->is_kernel)
             prove_routine(p, *r, (*r)->f->is_child ? NULL : launch, out);
+    for (uint32_t i = 0; i < p->program->site_count; i++)
+        out->unproved_count += out->needs[i] != 0;
 }
 
 void proof_free(proof *result)

@@ -4,8 +4,7 @@
 
 #include "analysis/program.h"
 
-/* An integer that the kernel reads from its arguments; or a tensor map, which stands for the bytes
- * in its box. */
+/* An integer that the kernel reads from its arguments. */
 typedef struct {
     uint32_t offset_bytes, width_bytes;
     bool may_point; /* it has eight bytes, and might be a root */
@@ -14,6 +13,8 @@ typedef struct {
 typedef struct {
     const program *program;
     VEC(argument_slot) slots;
+    bool has_children; /* kernels that the device launches, with shapes of their own */
+    bool knows_all_calls;
 } prover;
 
 prover *prover_create(const program *p);
@@ -47,6 +48,7 @@ typedef struct {
     uint32_t block[3];
     uint32_t shared_bytes;
     int64_t shared_drift, steps;
+    int64_t work_limit; /* or 0, for the usual one */
 } proof_launch;
 
 typedef enum {

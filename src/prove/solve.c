@@ -4,6 +4,7 @@
 #include "prove/system.h"
 
 enum { MAX_FACTS = 128, MAX_OPEN = 32, MAX_SPLIT_DEPTH = 14, MAX_CASES = 600, MAX_INDIRECTION = 2 };
+enum { WORK_PER_BOUND = 60000, WORK_PER_GLANCE = 20000 };
 
 typedef struct {
     linear_system system;
@@ -20,6 +21,7 @@ typedef struct {
     wide goal;
     const cond *facts[MAX_FACTS];
     unsigned fact_count, cases_left;
+    int64_t work_floor; /* no case is split once the work left falls to this */
 } search;
 
 const fact_list *facts_add(algebra *a, const fact_list *rest, const cond *fact)
@@ -172,10 +174,37 @@ static bool refutes_excess(const search *q, const branch *b)
     branch *other = heap_resize(NULL, sizeof *other);
     *other = *b;
     assume(q, other, cond_nonnegative(q->a, form_offset(q->a, q->objective, -q->goal - 1)));
-    bool is_refuted =
-        !settle(q, other) || system_maximise(q->a, &other->system, q->objective) <= q->goal;
+    bool is_refuted = !settle(q, other) ||
+                      system_maximise(q->a, &other->system, q->objective, q->goal) <= q->goal;
     free(other);
     return is_refuted;
+}
+
+static bool cond_holds_atom(const cond *c, atom_id id)
+{
+    if (c->left)
+        return cond_holds_atom(c->left, id) || cond_holds_atom(c->right, id);
+    return c->form && form_factor(c->form, id);
+}
+
+/* Whether loaded data that no fact speaks of is enough to miss the goal. Only dead code could then
+ * be proved, which is not worth a search. */
+static bool is_hopeless(const search *q, const branch *b)
+{
+    const linear_system *s = &b->system;
+    wide spread = 0;
+    for (const form_term *t = q->objective->terms; t < q->objective->terms + q->objective->count;
+         t++) {
+        const atom *part = atom_of(q->a, t->atom);
+        bool is_free = part->is_data && part->kind == ATOM_PLAIN && !part->facts;
+        for (unsigned i = 0; is_free && i < s->row_count; i++)
+            is_free = !form_factor(s->rows[i], t->atom);
+        for (unsigned i = 0; is_free && i < b->open_count; i++)
+            is_free = !cond_holds_atom(b->open[i], t->atom);
+        if (is_free)
+            spread += wide_abs(t->factor) * (part->range.hi - part->range.lo);
+    }
+    return spread && system_range(q->a, s, q->objective).lo + spread > q->goal;
 }
 
 static wide bound_branch(search *q, branch *b, unsigned depth);
@@ -207,9 +236,11 @@ static wide bound_branch(search *q, branch *b, unsigned depth)
     if (!settle(q, b))
         return IMPOSSIBLE;
     wide bound = system_range(q->a, &b->system, q->objective).hi;
+    if (bound > q->goal && q->cases_left && is_hopeless(q, b))
+        return assume_related(q, b, MAX_INDIRECTION) ? bound_branch(q, b, depth) : bound;
     if (bound > q->goal && b->system.row_count)
-        bound = system_maximise(q->a, &b->system, q->objective);
-    if (bound <= q->goal || !q->cases_left || q->a->work_left <= 0)
+        bound = system_maximise(q->a, &b->system, q->objective, q->goal);
+    if (bound <= q->goal || !q->cases_left || q->a->work_left <= q->work_floor)
         return bound;
     q->cases_left--;
     if (!b->open_count && assume_related(q, b, MAX_INDIRECTION))
@@ -240,10 +271,19 @@ static wide run_search(search *q, const fact_list *facts)
     return MIN(known, found);
 }
 
+static wide solve_for(algebra *a, const fact_list *facts, const form *x, wide goal, int64_t work)
+{
+    search q = {.a = a,
+                .objective = x,
+                .goal = goal,
+                .cases_left = MAX_CASES,
+                .work_floor = MAX(a->work_left - work, 0)};
+    return run_search(&q, facts);
+}
+
 wide solve_upper(algebra *a, const fact_list *facts, const form *x, wide goal)
 {
-    search q = {.a = a, .objective = x, .goal = goal, .cases_left = MAX_CASES};
-    return run_search(&q, facts);
+    return solve_for(a, facts, x, goal, WORK_PER_BOUND);
 }
 
 interval solve_range(algebra *a, const fact_list *facts, const form *x)
@@ -256,6 +296,6 @@ interval solve_range(algebra *a, const fact_list *facts, const form *x)
 
 bool solve_within(algebra *a, const fact_list *facts, const form *x, interval goal)
 {
-    return solve_upper(a, facts, x, goal.hi) <= goal.hi &&
-           solve_upper(a, facts, form_scale(a, x, -1), -goal.lo) <= -goal.lo;
+    return solve_for(a, facts, x, goal.hi, WORK_PER_GLANCE) <= goal.hi &&
+           solve_for(a, facts, form_scale(a, x, -1), -goal.lo, WORK_PER_GLANCE) <= -goal.lo;
 }

@@ -18,6 +18,7 @@ wide solve_upper(algebra *a, const fact_list *facts, const form *x, wide goal);
 /* The best range that the facts give without splitting cases. */
 interval solve_range(algebra *a, const fact_list *facts, const form *x);
 
+/* It tries less hard than solve_upper: it serves to keep forms simple, and may fail. */
 bool solve_within(algebra *a, const fact_list *facts, const form *x, interval goal);
 
 #endif

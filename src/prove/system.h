@@ -31,7 +31,8 @@ interval system_range(const algebra *a, const linear_system *s, const form *x);
 /* Narrows the ranges by the rows. False if there is no solution. */
 bool system_propagate(algebra *a, linear_system *s);
 
-/* An upper bound of x, whose atoms the system has, by Fourier-Motzkin elimination. */
-wide system_maximise(algebra *a, const linear_system *s, const form *x);
+/* An upper bound of x, whose atoms the system has, by Fourier-Motzkin elimination. It stops
+ * improving the bound once that is at most `goal`. */
+wide system_maximise(algebra *a, const linear_system *s, const form *x, wide goal);
 
 #endif

@@ -29,6 +29,24 @@ static const form *wrap_by_cases(evaluator *e, const form *x, interval type, int
     return form_choice(e->a, cases, count, form_birth(e->a, x));
 }
 
+/* In `x - d * (u / d)`, where u is x wrapped, the remainder shows only once x is wrapped alike. */
+static const form *wrap_like_dividend(evaluator *e, const form *x, unsigned bits)
+{
+    for (uint32_t i = x->count; i--;) {
+        const form_term *t = &x->terms[i];
+        atom q = *atom_of(e->a, t->atom);
+        if (q.kind != ATOM_QUOTIENT || t->factor % q.divisor)
+            continue;
+        const form *rest = form_combine(e->a, x, t->factor / q.divisor, q.dividend);
+        const form *alike =
+            form_combine(e->a, x, -POW2(bits), form_multiples(e->a, rest, POW2(bits)));
+        interval range = alike ? form_static_range(e->a, alike) : x->range;
+        if (alike && range.hi - range.lo < MIN(x->range.hi - x->range.lo, POW2(bits)))
+            return form_narrow(e->a, alike, range);
+    }
+    return x;
+}
+
 const form *wrap_to_type(evaluator *e, const form *x, unsigned bits, bool is_signed,
                          const block *where)
 {
@@ -37,6 +55,8 @@ const form *wrap_to_type(evaluator *e, const form *x, unsigned bits, bool is_sig
         x = form_narrow(e->a, x, form_static_range(e->a, x));
     if (!x)
         return unknown_value(e, type, where);
+    if (!interval_within(x->range, type))
+        x = wrap_like_dividend(e, x, bits);
     interval periods = {(x->range.lo - type.lo) >> bits, (x->range.hi - type.lo) >> bits};
     const form *wrapped;
     if (periods.lo == periods.hi)

@@ -9,10 +9,12 @@
 /* Work is in units of about ten nanoseconds. */
 enum {
     MAX_VERDICTS = 64,
-    INITIAL_CREDIT = 2000000,
+    INITIAL_CREDIT = 5000000,
     MAX_DEBT = 500000, /* for rough verdicts alone */
     CREDIT_PER_LAUNCH = 300,
     THREADS_PER_CREDIT = 1000,
+    WORK_PER_GUESS = 20000, /* and so many times what one launch takes: */
+    GUESS_WORK_RATIO = 8,
     MAX_PAUSE_BITS = 8,
 };
 
@@ -29,7 +31,7 @@ struct verdict_memory {
     verdict *rough;       /* for when the credit is spent; or NULL */
     verdict *last_resort; /* holds for every launch */
 
-    int64_t credit;
+    int64_t credit, work_alone;
     forecast *forecast;
     patience guesses[GUESS_ROUGH];
 };
@@ -156,6 +158,7 @@ static bool expose_related_pointers(const verdict_memory *memory, const proof *f
 static verdict *prove_alone(verdict_memory *memory, const proof_launch *launch)
 {
     verdict *v = attempt(memory, new_verdict(memory, launch));
+    memory->work_alone = v->proof.work;
     if (!v->proof.unproved_count)
         return v;
     verdict *exact = new_verdict(memory, launch);
@@ -173,6 +176,9 @@ static verdict *prove_guess(verdict_memory *memory, guess_kind kind, const proof
     for (size_t i = 0; i < memory->input_count; i++)
         v->launches.inputs[i].is_exact =
             latest->launches.inputs[i].is_exact && launch->inputs[i].is_pointer;
+    unsigned failures = kind < GUESS_ROUGH ? memory->guesses[kind].failures : 0;
+    v->launches.work_limit = (WORK_PER_GUESS + GUESS_WORK_RATIO * memory->work_alone)
+                             << MIN(failures, 2);
     if (forecast_guess(memory->forecast, kind, latest->proof.uses, &v->launches))
         return attempt(memory, v);
     discard(v);

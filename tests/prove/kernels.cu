@@ -80,3 +80,89 @@ KERNEL(overflowing)
     if (i < 100)
         a[i] = 1;
 }
+
+KERNEL(unrolled_grid_stride)
+{
+#pragma unroll 4
+    for (int i = INDEX; i < n; i += 2 * 64)
+        a[i] += 1;
+}
+
+KERNEL(packed_triangle)
+{
+    int row = INDEX;
+    for (int k = 0; row < n && k <= min(row, m); k++)
+        a[row * (row + 1) / 2 + k] += 1;
+}
+
+KERNEL(neighbours)
+{
+    int i = INDEX, x = i % m, y = i / m;
+    if (i < n * m && x - 1 >= 0 && y - 1 >= 0)
+        a[i] = a[i - m - 1];
+}
+
+KERNEL(bisection)
+{
+    int lo = 0, hi = n;
+    while (lo < hi) {
+        int middle = (lo + hi) / 2;
+        if (a[middle] < m)
+            lo = middle + 1;
+        else
+            hi = middle;
+    }
+    a[0] = lo;
+}
+
+KERNEL(compaction)
+{
+    int count = 0;
+    for (int i = 0; i < n; i++)
+        if (clock() & 1)
+            a[count++] = i;
+}
+
+KERNEL(hashed)
+{
+    a[(unsigned)a[0] % 200] = 1;
+}
+
+KERNEL(rounded_up)
+{
+    a[(int)ceil(n / 8.0)] = 1;
+}
+
+KERNEL(sine)
+{
+    a[0] = sinf(a[0]) + sin((double)a[1]);
+}
+
+__device__ __noinline__ void fill(int *row, int count)
+{
+    for (int i = 0; i < count; i++)
+        row[i] = i;
+}
+
+KERNEL(two_calls)
+{
+    fill(a, 3);
+    if (INDEX < n)
+        fill(a + INDEX * m, m);
+    fill(a + 1, 2);
+}
+
+__device__ __noinline__ int descend(int *at, int depth)
+{
+    return depth ? descend(at + 1, depth - 1) ^ *at : 0;
+}
+
+KERNEL(recursive)
+{
+    a[0] = descend(a, n);
+}
+
+KERNEL(trailing)
+{
+    a[n + INDEX] = 1;
+}

@@ -75,11 +75,24 @@ static void bounds_are_exact_to_the_byte(void **state)
 {
     (void)state;
     static const call calls[] = {
-        {"guarded", 2, 100, 0, 4 * 100},           {"unguarded", 3, 0, 0, 4 * 3 * THREADS},
-        {"grid_stride", 2, 100001, 0, 4 * 100001}, {"unrolled_rows", 2, 100, 39, 4 * 100 * 39},
-        {"triangular", 2, 99, 0, 4 * 99 * 99},     {"clamped_stencil", 2, 100, 0, 4 * 100},
-        {"transposed", 4, 13, 17, 4 * 13 * 17},    {"halving", 5, 0, 0, 4 * 5 * THREADS},
+        {"guarded", 2, 100, 0, 4 * 100},
+        {"unguarded", 3, 0, 0, 4 * 3 * THREADS},
+        {"grid_stride", 2, 100001, 0, 4 * 100001},
+        {"unrolled_rows", 2, 100, 39, 4 * 100 * 39},
+        {"triangular", 2, 99, 0, 4 * 99 * 99},
+        {"clamped_stencil", 2, 100, 0, 4 * 100},
+        {"transposed", 4, 13, 17, 4 * 13 * 17},
+        {"halving", 5, 0, 0, 4 * 5 * THREADS},
         {"loaded_byte", 1, 0, 0, 4 * 256},
+        {"unrolled_grid_stride", 2, 100001, 0, 4 * 100001},
+
+        {"neighbours", 4, 13, 17, 4 * 13 * 17},
+        {"bisection", 1, 1000, 5, 4 * 1000},
+        {"compaction", 1, 39, 0, 4 * 39},
+        {"hashed", 1, 0, 0, 4 * 200},
+        {"rounded_up", 1, 81, 0, 4 * 12},
+        {"sine", 1, 0, 0, 4 * 2},
+        {"two_calls", 2, 100, 39, 4 * 100 * 39},
     };
     for (size_t i = 0; i < COUNT_OF(calls); i++) {
         call c = calls[i];
@@ -105,6 +118,14 @@ static void an_access_that_never_runs_needs_no_object(void **state)
 {
     (void)state;
     assert_int_equal(doubt_about((call){"guarded", 2, 0, 0, 0}), DOUBT_NONE);
+}
+
+static void a_function_is_proved_only_if_all_its_calls_are(void **state)
+{
+    (void)state;
+    assert_int_equal(doubt_about((call){"two_calls", 1, 0, 0, 12}), DOUBT_NONE);
+    assert_int_equal(doubt_about((call){"two_calls", 1, 0, 0, 11}), DOUBT_RANGE);
+    assert_int_not_equal(doubt_about((call){"recursive", 1, 1000, 0, 4 * 999}), DOUBT_NONE);
 }
 
 static void an_index_that_wraps_past_its_guard_is_not_proved(void **state)
@@ -153,6 +174,39 @@ static void a_growing_argument_needs_few_proofs(void **state)
     verdicts_destroy(memory);
 }
 
+static void inputs_that_change_together_need_few_proofs(void **state)
+{
+    (void)state;
+    enum { BLOCKS = 1000, SIZE_BYTES = 4 * BLOCKS * THREADS };
+    const prover *p = prover_for("trailing");
+    verdict_memory *memory = verdicts_create(p);
+    unsigned proofs = 0;
+    for (int done = 0; done < BLOCKS; done++) {
+        call c = {NULL, BLOCKS - done, done * THREADS, 0, SIZE_BYTES};
+        assert_true(is_proved(memory, p, c, &proofs));
+    }
+    assert_in_range(proofs, 1, 3);
+    assert_false(
+        is_proved(memory, p, (call){NULL, BLOCKS - 4, 5 * THREADS, 0, SIZE_BYTES}, &proofs));
+    assert_false(is_proved(memory, p, (call){NULL, 1, BLOCKS * THREADS, 0, SIZE_BYTES}, &proofs));
+    verdicts_destroy(memory);
+}
+
+static void a_size_that_follows_its_buffer_needs_few_proofs(void **state)
+{
+    (void)state;
+    const prover *p = prover_for("grid_stride");
+    verdict_memory *memory = verdicts_create(p);
+    unsigned proofs = 0;
+    for (int i = 1; i < 1000; i++) {
+        int n = 1000 + i * i * 37 % 9973;
+        assert_true(is_proved(memory, p, (call){NULL, 2, n, 0, 4L * n}, &proofs));
+    }
+    assert_in_range(proofs, 1, 20);
+    assert_false(is_proved(memory, p, (call){NULL, 2, 5000, 0, 4 * 5000 - 1}, &proofs));
+    verdicts_destroy(memory);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -162,6 +216,9 @@ int main(void)
         cmocka_unit_test(an_index_that_wraps_past_its_guard_is_not_proved),
         cmocka_unit_test(a_verdict_serves_larger_buffers_but_no_smaller),
         cmocka_unit_test(a_growing_argument_needs_few_proofs),
+        cmocka_unit_test(inputs_that_change_together_need_few_proofs),
+        cmocka_unit_test(a_size_that_follows_its_buffer_needs_few_proofs),
+        cmocka_unit_test(a_function_is_proved_only_if_all_its_calls_are),
     };
     mem = arena_create();
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

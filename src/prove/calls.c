@@ -1,0 +1,120 @@
+/* Matches the stores before a call with the callee's loads of its parameters. */
+#include "prove/calls.h"
+
+int callee_of(const program *p, const ptx_instr *instr)
+{
+    if (ptx_opcode(instr) != OP_CALL || instr->operands[CALL_CALLEE].kind != OPND_SYMBOL)
+        return -1;
+    VEC_EACH (r, p->routines)
+        if ((*r)->f->symbol == instr->operands[CALL_CALLEE].symbol)
+            return (int)(r - p->routines.at);
+    return -1;
+}
+
+static bool is_parameter_access(const ptx_instr *instr, ptx_op op)
+{
+    return ptx_opcode(instr) == op && instr->name->spaces[0] == SPACE_PARAM &&
+           instr->operand_count == 2 && instr->operands[op == OP_LD].kind == OPND_ADDRESS;
+}
+
+typedef struct {
+    const ptx_symbol *parameter;
+    bool is_named;
+} parameter_search;
+
+static void note_name(ptx_operand *leaf, ptx_role role, void *context)
+{
+    parameter_search *search = context;
+    (void)role;
+    search->is_named |= leaf->symbol == search->parameter;
+}
+
+/* A function that takes a parameter's address may write it. */
+static bool is_only_loaded(const ptx_function *f, const ptx_symbol *parameter)
+{
+    parameter_search search = {parameter};
+    PTX_EACH_INSTR (instr, f)
+        if (!is_parameter_access(instr, OP_LD))
+            ptx_visit_operands(instr, note_name, &search);
+    return !search.is_named;
+}
+
+static const ptx_symbol *parameter_for(const ptx_instr *call, const ptx_symbol *argument)
+{
+    const ptx_function *callee = call->operands[CALL_CALLEE].symbol->function;
+    const ptx_operand *arguments = &call->operands[CALL_ARGUMENTS];
+    for (uint32_t i = 0; i < MIN(arguments->count, callee->params.count); i++)
+        if (arguments->items[i].symbol == argument)
+            return is_only_loaded(callee, callee->params.at[i]) ? callee->params.at[i] : NULL;
+    return NULL;
+}
+
+static const passed_value *find_overlap(const call_frame *frame, const passed_value *bytes)
+{
+    VEC_EACH (other, frame->values)
+        if (other->parameter == bytes->parameter &&
+            other->offset_bytes < bytes->offset_bytes + bytes->width_bytes &&
+            bytes->offset_bytes < other->offset_bytes + other->width_bytes)
+            return other;
+    return NULL;
+}
+
+static void evaluate_passed(evaluator *e, const ptx_operand *x, passed_value *out)
+{
+    const root *r = root_of_operand(&e->routine->roots, x);
+    out->value = evaluate_operand(e, x, 8 * out->width_bytes);
+    if (r && collect_fixed_roots(e, r, &out->fixed) && out->fixed.count)
+        out->base = base_of_root(e, r);
+}
+
+/* Stores are met last first, and one that a later store overlaps has no known value. */
+static void note_store(evaluator *e, const ptx_instr *call, const ptx_instr *store,
+                       call_frame *frame)
+{
+    const ptx_operand *address = &store->operands[0], *source = &store->operands[1];
+    const ptx_symbol *parameter = parameter_for(call, address->items[0].symbol);
+    unsigned width_bytes = ptx_type_bits(store->name->types[0]) / 8;
+    for (unsigned lane = 0; parameter && lane < store->name->vector; lane++) {
+        passed_value part = {parameter, address->value + (int64_t)lane * width_bytes, width_bytes};
+        bool is_scalar = store->name->vector == 1;
+        if (!store->guard.kind && width_bytes <= 8 && !find_overlap(frame, &part) &&
+            (is_scalar || lane < source->count))
+            evaluate_passed(e, is_scalar ? source : &source->items[lane], &part);
+        VEC_PUSH(e->a->mem, frame->values, part);
+    }
+}
+
+const call_frame *describe_call(evaluator *e, const block *where, const ptx_instr *call)
+{
+    call_frame *frame = ARENA_NEW(e->a->mem, call_frame);
+    frame->facts = facts_of_instruction(e, where, call);
+    if (frame->facts && frame->facts->is_contradiction)
+        return frame;
+    for (const ptx_instr *at = call; at != where->first;) {
+        at = at->prev;
+        if (ptx_opcode(at) == OP_CALL)
+            break;
+        if (!is_parameter_access(at, OP_ST))
+            continue;
+        if (at->operands[0].items[0].kind != OPND_SYMBOL)
+            break;
+        note_store(e, call, at, frame);
+    }
+    return frame;
+}
+
+const passed_value *find_passed(const evaluator *e, const ssa_value *v)
+{
+    const ptx_instr *load = e->frame ? ssa_definition(v) : NULL;
+    if (!load || !is_parameter_access(load, OP_LD))
+        return NULL;
+    const ptx_operand *address = &load->operands[1];
+    unsigned width_bytes = ptx_type_bits(load->name->types[0]) / 8;
+    passed_value wanted = {address->items[0].symbol,
+                           address->value + (int64_t)v->lane * width_bytes, width_bytes};
+    const passed_value *found = find_overlap(e->frame, &wanted);
+    return found && found->value && found->offset_bytes == wanted.offset_bytes &&
+                   found->width_bytes >= width_bytes
+               ? found
+               : NULL;
+}

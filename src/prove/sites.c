@@ -1,0 +1,229 @@
+/* Turns each site into goals for the solver: its offset from its root stays within the room on
+ * both sides, and its address is a multiple of its alignment. */
+#include "prove/evaluator.h"
+
+enum { RECENT_QUERIES = 32, MAX_FAILURES = 3 };
+
+/* Neighbouring accesses differ by a constant, so one query answers for them all. */
+typedef struct {
+    const block *block;
+    ptx_operand guard;
+    const form *terms;
+    wide bound, missed_goal; /* both without the constant */
+} query;
+
+typedef struct {
+    evaluator *e;
+    query recent[RECENT_QUERIES];
+    unsigned query_count;
+} session;
+
+static query *find_query(session *s, const site *at, const form *x)
+{
+    ptx_operand guard = at->instr->guard;
+    for (query *q = s->recent; q < s->recent + MIN(s->query_count, RECENT_QUERIES); q++)
+        if (q->block == at->block && q->guard.ssa == guard.ssa &&
+            q->guard.negated == guard.negated && form_terms_equal(q->terms, x))
+            return q;
+    query *q = &s->recent[s->query_count++ % RECENT_QUERIES];
+    *q = (query){at->block, guard, x, CONSTANT_LIMIT, -CONSTANT_LIMIT};
+    return q;
+}
+
+/* The most steps for which x is shown to stay at most `goal`; -1 if it is not even without any. */
+static wide count_safe_steps(const evaluator *e, const fact_list *facts, const form *x, wide goal)
+{
+    algebra *a = e->a;
+    const fact_list *missed = facts_add(a, facts, cond_below(a, form_constant(a, goal), x));
+    wide unsafe = e->result->steps, safe = MIN(solve_range(a, missed, e->step).lo - 1, unsafe);
+    if (safe > 0)
+        return safe;
+    safe = -1;
+    for (wide tried = 0; safe + 1 < unsafe; tried = MIN(8 * safe + 8, (safe + unsafe) / 2)) {
+        const cond *early = cond_at_most(a, e->step, form_constant(a, tried));
+        *(solve_upper(a, facts_add(a, facts, early), x, goal) <= goal ? &safe : &unsafe) = tried;
+    }
+    return safe;
+}
+
+/* Gives up the launch's later steps, if that keeps x at most `goal`. What is proved stays so. */
+static bool shorten_drift(evaluator *e, const fact_list *facts, const form *x, wide goal)
+{
+    wide safe = e->step && e->result->steps ? count_safe_steps(e, facts, x, goal) : -1;
+    if (safe < 0)
+        return false;
+    atom_of(e->a, e->step->terms[0].atom)->range.hi = safe;
+    e->result->steps = (int64_t)safe;
+    return true;
+}
+
+/* Unrolled code asks the same of loaded data again and again, each time under another guard. */
+static bool keeps_failing(const session *s, const form *x)
+{
+    unsigned failures = 0;
+    for (const query *q = s->recent; q < s->recent + MIN(s->query_count, RECENT_QUERIES); q++)
+        failures += q->missed_goal > -CONSTANT_LIMIT && form_terms_equal(q->terms, x);
+    return failures >= MAX_FAILURES && form_is_data(s->e->a, x);
+}
+
+static wide upper_bound(session *s, const site *at, const fact_list *facts, const form *x,
+                        wide goal)
+{
+    if (!x || x->range.hi <= goal)
+        return x ? x->range.hi : CONSTANT_LIMIT;
+    if (keeps_failing(s, x))
+        return x->range.hi;
+    query *q = find_query(s, at, x);
+    goal -= x->constant;
+    if (q->bound > goal && goal > q->missed_goal) {
+        wide found = solve_upper(s->e->a, facts, x, goal + x->constant) - x->constant;
+        if (found > goal && shorten_drift(s->e, facts, x, goal + x->constant))
+            found = goal;
+        q->bound = MIN(q->bound, found);
+        q->missed_goal = found > goal ? goal : q->missed_goal;
+    }
+    return q->bound + x->constant;
+}
+
+/* The bytes from the address to the end of the access. */
+static const form *evaluate_extent(evaluator *e, const site *at)
+{
+    const form *width = form_constant(e->a, at->width_bytes);
+    const ssa_value *v = at->size ? ssa_of(&e->routine->ssa, at->size) : NULL;
+    if (!at->size || (at->extent == EXTENT_OPERAND && at->width_bytes) ||
+        (v && v->reg->type == TY_PRED))
+        return width;
+    const form *size = wrap_to_type(e, evaluate_operand(e, at->size, 32), 32, false, at->block);
+    if (at->extent == EXTENT_OPERAND)
+        return size;
+    const form *skipped = form_scale(e->a, size, (wide)(at->rows - 1) * at->element_bits);
+    return form_add(e->a, form_quotient(e->a, form_offset(e->a, skipped, 7), 8), width);
+}
+
+static ptx_space space_of_root(const root *r)
+{
+    return r->symbol ? variable_space(r->symbol) : SPACE_GLOBAL;
+}
+
+/* The bytes that an access may use, and what each step of the launch adds to them. */
+typedef struct {
+    reach bytes, drift;
+} allowance;
+
+static bool room_of_root(const evaluator *e, const root *r, allowance *room)
+{
+    if (r->kind != ROOT_ARGUMENT) {
+        *room = (allowance){{0, (int64_t)r->size_bytes}};
+        if (!r->size_bytes && r->symbol->space == SPACE_SHARED && e->launch)
+            *room = (allowance){{0, e->launch->shared_bytes}, {0, e->launch->shared_drift}};
+        return true;
+    }
+    int index = e->launch ? find_input(e->prover, r->offset_bytes, 8) : -1;
+    if (index < 0)
+        return false;
+    const proof_input *input = &e->launch->inputs[index];
+    e->result->uses[index].was_read = true;
+    *room = (allowance){input->room, input->room_drift};
+    return input->is_pointer;
+}
+
+static reach least_reach(reach a, reach b)
+{
+    return (reach){MIN(a.before, b.before), MIN(a.after, b.after)};
+}
+
+/* The room that every root has, if they all lie in a space that the site can reach. */
+static doubt common_room(const evaluator *e, const site *at, const root_list *fixed,
+                         allowance *room)
+{
+    *room = (allowance){{INT64_MAX, INT64_MAX}, {INT64_MAX, INT64_MAX}};
+    VEC_EACH (r, *fixed) {
+        allowance own;
+        ptx_space space = space_of_root(*r);
+        if (!room_of_root(e, *r, &own))
+            return DOUBT_NO_OBJECT;
+        if (space != space_of_root(fixed->at[0]) ||
+            (at->space != SPACE_GENERIC && at->space != space &&
+             (at->space != SPACE_CLUSTER || space != SPACE_SHARED)))
+            return DOUBT_NO_ROOT;
+        *room =
+            (allowance){least_reach(room->bytes, own.bytes), least_reach(room->drift, own.drift)};
+    }
+    return DOUBT_NONE;
+}
+
+static void note_reach(const evaluator *e, const root_list *fixed, interval offsets, doubt why)
+{
+    VEC_EACH (r, *fixed) {
+        if ((*r)->kind != ROOT_ARGUMENT)
+            continue;
+        input_use *use = &e->result->uses[find_input(e->prover, (*r)->offset_bytes, 8)];
+        use->was_too_small |= why == DOUBT_RANGE;
+        if (why == DOUBT_NONE)
+            use->reached = (reach){(int64_t)MAX(use->reached.before, -offsets.lo),
+                                   (int64_t)MAX(use->reached.after, offsets.hi)};
+    }
+}
+
+static doubt doubt_about(const evaluator *e, const form *offset)
+{
+    return e->a->work_left <= 0                    ? DOUBT_EFFORT
+           : !offset || form_is_data(e->a, offset) ? DOUBT_DATA
+                                                   : DOUBT_RANGE;
+}
+
+static doubt prove_bounds(session *s, const site *at, const fact_list *facts, const form *address)
+{
+    evaluator *e = s->e;
+    root_list fixed = {0};
+    allowance room;
+    if (!at->root)
+        return DOUBT_NO_ROOT;
+    if (!collect_fixed_roots(e, at->root, &fixed) || !fixed.count)
+        return DOUBT_LOADED_POINTER;
+    doubt why = common_room(e, at, &fixed, &room);
+    if (why)
+        return why;
+    const form *offset = form_subtract(e->a, address, base_of_root(e, at->root));
+    if (at->space == SPACE_GENERIC)
+        offset = form_subtract(e->a, offset, window_of_space(e, space_of_root(fixed.at[0])));
+    const form *end = form_add(e->a, offset, evaluate_extent(e, at));
+    const form *above = add_drift(e, end, -room.drift.after);
+    const form *below = add_drift(e, form_scale(e->a, offset, -1), -room.drift.before);
+    interval offsets = {-CONSTANT_LIMIT, upper_bound(s, at, facts, above, room.bytes.after)};
+    if (offsets.hi <= room.bytes.after)
+        offsets.lo = -upper_bound(s, at, facts, below, room.bytes.before);
+    why = -offsets.lo <= room.bytes.before ? DOUBT_NONE : doubt_about(e, offset);
+    note_reach(e, &fixed, offsets, why);
+    return why;
+}
+
+static site_needs prove_site(session *s, const site *at, uint8_t *why)
+{
+    evaluator *e = s->e;
+    const fact_list *facts = facts_of_instruction(e, at->block, at->instr);
+    if (facts && facts->is_contradiction)
+        return 0;
+    if (at->extent == EXTENT_UNKNOWN) {
+        *why = DOUBT_INSTRUCTION;
+        return NEEDS_ALL;
+    }
+    const ptx_operand *base = &at->address->items[0];
+    unsigned bits = base->kind == OPND_REG ? MIN(ptx_type_bits(base->symbol->type), 64) : 64;
+    const form *address = form_offset(e->a, evaluate_operand(e, base, bits), at->address->value);
+    doubt of_bounds = prove_bounds(s, at, facts, address);
+    bool is_aligned = at->align_bytes == 1 || form_is_multiple(address, at->align_bytes);
+    *why = of_bounds || is_aligned ? of_bounds : DOUBT_ALIGNMENT;
+    return (of_bounds ? NEEDS_BOUNDS : 0) | (is_aligned ? 0 : NEEDS_ALIGNMENT);
+}
+
+void prove_sites(evaluator *e, site_needs *needs, uint8_t *doubts)
+{
+    session *s = ARENA_NEW(e->a->mem, session);
+    s->e = e;
+    VEC_EACH (at, e->routine->sites) {
+        uint8_t why = DOUBT_NONE;
+        needs[at->id] |= prove_site(s, at, &why);
+        doubts[at->id] = why ? why : doubts[at->id];
+    }
+}
