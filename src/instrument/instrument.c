@@ -184,5 +184,6 @@ status instrument(program *p, const instrument_options *options, twin_layout *la
         return st;
     rewrite_program(&t, p);
     bind_variables(&t, p, variables);
+    align_dynamic_shared(&t, p);
     return print_twin(&t, p, text, d);
 }

@@ -150,6 +150,9 @@ ptx_operand *rename_results(ir_builder *b, ptx_instr *instr);
 void emit_loop_checks(rewriter *w);
 void emit_block_checks(rewriter *w, const ptx_instr *end);
 
+/* shared_layout.c */
+void align_dynamic_shared(const twin_builder *t, const program *p);
+
 /* variables.c */
 void bind_variables(twin_builder *t, const program *p, ptx_symbols variables);
 

@@ -126,7 +126,7 @@ static CUresult ask_driver(request r, size_t size_bytes, CUdeviceptr *out)
 static CUresult place(context *c, request r, const host_stack *stack, CUdeviceptr *out)
 {
     object model = {.size_bytes = r.size_bytes, .kind = r.kind, .context = c, .allocated = stack};
-    bool is_ours = r.kind == OBJECT_DEVICE && !c->has_faulted && address_space_supports(c->device);
+    bool is_ours = r.kind == OBJECT_DEVICE && !c->is_broken && address_space_supports(c->device);
     model.source = is_ours ? FROM_ARENA : FROM_DRIVER;
     CUresult result =
         is_ours ? carve_block(c->device, &model) : ask_driver(r, with_gap(r.size_bytes), out);

@@ -98,8 +98,7 @@ static binding *identify(void *handle)
     bool is_kernel_handle = DRIVER(cuFuncGetName)(&name, handle) != CUDA_SUCCESS;
     if (is_kernel_handle && DRIVER(cuKernelGetName)(&name, handle) == CUDA_SUCCESS)
         DRIVER(cuKernelGetLibrary)(&library, handle);
-    module *m = is_kernel_handle ? module_of_handle(library)
-                                 : module_of_function(handle, name);
+    module *m = is_kernel_handle ? module_of_handle(library) : module_of_function(handle, name);
     return bind(handle, m ? m : module_unseen(), name, is_kernel_handle);
 }
 

@@ -230,7 +230,8 @@ static CUresult end_primary(CUresult (*real)(CUdevice), CUdevice device, bool is
 {
     context *c = find_locked(NULL, device);
     /* A release may be one of many, and a wait would spoil a capture. */
-    if (c && (is_reset || ((c->has_unread_work || (c->heap && settings()->leak_check)) && !any_stream_is_capturing())))
+    if (c && (is_reset || ((c->has_unread_work || (c->heap && settings()->leak_check)) &&
+                           !any_stream_is_capturing())))
         before_end(c);
     CUresult result = real(device);
     after_end(result == CUDA_SUCCESS && (is_reset || !is_primary_active(device)) ? c : NULL);

@@ -31,9 +31,10 @@ typedef struct {
 
     uint64_t *reported_counts; /* by report; NULL until there is one */
     uint64_t twin_launches;
-    bool has_unread_work;      /* twins were launched since the context was last idle */
+    bool has_unread_work; /* twins were launched since the context was last idle */
     bool has_unread_counts;
-    bool has_faulted;
+    bool has_faulted; /* on a bad address */
+    bool is_broken;   /* by that or another error that lasts: it will run no more work */
     const char *last_unchecked_kernel;
     VEC(heap_entry) heap_leaks; /* as they were when last read */
 } context;

@@ -20,13 +20,13 @@ typedef struct {
 
 /* The driver's own function: DRIVER(cuMemFree_v2)(address). The linker collects the imports, and
  * they are all found at the start: dlsym takes the loader's lock, whose holder may want ours. */
-#define DRIVER(name) \
-    __extension__({ \
+#define DRIVER(name)                                                                              \
+    __extension__({                                                                               \
         __attribute__((used, section("warpsan_imports"))) static driver_import import_ = {#name}; \
-        void *found_ = import_.function; \
-        if (!found_) \
-            import_.function = found_ = driver_find(#name); \
-        (__typeof__(&(name)))found_;              \
+        void *found_ = import_.function;                                                          \
+        if (!found_)                                                                              \
+            import_.function = found_ = driver_find(#name);                                       \
+        (__typeof__(&(name)))found_;                                                              \
     })
 
 typedef struct {

@@ -118,6 +118,7 @@ static void read_node(executable *e, CUgraphNode handle, CUgraphNode known_as)
         node_set_memset(&n, &p.set);
     } else if (n.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC &&
                !DRIVER(cuGraphMemAllocNodeGetParams)(handle, &p.allocation)) {
+        objects_forget_dead(p.allocation.dptr, p.allocation.dptr + p.allocation.bytesize);
         VEC_PUSH(NULL, e->memory, (memory_range){p.allocation.dptr, p.allocation.bytesize});
     } else if (n.type == CU_GRAPH_NODE_TYPE_GRAPH &&
                !DRIVER(cuGraphChildGraphNodeGetGraph)(handle, &p.child)) {
@@ -151,11 +152,13 @@ static uint64_t hash_shape(handle_list all)
     VEC_EACH (handle, all) {
         size_t count = 0;
         DRIVER(cuGraphNodeGetDependencies)(*handle, NULL, &count);
-        if (count > all.count || (count && DRIVER(cuGraphNodeGetDependencies)(*handle, before, &count)))
+        if (count > all.count ||
+            (count && DRIVER(cuGraphNodeGetDependencies)(*handle, before, &count)))
             count = 0;
         VEC_PUSH(NULL, words, count);
         for (size_t i = 0; i < count; i++)
-            VEC_PUSH(NULL, words, (CUgraphNode *)intmap_get(&positions, (uintptr_t)before[i]) - all.at);
+            VEC_PUSH(NULL, words,
+                     (CUgraphNode *)intmap_get(&positions, (uintptr_t)before[i]) - all.at);
     }
     uint64_t hash = hash_bytes(words.at, words.count * sizeof *words.at);
     VEC_FREE(words);
@@ -181,7 +184,8 @@ void executable_read(executable *e, CUgraph graph)
             intmap_put(&disabled, (uintptr_t)n->handle, n->handle);
     executable_clear(e);
     for (size_t i = 0; i < all.count; i++)
-        read_node(e, all.at[i], shape == e->shape && i < e->handles.count ? e->handles.at[i] : NULL);
+        read_node(e, all.at[i],
+                  shape == e->shape && i < e->handles.count ? e->handles.at[i] : NULL);
     VEC_EACH (n, e->nodes)
         n->is_disabled = n->handle && intmap_get(&disabled, (uintptr_t)n->handle);
     intmap_free(&disabled);

@@ -115,7 +115,8 @@ HOOK(cuGraphExecUpdate_v2, (CUgraphExec exec, CUgraph graph, CUgraphExecUpdateRe
     return after_update(DRIVER(cuGraphExecUpdate_v2)(exec, graph, info), exec, graph);
 }
 
-HOOK(cuGraphExecUpdate, (CUgraphExec exec, CUgraph graph, CUgraphNode *culprit, CUgraphExecUpdateResult *why))
+HOOK(cuGraphExecUpdate,
+     (CUgraphExec exec, CUgraph graph, CUgraphNode *culprit, CUgraphExecUpdateResult *why))
 {
     return after_update(DRIVER(cuGraphExecUpdate)(exec, graph, culprit, why), exec, graph);
 }
@@ -164,7 +165,8 @@ static void set_old_kernel(node *n, const CUDA_KERNEL_NODE_PARAMS_v1 *old)
     node_set_kernel(n, memcpy(&p, old, sizeof *old));
 }
 
-NODE_HOOK(cuGraphExecKernelNodeSetParams, (const CUDA_KERNEL_NODE_PARAMS_v1 *p), (p), set_old_kernel(n, p))
+NODE_HOOK(cuGraphExecKernelNodeSetParams, (const CUDA_KERNEL_NODE_PARAMS_v1 *p), (p),
+          set_old_kernel(n, p))
 NODE_HOOK(cuGraphExecKernelNodeSetParams_v2, (const CUDA_KERNEL_NODE_PARAMS_v2 *p), (p),
           node_set_kernel(n, p))
 NODE_HOOK(cuGraphExecMemcpyNodeSetParams, (const CUDA_MEMCPY3D *p, CUcontext c), (p, c),

@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
     kept_graph *source;
     VEC(CUgraphNode) handles; /* of all the source's nodes, in order */
-    uint64_t shape; /* a hash of the source's edges */
+    uint64_t shape;           /* a hash of the source's edges */
     VEC(node) nodes;
     VEC(memory_range) memory;
     uint64_t judged_objects, judged_modules;

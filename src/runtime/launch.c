@@ -1,25 +1,14 @@
-/* From a launch's arguments to their objects, to a verdict, to the code that runs. */
+/* From a launch's arguments to a verdict, and on to the code that runs. */
 #include "runtime/launch.h"
 
-#include "runtime/address_space.h"
-#include "runtime/copies.h"
+#include "runtime/arguments.h"
 #include "runtime/findings.h"
 #include "runtime/order.h"
 #include "runtime/pointers.h"
 #include "runtime/tensor_maps.h"
 
 /* Alignment beyond a vector's helps no proof, and would only split verdicts. */
-enum { MAX_USEFUL_ALIGNMENT = 16, NULL_PAGE_BYTES = 1 << 16 };
-#define LOWEST_DEVICE_ADDRESS (1ULL << 32)
-#define HIGHEST_ADDRESS (1ULL << 57)
-
-typedef struct {
-    bounds bounds;
-    bool is_unchecked;
-    bool is_ordered;
-    bool is_dead_tensor;
-    bool needs_ranges; /* whether an access outside it is at fault depends on other objects */
-} argument;
+enum { MAX_USEFUL_ALIGNMENT = 16 };
 
 static VEC(launch_record) records;
 static strmap record_numbers;
@@ -91,81 +80,6 @@ static int64_t read_slot(const kernel *k, void *const *parameters, size_t index)
     return (int64_t)(bits << spare_bits) >> spare_bits;
 }
 
-static argument in_range(uint64_t pointer, uint64_t base, uint64_t size_bytes, bool is_live)
-{
-    int64_t lo = (int64_t)base, hi = (int64_t)(base + size_bytes);
-    argument a = {{is_live ? lo : hi, is_live ? hi : lo, pointer == base ? BOUNDS_FIRM : 0}};
-    a.needs_ranges = pointer != base;
-    return a;
-}
-
-static bool reaches(const object *o, uint64_t pointer)
-{
-    return o && pointer - o->base <= o->size_bytes;
-}
-
-/* Memory that no hook of ours saw. */
-static argument resolve_foreign(const context *c, uint64_t pointer)
-{
-    argument a = {.needs_ranges = true};
-    uint64_t base, size_bytes;
-    if (pointer < LOWEST_DEVICE_ADDRESS || pointer >= HIGHEST_ADDRESS ||
-        address_space_holds(pointer))
-        return a;
-    /* The driver knows the device heap only as a whole. */
-    if (driver_range_at(pointer, &base, &size_bytes))
-        return c->heap ? a : in_range(pointer, base, size_bytes, true);
-    if (!is_host_memory(pointer))
-        return a;
-    if (!allows_host_memory(c)) {
-        a.bounds.info = BOUNDS_WILD;
-        return a;
-    }
-    channel_send_note("a kernel was given plain host memory, whose bounds are not known");
-    return (argument){{NULL_PAGE_BYTES, HIGHEST_ADDRESS}, .is_unchecked = true};
-}
-
-static argument resolve(const context *c, const launch_request *request, uint64_t pointer,
-                        bool may_be_root)
-{
-    if (pointer < NULL_PAGE_BYTES)
-        return (argument){0};
-    for (size_t i = 0; i < request->graph_memory_count; i++) {
-        memory_range range = request->graph_memory[i];
-        if (pointer - range.base < range.size_bytes)
-            return in_range(pointer, range.base, range.size_bytes, true);
-    }
-    const object *o = known_object_at(pointer);
-    if (!o && !reaches(o = objects_find(pointer - 1), pointer))
-        return may_be_root ? resolve_foreign(c, pointer) : (argument){0};
-    if (!reaches(o, pointer))
-        return (argument){.needs_ranges = true};
-    argument a = in_range(pointer, o->base, o->size_bytes, o->state == STATE_LIVE);
-    a.needs_ranges |= o->source == FROM_PROGRAM;
-    a.is_ordered = o->order != NULL;
-    return a;
-}
-
-static bool is_dead_tensor(uint64_t address, object **o)
-{
-    finding_kind kind;
-    return host_access_is_faulty((host_access){address, 0, 1}, o, &kind) &&
-           kind == KIND_USE_AFTER_FREE;
-}
-
-/* Its bounds reach from 0 to the bytes in its box. */
-static argument resolve_tensor_map(const void *map)
-{
-    tensor t = tensor_of_map(map);
-    object *o;
-    argument a = {{0, t.box_bytes}, .is_unchecked = !t.box_bytes};
-    a.is_dead_tensor = is_dead_tensor(t.address, &o);
-    a.is_ordered = o && o->order;
-    if (a.is_unchecked)
-        channel_send_note("copies through a tensor map of unknown layout are not checked");
-    return a;
-}
-
 static proof_input input_of(int64_t value, const argument *a)
 {
     proof_input input = {{value, value, 1}};
@@ -202,12 +116,13 @@ static launch_plan *find_plan(const context *c, const launch_request *request, k
     for (size_t i = 0; i < count; i++) {
         if (is_tensor_map(&k->prover->slots.at[i])) {
             scratch.arguments[i] = resolve_tensor_map(slot_place(k, parameters, i));
-            launch.inputs[GRID_INPUTS + i] = input_of(scratch.arguments[i].bounds.hi, &(argument){0});
+            launch.inputs[GRID_INPUTS + i] =
+                input_of(scratch.arguments[i].bounds.hi, &(argument){0});
             continue;
         }
         int64_t value = read_slot(k, parameters, i);
         scratch.arguments[i] = k->prover->slots.at[i].may_point
-                                   ? resolve(c, request, value, k->slots[i].may_be_root)
+                                   ? resolve_pointer(c, request, value, k->slots[i].may_be_root)
                                    : (argument){0};
         launch.inputs[GRID_INPUTS + i] = input_of(value, &scratch.arguments[i]);
     }
@@ -222,7 +137,8 @@ static uint64_t find_plain_slots(const kernel *k)
     uint64_t plain = 0;
     for (size_t i = 0; i < MIN(k->prover->slots.count, 64); i++) {
         const argument *a = &scratch.arguments[i];
-        if ((a->bounds.info & BOUNDS_FIRM) && !a->needs_ranges && a->bounds.hi - a->bounds.lo <= MAX_PLAIN_BYTES)
+        if ((a->bounds.info & BOUNDS_FIRM) && !a->needs_ranges &&
+            a->bounds.hi - a->bounds.lo <= MAX_PLAIN_BYTES)
             plain |= 1ULL << i;
     }
     return plain;
@@ -242,11 +158,12 @@ static void add_bounds(launch_decision *out, const twin_entry *entry, void *cons
         for (size_t slot = 0; slot < k->prover->slots.count; slot++) {
             const argument_slot *s = &k->prover->slots.at[slot];
             const argument *a = &scratch.arguments[slot];
-            if (s->offset_bytes != entry->argument_offsets[i] || (!s->may_point && !is_tensor_map(s)))
+            if (s->offset_bytes != entry->argument_offsets[i] ||
+                (!s->may_point && !is_tensor_map(s)))
                 continue;
             passed[i].lo = a->bounds.lo;
             passed[i].hi = a->bounds.hi;
- passed[i].words = (uint32_t)(MAX(a->bounds.hi - a->bounds.lo, 0) / 4);
+            passed[i].words = (uint32_t)(MAX(a->bounds.hi - a->bounds.lo, 0) / 4);
             passed[i].info = a->bounds.info | (k->slots[slot].parameter + 1) << BOUNDS_TAG_SHIFT;
             out->needs_ranges |= a->needs_ranges;
             out->route = a->is_unchecked ? ROUTE_PARTIAL : out->route;
@@ -274,7 +191,8 @@ static bool original_accepts(const launchable *l, uint32_t threads)
 }
 
 /* Returns the parameters to launch with: a copy, if a tensor map has outlived its buffer. */
-static void **review_arguments(context *c, launch_decision *out, void **parameters, bool *is_partial)
+static void **review_arguments(context *c, launch_decision *out, void **parameters,
+                               bool *is_partial)
 {
     const kernel *k = out->kernel;
     for (size_t i = 0; i < k->prover->slots.count; i++) {
@@ -317,11 +235,11 @@ void launch_decide(context *c, const launch_request *request, launch_decision *o
     block_shape shape = {request->block[0] * request->block[1] * request->block[2],
                          request->shared_bytes, request->is_cooperative, find_plain_slots(k)};
     if (shape.threads > k->accepted_threads &&
-        (c->has_faulted || !original_accepts(l, shape.threads)))
+        (c->is_broken || !original_accepts(l, shape.threads)))
         return;
     k->accepted_threads = MAX(k->accepted_threads, shape.threads);
     twin_entry *entry;
-    const twin *t = c->has_faulted ? NULL : twin_for_launch(l, plan, c, shape, &entry);
+    const twin *t = c->is_broken ? NULL : twin_for_launch(l, plan, c, shape, &entry);
     if (!t)
         return;
     if (!stack_limit_raise(c, t->stack, entry->function)) {
@@ -349,7 +267,7 @@ static void check_use(const kernel *k, size_t index, uint64_t address, CUstream 
 }
 
 void launch_check_uses(const launch_decision *decision, const launch_request *request,
-                        CUstream stream, const host_stack *stack)
+                       CUstream stream, const host_stack *stack)
 {
     const kernel *k = decision->kernel;
     arena *mem = NULL;

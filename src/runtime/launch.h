@@ -27,8 +27,8 @@ typedef struct {
     const launch_plan *plan;
     bool needs_use_check; /* it uses stream-ordered memory, or the tensor map of a freed buffer */
 
-    CUfunction twin; /* NULL to run the original */
-    void **parameters; /* NULL for the program's own */
+    CUfunction twin;    /* NULL to run the original */
+    void **parameters;  /* NULL for the program's own */
     size_t extra_bytes; /* of the last parameter, which starts with the call_origin */
     bool needs_ranges;
     arena *mem;
@@ -39,7 +39,7 @@ void launch_decide(context *c, const launch_request *request, launch_decision *o
 void launch_set_origin(launch_decision *decision, const host_stack *stack);
 /* Without a stream, nothing is said of order. */
 void launch_check_uses(const launch_decision *decision, const launch_request *request,
-                        CUstream stream, const host_stack *stack);
+                       CUstream stream, const host_stack *stack);
 void launch_decision_free(launch_decision *decision);
 void launch_count(context *c, kernel *k, route taken);
 

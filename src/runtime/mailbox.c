@@ -92,6 +92,9 @@ void findings_collect(context *c, CUresult result)
 {
     bool is_new_fault = is_memory_fault(result) && !c->has_faulted, is_explained = false;
     c->has_faulted |= is_new_fault;
+    c->is_broken |= c->has_faulted || result == CUDA_ERROR_ASSERT ||
+                    result == CUDA_ERROR_LAUNCH_FAILED ||
+                    result == CUDA_ERROR_ILLEGAL_INSTRUCTION || result == CUDA_ERROR_INVALID_PC;
     c->has_unread_counts |= c->mail && take_news(c->mail);
     if (c->mail &&
         (c->has_unread_counts || (c->reported_counts && c->has_unread_work) || is_new_fault)) {

@@ -7,7 +7,7 @@
 #include "runtime/kernel.h"
 #include "runtime/twin.h"
 
-static intmap modules;  /* from a CUmodule or a CUlibrary; a library's CUmodules lead to it too */
+static intmap modules; /* from a CUmodule or a CUlibrary; a library's CUmodules lead to it too */
 static VEC(module *) all_modules;
 static uint64_t generation;
 

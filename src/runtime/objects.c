@@ -70,6 +70,13 @@ void objects_forget(object *o)
     free(o);
 }
 
+void objects_forget_dead(uint64_t start, uint64_t end)
+{
+    for (object *o;
+         (o = objects_find_overlap(start, end)) && o->state != STATE_LIVE && !o->is_held;)
+        objects_forget(o);
+}
+
 object *objects_add(const object *model)
 {
     assert(model->start <= model->base && model->base + model->size_bytes <= model->end);

@@ -38,6 +38,9 @@ object *objects_add(const object *model);
 void objects_mark_freed(object *o, object_state state, const host_stack *stack);
 void objects_forget(object *o);
 
+/* The range has found a use that we keep no record of. */
+void objects_forget_dead(uint64_t start, uint64_t end);
+
 /* The object whose footprint holds the address; or NULL. */
 object *objects_find(uint64_t address);
 object *objects_find_overlap(uint64_t start, uint64_t end);

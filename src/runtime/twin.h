@@ -40,6 +40,9 @@ typedef struct {
 twin *twin_for_launch(const launchable *l, launch_plan *plan, context *c, block_shape shape,
                       twin_entry **entry);
 
+/* `model` says what it is for. NULL if it cannot be made. */
+twin *twin_build(module_code *code, context *c, twin model, diag *d);
+
 /* Those of one context, which has ended; or with NULL, all. */
 void twins_unload(module_code *code, const context *ended);
 

@@ -1,0 +1,86 @@
+/* An argument may point into one of our objects, into memory that only the driver knows, or into
+ * plain host memory; or it may be a number. */
+#include "runtime/arguments.h"
+
+#include "runtime/address_space.h"
+#include "runtime/copies.h"
+#include "runtime/pointers.h"
+#include "runtime/tensor_maps.h"
+
+enum { NULL_PAGE_BYTES = 1 << 16 };
+#define LOWEST_DEVICE_ADDRESS (1ULL << 32)
+#define HIGHEST_ADDRESS (1ULL << 57)
+
+static argument in_range(uint64_t pointer, uint64_t base, uint64_t size_bytes, bool is_live)
+{
+    int64_t lo = (int64_t)base, hi = (int64_t)(base + size_bytes);
+    argument a = {{is_live ? lo : hi, is_live ? hi : lo, pointer == base ? BOUNDS_FIRM : 0}};
+    a.needs_ranges = pointer != base;
+    return a;
+}
+
+static bool reaches(const object *o, uint64_t pointer)
+{
+    return o && pointer - o->base <= o->size_bytes;
+}
+
+/* Memory that no hook of ours saw. */
+static argument resolve_foreign(const context *c, uint64_t pointer)
+{
+    argument a = {.needs_ranges = true};
+    uint64_t base, size_bytes;
+    if (pointer < LOWEST_DEVICE_ADDRESS || pointer >= HIGHEST_ADDRESS ||
+        address_space_holds(pointer))
+        return a;
+    /* The driver knows the device heap only as a whole. */
+    if (driver_range_at(pointer, &base, &size_bytes))
+        return c->heap ? a : in_range(pointer, base, size_bytes, true);
+    if (!is_host_memory(pointer))
+        return a;
+    if (!allows_host_memory(c)) {
+        a.bounds.info = BOUNDS_WILD;
+        return a;
+    }
+    channel_send_note("a kernel was given plain host memory, whose bounds are not known");
+    return (argument){{NULL_PAGE_BYTES, HIGHEST_ADDRESS}, .is_unchecked = true};
+}
+
+argument resolve_pointer(const context *c, const launch_request *request, uint64_t pointer,
+                         bool may_be_root)
+{
+    if (pointer < NULL_PAGE_BYTES)
+        return (argument){0};
+    for (size_t i = 0; i < request->graph_memory_count; i++) {
+        memory_range range = request->graph_memory[i];
+        if (pointer - range.base < range.size_bytes)
+            return in_range(pointer, range.base, range.size_bytes, true);
+    }
+    const object *o = known_object_at(pointer);
+    if (!o && !reaches(o = objects_find(pointer - 1), pointer))
+        return may_be_root ? resolve_foreign(c, pointer) : (argument){0};
+    if (!reaches(o, pointer))
+        return (argument){.needs_ranges = true};
+    argument a = in_range(pointer, o->base, o->size_bytes, o->state == STATE_LIVE);
+    a.needs_ranges |= o->source == FROM_PROGRAM;
+    a.is_ordered = o->order != NULL;
+    return a;
+}
+
+bool is_dead_tensor(uint64_t address, object **o)
+{
+    finding_kind kind;
+    return host_access_is_faulty((host_access){address, 0, 1}, o, &kind) &&
+           kind == KIND_USE_AFTER_FREE;
+}
+
+argument resolve_tensor_map(const void *map)
+{
+    tensor t = tensor_of_map(map);
+    object *o;
+    argument a = {{0, t.box_bytes}, .is_unchecked = !t.box_bytes};
+    a.is_dead_tensor = is_dead_tensor(t.address, &o);
+    a.is_ordered = o && o->order;
+    if (a.is_unchecked)
+        channel_send_note("copies through a tensor map of unknown layout are not checked");
+    return a;
+}
