@@ -25,7 +25,8 @@ def failure_of(path):
         return done.stderr if "__global__" in case.text else ""
     modules = re.split(r"^(?=\.version )", done.stdout, flags=re.M)[1:]
     for module in modules:
-        command = [ptxas, "-arch=sm_90", "-O0", "--compile-only", "-", "-o", os.devnull]
+        target = re.search(r"\.target (\w+)", module).group(1)
+        command = [ptxas, f"-arch={target}", "-O0", "--compile-only", "-", "-o", os.devnull]
         done = subprocess.run(command, input=module, capture_output=True, text=True)
         if done.returncode:
             return done.stderr

@@ -67,13 +67,13 @@ typedef struct {
 enum { CHECKSUM_LINE = MAX_ACCESSES + 1 };
 
 typedef struct {
-    const char *body, *reference_body;
+    const char *functions, *body, *reference_body;
     unsigned access_count;
 } random_kernel;
 
-random_kernel kernel_generate(arena *mem, dice *d);
+random_kernel kernel_generate(arena *mem, dice *d, bool may_call);
 
 /* A module with one kernel, named `k`. `sizes` is by object. */
-str kernel_module(arena *mem, const char *body, const int64_t *sizes);
+str kernel_module(arena *mem, const char *functions, const char *body, const int64_t *sizes);
 
 #endif

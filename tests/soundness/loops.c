@@ -210,7 +210,7 @@ void write_loop(writer *w)
     companions c = choose_companions(w);
     if (one_in(w->dice, 6))
         unroll(w, &shape, &c);
-    else if (one_in(w->dice, 12))
+    else if (!w->is_callee && one_in(w->dice, 12))
         walk_to_end(w, &shape, &c);
     else
         ROLL_AMONG(w->dice, kinds)(w, &shape);

@@ -3,7 +3,7 @@
 
 static const char *const space_names[] = {".global", ".shared", ".local", ""};
 
-static pointer new_pointer(writer *w, pointer_reach reach, bool is_input)
+pointer new_pointer(writer *w, pointer_reach reach, bool is_input)
 {
     unsigned id = w->names, bits = reach == REACH_SHARED ? 32 : 64;
     return (pointer){new_name(w, bits == 32 ? "%s" : "%a"), id, bits, reach, is_input};
@@ -71,7 +71,7 @@ pointer some_pointer_like(writer *w, pointer model)
     return model;
 }
 
-static void follow(writer *w, operand guard, pointer to, pointer from)
+void follow_pointer(writer *w, operand guard, pointer to, pointer from)
 {
     put_reference(w, "%s mov.u64 %%base%u, %%base%u;\n%s mov.u32 %%object%u, %%object%u;", guard,
                   to.id, from.id, guard, to.id, from.id);
@@ -81,7 +81,7 @@ static void follow(writer *w, operand guard, pointer to, pointer from)
 void assign_pointer(writer *w, operand guard, pointer to, pointer from)
 {
     put(w, "%s mov.u%u %s, %s;", guard, to.bits, to.reg, from.reg);
-    follow(w, guard, to, from);
+    follow_pointer(w, guard, to, from);
 }
 
 pointer copy_pointer(writer *w, pointer from)
@@ -109,7 +109,7 @@ pointer index_pointer(writer *w, pointer from)
         from.reg, bytes);
     if (one_in(w->dice, 4 * w->wildness))
         put(w, "and.b%u %s, %s, -16;", to.bits, to.reg, to.reg);
-    follow(w, "", to, from);
+    follow_pointer(w, "", to, from);
     return to;
 }
 
@@ -124,7 +124,7 @@ void select_pointer(writer *w)
         assign_pointer(w, guard, p, left);
     } else {
         put(w, "selp.b%u %s, %s, %s, %s;", p.bits, p.reg, left.reg, right.reg, condition);
-        follow(w, guard, p, left);
+        follow_pointer(w, guard, p, left);
     }
     VEC_PUSH(w->mem, w->pointers, p);
 }

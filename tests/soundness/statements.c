@@ -96,7 +96,8 @@ void write_statements(writer *w, unsigned count)
 {
     static void (*const flat[])(writer *) = {write_access, write_access, write_access,
                                              write_number, write_return, select_pointer};
-    static void (*const nested[])(writer *) = {write_if, write_join, write_loop, write_loop};
+    static void (*const nested[])(writer *) = {write_if, write_join, write_loop, write_loop,
+                                               write_calls};
     for (unsigned i = 0; i < count; i++) {
         if (w->depth < MAX_DEPTH && one_in(w->dice, 2))
             ROLL_AMONG(w->dice, nested)(w);

@@ -67,19 +67,19 @@ static void start_series(trial *t)
     fit_objects(t, FIRST_DECLARED);
 }
 
-static void start_trial(trial *t)
+static void start_trial(trial *t, bool may_call)
 {
     int64_t sizes[OBJECT_COUNT];
     for (int i = 0; i < OBJECT_COUNT; i++)
         sizes[i] = 16;
-    t->kernel = kernel_generate(t->mem, &t->dice);
+    t->kernel = kernel_generate(t->mem, &t->dice, may_call);
     t->reference =
-        bench_load(t->bench, t->mem, kernel_module(t->mem, t->kernel.reference_body, sizes));
+        bench_load(t->bench, t->mem, kernel_module(t->mem, "", t->kernel.reference_body, sizes));
     t->now = scenario_create(&t->dice);
     fit_objects(t, OBJECT_COUNT);
     for (int i = 0; i < OBJECT_COUNT; i++)
         sizes[i] = t->now.rooms[i].after;
-    t->text = kernel_module(t->mem, t->kernel.body, sizes);
+    t->text = kernel_module(t->mem, t->kernel.functions, t->kernel.body, sizes);
 }
 
 static bool is_number(uint32_t offset_bytes, const void *context)
@@ -136,12 +136,11 @@ static tally tally_of(const account *truth, unsigned line)
     return sum;
 }
 
-/* Returns how many of the sites that ran were proved. */
-static unsigned check_proof(trial *t, const char *source, const program *p, const proof *result,
-                            const account *truth)
+static unsigned check_routine(trial *t, const char *source, const routine *r, const proof *result,
+                              const account *truth)
 {
     unsigned proved = 0;
-    VEC_EACH (s, p->routines.at[0]->sites) {
+    VEC_EACH (s, r->sites) {
         tally seen = tally_of(truth, s->instr->loc->line);
         site_needs needs = result->needs[s->id];
         if (seen.outside && !(needs & NEEDS_BOUNDS))
@@ -151,6 +150,16 @@ static unsigned check_proof(trial *t, const char *source, const program *p, cons
             complain(t, "%s holds access %u to be aligned", source, s->instr->loc->line);
         proved += seen.runs && !needs;
     }
+    return proved;
+}
+
+/* Returns how many of the sites that ran were proved. */
+static unsigned check_proof(trial *t, const char *source, const program *p, const proof *result,
+                            const account *truth)
+{
+    unsigned proved = 0;
+    VEC_EACH (r, p->routines)
+        proved += check_routine(t, source, *r, result, truth);
     return proved;
 }
 
@@ -336,7 +345,7 @@ static totals try_kernels(void (*try_one)(trial *), uint64_t count)
     count = setting("SOUNDNESS_KERNELS", count);
     for (uint64_t seed = first; seed < first + count; seed++) {
         trial t = {seed, {seed << 32}, arena_create(), b, &sums};
-        start_trial(&t);
+        start_trial(&t, try_one == try_proofs);
         try_one(&t);
         bench_clear(b);
         arena_destroy(t.mem);

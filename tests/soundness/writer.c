@@ -99,17 +99,17 @@ static void declare_position(writer *w)
     remember(w, 32, "%index");
 }
 
-static const char *keep(writer *w, strbuf *text)
+const char *keep_text(writer *w, strbuf *text)
 {
     const char *kept = arena_strndup(w->mem, text->at, text->length);
     strbuf_free(text);
     return kept;
 }
 
-random_kernel kernel_generate(arena *mem, dice *d)
+random_kernel kernel_generate(arena *mem, dice *d, bool may_call)
 {
     static const unsigned wildness[] = {3, 6, 12, 40}, element_bytes[] = {1, 2, 4, 4, 4, 8, 16};
-    writer w = {.mem = mem, .dice = d};
+    writer w = {.mem = mem, .dice = d, .may_call = may_call};
     w.wildness = ROLL_AMONG(d, wildness);
     w.element_bytes = ROLL_AMONG(d, element_bytes);
     declare_reference(&w);
@@ -123,10 +123,11 @@ random_kernel kernel_generate(arena *mem, dice *d)
     put(&w, "DONE:\n.loc 1 %d 0\nred.global.add.u32 [checksum], %%hash;\nret;", CHECKSUM_LINE);
     put_reference(&w, "NO_FUEL:\nst.global.u32 [%%account+%zu], 1;\nret;",
                   offsetof(account, ran_out_of_fuel));
-    return (random_kernel){keep(&w, &w.plain), keep(&w, &w.reference), w.access_count};
+    return (random_kernel){keep_text(&w, &w.functions), keep_text(&w, &w.plain),
+                           keep_text(&w, &w.reference), w.access_count};
 }
 
-str kernel_module(arena *mem, const char *body, const int64_t *sizes)
+str kernel_module(arena *mem, const char *functions, const char *body, const int64_t *sizes)
 {
     return str_of(arena_printf(
         mem,
@@ -134,18 +135,14 @@ str kernel_module(arena *mem, const char *body, const int64_t *sizes)
         ".visible .global .align 8 .b8 account[%zu];\n"
         ".visible .global .u32 checksum;\n"
         ".global .align 16 .b8 variable[%" PRId64 "];\n"
-        ".extern .shared .align 16 .b8 dynamic[];\n"
+        ".extern .shared .align 16 .b8 dynamic[];\n%s"
         ".visible .entry k(.param .u64 b0, .param .u64 b1, .param .u64 b2, .param .u64 b3,\n"
         "    .param .u64 end, .param .u64 m,\n"
         "    .param .u32 n0, .param .u32 n1, .param .u32 n2, .param .u32 n3)\n"
         "{\n"
         ".shared .align 16 .b8 tile[%" PRId64 "];\n"
         ".local .align 16 .b8 __local_depot0[%" PRId64 "];\n"
-        ".reg .pred %%p<9999>;\n"
-        ".reg .b16 %%h<9999>;\n"
-        ".reg .b32 %%r<9999>, %%s<9999>, %%n<4>, %%hash;\n"
-        ".reg .b32 %%block, %%blocks, %%thread, %%threads, %%index, %%all;\n"
-        ".reg .b64 %%rd<9999>, %%a<9999>, %%m, %%SPL;\n"
-        "%s}\n",
-        sizeof(account), sizes[OBJECT_VARIABLE], sizes[OBJECT_SHARED], sizes[OBJECT_LOCAL], body));
+        "%s%s}\n",
+        sizeof(account), sizes[OBJECT_VARIABLE], functions, sizes[OBJECT_SHARED],
+        sizes[OBJECT_LOCAL], REGISTERS, body));
 }

@@ -21,6 +21,8 @@ typedef struct {
     arena *mem;
     dice *dice;
     strbuf plain, reference;
+    strbuf functions; /* that the plain text calls */
+    bool may_call, is_callee;
     unsigned names, access_count, depth;
     unsigned wildness; /* one choice in this many is an unusual one */
     unsigned element_bytes;
@@ -30,12 +32,19 @@ typedef struct {
     VEC(pointer) pointers;
 } writer;
 
+#define REGISTERS                                                   \
+    ".reg .pred %p<9999>;\n.reg .b16 %h<9999>;\n"                   \
+    ".reg .b32 %r<9999>, %s<9999>, %n<4>, %hash;\n"                 \
+    ".reg .b32 %block, %blocks, %thread, %threads, %index, %all;\n" \
+    ".reg .b64 %rd<9999>, %a<9999>, %m, %SPL;\n"
+
 #define PRINTS __attribute__((format(printf, 2, 3)))
 
 /* writer.c */
 PRINTS void put(writer *w, const char *format, ...);
 PRINTS void put_plain(writer *w, const char *format, ...);
 PRINTS void put_reference(writer *w, const char *format, ...);
+const char *keep_text(writer *w, strbuf *text);
 operand new_name(writer *w, const char *prefix);
 operand new_register(writer *w, unsigned bits);
 operand literal(writer *w, int64_t value);
@@ -55,6 +64,8 @@ operand new_condition(writer *w);
 unsigned some_width(writer *w);
 
 /* pointers.c */
+pointer new_pointer(writer *w, pointer_reach reach, bool is_input);
+void follow_pointer(writer *w, operand guard, pointer to, pointer from); /* in the reference */
 void declare_pointers(writer *w);
 pointer some_pointer(writer *w);
 pointer some_pointer_like(writer *w, pointer model);
@@ -72,6 +83,9 @@ typedef struct {
 scope scope_open(writer *w);
 void scope_close(writer *w, scope s);
 void write_statements(writer *w, unsigned count);
+
+/* calls.c */
+void write_calls(writer *w);
 
 /* loops.c */
 void write_loop(writer *w);

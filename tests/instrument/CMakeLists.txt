@@ -1,0 +1,14 @@
+# Each file says in its comments what its checked form must look like. That twins work is shown in
+# tests/soundness.
+find_program(FILECHECK NAMES FileCheck-22 FileCheck)
+if(NOT FILECHECK)
+  message(STATUS "LLVM's FileCheck was not found: leaving out the tests of instrumented PTX")
+  return()
+endif()
+
+file(GLOB inputs CONFIGURE_DEPENDS *.ptx)
+foreach(input ${inputs})
+  get_filename_component(name ${input} NAME_WE)
+  add_test(NAME instrument/${name}
+    COMMAND sh -c [["$0" ptx "$2" | "$1" "$2"]] $<TARGET_FILE:warpsan> ${FILECHECK} ${input})
+endforeach()
