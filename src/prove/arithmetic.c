@@ -92,7 +92,7 @@ static const form *remainder_of(const operation *op)
     return rest ? form_narrow(op->a, rest, range) : unknown(op, range);
 }
 
-static const form *shift_by(const operation *op, const form *x, wide amount)
+static const form *shift_by(const operation *op, const form *x, uint32_t amount)
 {
     wide scale = POW2(MIN(amount, op->bits));
     if (ptx_opcode(op->instr) == OP_SHR)
@@ -131,7 +131,7 @@ static const form *shift(const operation *op)
     size_t count = 0;
     for (wide by = amount->range.lo; by <= amount->range.hi; by++) {
         cases[count].when = cond_equal(op->a, amount, form_constant(op->a, by));
-        cases[count++].value = shift_by(op, x, by);
+        cases[count++].value = shift_by(op, x, (uint32_t)by);
     }
     return form_choice(op->a, cases, count, op->result->block->index);
 }
@@ -149,10 +149,7 @@ static const form *bitwise(const operation *op)
     const form *result = form_combine(op->a, form_add(op->a, x, y), -times, both);
     if (x->range.lo < 0 || y->range.lo < 0)
         return result;
-    wide ones = 0;
-    while (ones < MAX(x->range.hi, y->range.hi))
-        ones = 2 * ones + 1;
-    return form_narrow(op->a, result, (interval){0, ones});
+    return form_narrow(op->a, result, (interval){0, fill_bits(MAX(x->range.hi, y->range.hi))});
 }
 
 /* bfe d, from, position, length and bfi d, from, into, position, length */

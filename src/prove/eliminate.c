@@ -2,6 +2,8 @@
  * Dropping a row only weakens the result, so rows that overflow or find no room are dropped. */
 #include "prove/system.h"
 
+#include <assert.h>
+
 enum { MAX_ROWS = 128, MAX_COLUMNS = SYSTEM_MAX_ATOMS + 1 };
 
 /* The sum of factors times columns, plus the constant, is at least 0. */
@@ -220,8 +222,11 @@ static int choose_column(const tableau *t)
 static row row_of_form(const linear_system *s, const form *x)
 {
     row r = {.constant = x->constant};
-    for (const form_term *term = x->terms; term < x->terms + x->count; term++)
-        set_factor(&r, system_column(s, term->atom), term->factor);
+    for (const form_term *term = x->terms; term < x->terms + x->count; term++) {
+        int column = system_column(s, term->atom);
+        assert(column >= 0);
+        set_factor(&r, column, term->factor);
+    }
     return r;
 }
 

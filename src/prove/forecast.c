@@ -76,7 +76,7 @@ static interval limits_of(const forecast *f, size_t input, int64_t lowest)
 {
     if (input < GRID_INPUTS)
         return (interval){1, input ? UINT16_MAX : INT32_MAX};
-    wide most = POW2(8 * f->prover->slots.at[input - GRID_INPUTS].width_bytes - 1) - 1;
+    wide most = POW2(8 * MIN(f->prover->slots.at[input - GRID_INPUTS].width_bytes, 8) - 1) - 1;
     return (interval){lowest < 0 ? -most - 1 : 0, most};
 }
 

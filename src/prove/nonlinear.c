@@ -1,8 +1,6 @@
 /* Each operation first looks for a linear answer, and makes an atom only if there is none. */
 #include "prove/nonlinear.h"
 
-enum { MAX_MASK_RUNS = 3 };
-
 /* Names the result of an operation, so that equal operations give the same atom. */
 typedef struct {
     int64_t words[2 * FORM_MAX_TERMS + 4];
@@ -308,96 +306,4 @@ const form *form_maximum(algebra *a, const form *x, const form *y)
 {
     const form *minus_x = form_scale(a, x, -1), *minus_y = form_scale(a, y, -1);
     return form_scale(a, form_minimum(a, minus_x, minus_y), -1);
-}
-
-/* All ones up to the highest bit of a value that is not negative. */
-static wide fill_bits(wide value)
-{
-    wide ones = 0;
-    while (ones < value)
-        ones = 2 * ones + 1;
-    return ones;
-}
-
-/* The bits that can be set in x. */
-static wide possible_bits(const algebra *a, const form *x)
-{
-    wide unit = wide_gcd(form_term_gcd(x), x->constant);
-    wide coarse = -(unit & -unit) & (x->range.lo < 0 ? -1 : fill_bits(x->range.hi));
-    wide fields = x->constant;
-    for (const form_term *t = x->terms; t < x->terms + x->count; t++) {
-        interval range = atom_of(a, t->atom)->range;
-        wide field = fill_bits(t->factor * range.hi) & -(wide)(t->factor & -t->factor);
-        if (t->factor < 0 || range.lo < 0 || (fields & field))
-            return coarse;
-        fields |= field;
-    }
-    return coarse & fields;
-}
-
-/* A run of ones from bit i up to bit j keeps 2^i floor(x / 2^i) - 2^j floor(x / 2^j). */
-static const form *apply_mask(algebra *a, const form *x, wide mask)
-{
-    const form *sum = form_constant(a, 0);
-    unsigned edges = 0;
-    for (unsigned bit = 0; bit < 66 && sum; bit++) {
-        bool is_set = (mask >> bit) & 1, was_set = bit && ((mask >> (bit - 1)) & 1);
-        if (is_set == was_set)
-            continue;
-        if (++edges > 2 * MAX_MASK_RUNS)
-            return NULL;
-        sum = form_combine(a, sum, is_set ? POW2(bit) : -POW2(bit), form_quotient(a, x, POW2(bit)));
-    }
-    if (mask >= 0)
-        return form_narrow(a, sum, (interval){0, x->range.lo < 0 ? mask : MIN(mask, x->range.hi)});
-    return form_narrow(a, sum, (interval){x->range.lo - ~mask, x->range.hi});
-}
-
-static const form *and_atom(algebra *a, const form *x, const form *y, wide bits)
-{
-    if (bits < 0)
-        return NULL;
-    wide unit = MIN(bits & -bits, FACTOR_LIMIT);
-    atom model = {.range = {0, bits / unit}};
-    atom_inherit(a, &model, x);
-    atom_inherit(a, &model, y);
-    const form *both = form_scale(a, form_new_atom(a, model), unit);
-    if (!both)
-        return NULL;
-    const cond *facts = x->range.lo >= 0 ? cond_at_most(a, both, x) : &cond_true;
-    if (y->range.lo >= 0)
-        facts = cond_and(a, facts, cond_at_most(a, both, y));
-    if (x->range.lo >= 0 && y->range.lo >= 0) {
-        const form *either = form_subtract(a, form_add(a, x, y), both);
-        const form *ones = form_constant(a, possible_bits(a, x) | possible_bits(a, y));
-        facts = cond_and(a, facts, cond_at_most(a, either, ones));
-    }
-    atom_of(a, both->terms[0].atom)->facts = facts;
-    return both;
-}
-
-/* `mask` is 0 or all ones, as `v >> 31` is. */
-static const form *keep_or_clear(algebra *a, const form *x, const form *mask)
-{
-    const form *zero = form_constant(a, 0);
-    form_case cases[] = {{cond_nonnegative(a, mask), zero}, {cond_below(a, mask, zero), x}};
-    return form_choice(a, cases, 2, MAX(form_birth(a, x), form_birth(a, mask)));
-}
-
-const form *form_bitwise_and(algebra *a, const form *x, const form *y)
-{
-    if (!x || !y)
-        return NULL;
-    if (!x->count && !y->count)
-        return form_constant(a, x->constant & y->constant);
-    if (!x->count)
-        return form_bitwise_and(a, y, x);
-    wide bits = possible_bits(a, x) & (y->count ? possible_bits(a, y) : y->constant);
-    if (!bits)
-        return form_constant(a, 0);
-    bool x_is_mask = interval_within(x->range, (interval){-1, 0});
-    if (x_is_mask || (y->count && interval_within(y->range, (interval){-1, 0})))
-        return keep_or_clear(a, x_is_mask ? y : x, x_is_mask ? x : y);
-    const form *masked = y->count ? NULL : apply_mask(a, x, y->constant);
-    return masked ? masked : and_atom(a, x, y, bits);
 }

@@ -19,6 +19,9 @@ const form *form_product(algebra *a, const form *x, const form *y);
 const form *form_minimum(algebra *a, const form *x, const form *y);
 const form *form_maximum(algebra *a, const form *x, const form *y);
 
+/* All ones up to the highest bit of a value that is not negative. */
+wide fill_bits(wide value);
+
 /* The bits that x and y share, in two's complement. */
 const form *form_bitwise_and(algebra *a, const form *x, const form *y);
 

@@ -253,6 +253,7 @@ static void learn_block(evaluator *e, const block *b)
 static const block_memo *learn(evaluator *e, const block *b)
 {
     const trial *outer = e->trial;
+    const block_memo *memo = &e->blocks[b->index];
     VEC(const block *) pending = {0};
     e->trial = NULL;
     for (const block *at = b; at && !e->blocks[at->index].has_facts; at = at->dominator)
@@ -263,7 +264,7 @@ static const block_memo *learn(evaluator *e, const block *b)
             learn_block(e, at);
     }
     e->trial = outer;
-    return &e->blocks[b->index];
+    return memo;
 }
 
 const fact_list *facts_on_entry(evaluator *e, const block *b)

@@ -33,6 +33,14 @@ static void add_slot(prover *p, const routine *r, const ssa_value *v)
         VEC_PUSH(p->program->module->mem, p->slots, slot);
 }
 
+static void add_box_slots(prover *p, const routine *r)
+{
+    VEC_EACH (s, r->sites)
+        if (s->extent == EXTENT_BOX && find_input(p, s->map_offset_bytes, TENSOR_MAP_BYTES) < 0)
+            VEC_PUSH(p->program->module->mem, p->slots,
+                     (argument_slot){s->map_offset_bytes, TENSOR_MAP_BYTES});
+}
+
 prover *prover_create(const program *analysed)
 {
     prover *p = ARENA_NEW(analysed->module->mem, prover);
@@ -47,6 +55,8 @@ prover *prover_create(const program *analysed)
     VEC_EACH (r, analysed->routines)
         for (size_t id = 1; (*r)->f->is_kernel && id < (*r)->ssa.values.count; id++)
             add_slot(p, *r, (*r)->ssa.values.at[id]);
+    VEC_EACH (r, analysed->routines)
+        add_box_slots(p, *r);
     return p;
 }
 

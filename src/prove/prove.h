@@ -4,7 +4,8 @@
 
 #include "analysis/program.h"
 
-/* An integer that the kernel reads from its arguments. */
+/* An integer that the kernel reads from its arguments; or a tensor map, which stands for the bytes
+ * in its box. */
 typedef struct {
     uint32_t offset_bytes, width_bytes;
     bool may_point; /* it has eight bytes, and might be a root */

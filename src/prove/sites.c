@@ -88,6 +88,8 @@ static wide upper_bound(session *s, const site *at, const fact_list *facts, cons
 /* The bytes from the address to the end of the access. */
 static const form *evaluate_extent(evaluator *e, const site *at)
 {
+    if (at->extent == EXTENT_BOX)
+        return evaluate_argument(e, at->map_offset_bytes, TENSOR_MAP_BYTES);
     const form *width = form_constant(e->a, at->width_bytes);
     const ssa_value *v = at->size ? ssa_of(&e->routine->ssa, at->size) : NULL;
     if (!at->size || (at->extent == EXTENT_OPERAND && at->width_bytes) ||
@@ -204,8 +206,8 @@ static site_needs prove_site(session *s, const site *at, uint8_t *why)
     const fact_list *facts = facts_of_instruction(e, at->block, at->instr);
     if (facts && facts->is_contradiction)
         return 0;
-    if (at->extent == EXTENT_UNKNOWN) {
-        *why = DOUBT_INSTRUCTION;
+    if (at->extent == EXTENT_UNKNOWN || at->extent == EXTENT_MATRIX) {
+        *why = at->extent == EXTENT_MATRIX ? DOUBT_DATA : DOUBT_INSTRUCTION;
         return NEEDS_ALL;
     }
     const ptx_operand *base = &at->address->items[0];
@@ -213,6 +215,8 @@ static site_needs prove_site(session *s, const site *at, uint8_t *why)
     const form *address = form_offset(e->a, evaluate_operand(e, base, bits), at->address->value);
     doubt of_bounds = prove_bounds(s, at, facts, address);
     bool is_aligned = at->align_bytes == 1 || form_is_multiple(address, at->align_bytes);
+    if (of_bounds == DOUBT_RANGE && solve_refutes(e->a, facts))
+        return 0; /* dead code, for reasons that have nothing to do with the address */
     *why = of_bounds || is_aligned ? of_bounds : DOUBT_ALIGNMENT;
     return (of_bounds ? NEEDS_BOUNDS : 0) | (is_aligned ? 0 : NEEDS_ALIGNMENT);
 }

@@ -168,6 +168,26 @@ static bool settle(const search *q, branch *b)
     return !b->is_impossible;
 }
 
+/* A product is bounded by the ranges of its factors, which elimination may narrow further than
+ * propagation does. Returns whether it did. */
+static bool narrow_factors(const search *q, linear_system *s)
+{
+    bool changed = false;
+    for (unsigned i = 0; i < s->atom_count; i++) {
+        atom product = *atom_of(q->a, s->atoms[i]);
+        for (int side = 0; product.kind == ATOM_PRODUCT && side < 2; side++) {
+            int column = system_column(s, product.factors[side]);
+            if (column < 0 || (side && product.factors[0] == product.factors[1]))
+                continue;
+            interval *range = &s->ranges[column];
+            wide most = system_maximise(q->a, s, form_of_atom(q->a, s->atoms[column]), range->lo);
+            changed |= most < range->hi;
+            range->hi = MAX(MIN(range->hi, most), range->lo);
+        }
+    }
+    return changed;
+}
+
 /* Assuming that the goal is missed lets propagation and rounding work from both sides. */
 static bool refutes_excess(const search *q, const branch *b)
 {
@@ -175,6 +195,7 @@ static bool refutes_excess(const search *q, const branch *b)
     *other = *b;
     assume(q, other, cond_nonnegative(q->a, form_offset(q->a, q->objective, -q->goal - 1)));
     bool is_refuted = !settle(q, other) ||
+                      (narrow_factors(q, &other->system) && !settle(q, other)) ||
                       system_maximise(q->a, &other->system, q->objective, q->goal) <= q->goal;
     free(other);
     return is_refuted;
@@ -279,6 +300,17 @@ static wide solve_for(algebra *a, const fact_list *facts, const form *x, wide go
                 .cases_left = MAX_CASES,
                 .work_floor = MAX(a->work_left - work, 0)};
     return run_search(&q, facts);
+}
+
+bool solve_refutes(algebra *a, const fact_list *facts)
+{
+    search q = {.a = a};
+    branch *b = heap_alloc(sizeof *b);
+    for (unsigned i = 0; facts && i < MAX_FACTS; facts = facts->rest, i++)
+        assume(&q, b, facts->fact);
+    bool is_refuted = !settle(&q, b);
+    free(b);
+    return is_refuted;
 }
 
 wide solve_upper(algebra *a, const fact_list *facts, const form *x, wide goal)

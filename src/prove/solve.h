@@ -15,6 +15,9 @@ const fact_list *facts_add(algebra *a, const fact_list *rest, const cond *fact);
 /* Returns a true upper bound, and stops improving it once it is at most `goal`. */
 wide solve_upper(algebra *a, const fact_list *facts, const form *x, wide goal);
 
+/* Whether the facts contradict each other in a way that needs no cases. */
+bool solve_refutes(algebra *a, const fact_list *facts);
+
 /* The best range that the facts give without splitting cases. */
 interval solve_range(algebra *a, const fact_list *facts, const form *x);
 

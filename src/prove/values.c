@@ -164,7 +164,7 @@ const form *evaluate_value(evaluator *e, const ssa_value *v)
         if (++e->depth < MAX_EVALUATION_DEPTH && e->a->work_left > 0)
             x = compute(e, v);
         e->depth--;
-        if (form_is_constant(x))
+        if (x && !x->count)
             x = form_constant(e->a, sign_extend(x->constant, bits));
         enter_value(e, v)->form = x = x ? x : unknown_value(e, type_range(bits, true), v->block);
     }

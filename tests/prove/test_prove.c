@@ -85,7 +85,7 @@ static void bounds_are_exact_to_the_byte(void **state)
         {"halving", 5, 0, 0, 4 * 5 * THREADS},
         {"loaded_byte", 1, 0, 0, 4 * 256},
         {"unrolled_grid_stride", 2, 100001, 0, 4 * 100001},
-
+        {"packed_triangle", 2, 100, 100, 4 * 5050},
         {"neighbours", 4, 13, 17, 4 * 13 * 17},
         {"bisection", 1, 1000, 5, 4 * 1000},
         {"compaction", 1, 39, 0, 4 * 39},
