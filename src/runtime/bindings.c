@@ -18,7 +18,7 @@ uint64_t modules_attribute_generation(void)
     return attribute_generation;
 }
 
-static binding *bind(void *handle, module *m, const char *name, bool is_kernel_handle)
+static binding *bind_handle(void *handle, module *m, const char *name, bool is_kernel_handle)
 {
     binding *b = intmap_get(&bindings, (uintptr_t)handle);
     if (!m || !name || (b && b->module == m && text_is(b->name, name)))
@@ -35,7 +35,7 @@ static CUresult after_get_kernel(CUresult result, void *const *handle, void *own
 {
     shim_lock();
     if (result == CUDA_SUCCESS)
-        bind(*handle, module_of_handle(owner), name, is_kernel_handle);
+        bind_handle(*handle, module_of_handle(owner), name, is_kernel_handle);
     shim_unlock();
     return result;
 }
@@ -58,7 +58,7 @@ static CUresult function_of_kernel(CUfunction *out, CUkernel handle)
     shim_lock();
     const binding *b = intmap_get(&bindings, (uintptr_t)handle);
     if (result == CUDA_SUCCESS && b && (void *)*out != handle)
-        bind(*out, b->module, b->name, false);
+        bind_handle(*out, b->module, b->name, false);
     shim_unlock();
     return result;
 }
@@ -99,7 +99,7 @@ static binding *identify(void *handle)
     if (is_kernel_handle && DRIVER(cuKernelGetName)(&name, handle) == CUDA_SUCCESS)
         DRIVER(cuKernelGetLibrary)(&library, handle);
     module *m = is_kernel_handle ? module_of_handle(library) : module_of_function(handle, name);
-    return bind(handle, m ? m : module_unseen(), name, is_kernel_handle);
+    return bind_handle(handle, m ? m : module_unseen(), name, is_kernel_handle);
 }
 
 const launchable *modules_find_launchable(void *handle, const context *c)

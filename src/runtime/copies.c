@@ -137,11 +137,11 @@ static CUresult after_copy(CUresult result, bool has_waited, CUstream stream)
 #define WRITES(address, size) ((host_access){(uint64_t)(address), 0, size, ACCESS_WRITE})
 #define READS(address, size) ((host_access){(uint64_t)(address), 0, size, ACCESS_READ})
 #define NOTHING ((host_access){0})
-#define SIDE_2D(copy, side, access)                                                          \
-    (copy ? side_of_box(BOX_SIDE(copy, side, 0, 0), (copy)->WidthInBytes, (copy)->Height, 1, \
-                        access)                                                              \
-          : NOTHING)
-#define SIDE_3D(copy, index) (copy ? ((host_access[])SIDES_OF_3D(copy))[index] : NOTHING)
+#define SIDE_2D(copy, side, access)                                                            \
+    ((copy) ? side_of_box(BOX_SIDE(copy, side, 0, 0), (copy)->WidthInBytes, (copy)->Height, 1, \
+                          access)                                                              \
+            : NOTHING)
+#define SIDE_3D(copy, index) ((copy) ? ((host_access[])SIDES_OF_3D(copy))[index] : NOTHING)
 
 #define COPY_HOOK(name, version, suffix, stream, waits, parameters, arguments, written, read) \
     STREAM_HOOK(name##version, suffix, parameters, UNWRAP arguments)                          \

@@ -155,8 +155,10 @@ HOOK(cuTensorMapEncodeIm2col,
 
 HOOK(cuTensorMapReplaceAddress, (CUtensorMap * map, void *address))
 {
+    if (!map)
+        return DRIVER(cuTensorMapReplaceAddress)(map, address);
     shim_lock();
-    tensor t = map ? tensor_of_map(map) : (tensor){0};
+    tensor t = tensor_of_map(map);
     shim_unlock();
     CUresult result = DRIVER(cuTensorMapReplaceAddress)(map, address);
     if (result == CUDA_SUCCESS)
