@@ -23,7 +23,10 @@ static bool is_same_fault(const json_t *record, const entry *e)
     int line = 0;
     if (json_unpack((json_t *)record, "{sss?ss?ss?is?ss?s}", "type", &type, "kind", &kind, "file",
                     &file, "line", &line, "symbol", &kernel, "call", &call) != 0 ||
-        !text_is(type, "finding") || !text_is(kind, e->kind))
+        !text_is(type, "finding"))
+        return false;
+    /* An allocation of no bytes is a null pointer. */
+    if (!text_is(kind, e->kind) && (e->fault->limit || !text_is(kind, "wild-access")))
         return false;
     if (file && line && e->stack.at->file)
         return (uint32_t)line == e->stack.at->line &&
