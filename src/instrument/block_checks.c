@@ -5,6 +5,8 @@
  * for a checked copy of the run. That copy reports only what really happens. */
 #include "instrument/rewriter.h"
 
+#include <assert.h>
+
 /* More ranges in a test would keep too many addresses in registers. */
 enum { MAX_RANGES = 8, MAX_DISTANCE = 400, MAX_HOIST_DEPTH = 32, MAX_ALIGNMENTS = 4 };
 
@@ -291,6 +293,7 @@ static void emit_test(rewriter *w, ptx_instr *at, const ptx_instr *end, ir_val s
 {
     test t = {.w = w, .b = builder_before(w, at), .at = at};
     gather_members(&t, end);
+    assert(t.members.at); /* the first access always fits */
     ir_val suspect = IR_NONE;
     for (unsigned i = 0; i < t.group_count; i++)
         suspect = ir_or(&t.b, suspect, emit_group(&t, &t.groups[i]));

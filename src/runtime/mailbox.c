@@ -25,6 +25,11 @@ static bool judge_unknown_memory(const context *c, const device_report *r)
     return true;
 }
 
+static void note_ended_threads(void)
+{
+    channel_send_note("threads that kept faulting were ended early");
+}
+
 static fault_kind sort_fault(const device_report *r)
 {
     int64_t address = (int64_t)r->address;
@@ -50,6 +55,8 @@ static bool read_reports(context *c, const uint64_t *counts, bool may_call_drive
         uint64_t *reported = &c->reported_counts[i], total = MAX(counts ? counts[i] : 0, 1);
         if (total <= *reported || (kind == FAULT_UNKNOWN_MEMORY && !may_call_driver))
             continue;
+        if (kind == FAULT_UNSORTED && r.can_end_threads && total > REPEAT_LIMIT)
+            note_ended_threads();
         if (kind == FAULT_UNKNOWN_MEMORY)
             explains_fault |= judge_unknown_memory(c, &r);
         else
@@ -68,7 +75,7 @@ static bool take_news(mailbox *mail)
     }
     if (__atomic_load_n(&mail->ended_threads, __ATOMIC_RELAXED) == 1) {
         mail->ended_threads = 2;
-        channel_send_note("threads that kept faulting were ended early");
+        note_ended_threads();
     }
     return __atomic_load_n(&mail->has_news, __ATOMIC_RELAXED) &&
            __atomic_exchange_n(&mail->has_news, 0, __ATOMIC_ACQ_REL);

@@ -119,6 +119,7 @@ typedef uint64_t call_origin;
 typedef struct {
     uint32_t kind; /* written last; 0 until the report is complete */
     uint32_t thread[3], block[3];
+    uint32_t can_end_threads; /* of a direct report: it does once its count passes REPEAT_LIMIT */
     code_place place;
     call_origin origin;
     uint64_t address, size_bytes;

@@ -76,12 +76,6 @@ ABI_FUNCTION void publish(device_report *r, fault_kind kind)
     in_global(in_global(__warpsan_link.state)->mail)->has_news = 1;
 }
 
-ABI_FUNCTION void end_thread(void)
-{
-    in_global(in_global(__warpsan_link.state)->mail)->ended_threads = 1;
-    asm volatile("exit;");
-}
-
 /* A dropped access can leave a loop with no way out. Faults are counted for each resident warp,
  * under a number that stands for its block. */
 ABI_FUNCTION void end_thread_if_stuck(void)
@@ -97,7 +91,8 @@ ABI_FUNCTION void end_thread_if_stuck(void)
     if (faults >> STREAK_BITS) {
         *streak = owner;
     } else if (faults >= STREAK_LIMIT) {
-        end_thread();
+        in_global(state->mail)->ended_threads = 1;
+        asm volatile("exit;");
     }
 }
 

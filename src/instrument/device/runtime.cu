@@ -115,10 +115,11 @@ extern "C" __device__ void __warpsan_record(int64_t address, int64_t lo, int64_t
     if (!before) {
         device_report *r = &in_global(state->mail)->reports[slot];
         describe(r, place, origin, address, size_bytes, {lo, hi, info});
+        r->can_end_threads = can_repeat;
         publish(r, FAULT_UNSORTED);
     }
-    if (can_repeat && before >= REPEAT_LIMIT)
-        end_thread();
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p exit; }" ::"r"(
+        can_repeat && before >= REPEAT_LIMIT ? 1 : 0));
 }
 
 ABI_FUNCTION auto &escape_slot(const stack_frame *frame, uint64_t location)
