@@ -14,6 +14,7 @@ typedef struct {
     pointer walker, partner;
     operand walker_step; /* NULL if the two swap instead */
     operand counter, counter_step;
+    operand ceiling, leader; /* what a counter that wanders closes in on, and what it copies */
 } companions;
 
 static operand variable_from(writer *w, unsigned bits, operand start)
@@ -43,7 +44,47 @@ static companions choose_companions(writer *w)
         c.walker_step = is_wild(w) ? some_constant(w, first.bits) : bytes;
     c.counter = variable_from(w, 32, some_start(w, 32));
     c.counter_step = some_limit(w, 32);
+    c.ceiling = variable_from(w, 32, some_limit(w, 32));
+    c.leader = variable_from(w, 32, some_start(w, 32));
     return c;
+}
+
+static void assign_if(writer *w, operand variable, operand value, operand condition)
+{
+    operand skip = one_in(w->dice, 2) ? new_name(w, "SKIP") : NULL;
+    if (skip)
+        put(w, "@!%s bra %s;\nmov.b32 %s, %s;\n%s:", condition, skip, variable, value, skip);
+    else
+        put(w, "selp.b32 %s, %s, %s, %s;", variable, value, variable, condition);
+}
+
+static void bisect(writer *w, const companions *c)
+{
+    operand middle = compute(w, "shr.s", 32, compute(w, "add.s", 32, c->counter, c->ceiling), "1");
+    operand above = compute(w, "add.s", 32, middle, literal(w, roll(w->dice, 3)));
+    operand goes_up = new_condition(w);
+    assign_if(w, c->counter, above, goes_up);
+    put(w, "@!%s mov.b32 %s, %s;", goes_up, c->ceiling, middle);
+}
+
+/* Counters that are no induction variables: a tally, the place of a maximum, a ring, a search. */
+static void wander(writer *w, const companions *c)
+{
+    static const char *const relations[] = {"eq", "ge", "gt", "lt"};
+    operand stepped = compute(w, "add.s", 32, c->counter, literal(w, (int)roll(w->dice, 5) - 1));
+    unsigned kind = roll(w->dice, 5);
+    if (kind < 2) {
+        assign_if(w, c->counter, kind ? stepped : c->leader, new_condition(w));
+    } else if (kind < 4) {
+        operand limit = one_in(w->dice, 3) ? c->ceiling : literal(w, 2 + roll(w->dice, 6));
+        operand is_far = compare(w, ROLL_AMONG(w->dice, relations), 32, stepped, limit);
+        if (kind == 2)
+            put(w, "mov.b32 %s, %s;", c->counter, stepped);
+        assign_if(w, c->counter, kind == 2 ? "0" : stepped, is_far);
+    } else {
+        bisect(w, c);
+    }
+    put(w, "add.s32 %s, %s, %d;", c->leader, c->leader, (int)roll(w->dice, 4) - 1);
 }
 
 static void advance_companions(writer *w, const companions *c)
@@ -55,6 +96,10 @@ static void advance_companions(writer *w, const companions *c)
         pointer old = copy_pointer(w, c->walker);
         assign_pointer(w, "", c->walker, c->partner);
         assign_pointer(w, "", c->partner, old);
+    }
+    if (one_in(w->dice, 3)) {
+        wander(w, c);
+        return;
     }
     const char *op = one_in(w->dice, 5) ? ROLL_AMONG(w->dice, ops) : "add.s";
     operand guard = one_in(w->dice, 8) ? arena_printf(w->mem, "@%s", new_condition(w)) : "";

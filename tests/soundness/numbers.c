@@ -240,6 +240,12 @@ static operand rarity(writer *w, unsigned bits, operand x)
 {
     static const char *const ops[] = {"neg.s", "abs.s", "not.b", "popc.b", "clz.b", "bfind.u"};
     static const char *const binary[] = {"mul24.lo.s", "mul24.lo.u", "add.sat.s", "mul.hi.u"};
+    if (bits == 32 && one_in(w->dice, 6)) {
+        operand other = some_number(w, 32), result = new_register(w, 32);
+        unsigned selector = roll(w->dice, 1 << 16) & (is_wild(w) ? 0xFFFF : 0x7777);
+        put(w, "prmt.b32 %s, %s, %s, %u;", result, x, other, selector);
+        return result;
+    }
     if (bits == 32 && one_in(w->dice, 3)) {
         const char *op = ROLL_AMONG(w->dice, binary);
         return compute(w, op, 32, x, some_limit(w, 32));
@@ -283,6 +289,11 @@ static operand new_comparison(writer *w)
     static const char *const relations[] = {"lt", "lt", "lt", "lt", "le", "gt", "ge", "eq", "ne"};
     unsigned bits = some_width(w);
     operand x = remember(w, bits, some_number(w, bits)), y = some_limit(w, bits);
+    if (one_in(w->dice, 12)) { /* a test of two signs at once */
+        const char *op = one_in(w->dice, 2) ? "or.b" : "and.b";
+        x = compute(w, op, bits, x, compute(w, "sub.s", bits, x, y));
+        y = one_in(w->dice, 2) ? "0" : "-1";
+    }
     return compare(w, ROLL_AMONG(w->dice, relations), bits, x, y);
 }
 
