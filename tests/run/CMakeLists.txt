@@ -21,12 +21,10 @@ function(run_cases name pattern)
   endforeach()
 endfunction()
 
-set(skipped exact gpu rdc async heap indirect)
-foreach(folder api clean global shared)
-  run_cases(${folder} ^${folder}/ ${skipped})
+# The cases that need exact bounds, which are all of field/, are run in tests/cc.
+foreach(folder api clean free global heap local shared streams use-after-free use-after-scope)
+  run_cases(${folder} ^${folder}/ exact gpu)
 endforeach()
-run_cases(free ^free/.*_host ${skipped})
-run_cases(use-after-free ^use-after-free/global_ ${skipped})
 
 add_test(NAME run/demo COMMAND ${PROJECT_SOURCE_DIR}/scripts/in-env ${PROJECT_SOURCE_DIR}/scripts/demo)
 set_tests_properties(run/demo PROPERTIES
