@@ -92,9 +92,11 @@ static const form *remainder_of(const operation *op)
     return rest ? form_narrow(op->a, rest, range) : unknown(op, range);
 }
 
-static const form *shift_by(const operation *op, const form *x, uint32_t amount)
+static const form *shift_by(const operation *op, const form *x, wide amount)
 {
-    wide scale = POW2(MIN(amount, op->bits));
+    wide scale = 1;
+    for (wide place = 0; place < MIN(amount, op->bits); place++)
+        scale *= 2;
     if (ptx_opcode(op->instr) == OP_SHR)
         return form_quotient(op->a, x, scale);
     return amount < op->bits ? form_scale(op->a, x, scale) : form_constant(op->a, 0);
@@ -131,7 +133,7 @@ static const form *shift(const operation *op)
     size_t count = 0;
     for (wide by = amount->range.lo; by <= amount->range.hi; by++) {
         cases[count].when = cond_equal(op->a, amount, form_constant(op->a, by));
-        cases[count++].value = shift_by(op, x, (uint32_t)by);
+        cases[count++].value = shift_by(op, x, by);
     }
     return form_choice(op->a, cases, count, op->result->block->index);
 }
