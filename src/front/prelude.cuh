@@ -58,3 +58,17 @@ WARPSAN_HINTED_STORE(__stwt)
 
 #undef WARPSAN_HINTED_LOAD
 #undef WARPSAN_HINTED_STORE
+
+/* On the device, nvcc lends these the default stream argument of their host namesakes. */
+#ifdef __CLANG_RDC__
+template <class Kind>
+__device__ inline cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, Kind kind)
+{
+    return cudaMemcpyAsync(to, from, bytes, kind, cudaStream_t());
+}
+
+template <class T> __device__ inline cudaError_t cudaMemsetAsync(T *to, int value, size_t bytes)
+{
+    return cudaMemsetAsync(to, value, bytes, cudaStream_t());
+}
+#endif
