@@ -36,8 +36,8 @@ static void gives_what_is_wanted(void **state)
         strbuf_printf(&got, "== %s\n", (*r)->f->symbol->name);
         e->describe(*r, &got);
     }
-    if (!str_is(read_example(mem, e, "want"), got.at)) {
-        fputs(got.at, stderr);
+    if (!str_equal(read_example(mem, e, "want"), (str){got.at, got.length})) {
+        fprintf(stderr, "%.*s", STR_ARG(got));
         fail_msg("%s.want differs from the above", e->name);
     }
     strbuf_free(&got);

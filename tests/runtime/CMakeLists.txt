@@ -50,4 +50,4 @@ runtime_cases(driver-allocator ${score} --nvcc ${NVCC} --flags=--allocator=drive
 runtime_cases(debug-builds ${score} --nvcc "${NVCC} -G" --only
               "one_past_end|pointer_from_table|static_single|in_frame_adjacent|linked_list|heap/adjacent")
 runtime_cases(per-thread-streams ${score} --nvcc "${NVCC} -default-stream per-thread" --only
-              "memcpy_past_end|free_async|graph_replay|stream_ordering")
+              "memcpy_past_end|free_async|graph_replay|pool_overflow")

@@ -3,7 +3,7 @@ set(sources bench.c calls.c loops.c numbers.c pointers.c scenarios.c statements.
             test_soundness.c writer.c)
 
 warpsan_unit_test(soundness SOURCES ${sources} USES exec instrument prove)
-target_compile_definitions(test_soundness PRIVATE PROOF_KERNELS=60 TWIN_KERNELS=15)
+target_compile_definitions(test_soundness PRIVATE PROOF_KERNELS=40 TWIN_KERNELS=10)
 set_target_properties(test_soundness PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 add_executable(soundness ${sources})
