@@ -12,15 +12,19 @@
 #define __CUDACC_EXTENDED_LAMBDA__ 1
 #define __CUDACC_RELAXED_CONSTEXPR__ 1
 
+/* See cc/clusters.c. With no sizes, the launch gives them. */
+#undef __cluster_dims__
+#define __cluster_dims__(...) __attribute__((annotate("nvvm.cluster_dim", ##__VA_ARGS__)))
+
 using std::isfinite;
 using std::isinf;
 using std::isnan;
 using std::signbit;
 
 /* Host code may call these unqualified. Overloads that a program defines itself are preferred. */
-#define WARPSAN_MIXED(A, B)                                                                     \
-    typename std::enable_if<(std::is_arithmetic<A>::value || std::is_enum<A>::value) &&         \
-                                (std::is_arithmetic<B>::value || std::is_enum<B>::value),       \
+#define WARPSAN_MIXED(A, B)                                                               \
+    typename std::enable_if<(std::is_arithmetic<A>::value || std::is_enum<A>::value) &&   \
+                                (std::is_arithmetic<B>::value || std::is_enum<B>::value), \
                             decltype(A() + B())>::type
 
 template <class A, class B> __host__ inline WARPSAN_MIXED(A, B) min(A a, B b)
@@ -36,16 +40,16 @@ template <class A, class B> __host__ inline WARPSAN_MIXED(A, B) max(A a, B b)
 #undef WARPSAN_MIXED
 
 /* Cache hints change no result, so plain accesses stand in for them. */
-#define WARPSAN_HINTED_LOAD(name)                                      \
+#define WARPSAN_HINTED_LOAD(name)                                       \
     template <class T> __device__ __forceinline__ T name(const T *from) \
-    {                                                                  \
-        return *from;                                                  \
+    {                                                                   \
+        return *from;                                                   \
     }
-#define WARPSAN_HINTED_STORE(name)                                                               \
-    template <class T>                                                                           \
+#define WARPSAN_HINTED_STORE(name)                                                             \
+    template <class T>                                                                         \
     __device__ __forceinline__ void name(T *to, const typename std::remove_cv<T>::type &value) \
-    {                                                                                            \
-        *to = value;                                                                             \
+    {                                                                                          \
+        *to = value;                                                                           \
     }
 
 WARPSAN_HINTED_LOAD(__ldca)

@@ -4,6 +4,7 @@
 #include "ptx/inline.h"
 
 enum { FULL_WARP = -1 };
+enum { MAX_INLINE_REPORTS = 40 }; /* in a kernel; more take the assembler too long */
 
 static ir_val emit_tile_bytes(ir_builder *b, const site *s)
 {
@@ -79,7 +80,8 @@ static ir_val emit_is_allowed(rewriter *w, ir_builder *b, const check *c)
 {
     const site *s = c->site;
     /* A device function's reports are told apart by caller, which only the runtime does. */
-    if (is_final(w, s->root) && b->f->is_kernel && !w->twin->options->no_inline_reports)
+    if (is_final(w, s->root) && b->f->is_kernel && w->checks.count <= MAX_INLINE_REPORTS &&
+        !w->twin->options->no_inline_reports)
         return emit_final_verdict(w, b, c);
 
     ir_val address = emit_generic_address(b, s);

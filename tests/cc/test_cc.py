@@ -73,6 +73,13 @@ class Compile(unittest.TestCase):
         self.run_(0, cmake, "--build", "build")
         self.assertEqual(self.findings("build/app"), [(5, "out-of-bounds", "first")])
 
+    def test_cluster_dimensions_reach_the_ptx(self):
+        source = self.root / "cluster.cu"
+        source.write_text("__global__ void __cluster_dims__(4, 2) mark(int *p) { *p = 1; }\n")
+        self.run_(0, WARPSAN, "cc", "-arch=sm_90", "-c", source, "-o", "cluster.o")
+        ptx = self.run_(0, WARPSAN, "ptx", "--original", "cluster.o").stdout
+        self.assertIn(".reqnctapercluster 4, 2, 1", ptx)
+
     def test_it_is_a_compiler_launcher(self):
         (self.root / "put.cu").write_text(PROJECT["put.cu"])
         self.run_(0, WARPSAN, "cc", os.environ["NVCC"], "-MD", "-MF", "put.d", "-dc", "put.cu")

@@ -2,6 +2,7 @@
 #include "front/cc/device.h"
 
 #include "base/file.h"
+#include "front/cc/clusters.h"
 #include "front/cc/marks.h"
 #include "front/clang.h"
 
@@ -76,6 +77,7 @@ static status transform(arena *mem, LLVMModuleRef module, const char *arch, cons
 {
     LLVMTargetMachineRef machine = machine_for(mem, module, arch);
     char *message = NULL;
+    clusters_apply(module);
     status st = marks_add(mem, module, machine, d);
     if (st == ST_OK && LLVMVerifyModule(module, LLVMReturnStatusAction, &message))
         st = DIAG(d, ST_UNSUPPORTED, "marking made invalid IR, which is a bug in warpsan: %s",
