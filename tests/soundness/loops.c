@@ -199,6 +199,16 @@ static void count_down(writer *w, loop_shape *shape)
     shape->step = text_is(shape->op, "sub.s") ? some_step(w, shape->bits) : "-1";
 }
 
+/* Strides so long that the variable passes its limit and comes round again within a few steps. */
+static void lap(writer *w, loop_shape *shape)
+{
+    static const char *const relations[] = {"lt", "gt", "ge", "ne"};
+    count_up(w, shape);
+    uint64_t stride = (1 + 2 * roll(w->dice, 8)) << (shape->bits - 4);
+    shape->step = literal(w, shape->bits == 32 ? (int32_t)stride : (int64_t)stride);
+    shape->relation = ROLL_AMONG(w->dice, relations);
+}
+
 static void halve(writer *w, loop_shape *shape)
 {
     count_down(w, shape);
@@ -249,8 +259,8 @@ static void walk_to_end(writer *w, loop_shape *shape, companions *c)
 
 void write_loop(writer *w)
 {
-    static void (*const kinds[])(writer *, loop_shape *) = {count_up,   count_up, count_up,
-                                                            count_down, halve,    twice};
+    static void (*const kinds[])(writer *, loop_shape *) = {
+        count_up, count_up, count_up, count_down, lap, halve, twice};
     loop_shape shape = {.bits = some_width(w), .copies = 1};
     companions c = choose_companions(w);
     if (one_in(w->dice, 6))

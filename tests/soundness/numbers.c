@@ -254,6 +254,16 @@ static operand rarity(writer *w, unsigned bits, operand x)
     return unary(w, arena_printf(w->mem, "%s%u", op, bits), bits, x);
 }
 
+/* Near the end of the range and back, which gives a small number whether or not it saturated. */
+static operand saturation(writer *w, unsigned bits, operand x)
+{
+    if (bits == 64)
+        return rarity(w, bits, x);
+    operand far = literal(w, INT32_MAX - (int64_t)roll(w->dice, 40));
+    operand back = compute(w, "sub.s", 32, compute(w, "add.sat.s", 32, x, far), far);
+    return compute(w, "sub.s", 32, x, back);
+}
+
 static operand position(writer *w, unsigned bits, operand x)
 {
     static const operand names[] = {"%tid.y",  "%ntid.y",  "%ctaid.y", "%nctaid.y", "%laneid",
@@ -268,7 +278,7 @@ operand new_number(writer *w, unsigned bits)
     static operand (*const forms[])(writer *, unsigned, operand) = {
         sum,       sum,        sum,      product,    product,        shift,
         bitwise,   bitwise,    division, reciprocal, signed_halving, extreme,
-        selection, conversion, position, rarity,     bit_field};
+        selection, conversion, position, rarity,     saturation,     bit_field};
     operand x = some_number(w, bits);
     if (one_in(w->dice, 4))
         x = compute(w, "sub.s", bits, x, some_limit(w, bits)); /* often negative */
