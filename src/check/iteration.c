@@ -107,7 +107,7 @@ static term *held_in_each(term *condition, term *k)
     term *all = term_bool(true), *previous = NULL;
     for (int step = 0; step < STEPS_MAX; step++) {
         term *then = term_substitute(condition, k, term_const(step));
-        if (then != previous)
+        if (!step || then != previous)
             all = term_and(all, term_implies(term_lt(term_const(step), k), then));
         if (term_is(then, 0))
             break;
