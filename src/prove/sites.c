@@ -16,9 +16,9 @@ typedef struct {
     evaluator *e;
     query recent[RECENT_QUERIES];
     unsigned query_count;
-} session;
+} site_prover;
 
-static query *find_query(session *s, const site *at, const form *x)
+static query *find_query(site_prover *s, const site *at, const form *x)
 {
     ptx_operand guard = at->instr->guard;
     for (query *q = s->recent; q < s->recent + MIN(s->query_count, RECENT_QUERIES); q++)
@@ -58,7 +58,7 @@ static bool shorten_drift(evaluator *e, const fact_list *facts, const form *x, w
 }
 
 /* Unrolled code asks the same of loaded data again and again, each time under another guard. */
-static bool keeps_failing(const session *s, const form *x)
+static bool keeps_failing(const site_prover *s, const form *x)
 {
     unsigned failures = 0;
     for (const query *q = s->recent; q < s->recent + MIN(s->query_count, RECENT_QUERIES); q++)
@@ -66,7 +66,7 @@ static bool keeps_failing(const session *s, const form *x)
     return failures >= MAX_FAILURES && form_is_data(s->e->a, x);
 }
 
-static wide upper_bound(session *s, const site *at, const fact_list *facts, const form *x,
+static wide upper_bound(site_prover *s, const site *at, const fact_list *facts, const form *x,
                         wide goal)
 {
     if (!x || x->range.hi <= goal)
@@ -174,7 +174,8 @@ static doubt doubt_about(const evaluator *e, const form *offset)
                                                    : DOUBT_RANGE;
 }
 
-static doubt prove_bounds(session *s, const site *at, const fact_list *facts, const form *address)
+static doubt prove_bounds(site_prover *s, const site *at, const fact_list *facts,
+                          const form *address)
 {
     evaluator *e = s->e;
     root_list fixed = {0};
@@ -200,7 +201,7 @@ static doubt prove_bounds(session *s, const site *at, const fact_list *facts, co
     return why;
 }
 
-static site_needs prove_site(session *s, const site *at, uint8_t *why)
+static site_needs prove_site(site_prover *s, const site *at, uint8_t *why)
 {
     evaluator *e = s->e;
     const fact_list *facts = facts_of_instruction(e, at->block, at->instr);
@@ -223,7 +224,7 @@ static site_needs prove_site(session *s, const site *at, uint8_t *why)
 
 void prove_sites(evaluator *e, site_needs *needs, uint8_t *doubts)
 {
-    session *s = ARENA_NEW(e->a->mem, session);
+    site_prover *s = ARENA_NEW(e->a->mem, site_prover);
     s->e = e;
     VEC_EACH (at, e->routine->sites) {
         uint8_t why = DOUBT_NONE;

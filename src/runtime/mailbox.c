@@ -19,6 +19,9 @@ static bool judge_unknown_memory(const context *c, const device_report *r)
     if ((o && o->state == STATE_LIVE) || (!o && driver_range_at(r->address, &base, &size_bytes)) ||
         (!o && (is_host_memory(r->address) ? allows_host_memory(c) : !c->has_faulted))) {
         channel_send_note("a kernel followed a pointer to memory whose bounds are not known");
+        /* Only a place's first such access is reported, so this counts one launch at least. */
+        run_counters *counters = &shim_run()->counters;
+        counters->partial += counters->partial < counters->checked;
         return false;
     }
     device_report_send(r, 1);
