@@ -8,13 +8,15 @@ set(scratch ${CMAKE_CURRENT_BINARY_DIR}/scratch)
 file(MAKE_DIRECTORY ${scratch}/lib)
 file(CREATE_LINK ${WARPSAN_LIB_DIR}/cpu/libcuda.so.1 ${scratch}/lib/libcuda.so SYMBOLIC)
 
-# run_cases(NAME PATTERN [NEEDS TO SKIP...])
+set(cpu_skips exact gpu)
+set(gpu_skips exact)
+
 function(run_cases name pattern)
   foreach(device cpu gpu)
     add_test(NAME run/${device}/${name}
       COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/if-device $<TARGET_FILE:warpsan> ${device}
               ${Python3_EXECUTABLE} ${cases}/score ${cases}/run --warpsan $<TARGET_FILE:warpsan>
-              --nvcc ${NVCC} --device ${device} --only ${pattern} --skip ${ARGN})
+              --nvcc ${NVCC} --device ${device} --only ${pattern} --skip ${${device}_skips})
     set_tests_properties(run/${device}/${name} PROPERTIES
       SKIP_RETURN_CODE 77 PROCESSORS 2 TIMEOUT 1200 LABELS ${device}
       ENVIRONMENT "TMPDIR=${scratch};XDG_CACHE_HOME=${scratch};LIBRARY_PATH=${scratch}/lib")
@@ -23,7 +25,7 @@ endfunction()
 
 # The cases that need exact bounds, which are all of field/, are run in tests/cc.
 foreach(folder api clean free global heap local shared streams use-after-free use-after-scope)
-  run_cases(${folder} ^${folder}/ exact gpu)
+  run_cases(${folder} ^${folder}/)
 endforeach()
 
 add_test(NAME run/demo COMMAND ${PROJECT_SOURCE_DIR}/scripts/in-env ${PROJECT_SOURCE_DIR}/scripts/demo)
