@@ -6,7 +6,7 @@ include(cmake/Dependencies.cmake)
 enable_testing()
 
 # Lowest layer first: a folder includes only those before it.
-foreach(layer base ptx image analysis prove instrument cpu report runtime front check cli)
+foreach(layer base ptx image analysis prove instrument scheme cpu report profile runtime front check cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
     add_subdirectory(src/${layer})
   endif()

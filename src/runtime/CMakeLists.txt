@@ -4,12 +4,8 @@ file(CONFIGURE OUTPUT driver_name.c CONTENT "typedef int nothing;\n")
 add_library(driver_name SHARED ${CMAKE_CURRENT_BINARY_DIR}/driver_name.c)
 set_target_properties(driver_name PROPERTIES OUTPUT_NAME warpsan-driver EXPORT_COMPILE_COMMANDS OFF)
 
-add_library(shim MODULE
-  address_space.c allocate.c arguments.c async.c bindings.c capture.c carve.c compile.c context.c
-  copies.c device_reports.c device_state.c driver.c findings.c graph_launch.c graph_nodes.c
-  graphs.c kernel.c launch.c launch_hooks.c mailbox.c mappings.c modules.c objects.c order.c
-  physical.c pointers.c range_table.c registers.c stack_limit.c stacks.c tensor_maps.c twin.c
-  twin_build.c twin_records.c variables.c waits.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(shim MODULE ${sources})
 target_link_libraries(shim PRIVATE ws_instrument ws_prove ws_image ws_channel cuda_headers
                       ${CMAKE_DL_LIBS} -Wl,--push-state,--no-as-needed driver_name -Wl,--pop-state)
 target_link_options(shim PRIVATE LINKER:-soname,libcuda.so.1 LINKER:--exclude-libs,ALL LINKER:-z,defs
