@@ -18,6 +18,9 @@ typedef struct {
     int64_t lo, hi;
     uint32_t info;
     uint32_t words; /* of a plain argument: how many whole 4-byte words its buffer has */
+    /* Of an argument that is one object's base and another's end, as in a pool: the size of that
+     * other, if it is live. An access that lies wholly in it goes ahead, and is doubtful. */
+    uint64_t below_bytes;
 } bounds;
 
 #define MAX_PLAIN_BYTES (INT64_C(1) << 33)
@@ -109,7 +112,10 @@ typedef enum {
     FAULT_UNSORTED, /* out of bounds, dead or misaligned: the bounds tell which */
     /* The access went ahead. */
     FAULT_DOUBTFUL,
-    FAULT_UNKNOWN_MEMORY,
+    /* It went ahead unchecked. The count of such a report is of launches, and a launch adds to the
+     * count of just one. */
+    FAULT_UNKNOWN_MEMORY, /* outside all that we know of: the host may know more */
+    FAULT_UNCHECKED,      /* on the chip, or in the arena while the table of ranges is stale */
 } fault_kind;
 
 /* The launch's number in the high half. In the low half, the last call that the user's code made.
