@@ -11,6 +11,7 @@ int cli_fail(const diag *d);
 
 /* For a subcommand, argv[0] is its name. */
 int doctor_main(int argc, char **argv);
+__attribute__((weak)) int profile_main(int argc, char **argv);
 int ptx_main(int argc, char **argv);
 
 #endif

@@ -37,6 +37,7 @@ static const struct {
 } subcommands[] = {
     {"cc", "NVCC-ARGS", "build with exact stack, field and scope bounds", exec_part},
     {"check", "[options] FILES [-- FLAGS]", "look for errors without running", exec_part},
+    {"profile", "[options] PROGRAM [ARGS]", "describe a workload's memory behaviour", profile_main},
     {"ptx", "FILE", "print the checked PTX of a file", ptx_main},
     {"doctor", "[PROGRAM]", "say what was found, and what is missing", doctor_main},
 };
@@ -72,7 +73,7 @@ int main(int argc, char **argv)
     else if (opts.version)
         puts("warpsan " WARPSAN_VERSION);
     else if (opts.command[0])
-        return run_program(&opts);
+        return run_program(&opts, (run_observer){0});
     else
         return cli_fail(&(diag){"name a program to run; see warpsan --help"});
     return 0;

@@ -4,6 +4,8 @@
 #include "base/memory.h"
 #include "base/str.h"
 
+#include <stdlib.h>
+
 typedef enum {
 #define OPTION(id, name, value, help) OPTION_##id,
 #include "cli/options.def"
@@ -24,8 +26,10 @@ static const option table[] = {
 static const char *choices_of(const option *o)
 {
 #define X(id, name) "|" name
-    static const char techniques[] = TECHNIQUES(X);
+    static const char techniques[] = TECHNIQUES(X), schemes[] = SCHEMES(X);
 #undef X
+    if (o == &table[OPTION_SCHEME])
+        return schemes + 1;
     if (o == &table[OPTION_DISABLE])
         return techniques + 1;
     return o->value && strchr(o->value, '|') ? o->value : NULL;
@@ -43,6 +47,12 @@ static int choose(const char *choices, const char *value)
     return -1;
 }
 
+static void append(char list[SETTING_TEXT_BYTES], const char *item)
+{
+    size_t length = strlen(list);
+    snprintf(list + length, SETTING_TEXT_BYTES - length, "%s%s", length ? "," : "", item);
+}
+
 static void apply(option_id id, const char *value, unsigned choice, options *out)
 {
     run_settings *settings = &out->settings;
@@ -55,6 +65,19 @@ static void apply(option_id id, const char *value, unsigned choice, options *out
     case OPTION_LIST_KERNELS:  settings->list_kernels = true; break;
     case OPTION_PROOFS:        settings->proofs = choice; break;
     case OPTION_ALLOCATOR:     settings->driver_allocator = choice; break;
+    case OPTION_SCHEME:        settings->scheme = choice; break;
+    case OPTION_SCHEME_OPTION: append(settings->scheme_options, value); break;
+    case OPTION_FRAMEWORKS:    settings->frameworks_off = choice; break;
+    case OPTION_NVTX:          settings->nvtx_off = choice; break;
+    case OPTION_PADDING:       settings->padding_bytes = strtoull(value, NULL, 10); break;
+    case OPTION_BLOCKING:      settings->blocking_launches = true; break;
+    case OPTION_KERNEL_NAME:   append(settings->kernel_names, value); break;
+    case OPTION_KERNEL_NAME_EXCLUDE: append(settings->excluded_kernel_names, value); break;
+    case OPTION_LAUNCH_SKIP:   settings->launch_skip = strtoull(value, NULL, 10); break;
+    case OPTION_LAUNCH_COUNT:  settings->launch_count = strtoull(value, NULL, 10); break;
+    case OPTION_DESTROY:       settings->destroy_on_error = choice; break;
+    case OPTION_STREAM_RACES:  settings->stream_races = choice; break;
+    case OPTION_API_ERRORS:    settings->api_errors = choice; break;
     case OPTION_DISABLE:       settings->disabled |= 1U << choice; break;
     case OPTION_CACHE_DIR:     out->cache_folder = value; break;
     case OPTION_NO_CACHE:      out->no_cache = true; break;
@@ -76,7 +99,7 @@ static const option *find_option(str word)
 }
 
 /* --name | --name=value | --name value */
-static status parse_option(char ***argv, options *out, diag *d)
+status options_parse_one(char ***argv, options *out, diag *d)
 {
     const char *text = *(*argv)++;
     str word = {text, strcspn(text, "=")};
@@ -101,7 +124,7 @@ status options_parse(char **argv, options *out, diag *d)
 {
     *out = (options){0};
     while (*argv && **argv == '-' && !text_is(*argv, "--")) {
-        status st = parse_option(&argv, out, d);
+        status st = options_parse_one(&argv, out, d);
         if (st != ST_OK)
             return st;
     }

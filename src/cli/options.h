@@ -21,6 +21,9 @@ typedef struct {
 
 status options_parse(char **argv, options *out, diag *d);
 
+/* For a subcommand with options of its own: takes the option at `*argv`, and moves past it. */
+status options_parse_one(char ***argv, options *out, diag *d);
+
 void options_print_help(FILE *out);
 
 #endif

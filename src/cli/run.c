@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "cli/cli.h"
 #include "cli/driver.h"
+#include "cli/frameworks.h"
 #include "cli/install.h"
 #include "cli/launch.h"
 #include "cli/run_folder.h"
@@ -22,6 +23,7 @@ typedef struct {
     arena *mem;
     const options *opts;
     run_settings settings;
+    run_observer observer;
     const char *shim, *driver;
     const char *cpu_libraries;    /* NULL on a GPU */
     diag device_note, cache_note; /* empty if there is nothing to say */
@@ -114,7 +116,11 @@ static void follow(run *r, report *rep)
 static status watch_program(run *r, report *rep, diag *d)
 {
     run_folder_export(r->mem, r->folder, r->cpu_libraries);
-    status st = launch_start(r->opts->command, &r->program, d);
+    if (!r->settings.frameworks_off)
+        frameworks_prepare(r->mem, r->opts, r->folder, rep);
+    status st = r->observer.before ? r->observer.before(r->observer.context, r->folder, d) : ST_OK;
+    if (st == ST_OK)
+        st = launch_start(r->opts->command, &r->program, d);
     if (st != ST_OK)
         return st;
     unsetenv("DEBUGINFOD_URLS"); /* naming a frame must not wait on a network */
@@ -127,6 +133,8 @@ static status watch_program(run *r, report *rep, diag *d)
     if (device_failed)
         report_note(rep, "the CPU device could not run all of the program");
     st = report_finish(rep, r->program.wait_status, &r->errors, d);
+    if (st == ST_OK && r->observer.after)
+        st = r->observer.after(r->observer.context, r->folder, report_counters(rep), d);
     return device_failed ? ST_UNSUPPORTED : st;
 }
 
@@ -146,9 +154,9 @@ static status run_in_folder(run *r, diag *d)
     return st;
 }
 
-int run_program(const options *opts)
+int run_program(const options *opts, run_observer observer)
 {
-    run r = {arena_create(), opts, opts->settings};
+    run r = {arena_create(), opts, opts->settings, observer};
     diag d = {""};
     status st = install_find(r.mem, INSTALL_SHIM, &r.shim, &d);
     if (st == ST_OK)

@@ -80,6 +80,11 @@ void channel_send_note(const char *format, ...)
     strbuf_free(&text);
 }
 
+void channel_send_setting(const char *name, const char *value)
+{
+    send_event((event){EVENT_SETTING, .setting = {name, value}});
+}
+
 void channel_send_kernel(const kernel_report *report)
 {
     send_event((event){EVENT_KERNEL, .kernel = *report});

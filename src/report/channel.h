@@ -31,12 +31,55 @@ typedef enum {
 #undef X
 } technique;
 
+/* id, name for `--scheme` */
+#define SCHEMES(X)                        \
+    X(DEFAULT, "default")                 \
+    X(CUSAFE, "cusafe")                   \
+    X(LMI, "lmi")                         \
+    X(GPUARMOR, "gpuarmor")               \
+    X(GPUARMOR_HWONLY, "gpuarmor-hwonly") \
+    X(GASAN_128, "gasan-128")             \
+    X(GASAN_256, "gasan-256")
+
+typedef enum {
+#define X(id, name) SCHEME_##id,
+    SCHEMES(X)
+#undef X
+} scheme_id;
+
+/* What a faulty access ends. */
+typedef enum { DESTROY_NOTHING, DESTROY_KERNEL, DESTROY_CONTEXT } destroy_mode;
+
+/* Which races on stream-ordered memory are reported. */
+typedef enum { RACES_ALL, RACES_USE_BEFORE_ALLOC, RACES_USE_AFTER_FREE, RACES_NONE } race_mode;
+
+typedef enum {
+    API_ERRORS_NO,
+    API_ERRORS_EXPLICIT,
+    API_ERRORS_EXTENDED,
+    API_ERRORS_ALL
+} api_error_mode;
+
+enum { SETTING_TEXT_BYTES = 4096 };
+
+/* Zeroed holds the defaults. */
 typedef struct {
+    scheme_id scheme;
+    char scheme_options[SETTING_TEXT_BYTES]; /* KEY[=VALUE], with commas between */
+    bool profile;                            /* the run is that of `warpsan profile` */
     proof_mode proofs;
     bool leak_check;
     bool host_pointers_are_errors;
     bool driver_allocator;
     bool list_kernels;
+    bool blocking_launches;
+    bool nvtx_off, frameworks_off;
+    destroy_mode destroy_on_error;
+    race_mode stream_races;
+    api_error_mode api_errors;
+    uint64_t padding_bytes;             /* at least this much is invalid after each allocation */
+    uint64_t launch_skip, launch_count; /* of launches that pass the filters; a count of 0 is all */
+    char kernel_names[SETTING_TEXT_BYTES], excluded_kernel_names[SETTING_TEXT_BYTES];
     unsigned disabled;           /* a bit for each technique */
     char cache_folder[PATH_MAX]; /* empty for no cache */
 } run_settings;
@@ -44,6 +87,7 @@ typedef struct {
 typedef struct {
     _Atomic uint64_t proved, checked, guarded;
     _Atomic uint64_t partial;   /* of the checked */
+    _Atomic uint64_t skipped;   /* left out by the filters, so on none of the three routes */
     _Atomic uint64_t processes; /* that initialised CUDA */
 } run_counters;
 
@@ -71,6 +115,9 @@ void channel_send_finding(const finding *f);
 
 /* Something that was not checked, and what to do about it. Equal texts are shown once. */
 __attribute__((format(printf, 1, 2))) void channel_send_note(const char *format, ...);
+
+/* A setting that we made for a framework. The summary lists each name and value once. */
+void channel_send_setting(const char *name, const char *value);
 
 void channel_send_kernel(const kernel_report *report);
 

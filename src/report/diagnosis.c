@@ -50,7 +50,7 @@ static void place_access(diagnosis *d)
 /* Device code can allocate and free too, and its frames arrive with their lines. */
 static frames user_frames(symbols *names, frames stack)
 {
-    if (stack.count && !stack.at[0].module)
+    if (stack.count && !stack.at[0].module && !stack.at[0].function)
         return user_device_frames(names->mem, stack);
     return user_host_frames(names->mem, symbols_resolve(names, stack), NULL);
 }

@@ -122,6 +122,12 @@ static void code_kernel(codec *c, kernel_report *k)
     }
 }
 
+static void code_setting(codec *c, framework_setting *setting)
+{
+    CODE_TEXT(c, setting->name);
+    CODE_TEXT(c, setting->value);
+}
+
 static void code_event(codec *c, event *e)
 {
     CODE(c, e->type);
@@ -130,6 +136,8 @@ static void code_event(codec *c, event *e)
         code_finding(c, &e->finding);
     else if (e->type == EVENT_NOTE)
         CODE_TEXT(c, e->note);
+    else if (e->type == EVENT_SETTING)
+        code_setting(c, &e->setting);
     else
         code_kernel(c, &e->kernel);
 }

@@ -18,7 +18,11 @@ typedef struct {
     _Atomic uint64_t lost_events; /* that could not be written to the log */
 } run_block_file;
 
-typedef enum { EVENT_FINDING, EVENT_NOTE, EVENT_KERNEL } event_type;
+typedef enum { EVENT_FINDING, EVENT_NOTE, EVENT_KERNEL, EVENT_SETTING } event_type;
+
+typedef struct {
+    const char *name, *value;
+} framework_setting;
 
 typedef struct {
     event_type type;
@@ -27,6 +31,7 @@ typedef struct {
         finding finding;
         const char *note;
         kernel_report kernel;
+        framework_setting setting;
     };
 } event;
 

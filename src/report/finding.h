@@ -53,7 +53,8 @@ typedef enum {
 typedef enum { ACCESS_NONE, ACCESS_READ, ACCESS_WRITE, ACCESS_ATOMIC, ACCESS_FREE } access_kind;
 
 /* The checked program fills in module and offset of a host frame, or file and line of a device
- * frame. The warpsan process works out the rest. */
+ * frame. The warpsan process works out the rest. A Python frame has function, file and line but no
+ * module, and follows the native frames of its stack. */
 typedef struct {
     const char *module; /* the path of an executable or shared library */
     uint64_t offset;    /* a return address, less the module's load bias */

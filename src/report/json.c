@@ -180,6 +180,18 @@ static void write_kernel(FILE *out, const ledger_kernel *k)
     write_record(out, record);
 }
 
+static json_t *settings_of(const ledger *l)
+{
+    json_t *list = l->settings.count ? json_array() : NULL;
+    VEC_EACH (setting, l->settings) {
+        json_t *item = json_object();
+        put_text(item, "name", setting->name);
+        put_text(item, "value", setting->value);
+        json_array_append_new(list, item);
+    }
+    return list;
+}
+
 void jsonl_summary(FILE *out, const ledger *l, const run_outcome *outcome)
 {
     VEC_EACH (kernel, l->kernels)
@@ -187,12 +199,15 @@ void jsonl_summary(FILE *out, const ledger *l, const run_outcome *outcome)
     json_t *record = record_of("summary");
     json_t *launches = routes_of(outcome->proved, outcome->checked, outcome->guarded);
     put_number(launches, "partial", outcome->partial);
+    if (outcome->skipped)
+        put_number(launches, "skipped", outcome->skipped);
     put_number(record, "format", FORMAT_VERSION);
     put_number(record, "findings", l->errors);
     put(record, "launches", launches);
     put_number(record, "notes", l->entries.count - l->errors);
     put_number(record, "processes", outcome->processes);
     put_text(record, "device", outcome->device);
+    put(record, "settings", settings_of(l));
     if (outcome->signal)
         put_number(record, "signal", outcome->signal);
     else

@@ -140,12 +140,25 @@ static void add_kernel(ledger *l, event e)
     total_kernel(k);
 }
 
+static void add_setting(ledger *l, framework_setting setting)
+{
+    arena *mem = l->names.mem;
+    VEC_EACH (known, l->settings)
+        if (text_is(known->name, setting.name) && text_is(known->value, setting.value))
+            return;
+    VEC_PUSH(mem, l->settings,
+             (framework_setting){arena_printf(mem, "%s", setting.name),
+                                 arena_printf(mem, "%s", setting.value)});
+}
+
 void ledger_add(ledger *l, const event *e, uint64_t now_ms)
 {
     if (e->type == EVENT_FINDING)
         add_finding(l, e, now_ms);
     else if (e->type == EVENT_NOTE && e->note)
         add_note(l, e->note);
+    else if (e->type == EVENT_SETTING && e->setting.name && e->setting.value)
+        add_setting(l, e->setting);
     else if (e->type == EVENT_KERNEL && e->kernel.kernel)
         add_kernel(l, event_copy(l->names.mem, e));
 }

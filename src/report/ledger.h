@@ -23,6 +23,7 @@ typedef struct {
     symbols names;
     VEC(ledger_entry *) entries;
     VEC(ledger_kernel *) kernels;
+    VEC(framework_setting) settings;
     strmap entry_by_key, kernel_by_symbol;
     uint64_t errors; /* findings that are not doubtful */
     uint64_t leaked_bytes, leaked_blocks;
@@ -34,7 +35,7 @@ void ledger_add(ledger *l, const event *e, uint64_t now_ms);
 typedef struct {
     const char *device;
     int exit_status, signal; /* the program's; one of them is 0 */
-    uint64_t proved, checked, guarded, partial, processes;
+    uint64_t proved, checked, guarded, partial, skipped, processes;
     bool leaks_were_checked;
 } run_outcome;
 

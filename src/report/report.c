@@ -125,6 +125,11 @@ void report_note(report *r, const char *format, ...)
     show_entries(r, false);
 }
 
+void report_setting(report *r, const char *name, const char *value)
+{
+    ledger_add(&r->ledger, &(event){EVENT_SETTING, .setting = {name, value}}, r->now_ms);
+}
+
 static run_outcome outcome_of(const report *r, int wait_status)
 {
     const run_counters *counters = &r->inbox.shared->block.counters;
@@ -136,6 +141,7 @@ static run_outcome outcome_of(const report *r, int wait_status)
         .checked = counters->checked,
         .guarded = counters->guarded,
         .partial = counters->partial,
+        .skipped = counters->skipped,
         .processes = counters->processes,
         .leaks_were_checked = r->setup.settings->leak_check,
     };
@@ -171,6 +177,11 @@ status report_finish(report *r, int wait_status, uint64_t *errors, diag *d)
         return DIAG(d, ST_SYSTEM, "%" PRIu64 " findings or notes could not be written to %s", lost,
                     r->setup.folder);
     return st;
+}
+
+const run_counters *report_counters(const report *r)
+{
+    return &r->inbox.shared->block.counters;
 }
 
 void report_close(report *r)

@@ -25,9 +25,14 @@ void report_poll(report *r, uint64_t now_ms);
 
 __attribute__((format(printf, 2, 3))) void report_note(report *r, const char *format, ...);
 
+/* Lists in the summary a setting that we made for a framework. */
+void report_setting(report *r, const char *name, const char *value);
+
 /* Prints all that is left, and the summary. `wait_status` is the program's. Fails if the report is
  * not whole; `errors` is set in any case. */
 status report_finish(report *r, int wait_status, uint64_t *errors, diag *d);
+
+const run_counters *report_counters(const report *r);
 
 void report_close(report *r);
 

@@ -149,8 +149,11 @@ frames symbols_resolve(symbols *s, frames stack)
 {
     frame_list all = {0};
     for (size_t i = 0; i < stack.count; i++) {
-        if (!stack.at[i].module)
+        if (!stack.at[i].module) {
+            if (stack.at[i].file && stack.at[i].function)
+                VEC_PUSH(s->mem, all, stack.at[i]);
             continue;
+        }
         const frame_list *resolved = resolve_frame(s, stack.at[i]);
         VEC_EACH (f, *resolved)
             VEC_PUSH(s->mem, all, *f);

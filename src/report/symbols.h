@@ -14,7 +14,7 @@ typedef struct {
 } symbols;
 
 /* Gives each inlined call a frame of its own. `function` may be mangled. What a module does not
- * tell stays NULL. */
+ * tell stays NULL. Python frames stay as they are. */
 frames symbols_resolve(symbols *s, frames stack);
 
 void symbols_close(symbols *s);

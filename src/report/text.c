@@ -336,12 +336,19 @@ void text_summary(strbuf *out, const ledger *l, const run_outcome *outcome)
         print_kernel(out, *kernel);
     if (l->kernels.count)
         strbuf_puts(out, PREFIX "\n");
+    if (l->settings.count)
+        strbuf_puts(out, HEAD "SETTINGS made for frameworks (--frameworks off makes none):\n");
+    VEC_EACH (setting, l->settings)
+        strbuf_printf(out, BODY "%s=%s\n", setting->name, setting->value);
     strbuf_puts(out, HEAD "LAUNCHES: ");
     print_routes(out, outcome->proved, outcome->checked, outcome->guarded);
     strbuf_puts(out, "\n");
     if (outcome->partial)
         strbuf_printf(out, BODY "in %" PRIu64 " of the checked, some accesses went unchecked\n",
                       outcome->partial);
+    if (outcome->skipped)
+        strbuf_printf(out, BODY "and %" PRIu64 " that the filters left unchecked\n",
+                      outcome->skipped);
     if (outcome->leaks_were_checked)
         strbuf_printf(out,
                       HEAD "LEAK SUMMARY: %" PRIu64 " bytes leaked in %" PRIu64 " allocations\n",

@@ -9,6 +9,8 @@
 #include <limits.h>
 #include <unistd.h>
 
+typedef VEC(frame) frame_list;
+
 /* clang-format off */
 static const char *const foreign_modules[] = {
     "libwarpsan", "libcuda.", "libcudart.", "libcublas", "libcudnn", "libcufft", "libcurand",
@@ -78,16 +80,44 @@ static const char *short_path(arena *mem, const char *path)
     return arena_printf(mem, "%s", is_here ? real + strlen(here) + 1 : real);
 }
 
-frames user_host_frames(arena *mem, frames stack, const char *kernel)
+/* Whether a file came with Python or with one of its packages. */
+static bool is_installed(const char *path)
 {
-    VEC(frame) kept = {0};
-    for (size_t i = 0; i < stack.count; i++) {
+    return strstr(path, "/lib/python3") || strstr(path, "/lib64/python3") ||
+           strstr(path, "/site-packages/") || strstr(path, "/dist-packages/") ||
+           text_starts_with(path, "<frozen ");
+}
+
+/* Code that a framework wrote, such as the wrappers of torch.compile and the graphs of torch.fx. */
+static bool is_generated(const char *path)
+{
+    return strstr(path, "/torchinductor_") || text_starts_with(path, "<eval_with_key>");
+}
+
+static bool is_python_itself(const char *module)
+{
+    return text_starts_with(basename(module), "python") ||
+           text_starts_with(basename(module), "libpython");
+}
+
+/* Where a stack has a Python line to give, native frames count only if they have a line of the
+ * user's too, as those of an extension built with -g do. */
+static bool yields_to_python(const frame *f)
+{
+    return !f->file || is_installed(f->module) || is_installed(f->file) ||
+           is_python_itself(f->module) || strstr(f->module, "/__triton_launcher.");
+}
+
+static frame_list native_frames(arena *mem, frames stack, const char *kernel, bool has_python)
+{
+    frame_list kept = {0};
+    for (size_t i = 0; i < stack.count && stack.at[i].module; i++) {
         frame f = stack.at[i];
         if (is_foreign(mem, &f))
             continue;
         bool is_stub = stands_for_kernel(mem, &f, kernel);
         kernel = NULL;
-        if (is_stub)
+        if (is_stub || (has_python && yields_to_python(&f)))
             continue;
         f.function = f.function ? demangle_qualified(mem, f.function) : NULL;
         f.file = f.file && f.line ? short_path(mem, f.file) : NULL;
@@ -95,12 +125,33 @@ frames user_host_frames(arena *mem, frames stack, const char *kernel)
         if (f.function && text_is(f.function, "main"))
             break;
     }
+    return kept;
+}
+
+static void add_python_frames(arena *mem, frames stack, bool only_users, frame_list *kept)
+{
+    for (size_t i = 0; i < stack.count; i++) {
+        frame f = stack.at[i];
+        if (f.module || (only_users && (is_installed(f.file) || is_generated(f.file))))
+            continue;
+        f.file = short_path(mem, f.file);
+        VEC_PUSH(mem, *kept, f);
+    }
+}
+
+frames user_host_frames(arena *mem, frames stack, const char *kernel)
+{
+    bool has_python = stack.count && !stack.at[stack.count - 1].module;
+    frame_list kept = native_frames(mem, stack, kernel, has_python);
+    add_python_frames(mem, stack, true, &kept);
+    if (!kept.count) /* the program itself is an installed package */
+        add_python_frames(mem, stack, false, &kept);
     return (frames){kept.at, kept.count};
 }
 
 frames user_device_frames(arena *mem, frames source)
 {
-    VEC(frame) kept = {0};
+    frame_list kept = {0};
     for (size_t i = 0; i < source.count; i++) {
         const frame *f = &source.at[i];
         if (f->file && f->line && !path_is_toolchain(f->file))
@@ -112,7 +163,7 @@ frames user_device_frames(arena *mem, frames source)
 const char *user_runtime_call(arena *mem, frames stack)
 {
     const char *outermost = NULL;
-    for (size_t i = 0; i < stack.count && is_foreign(mem, &stack.at[i]); i++)
+    for (size_t i = 0; i < stack.count && stack.at[i].module && is_foreign(mem, &stack.at[i]); i++)
         if (is_runtime_call(mem, &stack.at[i]))
             outermost = demangle_qualified(mem, stack.at[i].function);
     /* Per-thread-stream forms end in _ptds or _ptsz, and a compiler's clones in a dotted suffix. */
