@@ -86,9 +86,10 @@ typedef struct {
 
 typedef struct {
     _Atomic uint64_t proved, checked, guarded;
-    _Atomic uint64_t partial;   /* of the checked */
-    _Atomic uint64_t skipped;   /* left out by the filters, so on none of the three routes */
-    _Atomic uint64_t processes; /* that initialised CUDA */
+    _Atomic uint64_t partial;    /* of the checked */
+    _Atomic uint64_t skipped;    /* left out by the filters, so on none of the three routes */
+    _Atomic uint64_t processes;  /* that initialised CUDA */
+    _Atomic uint64_t unrecorded; /* entries that the profile's journal lost */
 } run_counters;
 
 typedef struct {

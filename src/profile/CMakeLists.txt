@@ -1,0 +1,2 @@
+# What a profiled process writes.
+warpsan_library(journal SOURCES journal.c USES base)
