@@ -80,6 +80,7 @@ static void apply(option_id id, const char *value, unsigned choice, options *out
     case OPTION_API_ERRORS:    settings->api_errors = choice; break;
     case OPTION_DISABLE:       settings->disabled |= 1U << choice; break;
     case OPTION_CACHE_DIR:     out->cache_folder = value; break;
+    case OPTION_CACHE_SIZE:    settings->cache_limit_bytes = strtoull(value, NULL, 10) << 20; break;
     case OPTION_NO_CACHE:      out->no_cache = true; break;
     case OPTION_HELP:          out->help = true; break;
     case OPTION_VERSION:       out->version = true; break;

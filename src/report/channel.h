@@ -81,6 +81,7 @@ typedef struct {
     uint64_t launch_skip, launch_count; /* of launches that pass the filters; a count of 0 is all */
     char kernel_names[SETTING_TEXT_BYTES], excluded_kernel_names[SETTING_TEXT_BYTES];
     unsigned disabled;           /* a bit for each technique */
+    uint64_t cache_limit_bytes;  /* 0 for the default */
     char cache_folder[PATH_MAX]; /* empty for no cache */
 } run_settings;
 
@@ -104,6 +105,8 @@ typedef struct {
     unsigned sites, unproved_sites;
     const char *const *reasons; /* such as "spmv.cu:14: the address depends on loaded data" */
     size_t reason_count;
+    /* Of the original and of its twin; 0 if unknown. */
+    unsigned registers, checked_registers, warps_per_sm, checked_warps_per_sm;
 } kernel_report;
 
 /* The side of a checked process. Any thread may call these. */

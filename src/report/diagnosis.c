@@ -91,13 +91,15 @@ diagnosis diagnose(symbols *names, const finding *f, uint32_t process)
     place_access(&d);
 
     bool has_source = f->source.count && f->source.at[0].file;
-    d.lacks_device_lines = f->kernel && !has_source && f->access != ACCESS_NONE;
+    d.lacks_device_lines = f->kernel && !has_source && !f->is_inferred && f->access != ACCESS_NONE;
     d.lacks_host_lines = lacks_lines(named->host) || lacks_lines(named->object.allocated) ||
                          lacks_lines(named->object.freed);
     if (f->kind == KIND_LEAK)
         d.user_frame = innermost(named->object.allocated);
     if (!d.user_frame && !d.lacks_device_lines)
         d.user_frame = innermost(named->source.count ? named->source : named->host);
+    if (!d.user_frame && f->is_inferred)
+        d.user_frame = innermost(named->object.allocated);
     if (has_source && !named->source.count)
         named->source = (frames){f->source.at, 1};
     return d;

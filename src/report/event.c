@@ -54,6 +54,18 @@ static const char *code_text(codec *c, const char *text)
 
 #define CODE_TEXT(c, field) ((field) = code_text(c, field))
 
+static const char *const *code_texts(codec *c, const char *const *texts, size_t *count)
+{
+    code_count(c, count);
+    const char **decoded = c->out ? NULL : ARENA_ARRAY(c->mem, const char *, *count + 1);
+    for (size_t i = 0; i < *count; i++) {
+        const char *text = code_text(c, decoded ? NULL : texts[i]);
+        if (decoded)
+            decoded[i] = text ? text : "";
+    }
+    return decoded ? decoded : texts;
+}
+
 static void code_frames(codec *c, frames *stack)
 {
     code_count(c, &stack->count);
@@ -82,6 +94,19 @@ static void code_object(codec *c, finding_object *object)
     code_frames(c, &object->freed);
 }
 
+static void code_buffers(codec *c, finding *f)
+{
+    code_count(c, &f->buffer_count);
+    if (!c->out)
+        f->buffers = ARENA_ARRAY(c->mem, finding_object, f->buffer_count + 1);
+    for (size_t i = 0; i < f->buffer_count; i++) {
+        finding_object buffer = f->buffers[i];
+        code_object(c, &buffer);
+        if (!c->out)
+            f->buffers[i] = buffer;
+    }
+}
+
 static void code_finding(codec *c, finding *f)
 {
     CODE(c, f->kind);
@@ -101,6 +126,9 @@ static void code_finding(codec *c, finding *f)
     CODE(c, f->block);
     CODE_TEXT(c, f->api);
     code_frames(c, &f->host);
+    CODE(c, f->is_inferred);
+    f->suspects = code_texts(c, f->suspects, &f->suspect_count);
+    code_buffers(c, f);
 }
 
 static void code_kernel(codec *c, kernel_report *k)
@@ -111,15 +139,11 @@ static void code_kernel(codec *c, kernel_report *k)
     CODE(c, k->guarded);
     CODE(c, k->sites);
     CODE(c, k->unproved_sites);
-    code_count(c, &k->reason_count);
-    const char **decoded = c->out ? NULL : ARENA_ARRAY(c->mem, const char *, k->reason_count + 1);
-    if (decoded)
-        k->reasons = decoded;
-    for (size_t i = 0; i < k->reason_count; i++) {
-        const char *reason = code_text(c, k->reasons[i]);
-        if (decoded)
-            decoded[i] = reason ? reason : "";
-    }
+    CODE(c, k->registers);
+    CODE(c, k->checked_registers);
+    CODE(c, k->warps_per_sm);
+    CODE(c, k->checked_warps_per_sm);
+    k->reasons = code_texts(c, k->reasons, &k->reason_count);
 }
 
 static void code_setting(codec *c, framework_setting *setting)

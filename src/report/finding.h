@@ -95,6 +95,13 @@ typedef struct {
 
     const char *api; /* of a host call: "cuMemcpyHtoD", without a version suffix */
     frames host;     /* the host call, or the launch */
+
+    /* On the guarded route. */
+    bool is_inferred; /* from a canary or a launch's arguments, so there is no thread or line */
+    const char *const *suspects; /* other kernels that may have done it: mangled, latest first */
+    size_t suspect_count;
+    finding_object *buffers; /* that a kernel which the device stopped was given */
+    size_t buffer_count;
 } finding;
 
 #endif

@@ -37,6 +37,13 @@ static void put_number(json_t *object, const char *key, uint64_t n)
     put(object, key, json_integer((json_int_t)MIN(n, (uint64_t)INT64_MAX)));
 }
 
+/* Leaves 0 out. */
+static void put_count(json_t *object, const char *key, uint64_t n)
+{
+    if (n)
+        put_number(object, key, n);
+}
+
 /* As text: many readers hold numbers in 53 bits. */
 static void put_address(json_t *object, const char *key, uint64_t address)
 {
@@ -174,6 +181,10 @@ static void write_kernel(FILE *out, const ledger_kernel *k)
     put(record, "launches", routes_of(total->proved, total->checked, total->guarded));
     put_number(record, "sites", total->sites);
     put_number(record, "unproved_sites", total->unproved_sites);
+    put_count(record, "registers", total->registers);
+    put_count(record, "checked_registers", total->checked_registers);
+    put_count(record, "warps_per_sm", total->warps_per_sm);
+    put_count(record, "checked_warps_per_sm", total->checked_warps_per_sm);
     for (size_t i = 0; i < total->reason_count; i++)
         json_array_append_new(reasons, string_of(total->reasons[i]));
     put(record, "reasons", reasons);

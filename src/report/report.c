@@ -168,7 +168,8 @@ status report_finish(report *r, int wait_status, uint64_t *errors, diag *d)
         report_note(r, "no process initialised CUDA, so nothing was checked");
     show_entries(r, true);
     strbuf text = {0};
-    text_summary(&text, &r->ledger, &outcome);
+    if (!r->setup.settings->profile)
+        text_summary(&text, &r->ledger, &outcome);
     emit(r, &text);
     *errors = r->ledger.errors;
     status st = r->json ? finish_json(r, &outcome, d) : ST_OK;
