@@ -141,25 +141,30 @@ static void examine_cpu_device(doctor *doc)
         doc->sm = sm;
 }
 
+static void examine_subcommand(doctor *doc, const char *name)
+{
+    const char *path, *topic = arena_printf(doc->mem, "warpsan %s", name);
+    diag d;
+    if (install_find_subcommand(doc->mem, name, &path, &d) == ST_OK)
+        doctor_say(doc, VERDICT_OK, topic, "%s", path);
+    else
+        doctor_say(doc, VERDICT_NOTE, topic, "%s", d.message);
+}
+
 static void examine_parts(doctor *doc)
 {
-    static const struct {
-        const char *topic, *part, *advice;
-        verdict if_missing;
-    } parts[] = {
-        {"sanitizer", INSTALL_SHIM, "keep bin and lib together, or run make", VERDICT_PROBLEM},
-        {"warpsan cc", "warpsan-cc", "install LLVM 22 and run make", VERDICT_NOTE},
-        {"warpsan check", "warpsan-check", "install LLVM 22 and Z3 and run make", VERDICT_NOTE},
-    };
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        const char *path;
-        diag d;
-        if (install_find(doc->mem, parts[i].part, &path, &d) == ST_OK)
-            doctor_say(doc, VERDICT_OK, parts[i].topic, "%s", path);
-        else
-            doctor_say(doc, parts[i].if_missing, parts[i].topic, "%s; %s", d.message,
-                       parts[i].advice);
-    }
+    const char *path;
+    diag d;
+    if (install_find(doc->mem, INSTALL_SHIM, &path, &d) == ST_OK)
+        doctor_say(doc, VERDICT_OK, "sanitizer", "%s", path);
+    else
+        doctor_say(doc, VERDICT_PROBLEM, "sanitizer",
+                   "%s; keep bin and lib together, or install warpsan again", d.message);
+    examine_subcommand(doc, "cc");
+    examine_subcommand(doc, "check");
+    if (install_find(doc->mem, INSTALL_COMPAT_FOLDER, &path, &d) == ST_OK)
+        doctor_say(doc, VERDICT_OK, "drop-in",
+                   "to stand in for compute-sanitizer, start PATH with %s", path);
 }
 
 static void examine_compiler(doctor *doc)
@@ -181,7 +186,7 @@ static void examine_compiler(doctor *doc)
         }
     }
     doctor_say(doc, VERDICT_NOTE, "compiler",
-               "no nvcc was found; checking a built program needs none, and make installs one");
+               "no nvcc was found; checking a built program needs none");
 }
 
 int doctor_main(int argc, char **argv)

@@ -20,12 +20,10 @@ static int exec_part(__attribute__((unused)) int argc, char **argv)
     arena *mem = arena_create();
     const char *path, *name = argv[0];
     diag d;
-    if (install_find(mem, arena_printf(mem, "warpsan-%s", name), &path, &d) == ST_OK) {
+    if (install_find_subcommand(mem, name, &path, &d) == ST_OK) {
         argv[0] = (char *)path;
         execv(path, argv);
         diag_set(&d, "cannot run %s: %s", path, strerror(errno));
-    } else {
-        diag_set(&d, "%s; 'warpsan %s' is built only where LLVM and Z3 are", d.message, name);
     }
     arena_destroy(mem);
     return cli_fail(&d);
