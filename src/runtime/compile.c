@@ -1,12 +1,9 @@
-/* A cached file is named by a hash of all that shapes it, and starts with a hash of the rest. So a
- * file that is stale, cut short or corrupt only costs the time to compile again. */
+/* Has the driver compile a twin, unless the cache holds the result. */
 #include "runtime/compile.h"
 
-#include "base/file.h"
+#include "runtime/twin_cache.h"
 
-#define XXH_INLINE_ALL
-#include <inttypes.h>
-#include <xxhash.h>
+#include <dlfcn.h>
 
 enum { LOG_BYTES = 2048, FULL_OPTIMISATION = 4 };
 
@@ -30,47 +27,57 @@ static void set_options(jit_options *o, compile_job job)
                                   option_value(job.max_registers)}};
 }
 
-static const char *cache_path(arena *mem, const context *c, compile_job job)
+/* The driver's file is named for its release, of which cuDriverGetVersion tells only a part. */
+static void add_compiler(twin_key *key)
 {
-    struct {
-        int driver_version, sm, optimise;
-        char device_name[64];
-    } target = {0, (int)c->sm, job.optimise};
-    DRIVER(cuDriverGetVersion)(&target.driver_version);
-    DRIVER(cuDeviceGetName)(target.device_name, sizeof target.device_name, c->device);
-    uint64_t seed = XXH3_64bits(&target, sizeof target);
-    seed = XXH3_64bits_withSeed(job.library.at, job.library.length, seed);
-    XXH128_hash_t key = XXH3_128bits_withSeed(job.text.at, job.text.length, seed);
-    return arena_printf(mem, "%s/%016" PRIx64 "%016" PRIx64 ".twin", settings()->cache_folder,
-                        key.high64, key.low64);
+    int version = 0;
+    DRIVER(cuDriverGetVersion)(&version);
+    twin_key_add(key, &version, sizeof version);
+    Dl_info library;
+    char path[PATH_MAX];
+    if (dladdr((void *)DRIVER(cuLinkComplete), &library) && realpath(library.dli_fname, path))
+        twin_key_add(key, basename(path), strlen(basename(path)));
 }
 
-static bool load_cached(arena *mem, const char *path, CUmodule *out)
+/* The scheme, the proof and this version of warpsan all shape a twin through its text. */
+static twin_key key_of(const context *c, compile_job job)
 {
-    str file;
-    diag ignored;
-    XXH128_hash_t stored;
-    if (file_read(mem, path, &file, &ignored) != ST_OK || file.length <= sizeof stored)
-        return false;
-    memcpy(&stored, file.at, sizeof stored);
-    const char *code = file.at + sizeof stored;
-    return XXH128_isEqual(stored, XXH3_128bits(code, file.length - sizeof stored)) &&
-           DRIVER(cuModuleLoadData)(out, code) == CUDA_SUCCESS;
+    twin_key key = {0};
+    char device_name[64] = "";
+    DRIVER(cuDeviceGetName)(device_name, sizeof device_name, c->device);
+    twin_key_add(&key, device_name, sizeof device_name);
+    twin_key_add(&key, &c->sm, sizeof c->sm);
+    add_compiler(&key);
+    jit_options options;
+    set_options(&options, job);
+    options.values[0] = NULL; /* the log's address */
+    twin_key_add(&key, options.names, sizeof options.names);
+    twin_key_add(&key, options.values, sizeof options.values);
+    twin_key_add(&key, job.library.at, job.library.length);
+    twin_key_add(&key, job.text.at, job.text.length);
+    return key;
 }
 
-static void store(const char *path, str code)
+static twin_cache *open_cache(void)
 {
-    XXH128_hash_t hash = XXH3_128bits(code.at, code.length);
-    strbuf file = {0};
-    diag ignored;
-    strbuf_add(&file, (str){(const char *)&hash, sizeof hash});
-    strbuf_add(&file, code);
-    file_replace(path, (str){file.at, file.length}, &ignored);
-    strbuf_free(&file);
+    static twin_cache cache;
+    cache.folder = settings()->cache_folder;
+    cache.limit_bytes = 1 << 30;
+    return *cache.folder ? &cache : NULL;
+}
+
+static bool load_cached(twin_key key, CUmodule *out)
+{
+    arena *mem = arena_create();
+    str code;
+    bool is_loaded = twin_cache_read(open_cache(), mem, key, &code) &&
+                     DRIVER(cuModuleLoadData)(out, code.at) == CUDA_SUCCESS;
+    arena_destroy(mem);
+    return is_loaded;
 }
 
 /* The linker is the one documented way to get at the machine code. */
-static bool link_and_store(compile_job job, const char *path, CUmodule *out)
+static bool link_and_store(compile_job job, const twin_key *key, CUmodule *out)
 {
     jit_options options;
     CUlinkState link;
@@ -86,20 +93,17 @@ static bool link_and_store(compile_job job, const char *path, CUmodule *out)
          !DRIVER(cuLinkAddData_v2)(link, CU_JIT_INPUT_FATBINARY, (void *)job.library.at,
                                    job.library.length, "library", 0, NULL, NULL)) &&
         !DRIVER(cuLinkComplete)(link, &code, &size_bytes) && !DRIVER(cuModuleLoadData)(out, code);
-    if (is_loaded && path)
-        store(path, (str){code, size_bytes});
+    if (is_loaded && key)
+        twin_cache_write(open_cache(), *key, (str){code, size_bytes});
     DRIVER(cuLinkDestroy)(link);
     return is_loaded;
 }
 
 status compile_and_load(const context *c, compile_job job, CUmodule *out, diag *d)
 {
-    if (*settings()->cache_folder) {
-        arena *mem = arena_create();
-        const char *path = cache_path(mem, c, job);
-        bool is_loaded = load_cached(mem, path, out) || link_and_store(job, path, out);
-        arena_destroy(mem);
-        if (is_loaded)
+    if (open_cache()) {
+        twin_key key = key_of(c, job);
+        if (load_cached(key, out) || link_and_store(job, &key, out))
             return ST_OK;
     }
     if (job.library.length)

@@ -62,7 +62,7 @@ class Options(Installed):
             (["--cache-dir", "bin/warpsan", "true"], "cannot use bin/warpsan as a cache"),
             (["./missing"], "cannot run ./missing: No such file"),
             (["./bin"], "cannot run ./bin: Permission denied"),
-            (["check", "a.cu"], "LLVM and Z3"),
+            (["check", "a.cu"], "LLVM 22, clang 22 and Z3"),
         ]:
             with self.subTest(args):
                 self.assertEqual(self.run_it(*args), 2)
