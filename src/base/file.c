@@ -8,26 +8,54 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define FILE_LIMIT_BYTES ((size_t)8 << 30)
+#define TEXT_FILE_LIMIT_BYTES ((size_t)1 << 30)
+
 static status refused(diag *d, const char *verb, const char *path, int error)
 {
     return DIAG(d, error == ENOENT ? ST_NOT_FOUND : ST_SYSTEM, "cannot %s %s: %s", verb, path,
                 strerror(error));
 }
 
-status file_read(arena *mem, const char *path, str *contents, diag *d)
+/* Stops one part past the limit, since a pipe or a device does not tell its size. */
+static void read_all(FILE *file, size_t limit_bytes, strbuf *all)
+{
+    char part[1 << 14];
+    for (size_t length; all->length <= limit_bytes && (length = fread(part, 1, sizeof part, file));)
+        strbuf_add(all, (str){part, length});
+}
+
+static status read_up_to(arena *mem, const char *path, size_t limit_bytes, str *contents, diag *d)
 {
     FILE *file = fopen(path, "rbe");
     if (!file)
         return refused(d, "read", path, errno);
+    struct stat about;
+    bool too_large = fstat(fileno(file), &about) == 0 && (size_t)about.st_size > limit_bytes;
     strbuf all = {0};
-    char part[1 << 14];
-    for (size_t length; (length = fread(part, 1, sizeof part, file)) > 0;)
-        strbuf_add(&all, (str){part, length});
+    if (!too_large)
+        read_all(file, limit_bytes, &all);
     status st = ferror(file) ? refused(d, "read", path, errno) : ST_OK;
     fclose(file);
+    if (too_large || all.length > limit_bytes)
+        st = DIAG(d, ST_UNSUPPORTED, "cannot read %s: it is larger than the limit of %zu MiB", path,
+                  limit_bytes >> 20);
     if (st == ST_OK)
         *contents = (str){arena_strndup(mem, all.at, all.length), all.length};
     strbuf_free(&all);
+    return st;
+}
+
+status file_read(arena *mem, const char *path, str *contents, diag *d)
+{
+    return read_up_to(mem, path, FILE_LIMIT_BYTES, contents, d);
+}
+
+status file_read_text(arena *mem, const char *path, str *contents, diag *d)
+{
+    status st = read_up_to(mem, path, TEXT_FILE_LIMIT_BYTES, contents, d);
+    if (st == ST_OK)
+        *contents = text_normalise(mem, *contents);
     return st;
 }
 

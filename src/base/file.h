@@ -5,9 +5,13 @@
 #include "base/diag.h"
 #include "base/memory.h"
 #include "base/str.h"
+#include "base/text.h"
 
 /* The contents are followed by a NUL that `length` does not count. */
 status file_read(arena *mem, const char *path, str *contents, diag *d);
+
+/* The same for a file that a person may have saved; see text_normalise. */
+status file_read_text(arena *mem, const char *path, str *contents, diag *d);
 
 /* Readers see the old file or the new one, never a part. The new file is private to its owner. */
 status file_replace(const char *path, str contents, diag *d);

@@ -7,6 +7,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Under AddressSanitizer the blocks of an arena lie apart, and what is between them is poisoned. */
+#ifndef __has_feature
+#define __has_feature(name) 0
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#include <sanitizer/asan_interface.h>
+enum { GAP_BYTES = 16 };
+#else
+#define ASAN_POISON_MEMORY_REGION(at, size_bytes) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(at, size_bytes) ((void)0)
+enum { GAP_BYTES = 0 };
+#endif
+
 enum { FIRST_CHUNK_BYTES = 16 << 10, LARGEST_CHUNK_BYTES = 4 << 20 };
 
 typedef struct chunk {
@@ -60,19 +73,21 @@ void arena_destroy(arena *mem)
     free(mem);
 }
 
-static void *arena_take(arena *mem, size_t size_bytes)
+static void *arena_take(arena *mem, size_t wanted_bytes)
 {
-    size_bytes = ALIGN_UP(size_bytes, alignof(max_align_t));
+    size_t size_bytes = ALIGN_UP(wanted_bytes + GAP_BYTES, alignof(max_align_t));
     if (!mem->newest || size_bytes > mem->capacity_bytes - mem->used_bytes) {
         size_t usual = MIN(MAX(2 * mem->capacity_bytes, FIRST_CHUNK_BYTES), LARGEST_CHUNK_BYTES);
         mem->capacity_bytes = MAX(usual, size_bytes);
         chunk *fresh = require(malloc(sizeof(chunk) + mem->capacity_bytes));
+        ASAN_POISON_MEMORY_REGION(fresh->bytes, mem->capacity_bytes);
         fresh->older = mem->newest;
         mem->newest = fresh;
         mem->used_bytes = 0;
     }
     void *block = mem->newest->bytes + mem->used_bytes;
     mem->used_bytes += size_bytes;
+    ASAN_UNPOISON_MEMORY_REGION(block, wanted_bytes);
     return block;
 }
 

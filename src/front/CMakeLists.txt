@@ -1,3 +1,6 @@
+# Reads nvcc's command lines and compilation databases.
+warpsan_library(commands SOURCES asm_registers.c nvcc_args.c source.c USES base LINKS ${JANSSON_LIBRARY})
+
 # The clang front end of `warpsan check` and `warpsan cc`. The rest of warpsan builds without it.
 find_program(LLVM_CONFIG NAMES llvm-config-22 llvm-config)
 if(LLVM_CONFIG)
@@ -20,8 +23,7 @@ target_link_libraries(llvm_c INTERFACE ${LLVM_LIBRARY})
 
 set_source_files_properties(clang.c PROPERTIES COMPILE_DEFINITIONS
                             WARPSAN_CLANG="${llvm_bin}/clang")
-warpsan_library(front SOURCES clang.c dialect.c ir.c nvcc_args.c source.c
-                USES base LINKS llvm_c ${JANSSON_LIBRARY})
+warpsan_library(front SOURCES clang.c dialect.c ir.c USES commands LINKS llvm_c)
 
 # Reports treat a header under include/crt as the toolchain's, not the user's.
 configure_file(prelude.cuh ${WARPSAN_LIB_DIR}/include/crt/warpsan_prelude.h COPYONLY)

@@ -1,74 +1,8 @@
-/* Mends inline PTX that names a register with a single %, such as "mov.u32 %0, %laneid;". */
+/* Finds the files that clang refused for their inline PTX, and substitutes mended copies. */
 #include "front/dialect.h"
 
 #include "base/file.h"
-
-#include <ctype.h>
-
-static bool is_word_char(char c)
-{
-    return isalnum((unsigned char)c) || c == '_';
-}
-
-static bool starts_asm(const char *at, size_t length)
-{
-    str word = {at, length};
-    return str_is(word, "asm") || str_is(word, "__asm") || str_is(word, "__asm__");
-}
-
-/* The length of the comment, literal or word at `at`; else 1. */
-static size_t token_length(const char *at)
-{
-    size_t length = 1;
-    if (text_starts_with(at, "//"))
-        return strcspn(at, "\n");
-    if (text_starts_with(at, "/*")) {
-        const char *end = strstr(at + 2, "*/");
-        return end ? (size_t)(end - at) + 2 : strlen(at);
-    }
-    if (*at == '"' || *at == '\'') {
-        while (at[length] && at[length] != *at && at[length] != '\n')
-            length += at[length] == '\\' && at[length + 1] ? 2 : 1;
-        return length + (at[length] == *at);
-    }
-    while (is_word_char(*at) && is_word_char(at[length]))
-        length++;
-    return length;
-}
-
-static void escape_literal(str literal, strbuf *out)
-{
-    for (size_t i = 0; i < literal.length; i++) {
-        const char *at = literal.at + i;
-        if (at[0] == '%' && at[1] == '%')
-            strbuf_add(out, (str){literal.at + i++, 1});
-        else if (at[0] == '%' && (isalpha((unsigned char)at[1]) || at[1] == '_'))
-            strbuf_puts(out, "%");
-        strbuf_add(out, (str){at, 1});
-    }
-}
-
-/* A statement without operands has no escapes, so only text before a colon is changed. */
-static bool has_operands(const char *at)
-{
-    while (*at && *at != ':' && *at != ';')
-        at += token_length(at);
-    return *at == ':';
-}
-
-void dialect_escape_registers(str text, strbuf *out)
-{
-    bool in_template = false;
-    for (const char *at = text.at; *at;) {
-        size_t length = token_length(at);
-        in_template = starts_asm(at, length) ? has_operands(at) : in_template && *at != ':';
-        if (in_template && *at == '"')
-            escape_literal((str){at, length}, out);
-        else
-            strbuf_add(out, (str){at, length});
-        at += length;
-    }
-}
+#include "front/asm_registers.h"
 
 static bool mend_file(toolchain *t, source_file *s, const char *named)
 {
@@ -84,7 +18,7 @@ static bool mend_file(toolchain *t, source_file *s, const char *named)
     if (file_read(t->mem, file, &text, &ignored) != ST_OK)
         return false;
     strbuf mended = {0};
-    dialect_escape_registers(text, &mended);
+    asm_escape_registers(text, &mended);
     bool done = file_replace(copy, (str){mended.at, mended.length}, &ignored) == ST_OK;
     strbuf_free(&mended);
     if (done) {

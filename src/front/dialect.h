@@ -2,11 +2,7 @@
 #ifndef WARPSAN_FRONT_DIALECT_H
 #define WARPSAN_FRONT_DIALECT_H
 
-#include "base/str.h"
 #include "front/clang.h"
-
-/* Doubles each % that starts a register's name in the strings of asm statements. */
-void dialect_escape_registers(str text, strbuf *out);
 
 /* Reads the messages of a failed compilation. If it can mend a file that they name, it adds the
  * flags that substitute the copy to the source's own, and yields true. */

@@ -125,6 +125,38 @@ static void files_are_private_and_replaced_whole(void **state)
                  rmdir(top));
 }
 
+#define BYTES(literal) ((str){literal, sizeof(literal) - 1})
+
+static void text_reads_the_same_however_it_was_saved(void **state)
+{
+    (void)state;
+    const str saved[] = {
+        BYTES("a\n\u00e9\U0001f600\n"),
+        BYTES("a\r\n\u00e9\U0001f600\r\n"),
+        BYTES("a\r\u00e9\U0001f600\r"),
+        BYTES("\xef\xbb\xbf\x61\n\u00e9\U0001f600\r\n"),
+        BYTES("\xff\xfe\x61\0\r\0\n\0\xe9\0\x3d\xd8\0\xde\n\0"),
+        BYTES("\xfe\xff\0\x61\0\n\0\xe9\xd8\x3d\xde\0\0\n"),
+    };
+    for (size_t i = 0; i < COUNT_OF(saved); i++)
+        assert_string_equal(text_normalise(mem, saved[i]).at, saved[0].at);
+    assert_string_equal(text_normalise(mem, BYTES("\xff\xfe\x3d\xd8x\0y")).at, "\ufffdx");
+}
+
+static void a_huge_file_is_refused_unread(void **state)
+{
+    (void)state;
+    char path[] = "/tmp/warpsan-test-XXXXXX";
+    int fd = mkstemp(path);
+    assert_false(fd < 0 || ftruncate(fd, (off_t)9 << 30) || close(fd));
+    str contents;
+    diag d;
+    status st = file_read(mem, path, &contents, &d);
+    unlink(path);
+    assert_int_equal(st, ST_UNSUPPORTED);
+    assert_non_null(strstr(d.message, "larger than the limit of 8192 MiB"));
+}
+
 static void toolchain_headers_are_told_from_the_users(void **state)
 {
     (void)state;
@@ -143,6 +175,8 @@ int main(void)
         cmocka_unit_test(intmap_agrees_with_an_array),
         cmocka_unit_test(text_of_any_length_is_built_or_cut_cleanly),
         cmocka_unit_test(files_are_private_and_replaced_whole),
+        cmocka_unit_test(text_reads_the_same_however_it_was_saved),
+        cmocka_unit_test(a_huge_file_is_refused_unread),
         cmocka_unit_test(toolchain_headers_are_told_from_the_users),
     };
     mem = arena_create();

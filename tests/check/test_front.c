@@ -1,5 +1,5 @@
 /* nvcc's command line, and the mending of its dialect. */
-#include "front/dialect.h"
+#include "front/asm_registers.h"
 
 #include <setjmp.h>
 #include <stdint.h>
@@ -63,7 +63,7 @@ static void only_registers_in_templates_are_escaped(void **state)
 {
     (void)state;
     strbuf out = {0};
-    dialect_escape_registers(
+    asm_escape_registers(
         str_of("printf(\"%d\"); asm(\".reg .pred %p;\"); /* asm */ "
                "asm volatile(\"mov %0, %laneid; %%tid\" : \"=r\"(x)); f(\"%s\");"),
         &out);
