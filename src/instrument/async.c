@@ -6,7 +6,6 @@
 
 enum {
     MAX_CLUSTER_BLOCKS = 16,
-    SHARED_RANK_MASK = ~0xffffff,
 
     /* PTX ISA, "Matrix Descriptor Format". Its fields count units of 16 bytes. */
     START_BIT = 0,
@@ -136,7 +135,7 @@ static ir_val emit_matrix_start(ir_builder *b, const site *s, ir_val descriptor)
     if (!s->root)
         return start;
     ir_val variable = IR_OP(b, TY_B32, "mov.u32", ir_symbol(s->root->symbol));
-    ir_val rank = IR_OP(b, TY_B32, "and.b32", variable, ir_imm(SHARED_RANK_MASK));
+    ir_val rank = IR_OP(b, TY_B32, "and.b32", variable, ir_imm(~SHARED_OFFSET_MASK));
     return IR_OP(b, TY_B32, "or.b32", start, rank);
 }
 

@@ -132,6 +132,11 @@ ir_val words_of_argument(rewriter *w, ir_builder *b, const root *r)
     return read_bounds_field(w, b, r, offsetof(bounds, words), TY_B32);
 }
 
+ir_val bytes_below_argument(rewriter *w, ir_builder *b, const root *r)
+{
+    return read_bounds_field(w, b, r, offsetof(bounds, below_bytes), TY_B64);
+}
+
 bool is_final(const rewriter *w, const root *r)
 {
     const instrument_options *options = w->twin->options;

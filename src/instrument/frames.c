@@ -1,5 +1,6 @@
-/* Stack and shared objects whose generic addresses are taken can be reached through pointers that
- * other code loads or receives. A function lists such objects in a stack_frame, for look-ups. */
+/* Stack and shared objects, and arguments, whose generic addresses are taken can be reached through
+ * pointers that other code loads or receives. A function lists such objects in a stack_frame, for
+ * look-ups. */
 #include "instrument/rewriter.h"
 
 /* Compilers give every stack object a generic address, and leave the unused ones in the code. */
@@ -39,32 +40,37 @@ static bool exposes_space(const routine *r, ptx_space space)
 
 bool exposes_objects(const routine *r, bool on_stack_only)
 {
-    return exposes_space(r, SPACE_LOCAL) || (!on_stack_only && exposes_space(r, SPACE_SHARED));
+    return exposes_space(r, SPACE_LOCAL) ||
+           (!on_stack_only && (exposes_space(r, SPACE_SHARED) || exposes_space(r, SPACE_PARAM)));
 }
 
-static bool has_address_taken(const routine *r, const ptx_symbol *symbol)
+/* The caller frees the set. */
+static intmap find_addresses_taken(const routine *r)
 {
+    intmap taken = {0};
     PTX_EACH_INSTR (instr, r->f)
         if (ptx_opcode(instr) != OP_CALL && instr->line && instr->operand_count > 1 &&
-            instr->operands[1].kind == OPND_SYMBOL && instr->operands[1].symbol == symbol)
-            return true;
-    return false;
+            instr->operands[1].kind == OPND_SYMBOL)
+            intmap_put(&taken, (uintptr_t)instr->operands[1].symbol, instr);
+    return taken;
 }
 
 /* Objects within a frame come before the whole frame, which catches what lies between them. */
 static void choose_objects(rewriter *w, root_list *listed)
 {
     const routine *r = w->routine;
-    bool on_stack = exposes_space(r, SPACE_LOCAL), in_shared = exposes_space(r, SPACE_SHARED);
+    bool is_exposed[SPACE_TEX + 1] = {[SPACE_LOCAL] = exposes_space(r, SPACE_LOCAL),
+                                      [SPACE_SHARED] = exposes_space(r, SPACE_SHARED),
+                                      [SPACE_PARAM] = exposes_space(r, SPACE_PARAM)};
+    intmap taken = find_addresses_taken(r);
     VEC_EACH (at, r->roots.all)
-        if (((*at)->kind == ROOT_STACK || (*at)->kind == ROOT_ALLOCA) && on_stack)
+        if (((*at)->kind == ROOT_STACK || (*at)->kind == ROOT_ALLOCA) && is_exposed[SPACE_LOCAL])
             VEC_PUSH(w->mem, *listed, *at);
-    VEC_EACH (at, r->roots.all) {
-        ptx_space space = (*at)->kind == ROOT_VARIABLE ? variable_space((*at)->symbol) : SPACE_REG;
-        if (((space == SPACE_LOCAL && on_stack) || (space == SPACE_SHARED && in_shared)) &&
-            has_address_taken(r, (*at)->symbol))
+    VEC_EACH (at, r->roots.all)
+        if ((*at)->kind == ROOT_VARIABLE && is_exposed[variable_space((*at)->symbol)] &&
+            intmap_get(&taken, (uintptr_t)(*at)->symbol))
             VEC_PUSH(w->mem, *listed, *at);
-    }
+    intmap_free(&taken);
 }
 
 static ptx_symbol *new_local(rewriter *w, size_t size_bytes)

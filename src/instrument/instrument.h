@@ -13,7 +13,7 @@ typedef struct {
     bool no_loop_checks, no_block_checks, no_merged_checks, no_index_checks, no_inline_reports;
 
     /* Whether, in every launch of the twin, the argument at an offset is the base of a buffer of at
-     * most MAX_PLAIN_BYTES, and the end of no other. May be NULL. */
+     * most MAX_PLAIN_BYTES, and of no other but as `below_bytes` says. May be NULL. */
     bool (*is_plain)(uint32_t offset_bytes, void *context);
 
     /* Whether the twin reaches a .global or .const variable at the original's address. It has its

@@ -86,9 +86,10 @@ void demand_bounds(rewriter *w, const root *r);
 void emit_demanded_bounds(rewriter *w);
 ir_bounds bounds_of_root(rewriter *w, ir_builder *b, const root *r);
 void move_bounds(ir_builder *b, ir_val guard, ir_bounds to, ir_bounds from);
-/* Whether an access that leaves the root's bounds is at fault, whatever else lies there. */
+/* Whether an access that leaves the root's bounds can be judged without a look-up. */
 bool is_final(const rewriter *w, const root *r);
 ir_val words_of_argument(rewriter *w, ir_builder *b, const root *r);
+ir_val bytes_below_argument(rewriter *w, ir_builder *b, const root *r);
 ir_val size_of_fixed_root(ir_builder *b, const root *r); /* 32 bits for dynamic shared memory */
 ir_val generic_address(ir_builder *b, ir_val address, ptx_space space);
 ir_val base_of_address(ir_builder *b, const ptx_operand *address); /* in a register */

@@ -58,22 +58,45 @@ static ir_val emit_generic_address(ir_builder *b, const site *s)
     return IR_OP(b, TY_B64, "mad.wide.s32", offset, ir_imm(1), start);
 }
 
+/* An argument that is one object's base may be meant as the end of another. Yields whether the
+ * access is a sound one to that other, and adds BOUNDS_BELOW to the bounds if so. */
+static ir_val emit_is_below(rewriter *w, ir_builder *b, const site *s, ir_val address, ir_val size,
+                            ir_bounds *object)
+{
+    ir_val base = IR_OP(b, TY_B64, "min.s64", object->lo, object->hi);
+    ir_val distance = IR_OP(b, TY_B64, "sub.s64", base, address);
+    ir_val is_below = ir_not(emit_alignment_test(b, address, 0, s->align_bytes));
+    ir_val limit = bytes_below_argument(w, b, s->root);
+    is_below = IR_OP(b, TY_PRED, "setp.le.and.u64", distance, limit, is_below);
+    limit = ir_resize(b, size, 64);
+    is_below = IR_OP(b, TY_PRED, "setp.ge.and.u64", distance, limit, is_below);
+    IR_EMIT_IF(b, is_below, "or.b32", object->info, object->info, ir_imm(BOUNDS_BELOW));
+    return is_below;
+}
+
+static bool has_argument_root(const site *s)
+{
+    return s->root && s->root->kind == ROOT_ARGUMENT;
+}
+
 /* A value that lives across a call, even one that never happens, is confined to the few registers
  * that calls preserve, and the fast path pays in spills. So where the test alone is the verdict,
  * the report is written in line. */
 static ir_val emit_final_verdict(rewriter *w, ir_builder *b, const check *c)
 {
     const site *s = c->site;
-    ir_val is_allowed = ir_not(emit_site_test(w, b, c)), done = ir_label(b);
-    ir_branch(b, is_allowed, done);
+    ir_val is_refused = emit_site_test(w, b, c), done = ir_label(b);
+    ir_branch(b, ir_not(is_refused), done);
     ir_val address = emit_generic_address(b, s), size = emit_size(w, b, s);
     ir_bounds object = bounds_of_root(w, b, s->root);
+    if (has_argument_root(s))
+        IR_EMIT(b, "not.pred", is_refused, emit_is_below(w, b, s, address, size, &object));
     bool can_repeat = s->block->loop || w->routine->cfg.is_irreducible;
     ir_inline(b, runtime_function(w, "__warpsan_record"),
               IR_LIST(address, object.lo, object.hi, w->origin, size, object.info, ir_imm(c->place),
                       ir_imm(can_repeat)));
     ir_place(b, done);
-    return is_allowed;
+    return ir_not(is_refused);
 }
 
 static ir_val emit_is_allowed(rewriter *w, ir_builder *b, const check *c)
@@ -88,6 +111,8 @@ static ir_val emit_is_allowed(rewriter *w, ir_builder *b, const check *c)
     ir_val size = emit_size(w, b, s);
     ir_bounds object = !s->root && s->space == SPACE_SHARED ? emit_window(b, address)
                                                             : bounds_of_root(w, b, s->root);
+    if (has_argument_root(s))
+        emit_is_below(w, b, s, address, size, &object);
     ir_val answer = ir_register(b, TY_B32);
     ir_call(b, runtime_function(w, "__warpsan_check"), &answer, 1,
             IR_LIST(address, object.lo, object.hi, w->origin, w->frame, size, object.info,
@@ -133,7 +158,6 @@ static void emit_dropped(rewriter *w, ir_builder *b, const ptx_instr *instr, ir_
 
 void emit_checked_copy(rewriter *w, ir_builder *b, const ptx_instr *instr)
 {
-
     if (!checks_of(w, instr)) {
         ir_copy(b, instr);
         return;

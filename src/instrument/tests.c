@@ -1,8 +1,6 @@
 /* The quick tests. Each yields a predicate that is true unless the accesses are surely in order. */
 #include "instrument/rewriter.h"
 
-enum { RESERVED_SHARED_BYTES = 1024, SHARED_OFFSET_MASK = 0xffffff };
-
 /* Whether `span` bytes at `offset` leave `size` bytes. Below the start, the offset is huge. */
 static ir_val emit_leaves_size(ir_builder *b, ir_val offset, int64_t span, ir_val size)
 {
@@ -34,7 +32,6 @@ ir_val emit_shared_window_size(ir_builder *b)
     return ir_add_imm(b, declared, RESERVED_SHARED_BYTES);
 }
 
-/* In a cluster, the bits above the offset give the block's rank. */
 ir_val emit_shared_offset(ir_builder *b, ir_val address)
 {
     return IR_OP(b, TY_B32, "and.b32", ir_resize(b, address, 32), ir_imm(SHARED_OFFSET_MASK));

@@ -31,8 +31,9 @@ enum {
     BOUNDS_WILD = 4,    /* the root is host memory that the kernel may not use */
     BOUNDS_RECHECK = 8, /* a heap block that the kernel might free; swapped though it may live */
     BOUNDS_HOME_SHIFT = 4,
-    BOUNDS_TAG_SHIFT =
-        8, /* of a named object: its number in the twin; else the argument's; from 1 */
+    BOUNDS_BELOW = 64, /* set for one access: it lies within `below_bytes` */
+    /* The tag is a named object's number in the twin, or else the argument's; from 1. */
+    BOUNDS_TAG_SHIFT = 8,
 };
 
 typedef enum { HOME_HOST_RECORDS, HOME_SHARED, HOME_STACK, HOME_HEAP } object_home;
@@ -41,6 +42,10 @@ ABI_FUNCTION object_home bounds_home(uint32_t info)
 {
     return (object_home)(info >> BOUNDS_HOME_SHIFT & 3);
 }
+
+/* A block's shared memory may start with some that the driver keeps. In a cluster, the bits of an
+ * address above the offset give the block's rank. */
+enum { RESERVED_SHARED_BYTES = 1024, SHARED_OFFSET_MASK = 0xffffff };
 
 /* ---- The table of ranges: a hash table, probed linearly ----
  *
@@ -134,8 +139,15 @@ typedef struct {
 } device_report;
 
 /* A keyed report is claimed by its place, kind and caller. A direct one belongs to a place; places
- * share them only once there are more than this many. */
-enum { KEYED_REPORTS = 1024, DIRECT_REPORTS = 4096, MAX_REPORTS = KEYED_REPORTS + DIRECT_REPORTS };
+ * share them only once there are more than this many. Doubts are apart, so as to hide no error. */
+enum {
+    KEYED_REPORTS = 1024,
+    DIRECT_REPORTS = 4096,
+    DIRECT_DOUBTS = 256,
+    MAX_REPORTS = KEYED_REPORTS + DIRECT_REPORTS + DIRECT_DOUBTS,
+};
+
+enum { PARTIAL_LAUNCH_SLOTS = 64 };
 
 /* When threads are ended: after so many faults of one warp, or for a direct report, in one loop. */
 enum { REPEAT_LIMIT = 1 << 22, STREAK_SLOTS = 16384, STREAK_BITS = 18, STREAK_LIMIT = 1 << 17 };
@@ -153,7 +165,8 @@ typedef struct {
     mailbox *mail;
     device_heap *heap; /* or NULL */
     uint64_t report_keys[KEYED_REPORTS], report_counts[MAX_REPORTS];
-    uint32_t streaks[STREAK_SLOTS]; /* an owner, above STREAK_BITS of its faults */
+    uint32_t streaks[STREAK_SLOTS];                  /* an owner, above STREAK_BITS of its faults */
+    uint32_t partial_launches[PARTIAL_LAUNCH_SLOTS]; /* 1 + the %gridid of those last counted */
 } device_state;
 
 /* Each twin's constant __warpsan_link, which the host fills in after loading it. */

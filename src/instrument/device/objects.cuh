@@ -119,7 +119,17 @@ ABI_FUNCTION bounds dead_stack_object(int64_t address)
 
 ABI_FUNCTION bool is_on_chip(int64_t address)
 {
-    return __isShared((const void *)address) || __isLocal((const void *)address);
+    const void *pointer = (const void *)address;
+    return __isShared(pointer) || __isLocal(pointer) || __isGridConstant(pointer);
+}
+
+/* All of the block's shared memory, for an address in its window that no frame lists. */
+ABI_FUNCTION bounds shared_window(int64_t address)
+{
+    uint32_t size_bytes;
+    asm("mov.u32 %0, %%total_smem_size;" : "=r"(size_bytes));
+    int64_t lo = address - (__cvta_generic_to_shared((const void *)address) & SHARED_OFFSET_MASK);
+    return {lo, lo + size_bytes + RESERVED_SHARED_BYTES, HOME_SHARED << BOUNDS_HOME_SHIFT};
 }
 
 /* A heap block also holds the address just past its end. */

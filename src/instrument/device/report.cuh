@@ -34,6 +34,20 @@ template <class T> ABI_FUNCTION T *in_global(T *pointer)
     return pointer;
 }
 
+ABI_FUNCTION uint32_t grid_id(void)
+{
+    uint32_t grid;
+    asm("mov.u32 %0, %%gridid;" : "=r"(grid));
+    return grid;
+}
+
+/* True for just one of a launch's unchecked accesses. */
+ABI_FUNCTION bool makes_launch_partial(device_state *state)
+{
+    uint32_t mark = grid_id() + 1, *last = &state->partial_launches[mark % PARTIAL_LAUNCH_SLOTS];
+    return fresh(*last) != mark && atomicExch(last, mark) != mark;
+}
+
 /* Returns the report to fill in, or NULL if it is a repeat. */
 ABI_FUNCTION device_report *claim_report(fault_kind kind, uint32_t place, call_origin origin)
 {
@@ -48,7 +62,7 @@ ABI_FUNCTION device_report *claim_report(fault_kind kind, uint32_t place, call_o
             owner = atomicCAS((atomic_word *)&state->report_keys[slot], 0, key);
         if (owner && owner != key)
             continue;
-        if (kind != FAULT_UNKNOWN_MEMORY)
+        if (kind < FAULT_UNKNOWN_MEMORY || makes_launch_partial(state))
             atomicAdd((atomic_word *)&state->report_counts[slot], 1);
         return owner ? nullptr : &state->mail->reports[slot];
     }
@@ -80,10 +94,9 @@ ABI_FUNCTION void publish(device_report *r, fault_kind kind)
  * under a number that stands for its block. */
 ABI_FUNCTION void end_thread_if_stuck(void)
 {
-    uint32_t multiprocessor, warp, grid;
+    uint32_t multiprocessor, warp, grid = grid_id();
     asm volatile("mov.u32 %0, %%smid;" : "=r"(multiprocessor));
     asm volatile("mov.u32 %0, %%warpid;" : "=r"(warp));
-    asm("mov.u32 %0, %%gridid;" : "=r"(grid));
     device_state *state = in_global(__warpsan_link.state);
     uint32_t *streak = &state->streaks[(multiprocessor * 64 + warp) % STREAK_SLOTS];
     uint32_t owner = (grid * 4093 + blockIdx.x + blockIdx.y * 61 + blockIdx.z * 509) << STREAK_BITS;

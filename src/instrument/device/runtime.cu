@@ -15,7 +15,7 @@ ABI_FUNCTION bool is_dead(bounds object)
     return object.lo > object.hi;
 }
 
-/* Shared memory that no frame lists. Blocks of a cluster have windows 2^24 bytes apart. */
+/* It may be another block's shared memory: those of a cluster have windows 2^24 bytes apart. */
 ABI_FUNCTION bool is_near_shared_window(int64_t address)
 {
     return (uint64_t)address - (uint64_t)__cvta_shared_to_generic(0) + (1 << 28) < 1 << 29;
@@ -23,14 +23,13 @@ ABI_FUNCTION bool is_near_shared_window(int64_t address)
 
 ABI_FUNCTION fault_kind judge_unknown_memory(int64_t address, uint32_t root_info)
 {
-    if (is_on_chip(address) || __isGridConstant((const void *)address) ||
-        (is_near_shared_window(address) && !is_in_arena(address)))
-        return {};
+    if (is_on_chip(address) || (is_near_shared_window(address) && !is_in_arena(address)))
+        return FAULT_UNCHECKED;
     if (address < NULL_PAGE_BYTES || address >= HIGHEST_ADDRESS)
         return FAULT_NO_OBJECT;
     if (is_in_arena(address) || (root_info & BOUNDS_WILD))
         return fresh(__warpsan_link.state->mail->ranges_are_stale) && !(root_info & BOUNDS_WILD)
-                   ? fault_kind{}
+                   ? FAULT_UNCHECKED
                    : FAULT_NO_OBJECT;
     return FAULT_UNKNOWN_MEMORY;
 }
@@ -39,6 +38,8 @@ ABI_FUNCTION fault_kind judge_unknown_memory(int64_t address, uint32_t root_info
  */
 ABI_FUNCTION fault_kind judge(int64_t address, uint32_t size_bytes, bounds &root, bounds there)
 {
+    if (!root.lo && !there.lo && __isShared((const void *)address))
+        there = shared_window(address);
     bool is_in_live_object = fits(there, address, size_bytes);
     if (!root.lo) {
         if (!there.lo)
@@ -49,16 +50,21 @@ ABI_FUNCTION fault_kind judge(int64_t address, uint32_t size_bytes, bounds &root
                                  : FAULT_OUT_OF_BOUNDS;
     }
     if (is_dead(root)) {
-        /* A biased pointer may lie in a dead object, and be used only elsewhere. */
-        bool is_biased = is_in_live_object && !holds(there.lo, there.hi, root.hi);
-        return is_biased && !(root.info & BOUNDS_FIRM) ? fault_kind{} : FAULT_DEAD_OBJECT;
+        /* A biased pointer may lie in a dead object, and be used only elsewhere. So may the end of
+         * a live one. */
+        bool is_biased = !holds(there.lo, there.hi, root.hi) && !(root.info & BOUNDS_FIRM);
+        bool is_end = there.hi == root.hi && bounds_home(root.info) == HOME_HOST_RECORDS;
+        return is_in_live_object && (is_biased || is_end) ? fault_kind{} : FAULT_DEAD_OBJECT;
     }
     if (!is_in_live_object || (root.info & BOUNDS_NAMED))
         return FAULT_OUT_OF_BOUNDS;
     if (!(root.info & BOUNDS_FIRM))
         return FAULT_DOUBTFUL;
-    /* The base of one object can be the end of the one before. */
-    return there.hi == root.lo ? fault_kind{} : FAULT_OUT_OF_BOUNDS;
+    if (there.hi != root.lo)
+        return FAULT_OUT_OF_BOUNDS;
+    /* The base of one object can be the end of the one before. In the arena, only the parts of a
+     * pool adjoin, and a pointer there is seldom meant as an end. */
+    return is_in_arena(address) ? FAULT_DOUBTFUL : fault_kind{};
 }
 
 /* Returns whether the access may go ahead. Any more arguments would not fit in registers. */
@@ -78,7 +84,9 @@ extern "C" __device__ uint32_t __warpsan_check(int64_t address, int64_t lo, int6
             root = {hi, lo, info};
     }
     fault_kind kind = {};
-    if (!fits(root, address, size_bytes))
+    if (info & BOUNDS_BELOW)
+        kind = is_dead(root) ? fault_kind{} : FAULT_DOUBTFUL;
+    else if (!fits(root, address, size_bytes))
         kind = judge(address, size_bytes, root, find_object(address, frame));
     if ((!kind || kind >= FAULT_DOUBTFUL) && (address & (align_bytes - 1)))
         kind = FAULT_MISALIGNED;
@@ -101,25 +109,28 @@ extern "C" __device__ uint32_t __warpsan_report_mark(int64_t address, uint32_t s
     return false;
 }
 
-/* For an access that is at fault for certain. The instrumenter copies this body into the kernel, so
- * every instruction and register counts: the place has a slot of its own, and in a loop the count
- * alone decides when threads are taken to be stuck. */
+/* For an access that is at fault for certain, or has BOUNDS_BELOW. The instrumenter copies this
+ * body into the kernel, so every instruction and register counts: the place has a slot of its own,
+ * and in a loop the count alone decides when threads are taken to be stuck. */
 extern "C" __device__ void __warpsan_record(int64_t address, int64_t lo, int64_t hi,
                                             call_origin origin, uint32_t size_bytes, uint32_t info,
                                             uint32_t place, uint32_t can_repeat)
 {
     device_state *state = in_global(__warpsan_link.state);
-    uint32_t slot = KEYED_REPORTS + (__warpsan_link.first_slot + place) % DIRECT_REPORTS;
+    bool goes_ahead = info & BOUNDS_BELOW;
+    uint32_t number = __warpsan_link.first_slot + place;
+    uint32_t slot = KEYED_REPORTS + (goes_ahead ? DIRECT_REPORTS + number % DIRECT_DOUBTS
+                                                : number % DIRECT_REPORTS);
     /* The assembler would wrap an atomic addition in code that combines a warp's. */
     uint32_t before = atomicInc((uint32_t *)&state->report_counts[slot], UINT32_MAX - 1);
-    if (!before) {
+    if (!before && (!goes_ahead || lo < hi)) {
         device_report *r = &in_global(state->mail)->reports[slot];
         describe(r, place, origin, address, size_bytes, {lo, hi, info});
         r->can_end_threads = can_repeat;
-        publish(r, FAULT_UNSORTED);
+        publish(r, goes_ahead ? FAULT_DOUBTFUL : FAULT_UNSORTED);
     }
     asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p exit; }" ::"r"(
-        can_repeat && before >= REPEAT_LIMIT ? 1 : 0));
+        can_repeat && !goes_ahead && before >= REPEAT_LIMIT ? 1 : 0));
 }
 
 ABI_FUNCTION auto &escape_slot(const stack_frame *frame, uint64_t location)
