@@ -118,7 +118,9 @@ static status watch_program(run *r, report *rep, diag *d)
     run_folder_export(r->mem, r->folder, r->cpu_libraries);
     if (!r->settings.frameworks_off)
         frameworks_prepare(r->mem, r->opts, r->folder, rep);
-    status st = r->observer.before ? r->observer.before(r->observer.context, r->folder, d) : ST_OK;
+    status st = r->observer.before ? r->observer.before(r->observer.context, r->folder,
+                                                        r->cpu_libraries != NULL, d)
+                                   : ST_OK;
     if (st == ST_OK)
         st = launch_start(r->opts->command, &r->program, d);
     if (st != ST_OK)

@@ -7,7 +7,7 @@
 /* Lets a subcommand use the run folder. Either function may be NULL. */
 typedef struct {
     /* Just before the program starts. It inherits the environment. */
-    status (*before)(void *context, const char *folder, diag *d);
+    status (*before)(void *context, const char *folder, bool is_on_cpu, diag *d);
     /* After the summary, while the folder still holds what the program's processes wrote there. */
     status (*after)(void *context, const char *folder, const run_counters *counters, diag *d);
     void *context;

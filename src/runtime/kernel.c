@@ -273,6 +273,10 @@ void kernel_send_summary(const kernel *k)
                 add_reason(mem, &reasons, k->program->module, s, k->doubts[s->id]);
         }
     }
+    report.registers = k->own_occupancy.registers;
+    report.warps_per_sm = k->own_occupancy.warps;
+    report.checked_registers = k->run_occupancy.registers;
+    report.checked_warps_per_sm = k->run_occupancy.warps;
     report.reasons = reasons.at;
     report.reason_count = reasons.count;
     channel_send_kernel(&report);

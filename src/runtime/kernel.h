@@ -4,6 +4,7 @@
 
 #include "prove/verdicts.h"
 #include "runtime/modules.h"
+#include "runtime/occupancy.h"
 
 typedef enum { ROUTE_PROVED, ROUTE_CHECKED, ROUTE_PARTIAL, ROUTE_GUARDED, ROUTE_COUNT } route;
 
@@ -48,7 +49,8 @@ struct kernel {
     uint32_t accepted_threads; /* a size of block that the original is known to take */
 
     uint64_t launches[ROUTE_COUNT];
-    uint8_t *doubts; /* by site: a reason that some launch gave */
+    uint8_t *doubts;                        /* by site: a reason that some launch gave */
+    occupancy own_occupancy, run_occupancy; /* in the last launch: the original's, and what ran */
 };
 
 kernel *kernel_named(module_code *code, const char *name);

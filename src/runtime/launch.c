@@ -211,10 +211,9 @@ static void **review_arguments(context *c, launch_decision *out, void **paramete
     return parameters;
 }
 
-void launch_decide(context *c, const launch_request *request, launch_decision *out)
+static void choose_code(context *c, const launchable *l, const launch_request *request,
+                        launch_decision *out)
 {
-    const launchable *l =
-        c && is_plausible(request) ? modules_find_launchable(request->handle, c) : NULL;
     kernel *k = l ? l->kernel : NULL;
     *out = (launch_decision){k, ROUTE_GUARDED};
     if (k)
@@ -252,6 +251,20 @@ void launch_decide(context *c, const launch_request *request, launch_decision *o
     out->twin = entry->function;
     out->needs_ranges = t->looks_up_ranges;
     add_bounds(out, entry, parameters);
+}
+
+void launch_decide(context *c, const launch_request *request, launch_decision *out)
+{
+    bool may_check = c && is_plausible(request) && !settings()->profile;
+    const launchable *l = may_check ? modules_find_launchable(request->handle, c) : NULL;
+    CUfunction original = l ? l->original : NULL;
+    choose_code(c, l, request, out);
+    kernel *k = out->kernel;
+    if (k && settings()->list_kernels) {
+        k->own_occupancy = occupancy_of(original, request->block, request->shared_bytes);
+        k->run_occupancy =
+            occupancy_of(out->twin ? out->twin : original, request->block, request->shared_bytes);
+    }
 }
 
 static void check_use(const kernel *k, size_t index, uint64_t address, CUstream stream,
