@@ -1,4 +1,5 @@
 /* Faults, convergence, printing, attributes and observers, on small pieces of PTX. */
+#include "cpu/exec/observer.h"
 #include "exec/rig.h"
 
 #define HEADER ".version 8.0\n.target sm_90\n.address_size 64\n"
@@ -220,21 +221,66 @@ static void a_failed_assert_is_printed(void **state)
     rig_destroy(r);
 }
 
-static void note_access(const exec_access *access, void *context)
+/* Wants the selp's result and predicate, and a step before each guarded instruction. */
+static const exec_study *study(arena *mem, ptx_function *f)
 {
-    strbuf_printf(&((rig *)context)->printed, "%s %u%s%s by %u;", ptx_space_name(access->space),
-                  access->size_bytes, access->reads ? "r" : "", access->writes ? "w" : "",
-                  access->thread[0]);
+    uint32_t count = 0;
+    PTX_EACH_INSTR (instr, f)
+        instr->index = count++;
+    exec_probe *probes = ARENA_ARRAY(mem, exec_probe, count);
+    PTX_EACH_INSTR (instr, f) {
+        exec_probe *probe = &probes[instr->index];
+        probe->note = instr->guard.kind == OPND_NONE ? NULL : "guarded";
+        if (ptx_opcode(instr) == OP_SELP) {
+            VEC_PUSH(mem, probe->watches, (exec_watch){"result", &instr->operands[0]});
+            VEC_PUSH(mem, probe->watches, (exec_watch){"choice", &instr->operands[3]});
+        }
+    }
+    return arena_copy(mem, &(exec_study){probes, sizeof(uint32_t)}, sizeof(exec_study));
 }
 
-static void an_observer_sees_each_access_in_its_true_space(void **state)
+static void *begin(const ptx_function *kernel, const exec_launch *launch)
+{
+    strbuf *seen = &((rig *)launch->context)->printed;
+    strbuf_printf(seen, "%s:", kernel->symbol->name);
+    return seen;
+}
+
+static void note_step(void *seen, const exec_step *event)
+{
+    strbuf_printf(seen, "%s %x of %x after %u;", (const char *)event->place.note, event->active,
+                  event->lanes, *(uint32_t *)event->place.frame);
+}
+
+static void note_value(void *seen, const exec_value *event)
+{
+    ++*(uint32_t *)event->place.frame;
+    strbuf_printf(seen, "%s %u,%u %x;", (const char *)event->place.note, (unsigned)event->values[0],
+                  (unsigned)event->values[1], event->truths & event->active);
+}
+
+static void note_access(void *seen, const exec_access *event)
+{
+    strbuf_printf(seen, "%s %u%s%s by %u;", ptx_space_name(event->space), event->size_bytes,
+                  event->reads ? "r" : "", event->writes ? "w" : "", event->lane);
+}
+
+static void end(void *seen)
+{
+    strbuf_puts(seen, "end");
+}
+
+static void an_observer_sees_steps_values_and_accesses(void **state)
 {
     (void)state;
+    static const exec_observer observer = {study, begin, note_step, note_value, note_access, end};
     rig *r = rig_of(".shared .b64 s;", "cvta.shared.u64 %d0, s; ld.u64 %d1, [%d0];"
-                                       "setp.eq.u32 %p0, %t, 1; @%p0 red.add.u32 [%own], 1;");
-    r->launch.observe = note_access;
+                                       "setp.eq.u32 %p0, %t, 1; selp.u64 %d2, 7, 9, %p0;"
+                                       "@%p0 red.add.u32 [%own], 1;");
+    exec_program_observe(r->program, &observer);
     run(r, 2);
-    assert_string_equal(r->printed.at, "shared 8r by 0;shared 8r by 1;global 4rw by 1;");
+    assert_string_equal(r->printed.at, "k:shared 8r by 0;shared 8r by 1;result 9,7 0;choice 0,0 2;"
+                                       "guarded 2 of 3 after 2;global 4rw by 1;end");
     rig_destroy(r);
 }
 
@@ -251,7 +297,7 @@ int main(void)
         cmocka_unit_test(every_thread_of_a_three_dimensional_grid_runs_once),
         cmocka_unit_test(printf_follows_c),
         cmocka_unit_test(a_failed_assert_is_printed),
-        cmocka_unit_test(an_observer_sees_each_access_in_its_true_space),
+        cmocka_unit_test(an_observer_sees_steps_values_and_accesses),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -90,8 +90,9 @@ static bool is_observable(const uop *u)
 
 static void observe(const warp *w, const uop *u, unsigned lane, uint64_t address, access_form form)
 {
-    grid *g = warp_grid(w);
-    exec_access event = {.instr = u->instr,
+    const grid *g = warp_grid(w);
+    exec_access event = {.place = observer_place(w, u),
+                         .lane = lane,
                          .space = actual_space(form, address),
                          .address = address,
                          .size_bytes = form.size_bytes,
@@ -99,11 +100,7 @@ static void observe(const warp *w, const uop *u, unsigned lane, uint64_t address
                          .writes = form.kind & ACCESS_WRITE};
     if (form.space == SPACE_GENERIC)
         event.address -= space_window(event.space);
-    memcpy(event.block, w->block->id, sizeof event.block);
-    warp_thread_id(w, lane, event.thread);
-    pthread_mutex_lock(&g->hook);
-    g->launch->observe(&event, g->launch->context);
-    pthread_mutex_unlock(&g->hook);
+    g->observer->access(g->observation, &event);
 }
 
 __attribute__((noreturn)) static void fail(const warp *w, const uop *u, unsigned lane,
@@ -122,7 +119,7 @@ __attribute__((noreturn)) static void fail(const warp *w, const uop *u, unsigned
 static inline uint64_t translate(warp *w, const uop *u, unsigned lane, uint64_t address,
                                  access_form form)
 {
-    if (warp_grid(w)->launch->observe && is_observable(u))
+    if (warp_grid(w)->observer && is_observable(u))
         observe(w, u, lane, address, form);
     mapping m;
     if (address & (form.align_bytes - 1) ||
@@ -159,8 +156,8 @@ VECTORISED void access_lanes(warp *w, const uop *u, lane_mask lanes, const uint6
         bits |= address;
     }
     mapping m;
-    if (!are_close(form, low, high) || bits & (form.align_bytes - 1) ||
-        warp_grid(w)->launch->observe || !map_range(w, form, low, high + form.size_bytes - 1, &m)) {
+    if (!are_close(form, low, high) || bits & (form.align_bytes - 1) || warp_grid(w)->observer ||
+        !map_range(w, form, low, high + form.size_bytes - 1, &m)) {
         translate_each(w, u, lanes, form, host);
         return;
     }
@@ -174,7 +171,7 @@ VECTORISED bool access_progression(warp *w, const uint64_t *base, int64_t offset
                                    progression *out)
 {
     const uint64_t mask = address_mask(form.space), step = (base[1] - base[0]) & mask;
-    if (step > CLOSE_SPAN_BYTES / HALF_LANES || warp_grid(w)->launch->observe)
+    if (step > CLOSE_SPAN_BYTES / HALF_LANES || warp_grid(w)->observer)
         return false;
     uint64_t strays = 0;
     FOR_HALF_LANES (i) {

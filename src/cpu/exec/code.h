@@ -86,8 +86,10 @@ struct uop {
 struct routine {
     ptx_function *function;
     const uop *code, *end;
-    const uint64_t *constants; /* rows */
+    const uint64_t *constants;      /* rows */
+    const struct exec_study *study; /* the observer's; or NULL */
     uint32_t register_bytes;
+    uint32_t observer_bytes; /* these follow the registers */
     uint32_t stack_bytes;    /* for its variables and the parameters of its calls */
     uint32_t variable_bytes; /* for its variables alone */
 };

@@ -135,11 +135,13 @@ static void decode_instr(decoder *dc, const ptx_instr *instr)
 {
     size_t start = dc->code.count;
     begin_instr(dc, instr);
+    emit_probe(dc);
     instr_decoder *decode = decoder_of(dc->op);
     if (decode)
         decode(dc);
     else
         decode_reject(dc, "the CPU device lacks this instruction");
+    emit_watches(dc);
     reject_strange_modifiers(dc);
     replace_if_rejected(dc, start);
 }
@@ -178,7 +180,7 @@ static void jump_to(decoder *dc, const ptx_operand *label, slot predicate, lane_
         return;
     }
     emit_jump(dc, jump_label(dc, to), predicate, flip);
-    if (only_exits(dc, to))
+    if (only_exits(dc, to) && !dc->routine->study)
         emitted(dc)->kind = UOP_EXIT;
 }
 
@@ -237,6 +239,7 @@ static void decode_block(decoder *dc, const basic_block *b, const layout_entry *
 
 static void decode_body(decoder *dc)
 {
+    observer_study(dc);
     dc->layout = layout_function(dc->mem, dc->routine->function);
     for (uint32_t i = 0; i < dc->layout.block_count * 2; i++)
         label_create(dc);
@@ -282,7 +285,7 @@ static void finish(decoder *dc)
             u->immediate = dc->labels.at[u->immediate];
     virtual_code v = {dc->code.at, (uint32_t)dc->code.count, dc->register_count,
                       dc->first_temporary};
-    r->register_bytes = slots_assign(dc->mem, v);
+    r->register_bytes = ALIGN_UP(slots_assign(dc->mem, v), sizeof(uint64_t));
     r->code = arena_copy(dc->kernel->mem, v.code, v.length * sizeof(uop));
     r->end = r->code + v.length;
     r->constants = spread_constants(dc);

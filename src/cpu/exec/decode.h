@@ -137,6 +137,12 @@ void targets(decoder *dc, const ptx_operand *o, slot *out, unsigned count);
 address_operand input_address(decoder *dc, unsigned index, ptx_space space);
 slot input_generic_address(decoder *dc, unsigned index, ptx_space space); /* offset included */
 
+/* ---- observer.c: without an observer, these do nothing ---- */
+
+void observer_study(decoder *dc);
+void emit_probe(decoder *dc);   /* before an instruction's own code */
+void emit_watches(decoder *dc); /* after it */
+
 /* ---- Shared between families ---- */
 
 void frame_decode_prologue(decoder *dc);

@@ -99,18 +99,6 @@ status exec_kernel_attributes(exec_kernel *kernel, exec_attributes *out, diag *d
 
 /* ---- Launches ---- */
 
-typedef struct {
-    const ptx_instr *instr; /* with its PTX line and source position */
-    ptx_space space;        /* where the address turned out to lie; never SPACE_GENERIC */
-    uint64_t address;       /* within that space */
-    uint32_t size_bytes;
-    bool reads, writes;
-    uint32_t block[3], thread[3];
-} exec_access;
-
-/* Sees each global, const, shared and local access before it happens, one call at a time. */
-typedef void exec_observer(const exec_access *access, void *context);
-
 /* Receives the whole text of one printf or one failed assert, one call at a time. */
 typedef void exec_printer(str text, bool is_assert, void *context);
 
@@ -127,10 +115,10 @@ typedef struct {
     uint32_t stack_bytes;     /* cudaLimitStackSize: the allowance for recursion and alloca */
     uint32_t multiprocessors; /* %nsmid; 0 counts as 1 */
     uint32_t max_workers;     /* host threads; 0 for one on each core */
+    uint64_t submitted_ns;    /* for an observer: when the program asked for it (CLOCK_MONOTONIC) */
 
-    exec_printer *print;    /* NULL writes printf to stdout and asserts to stderr */
-    exec_observer *observe; /* or NULL */
-    void *context;          /* for both */
+    exec_printer *print; /* NULL writes printf to stdout and asserts to stderr */
+    void *context;       /* for it */
 } exec_launch;
 
 typedef enum {

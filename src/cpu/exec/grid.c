@@ -227,6 +227,23 @@ static void work(grid *g, crew *helpers)
     VEC_FREE(me.resident);
 }
 
+static void work_with_crew(grid *g)
+{
+    crew helpers = {.start_time = clock_nanoseconds() + SOLO_NANOSECONDS};
+    work(g, &helpers);
+    VEC_EACH (thread, helpers.threads)
+        pthread_join(*thread, NULL);
+    VEC_FREE(helpers.threads);
+}
+
+/* Alone, so that events come in the same order in every run. */
+static void work_observed(grid *g)
+{
+    g->observation = g->observer->begin(g->kernel->function, g->launch);
+    work(g, NULL);
+    g->observer->end(g->observation);
+}
+
 /* ---- Launches ---- */
 
 static bool plan_shape(grid *g)
@@ -285,13 +302,11 @@ exec_result exec_run(exec_kernel *kernel, const exec_launch *launch, diag *d)
     if (!g.arguments)
         return DIAG(d, EXEC_OUT_OF_RESOURCES, "the host has no memory for the arguments");
     pthread_mutex_init(&g.hook, NULL);
-
-    crew helpers = {.start_time = clock_nanoseconds() + SOLO_NANOSECONDS};
-    work(&g, &helpers);
-    VEC_EACH (thread, helpers.threads)
-        pthread_join(*thread, NULL);
-
-    VEC_FREE(helpers.threads);
+    g.observer = kernel->program->observer;
+    if (g.observer)
+        work_observed(&g);
+    else
+        work_with_crew(&g);
     pthread_mutex_destroy(&g.hook);
     free(g.arguments);
     return (exec_result)g.result;

@@ -6,7 +6,7 @@
 #define WARPSAN_CPU_EXEC_MACHINE_H
 
 #include "cpu/exec/code.h"
-#include "cpu/exec/exec.h"
+#include "cpu/exec/observer.h"
 #include "cpu/exec/pool.h"
 
 #include <pthread.h>
@@ -34,11 +34,14 @@ typedef struct {
     uint32_t argument_bytes;
     uint32_t sync_workspace[2]; /* what cooperative groups find through %envreg1 and %envreg2 */
 
+    const exec_observer *observer; /* or NULL */
+    void *observation;             /* the observer's own */
+
     atomic_uint_fast64_t next_cluster;
     atomic_bool saw_exit; /* since a worker last asked */
     atomic_int result;    /* the first exec_result that is not EXEC_OK */
     diag *why;            /* written by whoever sets `result` */
-    pthread_mutex_t hook; /* held around the launch's printer and observer */
+    pthread_mutex_t hook; /* held around the launch's printer */
 } grid;
 
 typedef struct cluster cluster;
@@ -201,6 +204,11 @@ __attribute__((noreturn, format(printf, 3, 4))) void worker_fail(worker *me, exe
 
 /* Memory from the worker's pool; fails the launch if there is none. */
 void *worker_take(worker *me, size_t size_bytes);
+
+/* ---- observer.c ---- */
+
+/* The part of an event that all kinds share. `u` stands for an instruction. */
+exec_place observer_place(const warp *w, const uop *u);
 
 /* ---- op_barrier.c ---- */
 

@@ -90,8 +90,12 @@ static status load_variables(exec_program *program, exec_place_variable *place, 
 status exec_program_load(ptx_module *module, exec_place_variable *place, void *context,
                          exec_program **out, diag *d)
 {
+    const exec_observer *observer;
+    if (observer_from_environment(&observer, d) != ST_OK)
+        return ST_SYSTEM;
     exec_program *program = heap_alloc(sizeof *program);
     program->module = module;
+    program->observer = observer;
     pthread_mutex_init(&program->lock, NULL);
     for (size_t i = 0; i < module->functions.count; i++)
         intmap_put(&program->addresses, (uintptr_t)module->functions.at[i]->symbol,

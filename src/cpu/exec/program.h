@@ -3,7 +3,7 @@
 #define WARPSAN_CPU_EXEC_PROGRAM_H
 
 #include "cpu/exec/code.h"
-#include "cpu/exec/exec.h"
+#include "cpu/exec/observer.h"
 
 #include <pthread.h>
 
@@ -18,6 +18,7 @@ struct exec_program {
     intmap addresses; /* of functions and of .global and .const variables, by symbol */
     VEC(address_range) constants;
     uint32_t const_bytes;
+    const exec_observer *observer; /* or NULL */
 
     pthread_mutex_t lock; /* over the rest, the module's arena, and the linking of kernels */
     intmap kernels;       /* by function */
@@ -45,6 +46,9 @@ static inline uint64_t program_address(const exec_program *program, const ptx_sy
 {
     return (uintptr_t)intmap_get(&program->addresses, (uintptr_t)symbol);
 }
+
+/* The observer that EXEC_OBSERVER_VARIABLE names, or NULL if it is not set. */
+status observer_from_environment(const exec_observer **out, diag *d);
 
 bool program_holds_constant(const exec_program *program, uint64_t address);
 

@@ -20,7 +20,7 @@ typedef enum { STOP_PATH, STOP_MEETING, STOP_TURN, STOP_SPIN } stop_reason;
 
 static size_t frame_bytes(const routine *r)
 {
-    return sizeof(frame) + r->register_bytes;
+    return sizeof(frame) + r->register_bytes + r->observer_bytes;
 }
 
 static uint64_t *frame_row(frame *f, unsigned row)
@@ -32,6 +32,8 @@ static frame *frame_create(warp *w, const routine *r, frame *caller, const uop *
 {
     frame *f = worker_take(w->worker, frame_bytes(r));
     *f = (frame){.routine = r, .caller = caller, .resume = resume};
+    if (r->observer_bytes)
+        memset((uint8_t *)(f + 1) + r->register_bytes, 0, r->observer_bytes);
     if (caller) {
         f->depth = caller->depth + 1;
         f->sibling = caller->callees;
