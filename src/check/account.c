@@ -54,7 +54,7 @@ static const char *line_of(arena *mem, const frame *f, unsigned line)
 {
     str text;
     diag ignored;
-    if (!f->file || !line || file_read(mem, f->file, &text, &ignored) != ST_OK)
+    if (!f->file || !line || file_read_text(mem, f->file, &text, &ignored) != ST_OK)
         return NULL;
     const char *at = text.at;
     /* As clang counts them: a carriage return alone ends a line too. */

@@ -163,6 +163,7 @@ static void add_bounds(launch_decision *out, const twin_entry *entry, void *cons
                 continue;
             passed[i].lo = a->bounds.lo;
             passed[i].hi = a->bounds.hi;
+            passed[i].below_bytes = a->bounds.below_bytes;
             passed[i].words = (uint32_t)(MAX(a->bounds.hi - a->bounds.lo, 0) / 4);
             passed[i].info = a->bounds.info | (k->slots[slot].parameter + 1) << BOUNDS_TAG_SHIFT;
             out->needs_ranges |= a->needs_ranges;
