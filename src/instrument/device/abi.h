@@ -34,6 +34,7 @@ enum {
     BOUNDS_BELOW = 64, /* set for one access: it lies within `below_bytes` */
     /* The tag is a named object's number in the twin, or else the argument's; from 1. */
     BOUNDS_TAG_SHIFT = 8,
+    BOUNDS_REGION_SHIFT = 20, /* above an argument's tag: the serial number of a pool's region */
 };
 
 typedef enum { HOME_HOST_RECORDS, HOME_SHARED, HOME_STACK, HOME_HEAP } object_home;
