@@ -1,5 +1,6 @@
 /* nvcc's command line, and the mending of its dialect. */
 #include "front/asm_registers.h"
+#include "front/source.h"
 
 #include <setjmp.h>
 #include <stdint.h>
