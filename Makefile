@@ -1,6 +1,7 @@
 # Each target first installs what it lacks; see docs/building.md.
 
 BUILD ?= build
+PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 # With LLVM=no, `warpsan check` and `warpsan cc` are built only if LLVM is there already.
 LLVM ?= yes
@@ -17,7 +18,7 @@ define build
 	@$(IN_ENV) cmake --build $(BUILD) -j $(JOBS)
 endef
 
-.PHONY: all demo test lint clean
+.PHONY: all demo test lint install wheel deb clean
 
 all:
 	@scripts/setup core $(LLVM_PART)
@@ -28,7 +29,7 @@ demo:
 	@$(IN_ENV) scripts/demo
 
 test:
-	@scripts/setup core tests $(LLVM_PART)
+	@scripts/setup core tests $(LLVM_PART) $(if $(LLVM_PART),fuzz)
 	$(call build,-DWARPSAN_TESTS=ON)
 	@$(IN_ENV) scripts/test -j $(JOBS) $(CTEST_FLAGS)
 
@@ -36,6 +37,16 @@ lint:
 	@scripts/setup core tests lint $(LLVM_PART)
 	@$(CONFIGURE) -DWARPSAN_TESTS=ON $(CMAKE_FLAGS)
 	@$(IN_ENV) scripts/lint $(JOBS)
+
+install: all
+	@$(IN_ENV) cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+wheel: all
+	@scripts/setup wheel
+	@$(IN_ENV) scripts/wheel $(BUILD)/dist
+
+deb: all
+	@$(IN_ENV) cpack --config $(BUILD)/CPackConfig.cmake
 
 clean:
 	rm -rf $(BUILD)

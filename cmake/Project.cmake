@@ -1,6 +1,7 @@
 # Compiler settings, the layout of the build folder, and how libraries and unit tests are declared.
 
 option(WARPSAN_TESTS "Build the tests" OFF)
+option(WARPSAN_LLVM "Build `warpsan cc` and `warpsan check` if LLVM 22 is found" ON)
 option(WARPSAN_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)

@@ -5,7 +5,7 @@
 
 #include <dlfcn.h>
 
-enum { LOG_BYTES = 2048, FULL_OPTIMISATION = 4 };
+enum { LOG_BYTES = 2048, FULL_OPTIMISATION = 4, DEFAULT_CACHE_BYTES = 1 << 30 };
 
 typedef struct {
     char log[LOG_BYTES];
@@ -62,7 +62,9 @@ static twin_cache *open_cache(void)
 {
     static twin_cache cache;
     cache.folder = settings()->cache_folder;
-    cache.limit_bytes = 1 << 30;
+    cache.limit_bytes = settings()->cache_limit_bytes;
+    if (!cache.limit_bytes)
+        cache.limit_bytes = DEFAULT_CACHE_BYTES;
     return *cache.folder ? &cache : NULL;
 }
 
