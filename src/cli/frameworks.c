@@ -1,7 +1,19 @@
-/* Settings that let each tensor or array of a framework have its own bounds and lifetime. */
+/* The shim adjusts the Python frameworks itself. NVTX needs to be told where the shim is. */
 #include "cli/frameworks.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define NVTX_VARIABLE "NVTX_INJECTION64_PATH"
 
 void frameworks_prepare(arena *mem, const options *opts, const char *run_folder, report *rep)
 {
-    (void)mem, (void)opts, (void)run_folder, (void)rep;
+    const char *tool = getenv(NVTX_VARIABLE);
+    if (opts->settings.nvtx_off)
+        return;
+    /* That of a run around this one gives way. */
+    if (tool && *tool && !strstr(tool, "/libcuda.so.1"))
+        report_note(rep, "NVTX memory annotations go to the tool that " NVTX_VARIABLE " names");
+    else
+        setenv(NVTX_VARIABLE, arena_printf(mem, "%s/libcuda.so.1", run_folder), true);
 }

@@ -1,4 +1,4 @@
-/* Settings that let each tensor or array of a framework have its own bounds and lifetime. */
+/* Leads a program's NVTX memory annotations to the shim. */
 #ifndef WARPSAN_CLI_FRAMEWORKS_H
 #define WARPSAN_CLI_FRAMEWORKS_H
 

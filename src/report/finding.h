@@ -32,6 +32,8 @@ typedef enum {
     X(DEVICE, "device", "buffer")                                      \
     X(MANAGED, "managed", "managed buffer")                            \
     X(PINNED, "pinned", "pinned host buffer")                          \
+    X(TENSOR, "tensor", "tensor")                                      \
+    X(POOLED, "pooled", "pool block")                                  \
     X(REGISTERED, "registered", "registered host range")               \
     X(MAPPED, "mapped", "mapped range")                                \
     X(GLOBAL, "global", "__device__ variable")                         \

@@ -3,6 +3,7 @@
 #include "runtime/arguments.h"
 
 #include "runtime/address_space.h"
+#include "runtime/captured_regions.h"
 #include "runtime/copies.h"
 #include "runtime/pointers.h"
 #include "runtime/tensor_maps.h"
@@ -45,6 +46,39 @@ static argument resolve_foreign(const context *c, uint64_t pointer)
     return (argument){{NULL_PAGE_BYTES, HIGHEST_ADDRESS}, .is_unchecked = true};
 }
 
+/* A kernel written in Python is given arrays, and never the end of one. */
+static bool may_take_end_pointers(const context *c, const launch_request *request)
+{
+    const kernel *k = modules_find_launchable(request->handle, c)->kernel;
+    for (size_t i = 0; i < k->prover->slots.count; i++) {
+        frames source = k->slots[i].first_access;
+        const char *extension =
+            source.count && source.at[0].file ? strrchr(source.at[0].file, '.') : NULL;
+        if (extension && text_is(extension, ".py"))
+            return false;
+    }
+    return true;
+}
+
+/* Narrows an argument from a live buffer to the region in it. */
+static void narrow_to_region(const context *c, const launch_request *request, uint64_t pointer,
+                             const object *buffer, argument *a)
+{
+    pointed_region r = graphs_own_memory_at(pointer)
+                           ? captured_region_of_pointer(request->captured, pointer)
+                           : region_of_pointer(pointer, request->is_in_graph);
+    if (!r.object || !object_holds(buffer, r.object->base, r.object->size_bytes)) {
+        a->is_loose = region_overlapping(buffer->start, buffer->end);
+        return;
+    }
+    argument narrow =
+        in_range(pointer, r.object->base, r.object->size_bytes, r.object->state == STATE_LIVE);
+    a->bounds = narrow.bounds;
+    a->bounds.info |= r.serial << BOUNDS_REGION_SHIFT;
+    a->bounds.below_bytes = r.below_bytes && may_take_end_pointers(c, request) ? r.below_bytes : 0;
+    a->needs_ranges = narrow.needs_ranges;
+}
+
 argument resolve_pointer(const context *c, const launch_request *request, uint64_t pointer,
                          bool may_be_root)
 {
@@ -63,6 +97,8 @@ argument resolve_pointer(const context *c, const launch_request *request, uint64
     argument a = in_range(pointer, o->base, o->size_bytes, o->state == STATE_LIVE);
     a.needs_ranges |= o->source == FROM_PROGRAM;
     a.is_ordered = o->order != NULL;
+    if (regions_exist() && o->state == STATE_LIVE)
+        narrow_to_region(c, request, pointer, o, &a);
     return a;
 }
 

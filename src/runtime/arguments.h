@@ -7,6 +7,7 @@
 typedef struct {
     bounds bounds;
     bool is_unchecked;
+    bool is_loose; /* held to a pool's buffer, since its own region is not known */
     bool is_ordered;
     bool is_dead_tensor;
     bool needs_ranges; /* whether an access outside it is at fault depends on other objects */

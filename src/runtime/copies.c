@@ -7,6 +7,7 @@
 #include "runtime/findings.h"
 #include "runtime/order.h"
 #include "runtime/pointers.h"
+#include "runtime/regions.h"
 
 bool host_access_is_faulty(host_access side, object **found, finding_kind *kind)
 {
@@ -90,6 +91,21 @@ void sides_of_copy(const CUDA_MEMCPY3D *copy, host_access sides[COPY_SIDES])
     memcpy(sides, both, sizeof both);
 }
 
+static const object *faulted_region(host_access side)
+{
+    return region_faulted_by(side.address + side.offset_bytes, side.size_bytes);
+}
+
+static void report_region(const char *api, host_access side, const host_stack *stack)
+{
+    const object *r = faulted_region(side);
+    findings_report_call(
+        (finding){r->state == STATE_LIVE ? KIND_OUT_OF_BOUNDS : KIND_USE_AFTER_FREE,
+                  .access = side.access, .address = side.address + side.offset_bytes,
+                  .size_bytes = side.size_bytes, .api = api},
+        r, stack);
+}
+
 /* A call that is only being captured is judged when its graph is launched. */
 static bool is_allowed(const char *api, const host_access sides[COPY_SIDES], CUstream stream)
 {
@@ -101,6 +117,7 @@ static bool is_allowed(const char *api, const host_access sides[COPY_SIDES], CUs
     shim_lock();
     for (int i = 0; i < COPY_SIDES; i++) {
         is_faulty |= host_access_is_faulty(sides[i], &objects[i], &kind);
+        is_faulty |= faulted_region(sides[i]) != NULL;
         needs_order |= objects[i] && objects[i]->order;
     }
     /* Even an asynchronous copy to plain host memory returns only when it is done. */
@@ -117,6 +134,8 @@ static bool is_allowed(const char *api, const host_access sides[COPY_SIDES], CUs
     for (int i = 0; i < COPY_SIDES; i++) {
         if (host_access_is_faulty(sides[i], &objects[i], &kind))
             host_access_report(api, sides[i], stack);
+        else if (faulted_region(sides[i]))
+            report_region(api, sides[i], stack);
         else if (objects[i] && objects[i]->order)
             order_check_use(objects[i], stream, &(ordered_use){.api = api, .stack = stack});
     }

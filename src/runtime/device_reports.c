@@ -3,6 +3,7 @@
 
 #include "runtime/launch.h"
 #include "runtime/pointers.h"
+#include "runtime/region_bounds.h"
 #include "runtime/twin_records.h"
 
 frames frames_of_place(code_place place)
@@ -42,9 +43,10 @@ static finding_object describe_bounds(arena *mem, const device_report *r)
         described.allocated = frames_of_place(r->allocated);
         described.freed = frames_of_place(r->freed);
     } else if (home == HOME_HOST_RECORDS) {
-        const object *o = objects_find(described.base);
+        const object *o = region_of_bounds(b);
+        o = o ? o : objects_find(described.base);
         described = o && o->base == described.base ? object_describe(mem, o) : described;
-        described.argument = tag;
+        described.argument = b.info % (1 << BOUNDS_REGION_SHIFT) >> BOUNDS_TAG_SHIFT;
     } else if (home == HOME_STACK) {
         described = (finding_object){0}; /* its frame is gone, and its size with it */
     }
@@ -92,7 +94,8 @@ static void classify(arena *mem, const device_report *r, finding *f)
         [FAULT_INVALID_FREE] = KIND_INVALID_FREE,   [FAULT_DOUBLE_FREE] = KIND_DOUBLE_FREE,
         [FAULT_DOUBTFUL] = KIND_OUT_OF_BOUNDS,      [FAULT_UNKNOWN_MEMORY] = KIND_WILD_ACCESS};
     f->kind = kinds[r->kind];
-    f->doubtful = r->kind == FAULT_DOUBTFUL;
+    f->doubtful =
+        r->kind == FAULT_DOUBTFUL && !region_rules_out(r->object, r->address, r->size_bytes);
     if (f->kind == KIND_WILD_ACCESS || (r->kind == FAULT_OUT_OF_BOUNDS && runs_into_unmapped(r)))
         explain_missing_object(mem, f);
     else if (r->object.lo)

@@ -2,6 +2,7 @@
  * twins are put in or taken out. */
 #include "runtime/graphs.h"
 
+#include "runtime/captured_regions.h"
 #include "runtime/order.h"
 #include "runtime/range_table.h"
 
@@ -33,6 +34,8 @@ static void judge_kernel(context *c, CUgraphExec exec, const executable *e, node
     request.is_cooperative = n->is_cooperative;
     request.graph_memory = e->memory.at;
     request.graph_memory_count = e->memory.count;
+    request.is_in_graph = true;
+    request.captured = captured_regions_of(c, &request);
     launch_decision decision;
     launch_decide(c, &request, &decision);
     if (decision.twin)

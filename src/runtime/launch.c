@@ -5,6 +5,7 @@
 #include "runtime/findings.h"
 #include "runtime/order.h"
 #include "runtime/pointers.h"
+#include "runtime/region_bounds.h"
 #include "runtime/tensor_maps.h"
 
 /* Alignment beyond a vector's helps no proof, and would only split verdicts. */
@@ -199,6 +200,7 @@ static void **review_arguments(context *c, launch_decision *out, void **paramete
     for (size_t i = 0; i < k->prover->slots.count; i++) {
         const argument *a = &scratch.arguments[i];
         out->needs_use_check |= a->is_ordered || a->is_dead_tensor;
+        *is_partial |= a->is_loose && k->slots[i].may_be_root;
         *is_partial |= a->is_unchecked && is_tensor_map(&k->prover->slots.at[i]);
         if (!a->is_dead_tensor)
             continue;
@@ -248,6 +250,7 @@ static void choose_code(context *c, const launchable *l, const launch_request *r
                           k->name);
         return;
     }
+    is_partial |= t->looks_up_ranges && regions_hide_from_lookups();
     out->route = is_partial ? ROUTE_PARTIAL : ROUTE_CHECKED;
     out->twin = entry->function;
     out->needs_ranges = t->looks_up_ranges;

@@ -18,6 +18,8 @@ typedef struct {
 
     const memory_range *graph_memory; /* buffers that a graph allocates while it runs */
     size_t graph_memory_count;
+    bool is_in_graph;
+    const struct captured_regions *captured; /* of a graph's node; or NULL */
 } launch_request;
 
 /* Its lists live in `mem`, which may be NULL if there are none. */

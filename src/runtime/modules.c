@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "ptx/parse.h"
 #include "runtime/kernel.h"
+#include "runtime/linker.h"
 #include "runtime/twin.h"
 
 static intmap modules; /* from a CUmodule or a CUlibrary; a library's CUmodules lead to it too */
@@ -63,6 +64,8 @@ static CUresult after_load(CUresult result, void *const *handle, bool is_library
         m->problem = arena_printf(m->mem, "%s", d.message);
     else if (data && !m->image.is_static)
         image_retain(m->mem, &m->image);
+    if (st == ST_OK)
+        linker_add_units(&m->image);
     shim_unlock();
     return result;
 }

@@ -3,6 +3,8 @@
 
 #include "runtime/order.h"
 #include "runtime/range_table.h"
+#include "runtime/record.h"
+#include "runtime/regions.h"
 
 #include <assert.h>
 #include <search.h>
@@ -15,8 +17,7 @@ static object *oldest_freed, *newest_freed;
 static size_t freed_count;
 static object *recent[RECENT_FINDS]; /* spares most launches the walk down the tree */
 
-/* Footprints that overlap compare equal. */
-static int compare_footprints(const void *a, const void *b)
+int objects_compare_footprints(const void *a, const void *b)
 {
     const object *x = a, *y = b;
     return x->end <= y->start ? -1 : x->start >= y->end;
@@ -27,7 +28,7 @@ object *objects_find_overlap(uint64_t start, uint64_t end)
     object key;
     key.start = start;
     key.end = end;
-    object **found = start < end ? tfind(&key, &tree, compare_footprints) : NULL;
+    object **found = start < end ? tfind(&key, &tree, objects_compare_footprints) : NULL;
     return found ? *found : NULL;
 }
 
@@ -63,9 +64,11 @@ void objects_forget(object *o)
     order_forget(o);
     if (o->state != STATE_LIVE)
         unlink_freed(o);
+    else
+        record_release(o);
     for (size_t i = 0; i < RECENT_FINDS; i++)
         recent[i] = recent[i] == o ? NULL : recent[i];
-    tdelete(o, &tree, compare_footprints);
+    tdelete(o, &tree, objects_compare_footprints);
     generation++;
     free(o);
 }
@@ -87,17 +90,21 @@ object *objects_add(const object *model)
     }
     object *o = memcpy(heap_alloc(sizeof *o), model, sizeof *o);
     o->born = range_table_uses();
-    if (!tsearch(o, &tree, compare_footprints)) {
+    if (!tsearch(o, &tree, objects_compare_footprints)) {
         free(o);
         return NULL;
     }
     range_tables_add(o);
+    record_allocation(o);
     generation++;
     return o;
 }
 
 void objects_mark_freed(object *o, object_state state, const host_stack *stack)
 {
+    record_release(o);
+    /* Mappings that touch are one object, which may end while a part of its memory stays. */
+    regions_forget_within(o->base, o->base + o->size_bytes, o->kind == OBJECT_MAPPED);
     o->state = state;
     o->freed = stack;
     generation++;
@@ -129,6 +136,11 @@ object_list objects_all(void)
 uint64_t objects_generation(void)
 {
     return generation;
+}
+
+void objects_outdate_decisions(void)
+{
+    generation++;
 }
 
 finding_object object_describe(arena *mem, const object *o)

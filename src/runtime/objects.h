@@ -11,7 +11,7 @@ typedef enum {
     STATE_RELEASED, /* freed, and the system may have reused the address without our knowledge */
 } object_state;
 
-typedef enum { FROM_PROGRAM, FROM_ARENA, FROM_DRIVER, FROM_POOL } object_source;
+typedef enum { FROM_PROGRAM, FROM_ARENA, FROM_DRIVER, FROM_POOL, FROM_PEER } object_source;
 
 typedef struct object {
     uint64_t base, size_bytes;
@@ -25,6 +25,7 @@ typedef struct object {
 
     void *storage;          /* the source's own */
     struct ordering *order; /* of stream-ordered memory */
+    struct canary *canary;  /* in its gap; or NULL */
     uint64_t born;          /* range_table_uses() when it was made */
     bool is_listed;         /* in the range tables */
     bool is_held;           /* freed, but its source still needs this record */
@@ -51,6 +52,10 @@ object_list objects_all(void);
 
 /* Changes whenever an object is added, freed or forgotten. */
 uint64_t objects_generation(void);
+void objects_outdate_decisions(void);
+
+/* For tsearch. Footprints that overlap compare equal. */
+int objects_compare_footprints(const void *a, const void *b);
 
 static inline bool object_holds(const object *o, uint64_t address, uint64_t size_bytes)
 {

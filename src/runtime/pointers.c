@@ -66,8 +66,11 @@ static void correct_attribute(const object *o, CUpointer_attribute which, void *
         *(CUdeviceptr *)answer = o->base;
     else if (which == CU_POINTER_ATTRIBUTE_RANGE_SIZE)
         *(size_t *)answer = o->size_bytes;
-    else if (which == CU_POINTER_ATTRIBUTE_CONTEXT && o->source == FROM_ARENA && o->context)
+    else if (which == CU_POINTER_ATTRIBUTE_CONTEXT && o->context &&
+             (o->source == FROM_ARENA || o->source == FROM_PEER))
         *(CUcontext *)answer = o->context->handle;
+    else if (which == CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE && o->source == FROM_ARENA)
+        *(bool *)answer = true;
 }
 
 static CUresult correct_attributes(CUresult result, unsigned count,

@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "runtime/driver.h"
+#include "runtime/python_frames.h"
 
 #include <link.h>
 #include <pthread.h>
@@ -34,6 +35,7 @@ typedef struct {
 static pthread_key_t memory_key;
 static arena *store;
 static strmap stacks, module_paths;
+static intmap python_stacks, python_frames; /* by hash */
 
 static _Unwind_Reason_Code add_frame(struct _Unwind_Context *unwinder, void *context)
 {
@@ -127,7 +129,7 @@ static path_memory *memory_of_thread(void)
     return memory;
 }
 
-__attribute__((noinline)) const host_stack *stack_capture(void)
+__attribute__((noinline)) static const host_stack *capture_native(void)
 {
     const void *depth = __builtin_frame_address(0);
     path_memory *memory = memory_of_thread();
@@ -142,6 +144,62 @@ __attribute__((noinline)) const host_stack *stack_capture(void)
     path->stack = strmap_get(&stacks, key);
     shim_unlock();
     return path->stack ? path->stack : (path->stack = add_stack(path, key));
+}
+
+/* Many stacks share a frame's texts. */
+static frame stored_python_frame(python_call call)
+{
+    const frame *known = intmap_get(&python_frames, call.hash);
+    if (!known) {
+        frame described = python_describe(store, call);
+        frame *copy = arena_copy(store, &described, sizeof described);
+        intmap_put(&python_frames, call.hash, copy);
+        known = copy;
+    }
+    return *known;
+}
+
+/* `native` may be NULL. */
+static const host_stack *with_python_frames(const host_stack *native)
+{
+    python_path path;
+    python_read_path(&path);
+    if (!path.count)
+        return native;
+    uint64_t key = path.hash + (uintptr_t)native;
+    shim_lock();
+    host_stack *stack = intmap_get(&python_stacks, key);
+    if (!stack) {
+        size_t native_count = native ? native->count : 0;
+        store = store ? store : arena_create();
+        stack = arena_alloc(store, sizeof *stack + (native_count + path.count) * sizeof(frame));
+        for (size_t i = 0; i < native_count; i++)
+            stack->frames[stack->count++] = native->frames[i];
+        for (size_t i = 0; i < path.count; i++)
+            stack->frames[stack->count++] = stored_python_frame(path.calls[i]);
+        intmap_put(&python_stacks, key, stack);
+    }
+    shim_unlock();
+    return stack;
+}
+
+const host_stack *stack_capture(void)
+{
+    return with_python_frames(capture_native());
+}
+
+const host_stack *stack_capture_briefly(void)
+{
+    return python_is_present() ? with_python_frames(NULL) : capture_native();
+}
+
+bool stack_passes_through(const host_stack *stack, const char *suffix)
+{
+    for (const frame *f = stack->frames; f < stack->frames + stack->count; f++)
+        if (f->file && strlen(f->file) >= strlen(suffix) &&
+            text_is(f->file + strlen(f->file) - strlen(suffix), suffix))
+            return true;
+    return false;
 }
 
 frames stack_frames(arena *mem, const host_stack *stack)

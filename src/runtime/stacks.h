@@ -10,6 +10,12 @@ typedef struct host_stack host_stack;
 /* Call it without the lock: unwinding takes the dynamic loader's. */
 const host_stack *stack_capture(void);
 
+/* For calls too frequent to unwind: in a Python program, only the Python frames, or NULL. */
+const host_stack *stack_capture_briefly(void);
+
+/* Whether the path of some Python frame's file ends so. */
+bool stack_passes_through(const host_stack *stack, const char *suffix);
+
 /* `stack` may be NULL. */
 frames stack_frames(arena *mem, const host_stack *stack);
 

@@ -1,0 +1,67 @@
+"""Trains a small transformer in PyTorch, and prints its losses and its time a step as JSON."""
+
+import argparse
+import json
+import os
+import statistics
+import time
+from typing import Any
+
+os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"  # for repeatable sums
+
+import torch
+from torch import nn
+
+WORDS, WIDTH, HEADS, LAYERS, LENGTH, BATCH = 4096, 256, 4, 4, 128, 16
+WARM_STEPS = 3
+
+
+class Block(nn.Module):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__()
+        self.attend = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 3 * WIDTH))
+        self.merge = nn.Linear(WIDTH, WIDTH)
+        self.feed = nn.Sequential(
+            nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 4 * WIDTH), nn.GELU(), nn.Linear(4 * WIDTH, WIDTH)
+        )
+
+    def forward(self, x: Any) -> Any:
+        q, k, v = self.attend(x).view(BATCH, LENGTH, 3, HEADS, -1).permute(2, 0, 3, 1, 4)
+        seen = nn.functional.scaled_dot_product_attention(q, k, v, is_causal=True)
+        x = x + self.merge(seen.transpose(1, 2).reshape(x.shape))
+        return x + self.feed(x)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("mode", choices=["eager", "compiled"])
+    parser.add_argument("--steps", type=int, default=200)
+    arguments = parser.parse_args()
+    torch.manual_seed(0)
+    torch.use_deterministic_algorithms(True)
+    torch.utils.deterministic.fill_uninitialized_memory = False
+    blocks = [Block() for _ in range(LAYERS)]
+    model = nn.Sequential(nn.Embedding(WORDS, WIDTH), *blocks, nn.Linear(WIDTH, WORDS)).cuda()
+    optimizer = torch.optim.AdamW(model.parameters(), lr=1e-4)
+    tokens = torch.randint(WORDS, (BATCH, LENGTH + 1)).cuda()
+
+    def loss_of(text: Any) -> Any:
+        with torch.autocast("cuda", torch.bfloat16):
+            guesses = model(text[:, :-1]).flatten(0, 1)
+            return nn.functional.cross_entropy(guesses, text[:, 1:].flatten())
+
+    forward = torch.compile(loss_of) if arguments.mode == "compiled" else loss_of
+    losses, seconds = [], []
+    for _ in range(WARM_STEPS + arguments.steps):
+        start = time.perf_counter()
+        optimizer.zero_grad()
+        loss = forward(tokens)
+        loss.backward()
+        optimizer.step()
+        losses.append(loss.item())
+        seconds.append(time.perf_counter() - start)
+    print(json.dumps({"step_ms": 1000 * statistics.median(seconds[WARM_STEPS:]), "losses": losses}))
+
+
+if __name__ == "__main__":
+    main()

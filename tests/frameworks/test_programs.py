@@ -1,0 +1,41 @@
+"""The real frameworks on a GPU. Each program in programs/ takes `ok`, and `bug` if it marks a line.
+
+Its first lines may say `# needs: MODULES`, `# expect: KIND` and `# proved: LAUNCHES AT LEAST`.
+"""
+
+import importlib.util
+import re
+import sys
+import unittest
+
+from runs import FOUND, HERE, Run, line_of
+
+
+class Programs(unittest.TestCase):
+    def play(self, path):
+        text = path.read_text()
+        header = dict(re.findall(r"^# (needs|expect|proved): (.*)$", text, re.MULTILINE))
+        for name in header["needs"].split():
+            if not importlib.util.find_spec(name):
+                self.skipTest(f"{name} is not installed")
+        run = Run("--list-kernels", sys.executable, path, "ok")
+        print(run.errors)
+        self.assertEqual(run.status, 0, run.errors)
+        launches = run.summary["launches"]
+        self.assertGreaterEqual(launches["proved"], int(header.get("proved", 0)))
+        self.assertGreater(launches["proved"] + launches["checked"] + launches["guarded"], 0)
+        if "expect" not in header:
+            return
+        run = Run(sys.executable, path, "bug")
+        print(run.errors)
+        kernel = path if "FAULT\n" in text else path.with_suffix(".cu")
+        self.assertEqual(run.status, FOUND, run.errors)
+        self.assertEqual(run.places(), [(header["expect"], kernel.name, line_of(kernel, "FAULT"))])
+        self.assertIn(f"{path.name}:{line_of(path, 'LAUNCH')}\n", run.errors)
+
+
+for program in (HERE / "programs").glob("*.py"):
+    setattr(Programs, f"test_{program.stem}", lambda self, path=program: self.play(path))
+
+if __name__ == "__main__":
+    unittest.main()
