@@ -19,8 +19,7 @@ enum {
     DEPTH_BYTES = 32, /* along k, for every type */
 };
 
-/* The host passes it as the end of bounds that start at 0. */
-ir_val emit_box_bytes(rewriter *w, ir_builder *b, const site *s)
+static ir_val emit_map_field(rewriter *w, ir_builder *b, const site *s, size_t offset_bytes)
 {
     size_t index = 0;
     while (index < w->kernel.argument_offsets.count &&
@@ -28,9 +27,16 @@ ir_val emit_box_bytes(rewriter *w, ir_builder *b, const site *s)
         index++;
     if (index == w->kernel.argument_offsets.count)
         VEC_PUSH(w->mem, w->kernel.argument_offsets, s->map_offset_bytes);
-    size_t at = sizeof(call_origin) + index * sizeof(bounds) + offsetof(bounds, hi);
+    size_t at = sizeof(call_origin) + index * sizeof(bounds) + offset_bytes;
     return IR_OP(b, TY_B32, "ld.param.u32",
                  ir_address(b, ir_symbol(w->extra_parameter), (int64_t)at));
+}
+
+/* The host passes it as the end of bounds that start at 0. For a map whose buffer has been freed
+ * they start beyond all shared memory, so that the copy fails its check. */
+ir_val emit_box_bytes(rewriter *w, ir_builder *b, const site *s)
+{
+    return emit_map_field(w, b, s, offsetof(bounds, hi));
 }
 
 /* ---- Dropped copies ---- */
@@ -41,7 +47,8 @@ static ir_val emit_owed_size(rewriter *w, ir_builder *b, const ptx_instr *instr)
         return instr->operands[2];
     VEC_EACH (s, w->routine->sites)
         if (s->instr == checks_of(w, instr)->site->instr && s->extent == EXTENT_BOX)
-            return emit_box_bytes(w, b, s);
+            return IR_OP(b, TY_B32, "shl.b32", emit_map_field(w, b, s, offsetof(bounds, words)),
+                         ir_imm(2));
     return ir_imm((int64_t)ptx_type_bits(instr->name->types[0]) / 8 * instr->name->vector);
 }
 

@@ -4,9 +4,8 @@
 
 #include "runtime/address_space.h"
 #include "runtime/captured_regions.h"
-#include "runtime/copies.h"
 #include "runtime/pointers.h"
-#include "runtime/tensor_maps.h"
+#include "runtime/tensor_faults.h"
 
 enum { NULL_PAGE_BYTES = 1 << 16 };
 #define LOWEST_DEVICE_ADDRESS (1ULL << 32)
@@ -102,19 +101,12 @@ argument resolve_pointer(const context *c, const launch_request *request, uint64
     return a;
 }
 
-bool is_dead_tensor(uint64_t address, object **o)
-{
-    finding_kind kind;
-    return host_access_is_faulty((host_access){address, 0, 1}, o, &kind) &&
-           kind == KIND_USE_AFTER_FREE;
-}
-
 argument resolve_tensor_map(const void *map)
 {
     tensor t = tensor_of_map(map);
-    object *o;
-    argument a = {{0, t.box_bytes}, .is_unchecked = !t.box_bytes};
-    a.is_dead_tensor = is_dead_tensor(t.address, &o);
+    const object *o = objects_find(t.address);
+    argument a = {tensor_bounds(t), .is_unchecked = !t.box_bytes};
+    a.is_misfit_tensor = t.misfit_api != NULL;
     a.is_ordered = o && o->order;
     if (a.is_unchecked)
         channel_send_note("copies through a tensor map of unknown layout are not checked");

@@ -9,7 +9,7 @@ typedef struct {
     bool is_unchecked;
     bool is_loose; /* held to a pool's buffer, since its own region is not known */
     bool is_ordered;
-    bool is_dead_tensor;
+    bool is_misfit_tensor;
     bool needs_ranges; /* whether an access outside it is at fault depends on other objects */
 } argument;
 
@@ -17,10 +17,7 @@ typedef struct {
 argument resolve_pointer(const context *c, const launch_request *request, uint64_t pointer,
                          bool may_be_root);
 
-/* Its bounds reach from 0 to the bytes in its box. */
+/* Its bounds are those of tensor_bounds. */
 argument resolve_tensor_map(const void *map);
-
-/* Sets `o` to the object at the address, or to NULL. */
-bool is_dead_tensor(uint64_t address, object **o);
 
 #endif

@@ -23,9 +23,6 @@ typedef struct {
     struct range_table *ranges;
     uint32_t place_count; /* of all its twins so far */
 
-    CUdeviceptr spare; /* what tensor maps of freed buffers are pointed at */
-    size_t spare_bytes;
-
     size_t raised_stack_bytes; /* the limit that twins needed; or 0 */
     size_t own_stack_bytes;    /* then, the program's */
 

@@ -11,6 +11,8 @@
 
 bool host_access_is_faulty(host_access side, object **found, finding_kind *kind)
 {
+    /* The papers' schemes check kernels only. */
+    side = settings()->scheme == SCHEME_DEFAULT ? side : (host_access){0};
     uint64_t first = side.address + side.offset_bytes;
     object *o = *found = side.address && side.size_bytes ? known_object_at(first) : NULL;
     if (side.offset_bytes && side.size_bytes && (!o || !object_holds(o, first, side.size_bytes)) &&
@@ -107,7 +109,7 @@ static void report_region(const char *api, host_access side, const host_stack *s
 }
 
 /* A call that is only being captured is judged when its graph is launched. */
-static bool is_allowed(const char *api, const host_access sides[COPY_SIDES], CUstream stream)
+bool copy_is_allowed(const char *api, const host_access sides[COPY_SIDES], CUstream stream)
 {
     if (stream_is_capturing(stream))
         return true;
@@ -167,7 +169,7 @@ static CUresult after_copy(CUresult result, bool has_waited, CUstream stream)
     {                                                                                         \
         host_access sides[COPY_SIDES] = {written, read};                                      \
         CUstream on = explicit_stream(stream, per_thread);                                    \
-        if (!is_allowed(#name, sides, on))                                                    \
+        if (!copy_is_allowed(#name, sides, on))                                               \
             return CUDA_ERROR_INVALID_VALUE;                                                  \
         return after_copy(real arguments, waits, on);                                         \
     }
@@ -180,3 +182,29 @@ static CUresult after_copy(CUresult result, bool has_waited, CUstream stream)
               (UNWRAP parameters, CUstream stream), (UNWRAP arguments, stream), written, read)
 
 #include "runtime/copies.def"
+
+/* The host may be watching the word. */
+static bool signal_is_allowed(const char *api, host_access word, CUstream stream)
+{
+    if (!copy_is_allowed(api, (host_access[COPY_SIDES]){word}, stream))
+        return false;
+    bool is_captured = stream_is_capturing(stream);
+    shim_lock();
+    if (!is_captured)
+        order_note_signal(stream);
+    shim_unlock();
+    return true;
+}
+
+#define SIGNAL_HOOK(name, type)                                                                  \
+    STREAM_HOOK(name##_v2, _ptsz, (CUstream stream, CUdeviceptr to, type value, unsigned flags), \
+                stream, to, value, flags)                                                        \
+    {                                                                                            \
+        return signal_is_allowed(#name, WRITES(to, sizeof value),                                \
+                                 explicit_stream(stream, per_thread))                            \
+                   ? real(stream, to, value, flags)                                              \
+                   : CUDA_ERROR_INVALID_VALUE;                                                   \
+    }
+
+SIGNAL_HOOK(cuStreamWriteValue32, cuuint32_t)
+SIGNAL_HOOK(cuStreamWriteValue64, cuuint64_t)

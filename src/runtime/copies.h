@@ -21,4 +21,7 @@ host_access side_of_rows(uint64_t address, size_t pitch_bytes, size_t width_byte
 bool host_access_is_faulty(host_access side, object **o, finding_kind *kind);
 void host_access_report(const char *api, host_access side, const host_stack *stack);
 
+/* Reports what is at fault, and notes the work on its stream. Call it without the lock. */
+bool copy_is_allowed(const char *api, const host_access sides[COPY_SIDES], CUstream stream);
+
 #endif

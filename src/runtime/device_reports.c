@@ -4,6 +4,7 @@
 #include "runtime/launch.h"
 #include "runtime/pointers.h"
 #include "runtime/region_bounds.h"
+#include "runtime/tensor_faults.h"
 #include "runtime/twin_records.h"
 
 frames frames_of_place(code_place place)
@@ -151,6 +152,7 @@ void device_report_send(const device_report *r, uint64_t count)
     else
         classify(mem, r, &f);
     f.space = f.space ? f.space : space_name(place, f.object.kind);
+    tensor_explain(mem, &f);
     if (contradicts_proof(r, place, launch)) {
         f.kind = KIND_UNSOUND_PROOF;
         f.doubtful = false;

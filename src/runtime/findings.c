@@ -19,6 +19,7 @@ void findings_report_use(finding_kind kind, const object *o, const ordered_use *
                          const char *detail)
 {
     findings_report_call((finding){.kind = kind,
+                                   .doubtful = use->is_doubtful,
                                    .detail = detail,
                                    .access = use->access,
                                    .address = o ? o->base : 0,

@@ -6,7 +6,7 @@
 #include "runtime/order.h"
 #include "runtime/pointers.h"
 #include "runtime/region_bounds.h"
-#include "runtime/tensor_maps.h"
+#include "runtime/tensor_faults.h"
 
 /* Alignment beyond a vector's helps no proof, and would only split verdicts. */
 enum { MAX_USEFUL_ALIGNMENT = 16 };
@@ -192,26 +192,15 @@ static bool original_accepts(const launchable *l, uint32_t threads)
     return threads <= (uint32_t)most;
 }
 
-/* Returns the parameters to launch with: a copy, if a tensor map has outlived its buffer. */
-static void **review_arguments(context *c, launch_decision *out, void **parameters,
-                               bool *is_partial)
+static void review_arguments(launch_decision *out, bool *is_partial)
 {
     const kernel *k = out->kernel;
     for (size_t i = 0; i < k->prover->slots.count; i++) {
         const argument *a = &scratch.arguments[i];
-        out->needs_use_check |= a->is_ordered || a->is_dead_tensor;
         *is_partial |= a->is_loose && k->slots[i].may_be_root;
+        out->needs_use_check |= a->is_ordered || a->is_misfit_tensor;
         *is_partial |= a->is_unchecked && is_tensor_map(&k->prover->slots.at[i]);
-        if (!a->is_dead_tensor)
-            continue;
-        size_t at = k->slots[i].parameter;
-        parameters = out->parameters = arena_copy(arena_of(&out->mem), parameters,
-                                                  k->entry->params.count * sizeof *parameters);
-        parameters[at] =
-            arena_copy(out->mem, parameters[at], ptx_symbol_size(k->entry->params.at[at]));
-        tensor_map_divert(c, slot_place(k, parameters, i));
     }
-    return parameters;
 }
 
 static void choose_code(context *c, const launchable *l, const launch_request *request,
@@ -228,7 +217,7 @@ static void choose_code(context *c, const launchable *l, const launch_request *r
         return;
     launch_plan *plan = find_plan(c, request, k, parameters);
     bool is_partial = plan->is_partial;
-    parameters = review_arguments(c, out, parameters, &is_partial);
+    review_arguments(out, &is_partial);
     out->plan = plan;
     if (!plan->needs_twin) {
         out->route = is_partial ? ROUTE_PARTIAL : ROUTE_PROVED;
@@ -271,15 +260,15 @@ void launch_decide(context *c, const launch_request *request, launch_decision *o
     }
 }
 
-static void check_use(const kernel *k, size_t index, uint64_t address, CUstream stream,
+static void check_use(const kernel *k, size_t index, void *const *parameters, CUstream stream,
                       const host_stack *stack)
 {
     const slot_use *slot = &k->slots[index];
     ordered_use use = {NULL, k->name, slot->parameter + 1, slot->first_access, slot->access, stack};
-    object *o = objects_find(address);
-    if (is_tensor_map(&k->prover->slots.at[index]) && is_dead_tensor(address, &o))
-        findings_report_use(KIND_USE_AFTER_FREE, o, &use, "the tensor map has outlived its buffer");
-    else if (stream && o && o->order)
+    object *o = objects_find(read_slot(k, parameters, index));
+    if (is_tensor_map(&k->prover->slots.at[index]))
+        tensor_confirm_misfit(tensor_of_map(slot_place(k, parameters, index)));
+    if (stream && o && o->order)
         order_check_use(o, stream, &use);
 }
 
@@ -291,7 +280,7 @@ void launch_check_uses(const launch_decision *decision, const launch_request *re
     void **parameters = launch_parameters(k, request, &mem);
     for (size_t i = 0; i < k->prover->slots.count; i++)
         if (k->slots[i].access)
-            check_use(k, i, read_slot(k, parameters, i), stream, stack);
+            check_use(k, i, parameters, stream, stack);
     if (mem)
         arena_destroy(mem);
 }

@@ -27,7 +27,7 @@ typedef struct {
     kernel *kernel; /* NULL if the handle is unknown */
     route route;
     const launch_plan *plan;
-    bool needs_use_check; /* it uses stream-ordered memory, or the tensor map of a freed buffer */
+    bool needs_use_check; /* it uses stream-ordered memory, or a tensor map that does not fit */
 
     CUfunction twin;    /* NULL to run the original */
     void **parameters;  /* NULL for the program's own */

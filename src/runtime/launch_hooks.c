@@ -18,7 +18,7 @@ static context *prepare(const launch_call *call, launch_decision *decision)
     shim_lock();
     context *c = context_current();
     launch_decide(c, &call->request, decision);
-    order_note_work(call->stream);
+    order_note_launch(call->stream, decision->kernel);
     if (decision->twin || decision->needs_use_check) {
         shim_unlock();
         const host_stack *stack = stack_capture();

@@ -1,7 +1,11 @@
 /* Memory that the program maps or registers itself, and access between devices. */
+#include "base/map.h"
 #include "runtime/address_space.h"
 #include "runtime/objects.h"
+#include "runtime/pointers.h"
 #include "runtime/range_table.h"
+
+static intmap registered_ends; /* from the start of each registered range, as kernels see it */
 
 static object *add_range(object model, uint64_t start, uint64_t end)
 {
@@ -17,7 +21,8 @@ static object *live_range_at(uint64_t address, object_kind kind)
     return o && o->kind == kind && o->state == STATE_LIVE ? o : NULL;
 }
 
-/* Programs grow a buffer by mapping more after it, so ranges that touch are one object. */
+/* Programs grow a buffer by mapping more after it, and register an array in parts, so ranges that
+ * touch are one object. */
 static void join_range(object model, uint64_t start, uint64_t end)
 {
     const object *before = live_range_at(start - 1, model.kind),
@@ -59,7 +64,8 @@ HOOK(cuMemUnmap, (CUdeviceptr address, size_t size_bytes))
 {
     const host_stack *stack = stack_capture();
     shim_lock();
-    CUresult result = DRIVER(cuMemUnmap)(address, size_bytes);
+    CUresult result = address_space_holds(address) ? CUDA_ERROR_INVALID_VALUE
+                                                   : DRIVER(cuMemUnmap)(address, size_bytes);
     if (result == CUDA_SUCCESS)
         cut_range(OBJECT_MAPPED, address, address + size_bytes, stack);
     shim_unlock();
@@ -83,7 +89,8 @@ HOOK(cuMemHostRegister_v2, (void *pointer, size_t size_bytes, unsigned flags))
         object model = {
             .kind = OBJECT_REGISTERED, .context = context_current(), .allocated = stack};
         CUdeviceptr address = device_view(pointer);
-        add_range(model, address, address + size_bytes);
+        join_range(model, address, address + size_bytes);
+        intmap_put(&registered_ends, address, host_pointer(address + size_bytes));
     }
     shim_unlock();
     return result;
@@ -95,8 +102,9 @@ HOOK(cuMemHostUnregister, (void *pointer))
     CUdeviceptr address = device_view(pointer);
     CUresult result = DRIVER(cuMemHostUnregister)(pointer);
     shim_lock();
-    if (result == CUDA_SUCCESS)
-        cut_range(OBJECT_REGISTERED, address, UINT64_MAX, stack);
+    void *end = result == CUDA_SUCCESS ? intmap_remove(&registered_ends, address) : NULL;
+    if (end)
+        cut_range(OBJECT_REGISTERED, address, (uintptr_t)end, stack);
     shim_unlock();
     return result;
 }

@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "runtime/findings.h"
+#include "runtime/flags.h"
 
 enum { MAX_STREAMS = 256, MAX_USES = 4 };
 
@@ -15,11 +16,13 @@ typedef struct {
     unsigned index;
     bool is_blocking; /* it takes turns with the legacy stream */
     vector_clock clock;
+    uint64_t first_poll, last_poll; /* of work that may wait for a flag; or 0 */
 } stream_record;
 
 typedef struct {
     unsigned stream;
     uint64_t time;
+    uint64_t all_done; /* the host knew by then that all work up to this time had ended */
 } moment;
 
 typedef struct ordering {
@@ -32,8 +35,9 @@ typedef struct ordering {
 } ordering;
 
 static bool is_active, has_given_up;
-static uint64_t now;
+static uint64_t now, all_done;
 static vector_clock seen_by_host;
+static vector_clock signalled; /* what the host may have learnt of through a flag */
 static intmap streams, events;
 static stream_record *records[MAX_STREAMS];
 static unsigned stream_count;
@@ -100,36 +104,87 @@ void order_note_work(CUstream stream)
         advance(stream);
 }
 
+void order_note_signal(CUstream stream)
+{
+    const stream_record *s = is_active ? advance(stream) : NULL;
+    if (s)
+        merge(&signalled, &s->clock);
+}
+
+void order_note_launch(CUstream stream, const struct kernel *k)
+{
+    stream_record *s = is_active ? advance(stream) : NULL;
+    flag_use use = s ? flag_use_of(k) : (flag_use){0};
+    if (use.may_poll) {
+        s->first_poll = s->first_poll ? s->first_poll : now;
+        s->last_poll = now;
+    }
+    if (use.may_signal_host)
+        merge(&signalled, &s->clock);
+}
+
+static moment moment_of(const stream_record *s)
+{
+    return (moment){s->index, s->clock.times[s->index], all_done};
+}
+
 static bool comes_after(const stream_record *s, moment earlier)
 {
     return s->clock.times[earlier.stream] >= earlier.time;
 }
 
+/* Whether a flag in memory may order the stream after that moment. A poll that had ended before the
+ * moment was queued cannot have waited for it. */
+static bool may_come_after(const stream_record *s, moment earlier)
+{
+    for (unsigned i = 0; i < stream_count; i++) {
+        uint64_t poll = records[i]->first_poll;
+        if (poll && poll <= s->clock.times[i] && records[i]->last_poll > earlier.all_done)
+            return true;
+    }
+    return signalled.times[earlier.stream] >= earlier.time;
+}
+
+static void check_order(const stream_record *s, moment earlier, finding_kind kind, const object *o,
+                        ordered_use use)
+{
+    static const char *const details[2][2] = {
+        {"nothing orders this stream after the stream that allocates the buffer",
+         "only a flag in memory may order this stream after the stream that allocates the buffer"},
+        {"nothing orders the stream that frees the buffer after this stream",
+         "only a flag in memory may order the stream that frees the buffer after this stream"}};
+    bool is_free = kind == KIND_USE_AFTER_FREE;
+    race_mode wanted = settings()->stream_races;
+    if (comes_after(s, earlier) ||
+        (wanted != RACES_ALL &&
+         wanted != (is_free ? RACES_USE_AFTER_FREE : RACES_USE_BEFORE_ALLOC)))
+        return;
+    use.is_doubtful = may_come_after(s, earlier);
+    findings_report_use(kind, o, &use, details[is_free][use.is_doubtful]);
+}
+
 void order_note_allocation(object *o, CUstream stream)
 {
-    is_active = true;
+    is_active = settings()->scheme == SCHEME_DEFAULT && settings()->stream_races != RACES_NONE;
     tell_if_given_up();
     const stream_record *s = advance(stream);
     if (s)
-        (o->order = heap_alloc(sizeof *o->order))->allocated = (moment){s->index, now};
+        (o->order = heap_alloc(sizeof *o->order))->allocated = moment_of(s);
 }
 
 void order_check_use(object *o, CUstream stream, const ordered_use *use)
 {
-    const stream_record *s = advance(stream);
+    const stream_record *s = record_of(stream);
     ordering *order = o->order;
     if (!s || !order)
         return;
-    if (!comes_after(s, order->allocated))
-        findings_report_use(
-            KIND_USE_BEFORE_ALLOC, o, use,
-            "nothing orders this stream after the stream that allocates the buffer");
+    check_order(s, order->allocated, KIND_USE_BEFORE_ALLOC, o, *use);
     unsigned at = 0;
     while (at < order->use_count && !comes_after(s, order->uses[at].when))
         at++;
     at = MIN(at, MAX_USES - 1);
     order->use_count = MAX(order->use_count, at + 1);
-    order->uses[at].when = (moment){s->index, now};
+    order->uses[at].when = moment_of(s);
     order->uses[at].use = *use;
 }
 
@@ -137,10 +192,7 @@ void order_check_free(object *o, CUstream stream)
 {
     const stream_record *s = advance(stream);
     for (unsigned i = 0; s && o->order && i < o->order->use_count; i++)
-        if (!comes_after(s, o->order->uses[i].when))
-            findings_report_use(
-                KIND_USE_AFTER_FREE, o, &o->order->uses[i].use,
-                "nothing orders the stream that frees the buffer after this stream");
+        check_order(s, o->order->uses[i].when, KIND_USE_AFTER_FREE, o, o->order->uses[i].use);
     order_forget(o);
 }
 
@@ -182,6 +234,7 @@ void order_note_stream_done(CUstream stream)
         merge(&seen_by_host, &s->clock);
     else
         merge_event(&seen_by_host, NULL);
+    all_done = s ? all_done : now;
 }
 
 void order_note_event_done(CUevent event)

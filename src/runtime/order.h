@@ -13,10 +13,19 @@ typedef struct {
     frames source; /* of the kernel's first access through that argument; likewise */
     access_kind access;
     const host_stack *stack;
+    bool is_doubtful;
 } ordered_use;
 
+struct kernel;
+
 void order_note_work(CUstream stream);
+/* Work that may wait for a flag in memory, or set one, casts doubt on later findings. The kernel
+ * may be NULL. */
+void order_note_launch(CUstream stream, const struct kernel *k);
+void order_note_signal(CUstream stream);
+
 void order_note_allocation(object *o, CUstream stream);
+/* Of the work that was noted last on the stream. */
 void order_check_use(object *o, CUstream stream, const ordered_use *use);
 void order_check_free(object *o, CUstream stream);
 void order_forget(object *o);

@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "runtime/copies.h"
-#include "runtime/pointers.h"
+#include "runtime/tensor_faults.h"
 
 /* Programs encode maps for every launch, so only the latest few under each hash are kept. */
 enum { REMEMBERED_SETS = 4096, SET_MAPS = 4, MAP_WORDS = sizeof(CUtensorMap) / sizeof(uint64_t) };
@@ -51,26 +51,17 @@ static void remember(const void *map, tensor t)
     *set = (remembered_map){key, t};
 }
 
-/* A program may describe all of an address range, and map more of it as the tensor grows. */
-static bool overruns_buffer(host_access extent)
-{
-    object *o;
-    finding_kind kind;
-    return host_access_is_faulty(extent, &o, &kind) && (!o || o->kind != OBJECT_MAPPED);
-}
-
 static void after_encode(const char *api, const CUtensorMap *map, tensor t)
 {
-    host_access extent = {t.address, 0, t.size_bytes, ACCESS_READ};
     shim_lock();
+    if (tensor_overruns_buffer(t)) {
+        shim_unlock();
+        t.misfit_api = api;
+        t.misfit_stack = stack_capture();
+        shim_lock();
+        tensor_suspect(t);
+    }
     remember(map, t);
-    bool is_faulty = overruns_buffer(extent);
-    shim_unlock();
-    if (!is_faulty)
-        return;
-    const host_stack *stack = stack_capture();
-    shim_lock();
-    host_access_report(api, extent, stack);
     shim_unlock();
 }
 
@@ -153,6 +144,25 @@ HOOK(cuTensorMapEncodeIm2col,
     return result;
 }
 
+#if CUDA_VERSION >= 12080
+/* The size of its box depends on the copy's operands. */
+HOOK(cuTensorMapEncodeIm2colWide,
+     (CUtensorMap * map, CUtensorMapDataType type, cuuint32_t rank, void *address,
+      const cuuint64_t *lengths, const cuuint64_t *strides, int lower, int upper,
+      cuuint32_t channels, cuuint32_t pixels, const cuuint32_t *steps,
+      CUtensorMapInterleave interleave, CUtensorMapIm2ColWideMode mode, CUtensorMapSwizzle swizzle,
+      CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill))
+{
+    CUresult result = DRIVER(cuTensorMapEncodeIm2colWide)(
+        map, type, rank, address, lengths, strides, lower, upper, channels, pixels, steps,
+        interleave, mode, swizzle, promotion, fill);
+    if (result == CUDA_SUCCESS)
+        after_encode("cuTensorMapEncodeIm2colWide", map,
+                     measure(address, (layout){type, interleave, rank, lengths, strides}));
+    return result;
+}
+#endif
+
 HOOK(cuTensorMapReplaceAddress, (CUtensorMap * map, void *address))
 {
     if (!map)
@@ -165,22 +175,4 @@ HOOK(cuTensorMapReplaceAddress, (CUtensorMap * map, void *address))
         after_encode("cuTensorMapReplaceAddress", map,
                      (tensor){(uintptr_t)address, MAX(t.size_bytes, 1), t.box_bytes});
     return result;
-}
-
-/* Spare memory that is outgrown may still be in use, so it stays until the context ends. */
-void tensor_map_divert(context *c, void *map)
-{
-    tensor t = tensor_of_map(map);
-    CUdeviceptr spare;
-    CUstreamCaptureMode mode = relax_capture();
-    if (t.size_bytes > c->spare_bytes && !context_allocate_zeroed(c, &spare, t.size_bytes)) {
-        c->spare = spare;
-        c->spare_bytes = t.size_bytes;
-    }
-    restore_capture(mode);
-    CUtensorMap aligned;
-    memcpy(&aligned, map, sizeof aligned);
-    if (t.size_bytes > 1 && t.size_bytes <= c->spare_bytes &&
-        !DRIVER(cuTensorMapReplaceAddress)(&aligned, host_pointer(c->spare)))
-        memcpy(map, &aligned, sizeof aligned);
 }
