@@ -9,10 +9,8 @@
 #include "runtime/pointers.h"
 #include "runtime/regions.h"
 
-bool host_access_is_faulty(host_access side, object **found, finding_kind *kind)
+static bool leaves_buffer(host_access side, object **found, finding_kind *kind)
 {
-    /* The papers' schemes check kernels only. */
-    side = settings()->scheme == SCHEME_DEFAULT ? side : (host_access){0};
     uint64_t first = side.address + side.offset_bytes;
     object *o = *found = side.address && side.size_bytes ? known_object_at(first) : NULL;
     if (side.offset_bytes && side.size_bytes && (!o || !object_holds(o, first, side.size_bytes)) &&
@@ -26,6 +24,22 @@ bool host_access_is_faulty(host_access side, object **found, finding_kind *kind)
     /* Registering a part of a host array does not shorten the array. */
     return o->kind != OBJECT_REGISTERED &&
            (o->state != STATE_LIVE || !object_holds(o, first, side.size_bytes));
+}
+
+bool host_access_is_faulty(host_access side, object **found, finding_kind *kind)
+{
+    /* The papers' schemes check kernels only. */
+    side = settings()->scheme == SCHEME_DEFAULT ? side : (host_access){0};
+    if (leaves_buffer(side, found, kind))
+        return true;
+    const object *r = side.is_held_to_regions && side.address && side.size_bytes
+                          ? region_faulted_by(side.address + side.offset_bytes, side.size_bytes)
+                          : NULL;
+    if (r) {
+        *found = (object *)r;
+        *kind = r->state == STATE_LIVE ? KIND_OUT_OF_BOUNDS : KIND_USE_AFTER_FREE;
+    }
+    return r;
 }
 
 void host_access_report(const char *api, host_access side, const host_stack *stack)
@@ -93,23 +107,8 @@ void sides_of_copy(const CUDA_MEMCPY3D *copy, host_access sides[COPY_SIDES])
     memcpy(sides, both, sizeof both);
 }
 
-static const object *faulted_region(host_access side)
-{
-    return region_faulted_by(side.address + side.offset_bytes, side.size_bytes);
-}
-
-static void report_region(const char *api, host_access side, const host_stack *stack)
-{
-    const object *r = faulted_region(side);
-    findings_report_call(
-        (finding){r->state == STATE_LIVE ? KIND_OUT_OF_BOUNDS : KIND_USE_AFTER_FREE,
-                  .access = side.access, .address = side.address + side.offset_bytes,
-                  .size_bytes = side.size_bytes, .api = api},
-        r, stack);
-}
-
 /* A call that is only being captured is judged when its graph is launched. */
-bool copy_is_allowed(const char *api, const host_access sides[COPY_SIDES], CUstream stream)
+bool copy_is_allowed(const char *api, host_access sides[COPY_SIDES], CUstream stream)
 {
     if (stream_is_capturing(stream))
         return true;
@@ -118,8 +117,8 @@ bool copy_is_allowed(const char *api, const host_access sides[COPY_SIDES], CUstr
     finding_kind kind;
     shim_lock();
     for (int i = 0; i < COPY_SIDES; i++) {
+        sides[i].is_held_to_regions = true;
         is_faulty |= host_access_is_faulty(sides[i], &objects[i], &kind);
-        is_faulty |= faulted_region(sides[i]) != NULL;
         needs_order |= objects[i] && objects[i]->order;
     }
     /* Even an asynchronous copy to plain host memory returns only when it is done. */
@@ -136,8 +135,6 @@ bool copy_is_allowed(const char *api, const host_access sides[COPY_SIDES], CUstr
     for (int i = 0; i < COPY_SIDES; i++) {
         if (host_access_is_faulty(sides[i], &objects[i], &kind))
             host_access_report(api, sides[i], stack);
-        else if (faulted_region(sides[i]))
-            report_region(api, sides[i], stack);
         else if (objects[i] && objects[i]->order)
             order_check_use(objects[i], stream, &(ordered_use){.api = api, .stack = stack});
     }

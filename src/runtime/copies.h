@@ -9,6 +9,7 @@ typedef struct {
     uint64_t address; /* as the program gave it: it names the object */
     uint64_t offset_bytes, size_bytes;
     access_kind access;
+    bool is_held_to_regions; /* not in a graph, which outlasts them */
 } host_access;
 
 enum { COPY_SIDES = 2 };
@@ -22,6 +23,6 @@ bool host_access_is_faulty(host_access side, object **o, finding_kind *kind);
 void host_access_report(const char *api, host_access side, const host_stack *stack);
 
 /* Reports what is at fault, and notes the work on its stream. Call it without the lock. */
-bool copy_is_allowed(const char *api, const host_access sides[COPY_SIDES], CUstream stream);
+bool copy_is_allowed(const char *api, host_access sides[COPY_SIDES], CUstream stream);
 
 #endif

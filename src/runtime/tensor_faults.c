@@ -20,7 +20,7 @@ static size_t stale_count;
 
 static host_access extent_of(tensor t)
 {
-    return (host_access){t.address, 0, t.size_bytes, ACCESS_READ};
+    return (host_access){t.address, 0, t.size_bytes, ACCESS_READ, .is_held_to_regions = true};
 }
 
 /* A program may describe all of an address range, and map more of it as the tensor grows. */
