@@ -1,9 +1,9 @@
-"""Trains a small transformer in PyTorch, and prints its losses and its time a step as JSON."""
+"""Trains a small transformer in PyTorch, for as many steps as each line of input says."""
 
 import argparse
 import json
 import os
-import statistics
+import sys
 import time
 from typing import Any
 
@@ -13,7 +13,6 @@ import torch
 from torch import nn
 
 WORDS, WIDTH, HEADS, LAYERS, LENGTH, BATCH = 4096, 256, 4, 4, 128, 16
-WARM_STEPS = 3
 
 
 class Block(nn.Module):  # type: ignore[misc]
@@ -35,7 +34,6 @@ class Block(nn.Module):  # type: ignore[misc]
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("mode", choices=["eager", "compiled"])
-    parser.add_argument("--steps", type=int, default=200)
     arguments = parser.parse_args()
     torch.manual_seed(0)
     torch.use_deterministic_algorithms(True)
@@ -51,16 +49,17 @@ def main() -> None:
             return nn.functional.cross_entropy(guesses, text[:, 1:].flatten())
 
     forward = torch.compile(loss_of) if arguments.mode == "compiled" else loss_of
-    losses, seconds = [], []
-    for _ in range(WARM_STEPS + arguments.steps):
-        start = time.perf_counter()
-        optimizer.zero_grad()
-        loss = forward(tokens)
-        loss.backward()
-        optimizer.step()
-        losses.append(loss.item())
-        seconds.append(time.perf_counter() - start)
-    print(json.dumps({"step_ms": 1000 * statistics.median(seconds[WARM_STEPS:]), "losses": losses}))
+    for request in sys.stdin:
+        losses, seconds = [], []
+        for _ in range(int(request)):
+            start = time.perf_counter()
+            optimizer.zero_grad()
+            loss = forward(tokens)
+            loss.backward()
+            optimizer.step()
+            losses.append(loss.item())
+            seconds.append(time.perf_counter() - start)
+        print(json.dumps({"seconds": seconds, "losses": losses}), flush=True)
 
 
 if __name__ == "__main__":

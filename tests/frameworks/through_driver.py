@@ -56,7 +56,7 @@ def fill(tensor, count):
     assert not cuda.cuLaunchKernel(kernel, 1, 1, 1, count, 1, 1, 0, None, arguments, None)  # launch
 
 
-def größe():  # noqa: PLC2401
+def größe():
     return c_void_p(torch.tensor_new(c_size_t(4 * N)))  # allocation
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 # For each module, the functions in `adjust` that run before it is imported, and after.
 _STEPS = {
-    "torch": ("", "after_torch"),
+    "torch": ("before_torch", "after_torch"),
     "torch.utils.cpp_extension": ("before_torch_extensions", ""),
     "triton": ("before_triton", ""),
     "cupy": ("", "after_cupy"),

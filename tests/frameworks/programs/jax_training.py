@@ -19,7 +19,7 @@ def loss(weights):
 def train(weights):
     def step(weights, _):
         value, slopes = jax.value_and_grad(loss)(weights)
-        return [w - 0.1 * s for w, s in zip(weights, slopes)], value
+        return [w - 0.1 * s for w, s in zip(weights, slopes, strict=True)], value
 
     return jax.lax.scan(step, weights, length=20)[1]
 
