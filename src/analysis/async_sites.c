@@ -119,6 +119,28 @@ static void describe_matrix(arena *mem, const roots *r, site *s, ptx_operand *de
     s->align_bytes = 1;
 }
 
+static uint32_t descriptor_field(uint64_t descriptor, unsigned first_bit)
+{
+    return (descriptor >> first_bit) % (1 << DESCRIPTOR_FIELD_BITS) * DESCRIPTOR_UNIT_BYTES;
+}
+
+/* A matrix is made of groups of eight lines. Without a swizzle, a line has 16 bytes, groups lie
+ * `stride` apart along the rows and `leading` apart along k. With one, a line has 32 to 128 bytes
+ * and holds all of k; or if the matrix is transposed, the two distances trade places. */
+uint32_t matrix_bytes(const site *s, uint64_t descriptor)
+{
+    uint32_t leading = descriptor_field(descriptor, DESCRIPTOR_LEADING_BIT);
+    uint32_t stride = descriptor_field(descriptor, DESCRIPTOR_STRIDE_BIT);
+    uint32_t swizzle = descriptor >> DESCRIPTOR_SWIZZLE_BIT, line = 256 >> swizzle;
+    uint32_t last_group = stride * (s->rows / MATRIX_GROUP_LINES - 1), last_byte = 2 * s->rows - 1;
+    if (!swizzle)
+        return last_group + leading + MATRIX_GROUP_LINES * DESCRIPTOR_UNIT_BYTES;
+    uint32_t last_line = line * (MATRIX_GROUP_LINES - 1);
+    if (!s->is_transposed)
+        return last_group + last_line + MATRIX_DEPTH_BYTES;
+    return leading * (last_byte / line) + stride + last_line + last_byte % line + 1;
+}
+
 /* wgmma d, a, b, scale-d [, scale-a, scale-b [, transpose-a if a is a descriptor, transpose-b]] */
 static unsigned find_matrices(arena *mem, const roots *r, site out[MAX_ASYNC_SITES])
 {
@@ -127,7 +149,7 @@ static unsigned find_matrices(arena *mem, const roots *r, site out[MAX_ASYNC_SIT
     for (unsigned i = 0; i < instr->name->modifier_count; i++)
         /* NOLINTNEXTLINE(cert-err34-c): a modifier that is no shape leaves it as it is. */
         sscanf(instr->name->modifiers[i], "m64n%3u", &columns);
-    if (!columns || count < 4 || ptx_has(instr, "sp"))
+    if (columns < MATRIX_GROUP_LINES || count < 4 || ptx_has(instr, "sp"))
         return 0;
     describe_matrix(mem, r, &out[0], &instr->operands[2]);
     out[0].rows = columns;

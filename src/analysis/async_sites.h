@@ -7,6 +7,22 @@
 
 enum { MAX_ASYNC_SITES = 2 };
 
+/* PTX ISA, "Matrix Descriptor Format". */
+enum {
+    DESCRIPTOR_START_BIT = 0,
+    DESCRIPTOR_LEADING_BIT = 16,
+    DESCRIPTOR_STRIDE_BIT = 32,
+    DESCRIPTOR_SWIZZLE_BIT = 62,
+    DESCRIPTOR_FIELD_BITS = 14,
+    DESCRIPTOR_UNIT_BYTES = 16,
+
+    MATRIX_GROUP_LINES = 8,
+    MATRIX_DEPTH_BYTES = 32, /* along k, for every type */
+};
+
+/* From the start of a wgmma operand to its end. */
+uint32_t matrix_bytes(const site *s, uint64_t descriptor);
+
 /* Fills in copies of a site that has only its instruction and block. Those with an address of their
  * own still need a root. Returns how many there are: 0 for a form that is not understood. */
 unsigned async_sites_find(arena *mem, const roots *r, site out[MAX_ASYNC_SITES]);

@@ -4,20 +4,7 @@
 
 #include "analysis/async_sites.h"
 
-enum {
-    MAX_CLUSTER_BLOCKS = 16,
-
-    /* PTX ISA, "Matrix Descriptor Format". Its fields count units of 16 bytes. */
-    START_BIT = 0,
-    LEADING_BIT = 16,
-    STRIDE_BIT = 32,
-    FIELD_BITS = 14,
-    SWIZZLE_BIT = 62,
-    UNIT_BYTES = 16,
-
-    CORE_ROWS = 8,
-    DEPTH_BYTES = 32, /* along k, for every type */
-};
+enum { MAX_CLUSTER_BLOCKS = 16 };
 
 static ir_val emit_map_field(rewriter *w, ir_builder *b, const site *s, size_t offset_bytes)
 {
@@ -101,8 +88,8 @@ static ir_val emit_bits(ir_builder *b, ir_val descriptor, int first_bit, int cou
 
 static ir_val emit_field(ir_builder *b, ir_val descriptor, int first_bit)
 {
-    ir_val units = emit_bits(b, descriptor, first_bit, FIELD_BITS);
-    return IR_OP(b, TY_B32, "mul.lo.u32", units, ir_imm(UNIT_BYTES));
+    ir_val units = emit_bits(b, descriptor, first_bit, DESCRIPTOR_FIELD_BITS);
+    return IR_OP(b, TY_B32, "mul.lo.u32", units, ir_imm(DESCRIPTOR_UNIT_BYTES));
 }
 
 static ir_val emit_mad(ir_builder *b, ir_val x, ir_val y, ir_val z)
@@ -110,27 +97,26 @@ static ir_val emit_mad(ir_builder *b, ir_val x, ir_val y, ir_val z)
     return IR_OP(b, TY_B32, "mad.lo.u32", x, y, z);
 }
 
-/* A matrix is made of groups of eight lines. Without a swizzle, a line has 16 bytes, groups lie
- * `stride` apart along the rows and `leading` apart along k. With one, a line has 32 to 128 bytes
- * and holds all of k; or if the matrix is transposed, the two distances trade places. */
+/* matrix_bytes, on the device. */
 static ir_val emit_matrix_bytes(ir_builder *b, const site *s, ir_val descriptor)
 {
-    ir_val leading = emit_field(b, descriptor, LEADING_BIT);
-    ir_val stride = emit_field(b, descriptor, STRIDE_BIT);
-    ir_val swizzle = emit_bits(b, descriptor, SWIZZLE_BIT, 2);
+    ir_val leading = emit_field(b, descriptor, DESCRIPTOR_LEADING_BIT);
+    ir_val stride = emit_field(b, descriptor, DESCRIPTOR_STRIDE_BIT);
+    ir_val swizzle = emit_bits(b, descriptor, DESCRIPTOR_SWIZZLE_BIT, 2);
     ir_val line = IR_OP(b, TY_B32, "shr.u32", ir_imm(256), swizzle);
-    ir_val last_group = ir_imm(s->rows / CORE_ROWS - 1), swizzled;
+    ir_val last_group = ir_imm(s->rows / MATRIX_GROUP_LINES - 1), swizzled;
     ir_val plain =
-        emit_mad(b, stride, last_group, ir_add_imm(b, leading, (int64_t)CORE_ROWS * UNIT_BYTES));
+        emit_mad(b, stride, last_group,
+                 ir_add_imm(b, leading, (int64_t)MATRIX_GROUP_LINES * DESCRIPTOR_UNIT_BYTES));
     if (s->is_transposed) {
         ir_val last_byte = ir_imm(2 * (int64_t)s->rows - 1);
         ir_val in_line = ir_add_imm(b, IR_OP(b, TY_B32, "rem.u32", last_byte, line), 1);
         last_group = IR_OP(b, TY_B32, "div.u32", last_byte, line);
         swizzled = emit_mad(b, leading, last_group, IR_OP(b, TY_B32, "add.u32", stride, in_line));
     } else {
-        swizzled = emit_mad(b, stride, last_group, ir_imm(DEPTH_BYTES));
+        swizzled = emit_mad(b, stride, last_group, ir_imm(MATRIX_DEPTH_BYTES));
     }
-    swizzled = emit_mad(b, line, ir_imm(CORE_ROWS - 1), swizzled);
+    swizzled = emit_mad(b, line, ir_imm(MATRIX_GROUP_LINES - 1), swizzled);
     ir_val is_plain = IR_OP(b, TY_PRED, "setp.eq.u32", swizzle, ir_imm(0));
     return IR_OP(b, TY_B32, "selp.b32", plain, swizzled, is_plain);
 }
@@ -138,7 +124,7 @@ static ir_val emit_matrix_bytes(ir_builder *b, const site *s, ir_val descriptor)
 /* A descriptor leaves out the block's rank, which the variable's address has. */
 static ir_val emit_matrix_start(ir_builder *b, const site *s, ir_val descriptor)
 {
-    ir_val start = emit_field(b, descriptor, START_BIT);
+    ir_val start = emit_field(b, descriptor, DESCRIPTOR_START_BIT);
     if (!s->root)
         return start;
     ir_val variable = IR_OP(b, TY_B32, "mov.u32", ir_symbol(s->root->symbol));
@@ -146,16 +132,13 @@ static ir_val emit_matrix_start(ir_builder *b, const site *s, ir_val descriptor)
     return IR_OP(b, TY_B32, "or.b32", start, rank);
 }
 
-void decode_descriptors(rewriter *w, ir_builder *b, const ptx_instr *instr)
+const site *decode_descriptor(rewriter *w, ir_builder *b, const site *s, ir_val descriptor)
 {
-    for (check *c = checks_of(w, instr); c && c->site->extent == EXTENT_MATRIX; c = c->next) {
-        site *decoded = arena_copy(w->mem, c->site, sizeof *decoded);
-        ir_val descriptor = IR_OP(b, TY_B64, "mov.b64", decoded->address->items[0]);
-        ir_val address = ir_address(b, emit_matrix_start(b, decoded, descriptor), 0);
-        ir_val size = emit_matrix_bytes(b, decoded, descriptor);
-        decoded->address = arena_copy(w->mem, &address, sizeof address);
-        decoded->size = arena_copy(w->mem, &size, sizeof size);
-        decoded->extent = EXTENT_OPERAND;
-        c->site = decoded;
-    }
+    site *decoded = arena_copy(w->mem, s, sizeof *s);
+    ir_val address = ir_address(b, emit_matrix_start(b, s, descriptor), 0);
+    ir_val size = emit_matrix_bytes(b, s, descriptor);
+    decoded->address = arena_copy(w->mem, &address, sizeof address);
+    decoded->size = arena_copy(w->mem, &size, sizeof size);
+    decoded->extent = EXTENT_OPERAND;
+    return decoded;
 }

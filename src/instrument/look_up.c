@@ -36,7 +36,7 @@ static ir_val emit_holds(ir_builder *b, ir_val lo, ir_val hi, ir_val pointer)
     return IR_OP(b, TY_PRED, "setp.lt.and.s64", pointer, hi, is_above);
 }
 
-ir_bounds emit_probe(rewriter *w, ir_builder *b, ir_val pointer, ir_val *is_hit)
+ir_bounds emit_range_probe(rewriter *w, ir_builder *b, ir_val pointer, ir_val *is_hit)
 {
     ir_val bucket = emit_bucket(w, b, pointer), entries[2][2], holds[2];
     for (int i = 0; i < 2; i++) {
@@ -134,7 +134,7 @@ void emit_look_up(rewriter *w, const root *r, ir_bounds to)
     ir_val miss = ir_label(&b), resume = ir_label(&b);
     if (v->block->loop && !w->twin->has_escapes)
         ir_branch(&b, emit_is_unchanged(w, &b, pointer, to), resume);
-    move_bounds(&b, IR_NONE, to, emit_probe(w, &b, pointer, &is_hit));
+    move_bounds(&b, IR_NONE, to, emit_range_probe(w, &b, pointer, &is_hit));
     ir_branch(&b, ir_not(is_hit), miss);
     ir_place(&b, resume);
 

@@ -96,7 +96,7 @@ ir_val base_of_address(ir_builder *b, const ptx_operand *address); /* in a regis
 
 /* look_up.c */
 /* Branch-free, and finds only objects in the arena; otherwise gives bounds that hold nothing. */
-ir_bounds emit_probe(rewriter *w, ir_builder *b, ir_val pointer, ir_val *is_hit);
+ir_bounds emit_range_probe(rewriter *w, ir_builder *b, ir_val pointer, ir_val *is_hit);
 void emit_look_up(rewriter *w, const root *r, ir_bounds to);
 
 /* frames.c */
@@ -109,8 +109,8 @@ void emit_escapes(rewriter *w);
 ir_val emit_box_bytes(rewriter *w, ir_builder *b, const site *s);
 /* Keeps a barrier from waiting for a copy that is dropped when `guard` holds. */
 void emit_owed_bytes(rewriter *w, ir_builder *b, const ptx_instr *instr, ir_val guard);
-/* Gives the checks of a wgmma plain addresses and sizes. */
-void decode_descriptors(rewriter *w, ir_builder *b, const ptx_instr *instr);
+/* A copy of a wgmma operand's site, with a plain address and size. */
+const site *decode_descriptor(rewriter *w, ir_builder *b, const site *s, ir_val descriptor);
 
 /* calls.c */
 void emit_hidden_parameters(rewriter *w);

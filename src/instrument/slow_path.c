@@ -196,12 +196,34 @@ ir_val emit_site_test(rewriter *w, ir_builder *b, const check *c)
     return IR_OP(b, TY_PRED, "setp.ne.and.b32", size, ir_imm(0), suspect);
 }
 
+/* The assembler runs wgmma instructions one at a time if a branch may skip one. So an operand that
+ * is at fault is replaced by the start of shared memory, which is what a descriptor of 0 means. */
+static void check_matrices(rewriter *w, ptx_instr *instr)
+{
+    ir_builder b = builder_before(w, instr), cold = builder_out_of_line(w);
+    for (check *c = checks_of(w, instr); c; c = c->next) {
+        ir_val *operand = c->site->address->items, judge = ir_label(&b), resume = ir_label(&b);
+        ir_val descriptor = IR_OP(&b, TY_B64, "mov.b64", *operand);
+        c->site = decode_descriptor(w, &b, c->site, descriptor);
+        ir_branch(&b, ir_and(&b, emit_site_test(w, &b, c), instr->guard), judge);
+        ir_place(&b, resume);
+        *operand = descriptor;
+
+        ir_place(&cold, judge);
+        ir_move(&cold, ir_not(emit_is_allowed(w, &cold, c)), descriptor, ir_imm(0));
+        ir_branch(&cold, IR_NONE, resume);
+    }
+}
+
 /* All the warp's threads run the instruction or none does, so one bad address drops it for all. */
 void check_in_place(rewriter *w, ptx_instr *instr)
 {
+    if (ptx_opcode(instr) == OP_WGMMA_MMA) {
+        check_matrices(w, instr);
+        return;
+    }
     ir_builder b = builder_before(w, instr), cold = builder_out_of_line(w);
     ir_val judge = ir_label(&b), resume = ir_label(&b), suspect = IR_NONE;
-    decode_descriptors(w, &b, instr);
     ir_val is_allowed = IR_OP(&b, TY_PRED, "mov.pred", ir_imm(1));
     for (const check *c = checks_of(w, instr); c; c = c->next)
         suspect = ir_or(&b, suspect, emit_site_test(w, &b, c));

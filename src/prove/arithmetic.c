@@ -149,6 +149,10 @@ static const form *bitwise(const operation *op)
         return both;
     int times = ptx_opcode(op->instr) == OP_OR ? 1 : 2;
     const form *result = form_combine(op->a, form_add(op->a, x, y), -times, both);
+    if (result && both->count && times == 2)
+        result = threads_collapse(op->a, result);
+    if (result && both->count)
+        result = form_narrow(op->a, result, threads_range(op->a, result));
     if (x->range.lo < 0 || y->range.lo < 0)
         return result;
     return form_narrow(op->a, result, (interval){0, fill_bits(MAX(x->range.hi, y->range.hi))});
@@ -247,7 +251,34 @@ static const form *move(const operation *op)
     if (to->kind == OPND_VECTOR)
         return form_quotient(op->a, input(op, 1, op->bits),
                              POW2(op->bits / to->count * op->result->lane));
-    return from->kind == OPND_VECTOR ? NULL : input(op, 1, op->bits);
+    if (from->kind != OPND_VECTOR)
+        return input(op, 1, op->bits);
+    const form *sum = form_constant(op->a, 0);
+    for (unsigned i = 0, bits = op->bits / MAX(from->count, 1); i < from->count; i++) {
+        const form *part = bits ? evaluate_operand(op->e, &from->items[i], bits) : NULL;
+        if (!part)
+            return NULL;
+        if (i + 1 < from->count)
+            part = wrap_to_type(op->e, part, bits, false, op->result->block);
+        sum = form_combine(op->a, sum, POW2(i * bits), part);
+    }
+    return sum;
+}
+
+/* shfl.sync.idx d, a, 0, 31, -1: how a warp's number is made known to be the same in all lanes. */
+static const form *broadcast(const operation *op)
+{
+    const ptx_operand *x = op->instr->operands;
+    if (!ptx_has(op->instr, "idx") || op->instr->operand_count != 5 || op->result->lane)
+        return NULL;
+    const form *lane = evaluate_operand(op->e, &x[2], 32),
+               *mask = evaluate_operand(op->e, &x[4], 32);
+    if (!form_is_constant(lane) || lane->constant || !form_is_constant(mask) ||
+        mask->constant != -1)
+        return NULL;
+    const form *limits = evaluate_operand(op->e, &x[3], 32), *value = input(op, 1, 32);
+    bool is_whole_warp = form_is_constant(limits) && limits->constant == WARP_THREADS - 1;
+    return is_whole_warp && threads_agree(op->a, value) ? value : NULL;
 }
 
 static const form *apply_binary(const operation *op)
@@ -313,6 +344,8 @@ static const form *apply(const operation *op)
     case OP_LD:
     case OP_LDU:
         return load(op);
+    case OP_SHFL:
+        return broadcast(op);
     case OP_POPC:
     case OP_CLZ:
         return unknown(op, (interval){0, op->bits});

@@ -1,5 +1,5 @@
 /* The bitwise and of two forms, from which the other bitwise operations follow. */
-#include "prove/nonlinear.h"
+#include "prove/threads.h"
 
 enum { MAX_MASK_RUNS = 3 };
 
@@ -47,8 +47,14 @@ static const form *apply_mask(algebra *a, const form *x, wide mask)
 
 static const form *and_atom(algebra *a, const form *x, const form *y, wide bits)
 {
-    if (bits < 0)
-        return NULL;
+    thread_table table = threads_and(a, x, y);
+    if (table && table_range(a, table).lo >= 0) {
+        bits = 0;
+        for (unsigned t = 0; t < a->thread_count; t++)
+            bits |= table[t];
+    }
+    if (bits <= 0)
+        return bits ? NULL : form_constant(a, 0);
     wide unit = MIN(bits & -bits, FACTOR_LIMIT);
     atom model = {.range = {0, bits / unit}};
     atom_inherit(a, &model, x);
@@ -56,6 +62,8 @@ static const form *and_atom(algebra *a, const form *x, const form *y, wide bits)
     const form *both = form_scale(a, form_new_atom(a, model), unit);
     if (!both)
         return NULL;
+    if (table)
+        threads_define(a, both->terms[0].atom, table, unit);
     const cond *facts = x->range.lo >= 0 ? cond_at_most(a, both, x) : &cond_true;
     if (y->range.lo >= 0)
         facts = cond_and(a, facts, cond_at_most(a, both, y));
@@ -87,6 +95,9 @@ const form *form_bitwise_and(algebra *a, const form *x, const form *y)
     wide bits = possible_bits(a, x) & (y->count ? possible_bits(a, y) : y->constant);
     if (!bits)
         return form_constant(a, 0);
+    thread_table table = x->count + y->count > 1 ? threads_and(a, x, y) : NULL;
+    if (table && table_range(a, table).lo == table_range(a, table).hi)
+        return form_constant(a, table[0]);
     bool x_is_mask = interval_within(x->range, (interval){-1, 0});
     if (x_is_mask || (y->count && interval_within(y->range, (interval){-1, 0})))
         return keep_or_clear(a, x_is_mask ? y : x, x_is_mask ? x : y);

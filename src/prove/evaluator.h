@@ -5,9 +5,8 @@
 #ifndef WARPSAN_PROVE_EVALUATOR_H
 #define WARPSAN_PROVE_EVALUATOR_H
 
-#include "prove/nonlinear.h"
 #include "prove/prove.h"
-#include "prove/solve.h"
+#include "prove/threads.h"
 
 enum { MAX_HYPOTHESES = 4 };
 enum { MAX_EVALUATION_DEPTH = 160 }; /* we run on the stack of a thread that is not ours */
@@ -59,6 +58,7 @@ typedef struct {
     loop_memo *loops;
     const form **inputs, **bases; /* by input, by root */
     const form *threads[3], *block_ids[3], *lane, *step, *windows[SPACE_TEX + 1];
+    const form *rank; /* the bits of a shared address that tell a cluster's blocks apart; or NULL */
     const trial *trial;
     unsigned trial_count, depth;
 } evaluator;
@@ -98,6 +98,10 @@ const form *evaluate_product(evaluator *e, const ssa_value *v); /* of a mad, wit
 const form *evaluate_float_conversion(evaluator *e, const ssa_value *v);
 /* What a setp on floating-point numbers tells about their bits. */
 const cond *compare_floats(evaluator *e, const ptx_instr *setp, bool is_true);
+
+/* flags.c: these give NULL unless the bit that is tested was made from predicates. */
+const cond *evaluate_flag(evaluator *e, const ptx_operand *x, unsigned bit, bool is_set);
+const cond *compare_flag(evaluator *e, const ptx_instr *setp, bool is_equal);
 
 /* paths.c */
 const cond *evaluate_predicate(evaluator *e, const ptx_operand *p, bool is_true);

@@ -47,7 +47,7 @@ typedef struct cond {
     const struct cond *left, *right;
 } cond;
 
-typedef enum { ATOM_PLAIN, ATOM_QUOTIENT, ATOM_PRODUCT } atom_kind;
+typedef enum { ATOM_PLAIN, ATOM_QUOTIENT, ATOM_PRODUCT, ATOM_THREAD } atom_kind;
 
 typedef struct {
     atom_kind kind;
@@ -57,8 +57,11 @@ typedef struct {
     bool is_data;      /* it depends on memory, or on an instruction that we do not model */
 
     const form *dividend; /* a quotient is floor(dividend / divisor) */
-    int64_t divisor;
+    int64_t divisor;      /* also how many threads lie between one index and the next */
     atom_id factors[2];
+
+    const int32_t *by_thread; /* see threads.h; NULL until it is needed */
+    bool has_no_table;
 } atom;
 
 typedef struct {
@@ -67,6 +70,8 @@ typedef struct {
     strmap results;          /* of operations that are not linear, by their operands */
     int64_t work_left;       /* in rough units of ten nanoseconds; the solver gives up at zero */
     struct tableau *tableau; /* the solver's scratch space, on the heap; or NULL */
+    unsigned thread_count;   /* in a block; 0 if that is not known */
+    struct thread_scratch *scratch;
 } algebra;
 
 int64_t small_gcd(int64_t a, int64_t b); /* neither is INT64_MIN */

@@ -2,7 +2,8 @@
  * Addresses are unknowns, so that one proof serves all buffers that are large enough. */
 #include "prove/calls.h"
 
-enum { MAX_MERGED_ROOTS = 32, WINDOW_BITS = 30, ADDRESS_BITS = 57 };
+enum { MAX_MERGED_ROOTS = 32, WINDOW_BITS = 30, ADDRESS_BITS = 57, RANK_SHIFT = 24 };
+enum { WGMMA_SHARED_BYTES = 228 << 10 }; /* in a multiprocessor of sm_90a */
 
 static const form *unknown_number(evaluator *e, wide lo, wide hi)
 {
@@ -65,17 +66,31 @@ static const form *block_id(evaluator *e, int axis)
     return e->block_ids[axis] = id;
 }
 
+static const form *thread_index(evaluator *e, uint32_t count, uint32_t stride)
+{
+    atom index = {ATOM_THREAD, {0, count - 1}, .divisor = stride};
+    return count == 1 ? form_constant(e->a, 0) : form_new_atom(e->a, index);
+}
+
+static const form *thread_id(evaluator *e, int axis)
+{
+    uint32_t stride = 1;
+    for (int lower = 0; e->launch && lower < axis; lower++)
+        stride *= e->launch->block[lower];
+    if (!e->threads[axis])
+        e->threads[axis] =
+            thread_index(e, e->launch ? e->launch->block[axis] : MAX_BLOCK_THREADS, stride);
+    return e->threads[axis];
+}
+
 const form *evaluate_special(evaluator *e, const char *name)
 {
     const char *dot = strchr(name, '.');
     int axis = dot && dot[1] >= 'x' && dot[1] <= 'z' ? dot[1] - 'x' : -1;
     if (text_is(name, "%laneid"))
-        return e->lane ? e->lane : (e->lane = unknown_number(e, 0, 31));
-    if (axis >= 0 && text_starts_with(name, "%tid.")) {
-        if (!e->threads[axis])
-            e->threads[axis] = unknown_number(e, 0, e->launch ? e->launch->block[axis] - 1 : 1023);
-        return e->threads[axis];
-    }
+        return e->lane ? e->lane : (e->lane = thread_index(e, WARP_THREADS, 1));
+    if (axis >= 0 && text_starts_with(name, "%tid."))
+        return thread_id(e, axis);
     if (axis >= 0 && text_starts_with(name, "%ctaid."))
         return block_id(e, axis);
     if (!e->launch)
@@ -157,6 +172,22 @@ static const form *stack_base(evaluator *e, const root *r)
     return evaluate_operand(e, &frame, 64);
 }
 
+/* A matrix descriptor keeps only the low bits of an address. So where there are such, it matters
+ * that those bits hold all of a variable's offset. */
+static const form *variable_base(evaluator *e, const root *r)
+{
+    wide align_bytes = ptx_symbol_alignment(r->symbol), size_bytes = r->size_bytes;
+    if (r->symbol->space != SPACE_SHARED || !e->prover->has_matrices)
+        return unknown_address(e, r->symbol->space, align_bytes);
+    if (!size_bytes && e->launch && !e->launch->shared_drift)
+        size_bytes = e->launch->shared_bytes;
+    if (!e->rank)
+        e->rank = form_scale(e->a, unknown_number(e, 0, POW2(WINDOW_BITS - RANK_SHIFT)),
+                             POW2(RANK_SHIFT));
+    wide last = MAX(WGMMA_SHARED_BYTES - size_bytes, 0) / align_bytes;
+    return form_combine(e->a, e->rank, align_bytes, unknown_number(e, 0, last + 1));
+}
+
 const form *base_of_root(evaluator *e, const root *r)
 {
     const form **base = &e->bases[r->id];
@@ -165,7 +196,7 @@ const form *base_of_root(evaluator *e, const root *r)
     if (r->kind == ROOT_ARGUMENT)
         *base = evaluate_argument(e, r->offset_bytes, 8);
     else if (r->kind == ROOT_VARIABLE)
-        *base = unknown_address(e, r->symbol->space, ptx_symbol_alignment(r->symbol));
+        *base = variable_base(e, r);
     else if (r->kind == ROOT_STACK)
         *base = stack_base(e, r);
     else if (r->kind == ROOT_LOADED && find_passed(e, r->value))

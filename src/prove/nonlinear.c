@@ -1,5 +1,5 @@
 /* Each operation first looks for a linear answer, and makes an atom only if there is none. */
-#include "prove/nonlinear.h"
+#include "prove/threads.h"
 
 /* Names the result of an operation, so that equal operations give the same atom. */
 typedef struct {
@@ -251,6 +251,9 @@ static const form *choice_atom(algebra *a, const form_case *cases, size_t count,
     for (size_t i = count; i--;)
         any = cond_or(a, cond_and(a, cond_equal(a, result, cases[i].value), cases[i].when), any);
     atom_of(a, chosen->terms[0].atom)->facts = any;
+    thread_table table = threads_choose(a, cases, count, shared);
+    if (table)
+        threads_define(a, chosen->terms[0].atom, table, unit);
     return form_narrow(a, result, range);
 }
 

@@ -15,6 +15,9 @@ const cond *evaluate_predicate(evaluator *e, const ptx_operand *p, bool is_true)
 
 static const cond *compare_equal(evaluator *e, const ssa_value *v, unsigned bits, bool is_equal)
 {
+    const cond *of_flag = compare_flag(e, v->instr, is_equal);
+    if (of_flag)
+        return of_flag;
     const form *x = evaluate_operand(e, &v->instr->operands[1], bits);
     const form *y = evaluate_operand(e, &v->instr->operands[2], bits);
     const form *difference = form_subtract(e->a, x, y);
@@ -31,6 +34,9 @@ static const cond *has_sign(evaluator *e, const ptx_operand *x, const ssa_value 
                             bool is_negative, unsigned depth)
 {
     unsigned bits = ptx_type_bits(setp->instr->name->types[0]);
+    const cond *of_flag = depth ? NULL : evaluate_flag(e, x, bits - 1, is_negative);
+    if (of_flag)
+        return of_flag;
     const ptx_instr *from = ssa_definition(ssa_of(&e->routine->ssa, x));
     ptx_op op = from ? ptx_opcode(from) : OP_MOV;
     if ((op == OP_OR || op == OP_AND) && from->operand_count == 3 && depth < MAX_SIGN_DEPTH &&

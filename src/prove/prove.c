@@ -55,8 +55,11 @@ prover *prover_create(const program *analysed)
     VEC_EACH (r, analysed->routines)
         for (size_t id = 1; (*r)->f->is_kernel && id < (*r)->ssa.values.count; id++)
             add_slot(p, *r, (*r)->ssa.values.at[id]);
-    VEC_EACH (r, analysed->routines)
+    VEC_EACH (r, analysed->routines) {
         add_box_slots(p, *r);
+        VEC_EACH (s, (*r)->sites)
+            p->has_matrices |= s->extent == EXTENT_MATRIX;
+    }
     return p;
 }
 
@@ -189,6 +192,9 @@ static void prove_routine(const prover *p, const routine *r, const proof_launch 
     if (launch && launch->work_limit)
         budget = MIN(budget, launch->work_limit - out->work);
     algebra a = {.mem = arena_create(), .work_left = budget};
+    uint64_t threads =
+        launch ? (uint64_t)launch->block[0] * launch->block[1] * launch->block[2] : 0;
+    a.thread_count = threads <= MAX_BLOCK_THREADS ? (unsigned)threads : 0;
     evaluator e = {.a = &a,
                    .prover = p,
                    .launch = launch,

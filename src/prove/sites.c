@@ -1,13 +1,15 @@
 /* Turns each site into goals for the solver: its offset from its root stays within the room on
  * both sides, and its address is a multiple of its alignment. */
+#include "analysis/async_sites.h"
 #include "prove/evaluator.h"
 
 enum { RECENT_QUERIES = 32, MAX_FAILURES = 3 };
+enum { NEGATIVE_START_UNITS = 1024 }; /* the constant part of a start may lie this far below 0 */
 
 /* Neighbouring accesses differ by a constant, so one query answers for them all. */
 typedef struct {
     const block *block;
-    ptx_operand guard;
+    ptx_operand guard, size;
     const form *terms;
     wide bound, missed_goal; /* both without the constant */
 } query;
@@ -18,15 +20,22 @@ typedef struct {
     unsigned query_count;
 } site_prover;
 
+static bool is_same_value(ptx_operand x, ptx_operand y)
+{
+    return x.kind == y.kind && x.ssa == y.ssa && x.negated == y.negated && x.value == y.value &&
+           x.name == y.name;
+}
+
 static query *find_query(site_prover *s, const site *at, const form *x)
 {
     ptx_operand guard = at->instr->guard;
+    ptx_operand size = at->extent == EXTENT_OPERAND ? *at->size : (ptx_operand){.value = at->rows};
     for (query *q = s->recent; q < s->recent + MIN(s->query_count, RECENT_QUERIES); q++)
-        if (q->block == at->block && q->guard.ssa == guard.ssa &&
-            q->guard.negated == guard.negated && form_terms_equal(q->terms, x))
+        if (q->block == at->block && is_same_value(q->guard, guard) &&
+            is_same_value(q->size, size) && form_terms_equal(q->terms, x))
             return q;
     query *q = &s->recent[s->query_count++ % RECENT_QUERIES];
-    *q = (query){at->block, guard, x, CONSTANT_LIMIT, -CONSTANT_LIMIT};
+    *q = (query){at->block, guard, size, x, CONSTANT_LIMIT, -CONSTANT_LIMIT};
     return q;
 }
 
@@ -66,6 +75,14 @@ static bool keeps_failing(const site_prover *s, const form *x)
     return failures >= MAX_FAILURES && form_is_data(s->e->a, x);
 }
 
+static wide search_bound(algebra *a, const fact_list *facts, const form *x, wide goal)
+{
+    wide found = threads_range(a, x).hi;
+    if (found > goal)
+        found = solve_upper(a, facts, x, goal);
+    return found > goal ? MIN(found, threads_range_given(a, facts, x).hi) : found;
+}
+
 static wide upper_bound(site_prover *s, const site *at, const fact_list *facts, const form *x,
                         wide goal)
 {
@@ -76,7 +93,7 @@ static wide upper_bound(site_prover *s, const site *at, const fact_list *facts, 
     query *q = find_query(s, at, x);
     goal -= x->constant;
     if (q->bound > goal && goal > q->missed_goal) {
-        wide found = solve_upper(s->e->a, facts, x, goal + x->constant) - x->constant;
+        wide found = search_bound(s->e->a, facts, x, goal + x->constant) - x->constant;
         if (found > goal && shorten_drift(s->e, facts, x, goal + x->constant))
             found = goal;
         q->bound = MIN(q->bound, found);
@@ -85,17 +102,41 @@ static wide upper_bound(site_prover *s, const site *at, const fact_list *facts, 
     return q->bound + x->constant;
 }
 
+static bool is_predicate(const ptx_operand *x)
+{
+    return x->kind == OPND_REG && x->symbol->type == TY_PRED;
+}
+
+static const form *evaluate_size(evaluator *e, const site *at)
+{
+    return wrap_to_type(e, evaluate_operand(e, at->size, 32), 32, false, at->block);
+}
+
+/* A copy of no bytes touches nothing, which is how a masked load is written. */
+static const cond *touches_memory(evaluator *e, const site *at)
+{
+    if (at->extent == EXTENT_ROWS)
+        return cond_below(e->a, evaluate_special(e, "%laneid"), form_constant(e->a, at->rows));
+    if (at->extent != EXTENT_OPERAND)
+        return &cond_true;
+    if (is_predicate(at->size))
+        return evaluate_predicate(e, at->size, false);
+    return cond_below(e->a, form_constant(e->a, 0), evaluate_size(e, at));
+}
+
 /* The bytes from the address to the end of the access. */
 static const form *evaluate_extent(evaluator *e, const site *at)
 {
     if (at->extent == EXTENT_BOX)
         return evaluate_argument(e, at->map_offset_bytes, TENSOR_MAP_BYTES);
     const form *width = form_constant(e->a, at->width_bytes);
-    const ssa_value *v = at->size ? ssa_of(&e->routine->ssa, at->size) : NULL;
-    if (!at->size || (at->extent == EXTENT_OPERAND && at->width_bytes) ||
-        (v && v->reg->type == TY_PRED))
+    if (!at->size || is_predicate(at->size))
         return width;
-    const form *size = wrap_to_type(e, evaluate_operand(e, at->size, 32), 32, false, at->block);
+    const form *size = evaluate_size(e, at);
+    /* The source size of a cp.async is at most its width, and often just that or nothing. */
+    if (at->extent == EXTENT_OPERAND && at->width_bytes &&
+        (size->range.hi > at->width_bytes || form_is_multiple(size, at->width_bytes)))
+        return width;
     if (at->extent == EXTENT_OPERAND)
         return size;
     const form *skipped = form_scale(e->a, size, (wide)(at->rows - 1) * at->element_bits);
@@ -175,7 +216,7 @@ static doubt doubt_about(const evaluator *e, const form *offset)
 }
 
 static doubt prove_bounds(site_prover *s, const site *at, const fact_list *facts,
-                          const form *address)
+                          const form *address, const form *extent)
 {
     evaluator *e = s->e;
     root_list fixed = {0};
@@ -190,7 +231,7 @@ static doubt prove_bounds(site_prover *s, const site *at, const fact_list *facts
     const form *offset = form_subtract(e->a, address, base_of_root(e, at->root));
     if (at->space == SPACE_GENERIC)
         offset = form_subtract(e->a, offset, window_of_space(e, space_of_root(fixed.at[0])));
-    const form *end = form_add(e->a, offset, evaluate_extent(e, at));
+    const form *end = form_add(e->a, offset, extent);
     const form *above = add_drift(e, end, -room.drift.after);
     const form *below = add_drift(e, form_scale(e->a, offset, -1), -room.drift.before);
     interval offsets = {-CONSTANT_LIMIT, upper_bound(s, at, facts, above, room.bytes.after)};
@@ -201,20 +242,35 @@ static doubt prove_bounds(site_prover *s, const site *at, const fact_list *facts
     return why;
 }
 
+/* All of a descriptor but its start is taken to be the constant that it appears to be. If what is
+ * left then lies inside a variable, it fits the start's field, and so the guess was right. */
+static doubt prove_matrix(site_prover *s, const site *at, const fact_list *facts)
+{
+    algebra *a = s->e->a;
+    const form *descriptor = evaluate_operand(s->e, &at->address->items[0], 64);
+    if (!descriptor || !at->root || !base_of_root(s->e, at->root) || !s->e->rank)
+        return DOUBT_DATA;
+    wide fields = (descriptor->constant + NEGATIVE_START_UNITS) & -POW2(DESCRIPTOR_FIELD_BITS);
+    const form *start = form_offset(a, descriptor, -fields);
+    return prove_bounds(s, at, facts, form_combine(a, s->e->rank, DESCRIPTOR_UNIT_BYTES, start),
+                        form_constant(a, matrix_bytes(at, (uint64_t)fields)));
+}
+
 static site_needs prove_site(site_prover *s, const site *at, uint8_t *why)
 {
     evaluator *e = s->e;
     const fact_list *facts = facts_of_instruction(e, at->block, at->instr);
+    facts = facts_add(e->a, facts, touches_memory(e, at));
     if (facts && facts->is_contradiction)
         return 0;
     if (at->extent == EXTENT_UNKNOWN || at->extent == EXTENT_MATRIX) {
-        *why = at->extent == EXTENT_MATRIX ? DOUBT_DATA : DOUBT_INSTRUCTION;
-        return NEEDS_ALL;
+        *why = at->extent == EXTENT_MATRIX ? prove_matrix(s, at, facts) : DOUBT_INSTRUCTION;
+        return *why ? NEEDS_ALL : 0;
     }
     const ptx_operand *base = &at->address->items[0];
     unsigned bits = base->kind == OPND_REG ? MIN(ptx_type_bits(base->symbol->type), 64) : 64;
     const form *address = form_offset(e->a, evaluate_operand(e, base, bits), at->address->value);
-    doubt of_bounds = prove_bounds(s, at, facts, address);
+    doubt of_bounds = prove_bounds(s, at, facts, address, evaluate_extent(e, at));
     bool is_aligned = at->align_bytes == 1 || form_is_multiple(address, at->align_bytes);
     if (of_bounds == DOUBT_RANGE && solve_refutes(e->a, facts))
         return 0; /* dead code, for reasons that have nothing to do with the address */

@@ -7,7 +7,8 @@
 
 #include <cmocka.h>
 
-enum { STORAGE_BYTES = (1 << WINDOW_BITS) + 64, VARIABLE_BYTES = 1 << 20, RANGE_BITS = 2 };
+enum { STORAGE_BYTES = (1 << WINDOW_BITS) + 64, VARIABLE_BYTES = 1 << 20, RANGE_BITS = 5 };
+enum { BUFFER_LEVEL = 2 };
 
 /* Mapped as a whole. */
 typedef struct {
@@ -108,6 +109,15 @@ bool scenario_room(const scenario *s, uint32_t offset_bytes, reach *room)
     return room->before >= 0 && room->after >= 0;
 }
 
+/* A skewed pointer is not split, since an aligned access could lie across it. */
+bool scenario_has_base(const scenario *s, uint32_t offset_bytes)
+{
+    reach room;
+    size_t buffer = offset_bytes / sizeof(uint64_t);
+    return scenario_room(s, offset_bytes, &room) &&
+           (!room.before || (s->is_pool && buffer < BUFFER_COUNT && !s->skew[buffer]));
+}
+
 bool scenario_is_real(const scenario *s)
 {
     bool is_real = s->grid[0] <= MAX_BLOCKS_RUN;
@@ -171,19 +181,48 @@ static twin_arguments add_bounds(const bench *b, const twin_kernel *k, const sce
         int64_t at;
         reach room;
         memcpy(&at, (const char *)&a.own + k->argument_offsets.at[i], sizeof at);
-        if (scenario_room(s, k->argument_offsets.at[i], &room))
-            a.passed[i] = (bounds){at - room.before, at + room.after, room.before ? 0 : BOUNDS_FIRM,
-                                   (room.before + room.after) / 4};
+        if (!scenario_room(s, k->argument_offsets.at[i], &room))
+            continue;
+        if (scenario_has_base(s, k->argument_offsets.at[i]))
+            a.passed[i] = (bounds){at, at + room.after, BOUNDS_FIRM, room.after / 4, room.before};
+        else
+            a.passed[i] = (bounds){at - room.before, at + room.after};
     }
     return a;
+}
+
+static void list_range(device *dev, int64_t lo, int64_t hi)
+{
+    unsigned shift = range_cell_shift(BUFFER_LEVEL);
+    for (int64_t cell = lo >> shift; lo < hi && cell <= (hi - 1) >> shift; cell++) {
+        uint32_t at = range_first_entry((uint64_t)cell << shift, BUFFER_LEVEL, RANGE_BITS);
+        while (dev->ranges[at].lo)
+            at = (at + 1) % COUNT_OF(dev->ranges);
+        dev->ranges[at] = (range_entry){lo, hi};
+    }
+}
+
+static twin_link list_buffers(device *dev, const scenario *s, const kernel_arguments *a)
+{
+    memset(dev->ranges, 0, sizeof dev->ranges);
+    dev->state.range_levels = 1 << BUFFER_LEVEL;
+    for (int i = 0; s->lists_ranges && i < BUFFER_COUNT; i++) {
+        int64_t at = (int64_t)a->buffers[i], lo = at - s->rooms[i].before;
+        int64_t base = scenario_has_base(s, i * sizeof(uint64_t)) ? at : lo;
+        list_range(dev, lo, base);
+        list_range(dev, base, at + s->rooms[i].after);
+    }
+    uint64_t region = (uintptr_t)dev >> ARENA_CLASS_BITS;
+    return (twin_link){&dev->state, s->has_arena ? (region - BUFFER_LEVEL) << ARENA_CLASS_BITS : 0};
 }
 
 bool run_twin(bench *b, exec_program *twin, const twin_layout *layout, const scenario *s,
               outcome *out, uint64_t faults[CHECKSUM_LINE], diag *d)
 {
     device *dev = b->device;
-    *(twin_link *)exec_program_variable(twin, TWIN_LINK_NAME, NULL) = (twin_link){&dev->state};
     twin_arguments arguments = add_bounds(b, &layout->kernels.at[0], s);
+    *(twin_link *)exec_program_variable(twin, TWIN_LINK_NAME, NULL) =
+        list_buffers(dev, s, &arguments.own);
     bool has_ended = run(b, twin, s, &arguments, out, d);
     memset(faults, 0, CHECKSUM_LINE * sizeof *faults);
     for (size_t i = 0; i < MAX_REPORTS; i++) {

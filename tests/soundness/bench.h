@@ -16,6 +16,11 @@ typedef struct {
     int64_t wide_number, end_bytes;
     unsigned skew[BUFFER_COUNT]; /* how far a pointer is from a multiple of 16 */
     reach rooms[OBJECT_COUNT];
+
+    /* What a twin is told. */
+    bool lists_ranges; /* the buffers are in the table of ranges */
+    bool has_arena;    /* and in the arena */
+    bool is_pool;      /* the room before a pointer is an object of its own */
 } scenario;
 
 /* What a run leaves behind. */
@@ -37,6 +42,9 @@ kernel_arguments bench_arguments(const bench *b, const scenario *s);
 
 /* The room around the argument at an offset; false if that points into no buffer. */
 bool scenario_room(const scenario *s, uint32_t offset_bytes, reach *room);
+
+/* Whether the argument at an offset is the base of an object. */
+bool scenario_has_base(const scenario *s, uint32_t offset_bytes);
 
 /* Whether all of its blocks and buffers exist, so that more than the reference can run it. */
 bool scenario_is_real(const scenario *s);

@@ -69,9 +69,13 @@ enum { CHECKSUM_LINE = MAX_ACCESSES + 1 };
 typedef struct {
     const char *functions, *body, *reference_body;
     unsigned access_count;
+    bool loads_pointers;
 } random_kernel;
 
 random_kernel kernel_generate(arena *mem, dice *d, bool may_call);
+
+/* A variable with room for the other side of any copy. */
+#define SPARE_PREFIX "spare_"
 
 /* A module with one kernel, named `k`. `sizes` is by object. */
 str kernel_module(arena *mem, const char *functions, const char *body, const int64_t *sizes);

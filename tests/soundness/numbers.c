@@ -273,12 +273,64 @@ static operand position(writer *w, unsigned bits, operand x)
     return bits == 64 ? widen(w, value) : value;
 }
 
+/* Bits of the thread's index, moved about and combined, as in the layouts of shared tiles. */
+static operand swizzle(writer *w, unsigned bits, operand x)
+{
+    static const operand names[] = {"%thread", "%thread", "%thread", "%laneid", "%tid.y"};
+    static const char *const joints[] = {"xor.b", "xor.b", "or.b", "add.s", "and.b"};
+    operand all = one_in(w->dice, 2) ? literal(w, (int64_t)roll(w->dice, 32))
+                                     : compute(w, "shl.b", 32, some_number(w, 32), "6");
+    for (unsigned left = 1 + roll(w->dice, 4); left; left--) {
+        operand part = unary(w, "mov.u32", 32, ROLL_AMONG(w->dice, names));
+        if (one_in(w->dice, 4))
+            put(w, "selp.b32 %s, %d, 0, %s;", part, (int)roll(w->dice, 64),
+                compare(w, one_in(w->dice, 2) ? "lt" : "ne", 32, part, some_constant(w, 32)));
+        else
+            part = (one_in(w->dice, 3) ? bit_field : shift)(w, 32, part);
+        part = compute(w, "and.b", 32, part, literal(w, (int64_t)roll(w->dice, 128)));
+        all = compute(w, ROLL_AMONG(w->dice, joints), 32, all, part);
+    }
+    (void)x;
+    return bits == 64 ? widen(w, all) : all;
+}
+
+/* Two halves made one register, and taken apart again. */
+static operand packing(writer *w, unsigned bits, operand x)
+{
+    operand low = bits == 32 ? x : some_number(w, 32), whole = new_register(w, 64);
+    put(w, "mov.b64 %s, {%s, %s};", whole, low, unary(w, "mov.u32", 32, some_limit(w, 32)));
+    operand halves[] = {new_register(w, 32), new_register(w, 32)};
+    put(w, "mov.b64 {%s, %s}, %s;", halves[0], halves[1],
+        compute(w, "add.s", 64, whole, some_constant(w, 64)));
+    operand half = ROLL_AMONG(w->dice, halves);
+    return bits == 64 ? widen(w, half) : half;
+}
+
+/* Through floating point and back, which is exact only for some numbers. */
+static operand through_float(writer *w, unsigned bits, operand x)
+{
+    static const char *const roundings[] = {"rzi", "rni", "rmi", "rpi"};
+    static const operand factors[] = {"0f3F000000", "0f3E800000", "0f40400000", "0f3EAAAAAB",
+                                      "0fBFC00000", "0f3F800000", "0f4F000000", "0f3DCCCCCD"};
+    operand real = new_name(w, "%f"), result = new_register(w, bits);
+    put(w, "cvt.rn.f32.%c%u %s, %s;", some_sign(w), bits, real,
+        one_in(w->dice, 4) ? x : some_argument(w, bits));
+    put(w, "%s.rn.f32 %s, %s, %s;", one_in(w->dice, 2) ? "mul" : "div", real, real,
+        ROLL_AMONG(w->dice, factors));
+    if (one_in(w->dice, 2))
+        put(w, "cvt.%s.f32.f32 %s, %s;", ROLL_AMONG(w->dice, roundings), real, real);
+    const char *rounding = ROLL_AMONG(w->dice, roundings);
+    put(w, "cvt.%s.%c%u.f32 %s, %s;", rounding, some_sign(w), bits, result, real);
+    return result;
+}
+
 operand new_number(writer *w, unsigned bits)
 {
     static operand (*const forms[])(writer *, unsigned, operand) = {
-        sum,       sum,        sum,      product,    product,        shift,
-        bitwise,   bitwise,    division, reciprocal, signed_halving, extreme,
-        selection, conversion, position, rarity,     saturation,     bit_field};
+        sum,       sum,        sum,      product,      product,        shift,
+        bitwise,   bitwise,    division, reciprocal,   signed_halving, extreme,
+        selection, conversion, position, rarity,       saturation,     bit_field,
+        swizzle,   swizzle,    packing,  through_float};
     operand x = some_number(w, bits);
     if (one_in(w->dice, 4))
         x = compute(w, "sub.s", bits, x, some_limit(w, bits)); /* often negative */
@@ -307,11 +359,30 @@ static operand new_comparison(writer *w)
     return compare(w, ROLL_AMONG(w->dice, relations), bits, x, y);
 }
 
+/* Comparisons packed into bits, of which one is tested. */
+static operand packed_condition(writer *w)
+{
+    operand flags = "0";
+    for (unsigned left = 1 + roll(w->dice, 3); left; left--) {
+        operand flag = new_register(w, 32), condition = new_comparison(w);
+        put(w, "selp.b32 %s, %d, %d, %s;", flag, one_in(w->dice, 2) ? 1 : -1, is_wild(w),
+            condition);
+        flags = compute(w, "or.b", 32, flags, one_in(w->dice, 4) ? flag : shift(w, 32, flag));
+        if (one_in(w->dice, 3))
+            flags = (one_in(w->dice, 2) ? bitwise : conversion)(w, 32, flags);
+    }
+    if (one_in(w->dice, 4))
+        return compare(w, "lt", 32, flags, "0");
+    operand mask = literal(w, 1 << roll(w->dice, 4)), bit = compute(w, "and.b", 32, flags, mask);
+    const char *relation = one_in(w->dice, 2) ? "ne" : "eq";
+    return compare(w, relation, 32, bit, one_in(w->dice, 2) ? "0" : mask);
+}
+
 operand new_condition(writer *w)
 {
     static const char *const joints[] = {"and", "and", "or", "or", "xor"};
     if (!one_in(w->dice, 3))
-        return new_comparison(w);
+        return one_in(w->dice, 10) ? packed_condition(w) : new_comparison(w);
     operand left = new_condition(w), result = new_register(w, 1);
     const char *joint = ROLL_AMONG(w->dice, joints);
     if (one_in(w->dice, 5))

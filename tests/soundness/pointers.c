@@ -22,6 +22,7 @@ static pointer declare_buffer(writer *w, object_id object)
     put(w, "ld.param.u64 %s, [b%d];", p.reg, object);
     if (p.reach == REACH_GLOBAL)
         put(w, "cvta.to.global.u64 %s, %s;", p.reg, p.reg);
+    p.is_argument = true;
     return p;
 }
 
@@ -129,10 +130,26 @@ void select_pointer(writer *w)
     VEC_PUSH(w->mem, w->pointers, p);
 }
 
+/* Through memory, so that its object has to be looked up. */
+void load_pointer(writer *w)
+{
+    pointer left = some_pointer(w), right = some_pointer_like(w, left);
+    if (!left.is_argument || w->is_callee)
+        return;
+    pointer p = copy_pointer(w, left);
+    if (right.is_argument)
+        assign_pointer(w, arena_printf(w->mem, "@%s", new_condition(w)), p, right);
+    put_plain(w, ".loc 1 %d 0\nst.local.u64 [spare_slot], %s;\nld.local.u64 %s, [spare_slot];",
+              CHECKSUM_LINE, p.reg, p.reg);
+    w->loads_pointers = true;
+    VEC_PUSH(w->mem, w->pointers, p);
+    access_through(w, index_pointer(w, p));
+}
+
 typedef struct {
     pointer p;
     int offset;
-    unsigned width_bytes;
+    unsigned width_bytes, align_bytes;
     operand condition;          /* or NULL */
     operand loaded;             /* a 32-bit register, or NULL */
     const char *before, *after; /* the instruction, on either side of its space and its address */
@@ -163,7 +180,7 @@ static void judge_access(writer *w, const access *a)
                   "and.b64 %%at, %%at, %u;\n"
                   "setp.ne.and.s64 %%misaligned, %%at, 0, %%runs;\n"
                   "or.pred %%faulty, %%outside, %%misaligned;",
-                  a->condition ? a->condition : "1", id, a->width_bytes, a->width_bytes - 1);
+                  a->condition ? a->condition : "1", id, a->width_bytes, a->align_bytes - 1);
 }
 
 static void count_access(writer *w, const access *a)
@@ -248,6 +265,28 @@ static void write_access(writer *w, access a)
         remember(w, 32, a.loaded);
 }
 
+/* The source of a cp.async is read only as far as its last operand says, which may be not at all.
+ */
+static void write_copy(writer *w, access a)
+{
+    operand address = arena_printf(w->mem, "[%s+%d]", a.p.reg, a.offset);
+    operand condition = new_condition(w), size = new_register(w, 32);
+    bool is_source = a.p.reach == REACH_GLOBAL;
+    unsigned read_bytes = one_in(w->dice, 2) ? a.width_bytes : 1 + roll(w->dice, a.width_bytes);
+    if (read_bytes == a.width_bytes && one_in(w->dice, 3))
+        put(w, "not.pred %s, %s;", size = new_register(w, 1), condition);
+    else
+        put(w, "selp.b32 %s, %u, 0, %s;", size, read_bytes, condition);
+    put_plain(w, ".loc 1 %u 0\ncp.async.ca.shared.global %s, %s, %u, %s;", w->access_count + 1,
+              is_source ? "[spare_target]" : address, is_source ? address : "[spare_source]",
+              a.width_bytes, size);
+    a.condition = is_source ? condition : NULL;
+    a.width_bytes = is_source ? read_bytes : a.width_bytes;
+    judge_access(w, &a);
+    count_access(w, &a);
+    w->access_count++;
+}
+
 /* One access, or a few neighbours. */
 void access_through(writer *w, pointer p)
 {
@@ -256,6 +295,11 @@ void access_through(writer *w, pointer p)
         access a = {p, .width_bytes = is_wild(w) ? 1U << roll(w->dice, 5) : w->element_bytes};
         if (left > 1 || one_in(w->dice, 4))
             a.offset = ((int)roll(w->dice, 5) - 1) * (int)(is_wild(w) ? 2 : a.width_bytes);
+        a.align_bytes = a.width_bytes;
+        if (a.width_bytes >= 4 && p.reach <= REACH_SHARED && one_in(w->dice, 8)) {
+            write_copy(w, a);
+            continue;
+        }
         a.condition = one_in(w->dice, 8) ? new_condition(w) : NULL;
         write_access(w, a);
     }

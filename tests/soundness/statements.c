@@ -95,7 +95,8 @@ static void write_join(writer *w)
 void write_statements(writer *w, unsigned count)
 {
     static void (*const flat[])(writer *) = {write_access, write_access, write_access,
-                                             write_number, write_return, select_pointer};
+                                             write_number, write_return, select_pointer,
+                                             load_pointer};
     static void (*const nested[])(writer *) = {write_if, write_join, write_loop, write_loop,
                                                write_calls};
     for (unsigned i = 0; i < count; i++) {

@@ -141,6 +141,8 @@ static unsigned check_routine(trial *t, const char *source, const routine *r, co
 {
     unsigned proved = 0;
     VEC_EACH (s, r->sites) {
+        if (s->root && s->root->symbol && text_starts_with(s->root->symbol->name, SPARE_PREFIX))
+            continue;
         tally seen = tally_of(truth, s->instr->loc->line);
         site_needs needs = result->needs[s->id];
         if (seen.outside && !(needs & NEEDS_BOUNDS))
@@ -213,8 +215,7 @@ typedef struct {
 
 static bool is_plain(uint32_t offset_bytes, void *launch)
 {
-    reach room;
-    return scenario_room(launch, offset_bytes, &room) && !room.before;
+    return scenario_has_base(launch, offset_bytes);
 }
 
 /* For the present launch. */
@@ -306,6 +307,16 @@ static bool has_huge_local_offset(const account *truth)
     return false;
 }
 
+/* An access that lands in another listed buffer may be taken for one through a biased pointer. */
+static bool may_reach_other_buffer(const account *truth)
+{
+    for (int n = 0; n < MAX_ACCESSES; n++)
+        for (const tally *part = truth->tallies[n]; part < truth->tallies[n] + BUFFER_COUNT; part++)
+            if (part->lowest < -WINDOW_REACH || part->highest > WINDOW_REACH)
+                return true;
+    return false;
+}
+
 static void try_twins(trial *t)
 {
     if (lacks_a_root(analyse(t))) {
@@ -319,6 +330,11 @@ static void try_twins(trial *t)
         uint64_t faults = 0;
         for (unsigned line = 1; line <= t->kernel.access_count; line++)
             faults += tally_of(truth, line).faulty;
+        t->now.lists_ranges = !may_reach_other_buffer(truth);
+        t->now.has_arena = one_in(&t->dice, 2);
+        t->now.is_pool = t->now.lists_ranges && one_in(&t->dice, 2);
+        if (t->kernel.loads_pointers && !t->now.lists_ranges)
+            continue;
         if (!scenario_is_real(&t->now) || truth->ran_out_of_fuel || faults >= STREAK_LIMIT ||
             has_huge_local_offset(truth))
             continue;

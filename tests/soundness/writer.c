@@ -124,7 +124,7 @@ random_kernel kernel_generate(arena *mem, dice *d, bool may_call)
     put_reference(&w, "NO_FUEL:\nst.global.u32 [%%account+%zu], 1;\nret;",
                   offsetof(account, ran_out_of_fuel));
     return (random_kernel){keep_text(&w, &w.functions), keep_text(&w, &w.plain),
-                           keep_text(&w, &w.reference), w.access_count};
+                           keep_text(&w, &w.reference), w.access_count, w.loads_pointers};
 }
 
 str kernel_module(arena *mem, const char *functions, const char *body, const int64_t *sizes)
@@ -135,6 +135,8 @@ str kernel_module(arena *mem, const char *functions, const char *body, const int
         ".visible .global .align 8 .b8 account[%zu];\n"
         ".visible .global .u32 checksum;\n"
         ".global .align 16 .b8 variable[%" PRId64 "];\n"
+        ".global .align 16 .b8 spare_source[16];\n"
+        ".shared .align 16 .b8 spare_target[16];\n"
         ".extern .shared .align 16 .b8 dynamic[];\n%s"
         ".visible .entry k(.param .u64 b0, .param .u64 b1, .param .u64 b2, .param .u64 b3,\n"
         "    .param .u64 end, .param .u64 m,\n"
@@ -142,6 +144,7 @@ str kernel_module(arena *mem, const char *functions, const char *body, const int
         "{\n"
         ".shared .align 16 .b8 tile[%" PRId64 "];\n"
         ".local .align 16 .b8 __local_depot0[%" PRId64 "];\n"
+        ".local .u64 spare_slot;\n"
         "%s%s}\n",
         sizeof(account), sizes[OBJECT_VARIABLE], functions, sizes[OBJECT_SHARED],
         sizes[OBJECT_LOCAL], REGISTERS, body));

@@ -15,6 +15,7 @@ typedef struct {
     unsigned id, bits;
     pointer_reach reach;
     bool is_input;
+    bool is_argument; /* unchanged, and so inside its buffer */
 } pointer;
 
 typedef struct {
@@ -22,7 +23,7 @@ typedef struct {
     dice *dice;
     strbuf plain, reference;
     strbuf functions; /* that the plain text calls */
-    bool may_call, is_callee;
+    bool may_call, is_callee, loads_pointers;
     unsigned names, access_count, depth;
     unsigned wildness; /* one choice in this many is an unusual one */
     unsigned element_bytes;
@@ -32,10 +33,10 @@ typedef struct {
     VEC(pointer) pointers;
 } writer;
 
-#define REGISTERS                                                   \
-    ".reg .pred %p<9999>;\n.reg .b16 %h<9999>;\n"                   \
-    ".reg .b32 %r<9999>, %s<9999>, %n<4>, %hash;\n"                 \
-    ".reg .b32 %block, %blocks, %thread, %threads, %index, %all;\n" \
+#define REGISTERS                                                      \
+    ".reg .pred %p<9999>;\n.reg .b16 %h<9999>;\n.reg .f32 %f<9999>;\n" \
+    ".reg .b32 %r<9999>, %s<9999>, %n<4>, %hash;\n"                    \
+    ".reg .b32 %block, %blocks, %thread, %threads, %index, %all;\n"    \
     ".reg .b64 %rd<9999>, %a<9999>, %m, %SPL;\n"
 
 #define PRINTS __attribute__((format(printf, 2, 3)))
@@ -73,6 +74,7 @@ pointer copy_pointer(writer *w, pointer from);
 void assign_pointer(writer *w, operand guard, pointer to, pointer from);
 pointer index_pointer(writer *w, pointer from);
 void select_pointer(writer *w);
+void load_pointer(writer *w);
 void access_through(writer *w, pointer p);
 
 /* statements.c */

@@ -52,7 +52,10 @@ ABI_FUNCTION fault_kind judge(int64_t address, uint32_t size_bytes, bounds &root
     if (is_dead(root)) {
         /* A biased pointer may lie in a dead object, and be used only elsewhere. So may the end of
          * a live one. */
-        bool is_biased = !holds(there.lo, there.hi, root.hi) && !(root.info & BOUNDS_FIRM);
+        bool is_region = root.info >> BOUNDS_REGION_SHIFT; /* `there` is then its whole pool */
+        bool is_elsewhere = is_region ? address + size_bytes <= root.hi || address >= root.lo
+                                      : !holds(there.lo, there.hi, root.hi);
+        bool is_biased = is_elsewhere && !(root.info & BOUNDS_FIRM);
         bool is_end = there.hi == root.hi && bounds_home(root.info) == HOME_HOST_RECORDS;
         return is_in_live_object && (is_biased || is_end) ? fault_kind{} : FAULT_DEAD_OBJECT;
     }
