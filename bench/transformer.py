@@ -9,13 +9,13 @@ from typing import Any
 
 os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"  # for repeatable sums
 
-import torch
+import torch  # type: ignore[import-not-found, unused-ignore]
 from torch import nn
 
 WORDS, WIDTH, HEADS, LAYERS, LENGTH, BATCH = 4096, 256, 4, 4, 128, 16
 
 
-class Block(nn.Module):  # type: ignore[misc]
+class Block(nn.Module):  # type: ignore[misc, unused-ignore]
     def __init__(self) -> None:
         super().__init__()
         self.attend = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 3 * WIDTH))

@@ -40,7 +40,7 @@ static CUresult after_add(CUresult result, CUlinkState link, CUjitInputType type
     str contents = {0};
     if (path) {
         file_read(record->mem, path, &contents, &ignored);
-    } else {
+    } else if (data.at) {
         char *copy = arena_alloc(record->mem, data.length + 1);
         contents = (str){memcpy(copy, data.at, data.length), data.length};
     }

@@ -13,7 +13,7 @@ _LIBRARY_FOLDERS = ("/site-packages/", "/dist-packages/", sysconfig.get_path("st
 _SHORTEST_SOURCE = 16
 
 
-@functools.lru_cache(maxsize=None)  # noqa: UP033
+@functools.lru_cache(maxsize=None)
 def _literals(path: str) -> list[tuple[str, int]]:
     """The kernels among a file's strings, each with the line that it starts on."""
     try:
