@@ -2,8 +2,10 @@
 #include "runtime/allocate.h"
 
 #include "runtime/address_space.h"
+#include "runtime/canaries.h"
 #include "runtime/carve.h"
 #include "runtime/findings.h"
+#include "runtime/guarded.h"
 #include "runtime/pointers.h"
 #include "runtime/range_table.h"
 #include "runtime/stack_limit.h"
@@ -17,11 +19,26 @@ static struct {
     uint64_t bytes;
 } quarantine;
 
-object *record_driver_block(object model)
+uint64_t gap_bytes_after(const object *o)
+{
+    return (o->source == FROM_ARENA ? carve_mapped_end(o) : o->end) - (o->base + o->size_bytes);
+}
+
+static object *record_block(const object *model, CUstream stream)
+{
+    object *o = objects_add(model);
+    if (o) {
+        guarded_note_buffer(o);
+        canaries_note_allocation(o, stream);
+    }
+    return o;
+}
+
+object *record_driver_block(object model, CUstream stream)
 {
     model.start = model.base;
     model.end = model.base + with_gap(model.size_bytes);
-    return objects_add(&model);
+    return record_block(&model, stream);
 }
 
 static void mark_released(object *o)
@@ -60,6 +77,7 @@ static void shrink_quarantine(uint64_t most_bytes, size_t most_blocks)
 void dispose_block(object *o)
 {
     uint64_t footprint_bytes = o->end - o->start;
+    canaries_drop(o);
     if (o->source == FROM_ARENA) {
         carve_release(o);
         mark_released(o);
@@ -134,10 +152,10 @@ static CUresult place(context *c, request r, const host_stack *stack, CUdevicept
         return result;
     if (is_ours) {
         *out = model.base;
-        objects_add(&model);
+        record_block(&model, NULL);
     } else {
         model.base = *out;
-        record_driver_block(model);
+        record_driver_block(model, NULL);
     }
     return CUDA_SUCCESS;
 }
@@ -197,8 +215,8 @@ bool judge_free(const char *api, uint64_t address, bool is_host_free, const host
         *out = NULL;
         return true;
     }
-    bool is_base =
-        o ? o->base == address && o->source != FROM_PROGRAM : address_space_was_used(address);
+    bool is_base = o ? o->base == address && o->source != FROM_PROGRAM && o->source != FROM_PEER
+                     : address_space_was_used(address);
     if (o && is_base && o->state == STATE_LIVE && is_host_free == (o->kind == OBJECT_PINNED))
         return true;
     finding f = {.kind = is_base && (!o || o->state != STATE_LIVE) ? KIND_DOUBLE_FREE
@@ -209,6 +227,8 @@ bool judge_free(const char *api, uint64_t address, bool is_host_free, const host
     if (o && is_base && o->state == STATE_LIVE)
         f.detail = is_host_free ? "this buffer is freed with cudaFree"
                                 : "this buffer is freed with cudaFreeHost";
+    if (o && o->source == FROM_PEER)
+        f.detail = "this buffer is another process's, and is closed with cudaIpcCloseMemHandle";
     findings_report_call(f, o, stack);
     return false;
 }
@@ -231,12 +251,17 @@ static CUresult free_unknown(const char *api, uint64_t address, bool is_host_fre
 /* Programs rely on a free to wait for the work that uses the buffer. */
 static CUresult free_block(uint64_t address, bool is_host_free)
 {
+    if (is_forked_child())
+        return is_host_free ? DRIVER(cuMemFreeHost)(host_pointer(address))
+                            : DRIVER(cuMemFree_v2)(address);
     const char *api = is_host_free ? "cuMemFreeHost" : "cuMemFree";
     const host_stack *stack = address ? stack_capture() : NULL;
     object *o;
     shim_lock();
     bool is_valid = judge_free(api, address, is_host_free, stack, &o);
     context *c = is_valid && o ? o->context ? o->context : context_current() : NULL;
+    if (c)
+        canaries_close(o);
     shim_unlock();
     if (!is_valid || !o)
         return is_valid ? free_unknown(api, address, is_host_free, stack)
@@ -245,13 +270,16 @@ static CUresult free_block(uint64_t address, bool is_host_free)
     bool can_wait = c && !any_stream_is_capturing();
     CUresult result = can_wait ? context_finish_work(c) : CUDA_SUCCESS;
     shim_lock();
+    if (can_wait && (o = objects_find(address)) && o->state == STATE_LIVE)
+        canaries_scan_last(o, NULL);
     if (!judge_free(api, address, is_host_free, stack, &o) || !o) {
         result = CUDA_ERROR_INVALID_VALUE;
     } else {
         objects_mark_freed(o, STATE_FREED, stack);
-        if (o->source == FROM_POOL)
+        bool is_idle = !c || ((can_wait || o->source == FROM_POOL) && !canaries_hold(o, NULL));
+        if (is_idle && o->source == FROM_POOL)
             result = DRIVER(cuMemFree_v2)(address);
-        if (can_wait || !c || o->source == FROM_POOL)
+        if (is_idle)
             dispose_block(o);
         else
             dispose_block_later(o, c, NULL);

@@ -9,11 +9,17 @@ enum { DRIVER_GAP_BYTES = 256 };
 
 static inline size_t with_gap(size_t size_bytes)
 {
-    return size_bytes && size_bytes < SIZE_MAX / 2 ? size_bytes + DRIVER_GAP_BYTES : size_bytes;
+    size_t gap_bytes =
+        settings()->padding_bytes > DRIVER_GAP_BYTES ? settings()->padding_bytes : DRIVER_GAP_BYTES;
+    return size_bytes && size_bytes < SIZE_MAX / 2 ? size_bytes + gap_bytes : size_bytes;
 }
 
-/* Records a buffer that the driver placed, with its gap. */
-object *record_driver_block(object model);
+/* The memory after a buffer's end that is mapped, and is nobody's. */
+uint64_t gap_bytes_after(const object *o);
+
+/* Records a buffer that the driver placed, with its gap. `stream` is that of a stream-ordered one.
+ */
+object *record_driver_block(object model, CUstream stream);
 
 /* The live object that a free of `address` means; NULL if we do not know it. False, after a report,
  * if the free is at fault. */

@@ -1,6 +1,7 @@
 /* Stream-ordered allocation. For the host an object dies when its free is queued. Kernels queued
  * before that may still look it up, so if there are any, the real free waits for them. */
 #include "runtime/allocate.h"
+#include "runtime/canaries.h"
 #include "runtime/order.h"
 #include "runtime/range_table.h"
 
@@ -62,12 +63,20 @@ static bool has_been_freed(waiting_block *w, bool needs_memory)
     return true;
 }
 
+/* A canary's fill or scan may be queued in another stream than the free. */
+static bool is_rid_of_scans(const waiting_block *w, bool needs_memory)
+{
+    if (needs_memory && canaries_hold(w->object, NULL) && !any_stream_is_capturing())
+        DRIVER(cuCtxSynchronize)();
+    return !canaries_hold(w->object, NULL);
+}
+
 void retire_async_frees(bool wait)
 {
     for (bool goes_on = true; goes_on && first_waiting;) {
         waiting_block *w = first_waiting;
         context_visit visit = context_enter(w->context);
-        goes_on = has_been_freed(w, wait);
+        goes_on = has_been_freed(w, wait) && is_rid_of_scans(w, wait);
         if (goes_on && w->freed)
             DRIVER(cuEventDestroy_v2)(w->freed);
         if (goes_on && w->object->source == FROM_POOL)
@@ -114,7 +123,7 @@ static CUresult allocate_in_stream(CUdeviceptr *out, size_t size_bytes, const CU
     object model = {*out, size_bytes, .kind = OBJECT_DEVICE, .source = FROM_POOL,
                     .allocated = stack};
     object *o = result == CUDA_SUCCESS && (model.context = context_current())
-                    ? record_driver_block(model)
+                    ? record_driver_block(model, stream)
                     : NULL;
     if (o)
         order_note_allocation(o, stream);
@@ -140,7 +149,8 @@ STREAM_HOOK(cuMemAllocFromPoolAsync, _ptsz,
 
 static CUresult free_in_stream(object *o, context *c, CUstream stream, const host_stack *stack)
 {
-    bool is_immediate = o->source == FROM_POOL && o->born == range_table_uses();
+    bool is_immediate =
+        o->source == FROM_POOL && o->born == range_table_uses() && !canaries_hold(o, stream);
     CUresult result = is_immediate ? DRIVER(cuMemFreeAsync)(o->base, stream) : CUDA_SUCCESS;
     if (result != CUDA_SUCCESS)
         return result;
@@ -156,13 +166,17 @@ static CUresult free_in_stream(object *o, context *c, CUstream stream, const hos
 STREAM_HOOK(cuMemFreeAsync, _ptsz, (CUdeviceptr address, CUstream stream), address, stream)
 {
     stream = explicit_stream(stream, per_thread);
-    if (!address || stream_is_capturing(stream))
+    if (!address || stream_is_capturing(stream) || is_forked_child())
         return real(address, stream);
     const host_stack *stack = stack_capture();
     object *o;
     shim_lock();
     context *c = context_current();
     CUresult result = CUDA_ERROR_INVALID_VALUE;
+    if ((o = objects_find(address)) && o->canary && o->base == address && o->state == STATE_LIVE) {
+        canaries_close(o);
+        canaries_scan_last(o, o->context == c ? stream : NULL);
+    }
     if (judge_free("cuMemFreeAsync", address, false, stack, &o))
         result = o && c ? free_in_stream(o, c, stream, stack) : real(address, stream);
     shim_unlock();

@@ -162,7 +162,7 @@ static CUresult carve_small(supply *s, unsigned units, object *model)
 
 static CUresult map_large(CUdevice device, unsigned level, object *model)
 {
-    uint64_t mapped_bytes = ALIGN_UP(model->size_bytes, GRANULE_BYTES);
+    uint64_t mapped_bytes = ALIGN_UP(model->size_bytes + settings()->padding_bytes, GRANULE_BYTES);
     physical memory;
     CUresult result = physical_take(device, mapped_bytes, &memory);
     if (result != CUDA_SUCCESS)
@@ -180,11 +180,17 @@ CUresult carve_block(CUdevice device, object *model)
     if (model->size_bytes >> ARENA_CLASS_BITS)
         return CUDA_ERROR_OUT_OF_MEMORY;
     unsigned level = range_level_of_size(model->size_bytes);
-    uint64_t units = (model->size_bytes + LEAST_GAP_BYTES + UNIT_BYTES - 1) / UNIT_BYTES;
+    uint64_t gap_bytes = MAX(LEAST_GAP_BYTES, settings()->padding_bytes);
+    uint64_t units = (model->size_bytes + gap_bytes + UNIT_BYTES - 1) / UNIT_BYTES;
     units += uneven_number(4) == 0;
     if (level < SMALL_LEVELS && units <= MAX_SMALL_UNITS)
         return carve_small(supply_for(device, level), units, model);
     return map_large(device, level, model);
+}
+
+uint64_t carve_mapped_end(const object *o)
+{
+    return o->storage ? o->end : o->end - GRANULE_BYTES / 2;
 }
 
 void carve_release(object *o)

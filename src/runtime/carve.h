@@ -7,6 +7,8 @@
 /* Sets the model's base, footprint and storage from its size. */
 CUresult carve_block(CUdevice device, object *model);
 
+uint64_t carve_mapped_end(const object *o);
+
 /* No work that uses the block may be pending. Its addresses are not used again. */
 void carve_release(object *o);
 

@@ -2,20 +2,21 @@
 #include "runtime/context.h"
 
 #include "runtime/allocate.h"
+#include "runtime/canaries.h"
 #include "runtime/findings.h"
 #include "runtime/modules.h"
 #include "runtime/order.h"
 #include "runtime/range_table.h"
+#include "runtime/recent.h"
 
 #include <pthread.h>
 #include <sys/mman.h>
 #include <time.h>
-#include <unistd.h>
 
 enum { EXIT_WAIT_SECONDS = 20 };
 
 static context_list contexts;
-static pid_t owner; /* a forked child inherits our records, but not the contexts */
+static bool is_forked;
 
 const context_list *all_contexts(void)
 {
@@ -46,7 +47,11 @@ CUresult context_finish_work(context *c)
     shim_unlock();
     CUresult result = DRIVER(cuCtxSynchronize)();
     shim_lock();
-    findings_collect(c, result);
+    result = findings_collect(c, result);
+    if (result == CUDA_SUCCESS) {
+        recent_note_done(c, NULL);
+        canaries_after_wait(c, NULL, true);
+    }
     c->has_unread_work &= c->twin_launches != launches;
     order_note_stream_done(NULL);
     shim_unlock();
@@ -54,12 +59,29 @@ CUresult context_finish_work(context *c)
     return result;
 }
 
+static bool has_news(const context *c)
+{
+    shim_lock();
+    bool has_any = c->has_unread_work || canaries_are_unread(c);
+    shim_unlock();
+    return has_any;
+}
+
+static void finish_and_scan(context *c)
+{
+    shim_lock();
+    uint64_t launches = c->unchecked_launches;
+    shim_unlock();
+    if (context_finish_work(c) == CUDA_SUCCESS)
+        canaries_check_all(c, launches);
+}
+
 /* The program is about to end the context, or may be. */
 static void before_end(context *c)
 {
-    if (!c || !c->mail)
+    if (!c || !(c->mail || has_news(c)))
         return;
-    context_finish_work(c);
+    finish_and_scan(c);
     shim_lock();
     context_visit visit = context_enter(c);
     findings_note_heap_leaks(c);
@@ -76,10 +98,12 @@ static void forget(context *c)
     contexts.count = kept;
     findings_report_leaks(c);
     range_table_destroy(c);
+    canaries_end_with(c);
     allocations_end_with(c);
     modules_end_with(c);
     if (c->mail)
         munmap(c->mail, sizeof *c->mail);
+    free(c->recent);
     free(c->reported_counts);
     VEC_FREE(c->heap_leaks);
     free(c);
@@ -93,36 +117,71 @@ static context *context_at(size_t index)
     return c;
 }
 
-static void *finish_all(void *unused)
+static void *finish_all(void *is_exiting)
 {
     context *c;
-    for (size_t i = 0; (c = context_at(i)); i++)
-        before_end(c);
-    return unused;
+    for (size_t i = 0; (c = context_at(i)); i++) {
+        if (is_exiting)
+            before_end(c);
+        else if (has_news(c))
+            finish_and_scan(c);
+    }
+    return NULL;
 }
 
-/* Runs before the runtime's and the driver's own exit handlers. A program may exit while a kernel
- * runs for ever, so the wait is bounded. */
-static void finish_at_exit(void)
+static void finish_in_time(bool is_exiting)
 {
-    bool has_twins = false;
+    bool has_work = false;
     shim_lock();
     VEC_EACH (c, contexts)
-        has_twins |= (*c)->has_unread_work || (*c)->heap;
+        has_work |= has_news(*c) || (is_exiting && (*c)->heap);
     shim_unlock();
     pthread_t waiter;
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
     deadline.tv_sec += EXIT_WAIT_SECONDS;
-    if (owner == getpid() && has_twins && pthread_create(&waiter, NULL, finish_all, NULL) == 0 &&
-        pthread_timedjoin_np(waiter, NULL, &deadline) != 0)
+    if (!has_work || pthread_create(&waiter, NULL, finish_all, is_exiting ? &contexts : NULL) ||
+        !pthread_timedjoin_np(waiter, NULL, &deadline))
+        return;
+    pthread_detach(waiter);
+    if (is_exiting)
         channel_send_note("kernels were still running at exit; their later accesses are unchecked");
+}
+
+void contexts_finish_work(void)
+{
+    if (!any_stream_is_capturing())
+        finish_in_time(false);
+}
+
+/* Runs before the runtime's and the driver's own exit handlers. */
+static void finish_at_exit(void)
+{
+    finish_in_time(true);
+}
+
+/* The child shares the parent's mailboxes, and would take its reports from them. */
+static void disown_contexts(void)
+{
+    is_forked = true;
+    contexts.count = 0;
+}
+
+bool is_forked_child(void)
+{
+    return is_forked;
+}
+
+static void follow_process(void)
+{
+    atexit(finish_at_exit);
+    pthread_atfork(NULL, NULL, disown_contexts);
 }
 
 /* Runs after the program's static destructors, which may still free memory. */
 __attribute__((destructor)) static void report_at_exit(void)
 {
-    if (owner != getpid())
+    if (is_forked)
         return;
     shim_lock();
     VEC_EACH (c, contexts) {
@@ -169,9 +228,8 @@ static context *adopt(CUcontext handle, unsigned long long id)
     c->reaches_host_memory = device_attribute(device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS);
     c->is_primary = is_primary(handle, device);
     VEC_PUSH(NULL, contexts, c);
-    if (!owner)
-        atexit(finish_at_exit);
-    owner = getpid();
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, follow_process);
     return c;
 }
 
@@ -187,7 +245,7 @@ context *context_current(void)
 {
     CUcontext handle = NULL;
     unsigned long long id;
-    if (DRIVER(cuCtxGetCurrent)(&handle) != CUDA_SUCCESS || !handle ||
+    if (is_forked || DRIVER(cuCtxGetCurrent)(&handle) != CUDA_SUCCESS || !handle ||
         DRIVER(cuCtxGetId)(handle, &id) != CUDA_SUCCESS)
         return NULL;
     context *c = find_by_handle(handle);
@@ -206,7 +264,7 @@ static context *find_locked(CUcontext handle, CUdevice primary_of)
         if (!handle && (*c)->is_primary && (*c)->device == primary_of)
             found = *c;
     shim_unlock();
-    return owner == getpid() ? found : NULL;
+    return found;
 }
 
 static void after_end(context *c)
@@ -230,8 +288,8 @@ static CUresult end_primary(CUresult (*real)(CUdevice), CUdevice device, bool is
 {
     context *c = find_locked(NULL, device);
     /* A release may be one of many, and a wait would spoil a capture. */
-    if (c && (is_reset || ((c->has_unread_work || (c->heap && settings()->leak_check)) &&
-                           !any_stream_is_capturing())))
+    if (c && (is_reset ||
+              ((has_news(c) || (c->heap && settings()->leak_check)) && !any_stream_is_capturing())))
         before_end(c);
     CUresult result = real(device);
     after_end(result == CUDA_SUCCESS && (is_reset || !is_primary_active(device)) ? c : NULL);

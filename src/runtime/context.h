@@ -30,10 +30,16 @@ typedef struct {
     uint64_t twin_launches;
     bool has_unread_work; /* twins were launched since the context was last idle */
     bool has_unread_counts;
-    bool has_faulted; /* on a bad address */
-    bool is_broken;   /* by that or another error that lasts: it will run no more work */
-    const char *last_unchecked_kernel;
+    bool has_faulted;           /* on a bad address */
+    bool is_broken;             /* by that or another error that lasts: it will run no more work */
+    bool has_device_error;      /* a kernel's access has been reported as one */
     VEC(heap_entry) heap_leaks; /* as they were when last read */
+
+    uint64_t unchecked_launches; /* guarded, partial or skipped */
+    struct launch_ring *recent;  /* the latest of them */
+    struct canary_set *canaries; /* from the first guarded one on */
+    struct scan_queue *scans;
+    struct scanner *scanner;
 } context;
 
 typedef VEC(context *) context_list;
@@ -62,5 +68,12 @@ CUresult context_allocate_zeroed(context *c, CUdeviceptr *out, size_t size_bytes
 
 /* Waits for the context's work and reads its reports. Call it without the lock. */
 CUresult context_finish_work(context *c);
+
+/* The same for each context that has unread work, with its canaries. A kernel may run for ever, so
+ * the wait is bounded. It does nothing while a graph is being captured. */
+void contexts_finish_work(void);
+
+/* A process that was forked after CUDA began cannot use it, and must leave our records alone. */
+bool is_forked_child(void);
 
 #endif

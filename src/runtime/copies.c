@@ -148,7 +148,7 @@ bool copy_is_allowed(const char *api, host_access sides[COPY_SIDES], CUstream st
 static CUresult after_copy(CUresult result, bool has_waited, CUstream stream)
 {
     if (has_waited || result != CUDA_SUCCESS)
-        findings_after_wait(result, has_waited ? stream : NULL);
+        return findings_after_wait(result, has_waited ? stream : NULL);
     return result;
 }
 

@@ -129,12 +129,12 @@ static bool contradicts_proof(const device_report *r, const place_record *place,
              (r->kind == FAULT_MISALIGNED ? NEEDS_ALIGNMENT : NEEDS_BOUNDS));
 }
 
-void device_report_send(const device_report *r, uint64_t count)
+bool device_report_send(const device_report *r, uint64_t count)
 {
     const place_record *place = twin_place_record(r->place);
     const launch_record *launch = launch_record_of(r->origin);
     if (!place)
-        return;
+        return false;
     arena *mem = arena_create();
     finding f = {.access = place->access,
                  .address = r->address,
@@ -160,4 +160,5 @@ void device_report_send(const device_report *r, uint64_t count)
     }
     channel_send_finding(&f);
     arena_destroy(mem);
+    return !f.doubtful;
 }

@@ -5,7 +5,8 @@
 #include "instrument/device/abi.h"
 #include "report/finding.h"
 
-void device_report_send(const device_report *r, uint64_t count);
+/* Returns whether it was an error, and not a doubt. */
+bool device_report_send(const device_report *r, uint64_t count);
 
 /* They last as long as the process. */
 frames frames_of_place(code_place place);

@@ -53,7 +53,8 @@ void findings_report_leaks(context *c)
     object_list all = objects_all();
     VEC_EACH (at, all) {
         const object *o = *at;
-        if (o->context == c && o->state == STATE_LIVE && o->source != FROM_PROGRAM)
+        if (o->context == c && o->state == STATE_LIVE && o->source != FROM_PROGRAM &&
+            o->source != FROM_PEER)
             findings_report_call(
                 (finding){KIND_LEAK, .address = o->base, .size_bytes = o->size_bytes}, o, NULL);
     }

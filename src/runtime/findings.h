@@ -11,10 +11,12 @@ void findings_report_call(finding f, const object *o, const host_stack *stack);
 void findings_report_use(finding_kind kind, const object *o, const ordered_use *use,
                          const char *detail);
 
-/* After the host has waited for the context, which is current, and got `result`. */
-void findings_collect(context *c, CUresult result);
+/* After the host has waited for the context, which is current, and got `result`. Returns what the
+ * program is to get, which differs only under --destroy-on-device-error. */
+CUresult findings_collect(context *c, CUresult result);
 /* The same for the current context, without the lock. `stream` is the one waited for, or NULL. */
-void findings_after_wait(CUresult result, CUstream stream);
+CUresult findings_after_wait(CUresult result, CUstream stream);
+CUresult findings_after_context_wait(CUresult result);
 
 /* Makes no driver call, so it works at any time. The counts follow at the next wait. */
 void findings_collect_news(context *c);

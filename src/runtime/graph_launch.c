@@ -2,7 +2,10 @@
  * twins are put in or taken out. */
 #include "runtime/graphs.h"
 
+#include "runtime/allocate.h"
+#include "runtime/canaries.h"
 #include "runtime/captured_regions.h"
+#include "runtime/guarded.h"
 #include "runtime/order.h"
 #include "runtime/range_table.h"
 
@@ -82,6 +85,16 @@ static bool runs_kernel(const node *n)
     return n->type == CU_GRAPH_NODE_TYPE_KERNEL && !n->is_disabled;
 }
 
+/* A replay costs the host far less than its launches would, so most leave the arguments alone. */
+static void note_unchecked(context *c, const node *n, CUstream stream, const host_stack *stack,
+                           bool has_changed)
+{
+    launch_request request = request_of_node(&n->original);
+    bool is_searched = has_changed || guarded_wants_stack(c, n->kernel);
+    guarded_note_launch(
+        c, &(unchecked_launch){n->kernel, n->route, is_searched ? &request : NULL, stream, stack});
+}
+
 /* A copy that is at fault cannot be dropped alone, so the whole launch is refused. */
 STREAM_HOOK(cuGraphLaunch, _ptsz, (CUgraphExec exec, CUstream stream), exec, stream)
 {
@@ -90,18 +103,24 @@ STREAM_HOOK(cuGraphLaunch, _ptsz, (CUgraphExec exec, CUstream stream), exec, str
     context *c = context_current();
     executable *e = c ? executable_of(exec) : NULL;
     bool needs_ranges = false;
-    if (e && !is_current(e))
+    bool has_changed = e && !is_current(e);
+    stream = explicit_stream(stream, per_thread);
+    if (has_changed)
         judge_nodes(c, exec, e, stack);
     bool is_refused = e && e->has_faulty_copy;
     for (size_t i = 0; e && !is_refused && i < e->nodes.count; i++) {
         const node *n = &e->nodes.at[i];
         if (runs_kernel(n))
             launch_count(c, n->kernel, n->route);
+        if (runs_kernel(n) && is_unchecked(n->route))
+            note_unchecked(c, n, stream, stack, has_changed);
         needs_ranges |= runs_kernel(n) && n->needs_ranges;
     }
     if (needs_ranges)
         range_table_send(c);
-    order_note_work(explicit_stream(stream, per_thread));
+    order_note_work(stream);
+    if (e && !stream_is_capturing(stream))
+        canaries_fill(c, stream);
     shim_unlock();
-    return is_refused ? CUDA_ERROR_INVALID_VALUE : real(exec, stream);
+    return is_refused ? CUDA_ERROR_INVALID_VALUE : launch_finish(c, stream, real(exec, stream));
 }

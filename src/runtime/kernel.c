@@ -228,6 +228,7 @@ void kernel_count_launch(kernel *k, route taken)
         counters->partial++;
     ++*(taken == ROUTE_PROVED    ? &counters->proved
         : taken == ROUTE_GUARDED ? &counters->guarded
+        : taken == ROUTE_SKIPPED ? &counters->skipped
                                  : &counters->checked);
 }
 

@@ -6,7 +6,14 @@
 #include "runtime/modules.h"
 #include "runtime/occupancy.h"
 
-typedef enum { ROUTE_PROVED, ROUTE_CHECKED, ROUTE_PARTIAL, ROUTE_GUARDED, ROUTE_COUNT } route;
+typedef enum {
+    ROUTE_PROVED,
+    ROUTE_CHECKED,
+    ROUTE_PARTIAL,
+    ROUTE_GUARDED,
+    ROUTE_SKIPPED, /* left out by the user's filters */
+    ROUTE_COUNT
+} route;
 
 /* What a set of unproved sites calls for. It outlives its kernel, since reports may come late. */
 typedef struct {
@@ -47,6 +54,9 @@ struct kernel {
     VEC(uint32_t) number_offsets; /* arguments that held no pointer in the first launch */
     VEC(launch_plan *) plans;
     uint32_t accepted_threads; /* a size of block that the original is known to take */
+
+    bool is_filtered, is_excluded;   /* the filters on names were asked, and their answer */
+    struct parameter_layout *layout; /* from its first unchecked launch on */
 
     uint64_t launches[ROUTE_COUNT];
     uint8_t *doubts;                        /* by site: a reason that some launch gave */

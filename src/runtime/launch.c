@@ -2,6 +2,7 @@
 #include "runtime/launch.h"
 
 #include "runtime/arguments.h"
+#include "runtime/filter.h"
 #include "runtime/findings.h"
 #include "runtime/order.h"
 #include "runtime/pointers.h"
@@ -40,24 +41,30 @@ static arena *arena_of(arena **mem)
     return *mem ? *mem : (*mem = arena_create());
 }
 
+str launch_packed_parameters(const launch_request *request)
+{
+    str packed = {0};
+    for (void **item = request->extra; item && *item != CU_LAUNCH_PARAM_END; item += 2) {
+        if (*item == CU_LAUNCH_PARAM_BUFFER_POINTER)
+            packed.at = item[1];
+        else if (*item == CU_LAUNCH_PARAM_BUFFER_SIZE && item[1])
+            packed.length = *(size_t *)item[1];
+    }
+    return packed;
+}
+
 void **launch_parameters(const kernel *k, const launch_request *request, arena **mem)
 {
     static void *none[1];
     size_t count = k->entry->params.count;
     if (request->parameters || !count)
         return count ? request->parameters : none;
-    const char *buffer = NULL;
-    size_t size_bytes = 0, whole_bytes = ptx_param_offset(k->entry, count);
-    for (void **item = request->extra; item && *item != CU_LAUNCH_PARAM_END; item += 2) {
-        if (*item == CU_LAUNCH_PARAM_BUFFER_POINTER)
-            buffer = item[1];
-        else if (*item == CU_LAUNCH_PARAM_BUFFER_SIZE && item[1])
-            size_bytes = *(size_t *)item[1];
-    }
-    if (!buffer)
+    str packed = launch_packed_parameters(request);
+    if (!packed.at)
         return NULL;
+    size_t whole_bytes = ptx_param_offset(k->entry, count);
     char *copy =
-        memcpy(arena_alloc(arena_of(mem), whole_bytes), buffer, MIN(size_bytes, whole_bytes));
+        memcpy(arena_alloc(arena_of(mem), whole_bytes), packed.at, MIN(packed.length, whole_bytes));
     void **parameters = ARENA_ARRAY(*mem, void *, count);
     for (size_t i = 0; i < count; i++)
         parameters[i] = copy + ptx_param_offset(k->entry, i);
@@ -213,7 +220,10 @@ static void choose_code(context *c, const launchable *l, const launch_request *r
     void **parameters = k && !k->problem ? launch_parameters(k, request, &out->mem) : NULL;
     if (parameters && !k->verdicts)
         kernel_analyse(k, parameters);
-    if (!parameters || k->problem)
+    if (k && filter_leaves_out(k, !request->is_in_graph) &&
+        (!parameters || k->problem || filter_may_skip(k)))
+        out->route = ROUTE_SKIPPED;
+    if (!parameters || k->problem || out->route == ROUTE_SKIPPED)
         return;
     launch_plan *plan = find_plan(c, request, k, parameters);
     bool is_partial = plan->is_partial;
@@ -299,6 +309,4 @@ void launch_count(context *c, kernel *k, route taken)
         return;
     c->twin_launches += taken == ROUTE_CHECKED || taken == ROUTE_PARTIAL;
     c->has_unread_work |= c->mail && (taken == ROUTE_CHECKED || taken == ROUTE_PARTIAL);
-    if (k && (taken == ROUTE_GUARDED || taken == ROUTE_PARTIAL))
-        c->last_unchecked_kernel = k->name;
 }

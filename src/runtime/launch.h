@@ -45,6 +45,8 @@ void launch_check_uses(const launch_decision *decision, const launch_request *re
 void launch_decision_free(launch_decision *decision);
 void launch_count(context *c, kernel *k, route taken);
 
+/* The one buffer that holds them all, if `extra` names one. */
+str launch_packed_parameters(const launch_request *request);
 /* The parameters as a list of pointers; NULL if they are malformed. */
 void **launch_parameters(const kernel *k, const launch_request *request, arena **mem);
 

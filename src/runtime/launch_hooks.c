@@ -1,8 +1,11 @@
 /* The three ways to launch a kernel. */
 #include "runtime/allocate.h"
-#include "runtime/launch.h"
+#include "runtime/canaries.h"
+#include "runtime/captured_regions.h"
+#include "runtime/guarded.h"
 #include "runtime/order.h"
 #include "runtime/range_table.h"
+#include "runtime/recent.h"
 
 typedef struct launch_call {
     launch_request request;
@@ -12,16 +15,35 @@ typedef struct launch_call {
                        void **extra);
 } launch_call;
 
-/* All that must happen before the work is queued. Proved launches take no backtrace. */
-static context *prepare(const launch_call *call, launch_decision *decision)
+typedef struct {
+    context *context;
+    launch_decision decision;
+    uint64_t unchecked_number; /* 0 unless it was noted as unchecked */
+} launch_state;
+
+static void note_unchecked(const launch_call *call, launch_state *state, const host_stack *stack)
 {
+    unchecked_launch launch = {state->decision.kernel, state->decision.route, &call->request,
+                               call->stream, stack};
+    if (!state->context || !is_unchecked(launch.route))
+        return;
+    state->unchecked_number = guarded_note_launch(state->context, &launch);
+    canaries_fill(state->context, call->stream);
+}
+
+/* All that must happen before the work is queued. Proved launches take no backtrace. */
+static void prepare(const launch_call *call, launch_state *state)
+{
+    launch_decision *decision = &state->decision;
+    const host_stack *stack = NULL;
     shim_lock();
-    context *c = context_current();
+    context *c = state->context = context_current();
     launch_decide(c, &call->request, decision);
     order_note_launch(call->stream, decision->kernel);
-    if (decision->twin || decision->needs_use_check) {
+    if (decision->twin || decision->needs_use_check ||
+        (c && is_unchecked(decision->route) && guarded_wants_stack(c, decision->kernel))) {
         shim_unlock();
-        const host_stack *stack = stack_capture();
+        stack = stack_capture();
         shim_lock();
         if (decision->needs_use_check)
             launch_check_uses(decision, &call->request, call->stream, stack);
@@ -32,35 +54,55 @@ static context *prepare(const launch_call *call, launch_decision *decision)
         decision->twin = NULL;
         decision->route = ROUTE_GUARDED;
     }
+    note_unchecked(call, state, stack);
     shim_unlock();
-    return c;
+}
+
+static CUresult submit_original(const launch_call *call, const launch_decision *decision)
+{
+    const launch_request *request = &call->request;
+    return decision->parameters
+               ? call->submit(call, request->handle, decision->parameters, NULL)
+               : call->submit(call, request->handle, request->parameters, request->extra);
+}
+
+static CUresult submit_twin(const launch_call *call, launch_state *state)
+{
+    launch_decision *decision = &state->decision;
+    CUresult refusal = call->submit(call, decision->twin, decision->parameters, NULL);
+    if (refusal == CUDA_SUCCESS)
+        return refusal;
+    decision->route = ROUTE_GUARDED;
+    shim_lock();
+    note_unchecked(call, state, NULL);
+    shim_unlock();
+    CUresult result = submit_original(call, decision);
+    if (result == CUDA_SUCCESS)
+        channel_send_note("the kernel %s ran unchecked: its checked copy did not start (%s)",
+                          decision->kernel->name, driver_error_name(refusal));
+    return result;
 }
 
 /* A graph keeps the program's own function and arguments, and is judged at each replay. */
 static CUresult launch(const launch_call *call)
 {
     const launch_request *request = &call->request;
-    if (stream_is_capturing(call->stream))
+    if (stream_is_capturing(call->stream)) {
+        captured_regions_note(request);
         return call->submit(call, request->handle, request->parameters, request->extra);
-    launch_decision decision;
-    context *c = prepare(call, &decision);
-    CUresult refusal =
-        decision.twin ? call->submit(call, decision.twin, decision.parameters, NULL) : CUDA_SUCCESS;
-    CUresult result = CUDA_SUCCESS;
-    if (!decision.twin || refusal)
-        result = decision.parameters
-                     ? call->submit(call, request->handle, decision.parameters, NULL)
-                     : call->submit(call, request->handle, request->parameters, request->extra);
-    if (result == CUDA_SUCCESS) {
-        if (refusal)
-            channel_send_note("the kernel %s ran unchecked: its checked copy did not start (%s)",
-                              decision.kernel->name, driver_error_name(refusal));
-        shim_lock();
-        launch_count(c, decision.kernel, refusal ? ROUTE_GUARDED : decision.route);
-        shim_unlock();
     }
-    launch_decision_free(&decision);
-    return result;
+    launch_state state = {0};
+    prepare(call, &state);
+    CUresult result =
+        state.decision.twin ? submit_twin(call, &state) : submit_original(call, &state.decision);
+    shim_lock();
+    if (result == CUDA_SUCCESS)
+        launch_count(state.context, state.decision.kernel, state.decision.route);
+    else if (state.unchecked_number)
+        recent_withdraw(state.context, state.unchecked_number);
+    shim_unlock();
+    launch_decision_free(&state.decision);
+    return launch_finish(state.context, call->stream, result);
 }
 
 static CUresult submit_plain(const launch_call *call, void *function, void **parameters,

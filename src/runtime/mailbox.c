@@ -2,8 +2,11 @@
 #include "runtime/findings.h"
 
 #include "runtime/allocate.h"
+#include "runtime/canaries.h"
 #include "runtime/device_reports.h"
 #include "runtime/pointers.h"
+#include "runtime/recent.h"
+#include "runtime/scans.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -12,7 +15,7 @@
 enum { WATCH_INTERVAL_NANOSECONDS = 100000000 };
 
 /* The access went ahead. If the device survived it, the address was at least mapped. */
-static bool judge_unknown_memory(const context *c, const device_report *r)
+static bool judge_unknown_memory(context *c, const device_report *r)
 {
     uint64_t base, size_bytes;
     const object *o = known_object_at(r->address);
@@ -24,7 +27,7 @@ static bool judge_unknown_memory(const context *c, const device_report *r)
         counters->partial += counters->partial < counters->checked;
         return false;
     }
-    device_report_send(r, 1);
+    c->has_device_error |= device_report_send(r, 1);
     return true;
 }
 
@@ -60,10 +63,12 @@ static bool read_reports(context *c, const uint64_t *counts, bool may_call_drive
             continue;
         if (kind == FAULT_UNSORTED && r.can_end_threads && total > REPEAT_LIMIT)
             note_ended_threads();
-        if (kind == FAULT_UNKNOWN_MEMORY)
+        if (kind == FAULT_UNKNOWN_MEMORY && settings()->scheme)
+            device_report_send(&r, 1); /* the scheme's own false alarm */
+        else if (kind == FAULT_UNKNOWN_MEMORY)
             explains_fault |= judge_unknown_memory(c, &r);
         else
-            device_report_send(&r, total - *reported);
+            c->has_device_error |= device_report_send(&r, total - *reported);
         *reported = total;
     }
     return explains_fault;
@@ -90,6 +95,7 @@ void findings_collect_news(context *c)
         read_reports(c, NULL, false);
         c->has_unread_counts = true;
     }
+    scans_collect(c);
 }
 
 static bool is_memory_fault(CUresult result)
@@ -98,7 +104,21 @@ static bool is_memory_fault(CUresult result)
            result == CUDA_ERROR_INVALID_ADDRESS_SPACE || result == CUDA_ERROR_HARDWARE_STACK_ERROR;
 }
 
-void findings_collect(context *c, CUresult result)
+/* A kernel of ours fails, so the driver itself refuses all that follows, as after a real fault. */
+static CUresult destroy_if_asked(context *c, CUresult result)
+{
+    if (result != CUDA_SUCCESS || !c->has_device_error ||
+        settings()->destroy_on_error != DESTROY_CONTEXT || !scanner_of(c))
+        return result;
+    CUstreamCaptureMode mode = relax_capture();
+    findings_note_heap_leaks(c);
+    result = scanner_break_context(c->scanner);
+    restore_capture(mode);
+    c->is_broken = true;
+    return result;
+}
+
+CUresult findings_collect(context *c, CUresult result)
 {
     bool is_new_fault = is_memory_fault(result) && !c->has_faulted, is_explained = false;
     c->has_faulted |= is_new_fault;
@@ -116,21 +136,38 @@ void findings_collect(context *c, CUresult result)
         is_explained = read_reports(c, read == CUDA_SUCCESS ? counts : NULL, true);
         c->has_unread_counts = false;
     }
+    scans_collect(c);
     if (is_new_fault && !is_explained)
-        channel_send_finding(&(finding){KIND_DEVICE_FAULT, .detail = driver_error_name(result),
-                                        .count = 1, .kernel = c->last_unchecked_kernel});
+        recent_report_fault(c, result);
+    return destroy_if_asked(c, result);
 }
 
-void findings_after_wait(CUresult result, CUstream stream)
+static CUresult after_wait(CUresult result, CUstream stream, bool is_idle)
 {
     shim_lock();
     context *c = context_current();
     if (c)
-        findings_collect(c, result);
-    if (stream && result == CUDA_SUCCESS)
+        result = findings_collect(c, result);
+    if (result == CUDA_SUCCESS && (stream || is_idle))
         order_note_stream_done(stream);
-    retire_async_frees(false);
+    if (c && result == CUDA_SUCCESS && (stream || is_idle))
+        recent_note_done(c, stream);
+    if (c && result == CUDA_SUCCESS)
+        canaries_after_wait(c, stream, is_idle);
+    if (c)
+        retire_async_frees(false);
     shim_unlock();
+    return result;
+}
+
+CUresult findings_after_wait(CUresult result, CUstream stream)
+{
+    return after_wait(result, stream, false);
+}
+
+CUresult findings_after_context_wait(CUresult result)
+{
+    return after_wait(result, NULL, true);
 }
 
 static void *watch(void *unused)

@@ -11,6 +11,7 @@ typedef enum {
     STATE_RELEASED, /* freed, and the system may have reused the address without our knowledge */
 } object_state;
 
+/* A peer's buffer is another process's, which CUDA IPC has opened. */
 typedef enum { FROM_PROGRAM, FROM_ARENA, FROM_DRIVER, FROM_POOL, FROM_PEER } object_source;
 
 typedef struct object {
@@ -27,6 +28,8 @@ typedef struct object {
     struct ordering *order; /* of stream-ordered memory */
     struct canary *canary;  /* in its gap; or NULL */
     uint64_t born;          /* range_table_uses() when it was made */
+    uint64_t stream_id;     /* of a stream-ordered allocation */
+    bool was_passed_freed;  /* to a guarded kernel, which has been reported */
     bool is_listed;         /* in the range tables */
     bool is_held;           /* freed, but its source still needs this record */
     struct object *older, *newer;

@@ -6,17 +6,7 @@
 
 static CUresult after_stream_wait(CUresult result, CUstream stream)
 {
-    if (result != CUDA_ERROR_NOT_READY)
-        findings_after_wait(result, stream);
-    return result;
-}
-
-static CUresult after_context_wait(CUresult result)
-{
-    shim_lock();
-    order_note_stream_done(NULL);
-    shim_unlock();
-    return after_stream_wait(result, NULL);
+    return result == CUDA_ERROR_NOT_READY ? result : findings_after_wait(result, stream);
 }
 
 static CUresult after_event_wait(CUresult result, CUevent event)
@@ -30,7 +20,7 @@ static CUresult after_event_wait(CUresult result, CUevent event)
 
 HOOK(cuCtxSynchronize, (void))
 {
-    return after_context_wait(DRIVER(cuCtxSynchronize)());
+    return findings_after_context_wait(DRIVER(cuCtxSynchronize)());
 }
 
 #if CUDA_VERSION < 13000
@@ -39,7 +29,7 @@ CUresult cuCtxSynchronize_v2(CUcontext handle);
 
 HOOK(cuCtxSynchronize_v2, (CUcontext handle))
 {
-    return after_context_wait(DRIVER(cuCtxSynchronize_v2)(handle));
+    return findings_after_context_wait(DRIVER(cuCtxSynchronize_v2)(handle));
 }
 
 STREAM_HOOK(cuStreamSynchronize, _ptsz, (CUstream stream), stream)

@@ -1,0 +1,95 @@
+/* Works out whom to blame for a changed canary. */
+#include "runtime/canary.h"
+
+#include "runtime/recent.h"
+
+canary no_canary;
+
+void canary_add_suspect(canary *k, suspect s)
+{
+    unsigned at = 0;
+    for (; at < k->suspect_count; at++) {
+        const suspect *old = &k->suspects[at];
+        if (old->kernel == s.kernel && old->argument == s.argument &&
+            (old->stack == s.stack || !old->stack || !s.stack))
+            break;
+    }
+    if (at < k->suspect_count && !s.stack)
+        s.stack = k->suspects[at].stack;
+    if (at == k->suspect_count && k->suspect_count < MAX_SUSPECTS)
+        k->suspect_count++;
+    for (at = MIN(at, MAX_SUSPECTS - 1); at; at--)
+        k->suspects[at] = k->suspects[at - 1];
+    k->suspects[0] = s;
+}
+
+void canary_acquit(canary *k, uint64_t launch)
+{
+    k->intact_after = MAX(k->intact_after, launch);
+    while (k->suspect_count && k->suspects[k->suspect_count - 1].launch <= launch)
+        k->suspect_count--;
+}
+
+/* The canary of the buffer that starts where this one ends; or NULL. */
+static canary *follower_of(const canary *k)
+{
+    uint64_t end = k->base + k->size_bytes + k->length_bytes;
+    const object *next = end == k->footprint_end ? objects_find(end) : NULL;
+    return next && next->base == end ? canary_of(next) : NULL;
+}
+
+static const char *explain(const canary *k, bool runs_on)
+{
+    if (!k->suspect_count)
+        return "a canary was overwritten, though no guarded kernel was given this buffer since it "
+               "was last intact: one may have loaded its address, or run on from another";
+    if (k->suspect_count > 1 && !settings()->blocking_launches)
+        return "a canary was overwritten by one of the guarded kernels that were given this "
+               "buffer; "
+               "--force-blocking-launches will tell which";
+    return runs_on ? "this guarded kernel overwrote a canary to its end, and may have written more"
+                   : "this guarded kernel overwrote a canary";
+}
+
+static void send(const context *c, const canary *k, stretch written, bool runs_on)
+{
+    arena *mem = arena_create();
+    kernel_names names = {0};
+    for (unsigned i = 0; i < k->suspect_count; i++)
+        kernel_names_add(&names, k->suspects[i].kernel);
+    suspect likeliest =
+        k->suspect_count ? k->suspects[0] : recent_since(c, k->intact_after, &names);
+    finding f = {
+        .kind = KIND_OUT_OF_BOUNDS,
+        .is_inferred = true,
+        .detail = explain(k, runs_on),
+        .access = ACCESS_WRITE,
+        .space = "global",
+        .address = written.address,
+        .size_bytes = written.size_bytes,
+        .count = 1,
+        .object = {k->kind, k->base, k->size_bytes, .argument = likeliest.argument,
+                   .allocated = stack_frames(mem, k->allocated)},
+        .kernel = likeliest.kernel,
+        .host = stack_frames(mem, likeliest.stack),
+    };
+    kernel_names_suspect(&names, &f);
+    channel_send_finding(&f);
+    arena_destroy(mem);
+}
+
+/* A written byte may happen to equal the pattern, so the ends of the damage are not exact. */
+enum { SLACK_BYTES = 4 };
+
+void canary_report(const context *c, canary *k, damage found)
+{
+    bool touches_start = found.first < SLACK_BYTES;
+    bool touches_end = k->length_bytes - found.end < SLACK_BYTES;
+    canary *next = touches_end ? follower_of(k) : NULL;
+    canary *blamed = next && !touches_start && next->suspect_count ? next : k;
+    if (next && blamed == k)
+        next->was_overrun = true;
+    if (!(k->was_overrun && touches_start))
+        send(c, blamed, (stretch){k->base + k->size_bytes + found.first, found.end - found.first},
+             touches_start && touches_end);
+}

@@ -1,0 +1,57 @@
+/* One buffer's canary: the bytes after its end, and the launches that could have changed them. */
+#ifndef WARPSAN_RUNTIME_CANARY_H
+#define WARPSAN_RUNTIME_CANARY_H
+
+#include "runtime/objects.h"
+#include "runtime/scanner.h"
+
+#include <sys/queue.h>
+
+enum { MAX_SUSPECTS = 4 };
+
+/* A launch that was given the buffer. */
+typedef struct {
+    const char *kernel;
+    const host_stack *stack; /* or NULL */
+    unsigned argument;
+    uint64_t launch; /* its number among the context's unchecked launches */
+} suspect;
+
+typedef struct canary {
+    /* Copied from the buffer, whose record may go before the last scan is read. */
+    object_kind kind;
+    uint64_t base, size_bytes, footprint_end;
+    const host_stack *allocated;
+
+    uint32_t length_bytes;
+    bool is_filled;        /* or its fill is queued */
+    bool is_closed;        /* the buffer is being freed, and only its last scan may follow */
+    bool is_orphan;        /* the buffer has gone */
+    bool was_overrun;      /* by the buffer before it, which has been reported */
+    uint64_t intact_after; /* the launches up to this one did not change it */
+
+    suspect suspects[MAX_SUSPECTS]; /* since then: the latest first, each kernel and stack once */
+    unsigned suspect_count;
+    CUstream stream; /* of the latest */
+
+    struct scan *last_scan; /* while any is unread */
+    LIST_ENTRY(canary) in_context, in_queue;
+    bool is_queued;
+} canary;
+
+/* Stands for the canary of a buffer that is to have none. */
+extern canary no_canary;
+
+static inline canary *canary_of(const object *o)
+{
+    return o && o->canary != &no_canary ? o->canary : NULL;
+}
+
+void canary_add_suspect(canary *k, suspect s);
+/* A scan that followed that launch found no change. */
+void canary_acquit(canary *k, uint64_t launch);
+
+/* Says who wrote there. Call it in order of address: one overrun can cross several buffers. */
+void canary_report(const context *c, canary *k, damage found);
+
+#endif

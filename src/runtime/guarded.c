@@ -1,0 +1,201 @@
+/* Without PTX, any aligned word of a kernel's arguments may be a pointer. This is the path of most
+ * of a framework's launches, so it allocates nothing and calls no driver function. */
+#include "runtime/guarded.h"
+
+#include "runtime/allocate.h"
+#include "runtime/canaries.h"
+#include "runtime/findings.h"
+#include "runtime/pointers.h"
+#include "runtime/recent.h"
+
+enum { FREE_STACKS = 2048, STACKS_OF_A_KERNEL = 4, MAX_PARAMETERS = 4096, WORD_BYTES = 8 };
+
+typedef struct {
+    uint32_t index, offset_bytes, size_bytes;
+} wide_parameter;
+
+/* The parameters that have room for a pointer. */
+typedef struct parameter_layout {
+    VEC(wide_parameter) parameters;
+    uint64_t launches;
+} parameter_layout;
+
+#if CUDA_VERSION < 12040
+CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *size);
+#endif
+
+/* Drivers before 12.4 cannot tell, and then no argument is looked at. */
+static parameter_layout *layout_of(kernel *k, void *handle, const context *c)
+{
+    if (k->layout)
+        return k->layout;
+    arena *mem = k->code->module->mem;
+    k->layout = ARENA_NEW(mem, parameter_layout);
+    const launchable *l = modules_find_launchable(handle, c);
+    size_t offset, size;
+    for (uint32_t i = 0;
+         l && i < MAX_PARAMETERS && !DRIVER(cuFuncGetParamInfo)(l->original, i, &offset, &size);
+         i++)
+        if (size >= WORD_BYTES)
+            VEC_PUSH(mem, k->layout->parameters, (wide_parameter){i, offset, size});
+    return k->layout;
+}
+
+/* A bit for each 4 GiB of addresses that has held a buffer, which rules out nearly every number. */
+enum { ZONE_SHIFT = 32, ZONES = 1 << 16, ADDRESS_BITS = 57 };
+static uint64_t zones[ZONES / 64];
+
+void guarded_note_buffer(const object *o)
+{
+    for (uint64_t zone = o->start >> ZONE_SHIFT; zone <= o->end >> ZONE_SHIFT; zone++)
+        zones[zone % ZONES / 64] |= 1ULL << zone % 64;
+}
+
+static bool may_point(uint64_t word)
+{
+    uint64_t zone = word >> ZONE_SHIFT;
+    return zone - 1 < 1ULL << (ADDRESS_BITS - ZONE_SHIFT) &&
+           zones[zone % ZONES / 64] >> zone % 64 & 1;
+}
+
+/* A pool hands out many addresses within few buffers, so these are remembered by the page. */
+static object *buffer_at(uint64_t address)
+{
+    enum { REMEMBERED = 1024, CELL_SHIFT = 21 };
+    static struct {
+        object *object;
+        uint64_t generation;
+    } found[REMEMBERED];
+    size_t cell = (address >> CELL_SHIFT) % REMEMBERED;
+    uint64_t generation = objects_generation();
+    object *o = found[cell].generation == generation ? found[cell].object : NULL;
+    if (!o || address - o->start >= o->end - o->start) {
+        o = found[cell].object = objects_find(address);
+        found[cell].generation = generation;
+    }
+    return o && address - o->base <= o->size_bytes ? o : NULL;
+}
+
+typedef struct {
+    context *context;
+    recent_launch *record;
+    bool is_guarded;
+    const object *previous;
+} argument_search;
+
+static void remember_pointer(recent_launch *l, const object *o, unsigned argument)
+{
+    for (unsigned i = 0; i < l->pointer_count; i++)
+        if (l->pointers[i] == o->base)
+            return;
+    if (l->pointer_count == RECENT_POINTERS)
+        return;
+    l->arguments[l->pointer_count] = (uint16_t)argument;
+    l->pointers[l->pointer_count++] = o->base;
+}
+
+/* The kernel may never follow the pointer, so this is no error. Each buffer is mentioned once. */
+static void warn_of_freed(const recent_launch *l, object *o, unsigned argument, bool is_in_struct)
+{
+    if (o->was_passed_freed)
+        return;
+    o->was_passed_freed = true;
+    finding f = {KIND_USE_AFTER_FREE,         .doubtful = true,
+                 .is_inferred = true,         .address = o->base,
+                 .object.argument = argument, .kernel = l->kernel};
+    f.detail = is_in_struct ? "a guarded kernel was given a struct that holds a freed buffer's "
+                              "address, which may be only a stale word in its padding"
+                            : "a guarded kernel was given a freed buffer, and may have used it";
+    findings_report_call(f, o, l->stack);
+}
+
+/* Frameworks leave most of their large structs unset, and free stream-ordered memory all the time.
+ */
+static void note_freed(argument_search *search, object *o, unsigned argument, bool is_in_struct)
+{
+    if ((is_in_struct && o->source == FROM_POOL) || known_object_at(o->base) != o)
+        return;
+    search->record->has_freed_buffer = true;
+    remember_pointer(search->record, o, argument);
+    if (search->is_guarded)
+        warn_of_freed(search->record, o, argument, is_in_struct);
+}
+
+static void note_word(argument_search *search, uint64_t word, const wide_parameter *p)
+{
+    object *o = buffer_at(word);
+    if (!o || o == search->previous)
+        return;
+    if (o->state != STATE_LIVE) {
+        note_freed(search, o, p->index + 1, p->size_bytes > WORD_BYTES);
+        return;
+    }
+    recent_launch *l = search->record;
+    context *c = search->context;
+    search->previous = o;
+    remember_pointer(l, o, p->index + 1);
+    canaries_note_use(c, o, l->stream,
+                      (suspect){l->kernel, l->stack, p->index + 1, c->unchecked_launches});
+}
+
+static void search_parameter(argument_search *search, const wide_parameter *p, const char *value)
+{
+    for (uint32_t at = -p->offset_bytes % WORD_BYTES; at + WORD_BYTES <= p->size_bytes;
+         at += WORD_BYTES) {
+        uint64_t word;
+        memcpy(&word, value + at, sizeof word);
+        if (may_point(word))
+            note_word(search, word, p);
+    }
+}
+
+static void search_arguments(argument_search *search, const parameter_layout *layout,
+                             const launch_request *request)
+{
+    str packed = request->parameters ? (str){0} : launch_packed_parameters(request);
+    VEC_EACH (p, layout->parameters) {
+        if (request->parameters && request->parameters[p->index])
+            search_parameter(search, p, request->parameters[p->index]);
+        else if (packed.at && p->offset_bytes + p->size_bytes <= packed.length)
+            search_parameter(search, p, packed.at + p->offset_bytes);
+    }
+}
+
+bool guarded_wants_stack(const context *c, const kernel *k)
+{
+    return c->unchecked_launches < FREE_STACKS || settings()->blocking_launches ||
+           (k && (!k->layout || k->layout->launches < STACKS_OF_A_KERNEL));
+}
+
+uint64_t guarded_note_launch(context *c, const unchecked_launch *launch)
+{
+    kernel *k = launch->kernel;
+    bool is_guarded = launch->route == ROUTE_GUARDED;
+    if (is_guarded)
+        canaries_start(c);
+    recent_launch *record = recent_add(c, k ? k->name : NULL, launch->stack, launch->stream);
+    if (k && launch->request) {
+        parameter_layout *layout = layout_of(k, launch->request->handle, c);
+        layout->launches++;
+        search_arguments(&(argument_search){c, record, is_guarded}, layout, launch->request);
+    }
+    return c->unchecked_launches;
+}
+
+CUresult launch_finish(context *c, CUstream stream, CUresult result)
+{
+    if (result != CUDA_SUCCESS)
+        return findings_after_wait(result, NULL); /* it may be an earlier kernel's fault */
+    if (!c || !settings()->blocking_launches || stream_is_capturing(stream))
+        return result;
+    shim_lock();
+    uint64_t launches = c->unchecked_launches;
+    shim_unlock();
+    CUstreamCaptureMode mode = relax_capture();
+    result = findings_after_wait(DRIVER(cuStreamSynchronize)(stream), stream);
+    restore_capture(mode);
+    if (result != CUDA_SUCCESS)
+        return result;
+    canaries_check_all(c, launches);
+    return findings_after_wait(result, NULL);
+}
