@@ -73,7 +73,6 @@ static void start_rewriting(twin_builder *t, routine *r, rewriter *w)
     w->start = r->f->first;
     for (ptx_instr *instr = w->start; instr != end; instr = instr->next)
         w->follows[instr->index] = instr->next;
-    select_checks(w);
 }
 
 static void limit_registers(ptx_function *f, unsigned max_registers)
@@ -132,6 +131,7 @@ static void rewrite_program(twin_builder *t, const program *p)
         exposes |= exposes_objects(r, false);
         exposes_callee_stack |= !r->f->is_kernel && exposes_objects(r, true);
         start_rewriting(t, r, &rewriters[i]);
+        select_checks(&rewriters[i]);
     }
     t->has_frames &= exposes;
     t->has_escapes = t->has_frames && exposes_callee_stack;
@@ -140,12 +140,25 @@ static void rewrite_program(twin_builder *t, const program *p)
         rewrite_function(&rewriters[i]);
 }
 
-static status join_runtime(ptx_module *m, diag *d)
+static void run_pass(twin_builder *t, const program *p, const twin_pass *pass)
+{
+    pass->plan(pass, t, p);
+    VEC_EACH (r, p->routines) {
+        rewriter w;
+        start_rewriting(t, *r, &w);
+        emit_hidden_parameters(&w);
+        pass->rewrite(pass, &w);
+        if ((*r)->f->is_kernel)
+            finish_kernel(&w);
+    }
+}
+
+static status join_runtime(ptx_module *m, const char *runtime_ptx, diag *d)
 {
     if (ptx_module_find(m, TWIN_LINK_NAME))
         return DIAG(d, ST_UNSUPPORTED, "this PTX has been instrumented already");
     unsigned version = m->version;
-    status st = ptx_parse_into(m, str_of(device_runtime_ptx), d);
+    status st = ptx_parse_into(m, str_of(runtime_ptx), d);
     m->version = MAX(version, RUNTIME_PTX_VERSION);
     return st;
 }
@@ -179,10 +192,14 @@ status instrument(program *p, const instrument_options *options, twin_layout *la
     *layout = (twin_layout){0};
     twin_builder t = {p->module, options, layout};
     ptx_symbols variables = p->module->variables;
-    status st = join_runtime(p->module, d);
+    const twin_pass *pass = options->pass;
+    status st = join_runtime(p->module, pass ? pass->runtime_ptx : device_runtime_ptx, d);
     if (st != ST_OK)
         return st;
-    rewrite_program(&t, p);
+    if (pass)
+        run_pass(&t, p, pass);
+    else
+        rewrite_program(&t, p);
     bind_variables(&t, p, variables);
     align_dynamic_shared(&t, p);
     return print_twin(&t, p, text, d);

@@ -21,6 +21,8 @@ typedef struct {
     bool (*borrows)(const ptx_symbol *variable, void *context);
     unsigned (*register_limit)(const ptx_function *kernel, void *context); /* may be NULL */
     void *context;
+
+    const struct twin_pass *pass; /* other checks than ours; or NULL */
 } instrument_options;
 
 /* What a report can name: an access, or a call. */

@@ -55,6 +55,13 @@ typedef struct {
     root_list listed; /* in the frame */
 } rewriter;
 
+/* Checks that take the place of ours. Calls, variables and register limits are handled as usual. */
+typedef struct twin_pass {
+    const char *runtime_ptx;
+    void (*plan)(const struct twin_pass *pass, twin_builder *t, const program *p);
+    void (*rewrite)(const struct twin_pass *pass, rewriter *w); /* it must call rewrite_calls */
+} twin_pass;
+
 static inline ir_builder builder_before(const rewriter *w, ptx_instr *instr)
 {
     return (ir_builder){w->routine->f, instr};
@@ -137,6 +144,8 @@ ir_val emit_index_test(rewriter *w, ir_builder *b, const check *c, ir_val index,
                        const tested_range *range);
 
 /* slow_path.c */
+ir_val emit_size(rewriter *w, ir_builder *b,
+                 const site *s); /* the bytes that this thread touches */
 /* The quick test of one site, whatever its extent, just before its instruction. */
 ir_val emit_site_test(rewriter *w, ir_builder *b, const check *c);
 /* Copies an instruction, so that it runs only if the device runtime allows its accesses. */

@@ -14,8 +14,7 @@ static ir_val emit_tile_bytes(ir_builder *b, const site *s)
     return ir_resize(b, IR_OP(b, TY_B64, "min.u64", bytes, ir_imm(UINT32_MAX)), 32);
 }
 
-/* How many bytes this thread touches. */
-static ir_val emit_size(rewriter *w, ir_builder *b, const site *s)
+ir_val emit_size(rewriter *w, ir_builder *b, const site *s)
 {
     ir_val width = ir_imm(s->width_bytes);
     if (s->extent == EXTENT_BOX)

@@ -4,7 +4,8 @@
 
 #include "ptx/build.h"
 
-/* The callee is parsed, takes scalars, returns nothing, has no variables and makes no call. */
-void ir_inline(ir_builder *b, const ptx_function *callee, const ir_val *arguments, size_t count);
+/* The callee is parsed, takes scalars, has no variables and makes no call. Yields the scalar that
+ * it returns, or IR_NONE. */
+ir_val ir_inline(ir_builder *b, const ptx_function *callee, const ir_val *arguments, size_t count);
 
 #endif

@@ -118,6 +118,7 @@ typedef enum {
     FAULT_UNSORTED, /* out of bounds, dead or misaligned: the bounds tell which */
     /* The access went ahead. */
     FAULT_DOUBTFUL,
+    FAULT_FALSE_ALARM, /* a paper's scheme would have stopped it, though it is valid */
     /* It went ahead unchecked. The count of such a report is of launches, and a launch adds to the
      * count of just one. */
     FAULT_UNKNOWN_MEMORY, /* outside all that we know of: the host may know more */
