@@ -29,6 +29,13 @@ endforeach()
 execute_process(COMMAND dpkg-query --show "--showformat=\${Package}: \${source:Package} \${source:Version}\n"
                         ${WARPSAN_BUNDLED} ${cxx_package}
                 OUTPUT_VARIABLE versions ERROR_QUIET)
+set(unpacked ${PROJECT_BINARY_DIR}/deps/system/versions)
+if(EXISTS ${unpacked})
+  list(JOIN WARPSAN_BUNDLED "|" names)
+  file(STRINGS ${unpacked} lines REGEX "^(${names}):")
+  list(TRANSFORM lines APPEND "\n")
+  string(CONCAT versions "${versions}" ${lines})
+endif()
 file(CONFIGURE OUTPUT ${doc}/licences/versions CONTENT "${versions}" @ONLY)
 
 if(without_notice)
