@@ -1,9 +1,37 @@
-/* What a test runner calls between tests, so that each finding is laid to the test that caused it.
- */
+/* What a test runner calls between tests, so that a finding is laid to the test that caused it. */
 #include "runtime/context.h"
+
+static void release_slot(context *c, size_t slot)
+{
+    static const uint64_t zero;
+    CUdeviceptr at = c->state + slot * sizeof zero;
+    if (context_write(c, at + offsetof(device_state, report_counts), &zero, sizeof zero))
+        return;
+    c->reported_counts[slot] = 0;
+    __atomic_store_n(&c->mail->reports[slot].kind, 0, __ATOMIC_RELEASE);
+    if (slot < KEYED_REPORTS)
+        context_write(c, at + offsetof(device_state, report_keys), &zero, sizeof zero);
+}
+
+/* The device describes only a place's first fault, and counts the rest. The next test that faults
+ * there needs a description of its own. */
+static void release_read_slots(context *c)
+{
+    if (!c->reported_counts || c->has_unread_work || c->is_broken)
+        return;
+    context_visit visit = context_enter(c);
+    for (size_t slot = 0; slot < MAX_REPORTS; slot++)
+        if (c->reported_counts[slot] && c->mail->reports[slot].kind < FAULT_UNKNOWN_MEMORY)
+            release_slot(c, slot);
+    context_leave(visit);
+}
 
 /* When it returns, the findings of this process's work so far have been sent. */
 __attribute__((visibility("default"))) void warpsan_finish_work(void)
 {
     contexts_finish_work();
+    shim_lock();
+    VEC_EACH (c, *all_contexts())
+        release_read_slots(*c);
+    shim_unlock();
 }
