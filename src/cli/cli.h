@@ -2,7 +2,7 @@
 #ifndef WARPSAN_CLI_CLI_H
 #define WARPSAN_CLI_CLI_H
 
-#include "base/diag.h"
+#include "cli/options.h"
 
 enum { EXIT_TROUBLE = 2, EXIT_FOUND = 66 };
 
@@ -11,7 +11,11 @@ int cli_fail(const diag *d);
 
 /* For a subcommand, argv[0] is its name. */
 int doctor_main(int argc, char **argv);
+int merge_main(int argc, char **argv);
 __attribute__((weak)) int profile_main(int argc, char **argv);
 int ptx_main(int argc, char **argv);
+
+/* Reports on saved JSON reports, and yields the exit status. `paths` ends in NULL. */
+int merge_logs(const options *opts, const char *const *paths);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "base/str.h"
 #include "cli/install.h"
+#include "cli/run_folder.h"
 #include "report/channel.h"
 
 #include <dlfcn.h>
@@ -18,12 +19,16 @@ static bool locate(const char *name, char path[PATH_MAX])
     return library && dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 && realpath(map->l_name, path);
 }
 
+static bool is_ours(const char *library)
+{
+    return text_is(basename(library), INSTALL_SHIM) || text_is(basename(library), GATE_PART);
+}
+
 status driver_find_library(arena *mem, const char **path, diag *d)
 {
     char found[PATH_MAX];
     /* The second name is known only within another run, where the first is that run's shim. */
-    if (!locate("libcuda.so.1", found) ||
-        (text_is(basename(found), INSTALL_SHIM) && !locate(CHANNEL_DRIVER_LINK, found)) ||
+    if (!locate("libcuda.so.1", found) || (is_ours(found) && !locate(CHANNEL_DRIVER_LINK, found)) ||
         strstr(found, INSTALL_CPU_DRIVER))
         return DIAG(d, ST_NOT_FOUND, "NVIDIA's driver, libcuda.so.1, is not installed");
     if (strstr(found, "/stubs/"))

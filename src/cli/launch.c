@@ -20,11 +20,13 @@ typedef struct {
 
 static signal_state take_signals(sigset_t *watched)
 {
-    static const int signals[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT,
-                                  SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
+    static const int signals[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
+                                  SIGUSR2, SIGALRM, SIGABRT, SIGXCPU, SIGPWR};
     sigemptyset(watched);
     for (size_t i = 0; i < COUNT_OF(signals); i++)
         sigaddset(watched, signals[i]);
+    for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+        sigaddset(watched, number);
     sigset_t blocked = *watched;
     sigaddset(&blocked, SIGPIPE); /* a closed standard error must not cost the exit status */
     signal_state before = {.on_child = signal(SIGCHLD, SIG_DFL)};
@@ -101,6 +103,7 @@ bool launch_wait(launch *l, unsigned limit_ms)
     siginfo_t info;
     int number = sigtimedwait(&l->watched, &info, &limit);
     if (number > 0 && number != SIGCHLD) {
+        l->was_signalled = true;
         if (!l->pid)
             l->interrupted = true;
         else if (!program_got_it_too(l, &info))

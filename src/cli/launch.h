@@ -8,9 +8,10 @@
 #include <stdbool.h>
 
 typedef struct {
-    pid_t pid;        /* the program's; 0 once it has ended */
-    int wait_status;  /* then, how */
-    bool interrupted; /* a signal came when there was no program left to take it */
+    pid_t pid;          /* the program's; 0 once it has ended */
+    int wait_status;    /* then, how */
+    bool interrupted;   /* a signal came when there was no program left to take it */
+    bool was_signalled; /* any came; whoever sent it may kill us next */
     sigset_t watched;
 } launch;
 

@@ -36,6 +36,7 @@ static const struct {
     {"cc", "NVCC-ARGS", "build with exact stack, field and scope bounds", exec_part},
     {"check", "[options] FILES [-- FLAGS]", "look for errors without running", exec_part},
     {"profile", "[options] PROGRAM [ARGS]", "describe a workload's memory behaviour", profile_main},
+    {"merge", "[options] LOGS", "make one report of several runs' --json files", merge_main},
     {"ptx", "FILE", "print the checked PTX of a file", ptx_main},
     {"doctor", "[PROGRAM]", "say what was found, and what is missing", doctor_main},
 };
@@ -52,6 +53,8 @@ static void print_help(void)
                subcommands[i].help);
     printf("\nOptions (the first choice is the default):\n");
     options_print_help(stdout);
+    printf("\ncompute-sanitizer's other options are accepted. Called by its name, warpsan takes "
+           "its defaults.\n");
     printf("\nExit status: %d if anything was found, %d for warpsan's own errors, else the "
            "program's.\n",
            EXIT_FOUND, EXIT_TROUBLE);
@@ -59,10 +62,10 @@ static void print_help(void)
 
 int main(int argc, char **argv)
 {
-    for (size_t i = 0; argc > 1 && i < COUNT_OF(subcommands); i++)
+    options opts = options_defaults(argc > 0 ? argv[0] : "");
+    for (size_t i = 0; argc > 1 && !opts.is_sanitizer && i < COUNT_OF(subcommands); i++)
         if (text_is(argv[1], subcommands[i].name))
             return subcommands[i].main(argc - 1, argv + 1);
-    options opts;
     diag d;
     if (options_parse(argv + (argc > 0), &opts, &d) != ST_OK)
         return cli_fail(&d);
@@ -70,6 +73,8 @@ int main(int argc, char **argv)
         print_help();
     else if (opts.version)
         puts("warpsan " WARPSAN_VERSION);
+    else if (opts.saved_report)
+        return merge_logs(&opts, (const char *[]){opts.saved_report, NULL});
     else if (opts.command[0])
         return run_program(&opts, (run_observer){0});
     else

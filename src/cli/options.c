@@ -1,144 +1,225 @@
-/* Parses and describes the options in options.def. */
+/* What each option means, and the two sets of defaults. */
 #include "cli/options.h"
 
-#include "base/memory.h"
-#include "base/str.h"
+#include "cli/option_table.h"
+#include "report/kernel_filter.h"
+#include "scheme/options.h"
 
-#include <stdlib.h>
+enum { STATUS_LIMIT = 255, PADDING_LIMIT_BYTES = 1 << 30, CACHE_LIMIT_MIB = 1 << 30 };
+enum { PRINT_LEVEL_ERROR = 3, SANITIZER_PRINT_LIMIT = 100 };
 
-typedef enum {
-#define OPTION(id, name, value, help) OPTION_##id,
-#include "cli/options.def"
-#undef OPTION
-} option_id;
-
-typedef struct {
-    const char *name, *value, *help;
-} option;
-
-static const option table[] = {
-#define OPTION(id, name, value, help) {name, value, help},
-#include "cli/options.def"
-#undef OPTION
-};
-
-/* NULL if the option takes any text, or none. */
-static const char *choices_of(const option *o)
+options options_defaults(const char *program)
 {
-#define X(id, name) "|" name
-    static const char techniques[] = TECHNIQUES(X), schemes[] = SCHEMES(X);
-#undef X
-    if (o == &table[OPTION_SCHEME])
-        return schemes + 1;
-    if (o == &table[OPTION_DISABLE])
-        return techniques + 1;
-    return o->value && strchr(o->value, '|') ? o->value : NULL;
+    if (!text_is(basename(program), "compute-sanitizer"))
+        return (options){0};
+    return (options){
+        .settings = {.destroy_on_error = DESTROY_CONTEXT, .api_errors = API_ERRORS_EXTENDED},
+        .outputs = {.text = stdout,
+                    .style = {.print_limit = SANITIZER_PRINT_LIMIT, .banner = "COMPUTE-SANITIZER"}},
+        .is_sanitizer = true,
+        .has_error_status = true,
+        .requires_cuda = true,
+        .checks_exit_status = true,
+    };
 }
 
-/* The value's place among the choices; or -1. */
-static int choose(const char *choices, const char *value)
+static status check_range(const given_option *given, uint64_t least, uint64_t most, diag *d)
 {
-    for (int index = 0; *choices; index++) {
-        size_t length = strcspn(choices, "|");
-        if (str_is((str){choices, length}, value))
-            return index;
-        choices += length + (choices[length] == '|');
-    }
-    return -1;
+    if (given->number >= least && given->number <= most)
+        return ST_OK;
+    return DIAG(d, ST_BAD_INPUT, "--%s takes %" PRIu64 " to %" PRIu64 ", not %s", given->name,
+                least, most, given->text);
 }
 
-static void append(char list[SETTING_TEXT_BYTES], const char *item)
+static status append(char list[SETTING_TEXT_BYTES], const char *name, const char *item, diag *d)
 {
     size_t length = strlen(list);
+    if (length + strlen(item) + 2 > SETTING_TEXT_BYTES)
+        return DIAG(d, ST_BAD_INPUT, "the values of --%s may take %d bytes in all", name,
+                    SETTING_TEXT_BYTES - 2);
     snprintf(list + length, SETTING_TEXT_BYTES - length, "%s%s", length ? "," : "", item);
+    return ST_OK;
 }
 
-static void apply(option_id id, const char *value, unsigned choice, options *out)
+static status add_filter(char list[SETTING_TEXT_BYTES], const char *name, const char *filter,
+                         diag *d)
+{
+    diag why;
+    status st = append(list, name, filter, d);
+    if (st == ST_OK && kernel_filter_check(filter, &why) != ST_OK)
+        return DIAG(d, ST_BAD_INPUT, "--%s: %s", name, why.message);
+    return st;
+}
+
+/* In the terms of a kernel filter. */
+static status add_process_names(char list[SETTING_TEXT_BYTES], const given_option *given, diag *d)
+{
+    arena *mem = arena_create();
+    status st = ST_OK;
+    for (char *rest = arena_printf(mem, "%s", given->text); rest && st == ST_OK;) {
+        const char *name = strsep(&rest, ",");
+        st = add_filter(list, given->name,
+                        text_starts_with(name, "regex:")
+                            ? arena_printf(mem, "regex=%s", name + strlen("regex:"))
+                            : arena_printf(mem, "kne=%s", name),
+                        d);
+    }
+    arena_destroy(mem);
+    return st;
+}
+
+static status add_suppression_file(options *out, const char *path, diag *d)
+{
+    if (out->suppression_file_count == SUPPRESSION_FILE_LIMIT)
+        return DIAG(d, ST_BAD_INPUT, "--suppressions may be given %d times",
+                    SUPPRESSION_FILE_LIMIT);
+    out->suppression_files[out->suppression_file_count++] = path;
+    return ST_OK;
+}
+
+static status check_tool(const char *tool, diag *d)
+{
+    if (text_is(tool, "memcheck"))
+        return ST_OK;
+    if (text_is(tool, "racecheck") || text_is(tool, "initcheck") || text_is(tool, "synccheck"))
+        return DIAG(d, ST_UNSUPPORTED,
+                    "there is no %s here: warpsan stands in for memcheck alone; use NVIDIA's "
+                    "compute-sanitizer for it",
+                    tool);
+    return DIAG(d, ST_BAD_INPUT, "--tool takes memcheck, not '%s'", tool);
+}
+
+/* Options whose value may still be refused. */
+static status apply_checked(const given_option *given, options *out, diag *d)
 {
     run_settings *settings = &out->settings;
+    switch (given->id) {
+    case OPTION_KERNEL_NAME:
+    case OPTION_OLD_KERNEL_NAME:
+        return add_filter(settings->kernel_names, given->name, given->text, d);
+    case OPTION_KERNEL_NAME_EXCLUDE:
+    case OPTION_OLD_KERNEL_NAME_EXCLUDE:
+        return add_filter(settings->excluded_kernel_names, given->name, given->text, d);
+    case OPTION_TARGET_FILTER:
+        return add_process_names(settings->process_names, given, d);
+    case OPTION_SCHEME_OPTION:
+        return append(settings->scheme_options, given->name, given->text, d);
+    case OPTION_SUPPRESSIONS:
+        return add_suppression_file(out, given->text, d);
+    case OPTION_PADDING:
+        settings->padding_bytes = given->number;
+        return check_range(given, 0, PADDING_LIMIT_BYTES, d);
+    case OPTION_CACHE_SIZE:
+        settings->cache_limit_bytes = given->number << 20;
+        return check_range(given, 1, CACHE_LIMIT_MIB, d);
+    case OPTION_ERROR_STATUS:
+        out->has_error_status = true;
+        out->error_status = (int)given->number;
+        return check_range(given, 0, STATUS_LIMIT, d);
+    case OPTION_TOOL:
+        return check_tool(given->text, d);
+    case OPTION_MODE:
+        return given->number
+                   ? DIAG(d, ST_UNSUPPORTED,
+                          "there is no --mode %s: warpsan starts the program itself", given->text)
+                   : ST_OK;
+    default:
+        return ST_OK;
+    }
+}
+
+static status apply(const given_option *given, options *out, diag *d)
+{
+    run_settings *settings = &out->settings;
+    text_style *style = &out->outputs.style;
+    const char **paths = out->outputs.paths, *text = given->text;
+    uint64_t n = given->number;
     /* clang-format off */
-    switch (id) {
-    case OPTION_DEVICE:        out->device = choice; break;
-    case OPTION_JSON:          out->json_path = value; break;
-    case OPTION_LEAK_CHECK:    settings->leak_check = choice; break;
-    case OPTION_HOST_POINTERS: settings->host_pointers_are_errors = choice; break;
-    case OPTION_LIST_KERNELS:  settings->list_kernels = true; break;
-    case OPTION_PROOFS:        settings->proofs = choice; break;
-    case OPTION_ALLOCATOR:     settings->driver_allocator = choice; break;
-    case OPTION_SCHEME:        settings->scheme = choice; break;
-    case OPTION_SCHEME_OPTION: append(settings->scheme_options, value); break;
-    case OPTION_FRAMEWORKS:    settings->frameworks_off = choice; break;
-    case OPTION_NVTX:          settings->nvtx_off = choice; break;
-    case OPTION_PADDING:       settings->padding_bytes = strtoull(value, NULL, 10); break;
-    case OPTION_BLOCKING:      settings->blocking_launches = true; break;
-    case OPTION_KERNEL_NAME:   append(settings->kernel_names, value); break;
-    case OPTION_KERNEL_NAME_EXCLUDE: append(settings->excluded_kernel_names, value); break;
-    case OPTION_LAUNCH_SKIP:   settings->launch_skip = strtoull(value, NULL, 10); break;
-    case OPTION_LAUNCH_COUNT:  settings->launch_count = strtoull(value, NULL, 10); break;
-    case OPTION_DESTROY:       settings->destroy_on_error = choice; break;
-    case OPTION_STREAM_RACES:  settings->stream_races = choice; break;
-    case OPTION_API_ERRORS:    settings->api_errors = choice; break;
-    case OPTION_DISABLE:       settings->disabled |= 1U << choice; break;
-    case OPTION_CACHE_DIR:     out->cache_folder = value; break;
-    case OPTION_CACHE_SIZE:    settings->cache_limit_bytes = strtoull(value, NULL, 10) << 20; break;
-    case OPTION_NO_CACHE:      out->no_cache = true; break;
-    case OPTION_HELP:          out->help = true; break;
-    case OPTION_VERSION:       out->version = true; break;
+    switch (given->id) {
+    case OPTION_DEVICE:           out->device = n; break;
+    case OPTION_LEAK_CHECK:       settings->leak_check = n; break;
+    case OPTION_API_ERRORS:       settings->api_errors = n; break;
+    case OPTION_HOST_POINTERS:    settings->host_pointers_are_errors = n; break;
+    case OPTION_STREAM_RACES:     settings->stream_races = n; break;
+    case OPTION_BLOCKING:         settings->blocking_launches = true; break;
+    case OPTION_DESTROY:          settings->destroy_on_error = n; break;
+    case OPTION_FRAMEWORKS:       settings->frameworks_off = n; break;
+    case OPTION_NVTX:             settings->nvtx_off = n; break;
+    case OPTION_LAUNCH_SKIP:      settings->launch_skip = n; break;
+    case OPTION_LAUNCH_COUNT:     settings->launch_count = n; break;
+    case OPTION_TARGETS:          settings->checks_only_root = n; break;
+    case OPTION_JSON:             paths[OUTPUT_JSON] = text; break;
+    case OPTION_SARIF:            paths[OUTPUT_SARIF] = text; break;
+    case OPTION_HTML:             paths[OUTPUT_HTML] = text; break;
+    case OPTION_GEN_SUPPRESSIONS: paths[OUTPUT_SUPPRESSIONS] = text; break;
+    case OPTION_LOG_FILE:         paths[OUTPUT_TEXT] = text; break;
+    case OPTION_SAVE:             paths[OUTPUT_SAVED] = text; break;
+    case OPTION_XML:              out->outputs.saves_xml = true; break;
+    case OPTION_READ:             out->saved_report = text; break;
+    case OPTION_DUMP_LAUNCHES:
+    case OPTION_LIST_KERNELS:     settings->list_kernels = true; break;
+    case OPTION_QUIET:            style->is_quiet = true; break;
+    case OPTION_PRINT_LEVEL:      style->hides_notes = n >= PRINT_LEVEL_ERROR; break;
+    case OPTION_PRINT_LIMIT:      style->print_limit = n; break;
+    case OPTION_PREFIX:           style->prefix = text; break;
+    case OPTION_DEMANGLE:         style->names = n; break;
+    case OPTION_BACKTRACE:        style->stacks = n; break;
+    case OPTION_HOST_CALLERS:     style->host_callers = n ? n : UINT64_MAX; break;
+    case OPTION_DEVICE_CALLERS:   style->device_callers = n; break;
+    case OPTION_REQUIRE_CUDA:     out->requires_cuda = n; break;
+    case OPTION_CHECK_STATUS:     out->checks_exit_status = n; break;
+    case OPTION_SCHEME:           settings->scheme = n; break;
+    case OPTION_PROOFS:           settings->proofs = n; break;
+    case OPTION_ALLOCATOR:        settings->driver_allocator = n; break;
+    case OPTION_DISABLE:          settings->disabled |= 1U << n; break;
+    case OPTION_CACHE_DIR:        out->cache_folder = text; break;
+    case OPTION_NO_CACHE:         out->no_cache = true; break;
+    case OPTION_PRELOAD:          out->preloaded = text; break;
+    case OPTION_HELP:             out->help = true; break;
+    case OPTION_VERSION:          out->version = true; break;
+    case OPTION_SYNCHRONIZATION_LIMIT: settings->blocking_launches |= n == 1; break;
+    default:                      return apply_checked(given, out, d);
     }
     /* clang-format on */
+    return ST_OK;
 }
 
-/* No abbreviations: one that works today would break when an option is added. */
-static const option *find_option(str word)
-{
-    if (str_is(word, "-h"))
-        return &table[OPTION_HELP];
-    for (size_t i = 0; i < COUNT_OF(table) && text_starts_with(word.at, "--"); i++)
-        if (str_is((str){word.at + 2, word.length - 2}, table[i].name))
-            return &table[i];
-    return NULL;
-}
-
-/* --name | --name=value | --name value */
 status options_parse_one(char ***argv, options *out, diag *d)
 {
-    const char *text = *(*argv)++;
-    str word = {text, strcspn(text, "=")};
-    const option *o = find_option(word);
-    if (!o)
-        return DIAG(d, ST_BAD_INPUT, "unknown option %.*s; see warpsan --help", STR_ARG(word));
-    const char *value = text[word.length] ? text + word.length + 1 : NULL;
-    if (value && !o->value)
-        return DIAG(d, ST_BAD_INPUT, "--%s takes no value", o->name);
-    if (o->value && !value && **argv)
-        value = *(*argv)++;
-    if (o->value && (!value || !*value))
-        return DIAG(d, ST_BAD_INPUT, "--%s needs a value: %s", o->name, o->value);
-    int choice = value && choices_of(o) ? choose(choices_of(o), value) : 0;
-    if (choice < 0)
-        return DIAG(d, ST_BAD_INPUT, "--%s takes %s, not '%s'", o->name, choices_of(o), value);
-    apply(o - table, value, choice, out);
-    return ST_OK;
+    given_option given;
+    status st = option_read(argv, &given, d);
+    return st == ST_OK ? apply(&given, out, d) : st;
+}
+
+static status check_scheme(const run_settings *settings, diag *d)
+{
+    if (settings->scheme == SCHEME_DEFAULT)
+        return *settings->scheme_options
+                   ? DIAG(d, ST_BAD_INPUT, "--scheme-option needs a paper's --scheme")
+                   : ST_OK;
+    if (settings->driver_allocator)
+        return DIAG(d, ST_BAD_INPUT,
+                    "a paper's --scheme has its own allocator; leave out --allocator driver");
+    scheme_config unused;
+    return scheme_configure(scheme_id_name(settings->scheme), settings->scheme_options, &unused, d);
+}
+
+status options_check(const options *opts, diag *d)
+{
+    if (opts->outputs.saves_xml && !opts->outputs.paths[OUTPUT_SAVED])
+        return DIAG(d, ST_BAD_INPUT, "--xml needs --save FILE");
+    return check_scheme(&opts->settings, d);
 }
 
 status options_parse(char **argv, options *out, diag *d)
 {
-    *out = (options){0};
     while (*argv && **argv == '-' && !text_is(*argv, "--")) {
         status st = options_parse_one(&argv, out, d);
         if (st != ST_OK)
             return st;
     }
     out->command = argv + (*argv && text_is(*argv, "--"));
-    return ST_OK;
-}
-
-void options_print_help(FILE *out)
-{
-    for (const option *o = table; o < table + COUNT_OF(table); o++) {
-        fprintf(out, "  --%s%s%s\n      %s\n", o->name, o->value ? " " : "",
-                o->value ? o->value : "", o->help);
-        if (choices_of(o) && choices_of(o) != o->value)
-            fprintf(out, "      %s\n", choices_of(o));
-    }
+    if (out->saved_report && *out->command)
+        return DIAG(d, ST_BAD_INPUT, "--read runs no program; leave out %s", *out->command);
+    return options_check(out, d);
 }

@@ -7,6 +7,7 @@
 #include "cli/frameworks.h"
 #include "cli/install.h"
 #include "cli/launch.h"
+#include "cli/reporting.h"
 #include "cli/run_folder.h"
 #include "report/report.h"
 
@@ -16,6 +17,7 @@
 #include <unistd.h>
 
 enum { POLL_MS = 50 };
+enum { SANITIZER_EXIT_NO_CUDA = 255 };
 /* How long to wait for processes that outlive the program. One of them may be a server. */
 enum { STRAGGLER_LIMIT_MS = 2000 };
 
@@ -24,19 +26,19 @@ typedef struct {
     const options *opts;
     run_settings settings;
     run_observer observer;
-    const char *shim, *driver;
-    const char *cpu_libraries;    /* NULL on a GPU */
+    run_libraries libraries;
+    report_setup setup;
     diag device_note, cache_note; /* empty if there is nothing to say */
     const char *folder;
     launch program;
     bool has_stragglers;
-    uint64_t errors;
+    uint64_t errors, processes;
 } run;
 
 static status take_cpu(run *r, diag *d)
 {
-    status st = install_find(r->mem, INSTALL_CPU_DRIVER, &r->driver, d);
-    return st == ST_OK ? install_find(r->mem, INSTALL_CPU_FOLDER, &r->cpu_libraries, d) : st;
+    status st = install_find(r->mem, INSTALL_CPU_DRIVER, &r->libraries.driver, d);
+    return st == ST_OK ? install_find(r->mem, INSTALL_CPU_FOLDER, &r->libraries.cpu_folder, d) : st;
 }
 
 static status choose_device(run *r, diag *d)
@@ -45,12 +47,13 @@ static status choose_device(run *r, diag *d)
         return take_cpu(r, d);
     diag why;
     if (r->opts->device == DEVICE_GPU) {
-        if (driver_find_library(r->mem, &r->driver, &why) != ST_OK)
+        if (driver_find_library(r->mem, &r->libraries.driver, &why) != ST_OK)
             return DIAG(d, ST_NOT_FOUND, "%s; --device cpu needs none", why.message);
         driver_find_gpu(&r->device_note); /* the driver has the last word */
         return ST_OK;
     }
-    if (driver_find_gpu(&why) == ST_OK && driver_find_library(r->mem, &r->driver, &why) == ST_OK)
+    if (driver_find_gpu(&why) == ST_OK &&
+        driver_find_library(r->mem, &r->libraries.driver, &why) == ST_OK)
         return ST_OK;
     diag_set(&r->device_note, "%s, so kernels run on the CPU device", why.message);
     return take_cpu(r, d);
@@ -102,6 +105,8 @@ static void follow(run *r, report *rep)
     uint64_t deadline_ms = UINT64_MAX;
     while (launch_wait(&r->program, POLL_MS)) {
         report_poll(rep, now_ms());
+        if (r->program.was_signalled)
+            report_flush(rep);
         if (!r->program.pid)
             deadline_ms = MIN(deadline_ms, now_ms() + STRAGGLER_LIMIT_MS);
         if (r->program.interrupted || now_ms() >= deadline_ms) {
@@ -115,11 +120,11 @@ static void follow(run *r, report *rep)
 
 static status watch_program(run *r, report *rep, diag *d)
 {
-    run_folder_export(r->mem, r->folder, r->cpu_libraries);
+    run_folder_export(r->mem, r->folder, &r->libraries);
     if (!r->settings.frameworks_off)
         frameworks_prepare(r->mem, r->opts, r->folder, rep);
     status st = r->observer.before ? r->observer.before(r->observer.context, r->folder,
-                                                        r->cpu_libraries != NULL, d)
+                                                        r->libraries.cpu_folder != NULL, d)
                                    : ST_OK;
     if (st == ST_OK)
         st = launch_start(r->opts->command, &r->program, d);
@@ -135,6 +140,7 @@ static status watch_program(run *r, report *rep, diag *d)
     if (device_failed)
         report_note(rep, "the CPU device could not run all of the program");
     st = report_finish(rep, r->program.wait_status, &r->errors, d);
+    r->processes = report_counters(rep)->processes;
     if (st == ST_OK && r->observer.after)
         st = r->observer.after(r->observer.context, r->folder, report_counters(rep), d);
     return device_failed ? ST_UNSUPPORTED : st;
@@ -142,10 +148,10 @@ static status watch_program(run *r, report *rep, diag *d)
 
 static status run_in_folder(run *r, diag *d)
 {
-    report_setup setup = {r->folder, &r->settings, r->cpu_libraries ? "cpu" : "gpu", stderr,
-                          r->opts->json_path};
+    r->setup.folder = r->folder;
+    r->setup.device = r->libraries.cpu_folder ? "cpu" : "gpu";
     report *rep;
-    status st = report_open(&setup, &rep, d);
+    status st = report_open(&r->setup, &rep, d);
     if (st == ST_OK) {
         st = watch_program(r, rep, d);
         report_close(rep);
@@ -156,23 +162,62 @@ static status run_in_folder(run *r, diag *d)
     return st;
 }
 
+static status find_libraries(run *r, diag *d)
+{
+    const run_settings *settings = &r->settings;
+    bool needs_gate = settings->api_errors != API_ERRORS_NO || settings->checks_only_root ||
+                      *settings->process_names;
+    r->libraries.preloaded = r->opts->preloaded;
+    status st = install_find(r->mem, INSTALL_SHIM, &r->libraries.shim, d);
+    if (st == ST_OK && needs_gate)
+        st = install_find(r->mem, GATE_PART, &r->libraries.gate, d);
+    return st == ST_OK ? choose_device(r, d) : st;
+}
+
+static status prepare_report(run *r, diag *d)
+{
+    const options *opts = r->opts;
+    strbuf command = {0};
+    for (char **word = opts->command; *word; word++)
+        strbuf_printf(&command, "%s%s", command.length ? " " : "", *word);
+    r->setup = (report_setup){.settings = &r->settings,
+                              .command = arena_printf(r->mem, "%s", command.at),
+                              .requires_cuda = opts->requires_cuda,
+                              .checks_exit_status = opts->checks_exit_status};
+    strbuf_free(&command);
+    return reporting_prepare(r->mem, opts, &r->setup.outputs, &r->setup.rules, d);
+}
+
+static int exit_status_of(const run *r, status st)
+{
+    const options *opts = r->opts;
+    /* compute-sanitizer's --error-exitcode is only for a program that succeeds. */
+    bool program_comes_first =
+        opts->is_sanitizer && opts->checks_exit_status && r->program.wait_status;
+    if (r->errors && reporting_error_status(opts) && !program_comes_first)
+        return reporting_error_status(opts);
+    if (st != ST_OK)
+        return EXIT_TROUBLE;
+    if (opts->requires_cuda && !r->processes && !r->program.wait_status)
+        return opts->is_sanitizer ? SANITIZER_EXIT_NO_CUDA : EXIT_TROUBLE;
+    return launch_end_alike(&r->program);
+}
+
 int run_program(const options *opts, run_observer observer)
 {
     run r = {arena_create(), opts, opts->settings, observer};
     diag d = {""};
-    status st = install_find(r.mem, INSTALL_SHIM, &r.shim, &d);
+    status st = prepare_report(&r, &d);
     if (st == ST_OK)
-        st = choose_device(&r, &d);
+        st = find_libraries(&r, &d);
     if (st == ST_OK)
         st = choose_cache(&r, &d);
     if (st == ST_OK)
-        st = run_folder_create(r.mem, r.shim, r.driver, &r.folder, &d);
+        st = run_folder_create(r.mem, &r.libraries, &r.folder, &d);
     if (st == ST_OK)
         st = run_in_folder(&r, &d);
     arena_destroy(r.mem);
     if (st != ST_OK && *d.message)
         cli_fail(&d);
-    if (r.errors)
-        return EXIT_FOUND;
-    return st == ST_OK ? launch_end_alike(&r.program) : EXIT_TROUBLE;
+    return exit_status_of(&r, st);
 }

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define SHIM_LINK "libcuda.so.1"
+#define FRONT_LINK "libcuda.so.1"
 
 /* The dynamic linker splits its lists at spaces and colons, and expands dollars. */
 static const char *temporary_folder(void)
@@ -22,16 +22,17 @@ static bool add_link(arena *mem, const char *folder, const char *name, const cha
     return symlink(target, arena_printf(mem, "%s/%s", folder, name)) == 0;
 }
 
-status run_folder_create(arena *mem, const char *shim, const char *driver, const char **folder,
-                         diag *d)
+status run_folder_create(arena *mem, const run_libraries *libraries, const char **folder, diag *d)
 {
     char *path = arena_printf(mem, "%s/warpsan-XXXXXX", temporary_folder());
     if (!mkdtemp(path))
         return DIAG(d, ST_SYSTEM, "cannot create a folder in %s: %s; set TMPDIR",
                     temporary_folder(), strerror(errno));
     /* Some programs open the driver by its unversioned name, which would lead past the shim. */
-    if (!add_link(mem, path, SHIM_LINK, shim) || !add_link(mem, path, "libcuda.so", shim) ||
-        !add_link(mem, path, CHANNEL_DRIVER_LINK, driver)) {
+    const char *front = libraries->gate ? libraries->gate : libraries->shim;
+    if (!add_link(mem, path, FRONT_LINK, front) || !add_link(mem, path, "libcuda.so", front) ||
+        !add_link(mem, path, CHANNEL_SHIM_LINK, libraries->shim) ||
+        !add_link(mem, path, CHANNEL_DRIVER_LINK, libraries->driver)) {
         diag_set(d, "cannot create links in %s: %s", path, strerror(errno));
         run_folder_remove(path);
         return ST_SYSTEM;
@@ -47,25 +48,30 @@ static void prepend(arena *mem, const char *variable, const char *item)
 }
 
 /* The user's own libraries stay first. The shim of a run around this one is dropped. */
-static void preload(arena *mem, const char *shim)
+static void preload(arena *mem, const char *folder, const run_libraries *libraries)
 {
     const char *before = getenv("LD_PRELOAD"), *outer_run = getenv(RUN_VARIABLE);
     char *rest = arena_printf(mem, "%s", before ? before : "");
     strbuf list = {0};
+    char *asked = arena_printf(mem, "%s", libraries->preloaded ? libraries->preloaded : "");
+    for (const char *item; (item = strsep(&asked, ",")) && *item;)
+        strbuf_printf(&list, "%s:", item);
     for (const char *item; (item = strsep(&rest, " :"));)
         if (*item && !(outer_run && *outer_run && text_starts_with(item, outer_run)))
             strbuf_printf(&list, "%s:", item);
-    strbuf_puts(&list, shim);
+    strbuf_printf(&list, "%s/" FRONT_LINK, folder);
+    if (libraries->gate)
+        strbuf_printf(&list, ":%s/" CHANNEL_SHIM_LINK, folder);
     setenv("LD_PRELOAD", list.at, true);
     strbuf_free(&list);
 }
 
-void run_folder_export(arena *mem, const char *folder, const char *libraries)
+void run_folder_export(arena *mem, const char *folder, const run_libraries *libraries)
 {
-    preload(mem, arena_printf(mem, "%s/" SHIM_LINK, folder));
+    preload(mem, folder, libraries);
     prepend(mem, "LD_LIBRARY_PATH", folder);
-    if (libraries)
-        prepend(mem, "LD_LIBRARY_PATH", libraries);
+    if (libraries->cpu_folder)
+        prepend(mem, "LD_LIBRARY_PATH", libraries->cpu_folder);
     /* AddressSanitizer refuses to start behind any preloaded library. */
     prepend(mem, "ASAN_OPTIONS", "verify_asan_link_order=0");
     setenv(RUN_VARIABLE, folder, true);

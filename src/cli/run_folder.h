@@ -7,13 +7,21 @@
 
 #include <stdbool.h>
 
-/* Links the shim and the driver into a new folder. */
-status run_folder_create(arena *mem, const char *shim, const char *driver, const char **folder,
-                         diag *d);
+/* The installed library that sees every driver call; see runtime/gate/services.h. */
+#define GATE_PART "libwarpsan-gate.so"
 
-/* Sets this process's environment for its children. `libraries`, unless NULL, is one more folder
- * to search first. */
-void run_folder_export(arena *mem, const char *folder, const char *libraries);
+typedef struct {
+    const char *shim, *driver;
+    const char *gate;       /* or NULL */
+    const char *cpu_folder; /* NULL on a GPU */
+    const char *preloaded;  /* the user's, with commas between; or NULL */
+} run_libraries;
+
+/* Links the libraries into a new folder. */
+status run_folder_create(arena *mem, const run_libraries *libraries, const char **folder, diag *d);
+
+/* Sets this process's environment for its children. */
+void run_folder_export(arena *mem, const char *folder, const run_libraries *libraries);
 
 /* Whether the CPU device met something that it cannot run. */
 bool run_folder_device_failed(arena *mem, const char *folder);

@@ -2,7 +2,9 @@
  *
  * It keeps no descriptor and takes no lock, so forks, threads and programs that close every
  * descriptor cannot disturb it. An event is in the log before the call that sent it returns. */
+#include "base/file.h"
 #include "report/event.h"
+#include "report/rank.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,10 +12,26 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
+/* Naming the frames of a large library can take the warpsan process many seconds. */
+enum { ANSWER_LIMIT_MS = 120000, ANSWER_POLL_MS = 2 };
+
 static run_block_file *shared;
-static char log_path[PATH_MAX];
+static char run_folder[PATH_MAX - NAME_MAX], log_path[PATH_MAX];
+/* The variables are not read when sending: another thread may be changing the environment. */
+static _Atomic int64_t own_rank = -1;
+static _Atomic uint64_t own_scope, process_errors;
+static _Thread_local uint64_t thread_errors;
+
+static job_place take_rank(void)
+{
+    job_place place = job_place_from_environment();
+    if (place.is_known)
+        own_rank = place.rank;
+    return place;
+}
 
 static void map_block(void)
 {
@@ -23,13 +41,19 @@ static void map_block(void)
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/" RUN_BLOCK_FILE, folder);
     snprintf(log_path, sizeof log_path, "%s/" RUN_LOG_FILE, folder);
+    snprintf(run_folder, sizeof run_folder, "%s", folder);
     int program_errno = errno;
+    const char *scope = getenv(SCOPE_VARIABLE);
+    own_scope = scope ? strtoull(scope, NULL, 10) : 0;
+    take_rank();
     int fd = open(path, O_RDWR | O_CLOEXEC);
     if (fd >= 0) {
         void *at = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
         shared = at == MAP_FAILED ? NULL : at;
         close(fd);
     }
+    if (shared)
+        atomic_compare_exchange_strong(&shared->block.root_process, &(int){0}, getpid());
     errno = program_errno;
 }
 
@@ -56,16 +80,33 @@ static void send_event(event e)
         return;
     int program_errno = errno;
     strbuf record = {0};
-    e.process = getpid();
+    int64_t rank = own_rank;
+    e.origin = (event_origin){getpid(), MAX(rank, 0), rank >= 0, own_scope};
     event_encode(&e, &record);
     if (!append(&record))
         shared->lost_events++;
+    else if (e.type == EVENT_FINDING && e.origin.scope)
+        shared->scoped_findings++;
     strbuf_free(&record);
     errno = program_errno;
 }
 
+void channel_announce(void)
+{
+    if (!channel_attach())
+        return;
+    shared->block.counters.processes++;
+    job_place place = take_rank();
+    if (own_rank >= 0)
+        send_event((event){EVENT_RANK, .rank_count = place.rank_count});
+}
+
 void channel_send_finding(const finding *f)
 {
+    if (!f->doubtful && f->kind != KIND_API_ERROR) {
+        thread_errors++;
+        process_errors++;
+    }
     send_event((event){EVENT_FINDING, .finding = *f});
 }
 
@@ -88,4 +129,51 @@ void channel_send_setting(const char *name, const char *value)
 void channel_send_kernel(const kernel_report *report)
 {
     send_event((event){EVENT_KERNEL, .kernel = *report});
+}
+
+error_counts channel_errors_sent(void)
+{
+    return (error_counts){thread_errors, process_errors};
+}
+
+void channel_set_scope(uint64_t scope)
+{
+    channel_attach();
+    own_scope = scope;
+}
+
+static int take_answer(const char *path, char **text)
+{
+    for (int waited_ms = 0; access(path, F_OK) != 0; waited_ms += ANSWER_POLL_MS) {
+        if (waited_ms >= ANSWER_LIMIT_MS || access(log_path, F_OK) != 0)
+            return -1;
+        nanosleep(&(struct timespec){0, ANSWER_POLL_MS * 1000000L}, NULL);
+    }
+    arena *mem = arena_create();
+    str answer;
+    diag unused;
+    char *end = NULL;
+    long errors = file_read(mem, path, &answer, &unused) == ST_OK ? strtol(answer.at, &end, 10) : -1;
+    if (errors > 0)
+        *text = heap_strdup(end + 1);
+    unlink(path);
+    arena_destroy(mem);
+    return (int)errors;
+}
+
+int channel_ask(char **text)
+{
+    static uint64_t answered_findings;
+    *text = NULL;
+    if (!channel_attach())
+        return -1;
+    uint64_t findings = shared->scoped_findings;
+    if (findings == answered_findings)
+        return 0;
+    uint64_t query = shared->queries++;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/" RUN_ANSWER_FILE, run_folder, query);
+    send_event((event){EVENT_QUERY, .query = query});
+    answered_findings = findings;
+    return take_answer(path, text);
 }

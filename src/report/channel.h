@@ -12,6 +12,8 @@
 
 /* The run folder also holds a link of this name to the driver that the shim forwards to. */
 #define CHANNEL_DRIVER_LINK "libwarpsan-driver.so"
+/* Where the gate is libcuda.so.1, the shim has this name. */
+#define CHANNEL_SHIM_LINK "libwarpsan-shim.so"
 
 typedef enum { PROOFS_ON, PROOFS_OFF, PROOFS_VERIFY } proof_mode;
 
@@ -47,6 +49,13 @@ typedef enum {
 #undef X
 } scheme_id;
 
+static inline const char *scheme_id_name(scheme_id scheme)
+{
+#define X(id, name) name,
+    return (const char *[]){SCHEMES(X)}[scheme];
+#undef X
+}
+
 /* What a faulty access ends. */
 typedef enum { DESTROY_NOTHING, DESTROY_KERNEL, DESTROY_CONTEXT } destroy_mode;
 
@@ -80,9 +89,11 @@ typedef struct {
     uint64_t padding_bytes;             /* at least this much is invalid after each allocation */
     uint64_t launch_skip, launch_count; /* of launches that pass the filters; a count of 0 is all */
     char kernel_names[SETTING_TEXT_BYTES], excluded_kernel_names[SETTING_TEXT_BYTES];
-    unsigned disabled;           /* a bit for each technique */
-    uint64_t cache_limit_bytes;  /* 0 for the default */
-    char cache_folder[PATH_MAX]; /* empty for no cache */
+    bool checks_only_root;                  /* of the program's processes */
+    char process_names[SETTING_TEXT_BYTES]; /* a filter, like those above */
+    unsigned disabled;                      /* a bit for each technique */
+    uint64_t cache_limit_bytes;             /* 0 for the default */
+    char cache_folder[PATH_MAX];            /* empty for no cache */
 } run_settings;
 
 typedef struct {
@@ -96,6 +107,7 @@ typedef struct {
 typedef struct {
     run_settings settings;
     run_counters counters;
+    _Atomic int root_process; /* the first to load the shim */
 } run_block;
 
 /* One line of `--list-kernels`. A later one for the same kernel and process replaces it. */
@@ -114,6 +126,9 @@ typedef struct {
 /* NULL if the process does not run under warpsan. */
 run_block *channel_attach(void);
 
+/* Counts this process as one that has initialised CUDA, and takes its rank anew. */
+void channel_announce(void);
+
 /* A finding that repeats an earlier one's site only adds to that one's count. */
 void channel_send_finding(const finding *f);
 
@@ -124,5 +139,20 @@ __attribute__((format(printf, 1, 2))) void channel_send_note(const char *format,
 void channel_send_setting(const char *name, const char *value);
 
 void channel_send_kernel(const kernel_report *report);
+
+typedef struct {
+    uint64_t by_thread, by_process;
+} error_counts;
+
+/* The findings sent so far that were neither doubts nor failed calls. */
+error_counts channel_errors_sent(void);
+
+/* Findings carry the scope that their process has, at first from the variable WARPSAN_SCOPE. */
+void channel_set_scope(uint64_t scope);
+
+/* Waits for the report on the errors of this process's scope since the last such call, and yields
+ * their number; or -1 if no answer comes. `*text` is NULL, or the caller's to free. One thread of
+ * a scope may ask. It takes no system call while no process with a scope has sent a finding. */
+int channel_ask(char **text);
 
 #endif

@@ -18,11 +18,20 @@ static const char *without_module_prefix(const char *symbol)
     return length < strlen(module) && length + 2 < strlen(module) ? module + length + 2 : symbol;
 }
 
+/* numba's fill lines, and none tells the reader anything. */
+static void remove_abi_tags(char *name)
+{
+    for (char *tag = name, *end; (tag = strstr(tag, "[abi:")) && (end = strchr(tag, ']'));)
+        memmove(tag, end + 1, strlen(end));
+}
+
 const char *demangle(arena *mem, const char *symbol)
 {
     symbol = without_module_prefix(symbol);
     /* Without the test, a variable called "i" would come back as "int". */
     char *plain = text_starts_with(symbol, "_Z") ? __cxa_demangle(symbol, NULL, NULL, NULL) : NULL;
+    if (plain)
+        remove_abi_tags(plain);
     const char *name = arena_printf(mem, "%s", plain ? plain : symbol);
     free(plain);
     return name;

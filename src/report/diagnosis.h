@@ -17,13 +17,14 @@ typedef struct {
     /* With names demangled, and only the user's frames in each stack. Device code that is all in
      * the toolkit's headers keeps its innermost frame. */
     finding finding;
-    const char *symbol;                        /* the kernel's mangled name */
-    const char *brief_kernel, *brief_function; /* for text */
+    const char *symbol, *function_symbol; /* the mangled names of kernel and device function */
     const char *call; /* the function that the user called, for a host call */
-    uint32_t process;
+    /* With foreign frames too, for suppressions. The site is the access, call or allocation. */
+    frames whole_site, whole_host;
 
     const frame *user_frame; /* the line to blame; NULL if there is none */
-    bool is_located; /* one access is known, by address and thread; not so for stream order */
+    bool is_located; /* one access is known by its address; not so for stream order */
+    bool has_thread;
     placement place;
     uint64_t distance_bytes; /* from the start of the object, or past its end */
     uint64_t leaked_bytes;   /* by all of `finding.count`; the ledger keeps both */
@@ -31,10 +32,19 @@ typedef struct {
 } diagnosis;
 
 /* Borrows from `f`, and allocates in the arena of `names`. */
-diagnosis diagnose(symbols *names, const finding *f, uint32_t process);
+diagnosis diagnose(symbols *names, const finding *f);
+
+/* The same for a finding whose host frames are already named, and are the user's. */
+diagnosis diagnose_named(arena *mem, const finding *f);
 
 const char *finding_kind_name(finding_kind kind);
 /* NULL for ACCESS_NONE. */
 const char *access_kind_name(access_kind access);
+const char *object_kind_name(object_kind kind);
+
+/* The reverse. For a name that is NULL or unknown, the last two yield their NONE. */
+bool finding_kind_named(const char *name, finding_kind *out);
+access_kind access_kind_named(const char *name);
+object_kind object_kind_named(const char *name);
 
 #endif

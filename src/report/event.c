@@ -126,6 +126,10 @@ static void code_finding(codec *c, finding *f)
     CODE(c, f->block);
     CODE_TEXT(c, f->api);
     code_frames(c, &f->host);
+    CODE(c, f->error.code);
+    CODE_TEXT(c, f->error.name);
+    CODE_TEXT(c, f->error.meaning);
+    CODE_TEXT(c, f->error.runtime_name);
     CODE(c, f->is_inferred);
     f->suspects = code_texts(c, f->suspects, &f->suspect_count);
     code_buffers(c, f);
@@ -155,13 +159,20 @@ static void code_setting(codec *c, framework_setting *setting)
 static void code_event(codec *c, event *e)
 {
     CODE(c, e->type);
-    CODE(c, e->process);
+    CODE(c, e->origin.process);
+    CODE(c, e->origin.rank);
+    CODE(c, e->origin.has_rank);
+    CODE(c, e->origin.scope);
     if (e->type == EVENT_FINDING)
         code_finding(c, &e->finding);
     else if (e->type == EVENT_NOTE)
         CODE_TEXT(c, e->note);
     else if (e->type == EVENT_SETTING)
         code_setting(c, &e->setting);
+    else if (e->type == EVENT_RANK)
+        CODE(c, e->rank_count);
+    else if (e->type == EVENT_QUERY)
+        CODE(c, e->query);
     else
         code_kernel(c, &e->kernel);
 }

@@ -17,6 +17,7 @@
     X(MISALIGNED, "misaligned")             \
     X(WILD_ACCESS, "wild-access")           \
     X(LEAK, "leak")                         \
+    X(API_ERROR, "api-error") \
     X(DEVICE_FAULT, "device-fault")         \
     X(UNSOUND_PROOF, "unsound-proof")
 
@@ -77,6 +78,13 @@ typedef struct {
     frames allocated, freed;
 } finding_object;
 
+/* What a call returned. */
+typedef struct {
+    uint32_t code;
+    const char *name, *meaning; /* "CUDA_ERROR_OUT_OF_MEMORY", "out of memory" */
+    const char *runtime_name;   /* "cudaErrorMemoryAllocation"; or NULL */
+} call_error;
+
 typedef struct {
     finding_kind kind;
     bool doubtful;      /* a note, not an error: the access went ahead, in another live object */
@@ -97,6 +105,7 @@ typedef struct {
 
     const char *api; /* of a host call: "cuMemcpyHtoD", without a version suffix */
     frames host;     /* the host call, or the launch */
+    call_error error; /* of an api-error */
 
     /* On the guarded route. */
     bool is_inferred; /* from a canary or a launch's arguments, so there is no thread or line */

@@ -1,24 +1,10 @@
 /* Reports as JSON Lines. A field that does not apply, or is not known, is left out. */
-#include "report/json.h"
+#include "report/demangle.h"
+#include "report/escape.h"
+#include "report/formats.h"
 
 #include <inttypes.h>
 #include <jansson.h>
-
-enum { FORMAT_VERSION = 1 };
-
-/* Paths need not be UTF-8, but JSON must. */
-static json_t *string_of(const char *text)
-{
-    json_t *value = json_string(text);
-    if (value || !text)
-        return value;
-    char *ascii = heap_strdup(text);
-    for (char *c = ascii; *c; c++)
-        *c = *c & 0x80 ? '?' : *c;
-    value = json_string(ascii);
-    free(ascii);
-    return value;
-}
 
 /* Takes the value, which may be NULL. */
 static void put(json_t *object, const char *key, json_t *value)
@@ -29,7 +15,7 @@ static void put(json_t *object, const char *key, json_t *value)
 
 static void put_text(json_t *object, const char *key, const char *text)
 {
-    put(object, key, string_of(text));
+    put(object, key, escape_json(text));
 }
 
 static void put_number(json_t *object, const char *key, uint64_t n)
@@ -76,15 +62,10 @@ static json_t *stack_of(frames stack)
 
 static json_t *object_of(const finding_object *object)
 {
-    static const char *const names[] = {
-#define X(id, name, noun) name,
-        OBJECT_KINDS(X)
-#undef X
-    };
     if (object->kind == OBJECT_NONE)
         return NULL;
     json_t *out = json_object();
-    put_text(out, "kind", names[object->kind]);
+    put_text(out, "kind", object_kind_name(object->kind));
     put_text(out, "name", object->name);
     put_address(out, "base", object->base);
     put_number(out, "size", object->size_bytes);
@@ -110,10 +91,40 @@ static void put_access(json_t *record, const diagnosis *d)
         put_number(record, "size", f->size_bytes);
     if (d->place != PLACE_UNKNOWN)
         put(record, "offset", json_integer((json_int_t)(f->address - f->object.base)));
-    if (f->kernel) {
+    if (d->has_thread) {
         put(record, "thread", index_of(f->thread));
         put(record, "block", index_of(f->block));
     }
+}
+
+static void put_inference(json_t *record, const finding *f)
+{
+    arena *mem = arena_create();
+    json_t *suspects = f->suspect_count ? json_array() : NULL;
+    json_t *buffers = f->buffer_count ? json_array() : NULL;
+    for (size_t i = 0; i < f->suspect_count; i++)
+        json_array_append_new(suspects, escape_json(demangle(mem, f->suspects[i])));
+    for (size_t i = 0; i < f->buffer_count; i++) {
+        json_t *buffer = object_of(&f->buffers[i]);
+        put(buffer, "allocated", stack_of(f->buffers[i].allocated));
+        put(buffer, "freed", stack_of(f->buffers[i].freed));
+        json_array_append_new(buffers, buffer);
+    }
+    put(record, "inferred", f->is_inferred ? json_true() : NULL);
+    put(record, "suspects", suspects);
+    put(record, "buffers", buffers);
+    arena_destroy(mem);
+}
+
+static json_t *error_of(const finding *f)
+{
+    if (f->kind != KIND_API_ERROR)
+        return NULL;
+    json_t *error = json_object();
+    put_number(error, "code", f->error.code);
+    put_text(error, "name", f->error.name);
+    put_text(error, "meaning", f->error.meaning);
+    return error;
 }
 
 static void put_finding(json_t *record, const diagnosis *d)
@@ -136,7 +147,21 @@ static void put_finding(json_t *record, const diagnosis *d)
     put(record, "freed", stack_of(f->object.freed));
     if (f->kernel)
         put(record, "launched", stack_of(f->host));
-    put_number(record, "pid", d->process);
+    if (f->kernel && !f->source.count)
+        put_count(record, "site", f->site);
+    put_inference(record, f);
+    put(record, "error", error_of(f));
+}
+
+static void put_origin(json_t *record, const ledger_entry *entry)
+{
+    put_number(record, "pid", entry->origin.process);
+    if (entry->origin.has_rank)
+        put_number(record, "rank", entry->origin.rank);
+    json_t *ranks = entry->ranks.count ? json_array() : NULL;
+    VEC_EACH (rank, entry->ranks)
+        json_array_append_new(ranks, json_integer(*rank));
+    put(record, "ranks", ranks);
 }
 
 static json_t *record_of(const char *type)
@@ -156,10 +181,12 @@ void jsonl_entry(FILE *out, const ledger_entry *entry)
 {
     bool is_note = entry->note || entry->diagnosis.finding.doubtful;
     json_t *record = record_of(is_note ? "note" : "finding");
-    if (entry->note)
+    if (entry->note) {
         put_text(record, "message", entry->note);
-    else
+    } else {
         put_finding(record, &entry->diagnosis);
+        put_origin(record, entry);
+    }
     write_record(out, record);
 }
 
@@ -186,7 +213,7 @@ static void write_kernel(FILE *out, const ledger_kernel *k)
     put_count(record, "warps_per_sm", total->warps_per_sm);
     put_count(record, "checked_warps_per_sm", total->checked_warps_per_sm);
     for (size_t i = 0; i < total->reason_count; i++)
-        json_array_append_new(reasons, string_of(total->reasons[i]));
+        json_array_append_new(reasons, escape_json(total->reasons[i]));
     put(record, "reasons", reasons);
     write_record(out, record);
 }
@@ -203,26 +230,38 @@ static json_t *settings_of(const ledger *l)
     return list;
 }
 
-void jsonl_summary(FILE *out, const ledger *l, const run_outcome *outcome)
+json_t *json_summary(const ledger *l, const run_outcome *outcome)
 {
-    VEC_EACH (kernel, l->kernels)
-        write_kernel(out, *kernel);
     json_t *record = record_of("summary");
     json_t *launches = routes_of(outcome->proved, outcome->checked, outcome->guarded);
     put_number(launches, "partial", outcome->partial);
-    if (outcome->skipped)
-        put_number(launches, "skipped", outcome->skipped);
-    put_number(record, "format", FORMAT_VERSION);
+    put_count(launches, "skipped", outcome->skipped);
+    put_number(record, "format", JSON_FORMAT_VERSION);
     put_number(record, "findings", l->errors);
     put(record, "launches", launches);
     put_number(record, "notes", l->entries.count - l->errors);
+    put_count(record, "suppressed", l->suppressed);
+    if (outcome->leaks_were_checked)
+        put_number(record, "leaked", l->leaked_bytes);
+    put_count(record, "runs", outcome->runs + outcome->unfinished_runs);
     put_number(record, "processes", outcome->processes);
     put_text(record, "device", outcome->device);
+    put_text(record, "scheme", outcome->scheme);
+    put_text(record, "scheme_options", outcome->scheme_options);
     put(record, "settings", settings_of(l));
     if (outcome->signal)
         put_number(record, "signal", outcome->signal);
     else
         put_number(record, "exit_status", outcome->exit_status);
     put_text(record, "version", WARPSAN_VERSION);
-    write_record(out, record);
+    return record;
+}
+
+void jsonl_write(FILE *out, const ledger *l, const run_outcome *outcome)
+{
+    VEC_EACH (entry, l->entries)
+        jsonl_entry(out, *entry);
+    VEC_EACH (kernel, l->kernels)
+        write_kernel(out, *kernel);
+    write_record(out, json_summary(l, outcome));
 }

@@ -86,15 +86,15 @@ status kernel_filter_check(const char *filter, diag *d)
     return match_filter(filter, "", &matches, d);
 }
 
-static bool is_named_by(const char *filter, const char *symbol)
+bool kernel_filter_matches(const char *filter, const char *name)
 {
     bool matches;
     diag unused;
-    return match_filter(filter, symbol, &matches, &unused) == ST_OK && matches;
+    return match_filter(filter, name, &matches, &unused) == ST_OK && matches;
 }
 
 bool kernel_filter_passes(const run_settings *settings, const char *symbol)
 {
-    return (!*settings->kernel_names || is_named_by(settings->kernel_names, symbol)) &&
-           !is_named_by(settings->excluded_kernel_names, symbol);
+    return (!*settings->kernel_names || kernel_filter_matches(settings->kernel_names, symbol)) &&
+           !kernel_filter_matches(settings->excluded_kernel_names, symbol);
 }

@@ -8,6 +8,9 @@
 
 status kernel_filter_check(const char *filter, diag *d);
 
+/* False for a filter that is empty or malformed. */
+bool kernel_filter_matches(const char *filter, const char *name);
+
 /* Whether the run's filters let this kernel be checked. It compiles their regular expressions, so
  * ask once for each kernel. */
 bool kernel_filter_passes(const run_settings *settings, const char *symbol);

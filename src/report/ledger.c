@@ -19,16 +19,16 @@ static void key_frames(strbuf *key, frames stack)
 
 /* A site is a line, not an instruction: an unrolled loop has one fault, not four. Two accesses on
  * one line differ in their direction or in the way that they reached their object. */
-static void key_finding(strbuf *key, const finding *f, const char *symbol)
+static void key_finding(strbuf *key, const finding *f, const char *symbol, const char *call)
 {
-    strbuf_printf(key, "%d %d %d %s %s %s %d %u %s", f->kind, f->doubtful, f->access,
-                  or_empty(f->space), or_empty(symbol), or_empty(f->api), f->object.kind,
+    strbuf_printf(key, "%d %d %d %s %s %s %u %d %u %s", f->kind, f->doubtful, f->access,
+                  or_empty(f->space), or_empty(symbol), or_empty(call), f->error.code, f->object.kind,
                   f->object.argument, or_empty(f->object.name));
-    if (f->kind == KIND_LEAK)
+    if (f->kind == KIND_LEAK || f->is_inferred)
         key_frames(key, f->object.allocated);
     if (f->source.count)
         key_frames(key, f->source);
-    else if (f->kernel)
+    else if (f->kernel && !f->is_inferred)
         strbuf_printf(key, "|%u", f->site);
     else
         key_frames(key, f->host);
@@ -49,51 +49,87 @@ static ledger_entry *add_entry(ledger *l, const strbuf *key, ledger_entry fresh)
 {
     ledger_entry *entry = arena_copy(l->names.mem, &fresh, sizeof fresh);
     file_entry(l, key, entry);
-    VEC_PUSH(l->names.mem, l->entries, entry);
+    if (entry->is_suppressed)
+        l->suppressed++;
+    else
+        VEC_PUSH(l->names.mem, l->entries, entry);
+    if (!entry->is_suppressed && !entry->note && !entry->diagnosis.finding.doubtful)
+        entry->error_number = ++l->errors;
     return entry;
+}
+
+void rank_set_add(arena *mem, rank_set *set, uint32_t rank)
+{
+    size_t place = set->count;
+    while (place && set->at[place - 1] > rank)
+        place--;
+    if (place && set->at[place - 1] == rank)
+        return;
+    VEC_PUSH(mem, *set, rank);
+    memmove(set->at + place + 1, set->at + place, (set->count - 1 - place) * sizeof rank);
+    set->at[place] = rank;
 }
 
 /* A new entry counts nothing yet. */
-static ledger_entry *entry_for_site(ledger *l, const event *e, uint64_t now_ms)
+static ledger_entry *entry_for_site(ledger *l, diagnosis d, event_origin origin, uint64_t now_ms)
 {
-    event kept = event_copy(l->names.mem, e);
-    diagnosis d = diagnose(&l->names, &kept.finding, e->process);
-    d.finding.count = 0;
+    bool is_suppressed = suppressions_match(&l->rules, &d);
+    d.finding.count = d.leaked_bytes = 0;
     strbuf key = {0};
-    key_finding(&key, &d.finding, d.symbol);
+    strbuf_puts(&key, is_suppressed ? "suppressed " : "site ");
+    key_finding(&key, &d.finding, d.symbol, d.call);
     ledger_entry *entry = find_entry(l, &key);
-    if (!entry) {
-        entry = add_entry(l, &key, (ledger_entry){.diagnosis = d, .first_ms = now_ms});
-        l->errors += !d.finding.doubtful;
-    }
+    if (!entry)
+        entry = add_entry(l, &key, (ledger_entry){.diagnosis = d, .origin = origin, .is_suppressed = is_suppressed, .first_ms = now_ms});
     strbuf_free(&key);
     return entry;
 }
 
-/* Entries are also filed under each finding as it was sent, so a repeat costs no diagnosis. */
-static void add_finding(ledger *l, const event *e, uint64_t now_ms)
+static void count_in(ledger *l, ledger_entry *entry, event_origin origin, uint64_t count, uint64_t leaked_bytes)
 {
-    const finding *f = &e->finding;
-    strbuf key = {0};
-    strbuf_puts(&key, "sent ");
-    key_finding(&key, f, f->kernel);
-    ledger_entry *entry = find_entry(l, &key);
-    if (!entry) {
-        entry = entry_for_site(l, e, now_ms);
-        file_entry(l, &key, entry);
-    }
-    strbuf_free(&key);
-    uint64_t count = MAX(f->count, 1);
-    entry->last_ms = now_ms;
-    entry->diagnosis.finding.count += count;
-    if (f->kind == KIND_LEAK) {
-        entry->diagnosis.leaked_bytes += count * f->object.size_bytes;
-        l->leaked_bytes += count * f->object.size_bytes;
+    diagnosis *d = &entry->diagnosis;
+    d->finding.count += count;
+    if (origin.has_rank)
+        rank_set_add(l->names.mem, &entry->ranks, origin.rank);
+    if (d->finding.kind == KIND_LEAK && !entry->is_suppressed) {
+        d->leaked_bytes += leaked_bytes;
+        l->leaked_bytes += leaked_bytes;
         l->leaked_blocks += count;
     }
 }
 
-static void add_note(ledger *l, const char *note)
+/* Entries are also filed under each finding as it was sent, so a repeat costs no diagnosis. */
+static ledger_entry *add_finding(ledger *l, const event *e, uint64_t now_ms)
+{
+    const finding *f = &e->finding;
+    strbuf key = {0};
+    strbuf_puts(&key, "sent ");
+    key_finding(&key, f, f->kernel, f->api);
+    if (l->rules.xml_rules.count) { /* they may ask more of a finding than its site */
+        strbuf_printf(&key, " %" PRIu64, f->size_bytes);
+        key_frames(&key, f->host);
+    }
+    ledger_entry *entry = find_entry(l, &key);
+    if (!entry) {
+        event kept = event_copy(l->names.mem, e);
+        entry = entry_for_site(l, diagnose(&l->names, &kept.finding), e->origin, now_ms);
+        file_entry(l, &key, entry);
+    }
+    strbuf_free(&key);
+    uint64_t count = MAX(f->count, 1);
+    count_in(l, entry, e->origin, count, count * f->object.size_bytes);
+    entry->last_ms = now_ms;
+    return entry;
+}
+
+ledger_entry *ledger_merge(ledger *l, const diagnosis *d, event_origin origin)
+{
+    ledger_entry *entry = entry_for_site(l, *d, origin, 0);
+    count_in(l, entry, origin, MAX(d->finding.count, 1), d->leaked_bytes);
+    return entry;
+}
+
+void ledger_add_note(ledger *l, const char *note)
 {
     strbuf key = {0};
     strbuf_printf(&key, "note %s", note);
@@ -131,7 +167,7 @@ static void add_kernel(ledger *l, event e)
         VEC_PUSH(mem, l->kernels, k);
     }
     size_t i = 0;
-    while (i < k->by_process.count && k->by_process.at[i].process != e.process)
+    while (i < k->by_process.count && k->by_process.at[i].origin.process != e.origin.process)
         i++;
     if (i < k->by_process.count)
         k->by_process.at[i] = e;
@@ -151,14 +187,29 @@ static void add_setting(ledger *l, framework_setting setting)
                                  arena_printf(mem, "%s", setting.value)});
 }
 
-void ledger_add(ledger *l, const event *e, uint64_t now_ms)
+static void add_rank(ledger *l, const event *e)
+{
+    rank_set_add(l->names.mem, &l->ranks, e->origin.rank);
+    l->rank_count = MAX(l->rank_count, e->rank_count);
+}
+
+ledger_entry *ledger_add(ledger *l, const event *e, uint64_t now_ms)
 {
     if (e->type == EVENT_FINDING)
-        add_finding(l, e, now_ms);
-    else if (e->type == EVENT_NOTE && e->note)
-        add_note(l, e->note);
+        return add_finding(l, e, now_ms);
+    if (e->type == EVENT_NOTE && e->note)
+        ledger_add_note(l, e->note);
     else if (e->type == EVENT_SETTING && e->setting.name && e->setting.value)
         add_setting(l, e->setting);
     else if (e->type == EVENT_KERNEL && e->kernel.kernel)
         add_kernel(l, event_copy(l->names.mem, e));
+    else if (e->type == EVENT_RANK)
+        add_rank(l, e);
+    return NULL;
+}
+
+void ledger_close(ledger *l)
+{
+    symbols_close(&l->names);
+    arena_destroy(l->names.mem);
 }

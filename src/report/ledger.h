@@ -2,12 +2,20 @@
 #ifndef WARPSAN_REPORT_LEDGER_H
 #define WARPSAN_REPORT_LEDGER_H
 
-#include "report/diagnosis.h"
 #include "report/event.h"
+#include "report/suppressions.h"
+
+typedef VEC(uint32_t) rank_set; /* ascending */
+
+void rank_set_add(arena *mem, rank_set *set, uint32_t rank);
 
 typedef struct {
     const char *note; /* NULL for a finding */
     diagnosis diagnosis;
+    event_origin origin; /* of the first to arrive */
+    rank_set ranks;
+    uint64_t error_number; /* from 1; 0 for a note, a doubt, or what is suppressed */
+    bool is_suppressed;
     uint64_t first_ms, last_ms; /* when it arrived, and when it last recurred */
     uint64_t shown_count;       /* the count that its text gave */
 } ledger_entry;
@@ -21,22 +29,36 @@ typedef struct {
 /* Zeroed, with an arena in `names`, it is empty. */
 typedef struct {
     symbols names;
-    VEC(ledger_entry *) entries;
+    suppressions rules;
+    VEC(ledger_entry *) entries; /* but not the suppressed */
     VEC(ledger_kernel *) kernels;
     VEC(framework_setting) settings;
     strmap entry_by_key, kernel_by_symbol;
-    uint64_t errors; /* findings that are not doubtful */
+    uint64_t errors, suppressed; /* sites */
     uint64_t leaked_bytes, leaked_blocks;
+    rank_set ranks;      /* that initialised CUDA */
+    uint32_t rank_count; /* of the whole job; 0 if unknown */
 } ledger;
 
-void ledger_add(ledger *l, const event *e, uint64_t now_ms);
+/* For a finding, yields the entry of its site. */
+ledger_entry *ledger_add(ledger *l, const event *e, uint64_t now_ms);
 
-/* How a run ended. */
+void ledger_add_note(ledger *l, const char *note);
+
+/* Adds a site of another run's report. It must live in this ledger's arena. */
+ledger_entry *ledger_merge(ledger *l, const diagnosis *d, event_origin origin);
+
+void ledger_close(ledger *l);
+
+/* How a run ended; or several, when reports are merged. */
 typedef struct {
     const char *device;
-    int exit_status, signal; /* the program's; one of them is 0 */
+    const char *scheme, *scheme_options; /* NULL for the default */
+    const char *command;                 /* or NULL */
+    int exit_status, signal;             /* the program's; one of them is 0 */
     uint64_t proved, checked, guarded, partial, skipped, processes;
     bool leaks_were_checked;
+    unsigned runs, unfinished_runs; /* that were merged */
 } run_outcome;
 
 #endif

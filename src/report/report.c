@@ -2,17 +2,14 @@
 #include "report/report.h"
 
 #include "report/inbox.h"
-#include "report/json.h"
-#include "report/text.h"
+#include "report/rank.h"
+#include "report/scopes.h"
 
-#include <errno.h>
-#include <inttypes.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 /* A finding is shown once it has not recurred for a while, or has waited long enough. */
 enum { QUIET_MS = 500, HOLD_LIMIT_MS = 2000 };
+enum { EVENTS_AT_A_TIME = 100000 };
 
 struct report {
     report_setup setup;
@@ -20,30 +17,9 @@ struct report {
     ledger ledger;
     size_t shown; /* entries */
     uint64_t now_ms;
-
-    /* A plain file gets each entry as it is shown, in case warpsan is killed, and is written anew
-     * at the end with the final counts. Anything else is written only at the end. */
-    FILE *json;
-    bool json_is_plain_file;
+    outputs outputs;
+    scoped_errors scoped;
 };
-
-static status json_refused(const report *r, diag *d)
-{
-    return DIAG(d, ST_SYSTEM, "cannot write %s: %s", r->setup.json_path, strerror(errno));
-}
-
-static status open_json(report *r, diag *d)
-{
-    const char *path = r->setup.json_path;
-    if (!path)
-        return ST_OK;
-    r->json = text_is(path, "-") ? stdout : fopen(path, "we");
-    if (!r->json)
-        return json_refused(r, d);
-    struct stat info;
-    r->json_is_plain_file = r->json != stdout && lstat(path, &info) == 0 && S_ISREG(info.st_mode);
-    return ST_OK;
-}
 
 status report_open(const report_setup *setup, report **out, diag *d)
 {
@@ -52,8 +28,8 @@ status report_open(const report_setup *setup, report **out, diag *d)
     if (st != ST_OK)
         return st;
     report *r = heap_alloc(sizeof *r);
-    *r = (report){*setup, in, {.names.mem = arena_create()}};
-    st = open_json(r, d);
+    *r = (report){*setup, in, {.names.mem = arena_create(), .rules = setup->rules}};
+    st = outputs_open(&setup->outputs, &r->ledger, &r->outputs, d);
     if (st == ST_OK)
         *out = r;
     else
@@ -61,25 +37,27 @@ status report_open(const report_setup *setup, report **out, diag *d)
     return st;
 }
 
+static void take_event(report *r, const event *e)
+{
+    const ledger_entry *site = ledger_add(&r->ledger, e, r->now_ms);
+    if (site)
+        scopes_add(&r->scoped, &r->ledger, e, site);
+    else if (e->type == EVENT_QUERY)
+        scopes_answer(&r->scoped, r->setup.folder, e);
+}
+
+/* A program that sends without a pause must not keep us from printing, or from its signals. */
 static void collect(report *r, bool is_last)
 {
-    for (bool more = true; more;) {
+    bool more = true;
+    for (unsigned taken = 0; more && (is_last || taken < EVENTS_AT_A_TIME); taken++) {
         arena *scratch = arena_create();
         event e;
         more = inbox_next(&r->inbox, scratch, is_last, &e);
         if (more)
-            ledger_add(&r->ledger, &e, r->now_ms);
+            take_event(r, &e);
         arena_destroy(scratch);
     }
-}
-
-/* In one write, so that the program's own output cannot fall inside it. */
-static void emit(const report *r, strbuf *text)
-{
-    if (text->length)
-        fwrite(text->at, 1, text->length, r->setup.text);
-    fflush(r->setup.text);
-    strbuf_free(text);
 }
 
 static bool is_due(const ledger_entry *entry, uint64_t now_ms)
@@ -94,14 +72,7 @@ static void show_entries(report *r, bool all)
         ledger_entry *entry = r->ledger.entries.at[r->shown];
         if (!all && !is_due(entry, r->now_ms))
             break;
-        strbuf text = {0};
-        text_entry(&text, entry);
-        emit(r, &text);
-        entry->shown_count = entry->diagnosis.finding.count;
-        if (r->json_is_plain_file && !all) {
-            jsonl_entry(r->json, entry);
-            fflush(r->json);
-        }
+        outputs_show(&r->outputs, entry);
     }
 }
 
@@ -112,6 +83,12 @@ void report_poll(report *r, uint64_t now_ms)
     show_entries(r, false);
 }
 
+void report_flush(report *r)
+{
+    collect(r, false);
+    show_entries(r, true);
+}
+
 void report_note(report *r, const char *format, ...)
 {
     strbuf text = {0};
@@ -120,7 +97,7 @@ void report_note(report *r, const char *format, ...)
     strbuf_vprintf(&text, format, args);
     va_end(args);
     collect(r, false);
-    ledger_add(&r->ledger, &(event){EVENT_NOTE, .note = text.at}, r->now_ms);
+    ledger_add_note(&r->ledger, text.at);
     strbuf_free(&text);
     show_entries(r, false);
 }
@@ -132,8 +109,12 @@ void report_setting(report *r, const char *name, const char *value)
 
 static run_outcome outcome_of(const report *r, int wait_status)
 {
-    const run_counters *counters = &r->inbox.shared->block.counters;
+    const run_settings *settings = r->setup.settings;
+    const run_counters *counters = report_counters(r);
     return (run_outcome){
+        .scheme = settings->scheme == SCHEME_DEFAULT ? NULL : scheme_id_name(settings->scheme),
+        .scheme_options = *settings->scheme_options ? settings->scheme_options : NULL,
+        .command = r->setup.command,
         .device = r->setup.device,
         .exit_status = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 0,
         .signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0,
@@ -143,36 +124,45 @@ static run_outcome outcome_of(const report *r, int wait_status)
         .partial = counters->partial,
         .skipped = counters->skipped,
         .processes = counters->processes,
-        .leaks_were_checked = r->setup.settings->leak_check,
+        .leaks_were_checked = settings->leak_check,
     };
 }
 
-static status finish_json(report *r, const run_outcome *outcome, diag *d)
+/* A second line is indented, where scripts find it and CTest does not count it. */
+static void note_outcome(report *r, const run_outcome *outcome)
 {
-    if (r->json_is_plain_file && (fseek(r->json, 0, SEEK_SET) || ftruncate(fileno(r->json), 0)))
-        return json_refused(r, d);
-    VEC_EACH (entry, r->ledger.entries)
-        jsonl_entry(r->json, *entry);
-    jsonl_summary(r->json, &r->ledger, outcome);
-    return fflush(r->json) || ferror(r->json) ? json_refused(r, d) : ST_OK;
+    const ledger *l = &r->ledger;
+    const char *failed =
+        r->setup.checks_exit_status ? "\nTarget application returned an error" : "";
+    if (outcome->signal)
+        report_note(r, "the program was ended by signal %d (%s)%s", outcome->signal,
+                    strsignal(outcome->signal), failed);
+    else if (outcome->exit_status && *failed)
+        report_note(r, "the program ended with status %d%s", outcome->exit_status, failed);
+    if (!outcome->processes)
+        report_note(
+            r, "no process initialised CUDA, so nothing was checked%s",
+            r->setup.requires_cuda
+                ? "\nError: Target application terminated before first instrumented API call"
+                : "");
+    if (l->ranks.count < l->rank_count && !job_place_from_environment().is_known)
+        report_note(
+            r,
+            "%zu of the job's %u ranks initialised CUDA under this warpsan\n"
+            "a rank on another machine needs a warpsan there, as in: mpirun warpsan PROGRAM",
+            l->ranks.count, l->rank_count);
 }
 
 status report_finish(report *r, int wait_status, uint64_t *errors, diag *d)
 {
     collect(r, true);
     run_outcome outcome = outcome_of(r, wait_status);
-    if (outcome.signal)
-        report_note(r, "the program was ended by signal %d (%s)", outcome.signal,
-                    strsignal(outcome.signal));
-    if (!outcome.processes)
-        report_note(r, "no process initialised CUDA, so nothing was checked");
+    note_outcome(r, &outcome);
     show_entries(r, true);
-    strbuf text = {0};
     if (!r->setup.settings->profile)
-        text_summary(&text, &r->ledger, &outcome);
-    emit(r, &text);
+        outputs_show_summary(&r->outputs, &r->ledger, &outcome);
     *errors = r->ledger.errors;
-    status st = r->json ? finish_json(r, &outcome, d) : ST_OK;
+    status st = outputs_finish(&r->outputs, &r->ledger, &outcome, d);
     uint64_t lost = r->inbox.shared->lost_events;
     if (lost)
         return DIAG(d, ST_SYSTEM, "%" PRIu64 " findings or notes could not be written to %s", lost,
@@ -187,10 +177,8 @@ const run_counters *report_counters(const report *r)
 
 void report_close(report *r)
 {
-    if (r->json && r->json != stdout)
-        fclose(r->json);
+    outputs_close(&r->outputs);
     inbox_close(&r->inbox);
-    symbols_close(&r->ledger.names);
-    arena_destroy(r->ledger.names.mem);
+    ledger_close(&r->ledger);
     free(r);
 }

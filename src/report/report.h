@@ -2,10 +2,7 @@
 #ifndef WARPSAN_REPORT_REPORT_H
 #define WARPSAN_REPORT_REPORT_H
 
-#include "base/diag.h"
-#include "report/channel.h"
-
-#include <stdio.h>
+#include "report/outputs.h"
 
 typedef struct report report;
 
@@ -13,8 +10,11 @@ typedef struct {
     const char *folder; /* the run folder, which exists */
     const run_settings *settings;
     const char *device;
-    FILE *text;
-    const char *json_path; /* "-" for standard output; or NULL */
+    output_setup outputs;
+    suppressions rules;
+    const char *command;
+    /* Notes then carry compute-sanitizer's words for a run without CUDA, and a failed one. */
+    bool requires_cuda, checks_exit_status;
 } report_setup;
 
 status report_open(const report_setup *setup, report **out, diag *d);
@@ -22,6 +22,9 @@ status report_open(const report_setup *setup, report **out, diag *d);
 /* Call it often while the program runs, with a clock that never goes back. A finding's text is
  * held for a moment, so that it can say how often the finding recurred. */
 void report_poll(report *r, uint64_t now_ms);
+
+/* Holds nothing back, since warpsan may be killed next. */
+void report_flush(report *r);
 
 __attribute__((format(printf, 2, 3))) void report_note(report *r, const char *format, ...);
 

@@ -12,3 +12,6 @@ target_link_options(shim PRIVATE LINKER:-soname,libcuda.so.1 LINKER:--exclude-li
                     LINKER:-z,nodelete)
 set_target_properties(shim PROPERTIES OUTPUT_NAME warpsan-shim BUILD_WITH_INSTALL_RPATH ON
                       INSTALL_RPATH "$ORIGIN" LIBRARY_OUTPUT_DIRECTORY ${WARPSAN_LIB_DIR})
+
+target_link_libraries(shim PRIVATE api_tables)
+add_subdirectory(gate)

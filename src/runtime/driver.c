@@ -106,7 +106,7 @@ HOOK(cuInit, (unsigned flags))
     static atomic_flag is_counted = ATOMIC_FLAG_INIT;
     CUresult result = DRIVER(cuInit)(flags);
     if (result == CUDA_SUCCESS && !atomic_flag_test_and_set(&is_counted))
-        shim_run()->counters.processes++;
+        channel_announce();
     return result;
 }
 

@@ -53,7 +53,7 @@ class Options(Installed):
     def test_mistakes_get_one_line(self):
         for args, message in [
             ([], "name a program"),
-            (["--leak", "true"], "unknown option --leak"),
+            (["--proof", "true"], "unknown option --proof"),
             (["--device=tpu", "true"], "--device takes auto|gpu|cpu, not 'tpu'"),
             (["--json"], "--json needs a value"),
             (["--no-cache=yes", "true"], "takes no value"),

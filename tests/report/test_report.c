@@ -29,18 +29,18 @@ static int start(__attribute__((unused)) void **state)
     mem = arena_create();
     folder = mkdtemp(arena_printf(mem, "/tmp/warpsan-test-XXXXXX"));
     setenv(RUN_VARIABLE, folder, true);
-    setup = (report_setup){folder, &settings, "cpu", open_memstream(&text, &text_bytes),
-                           arena_printf(mem, "%s/json", folder)};
-    fflush(setup.text);
+    setup = (report_setup){folder, &settings, "cpu", {.text = open_memstream(&text, &text_bytes)}};
+    setup.outputs.paths[OUTPUT_JSON] = arena_printf(mem, "%s/json", folder);
+    fflush(setup.outputs.text);
     return report_open(&setup, &rep, &why);
 }
 
 static int stop(__attribute__((unused)) void **state)
 {
     report_close(rep);
-    fclose(setup.text);
+    fclose(setup.outputs.text);
     free(text);
-    unlink(setup.json_path);
+    unlink(setup.outputs.paths[OUTPUT_JSON]);
     int left_over = rmdir(folder);
     arena_destroy(mem);
     return left_over;
@@ -76,7 +76,7 @@ static void finish(void)
 static const char *json(void)
 {
     str contents = {""};
-    assert_int_equal(file_read(mem, setup.json_path, &contents, &why), ST_OK);
+    assert_int_equal(file_read(mem, setup.outputs.paths[OUTPUT_JSON], &contents, &why), ST_OK);
     return contents.at;
 }
 

@@ -5,7 +5,7 @@
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-#define FUNCTION(name, parameters)                    \
+#define FUNCTION(name, parameters, arguments)         \
     __attribute__((weak)) cudaError_t name parameters \
     {                                                 \
         device_lacks(#name);                          \

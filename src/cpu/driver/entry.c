@@ -6,7 +6,7 @@
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-#define FUNCTION(name, parameters)                 \
+#define FUNCTION(name, parameters, arguments)      \
     __attribute__((weak)) CUresult name parameters \
     {                                              \
         device_lacks(#name);                       \

@@ -1,0 +1,24 @@
+/* The formats that a whole report is written in, beside text. docs/reports.md describes them. */
+#ifndef WARPSAN_REPORT_FORMATS_H
+#define WARPSAN_REPORT_FORMATS_H
+
+#include "report/ledger.h"
+
+#include <stdio.h>
+
+enum { JSON_FORMAT_VERSION = 1 };
+
+typedef void report_writer(FILE *out, const ledger *l, const run_outcome *outcome);
+
+report_writer jsonl_write, sarif_write, html_write, xml_write;
+
+/* One line of JSON, for a report that is still growing. */
+void jsonl_entry(FILE *out, const ledger_entry *entry);
+
+/* The object that ends a JSON report. */
+struct json_t *json_summary(const ledger *l, const run_outcome *outcome);
+
+/* What compute-sanitizer's XML calls a finding of this sort. */
+const char *xml_record_kind(const finding *f);
+
+#endif

@@ -1,0 +1,232 @@
+/* Reads and matches compute-sanitizer's suppression files: the records that its --xml writes, cut
+ * down to what must match, with regular expressions for names. */
+#include "report/demangle.h"
+#include "report/suppressions.h"
+#include "report/formats.h"
+
+#include <expat.h>
+#include <regex.h>
+
+enum { DEPTH_LIMIT = 32 };
+
+typedef struct xml_rule element;
+
+/* A rule is its <record>. */
+struct xml_rule {
+    const char *name, *text;
+    element *parent;
+    VEC(element *) children;
+};
+
+/* Reading. */
+
+typedef struct {
+    arena *mem;
+    XML_Parser parser;
+    element *open;
+    unsigned depth;
+    strbuf text;
+    const char *problem;
+} reader;
+
+static void refuse(reader *r, const char *problem)
+{
+    r->problem = problem;
+    XML_StopParser(r->parser, XML_FALSE);
+}
+
+static void on_start(void *context, const char *name, const char **attributes)
+{
+    (void)attributes;
+    reader *r = context;
+    element *e = ARENA_NEW(r->mem, element);
+    *e = (element){arena_printf(r->mem, "%s", name), "", r->open};
+    VEC_PUSH(r->mem, r->open->children, e);
+    r->open = e;
+    r->text.length = 0;
+    if (++r->depth > DEPTH_LIMIT)
+        refuse(r, "elements are nested too deeply");
+    else if (r->depth == 1 && !text_is(name, "ComputeSanitizerOutput"))
+        refuse(r, "the outermost element must be <ComputeSanitizerOutput>");
+}
+
+static void on_text(void *context, const char *text, int length)
+{
+    strbuf_add(&((reader *)context)->text, (str){text, length});
+}
+
+static str trimmed(str text)
+{
+    while (text.length && strchr(" \t\r\n", text.at[text.length - 1]))
+        text.length--;
+    while (text.length && strchr(" \t\r\n", *text.at))
+        text = (str){text.at + 1, text.length - 1};
+    return text;
+}
+
+static const element *child_of(const element *e, const char *name)
+{
+    for (size_t i = 0; e && i < e->children.count; i++)
+        if (text_is(e->children.at[i]->name, name))
+            return e->children.at[i];
+    return NULL;
+}
+
+static void on_end(void *context, const char *name)
+{
+    reader *r = context;
+    str text = trimmed((str){r->text.at, r->text.length});
+    if (text.length)
+        r->open->text = arena_strndup(r->mem, text.at, text.length);
+    if (r->depth == 2 && text_is(name, "record") && !child_of(r->open, "kind"))
+        refuse(r, "this <record> has no <kind>");
+    r->text.length = 0;
+    r->open = r->open->parent;
+    r->depth--;
+}
+
+status xml_rules_parse(arena *mem, const char *name, str text, suppressions *set, diag *d)
+{
+    element *document = ARENA_NEW(mem, element);
+    reader r = {mem, XML_ParserCreate("UTF-8"), document};
+    if (!r.parser)
+        return DIAG(d, ST_SYSTEM, "%s: out of memory", name);
+    XML_SetUserData(r.parser, &r);
+    XML_SetElementHandler(r.parser, on_start, on_end);
+    XML_SetCharacterDataHandler(r.parser, on_text);
+    str body = trimmed(text); /* XML allows nothing before its declaration, but editors do */
+    size_t lines_before = 0;
+    for (const char *c = text.at; c < body.at; c++)
+        lines_before += *c == '\n';
+    status st = ST_OK;
+    if (XML_Parse(r.parser, body.at, (int)body.length, XML_TRUE) != XML_STATUS_OK)
+        st = DIAG(d, ST_BAD_INPUT, "%s:%lu: %s", name, lines_before + XML_GetCurrentLineNumber(r.parser),
+                  r.problem ? r.problem : XML_ErrorString(XML_GetErrorCode(r.parser)));
+    XML_ParserFree(r.parser);
+    strbuf_free(&r.text);
+    if (st == ST_OK)
+        VEC_EACH (record, document->children.at[0]->children)
+            if (text_is((*record)->name, "record"))
+                VEC_PUSH(mem, set->xml_rules, *record);
+    return st;
+}
+
+/* Matching. An element that is missing asks nothing. */
+
+/* POSIX's expressions are ECMAScript's, but for these two forms. */
+static const char *posix_form(arena *mem, const char *pattern)
+{
+    strbuf out = {0};
+    for (const char *c = pattern; *c; c++) {
+        if (text_starts_with(c, "\\d")) {
+            strbuf_puts(&out, "[0-9]");
+            c++;
+        } else if (text_starts_with(c, "(?:")) {
+            strbuf_puts(&out, "(");
+            c += 2;
+        } else {
+            strbuf_add(&out, (str){c, 1});
+        }
+    }
+    const char *whole = arena_printf(mem, "^(%s)$", out.length ? out.at : "");
+    strbuf_free(&out);
+    return whole;
+}
+
+/* A saved record has plain names such as "f(int*)", so equal text matches too. */
+static bool text_matches(arena *mem, const element *wanted, const char *text)
+{
+    if (!wanted || (text && text_is(wanted->text, text)))
+        return true;
+    regex_t compiled;
+    if (!text || regcomp(&compiled, posix_form(mem, wanted->text), REG_EXTENDED | REG_NOSUB) != 0)
+        return false;
+    bool matches = regexec(&compiled, text, 0, NULL, 0) == 0;
+    regfree(&compiled);
+    return matches;
+}
+
+static bool number_matches(const element *wanted, uint64_t n)
+{
+    return !wanted || strtoull(wanted->text, NULL, 10) == n;
+}
+
+static bool name_matches(arena *mem, const element *wanted, const char *symbol)
+{
+    return !wanted || (symbol && (text_matches(mem, wanted, symbol) ||
+                                  text_matches(mem, wanted, demangle(mem, symbol)) ||
+                                  text_matches(mem, wanted, demangle_qualified(mem, symbol))));
+}
+
+static bool path_matches(arena *mem, const element *wanted, const char *path)
+{
+    return text_matches(mem, wanted, path) ||
+           (path && (text_matches(mem, wanted, basename(path)) ||
+                     (*path != '/' && text_is(basename(wanted->text), basename(path)))));
+}
+
+static bool place_matches(arena *mem, const element *wanted, const frame *f)
+{
+    return number_matches(child_of(wanted, "line"), f->line) &&
+           path_matches(mem, child_of(wanted, "path"), f->file);
+}
+
+/* The driver's and the runtime's own frames differ under warpsan, and addresses with each build. */
+static bool is_comparable(const element *wanted)
+{
+    const element *function = child_of(wanted, "func"), *module = child_of(wanted, "module");
+    if (!text_is(wanted->name, "frame") || (module && strstr(module->text, "libcuda")))
+        return false;
+    return !function || !(strstr(function->text, "libcudart_static") || strstr(function->text, "__cudart"));
+}
+
+static bool frame_matches(arena *mem, const element *wanted, const frame *f)
+{
+    return name_matches(mem, child_of(wanted, "func"), f->function) &&
+           path_matches(mem, child_of(wanted, "module"), f->module) && place_matches(mem, wanted, f);
+}
+
+/* The frames must come in this order, but others may lie between. */
+static bool stack_matches(arena *mem, const element *wanted, frames stack)
+{
+    size_t next = 0;
+    for (size_t i = 0; wanted && i < wanted->children.count; i++) {
+        if (!is_comparable(wanted->children.at[i]))
+            continue;
+        while (next < stack.count && !frame_matches(mem, wanted->children.at[i], &stack.at[next]))
+            next++;
+        if (next++ == stack.count)
+            return false;
+    }
+    return true;
+}
+
+static bool where_matches(arena *mem, const element *where, const diagnosis *d)
+{
+    const element *function = child_of(where, "func");
+    frames source = d->finding.source;
+    return place_matches(mem, where, source.count ? source.at : &(frame){0}) &&
+           (name_matches(mem, function, d->symbol) || name_matches(mem, function, d->function_symbol));
+}
+
+static bool what_matches(arena *mem, const element *what, const diagnosis *d)
+{
+    const finding *f = &d->finding;
+    if (f->kind == KIND_LEAK)
+        return number_matches(child_of(what, "size"), f->object.size_bytes);
+    if (f->kind != KIND_API_ERROR)
+        return number_matches(child_of(what, "size"), f->size_bytes) &&
+               text_matches(mem, child_of(what, "direction"), access_kind_name(f->access));
+    const element *api = child_of(what, "api");
+    return (text_matches(mem, api, d->call) || text_matches(mem, api, f->api)) &&
+           text_matches(mem, child_of(what, "error"), f->error.name) &&
+           number_matches(child_of(what, "result"), f->error.code);
+}
+
+bool xml_rule_matches(arena *scratch, const element *rule, const diagnosis *d)
+{
+    return text_is(child_of(rule, "kind")->text, xml_record_kind(&d->finding)) &&
+           what_matches(scratch, child_of(rule, "what"), d) &&
+           where_matches(scratch, child_of(rule, "where"), d) &&
+           stack_matches(scratch, child_of(rule, "hostStack"), d->whole_host);
+}
