@@ -70,9 +70,13 @@ class Parts:
                     record["ratio"] = record["seconds"] / native["seconds"]
 
     def inspect_each(self, *flags: str) -> dict[str, Record]:
+        def inspect(name: str) -> Record:
+            record = self.runner.inspect([name], *flags)
+            result: Record = record.pop("workloads")[name]
+            return result | record
+
         with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
-            records = pool.map(lambda name: self.runner.inspect(name, *flags), self.workloads)
-            return dict(zip(self.workloads, records, strict=True))
+            return dict(zip(self.workloads, pool.map(inspect, self.workloads), strict=True))
 
     def routes(self) -> None:
         """each workload's launches by route, and its kernels' unproved sites"""

@@ -74,17 +74,18 @@ class Runner:
                     results.setdefault(name, {})["error"] = f"status {done.returncode}"
         return results
 
-    def inspect(self, name: str, *flags: str) -> Record:
-        """One untimed run in a process of its own, with what warpsan said of it."""
+    def inspect(self, names: list[str], *flags: str) -> Record:
+        """One untimed run in one process, with what warpsan said of it."""
         with tempfile.NamedTemporaryFile("r", dir=self.scratch) as log:
             tool = self.checked("--json", log.name, "--list-kernels", *flags)
-            result = self.run(tool, [name], repeats=0)[name]
+            results = self.run(tool, names, repeats=0)
             records = [json.loads(line) for line in log]
         by_type = {
             kind: [record for record in records if record["type"] == kind]
             for kind in ("finding", "note", "kernel", "summary")
         }
-        return result | {
+        return {
+            "workloads": results,
             "launches": by_type["summary"][0]["launches"] if by_type["summary"] else {},
             "findings": by_type["finding"],
             "notes": by_type["note"],

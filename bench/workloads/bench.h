@@ -18,15 +18,23 @@ inline void check_cuda(cudaError_t error, const char *file, int line) {
 
 inline int ceil_div(int a, int b) { return (a + b - 1) / b; }
 
+// What the live buffers have asked for.
+inline size_t requested_bytes;
+
 template <class T> class Buffer {
 public:
-  explicit Buffer(size_t count) : count_(count) { CHECK(cudaMalloc(&data_, bytes())); }
+  explicit Buffer(size_t count) : count_(count) {
+    CHECK(cudaMalloc(&data_, bytes()));
+    requested_bytes += bytes();
+  }
   Buffer(const std::vector<T> &host) : Buffer(host.size()) {
     CHECK(cudaMemcpy(data_, host.data(), bytes(), cudaMemcpyHostToDevice));
   }
   Buffer(Buffer &&other) : data_(other.data_), count_(other.count_) { other.data_ = nullptr; }
   ~Buffer() {
-    if (data_) CHECK(cudaFree(data_));
+    if (!data_) return;
+    CHECK(cudaFree(data_));
+    requested_bytes -= bytes();
   }
 
   operator T *() const { return data_; }
@@ -64,12 +72,16 @@ public:
   // For probes, which measure something other than a phase.
   void figure(const char *name, double value);
 
+  // Notes the bytes requested, and all that are in use on the device, so that a checker's fixed
+  // costs count too. A workload's first result does this.
+  void weigh();
+
   void print(const char *name) const;
 
 private:
   void digest(const void *words, size_t count, bool are_floats);
 
-  bool small_, timing_ = false;
+  bool small_, timing_ = false, weighed_ = false;
   int repeats_;
   uint64_t seed_ = 1, hash_ = 0, integer_hash_ = 0;
   double magnitude_ = 0;

@@ -82,23 +82,14 @@ PROBE(launch_affine_changing) { time_affine(bench, 1); }
 PROBE(launch_gather_repeated) { time_gather(bench, 0); }
 PROBE(launch_gather_changing) { time_gather(bench, 1); }
 
-// All that is in use on the device, so that a checker's fixed costs count too.
 template <class Size> static void weigh(Bench &bench, int count, Size size_bytes) {
   std::vector<Buffer<char>> buffers;
-  double requested = 0;
-  for (int i = 0; i < count; i++) {
-    buffers.emplace_back(size_bytes());
-    requested += buffers.back().bytes();
-  }
+  for (int i = 0; i < count; i++) buffers.emplace_back(size_bytes());
   Buffer<float> out(1), in = bench.random_floats(1);
   Buffer<int> index = bench.random_ints(1, 1);
   gather<<<1, 1>>>(out, in, index, 1);
-  CHECK(cudaDeviceSynchronize());
-  size_t free_bytes, total_bytes;
-  CHECK(cudaMemGetInfo(&free_bytes, &total_bytes));
   bench.figure("buffers", count);
-  bench.figure("requested", requested);
-  bench.figure("used", total_bytes - free_bytes);
+  bench.weigh();
 }
 
 PROBE(memory_large_round) {

@@ -63,6 +63,7 @@ static uint64_t hash_step(uint64_t hash, uint32_t word) {
 // Results that differ only by rounding have the same integers, and nearly the same magnitude.
 void Bench::digest(const void *words, size_t count, bool are_floats) {
   if (timing_) return;
+  if (!weighed_) weigh();
   std::vector<uint32_t> chunk;
   unsigned position = 0;
   for (size_t at = 0; at < count; at += chunk.size()) {
@@ -105,6 +106,15 @@ void Bench::time(const std::function<void()> &phase) {
 }
 
 void Bench::figure(const char *name, double value) { figures_.emplace_back(name, value); }
+
+void Bench::weigh() {
+  size_t free_bytes, total_bytes;
+  CHECK(cudaDeviceSynchronize());
+  CHECK(cudaMemGetInfo(&free_bytes, &total_bytes));
+  figure("requested", requested_bytes);
+  figure("used", total_bytes - free_bytes);
+  weighed_ = true;
+}
 
 void Bench::print(const char *name) const {
   printf("{\"name\":\"%s\",\"hash\":\"%016llx\"", name, (unsigned long long)hash_);

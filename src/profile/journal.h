@@ -21,6 +21,7 @@ typedef enum { LEVEL_ALLOCATIONS, LEVEL_POOL_BLOCKS, LEVEL_COUNT } journal_level
 typedef struct {
     uint64_t time_ns; /* CLOCK_MONOTONIC */
     uint64_t base, size_bytes;
+    uint64_t footprint_bytes; /* with the gap that the default engine adds, where that is mapped */
     uint32_t process;
     uint8_t event; /* journal_event */
     uint8_t level; /* journal_level */

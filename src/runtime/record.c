@@ -3,6 +3,7 @@
 
 #include "profile/journal.h"
 #include "report/event.h"
+#include "runtime/address_space.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -52,13 +53,21 @@ static bool is_allocation(const object *o)
            o->kind == OBJECT_MAPPED;
 }
 
+/* A large buffer's gaps are only addresses. */
+static uint64_t mapped_bytes(const object *o)
+{
+    bool has_own_mapping = o->source == FROM_ARENA && o->end - o->start >= GRANULE_BYTES;
+    return has_own_mapping ? o->size_bytes : o->end - o->start;
+}
+
 void record_allocation(const object *o)
 {
     if (is_allocation(o))
         record((journal_entry){.event = JOURNAL_ALLOCATE,
                                .kind = o->kind,
                                .base = o->base,
-                               .size_bytes = o->size_bytes});
+                               .size_bytes = o->size_bytes,
+                               .footprint_bytes = mapped_bytes(o)});
 }
 
 void record_release(const object *o)

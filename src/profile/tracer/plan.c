@@ -1,13 +1,14 @@
 /* Turns the root analysis of a function into probes and watches. */
 #include "profile/tracer/plan.h"
 
-#include "analysis/program.h"
+#include "scheme/arithmetic.h"
 
 typedef struct {
     arena *mem;
     routine r;
+    const bool *hints; /* by instruction, as the next two */
     exec_probe *probes;
-    instr_plan *plans;       /* by instruction */
+    instr_plan *plans;
     uint32_t *root_rows;     /* by root; 0 if it is not followed */
     uint32_t *register_rows; /* by register; likewise */
     uint32_t row_count;
@@ -131,17 +132,11 @@ static bool is_instruction(const ptx_instr *instr)
     return ptx_opcode(instr) < OP_LABEL || ptx_opcode(instr) > OP_CALLEES;
 }
 
-static bool lmi_is_hinted(const routine *r, const ptx_instr *instr)
-{
-    (void)r;
-    return ptx_opcode(instr) == OP_ADD;
-}
-
 static void plan_instruction(planner *p, ptx_instr *instr)
 {
     instr_plan *plan = &p->plans[instr->index];
     plan->is_instruction = is_instruction(instr);
-    plan->is_hinted = lmi_is_hinted(&p->r, instr);
+    plan->is_hinted = p->hints[instr->index];
     if (plan->is_instruction || plan->copies.count)
         p->probes[instr->index].note = plan;
     ptx_visit_operands(instr, plan_result, p);
@@ -155,6 +150,7 @@ const exec_study *plan_function(arena *mem, ptx_function *f)
     ssa_build(scratch, f, &p.r.cfg, &p.r.ssa);
     roots_build(scratch, f, &p.r.ssa, NULL, &p.r.roots);
     sites_find(scratch, &p.r.cfg, &p.r.roots, 0, &p.r.sites);
+    p.hints = find_pointer_arithmetic(scratch, &p.r);
     p.probes = ARENA_ARRAY(mem, exec_probe, p.r.cfg.instr_count);
     p.plans = ARENA_ARRAY(mem, instr_plan, p.r.cfg.instr_count);
     p.root_rows = ARENA_ARRAY(scratch, uint32_t, p.r.roots.all.count);

@@ -1,0 +1,2 @@
+add_test(NAME profile COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_profile.py)
+set_tests_properties(profile PROPERTIES ENVIRONMENT "WARPSAN=$<TARGET_FILE:warpsan>")
