@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 
 import comparison
+import comparison_chart
 from detection import TESTS, build_cases
 from measures import Measures
 from programs import Builder
@@ -125,7 +126,7 @@ def main() -> None:
         raise OSError(f"{args.results} holds no results yet")
     print(comparison.report(results), end="")
     if args.svg:
-        args.svg.write_text(comparison.draw(results))
+        args.svg.write_text(comparison_chart.draw(results))
 
 
 if __name__ == "__main__":

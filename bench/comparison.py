@@ -1,1 +1,173 @@
-def report(r): return ""
+"""Sums up the results of a comparison, and prints them as Markdown tables."""
+
+import statistics
+from collections import Counter
+from dataclasses import dataclass
+
+from parts import agreement, middle
+from runner import Record
+from tables import MIB, Rows, mean_cell, ratio_cell, ratios, render
+from tools import NATIVE, TOOLS, VARIANTS
+
+REPORTS = ("reported", "trapped")
+OCCUPANCY_KEPT = 0.9
+
+
+@dataclass
+class Comparison:
+    results: Record
+
+    def part(self, name: str) -> Record:
+        tools: Record = self.results.get(name, {}).get("tools", {})
+        return {tool: tools[tool] for tool in (NATIVE, *TOOLS, *VARIANTS) if tools.get(tool)}
+
+    def tools(self) -> list[str]:
+        measured = {tool for name in self.results for tool in self.part(name)}
+        return [tool for tool in (*TOOLS, *VARIANTS) if tool in measured]
+
+    def middle_round(self, tool: str) -> dict[str, Record]:
+        rounds = self.part("time").get(tool, [{}])
+        return {name: middle([one[name] for one in rounds]) for name in rounds[0]}
+
+    def column(self, tool: str) -> dict[str, Record]:
+        """Each workload against native. One that failed or changed its result has no figures."""
+        native, column = self.middle_round(NATIVE), {}
+        for name, record in self.middle_round(tool).items():
+            column[name] = {"result": agreement(record, native[name])}
+            if column[name]["result"] in ("same", "close"):
+                column[name] |= {
+                    "ratio": record["seconds"] / native[name]["seconds"],
+                    "requested": record["requested"],
+                    "extra": record["used"] - native[name]["used"],
+                }
+        return column
+
+    def slowdown(self, tool: str) -> float | None:
+        measured = ratios(self.column(tool))
+        return statistics.geometric_mean(measured) if measured else None
+
+    def weighed(self, tool: str) -> list[Record]:
+        return [record for record in self.column(tool).values() if "extra" in record]
+
+    def memory_percent(self, tool: str) -> float | None:
+        records = self.weighed(tool)
+        requested = sum(record["requested"] for record in records)
+        return 100 * sum(record["extra"] for record in records) / requested if records else None
+
+    def found_percent(self, tool: str) -> float | None:
+        outcomes = list(self.part("faults").get(tool, {}).values())
+        return 100 * outcomes.count("reported") / len(outcomes) if outcomes else None
+
+    def kernels(self, tool: str) -> list[Record]:
+        return list(self.part("inspect").get(tool, {}).get("kernels", {}).values())
+
+
+def figure(value: float | None, form: str) -> str:
+    return "-" if value is None else form.format(value)
+
+
+def time_cells(c: Comparison, tool: str) -> list[str]:
+    column = c.column(tool)
+    return [mean_cell(column), figure(max(ratios(column), default=None), "{:.2f}")]
+
+
+def memory_cells(c: Comparison, tool: str) -> list[str]:
+    smallest = min(c.weighed(tool), key=lambda record: record["requested"], default=None)
+    fixed = smallest["extra"] / MIB if smallest else None
+    return [figure(c.memory_percent(tool), "{:.1f}%"), figure(fixed, "{:.0f} MiB")]
+
+
+def kernel_cells(c: Comparison, tool: str) -> list[str]:
+    kernels = c.kernels(tool)
+    kept = [k["checked_warps_per_sm"] / k["warps_per_sm"] for k in kernels if k["warps_per_sm"]]
+    sites = sum(kernel["sites"] for kernel in kernels)
+    if not kept or not sites:
+        return ["-"] * 3
+    return [
+        f"{statistics.mean(kept):.0%}",
+        f"{sum(share < OCCUPANCY_KEPT for share in kept)} of {len(kept)}",
+        f"{1 - sum(kernel['unproved_sites'] for kernel in kernels) / sites:.0%}",
+    ]
+
+
+def cost_rows(c: Comparison) -> Rows:
+    header = ["tool", "time", "worst", "memory added", "to the smallest"]
+    header += ["occupancy kept", "kernels that lose 10%", "checks removed"]
+    return [header] + [
+        [tool, *time_cells(c, tool), *memory_cells(c, tool), *kernel_cells(c, tool)]
+        for tool in c.tools()
+        if tool in c.part("time") or tool in c.part("inspect")
+    ]
+
+
+def found_cell(outcomes: list[str], cases: int) -> str:
+    """Those that the tool reported, and after a plus those that only the GPU's own fault did."""
+    counts = Counter(outcomes)
+    text = str(counts["reported"]) + (f" + {counts['trapped']}" if counts["trapped"] else "")
+    return text if len(outcomes) == cases else f"{text} of {len(outcomes)}" if outcomes else "-"
+
+
+def alarm_cell(outcomes: list[str], cases: int) -> str:
+    text = str(len(outcomes) - outcomes.count("silent"))
+    return text if len(outcomes) == cases else f"{text} of {len(outcomes)}" if outcomes else "-"
+
+
+def detection_rows(c: Comparison) -> Rows:
+    faults, alarms = c.part("faults"), c.part("alarms")
+    tools = [tool for tool in c.tools() if tool in faults or tool in alarms]
+    names = sorted({name for outcomes in faults.values() for name in outcomes})
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        groups.setdefault(name.split("/")[0], []).append(name)
+    rows = [["faults", "cases", *tools]]
+    for title, group in [*groups.items(), ("all", names)]:
+        outcomes = [[o for n, o in faults.get(t, {}).items() if n in group] for t in tools]
+        rows.append([title, str(len(group)), *(found_cell(o, len(group)) for o in outcomes)])
+    valid = len({name for outcomes in alarms.values() for name in outcomes})
+    cells = (alarm_cell(list(alarms.get(tool, {}).values()), valid) for tool in tools)
+    return [*rows, ["valid runs that fail", str(valid), *cells]]
+
+
+def workload_rows(c: Comparison) -> Rows:
+    columns = {tool: c.column(tool) for tool in c.part("time") if tool != NATIVE}
+    rows = [["workload", "native ms", *columns]]
+    for name, native in sorted(c.middle_round(NATIVE).items()):
+        milliseconds = f"{native['seconds'] * 1e3:.2f}" if "seconds" in native else "-"
+        rows.append(
+            [name, milliseconds, *(ratio_cell(column[name]) for column in columns.values())]
+        )
+    return rows
+
+
+def troubles(c: Comparison) -> list[str]:
+    """What a reader would want to look into: valid runs that failed, and faulty ones that hung."""
+    lines = [
+        f"{tool}: {name} {twin}: {outcome}"
+        for part, twin, expected in [
+            ("alarms", "ok", {"silent"}),
+            ("faults", "bug", {"silent", "failed", *REPORTS}),
+        ]
+        for tool, outcomes in c.part(part).items()
+        for name, outcome in outcomes.items()
+        if outcome not in expected
+    ]
+    for tool, summary in c.part("inspect").items():
+        lines += [f"{tool}: the workload {name} failed" for name in summary["failed"]]
+        if unchecked := summary["launches"].get("guarded"):
+            lines.append(f"{tool}: {unchecked} launches of the benchmark ran unchecked")
+    return lines
+
+
+def report(results: Record) -> str:
+    c = Comparison(results)
+    devices = "".join(f"{name}: {', '.join(part['devices'])}\n" for name, part in results.items())
+    tables = [
+        render(make(c))
+        for make, parts in [
+            (detection_rows, ["faults", "alarms"]),
+            (cost_rows, ["time", "inspect"]),
+            (workload_rows, ["time"]),
+        ]
+        if any(map(c.part, parts))
+    ]
+    return "\n".join([devices, *tables, "".join(line + "\n" for line in troubles(c))])

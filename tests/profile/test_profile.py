@@ -76,7 +76,7 @@ class Allocations(ProfileTest):
         self.assertRegex(self.done.stderr, r"most at once +4 +3\.0 MiB")
 
     def test_memory_that_schemes_add(self):
-        """At the peak there are 1,000, 4,096 and LARGE bytes, of which cudaMalloc pads the first."""
+        """The peak has 1,000, 4,096 and LARGE bytes, of which cudaMalloc pads the first."""
         schemes = self.profile(*scene("sizes"))["schemes"]
         added = {(s["scheme"], s["options"]): s["added_bytes"] for s in schemes}
         self.assertEqual(added["lmi", ""], 4 * MIB - self.LARGE)
@@ -124,7 +124,9 @@ def search_costs(bases):
         middle = len(ordered) // 2
         if ordered[middle] == base:
             return 1
-        return 1 + depth(ordered[:middle] if base < ordered[middle] else ordered[middle + 1 :], base)
+        return 1 + depth(
+            ordered[:middle] if base < ordered[middle] else ordered[middle + 1 :], base
+        )
 
     ordered = sorted(bases)
     return [{"list": i + 1, "tree": depth(ordered, b), "table": 1} for i, b in enumerate(bases)]
