@@ -17,6 +17,7 @@ static const char style[] =
     "body { font: 15px/1.45 system-ui, sans-serif; color: var(--ink); background: var(--paper);\n"
     "  max-width: 1080px; margin: 2em auto; padding: 0 16px }\n"
     "h1 { font-size: 1.5em; margin: 0; overflow-wrap: anywhere }\n"
+    "code { display: block; margin: .4em 0; font-size: .85em; overflow-wrap: anywhere }\n"
     "h2 { font-size: 1.15em; margin: 0 0 .3em }\n"
     "p { color: var(--faint); margin: .2em 0 .8em; max-width: 50em }\n"
     "section { border-top: 1px solid var(--rule); padding: 1.1em 0 }\n"
@@ -50,7 +51,7 @@ static void add_table(strbuf *out, const section *s)
     strbuf_puts(out, "<div class=\"table\"><table>\n");
     VEC_EACH (r, s->rows) {
         strbuf_puts(out, "<tr>");
-        VEC_EACH (cell, *r)
+        VEC_EACH (cell, r->cells)
             add_element(s->mem, out, s->has_header && r == s->rows.at ? "th" : "td", *cell);
         strbuf_puts(out, "</tr>\n");
     }
@@ -78,11 +79,12 @@ static void add_section(strbuf *out, const section *s)
 void profile_write_html(const profile *p, strbuf *out)
 {
     arena *mem = arena_create();
-    const char *title = arena_printf(mem, "Profile of %s", profile_command_line(mem, p));
+    const char *title = arena_printf(mem, "Profile of %s", basename(p->command[0]));
     strbuf_puts(out, head);
     add_element(mem, out, "title", title);
     strbuf_printf(out, "\n<style>\n%s</style>\n", style);
     add_element(mem, out, "h1", title);
+    add_element(mem, out, "code", profile_command_line(mem, p));
     strbuf_printf(out, "\n<p>%s on the %s, by warpsan " WARPSAN_VERSION "</p>\n",
                   format_value(mem, UNIT_SECONDS, p->seconds), p->is_on_cpu ? "CPU device" : "GPU");
     section_list sections = profile_sections(mem, p);

@@ -82,7 +82,7 @@ void section_add_row(section *s, const char *const *cells)
 {
     row r = {0};
     for (; *cells; cells++)
-        VEC_PUSH(s->mem, r, *cells);
+        VEC_PUSH(s->mem, r.cells, *cells);
     VEC_PUSH(s->mem, s->rows, r);
 }
 

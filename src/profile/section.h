@@ -29,7 +29,10 @@ typedef struct {
     series series[MAX_SERIES]; /* bars have one; those not in use are empty */
 } chart;
 
-typedef VEC(const char *) row;
+typedef struct {
+    VEC(const char *) cells;
+    const char *brief; /* for the first cell, where that does not fit; or NULL */
+} row;
 
 typedef struct {
     arena *mem;

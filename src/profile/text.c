@@ -29,13 +29,15 @@ static void add_paragraph(strbuf *out, const char *text)
 
 static const char *cell_text(const section *s, const row *r, size_t column)
 {
-    return shorten(s->mem, r->at[column], MAX_CELL_COLUMNS);
+    const char *text = r->cells.at[column];
+    bool takes_brief = !column && r->brief && strlen(text) > MAX_CELL_COLUMNS;
+    return shorten(s->mem, takes_brief ? r->brief : text, MAX_CELL_COLUMNS);
 }
 
 /* The first column is set to the left, and the figures to the right. */
 static void add_row(strbuf *out, const section *s, const row *r, const int *widths)
 {
-    for (size_t i = 0; i < MIN(r->count, MAX_CELLS); i++)
+    for (size_t i = 0; i < MIN(r->cells.count, MAX_CELLS); i++)
         strbuf_printf(out, "  %*s", i ? widths[i] : -widths[i], cell_text(s, r, i));
     strbuf_puts(out, "\n");
 }
@@ -45,7 +47,7 @@ static void add_table(strbuf *out, const section *s)
     size_t shown = MIN(s->rows.count, MAX_ROWS);
     int widths[MAX_CELLS] = {0};
     for (const row *r = s->rows.at; r < s->rows.at + shown; r++)
-        for (size_t i = 0; i < MIN(r->count, MAX_CELLS); i++)
+        for (size_t i = 0; i < MIN(r->cells.count, MAX_CELLS); i++)
             widths[i] = MAX(widths[i], (int)strlen(cell_text(s, r, i)));
     for (size_t i = 0; i < shown; i++)
         add_row(out, s, &s->rows.at[i], widths);

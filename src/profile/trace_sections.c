@@ -130,6 +130,7 @@ static void add_kernels(section *s, const kernel_traces *kernels)
             working_set_cell(s, t), share_cell(s, t->roots[TRACE_ROOT_BASE], global),
             share_cell(s, hits(buffer, PROPOSED_ENTRIES), buffer[0].misses),
             share_cell(s, t->hinted_instructions, t->instructions));
+        VEC_LAST(s->rows).brief = demangle_bare(s->mem, k->name);
     }
 }
 
