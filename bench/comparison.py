@@ -47,7 +47,9 @@ class Comparison:
         return statistics.geometric_mean(measured) if measured else None
 
     def weighed(self, tool: str) -> list[Record]:
-        return [record for record in self.column(tool).values() if "extra" in record]
+        """The CPU device's free memory is the host's, which says nothing about one process."""
+        on_gpu = not any("CPU" in name for name in self.results.get("time", {}).get("devices", []))
+        return [record for record in self.column(tool).values() if on_gpu and "extra" in record]
 
     def memory_percent(self, tool: str) -> float | None:
         records = self.weighed(tool)
