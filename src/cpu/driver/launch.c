@@ -189,6 +189,7 @@ CUresult kernel_run(const kernel_work *k)
         .heap = ctx->heap,
         .stack_bytes = ctx->limits[CU_LIMIT_STACK_SIZE],
         .multiprocessors = MULTIPROCESSORS,
+        .submitted_ns = queue_submitted_ns(),
         .print = output_collect,
     };
     memcpy(launch.grid, k->grid, sizeof k->grid);

@@ -17,12 +17,14 @@ typedef struct task {
     work work;
     stream_callback callback;
     fence_list after;
+    uint64_t submitted_ns;
     CUresult *result; /* of a submitter that waits; or NULL */
 } task;
 
 static VEC(CUstream) busy;  /* streams that have tasks */
 static VEC(CUstream) ready; /* claimed for workers, but not yet taken by one */
 static size_t idle_workers;
+static _Thread_local uint64_t running_submitted_ns;
 static pthread_cond_t task_finished = PTHREAD_COND_INITIALIZER;
 static pthread_cond_t stream_ready = PTHREAD_COND_INITIALIZER;
 
@@ -53,10 +55,16 @@ static void call_back(const stream_callback *callback, CUresult fault)
     driver_relock(lock_depth);
 }
 
+uint64_t queue_submitted_ns(void)
+{
+    return running_submitted_ns;
+}
+
 /* The stream must be claimed. */
 static void run_first_task(CUstream stream)
 {
     task *t = stream->first;
+    running_submitted_ns = t->submitted_ns;
     CUresult result = work_run(&t->work, stream->ctx);
     if (t->callback.function)
         call_back(&t->callback, result);
@@ -178,6 +186,7 @@ static void wait_until(fence f, uint64_t deadline_ns)
 static CUresult submit(CUstream stream, task *t, bool wait)
 {
     CUresult result = CUDA_SUCCESS;
+    t->submitted_ns = clock_now_ns();
     fence end = append(stream, t);
     bool starts_now = stream->first == t && can_start(stream);
     bool runs_here = starts_now && !work_may_block(&t->work) && !t->callback.function;

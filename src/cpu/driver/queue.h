@@ -28,4 +28,7 @@ void queue_wait_fence(fence f);
 CUresult queue_wait_stream(CUstream stream);
 CUresult queue_wait_context(CUcontext ctx);
 
+/* When the program asked for the work that this thread is running. */
+uint64_t queue_submitted_ns(void);
+
 #endif
