@@ -12,7 +12,7 @@ int cli_fail(const diag *d);
 /* For a subcommand, argv[0] is its name. */
 int doctor_main(int argc, char **argv);
 int merge_main(int argc, char **argv);
-__attribute__((weak)) int profile_main(int argc, char **argv);
+int profile_main(int argc, char **argv);
 int ptx_main(int argc, char **argv);
 
 /* Reports on saved JSON reports, and yields the exit status. `paths` ends in NULL. */

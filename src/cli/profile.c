@@ -178,7 +178,8 @@ static status finish(void *context, const char *folder, const run_counters *coun
 
 int profile_main(__attribute__((unused)) int argc, char **argv)
 {
-    request r = {.opts = {.settings.profile = true, .no_cache = true}};
+    request r = {.opts = options_defaults("warpsan")};
+    r.opts.settings.profile = r.opts.no_cache = true;
     diag d;
     if (parse_arguments(argv + 1, &r, &d) != ST_OK)
         return cli_fail(&d);

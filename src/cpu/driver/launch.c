@@ -2,6 +2,7 @@
 #include "cpu/driver/module.h"
 #include "cpu/driver/output.h"
 #include "cpu/driver/pages.h"
+#include "cpu/driver/queue.h"
 #include "cpu/driver/stream.h"
 #include "cpu/failure.h"
 
