@@ -31,18 +31,18 @@ static const char usage[] =
 /* Those of a checked run that make sense here. */
 static const char *const shared_options[] = {"--device", "--allocator", "--frameworks"};
 
-typedef enum { OUTPUT_TEXT, OUTPUT_JSON, OUTPUT_HTML, OUTPUT_COUNT } output;
+typedef enum { FORM_TEXT, FORM_JSON, FORM_HTML, FORM_COUNT } form;
 
 static const struct {
     const char *option;
     void (*write)(const profile *p, strbuf *out);
-} formats[OUTPUT_COUNT] = {
+} forms[FORM_COUNT] = {
     {"--text", profile_write_text}, {"--json", profile_write_json}, {"--html", profile_write_html}};
 
 typedef struct {
     arena *mem;
     options opts;
-    const char *paths[OUTPUT_COUNT];
+    const char *paths[FORM_COUNT];
     bool no_trace;
     profile profile;
 } request;
@@ -50,20 +50,19 @@ typedef struct {
 /* ---- Options ---- */
 
 /* --name=FILE | --name FILE */
-static status parse_path(char ***argv, output which, request *r, diag *d)
+static status parse_path(char ***argv, form which, request *r, diag *d)
 {
     const char *equals = strchr(*(*argv)++, '=');
     r->paths[which] = equals ? equals + 1 : **argv ? *(*argv)++ : "";
-    return *r->paths[which]
-               ? ST_OK
-               : DIAG(d, ST_BAD_INPUT, "%s needs a value: FILE", formats[which].option);
+    return *r->paths[which] ? ST_OK
+                            : DIAG(d, ST_BAD_INPUT, "%s needs a value: FILE", forms[which].option);
 }
 
 static status parse_option(char ***argv, request *r, diag *d)
 {
     str name = {**argv, strcspn(**argv, "=")};
-    for (int i = 0; i < OUTPUT_COUNT; i++)
-        if (str_is(name, formats[i].option))
+    for (int i = 0; i < FORM_COUNT; i++)
+        if (str_is(name, forms[i].option))
             return parse_path(argv, i, r, d);
     for (size_t i = 0; i < COUNT_OF(shared_options); i++)
         if (str_is(name, shared_options[i]))
@@ -116,13 +115,13 @@ static status try_path(const char *path, diag *d)
 
 static status try_paths(const request *r, diag *d)
 {
-    for (int i = 0; i < OUTPUT_COUNT; i++) {
+    for (int i = 0; i < FORM_COUNT; i++) {
         if (!r->paths[i])
             continue;
         for (int other = 0; other < i; other++)
             if (r->paths[other] && text_is(r->paths[i], r->paths[other]))
-                return DIAG(d, ST_BAD_INPUT, "%s and %s name the same file", formats[other].option,
-                            formats[i].option);
+                return DIAG(d, ST_BAD_INPUT, "%s and %s name the same file", forms[other].option,
+                            forms[i].option);
         if (!text_is(r->paths[i], "-") && try_path(r->paths[i], d) != ST_OK)
             return ST_SYSTEM;
     }
@@ -163,11 +162,11 @@ static status finish(void *context, const char *folder, const run_counters *coun
     r->profile.lost_records = counters->unrecorded;
     profile_gather(r->mem, folder, &r->profile);
     status st = ST_OK;
-    for (int i = 0; i < OUTPUT_COUNT; i++) {
-        if (!r->paths[i] && i != OUTPUT_TEXT)
+    for (int i = 0; i < FORM_COUNT; i++) {
+        if (!r->paths[i] && i != FORM_TEXT)
             continue;
         strbuf text = {0};
-        formats[i].write(&r->profile, &text);
+        forms[i].write(&r->profile, &text);
         st = write_to(r->paths[i], &text, d) == ST_OK ? st : ST_SYSTEM;
         strbuf_free(&text);
     }
