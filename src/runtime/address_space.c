@@ -127,6 +127,14 @@ CUresult address_space_map(unsigned level, physical memory, uint64_t *address)
     return CUDA_SUCCESS;
 }
 
+physical address_space_memory_at(uint64_t address, uint64_t *offset_bytes)
+{
+    const mapping *m = find_mapping(address, 1);
+    assert(m);
+    *offset_bytes = address - m->address;
+    return m->memory;
+}
+
 physical address_space_unmap(uint64_t address)
 {
     mapping *m = find_mapping(address, 1);
@@ -136,6 +144,26 @@ physical address_space_unmap(uint64_t address)
     tdelete(m, &mappings, compare_mappings);
     free(m);
     return memory;
+}
+
+bool address_space_maps(uint64_t address, uint64_t size_bytes)
+{
+    const mapping *m = find_mapping(address, 1);
+    return m && address + size_bytes <= m->address + m->size_bytes &&
+           (address - base) >> ARENA_CLASS_BITS == range_level_of_size(size_bytes);
+}
+
+static void count_mapping(const void *node, VISIT when, void *count)
+{
+    (void)node;
+    *(size_t *)count += when == postorder || when == leaf;
+}
+
+size_t address_space_mapping_count(void)
+{
+    size_t count = 0;
+    twalk_r(mappings, count_mapping, &count);
+    return count;
 }
 
 static void share_mapping(const void *node, VISIT when, void *owner)

@@ -27,8 +27,14 @@ bool address_space_supports(CUdevice device);
 
 /* Maps the memory at fresh addresses of a level, between unmapped gaps. */
 CUresult address_space_map(unsigned level, physical memory, uint64_t *address);
+/* What is mapped there, and how far into it the address lies. */
+physical address_space_memory_at(uint64_t address, uint64_t *offset_bytes);
 /* Returns what was mapped there. */
 physical address_space_unmap(uint64_t address);
+
+/* For the self-check: whether one mapping, in the region for that size, holds the range. */
+bool address_space_maps(uint64_t address, uint64_t size_bytes);
+size_t address_space_mapping_count(void);
 
 /* Lets `reader` reach all of the present and future mappings on `owner`. */
 void address_space_share(CUdevice owner, CUdevice reader);

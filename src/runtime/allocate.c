@@ -6,8 +6,10 @@
 #include "runtime/carve.h"
 #include "runtime/findings.h"
 #include "runtime/guarded.h"
+#include "runtime/ipc.h"
 #include "runtime/pointers.h"
 #include "runtime/range_table.h"
+#include "runtime/self_check.h"
 #include "runtime/stack_limit.h"
 
 enum { PITCH_BYTES = 512, QUARANTINE_BLOCKS = 2048, QUARANTINE_BYTES = 8 << 20 };
@@ -41,13 +43,27 @@ object *record_driver_block(object model, CUstream stream)
     return record_block(&model, stream);
 }
 
+static bool is_in_arena(const object *o)
+{
+    return o->source == FROM_ARENA || o->source == FROM_PEER;
+}
+
 static void mark_released(object *o)
 {
     range_tables_remove(o);
     o->is_held = false;
     o->context = NULL;
     /* Pools keep their addresses to themselves, and so does the arena. */
-    o->state = o->source == FROM_ARENA || o->source == FROM_POOL ? STATE_FREED : STATE_RELEASED;
+    o->state = is_in_arena(o) || o->source == FROM_POOL ? STATE_FREED : STATE_RELEASED;
+}
+
+static void release_from_arena(object *o)
+{
+    ipc_withdraw(o);
+    if (o->source == FROM_PEER)
+        ipc_release(o);
+    else
+        carve_release(o);
 }
 
 static void return_to_driver(object *o)
@@ -78,8 +94,8 @@ void dispose_block(object *o)
 {
     uint64_t footprint_bytes = o->end - o->start;
     canaries_drop(o);
-    if (o->source == FROM_ARENA) {
-        carve_release(o);
+    if (is_in_arena(o)) {
+        release_from_arena(o);
         mark_released(o);
     } else if (o->source == FROM_POOL) {
         mark_released(o);
@@ -108,8 +124,9 @@ void allocations_end_with(context *c)
         if (!*o)
             continue;
         objects_mark_freed(*o, STATE_FREED, NULL);
-        if ((*o)->source == FROM_ARENA)
-            carve_release(*o);
+        if (is_in_arena(*o))
+            release_from_arena(*o);
+        (*o)->ended_with_context = true;
         mark_released(*o);
     }
     VEC_FREE(all);
@@ -141,13 +158,39 @@ static CUresult ask_driver(request r, size_t size_bytes, CUdeviceptr *out)
     return DRIVER(cuMemAlloc_v2)(out, size_bytes);
 }
 
+/* A new context hands out the old one's addresses again. A block that lands on a buffer which ended
+ * with its context goes to the quarantine in that buffer's name, so that stale pointers stay dead.
+ */
+static bool quarantine_if_reused(context *c, request r, uint64_t address)
+{
+    object *old = objects_find(address);
+    if (!old || !old->ended_with_context || old->state != STATE_RELEASED || old->base != address ||
+        old->kind != r.kind || old->source != FROM_DRIVER || old->size_bytes != r.size_bytes)
+        return false;
+    old->ended_with_context = false;
+    if (old->end - old->start > QUARANTINE_BYTES - quarantine.bytes)
+        return false;
+    old->context = c;
+    old->state = STATE_FREED;
+    dispose_block(old);
+    return true;
+}
+
+static CUresult place_by_driver(context *c, request r, CUdeviceptr *out)
+{
+    CUresult result;
+    do
+        result = ask_driver(r, with_gap(r.size_bytes), out);
+    while (result == CUDA_SUCCESS && quarantine_if_reused(c, r, *out));
+    return result;
+}
+
 static CUresult place(context *c, request r, const host_stack *stack, CUdeviceptr *out)
 {
     object model = {.size_bytes = r.size_bytes, .kind = r.kind, .context = c, .allocated = stack};
     bool is_ours = r.kind == OBJECT_DEVICE && !c->is_broken && address_space_supports(c->device);
     model.source = is_ours ? FROM_ARENA : FROM_DRIVER;
-    CUresult result =
-        is_ours ? carve_block(c->device, &model) : ask_driver(r, with_gap(r.size_bytes), out);
+    CUresult result = is_ours ? carve_block(c->device, &model) : place_by_driver(c, r, out);
     if (result != CUDA_SUCCESS)
         return result;
     if (is_ours) {
@@ -170,6 +213,7 @@ static CUresult allocate(request r, CUdeviceptr *out)
         give_back_spare_memory(c);
         result = place(c, r, stack, out);
     }
+    self_check_if_due();
     shim_unlock();
     return result;
 }

@@ -3,7 +3,9 @@
  * frees leave in a page are used again through a new view, and so at new addresses. */
 #include "runtime/carve.h"
 
+#include "base/map.h"
 #include "runtime/address_space.h"
+#include "runtime/pointers.h"
 
 /* The driver's own blocks are 512 bytes apart, and textures need that alignment. */
 enum {
@@ -223,4 +225,61 @@ void carve_trim(CUdevice device)
         }
     }
     physical_trim();
+}
+
+/* The record as it would be rebuilt from the blocks alone. */
+static void *rebuilt(intmap *all, arena *mem, const void *record, size_t size_bytes)
+{
+    if (!intmap_get(all, (uintptr_t)record))
+        intmap_put(all, (uintptr_t)record, arena_alloc(mem, size_bytes));
+    return intmap_get(all, (uintptr_t)record);
+}
+
+static view *rebuilt_view(intmap *views, intmap *pages, arena *mem, const view *v)
+{
+    view *copy = rebuilt(views, mem, v, sizeof *v);
+    if (!copy->page)
+        (copy->page = rebuilt(pages, mem, v->page, sizeof *v->page))->view_count++;
+    return copy;
+}
+
+static const char *flaw_of_view(const view *v, const view *copy)
+{
+    const page *p = v->page, *q = copy->page;
+    if (v->block_count != copy->block_count || p->view_count != q->view_count)
+        return "a page miscounts its views or their blocks";
+    if (p->used_units != q->used_units || memcmp(p->is_used, q->is_used, sizeof p->is_used) != 0)
+        return "a page's used units are not those of its blocks";
+    return NULL;
+}
+
+const char *carve_find_flaw(object_list blocks, size_t *mapping_count)
+{
+    arena *mem = arena_create();
+    intmap views = {0}, pages = {0};
+    const char *flaw = NULL;
+    VEC_EACH (s, supplies)
+        if ((*s)->current)
+            rebuilt_view(&views, &pages, mem, (*s)->current);
+    VEC_EACH (o, blocks) {
+        const view *v = (*o)->storage;
+        view *copy = rebuilt_view(&views, &pages, mem, v);
+        unsigned first = ((*o)->start - v->address) / UNIT_BYTES;
+        unsigned units = ((*o)->end - (*o)->start) / UNIT_BYTES;
+        if (find_hole(copy->page, first, units) != first) {
+            flaw = "two buffers share memory";
+            break;
+        }
+        toggle_units(copy->page, first, units);
+        copy->page->used_units += units;
+        copy->block_count++;
+    }
+    for (size_t i = 0; !flaw && i < views.capacity; i++)
+        if (views.slots[i].value)
+            flaw = flaw_of_view(host_pointer(views.slots[i].key), views.slots[i].value);
+    *mapping_count += views.count;
+    intmap_free(&views);
+    intmap_free(&pages);
+    arena_destroy(mem);
+    return flaw;
 }

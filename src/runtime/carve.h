@@ -15,4 +15,8 @@ void carve_release(object *o);
 /* Gives back the device's pages that hold no block. */
 void carve_trim(CUdevice device);
 
+/* Takes all the blocks that lie in shared pages, and adds the mappings of those pages to the count.
+ * Returns what is wrong with the pages' records; or NULL. */
+const char *carve_find_flaw(object_list blocks, size_t *mapping_count);
+
 #endif

@@ -4,6 +4,7 @@
 #include "runtime/allocate.h"
 #include "runtime/canaries.h"
 #include "runtime/findings.h"
+#include "runtime/ipc.h"
 #include "runtime/modules.h"
 #include "runtime/order.h"
 #include "runtime/range_table.h"
@@ -188,6 +189,7 @@ __attribute__((destructor)) static void report_at_exit(void)
         findings_collect_news(*c);
         findings_report_leaks(*c);
     }
+    ipc_note_unopened();
     modules_list_kernels();
     shim_unlock();
 }

@@ -4,12 +4,11 @@
 #include "runtime/allocate.h"
 #include "runtime/canaries.h"
 #include "runtime/device_reports.h"
+#include "runtime/own_thread.h"
 #include "runtime/pointers.h"
 #include "runtime/recent.h"
 #include "runtime/scans.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <time.h>
 
 enum { WATCH_INTERVAL_NANOSECONDS = 100000000 };
@@ -181,16 +180,8 @@ static void *watch(void *unused)
     return unused;
 }
 
-/* The thread must not receive signals that are meant for the program. */
 void findings_watch(void)
 {
     static bool is_started;
-    if (is_started)
-        return;
-    sigset_t all, before;
-    pthread_t thread;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    is_started = pthread_create(&thread, NULL, watch, NULL) == 0 && pthread_detach(thread) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    is_started = is_started || own_thread_start(watch);
 }

@@ -125,11 +125,3 @@ HOOK(cuCtxEnablePeerAccess, (CUcontext peer, unsigned flags))
     shim_unlock();
     return result;
 }
-
-HOOK(cuIpcGetMemHandle, (CUipcMemHandle * handle, CUdeviceptr address))
-{
-    if (address_space_holds(address))
-        channel_send_note("this program shares buffers between processes, which needs "
-                          "--allocator driver");
-    return DRIVER(cuIpcGetMemHandle)(handle, address);
-}

@@ -24,14 +24,15 @@ typedef struct object {
     const char *name;
     const host_stack *allocated, *freed;
 
-    void *storage;          /* the source's own */
-    struct ordering *order; /* of stream-ordered memory */
-    struct canary *canary;  /* in its gap; or NULL */
-    uint64_t born;          /* range_table_uses() when it was made */
-    uint64_t stream_id;     /* of a stream-ordered allocation */
-    bool was_passed_freed;  /* to a guarded kernel, which has been reported */
-    bool is_listed;         /* in the range tables */
-    bool is_held;           /* freed, but its source still needs this record */
+    void *storage;           /* the source's own */
+    struct ordering *order;  /* of stream-ordered memory */
+    struct canary *canary;   /* in its gap; or NULL */
+    uint64_t born;           /* range_table_uses() when it was made */
+    uint64_t stream_id;      /* of a stream-ordered allocation */
+    bool was_passed_freed;   /* to a guarded kernel, which has been reported */
+    bool ended_with_context; /* and the driver has not yet offered its address again */
+    bool is_listed;          /* in the range tables */
+    bool is_held;            /* freed, but its source still needs this record */
     struct object *older, *newer;
 } object;
 

@@ -1,6 +1,8 @@
 /* Creating and releasing memory costs about a third of a large buffer's allocation and free. */
 #include "runtime/physical.h"
 
+#include "runtime/pointers.h"
+
 #include <string.h>
 
 enum { MAX_KEPT_PIECES = 4, MAX_KEPT_BYTES = 8 << 20 };
@@ -32,6 +34,28 @@ static physical remove_kept(size_t index)
     return piece;
 }
 
+/* Like the driver's own buffers, ours can go to another process or a network card, where the system
+ * lets them. That must be asked for now, and what is refused once is not asked for again. */
+static CUresult create(physical *piece)
+{
+    static bool was_refused;
+    CUmemAllocationProp plain = properties_on(piece->device), shared = plain;
+    if (device_attribute(piece->device,
+                         CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED))
+        shared.requestedHandleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
+    shared.allocFlags.gpuDirectRDMACapable = device_attribute(
+        piece->device, CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED);
+    if (!was_refused) {
+        CUresult result = DRIVER(cuMemCreate)(&piece->handle, piece->size_bytes, &shared, 0);
+        piece->is_exportable = result == CUDA_SUCCESS && shared.requestedHandleTypes;
+        if (result == CUDA_SUCCESS || result == CUDA_ERROR_OUT_OF_MEMORY)
+            return result;
+    }
+    CUresult result = DRIVER(cuMemCreate)(&piece->handle, piece->size_bytes, &plain, 0);
+    was_refused |= result == CUDA_SUCCESS;
+    return result;
+}
+
 CUresult physical_take(CUdevice device, uint64_t size_bytes, physical *out)
 {
     for (size_t i = kept_count; i--;) {
@@ -40,14 +64,26 @@ CUresult physical_take(CUdevice device, uint64_t size_bytes, physical *out)
             return CUDA_SUCCESS;
         }
     }
-    CUmemAllocationProp properties = properties_on(device);
     *out = (physical){0, size_bytes, device};
-    return DRIVER(cuMemCreate)(&out->handle, size_bytes, &properties, 0);
+    return create(out);
+}
+
+CUresult physical_export(physical piece, int *fd)
+{
+    return DRIVER(cuMemExportToShareableHandle)(fd, piece.handle,
+                                                CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0);
+}
+
+CUresult physical_import(CUdevice device, int fd, uint64_t size_bytes, physical *out)
+{
+    *out = (physical){0, size_bytes, device, .is_borrowed = true};
+    return DRIVER(cuMemImportFromShareableHandle)(&out->handle, host_pointer(fd),
+                                                  CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR);
 }
 
 void physical_give_back(physical piece)
 {
-    if (piece.size_bytes > MAX_KEPT_BYTES) {
+    if (piece.size_bytes > MAX_KEPT_BYTES || piece.is_borrowed) {
         DRIVER(cuMemRelease)(piece.handle);
         return;
     }

@@ -64,6 +64,7 @@ static const int attributes[CU_DEVICE_ATTRIBUTE_MAX] = {
     ATTRIBUTE(MANAGED_MEMORY) = true,
     ATTRIBUTE(CONCURRENT_MANAGED_ACCESS) = true,
     ATTRIBUTE(VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED) = true,
+    ATTRIBUTE(HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED) = true,
     ATTRIBUTE(MEMORY_POOLS_SUPPORTED) = true,
 #undef ATTRIBUTE
 };
@@ -90,8 +91,9 @@ static bool read_number(const char *variable, long least, long most, long *value
 
 CUresult devices_configure(void)
 {
-    long count = 1, sm = 90;
+    long count = 1, sm = 90, memory_mib = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) >> 20;
     if (!read_number("WARPSAN_CPU_DEVICES", 1, MAX_DEVICES, &count) ||
+        !read_number("WARPSAN_CPU_MEMORY_MIB", 16, 1 << 20, &memory_mib) ||
         !read_number("WARPSAN_CPU_ARCH", 75, 129, &sm))
         return CUDA_ERROR_NO_DEVICE;
     devices = (device_settings){
@@ -99,7 +101,7 @@ CUresult devices_configure(void)
         .sm = sm,
         .launches_block = is_set("CUDA_LAUNCH_BLOCKING"),
         .explains_faults = is_set("WARPSAN_CPU_VERBOSE"),
-        .memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
+        .memory_bytes = (uint64_t)memory_mib << 20,
     };
     return CUDA_SUCCESS;
 }

@@ -25,14 +25,20 @@ static void explain(const char *path)
                     file);
 }
 
+/* These ask too, for a cache that they can do without. */
+static bool is_compiler(const char *file)
+{
+    return text_starts_with(file, "libnvrtc") || text_starts_with(file, "libnvJitLink") ||
+           text_starts_with(file, "libnvvm");
+}
+
 CUresult cuGetExportTable(const void **table, const CUuuid *id)
 {
     REQUIRE(table && id);
-    /* NVRTC asks too, for a cache that it can do without. */
     Dl_info caller;
     if (!dladdr(__builtin_return_address(0), &caller))
         explain("the program");
-    else if (!text_starts_with(basename(caller.dli_fname), "libnvrtc"))
+    else if (!is_compiler(basename(caller.dli_fname)))
         explain(caller.dli_fname);
     *table = NULL;
     return CUDA_ERROR_NOT_SUPPORTED;

@@ -4,14 +4,17 @@
 #include "cpu/driver/pages.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 typedef struct physical {
     CUmemAllocationProp properties;
+    int file;
     off_t file_offset;
     size_t size_bytes;
     unsigned retains, mappings;
+    bool is_exported; /* another process may map it for ever */
 } physical;
 
 typedef struct {
@@ -103,7 +106,7 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size_bytes,
         return CUDA_ERROR_OUT_OF_MEMORY;
     }
     physical *p = handle_new(sizeof *p, HANDLE_PHYSICAL);
-    *p = (physical){*properties, file_bytes - size_bytes, size_bytes, .retains = 1};
+    *p = (physical){*properties, file, file_bytes - size_bytes, size_bytes, .retains = 1};
     ANSWER(handle, address_of(p));
 }
 
@@ -118,8 +121,12 @@ static void physical_free_if_unused(physical *p)
 {
     if (p->retains || p->mappings)
         return;
-    fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, p->file_offset, p->size_bytes);
-    pages_refund(p->size_bytes);
+    if (p->file == file && !p->is_exported)
+        fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, p->file_offset, p->size_bytes);
+    if (p->file == file)
+        pages_refund(p->size_bytes);
+    else
+        close(p->file);
     handle_free(p);
 }
 
@@ -151,6 +158,42 @@ CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *properties,
     ANSWER(properties, p->properties);
 }
 
+/* A shareable handle is the file, opened anew. Its position says which stretch is meant: the
+ * stretch's offset, which is a whole number of granules, plus its length in granules. */
+CUresult cuMemExportToShareableHandle(void *out, CUmemGenericAllocationHandle handle,
+                                      CUmemAllocationHandleType type, unsigned long long flags)
+{
+    ENTER();
+    physical *p;
+    TRY(physical_get(handle, &p));
+    REQUIRE(out && !flags && type == CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR &&
+            (p->properties.requestedHandleTypes & type));
+    char path[sizeof "/proc/self/fd/2147483647"];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", p->file);
+    int fd = open(path, O_RDWR | O_CLOEXEC);
+    REQUIRE_OR(fd >= 0, CUDA_ERROR_OPERATING_SYSTEM);
+    lseek(fd, p->file_offset + (off_t)(p->size_bytes / GRANULE_BYTES), SEEK_SET);
+    p->is_exported = true;
+    ANSWER((int *)out, fd);
+}
+
+CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle, void *shareable,
+                                        CUmemAllocationHandleType type)
+{
+    ENTER();
+    REQUIRE(handle && type == CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR);
+    int fd = (int)address_of(shareable);
+    off_t position = lseek(fd, 0, SEEK_CUR), granules = position % GRANULE_BYTES;
+    REQUIRE(granules > 0 && fcntl(fd, F_GET_SEALS) >= 0);
+    int kept = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    REQUIRE_OR(kept >= 0, CUDA_ERROR_OPERATING_SYSTEM);
+    CUmemAllocationProp properties = {
+        CU_MEM_ALLOCATION_TYPE_PINNED, type, {CU_MEM_LOCATION_TYPE_DEVICE}};
+    physical *p = handle_new(sizeof *p, HANDLE_PHYSICAL);
+    *p = (physical){properties, kept, position - granules, granules * GRANULE_BYTES, .retains = 1};
+    ANSWER(handle, address_of(p));
+}
+
 CUresult cuMemMap(CUdeviceptr address, size_t size_bytes, size_t offset_bytes,
                   CUmemGenericAllocationHandle handle, unsigned long long flags)
 {
@@ -161,7 +204,7 @@ CUresult cuMemMap(CUdeviceptr address, size_t size_bytes, size_t offset_bytes,
     REQUIRE(!allocation_overlapping(address, size_bytes));
     REQUIRE_OR(!offset_bytes && size_bytes == p->size_bytes, CUDA_ERROR_NOT_SUPPORTED);
     REQUIRE_OR(mmap(pointer_at(address), size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
-                    file, p->file_offset) != MAP_FAILED,
+                    p->file, p->file_offset) != MAP_FAILED,
                CUDA_ERROR_OUT_OF_MEMORY);
     allocation *a = allocation_record(MEMORY_MAPPED, address, size_bytes, NULL);
     a->device = p->properties.location.id;
