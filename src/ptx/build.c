@@ -8,7 +8,7 @@ static ptx_symbol *new_symbol(ptx_module *m, ptx_symbol_kind kind, const char *s
 {
     ptx_symbol *symbol = ARENA_NEW(m->mem, ptx_symbol);
     symbol->kind = kind;
-    symbol->name = arena_printf(m->mem, "%s_ws%u", sigil, m->made_names++);
+    symbol->name = arena_printf(m->mem, "%s_ws%zu", sigil, m->made_names++);
     symbol->vector = 1;
     return symbol;
 }

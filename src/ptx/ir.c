@@ -54,12 +54,31 @@ ptx_symbol *ptx_module_find(const ptx_module *m, const char *name)
     return strmap_get(&m->symbols, str_of(name));
 }
 
+static int compare_number_to_file(const void *number, const void *file)
+{
+    uint32_t a = *(const uint32_t *)number, b = ((const ptx_file *)file)->number;
+    return (a > b) - (a < b);
+}
+
 const char *ptx_module_file(const ptx_module *m, uint32_t number)
 {
-    VEC_EACH (file, m->files)
-        if (file->number == number)
-            return file->path;
-    return NULL;
+    const ptx_file *file = m->files.count ? bsearch(&number, m->files.at, m->files.count,
+                                                    sizeof *file, compare_number_to_file)
+                                          : NULL;
+    return file ? file->path : NULL;
+}
+
+static int compare_files(const void *left, const void *right)
+{
+    const ptx_file *a = left, *b = right;
+    return a->number != b->number ? (a->number > b->number) - (a->number < b->number)
+                                  : strcmp(a->path, b->path);
+}
+
+void ptx_files_sort(ptx_file *files, size_t count)
+{
+    if (count)
+        qsort(files, count, sizeof *files, compare_files);
 }
 
 const ptx_directive *ptx_function_directive(const ptx_function *f, const char *name)
@@ -80,19 +99,19 @@ const ptx_loc *ptx_loc_of_user(const ptx_module *m, const ptx_loc *loc)
     return NULL;
 }
 
-static unsigned element_bytes(const ptx_symbol *symbol)
+unsigned ptx_symbol_element_size(const ptx_symbol *symbol)
 {
     return (ptx_type_bits(symbol->type) + 7) / 8 * MAX(symbol->vector, 1);
 }
 
 uint64_t ptx_symbol_size(const ptx_symbol *symbol)
 {
-    return element_bytes(symbol) * (symbol->is_array ? symbol->length : 1);
+    return ptx_symbol_element_size(symbol) * (symbol->is_array ? symbol->length : 1);
 }
 
 unsigned ptx_symbol_alignment(const ptx_symbol *symbol)
 {
-    return symbol->align_bytes ? symbol->align_bytes : MAX(element_bytes(symbol), 1);
+    return symbol->align_bytes ? symbol->align_bytes : MAX(ptx_symbol_element_size(symbol), 1);
 }
 
 uint32_t ptx_param_offset(const ptx_function *f, size_t index)

@@ -26,7 +26,8 @@ typedef enum {
     OPND_F32,     /* value holds the bits */
     OPND_F64,     /* value holds the bits; decimal literals are these */
     OPND_SYMBOL,  /* symbol + value: the address of a variable or function, or a label */
-    OPND_ADDRESS, /* [items[0] + value]; items[0] is REG, SYMBOL or INT; textures have more items */
+    OPND_ADDRESS, /* [items[0] + value]; items[0] is REG, SYMBOL or INT; textures have more items;
+ name is ".unified" or NULL */
     OPND_VECTOR,  /* {items} */
     OPND_LIST,    /* (items), in calls */
     OPND_PAIR,    /* items[0]|items[1] */
@@ -60,7 +61,7 @@ struct ptx_symbol {
     const char *name;
     ptx_linkage linkage;
     ptx_function *owner; /* NULL at module scope */
-    uint32_t index;      /* registers: the position in owner->registers */
+    uint32_t index;      /* in owner->registers; at module scope, in its list as it was parsed */
 
     /* Registers and variables. Parameters are variables in SPACE_PARAM, or registers. */
     ptx_space space;
@@ -73,6 +74,7 @@ struct ptx_symbol {
     uint8_t *initial;       /* the first initial_bytes of its value; the rest is zero */
     uint64_t initial_bytes;
     VEC(ptx_relocation) relocations;
+    const char *fields; /* the initialiser of a texture, sampler or surface, verbatim; or NULL */
 
     ptx_function *function; /* a function, or the signature that a .callprototype label names */
     ptx_instr *definition;  /* labels */
@@ -81,6 +83,7 @@ struct ptx_symbol {
 /* A source position. `caller` is where the code was inlined, or NULL. */
 typedef struct ptx_loc {
     uint32_t file, line, column;
+    uint32_t depth;             /* how many callers it has */
     const char *function_label; /* of an inlined function's name in .debug_str */
     const struct ptx_loc *caller;
 } ptx_loc;
@@ -141,13 +144,15 @@ struct ptx_module {
     unsigned sm;        /* 90 for sm_90 and sm_90a */
     const char *target; /* "sm_90a" */
     bool is_debug;      /* built with -G */
+    bool has_independent_samplers;
     ptx_symbols variables;
     VEC(ptx_function *) functions; /* one each, however often it is declared */
-    VEC(ptx_file) files;
-    VEC(str) sections; /* debug sections, verbatim */
+    VEC(ptx_file) files;           /* by number */
+    VEC(str) sections;             /* debug sections, verbatim */
     VEC(const char *) pragmas;
     strmap symbols, mnemonics;
-    uint32_t made_names; /* numbers what the builder makes */
+    size_t made_names;                    /* numbers what the builder makes */
+    uint32_t rename_count, implied_count; /* the parser's */
 };
 
 #define PTX_EACH_INSTR(instr, function) \
@@ -181,7 +186,10 @@ const ptx_directive *ptx_function_directive(const ptx_function *f, const char *n
 const ptx_loc *ptx_loc_of_user(const ptx_module *m, const ptx_loc *loc);
 
 uint64_t ptx_symbol_size(const ptx_symbol *symbol); /* in bytes; 0 for `name[]` */
+unsigned ptx_symbol_element_size(const ptx_symbol *symbol);
 unsigned ptx_symbol_alignment(const ptx_symbol *symbol);
+
+void ptx_files_sort(ptx_file *files, size_t count);
 
 /* Where a kernel's parameter lies in its argument buffer. With index == params.count, the end. */
 uint32_t ptx_param_offset(const ptx_function *f, size_t index);

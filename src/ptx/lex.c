@@ -4,6 +4,8 @@
 #include <locale.h>
 #include <stdlib.h>
 
+enum { WARP_SIZE = 32 };
+
 static char peek(const lexer *lex, size_t ahead)
 {
     return ahead < (size_t)(lex->end - lex->at) ? lex->at[ahead] : '\0';
@@ -25,8 +27,22 @@ static void skip_line(lexer *lex)
     lex->at = newline ? newline : lex->end;
 }
 
+/* The C preprocessor leaves `# 12 "file"` or `#line 12 "file"` behind. */
+static bool sees_line_marker(const lexer *lex)
+{
+    size_t at = 1;
+    while (peek(lex, at) == ' ' || peek(lex, at) == '\t')
+        at++;
+    return is_digit(peek(lex, at)) ||
+           (lex->end - lex->at > (ptrdiff_t)at + 4 && memcmp(lex->at + at, "line", 4) == 0);
+}
+
 static bool skip_comment(lexer *lex)
 {
+    if (peek(lex, 0) == '#' && sees_line_marker(lex)) {
+        skip_line(lex);
+        return true;
+    }
     if (peek(lex, 0) != '/' || (peek(lex, 1) != '/' && peek(lex, 1) != '*'))
         return false;
     if (peek(lex, 1) == '/') {
@@ -102,12 +118,16 @@ static bool convert_digits(str digits, unsigned radix, uint64_t *value)
 /* The program that we run in may have set a locale with a decimal comma. */
 static token_kind convert_decimal_float(str text, uint64_t *bits)
 {
-    char copy[128], *end;
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (text.length >= sizeof copy || !plain)
+    char copy[512], *end;
+    if (text.length >= sizeof copy)
         return TOKEN_INVALID;
     memcpy(copy, text.at, text.length);
     copy[text.length] = '\0';
+    if (!strpbrk(copy, ".eE") || strpbrk(copy, "xX"))
+        return TOKEN_INVALID;
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!plain)
+        return TOKEN_INVALID;
     double value = strtod_l(copy, &end, plain);
     freelocale(plain);
     memcpy(bits, &value, sizeof value);
@@ -118,7 +138,8 @@ static token_kind convert_number(str text, uint64_t *bits)
 {
     char prefix = text.length > 2 && text.at[0] == '0' ? text.at[1] | 0x20 : '\0';
     if (prefix == 'f' || prefix == 'd') {
-        if (!convert_digits((str){text.at + 2, text.length - 2}, 16, bits))
+        if (text.length != (prefix == 'f' ? 10 : 18) ||
+            !convert_digits((str){text.at + 2, text.length - 2}, 16, bits))
             return TOKEN_INVALID;
         return prefix == 'f' ? TOKEN_F32 : TOKEN_F64;
     }
@@ -131,12 +152,24 @@ static token_kind convert_number(str text, uint64_t *bits)
     return convert_digits(digits, radix, bits) ? TOKEN_INT : convert_decimal_float(text, bits);
 }
 
+/* Whether the dot at hand is a number's, as in "5.", ".5" and "1.e3", and not that of ".2d". */
+static bool starts_fraction(const lexer *lex)
+{
+    size_t at = 1;
+    while (is_digit(peek(lex, at)))
+        at++;
+    char after = peek(lex, at + 1);
+    return !is_word(peek(lex, at)) ||
+           ((peek(lex, at) | 0x20) == 'e' && (is_digit(after) || after == '+' || after == '-'));
+}
+
 static token_kind scan_number(lexer *lex, uint64_t *bits)
 {
     const char *start = lex->at;
-    bool decimal = is_digit(peek(lex, 1)) || *start != '0' || peek(lex, 1) == '.';
+    bool decimal = is_digit(peek(lex, 1)) || *start != '0' || peek(lex, 1) == '.' ||
+                   (peek(lex, 1) | 0x20) == 'e';
     skip_word(lex);
-    if (decimal && peek(lex, 0) == '.' && (is_digit(peek(lex, 1)) || !is_word(peek(lex, 1))))
+    if (decimal && peek(lex, 0) == '.' && starts_fraction(lex))
         skip_suffix(lex);
     if (decimal && (lex->at[-1] | 0x20) == 'e' && (peek(lex, 0) == '-' || peek(lex, 0) == '+'))
         skip_suffix(lex);
@@ -147,8 +180,8 @@ static token_kind scan(lexer *lex, uint64_t *bits)
 {
     char c = peek(lex, 0), next = peek(lex, 1);
     if (!c)
-        return TOKEN_END;
-    if (is_digit(c))
+        return TOKEN_END; /* a NUL ends the text, as it does for the driver */
+    if (is_digit(c) || (c == '.' && is_digit(next) && starts_fraction(lex)))
         return scan_number(lex, bits);
     if (c == '"')
         return skip_string(lex) ? TOKEN_STRING : TOKEN_INVALID;
@@ -163,9 +196,9 @@ static token_kind scan(lexer *lex, uint64_t *bits)
             skip_suffix(lex);
         return TOKEN_NAME;
     }
-    if ((c == '<' || c == '>') && next == c)
+    if ((next == c && strchr("<>&|", c)) || (next == '=' && strchr("<>=!", c)))
         lex->at++;
-    return strchr("{}[]()<>,;:@!|=+-*/%~&^", c) ? TOKEN_PUNCTUATION : TOKEN_INVALID;
+    return strchr("{}[]()<>,;:@!|=+-*/%~&^?", c) ? TOKEN_PUNCTUATION : TOKEN_INVALID;
 }
 
 token lex_next(lexer *lex)
@@ -174,12 +207,15 @@ token lex_next(lexer *lex)
     token t = {.text.at = lex->at, .line = lex->line};
     t.kind = scan(lex, &t.bits);
     t.text.length = lex->at - t.text.at;
+    if (t.kind == TOKEN_NAME && str_is(t.text, "WARP_SZ"))
+        return (token){TOKEN_INT, t.text, WARP_SIZE, t.line};
     return t;
 }
 
 bool lex_skip_block(lexer *lex)
 {
-    static const bool matters[256] = {['{'] = 1, ['}'] = 1, ['"'] = 1, ['/'] = 1, ['\n'] = 1};
+    static const bool matters[256] = {
+        ['{'] = 1, ['}'] = 1, ['"'] = 1, ['/'] = 1, ['#'] = 1, ['\n'] = 1};
     for (size_t depth = 1; lex->at < lex->end;) {
         const char *at = lex->at;
         while (at + 1 < lex->end && !matters[(unsigned char)*at])

@@ -2,9 +2,8 @@
 #include "ptx/ops.h"
 
 const ptx_op_info ptx_ops[OP_COUNT] = {
-#define PTX_OP(id, text, op_traits, op_width, ...) \
-    [OP_##id] = {                                  \
-        .name = (text), .traits = (op_traits), .width = (op_width), .roles = {__VA_ARGS__}},
+#define PTX_OP(id, text, least, traits, width, ...) \
+    [OP_##id] = {text, least, traits, width, {__VA_ARGS__}},
 #include "ptx/ops.def"
 };
 

@@ -24,7 +24,12 @@ typedef enum { CLASS_OTHER, CLASS_BITS, CLASS_UNSIGNED, CLASS_SIGNED, CLASS_FLOA
     X(BF16X2, "bf16x2", 32, FLOAT) X(TF32, "tf32", 32, FLOAT) X(F32, "f32", 32, FLOAT) \
     X(F32X2, "f32x2", 64, FLOAT) X(F64, "f64", 64, FLOAT) \
     X(E4M3, "e4m3", 8, FLOAT) X(E5M2, "e5m2", 8, FLOAT) X(E4M3X2, "e4m3x2", 16, FLOAT) \
-    X(E5M2X2, "e5m2x2", 16, FLOAT) \
+    X(E5M2X2, "e5m2x2", 16, FLOAT) X(E4M3X4, "e4m3x4", 32, OTHER) X(E5M2X4, "e5m2x4", 32, OTHER) \
+    X(E2M1, "e2m1", 4, OTHER) X(E2M1X2, "e2m1x2", 8, OTHER) X(E2M1X4, "e2m1x4", 16, OTHER) \
+    X(E2M3, "e2m3", 6, OTHER) X(E2M3X2, "e2m3x2", 16, OTHER) X(E2M3X4, "e2m3x4", 32, OTHER) \
+    X(E3M2, "e3m2", 6, OTHER) X(E3M2X2, "e3m2x2", 16, OTHER) X(E3M2X4, "e3m2x4", 32, OTHER) \
+    X(UE8M0X2, "ue8m0x2", 16, OTHER) X(S2F6X2, "s2f6x2", 16, OTHER) \
+    X(U2, "u2", 2, UNSIGNED) X(S2, "s2", 2, SIGNED) \
     X(TEXREF, "texref", 64, OTHER) X(SAMPLERREF, "samplerref", 64, OTHER) \
     X(SURFREF, "surfref", 64, OTHER)
 /* clang-format on */
@@ -94,6 +99,7 @@ enum { PTX_MAX_ROLES = 2, PTX_MAX_TYPES = 4, PTX_MAX_MODIFIERS = 16 };
 
 typedef struct {
     const char *name;
+    unsigned least_operands;
     unsigned traits;
     ptx_width_rule width;
     ptx_role roles[PTX_MAX_ROLES];

@@ -46,10 +46,29 @@ static void push_symbol(body_parser *b, ptx_symbol *symbol)
     VEC_PUSH(b->p.scratch, b->operands, (ptx_operand){.kind = OPND_SYMBOL, .symbol = symbol});
 }
 
-static void parse_operands(body_parser *b, bool in_call)
+/* A label's name may start with %, as those of special registers do. */
+static void expect_label(ptx_operand *x)
 {
-    for (size_t i = 0; parser_list_continues(&b->p, ";", i); i++)
-        VEC_PUSH(b->p.scratch, b->operands, parse_operand(&b->p, in_call));
+    x->kind = x->kind == OPND_SPECIAL ? OPND_SYMBOL : x->kind;
+}
+
+/* targets = name [ range ] { "," name [ range ] } ";" */
+static void parse_targets(body_parser *b)
+{
+    parser *p = &b->p;
+    for (size_t i = 0; parser_list_continues(p, ";", i); i++) {
+        ptx_operand x = parse_operand(p, false);
+        expect_label(&x);
+        if (x.kind != OPND_SYMBOL || x.symbol || !parser_sees(p, "<")) {
+            VEC_PUSH(p->scratch, b->operands, x);
+            continue;
+        }
+        uint64_t count = parse_range(p);
+        parser_imply(p, count);
+        for (uint64_t n = 0; n < count && !p->failed; n++)
+            VEC_PUSH(p->scratch, b->operands,
+                     (ptx_operand){OPND_SYMBOL, .name = parser_numbered_name(p, x.name, n)});
+    }
 }
 
 /* Gives a call the empty lists that its text may leave out. */
@@ -75,9 +94,13 @@ static void parse_instruction(body_parser *b, token name, ptx_operand guard)
         str part = parser_take(p).text;
         text = str_of(arena_printf(p->scratch, "%.*s%.*s", STR_ARG(text), STR_ARG(part)));
     }
-    bool is_call = ptx_module_mnemonic(p->module, text)->op == OP_CALL;
-    parse_operands(b, is_call);
-    if (is_call)
+    const ptx_mnemonic *decoded = ptx_module_mnemonic(p->module, text);
+    for (unsigned i = 0; parser_list_continues(p, ";", i); i++)
+        VEC_PUSH(p->scratch, b->operands, parse_operand_of(p, decoded, i));
+    if (b->operands.count &&
+        (decoded->op == OP_BRA || decoded->op == OP_BRX || decoded->op == OP_CALL))
+        expect_label(&VEC_LAST(b->operands));
+    if (decoded->op == OP_CALL)
         complete_call(b);
     append(b, text, guard, name.line);
 }
@@ -85,9 +108,13 @@ static void parse_instruction(body_parser *b, token name, ptx_operand guard)
 /* guarded = "@" [ "!" ] predicate instruction */
 static void parse_guarded(body_parser *b)
 {
+    bool negated = parser_accept(&b->p, "!");
     ptx_operand guard = parse_operand(&b->p, false);
-    if (guard.kind != OPND_REG || guard.symbol->type != TY_PRED)
+    if (guard.kind == OPND_SPECIAL && text_is(guard.name, "%is_explicit_cluster"))
+        guard = expand_special_guard(&b->p, guard);
+    if (guard.kind != OPND_REG || guard.symbol->type != TY_PRED || guard.negated || guard.name)
         parser_fail(&b->p, "a guard must be a predicate register");
+    guard.negated = negated;
     parse_instruction(b, parser_expect_kind(&b->p, TOKEN_NAME, "an instruction"), guard);
 }
 
@@ -98,19 +125,18 @@ static void parse_label(body_parser *b, token name)
     parser *p = &b->p;
     ptx_symbol *label = ARENA_NEW(p->mem, ptx_symbol);
     label->kind = SYM_LABEL;
-    label->name = arena_strndup(p->mem, name.text.at, name.text.length);
+    label->name = parser_new_name(p, name.text);
     scope_declare(p, label);
     push_symbol(b, label);
     ptx_op op = OP_LABEL;
     if (parser_accept(p, ".callprototype")) {
-        str ignored;
         op = OP_PROTOTYPE;
         label->function = ARENA_NEW(p->mem, ptx_function);
-        parse_signature(p, label->function, &ignored);
+        parse_signature(p, label->function);
         parser_expect(p, ";");
     } else if (parser_sees(p, ".branchtargets") || parser_sees(p, ".calltargets")) {
         op = str_is(parser_take(p).text, ".calltargets") ? OP_CALLEES : OP_TARGETS;
-        parse_operands(b, false);
+        parse_targets(b);
     }
     append_statement(b, op, name.line);
     label->definition = p->function->last;
@@ -119,7 +145,7 @@ static void parse_label(body_parser *b, token name)
 static ptx_loc *parse_position(parser *p)
 {
     ptx_loc *loc = ARENA_NEW(p->mem, ptx_loc);
-    loc->file = p->unit->first_file + parser_expect_kind(p, TOKEN_INT, "a file number").bits;
+    loc->file = parse_file_number(p);
     loc->line = parser_expect_kind(p, TOKEN_INT, "a line number").bits;
     loc->column = parser_expect_kind(p, TOKEN_INT, "a column").bits;
     return loc;
@@ -138,7 +164,8 @@ static void parse_loc(body_parser *b)
     ptx_loc *loc = parse_position(p);
     if (parser_accept(p, ",")) {
         parser_expect(p, "function_name");
-        str label = parser_take(p).text;
+        token_kind kind = p->next.kind == TOKEN_DIRECTIVE ? TOKEN_DIRECTIVE : TOKEN_NAME;
+        str label = parser_expect_kind(p, kind, "a label").text;
         long long offset = parser_sees(p, "+") ? parse_integer(p) : 0;
         loc->function_label = offset ? arena_printf(p->mem, "%.*s+%lld", STR_ARG(label), offset)
                                      : arena_strndup(p->mem, label.at, label.length);
@@ -147,29 +174,37 @@ static void parse_loc(body_parser *b)
         const ptx_loc *caller = parse_position(p);
         const ptx_loc *known = strmap_get(&b->latest_locs, position_key(caller));
         loc->caller = known ? known : caller;
+        if (loc->caller->depth == PARSE_MAX_INLINING)
+            loc->caller = loc->caller->caller; /* the outer frames are the user's */
+        loc->depth = loc->caller->depth + 1;
     }
     strmap_put(p->scratch, &b->latest_locs, position_key(loc), loc);
     b->loc = loc;
 }
 
-/* declaration = variable-type declarator { "," declarator } ";" */
-static void parse_local_declaration(body_parser *b, ptx_linkage linkage)
+static void declare_local(parser *p, ptx_symbol *symbol, void *b)
+{
+    scope_declare(p, symbol);
+    if (symbol->space == SPACE_PARAM) {
+        push_symbol(b, symbol);
+        append_statement(b, OP_DECLARE, p->next.line);
+    } else if (symbol->kind == SYM_VARIABLE) {
+        VEC_PUSH(p->mem, p->function->variables, symbol);
+    }
+}
+
+/* declaration = [ ".extern" ] ( variable-type declarators | ".func" signature ";" ) */
+static void parse_local_declaration(body_parser *b)
 {
     parser *p = &b->p;
-    uint32_t line = p->next.line;
+    ptx_linkage linkage = parser_accept(p, ".extern") ? LINK_EXTERN : LINK_INTERNAL;
+    if (parser_sees(p, ".func")) {
+        parse_function(p, linkage);
+        return;
+    }
     ptx_symbol type = parse_variable_type(p);
-    type.linkage = linkage;
-    do {
-        ptx_symbol *symbol = parse_declarator(p, &type);
-        scope_declare(p, symbol);
-        if (symbol->space == SPACE_PARAM) {
-            push_symbol(b, symbol);
-            append_statement(b, OP_DECLARE, line);
-        } else if (symbol->kind == SYM_VARIABLE) {
-            VEC_PUSH(p->mem, p->function->variables, symbol);
-        }
-    } while (parser_accept(p, ","));
-    parser_expect(p, ";");
+    type.linkage = type.kind == SYM_REGISTER ? LINK_INTERNAL : linkage;
+    parse_declarators(p, &type, declare_local, b);
 }
 
 static void parse_block(body_parser *b);
@@ -194,10 +229,10 @@ static void parse_statement(body_parser *b)
         ptx_operand strings = {.kind = OPND_TEXT, .name = parse_pragma_strings(p)};
         VEC_PUSH(p->scratch, b->operands, strings);
         append_statement(b, OP_PRAGMA, line);
-    } else if (parser_accept(p, ".extern")) {
-        parse_local_declaration(b, LINK_EXTERN);
-    } else if (parser_sees_space(p)) {
-        parse_local_declaration(b, LINK_INTERNAL);
+    } else if (parser_sees(p, ".extern") || parser_sees_variable(p)) {
+        parse_local_declaration(b);
+    } else if (parser_sees(p, ".target")) {
+        parse_target(p);
     } else if (!parser_accept(p, ";")) {
         parser_fail_expected(p, "a statement");
     }

@@ -1,16 +1,5 @@
-/* Declarations of variables, with their initialisers, and signatures of functions. */
+/* Declarations of variables, and signatures of functions. */
 #include "ptx/parser.h"
-
-enum { MAX_DIMENSIONS = 8 };
-#define MAX_VARIABLE_BYTES (1ULL << 40)
-#define MAX_INITIAL_BYTES (1ULL << 30)
-
-typedef struct {
-    ptx_symbol *variable;
-    uint64_t extents[MAX_DIMENSIONS + 1]; /* a vector counts as the last dimension */
-    unsigned dimensions;
-    uint64_t capacity_bytes;
-} initialiser;
 
 static str directive_name(const parser *p)
 {
@@ -19,9 +8,14 @@ static str directive_name(const parser *p)
     return (str){p->next.text.at + 1, p->next.text.length - 1};
 }
 
-bool parser_sees_space(const parser *p)
+static bool sees_space(const parser *p)
 {
     return ptx_space_named(directive_name(p)) != SPACE_GENERIC;
+}
+
+bool parser_sees_variable(const parser *p)
+{
+    return sees_space(p) || parser_sees(p, ".align");
 }
 
 static void add_attribute(parser *p, ptx_symbol *symbol, str text)
@@ -57,189 +51,163 @@ static unsigned parse_alignment(parser *p)
 static void parse_pointer_attribute(parser *p, ptx_symbol *symbol)
 {
     add_attribute(p, symbol, parser_take(p).text);
-    if (parser_sees_space(p))
+    if (sees_space(p))
         add_attribute(p, symbol, parser_take(p).text);
     if (parser_accept(p, ".align"))
         add_attribute(p, symbol, str_of(arena_printf(p->mem, ".align %u", parse_alignment(p))));
 }
 
-/* variable-type = space { ".align" integer | ".v2" | ".v4" | attribute | pointer | type } */
+static bool is_opaque(ptx_type type)
+{
+    return type == TY_TEXREF || type == TY_SAMPLERREF || type == TY_SURFREF;
+}
+
+/* qualifier = space | ".align" integer | ".v2" | ".v4" | attribute | pointer | type */
+static bool parse_qualifier(parser *p, ptx_symbol *symbol)
+{
+    if (!symbol->type && (symbol->type = ptx_type_named(directive_name(p))))
+        parser_take(p);
+    else if (!symbol->space && (symbol->space = ptx_space_named(directive_name(p))))
+        parser_take(p);
+    else if (parser_accept(p, ".align"))
+        symbol->align_bytes = parse_alignment(p);
+    else if (parser_sees(p, ".v2") || parser_sees(p, ".v4"))
+        symbol->vector = parser_take(p).text.at[2] - '0';
+    else if (!symbol->attributes && parser_sees(p, ".attribute"))
+        add_attribute(p, symbol, parse_attribute(p));
+    else if (!symbol->attributes && symbol->space == SPACE_PARAM && parser_sees(p, ".ptr"))
+        parse_pointer_attribute(p, symbol);
+    else
+        return false;
+    return true;
+}
+
+/* variable-type = qualifier { qualifier } */
 ptx_symbol parse_variable_type(parser *p)
 {
-    ptx_symbol symbol = {.space = ptx_space_named(directive_name(p)), .vector = 1};
+    ptx_symbol symbol = {.vector = 1};
+    while (parse_qualifier(p, &symbol))
+        continue;
     symbol.kind = symbol.space == SPACE_REG ? SYM_REGISTER : SYM_VARIABLE;
     if (!symbol.space)
         parser_fail_expected(p, "a state space");
-    parser_take(p);
-    while (p->next.kind == TOKEN_DIRECTIVE) {
-        ptx_type type = ptx_type_named(directive_name(p));
-        if (type) {
-            symbol.type = type;
-            parser_take(p);
-        } else if (parser_accept(p, ".align")) {
-            symbol.align_bytes = parse_alignment(p);
-        } else if (parser_sees(p, ".v2") || parser_sees(p, ".v4")) {
-            symbol.vector = parser_take(p).text.at[2] - '0';
-        } else if (parser_sees(p, ".attribute")) {
-            add_attribute(p, &symbol, parse_attribute(p));
-        } else if (parser_sees(p, ".ptr")) {
-            parse_pointer_attribute(p, &symbol);
-        } else {
-            break;
-        }
-    }
-    if (ptx_type_bits(symbol.type) < 8 && symbol.type != TY_PRED)
+    if (ptx_type_bits(symbol.type) < 8 && (symbol.type != TY_PRED || symbol.space != SPACE_REG))
         parser_fail_expected(p, "a type");
+    if (symbol.kind == SYM_REGISTER)
+        symbol.attributes = NULL;
     return symbol;
 }
 
-static unsigned scalar_bytes(const ptx_symbol *variable)
-{
-    return (ptx_type_bits(variable->type) + 7) / 8;
-}
-
-static void store_scalar(parser *p, initialiser *init, uint64_t index, uint64_t bits)
-{
-    ptx_symbol *v = init->variable;
-    uint64_t size = scalar_bytes(v), end = (index + 1) * size;
-    if (end > MAX_INITIAL_BYTES) {
-        parser_fail(p, "the initialiser of '%s' is too large", v->name);
-        return;
-    }
-    if (end > init->capacity_bytes) {
-        init->capacity_bytes = MAX(end, 2 * init->capacity_bytes);
-        uint8_t *grown = arena_alloc(p->mem, init->capacity_bytes);
-        if (v->initial_bytes)
-            memcpy(grown, v->initial, v->initial_bytes);
-        v->initial = grown;
-    }
-    memcpy(v->initial + index * size, &bits, MIN(size, sizeof bits));
-    v->initial_bytes = MAX(v->initial_bytes, end);
-}
-
-static uint64_t convert_constant(ptx_operand x, ptx_type type)
-{
-    union {
-        uint64_t bits;
-        double wide;
-        float narrow;
-    } in = {(uint64_t)x.value}, out = {0};
-    if ((type != TY_F32 || x.kind == OPND_F32) && (type != TY_F64 || x.kind == OPND_F64))
-        return in.bits;
-    double value = x.kind == OPND_INT ? (double)x.value : x.kind == OPND_F32 ? in.narrow : in.wide;
-    if (type == TY_F32)
-        out.narrow = (float)value;
-    else
-        out.wide = value;
-    return out.bits;
-}
-
-/* address = ( name | "generic" "(" name ")" ) [ "+" integer ] */
-static void parse_relocation(parser *p, initialiser *init, uint64_t index, unsigned shift_bits)
-{
-    ptx_symbol *v = init->variable;
-    ptx_relocation r = {.offset_bytes = index * scalar_bytes(v),
-                        .size_bytes = scalar_bytes(v),
-                        .shift_bits = shift_bits,
-                        .generic = parser_accept(p, "generic")};
-    if (r.generic)
-        parser_expect(p, "(");
-    str name = parser_expect_kind(p, TOKEN_NAME, "a name").text;
-    r.target = str_is(name, v->name) ? v : scope_find(p, p->scope, name);
-    if (!r.target)
-        parser_fail(p, "'%.*s' is not declared", STR_ARG(name));
-    if (r.generic)
-        parser_expect(p, ")");
-    if (parser_sees(p, "+") || parser_sees(p, "-"))
-        r.addend = parse_integer(p);
-    VEC_PUSH(p->mem, v->relocations, r);
-    store_scalar(p, init, index, 0);
-}
-
-/* scalar = constant | address | mask "(" ( address | integer ) ")" */
-static void parse_scalar(parser *p, initialiser *init, uint64_t index)
-{
-    if (p->next.kind == TOKEN_NAME) {
-        parse_relocation(p, init, index, 0);
-        return;
-    }
-    ptx_operand x = parse_constant(p);
-    if (!x.value || !parser_accept(p, "(")) {
-        store_scalar(p, init, index, convert_constant(x, init->variable->type));
-        return;
-    }
-    unsigned shift_bits = __builtin_ctzll(x.value);
-    if (p->next.kind == TOKEN_NAME)
-        parse_relocation(p, init, index, shift_bits);
-    else
-        store_scalar(p, init, index, (uint64_t)(parse_integer(p) & x.value) >> shift_bits);
-    parser_expect(p, ")");
-}
-
-/* initialiser = scalar | "{" initialiser { "," initialiser } "}". Returns the number of items. */
-static uint64_t parse_initialiser(parser *p, initialiser *init, unsigned dimension, uint64_t first)
-{
-    if (dimension == init->dimensions) {
-        parse_scalar(p, init, first);
-        return 1;
-    }
-    uint64_t stride = 1, count = 0;
-    for (unsigned i = dimension + 1; i < init->dimensions; i++)
-        stride *= init->extents[i];
-    parser_expect(p, "{");
-    for (; parser_list_continues(p, "}", count); count++) {
-        if (count && count == init->extents[dimension])
-            parser_fail(p, "too many initialisers for '%s'", init->variable->name);
-        parse_initialiser(p, init, dimension + 1, first + count * stride);
-    }
-    return count;
-}
-
 /* extents = { "[" [ integer ] "]" }. Returns the product of all but the first. */
-static uint64_t parse_extents(parser *p, initialiser *init)
+static uint64_t parse_extents(parser *p, const ptx_symbol *v, array_shape *shape)
 {
-    uint64_t inner = 1, known = 1;
+    uint64_t inner = 1, known_bytes = MAX(ptx_symbol_element_size(v), 1);
     while (parser_accept(p, "[")) {
         uint64_t extent = parser_sees(p, "]") ? 0 : parse_integer(p);
         parser_expect(p, "]");
-        if (init->dimensions == MAX_DIMENSIONS || extent > MAX_VARIABLE_BYTES / known ||
-            (init->dimensions && !extent)) {
-            parser_fail(p, "the array '%s' has an impossible size", init->variable->name);
+        if (shape->dimensions == PARSE_MAX_DIMENSIONS)
+            parser_fail(p, "'%s' has more than %d dimensions", v->name, PARSE_MAX_DIMENSIONS);
+        if (extent > PARSE_MAX_VARIABLE_BYTES / known_bytes)
+            parser_fail(p, "'%s' is larger than the limit of 1 TiB", v->name);
+        if (shape->dimensions && !extent)
+            parser_fail(p, "only the first dimension of '%s' may be left out", v->name);
+        if (p->failed)
             break;
-        }
-        known *= MAX(extent, 1);
-        inner *= init->dimensions ? extent : 1;
-        init->extents[init->dimensions++] = extent;
+        known_bytes *= MAX(extent, 1);
+        inner *= shape->dimensions ? extent : 1;
+        shape->extents[shape->dimensions++] = extent;
     }
     return inner;
 }
 
-/* declarator = name ( "<" integer ">" | extents [ "=" initialiser ] )
- * A range of registers comes back as one array. */
-ptx_symbol *parse_declarator(parser *p, const ptx_symbol *type)
+/* fields = "{" name "=" value { "," name "=" value } "}" */
+static const char *parse_fields(parser *p)
+{
+    strbuf text = {0};
+    parser_expect(p, "{");
+    for (size_t i = 0; parser_list_continues(p, "}", i); i++) {
+        str name = parser_expect_kind(p, TOKEN_NAME, "a field").text;
+        parser_expect(p, "=");
+        str value =
+            parser_expect_kind(p, p->next.kind == TOKEN_INT ? TOKEN_INT : TOKEN_NAME, "a value")
+                .text;
+        strbuf_printf(&text, "%s%.*s = %.*s", i ? ", " : "", STR_ARG(name), STR_ARG(value));
+    }
+    const char *copy = arena_strndup(p->mem, text.at, text.length);
+    strbuf_free(&text);
+    return copy;
+}
+
+/* declarator = name extents [ "=" ( initialiser | fields ) ] */
+static ptx_symbol *parse_declarator(parser *p, const ptx_symbol *type)
 {
     ptx_symbol *v = arena_copy(p->mem, type, sizeof *type);
-    str name = parser_expect_kind(p, TOKEN_NAME, "a name").text;
-    v->name = arena_strndup(p->mem, name.at, name.length);
-    if (v->kind == SYM_REGISTER) {
-        if ((v->is_array = parser_accept(p, "<"))) {
-            v->length = parser_expect_kind(p, TOKEN_INT, "a count").bits;
-            parser_expect(p, ">");
-        }
+    v->name = parser_new_name(p, parser_expect_kind(p, TOKEN_NAME, "a name").text);
+    if (v->kind == SYM_REGISTER)
+        return v;
+    array_shape shape = {0};
+    uint64_t inner = parse_extents(p, v, &shape);
+    v->is_array = shape.dimensions > 0;
+    v->length = shape.extents[0] * inner;
+    if (v->vector > 1)
+        shape.extents[shape.dimensions++] = v->vector;
+    if (!parser_accept(p, "="))
+        return v;
+    if ((v->space != SPACE_GLOBAL && v->space != SPACE_CONST) || v->linkage == LINK_EXTERN)
+        parser_fail(p, "'%s' cannot have an initialiser", v->name);
+    if (is_opaque(v->type)) {
+        v->fields = parse_fields(p);
         return v;
     }
-    initialiser init = {.variable = v};
-    uint64_t inner = parse_extents(p, &init);
-    v->is_array = init.dimensions > 0;
-    v->length = init.extents[0] * inner;
-    if (v->vector > 1)
-        init.extents[init.dimensions++] = v->vector;
-    if (parser_accept(p, "=")) {
-        uint64_t count = parse_initialiser(p, &init, 0, 0);
-        if (v->is_array && !v->length)
-            v->length = count * inner;
-    }
+    uint64_t count = parse_initialiser(p, v, &shape);
+    if (v->is_array && !v->length)
+        v->length = count * inner;
+    if (ptx_symbol_size(v) > PARSE_MAX_VARIABLE_BYTES)
+        parser_fail(p, "'%s' is larger than the limit of 1 TiB", v->name);
     return v;
+}
+
+/* range = "<" integer ">" */
+uint64_t parse_range(parser *p)
+{
+    parser_expect(p, "<");
+    uint64_t count = parser_expect_kind(p, TOKEN_INT, "a count").bits;
+    parser_expect(p, ">");
+    return count;
+}
+
+static void declare_range(parser *p, ptx_symbol *model, declarer *declare, void *context)
+{
+    uint64_t count = parse_range(p);
+    if (model->kind == SYM_REGISTER) {
+        model->is_array = true;
+        model->length = count;
+        declare(p, model, context);
+        return;
+    }
+    if (model->is_array || model->initial_bytes || model->fields)
+        parser_fail(p, "a range can be neither an array nor initialised");
+    parser_imply(p, count);
+    for (uint64_t i = 0; i < count && !p->failed; i++) {
+        ptx_symbol *v = arena_copy(p->mem, model, sizeof *model);
+        v->name = parser_numbered_name(p, model->name, i);
+        declare(p, v, context);
+    }
+}
+
+/* declarators = declarator [ range ] { "," declarator [ range ] } ";" */
+void parse_declarators(parser *p, const ptx_symbol *type, declarer *declare, void *context)
+{
+    do {
+        ptx_symbol *v = parse_declarator(p, type);
+        if (text_is(v->name, "_"))
+            parser_fail(p, "'_' is no valid name");
+        if (parser_sees(p, "<"))
+            declare_range(p, v, declare, context);
+        else
+            declare(p, v, context);
+    } while (parser_accept(p, ","));
+    parser_expect(p, ";");
 }
 
 /* parameters = "(" [ variable-type declarator { "," variable-type declarator } ] ")" */
@@ -250,8 +218,10 @@ static void parse_parameters(parser *p, ptx_function *f, ptx_symbols *out)
     while (parser_list_continues(p, ")", out->count)) {
         ptx_symbol type = parse_variable_type(p);
         ptx_symbol *param = parse_declarator(p, &type);
-        if (param->space != SPACE_PARAM && (param->space != SPACE_REG || param->is_array))
+        if (param->space != SPACE_PARAM && param->space != SPACE_REG)
             parser_fail(p, "the parameter '%s' is neither .param nor a register", param->name);
+        if (out->count == PARSE_MAX_PARAMETERS)
+            parser_fail(p, "more than %d parameters", PARSE_MAX_PARAMETERS);
         param->owner = f;
         VEC_PUSH(p->mem, *out, param);
     }
@@ -289,21 +259,25 @@ static ptx_directive parse_directive(parser *p)
 /* Some compilers end the declaration of a function with no semicolon. */
 static bool sees_function_directive(const parser *p)
 {
-    static const char *const others[] = {".visible", ".extern", ".weak",  ".common", ".func",
-                                         ".entry",   ".file",   ".alias", ".section"};
+    static const char *const others[] = {".visible", ".extern",      ".weak", ".common",
+                                         ".func",    ".entry",       ".file", ".alias",
+                                         ".section", ".address_size"};
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if (parser_sees(p, others[i]))
             return false;
-    return p->next.kind == TOKEN_DIRECTIVE && !parser_sees_space(p);
+    return p->next.kind == TOKEN_DIRECTIVE && !parser_sees_variable(p);
 }
 
 /* signature = [ attribute ] [ parameters ] name [ parameters ] { directive } */
-void parse_signature(parser *p, ptx_function *f, str *name)
+void parse_signature(parser *p, ptx_function *f)
 {
+    f->symbol = ARENA_NEW(p->mem, ptx_symbol);
+    *f->symbol = (ptx_symbol){.kind = SYM_FUNCTION, .function = f};
     if (parser_sees(p, ".attribute"))
-        parse_attribute(p);
+        add_attribute(p, f->symbol, parse_attribute(p));
     parse_parameters(p, f, &f->results);
-    *name = parser_expect_kind(p, TOKEN_NAME, "a function's name").text;
+    f->symbol->name =
+        parser_new_name(p, parser_expect_kind(p, TOKEN_NAME, "a function's name").text);
     parse_parameters(p, f, &f->params);
     while (sees_function_directive(p))
         VEC_PUSH(p->mem, f->directives, parse_directive(p));

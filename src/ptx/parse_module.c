@@ -1,66 +1,5 @@
-/* The top level of a PTX text, and the joining of several texts. */
+/* The top level of a PTX text. */
 #include "ptx/parser.h"
-
-static bool is_definition(const ptx_symbol *symbol)
-{
-    return symbol->function ? symbol->function->is_defined : symbol->linkage != LINK_EXTERN;
-}
-
-/* The symbol that a declaration repeats, in this unit or an earlier one; or NULL. */
-static ptx_symbol *find_earlier(parser *p, const ptx_symbol *symbol)
-{
-    ptx_symbol *earlier = strmap_get(&p->unit->symbols, str_of(symbol->name));
-    if (earlier || symbol->linkage == LINK_INTERNAL)
-        return earlier;
-    earlier = ptx_module_find(p->module, symbol->name);
-    return earlier && earlier->linkage != LINK_INTERNAL ? earlier : NULL;
-}
-
-static void add_symbol(parser *p, ptx_symbol *symbol)
-{
-    ptx_module *m = p->module;
-    ptx_symbol *clash = ptx_module_find(m, symbol->name);
-    if (clash) {
-        ptx_symbol *hidden = symbol->linkage == LINK_INTERNAL ? symbol : clash;
-        hidden->name = arena_printf(p->mem, "%s$%zu", hidden->name, m->symbols.count);
-        strmap_put(p->mem, &m->symbols, str_of(clash->name), clash);
-    }
-    strmap_put(p->mem, &m->symbols, str_of(symbol->name), symbol);
-    if (symbol->function)
-        VEC_PUSH(p->mem, m->functions, symbol->function);
-    else
-        VEC_PUSH(p->mem, m->variables, symbol);
-}
-
-/* Others already point to `earlier`, so it takes the definition over in place. */
-static void take_definition(ptx_symbol *earlier, const ptx_symbol *symbol)
-{
-    ptx_function *f = earlier->function;
-    const char *name = earlier->name;
-    *earlier = *symbol;
-    earlier->name = name;
-    if (!f)
-        return;
-    *f = *symbol->function;
-    f->symbol = earlier;
-    earlier->function = f;
-}
-
-static void declare(parser *p, ptx_symbol *symbol)
-{
-    str written = str_of(symbol->name);
-    ptx_symbol *earlier = find_earlier(p, symbol);
-    if (p->failed)
-        return;
-    if (!earlier)
-        add_symbol(p, symbol);
-    else if (earlier->kind != symbol->kind)
-        parser_fail(p, "'%s' is both a variable and a function", symbol->name);
-    else if (is_definition(symbol) && (!is_definition(earlier) || (earlier->linkage == LINK_WEAK &&
-                                                                   symbol->linkage != LINK_WEAK)))
-        take_definition(earlier, symbol);
-    strmap_put(p->mem, &p->unit->symbols, written, earlier ? earlier : symbol);
-}
 
 /* The text of a block, braces included. */
 static str skip_block(parser *p)
@@ -77,38 +16,36 @@ static str skip_block(parser *p)
 }
 
 /* function = ( ".entry" | ".func" ) signature ( block | [ ";" ] ) */
-static void parse_function(parser *p, ptx_linkage linkage)
+void parse_function(parser *p, ptx_linkage linkage)
 {
     ptx_function *f = ARENA_NEW(p->mem, ptx_function);
     f->module = p->module;
     f->unit = p->unit;
     f->is_kernel = str_is(parser_take(p).text, ".entry");
-    str name;
-    parse_signature(p, f, &name);
-    f->symbol = ARENA_NEW(p->mem, ptx_symbol);
-    *f->symbol = (ptx_symbol){.kind = SYM_FUNCTION,
-                              .name = arena_strndup(p->mem, name.at, name.length),
-                              .linkage = linkage,
-                              .function = f};
-    if ((f->is_defined = parser_sees(p, "{"))) {
+    parse_signature(p, f);
+    f->symbol->linkage = linkage;
+    if ((f->is_defined = !p->function && parser_sees(p, "{"))) {
         f->unparsed_line = p->next.line;
         f->unparsed_body = skip_block(p);
     } else {
         parser_accept(p, ";");
     }
-    declare(p, f->symbol);
+    link_declare(p, f->symbol);
+}
+
+static void declare_variable(parser *p, ptx_symbol *variable, void *context)
+{
+    (void)context;
+    link_declare(p, variable);
 }
 
 static void parse_variables(parser *p, ptx_linkage linkage)
 {
     ptx_symbol type = parse_variable_type(p);
     type.linkage = linkage;
-    if (type.kind == SYM_REGISTER)
-        parser_fail(p, "a register must be declared in a function");
-    do
-        declare(p, parse_declarator(p, &type));
-    while (parser_accept(p, ","));
-    parser_expect(p, ";");
+    if (type.space == SPACE_REG || type.space == SPACE_PARAM)
+        parser_fail(p, "a register or a parameter must be declared in a function");
+    parse_declarators(p, &type, declare_variable, NULL);
 }
 
 static ptx_symbol *parse_function_name(parser *p)
@@ -120,21 +57,15 @@ static ptx_symbol *parse_function_name(parser *p)
     return symbol;
 }
 
-/* alias = ".alias" name "," name ";". The first becomes another symbol for the second. */
+/* alias = ".alias" name "," name ";" */
 static void parse_alias(parser *p)
 {
     ptx_symbol *alias = parse_function_name(p);
     parser_expect(p, ",");
-    const ptx_symbol *target = parse_function_name(p);
+    ptx_symbol *target = parse_function_name(p);
     parser_expect(p, ";");
-    if (p->failed || !alias || !target || alias->function == target->function)
-        return;
-    size_t kept = 0;
-    VEC_EACH (f, p->module->functions)
-        if (*f != alias->function)
-            p->module->functions.at[kept++] = *f;
-    p->module->functions.count = kept;
-    *alias = *target;
+    if (!p->failed && alias && target)
+        link_alias(p, alias, target);
 }
 
 /* Paths hold C escapes for backslashes, quotes and bytes outside ASCII. */
@@ -154,10 +85,18 @@ static const char *unquote(arena *mem, str quoted)
     return text;
 }
 
+uint32_t parse_file_number(parser *p)
+{
+    uint64_t number = parser_expect_kind(p, TOKEN_INT, "a file number").bits;
+    if (number >= UINT32_MAX - p->unit->first_file)
+        parser_fail(p, "the file number is too large");
+    return p->unit->first_file + number;
+}
+
 /* file = ".file" integer [ string ] string [ "," timestamp "," size ] */
 static void parse_file(parser *p)
 {
-    ptx_file file = {p->unit->first_file + parser_expect_kind(p, TOKEN_INT, "a number").bits};
+    ptx_file file = {parse_file_number(p)};
     file.path = unquote(p->mem, parser_expect_kind(p, TOKEN_STRING, "a path").text);
     if (p->next.kind == TOKEN_STRING) {
         const char *name = unquote(p->mem, parser_take(p).text);
@@ -178,7 +117,26 @@ static void parse_section(parser *p)
         VEC_PUSH(p->mem, p->module->sections, (str){start, block.at + block.length - start});
 }
 
-/* header = ".version" number ".target" name { "," name } */
+/* target = ".target" name { "," name } */
+void parse_target(parser *p)
+{
+    ptx_module *m = p->module;
+    parser_expect(p, ".target");
+    do {
+        str word = parser_expect_kind(p, TOKEN_NAME, "a target").text;
+        const char *target = arena_strndup(p->mem, word.at, word.length);
+        m->is_debug |= text_is(target, "debug");
+        m->has_independent_samplers |= text_is(target, "texmode_independent");
+        unsigned long sm = text_starts_with(target, "sm_") ? strtoul(target + 3, NULL, 10) : 0;
+        /* Of two for one architecture, the one with a suffix allows more. */
+        if (sm && sm < 10000 && (sm > m->sm || (sm == m->sm && word.length > strlen(m->target)))) {
+            m->sm = sm;
+            m->target = target;
+        }
+    } while (parser_accept(p, ","));
+}
+
+/* header = ".version" number target */
 static void parse_header(parser *p)
 {
     ptx_module *m = p->module;
@@ -187,16 +145,7 @@ static void parse_header(parser *p)
     double version;
     memcpy(&version, &bits, sizeof version);
     m->version = MAX(m->version, version < 1000 ? (unsigned)(version * 10 + 0.01) : 0);
-    parser_expect(p, ".target");
-    do {
-        str word = parser_expect_kind(p, TOKEN_NAME, "a target").text;
-        const char *target = arena_strndup(p->mem, word.at, word.length);
-        m->is_debug |= text_is(target, "debug");
-        if (text_starts_with(target, "sm_") && strtoul(target + 3, NULL, 10) >= m->sm) {
-            m->sm = strtoul(target + 3, NULL, 10);
-            m->target = target;
-        }
-    } while (parser_accept(p, ","));
+    parse_target(p);
     if (!m->target)
         parser_fail(p, "the target names no architecture");
 }
@@ -214,7 +163,7 @@ static void parse_top_level(parser *p)
     ptx_linkage linkage = parse_linkage(p);
     if (parser_sees(p, ".entry") || parser_sees(p, ".func"))
         parse_function(p, linkage);
-    else if (parser_sees_space(p))
+    else if (parser_sees_variable(p))
         parse_variables(p, linkage);
     else if (parser_accept(p, ".file"))
         parse_file(p);
@@ -230,18 +179,29 @@ static void parse_top_level(parser *p)
         parser_fail(p, "only 64-bit addresses are supported");
 }
 
-status ptx_parse_into(ptx_module *m, str source, diag *d)
+static status parse_unit(ptx_module *m, str source, diag *d)
 {
     parser p = {.mem = m->mem, .module = m, .unit = ARENA_NEW(m->mem, ptx_unit), .d = d};
-    VEC_EACH (file, m->files)
-        p.unit->first_file = MAX(p.unit->first_file, file->number + 1);
+    size_t files_before = m->files.count;
+    p.unit->first_file = files_before ? VEC_LAST(m->files).number + 1 : 0;
+    if (source.length >= UINT32_MAX)
+        return DIAG(d, ST_UNSUPPORTED, "the PTX is larger than the limit of 4 GiB");
     if (source.length >= 3 && memcmp(source.at, "\xef\xbb\xbf", 3) == 0)
         source = (str){source.at + 3, source.length - 3};
     parser_start(&p, source, 1);
     parse_header(&p);
     while (p.next.kind != TOKEN_END)
         parse_top_level(&p);
+    if (m->files.count)
+        ptx_files_sort(m->files.at + files_before, m->files.count - files_before);
     return p.failed ? ST_BAD_INPUT : ST_OK;
+}
+
+status ptx_parse_into(ptx_module *m, str source, diag *d)
+{
+    status st = parse_unit(m, source, d);
+    link_settle(m);
+    return st;
 }
 
 status ptx_parse_units(arena *mem, const str *sources, size_t count, ptx_module **out, diag *d)
@@ -249,10 +209,11 @@ status ptx_parse_units(arena *mem, const str *sources, size_t count, ptx_module 
     ptx_module *m = ARENA_NEW(mem, ptx_module);
     m->mem = mem;
     for (size_t i = 0; i < count; i++) {
-        status st = ptx_parse_into(m, sources[i], d);
+        status st = parse_unit(m, sources[i], d);
         if (st != ST_OK)
             return st;
     }
+    link_settle(m);
     if (count > 1)
         m->sections.count = 0; /* their labels would clash */
     *out = m;

@@ -12,7 +12,7 @@ static ptx_operand with_items(parser *p, ptx_operand_kind kind, const ptx_operan
     return x;
 }
 
-/* name = register [ "." selector ] | special | "_" | symbol [ "[" integer "]" | offset ] */
+/* name = register [ "." selector ] | special | "_" | symbol [ offset ] */
 static ptx_operand parse_name(parser *p)
 {
     str text = parser_expect_kind(p, TOKEN_NAME, "an operand").text;
@@ -27,12 +27,13 @@ static ptx_operand parse_name(parser *p)
     ptx_operand x = {.kind = symbol->kind == SYM_REGISTER ? OPND_REG : OPND_SYMBOL,
                      .symbol = symbol};
     if (x.kind == OPND_REG) {
-        if (dot)
-            x.name = arena_strndup(p->mem, dot + 1, text.length - stem.length - 1);
-    } else if (parser_accept(p, "[")) {
-        uint64_t element_bytes = ptx_type_bits(symbol->type) / 8 * symbol->vector;
-        x.value = (int64_t)(parse_integer(p) * element_bytes);
-        parser_expect(p, "]");
+        str selector = {text.at + stem.length, text.length - stem.length};
+        if (!dot && p->next.kind == TOKEN_DIRECTIVE)
+            selector = parser_take(p).text;
+        if (selector.length)
+            x.name = arena_strndup(p->mem, selector.at + 1, selector.length - 1);
+    } else if (dot) {
+        parser_fail(p, "'%.*s' is no register", STR_ARG(stem));
     } else if (parser_sees(p, "+") || parser_sees(p, "-")) {
         x.value = parse_integer(p);
     }
@@ -57,7 +58,7 @@ static ptx_operand parse_list(parser *p, ptx_operand_kind kind, const char *clos
     return with_items(p, kind, items.at, items.count);
 }
 
-/* address = "[" ( name [ offset ] | integer ) { "," operand } "]" */
+/* address = "[" ( name [ offset ] | integer ) { "," operand } "]" [ ".unified" ] */
 static ptx_operand parse_address(parser *p)
 {
     ptx_operand base = p->next.kind == TOKEN_NAME ? parse_name(p) : parse_constant(p);
@@ -68,6 +69,8 @@ static ptx_operand parse_address(parser *p)
     } else if (parser_sees(p, "+") || parser_sees(p, "-")) {
         offset = parse_integer(p);
     }
+    if (base.kind == OPND_F32 || base.kind == OPND_F64)
+        parser_fail(p, "an address must be an integer");
     if (base.kind != OPND_INT && !base.symbol)
         parser_fail(p, "'%s' is not declared", base.name ? base.name : "_");
     operand_list items = {0};
@@ -75,6 +78,7 @@ static ptx_operand parse_address(parser *p)
     parse_items(p, "]", &items);
     ptx_operand x = with_items(p, OPND_ADDRESS, items.at, items.count);
     x.value = offset;
+    x.name = parser_accept(p, ".unified") ? ".unified" : NULL;
     return x;
 }
 
@@ -86,7 +90,7 @@ static bool sees_negated_register(const parser *p)
 
 static ptx_operand parse_single(parser *p, bool in_call)
 {
-    if (p->next.kind == TOKEN_NAME && !parser_sees(p, "WARP_SZ"))
+    if (p->next.kind == TOKEN_NAME)
         return parse_name(p);
     if (parser_accept(p, "["))
         return parse_address(p);
@@ -117,7 +121,24 @@ ptx_operand parse_operand(parser *p, bool in_call)
         return pair[0];
     pair[1] = parse_name(p);
     for (int i = 0; i < 2; i++)
-        if (pair[i].kind == OPND_SYMBOL)
+        if (pair[i].kind != OPND_REG && pair[i].kind != OPND_SINK && pair[i].kind != OPND_VECTOR)
             parser_fail(p, "'|' joins registers");
     return with_items(p, OPND_PAIR, pair, 2);
+}
+
+/* element = variable "[" ( register [ offset ] | integer ) "]" */
+ptx_operand parse_operand_of(parser *p, const ptx_mnemonic *name, unsigned position)
+{
+    ptx_operand x = parse_operand(p, name->op == OP_CALL);
+    if (x.kind != OPND_SYMBOL || !x.symbol || x.symbol->kind != SYM_VARIABLE || x.value ||
+        !parser_accept(p, "["))
+        return x;
+    ptx_operand index[2] = {{OPND_NONE}, {OPND_INT}};
+    if (p->next.kind == TOKEN_NAME && (index[0] = parse_name(p)).kind != OPND_REG)
+        parser_fail(p, "an index must be a register or an integer");
+    if (!index[0].kind || !parser_sees(p, "]"))
+        index[1].value = parse_integer(p);
+    parser_expect(p, "]");
+    x.items = index;
+    return p->failed ? index[1] : expand_element(p, x, name, position);
 }

@@ -3,15 +3,32 @@
  */
 #include "ptx/parser.h"
 
-static bool is_taken(const parser *p, const char *name)
+/* A text may hide one of these in a scope, but we may need it anywhere. */
+static bool may_be_special(const char *name)
 {
-    return strmap_get(&p->taken_names, str_of(name)) || ptx_module_find(p->module, name);
+    static const char *const stems[] = {
+        "aggr_smem",    "clock",      "cluster",     "ctaid",         "current_graph",
+        "dynamic_smem", "envreg",     "globaltimer", "gridid",        "is_explicit_cluster",
+        "laneid",       "lanemask",   "nclusterid",  "nctaid",        "nsmid",
+        "ntid",         "nwarpid",    "pm",          "reserved_smem", "smid",
+        "tid",          "total_smem", "warpid"};
+    if (name[0] != '%' || strchr(name, '$'))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(stems); i++)
+        if (name[1] == stems[i][0] && text_starts_with(name + 1, stems[i]))
+            return true;
+    return false;
 }
 
-static void adopt(parser *p, scope *home, ptx_symbol *symbol)
+static bool is_taken(const parser *p, const char *name)
+{
+    return strmap_get(&p->taken_names, str_of(name)) || ptx_module_find(p->module, name) ||
+           may_be_special(name);
+}
+
+void scope_adopt(parser *p, ptx_symbol *symbol)
 {
     const char *written = symbol->name;
-    strmap_put(p->scratch, &home->symbols, str_of(written), symbol);
     while (is_taken(p, symbol->name))
         symbol->name = arena_printf(p->mem, "%s$%u", written, ++p->rename_count);
     strmap_put(p->scratch, &p->taken_names, str_of(symbol->name), symbol);
@@ -22,6 +39,12 @@ static void adopt(parser *p, scope *home, ptx_symbol *symbol)
     }
 }
 
+static void adopt(parser *p, scope *home, ptx_symbol *symbol)
+{
+    strmap_put(p->scratch, &home->symbols, str_of(symbol->name), symbol);
+    scope_adopt(p, symbol);
+}
+
 void scope_declare(parser *p, ptx_symbol *symbol)
 {
     if (symbol->kind == SYM_REGISTER && symbol->is_array)
@@ -30,6 +53,19 @@ void scope_declare(parser *p, ptx_symbol *symbol)
         parser_fail(p, "'%s' is declared twice", symbol->name);
     else
         adopt(p, p->scope, symbol);
+}
+
+static ptx_symbol *member_of(parser *p, scope *home, const ptx_symbol *range, const char *name)
+{
+    ptx_symbol *symbol = strmap_get(&home->symbols, str_of(name));
+    if (symbol)
+        return symbol;
+    symbol = arena_copy(p->mem, range, sizeof *range);
+    symbol->name = name;
+    symbol->is_array = false;
+    symbol->length = 0;
+    adopt(p, home, symbol);
+    return symbol;
 }
 
 static ptx_symbol *find_in_ranges(parser *p, scope *home, str name)
@@ -43,12 +79,10 @@ static ptx_symbol *find_in_ranges(parser *p, scope *home, str name)
         const ptx_symbol *range = strmap_get(&home->ranges, stem);
         if (!range || number >= range->length)
             continue;
-        ptx_symbol *symbol = arena_copy(p->mem, range, sizeof *range);
-        symbol->name = arena_strndup(p->mem, name.at, name.length);
-        symbol->is_array = false;
-        symbol->length = 0;
-        adopt(p, home, symbol);
-        return symbol;
+        bool is_padded = digit == '0' && weight > 1; /* %r01 is %r1 */
+        return member_of(p, home, range,
+                         is_padded ? parser_numbered_name(p, range->name, number)
+                                   : parser_new_name(p, name));
     }
     return NULL;
 }

@@ -1,4 +1,4 @@
-/* The parser's view of tokens, and constant expressions. */
+/* The parser's view of tokens, and its limits. */
 #include "ptx/parser.h"
 
 #include <stdio.h>
@@ -88,104 +88,37 @@ bool parser_descend(parser *p)
     return !p->failed;
 }
 
-static ptx_operand apply_unary(parser *p, char op, ptx_operand x)
+bool parser_imply(parser *p, uint64_t count)
 {
-    if (x.kind == OPND_INT && op != '+')
-        x.value = op == '-' ? (int64_t) - (uint64_t)x.value : op == '~' ? ~x.value : !x.value;
-    else if (op == '-')
-        x.value ^= x.kind == OPND_F32 ? 0x80000000 : INT64_MIN;
-    else if (op != '+')
-        parser_fail(p, "'%c' needs an integer", op);
-    return x;
+    if (count > PARSE_MAX_IMPLIED - p->module->implied_count)
+        parser_fail(p, "ranges and short initialisers stand for more than %d items",
+                    PARSE_MAX_IMPLIED);
+    p->module->implied_count += p->failed ? 0 : count;
+    return !p->failed;
 }
 
-/* unary = ("+" | "-" | "~" | "!") unary | "(" constant ")" | number */
-static ptx_operand parse_unary(parser *p)
+/* The builder's names end in "_ws" and a number, and a text may be our own output. */
+static void keep_made_names_clear(ptx_module *m, const char *name)
 {
-    ptx_operand x = {.kind = OPND_INT};
-    if (!parser_descend(p))
-        return x;
-    if (p->next.kind == TOKEN_PUNCTUATION && strchr("+-~!", p->next.text.at[0])) {
-        char op = parser_take(p).text.at[0];
-        x = apply_unary(p, op, parse_unary(p));
-    } else if (parser_accept(p, "(")) {
-        x = parse_constant(p);
-        parser_expect(p, ")");
-    } else if (p->next.kind == TOKEN_F32 || p->next.kind == TOKEN_F64) {
-        x.kind = p->next.kind == TOKEN_F32 ? OPND_F32 : OPND_F64;
-        x.value = (int64_t)parser_take(p).bits;
-    } else if (parser_accept(p, "WARP_SZ")) {
-        x.value = 32;
-    } else {
-        x.value = (int64_t)parser_expect_kind(p, TOKEN_INT, "a number").bits;
-    }
-    p->depth--;
-    return x;
+    const char *mark = strstr(name, "_ws");
+    if (mark && mark <= name + 1 && strlen(mark) < 20)
+        m->made_names = MAX(m->made_names, strtoull(mark + 3, NULL, 10) + 1);
 }
 
-/* Zero for a token that is no binary operator. */
-static unsigned precedence(const parser *p)
+const char *parser_new_name(parser *p, str name)
 {
-    static const char *const levels[] = {"|", "^", "&", "<>", "+-", "*/%"};
-    if (p->next.kind != TOKEN_PUNCTUATION || parser_sees(p, "<") || parser_sees(p, ">"))
-        return 0;
-    for (unsigned i = 0; i < COUNT_OF(levels); i++)
-        if (strchr(levels[i], p->next.text.at[0]))
-            return i + 1;
-    return 0;
+    if (memchr(name.at, '.', name.length))
+        parser_fail(p, "'%.*s' is no valid name", STR_ARG(name));
+    const char *copy = arena_strndup(p->mem, name.at, name.length);
+    keep_made_names_clear(p->module, copy);
+    return copy;
 }
 
-static uint64_t apply_binary(parser *p, char op, uint64_t a, uint64_t b)
+/* The stem counts against the limit too, since every name repeats it. */
+const char *parser_numbered_name(parser *p, const char *stem, uint64_t number)
 {
-    switch (op) {
-    case '|':
-        return a | b;
-    case '^':
-        return a ^ b;
-    case '&':
-        return a & b;
-    case '<':
-        return a << (b & 63);
-    case '>':
-        return (int64_t)a >> (b & 63);
-    case '+':
-        return a + b;
-    case '-':
-        return a - b;
-    case '*':
-        return a * b;
-    default:
-        if (!b) {
-            parser_fail(p, "division by zero");
-            return 0;
-        }
-        return op == '%' ? a % b : (uint64_t)((__int128)(int64_t)a / (int64_t)b);
-    }
-}
-
-/* binary = unary { operator binary }, by precedence */
-static ptx_operand parse_binary(parser *p, unsigned above)
-{
-    ptx_operand left = parse_unary(p);
-    for (unsigned level; (level = precedence(p)) > above;) {
-        char op = parser_take(p).text.at[0];
-        ptx_operand right = parse_binary(p, level);
-        if (left.kind != OPND_INT || right.kind != OPND_INT)
-            parser_fail(p, "arithmetic on floating-point constants is not supported");
-        left.value = (int64_t)apply_binary(p, op, left.value, right.value);
-    }
-    return left;
-}
-
-ptx_operand parse_constant(parser *p)
-{
-    return parse_binary(p, 0);
-}
-
-int64_t parse_integer(parser *p)
-{
-    ptx_operand x = parse_constant(p);
-    if (x.kind != OPND_INT)
-        parser_fail(p, "expected an integer");
-    return x.value;
+    parser_imply(p, strlen(stem) / 64);
+    const char *name = arena_printf(p->mem, "%s%llu", stem, (unsigned long long)number);
+    keep_made_names_clear(p->module, name);
+    return name;
 }

@@ -56,6 +56,7 @@ static void print_operand(const ptx_operand *x, strbuf *out)
         strbuf_puts(out, x->count > 1 ? ", " : "");
         print_items(x->items + 1, x->count - 1, ", ", out);
         strbuf_puts(out, "]");
+        strbuf_puts(out, x->name ? x->name : "");
         break;
     case OPND_VECTOR:
     case OPND_LIST:
@@ -74,11 +75,12 @@ static void print_operand(const ptx_operand *x, strbuf *out)
 
 static void print_relocation(const ptx_relocation *r, strbuf *out)
 {
-    if (r->size_bytes == 1)
+    bool is_masked = r->size_bytes == 1 || r->shift_bits;
+    if (is_masked)
         strbuf_printf(out, "0x%" PRIX64 "(", (uint64_t)0xff << r->shift_bits);
     strbuf_printf(out, r->generic ? "generic(%s)" : "%s", r->target->name);
     print_offset(r->addend, out);
-    strbuf_puts(out, r->size_bytes == 1 ? ")" : "");
+    strbuf_puts(out, is_masked ? ")" : "");
 }
 
 static void print_initialiser(const ptx_symbol *v, strbuf *out)
@@ -125,6 +127,8 @@ static void print_variable(const ptx_symbol *v, strbuf *out)
     strbuf_printf(out, " %s", v->name);
     if (v->is_array)
         strbuf_printf(out, v->length ? "[%" PRIu64 "]" : "[]", v->length);
+    if (v->fields)
+        strbuf_printf(out, " = {%s}", v->fields);
     if (v->initial_bytes)
         print_initialiser(v, out);
 }
@@ -213,21 +217,22 @@ static void print_loc(const ptx_loc *loc, strbuf *out)
     VEC_FREE(chain);
 }
 
-static bool is_parameter(const ptx_function *f, const ptx_symbol *reg)
+/* The parser puts them first among the registers. */
+static size_t count_register_parameters(const ptx_function *f)
 {
+    size_t count = 0;
     VEC_EACH (result, f->results)
-        if (*result == reg)
-            return true;
+        count += (*result)->kind == SYM_REGISTER;
     VEC_EACH (param, f->params)
-        if (*param == reg)
-            return true;
-    return false;
+        count += (*param)->kind == SYM_REGISTER;
+    return count;
 }
 
 /* Registers of a type share lines. */
 static void print_registers(const ptx_function *f, strbuf *out)
 {
     enum { LINE_BYTES = 90 };
+    size_t parameter_count = count_register_parameters(f);
     uint64_t types = 0;
     VEC_EACH (reg, f->registers)
         types |= 1ULL << (*reg)->type;
@@ -236,9 +241,10 @@ static void print_registers(const ptx_function *f, strbuf *out)
         size_t line_start = 0;
         VEC_EACH (at, f->registers) {
             const ptx_symbol *reg = *at;
-            if (reg->type != (ptx_type)__builtin_ctzll(types) || is_parameter(f, reg))
+            if (reg->type != (ptx_type)__builtin_ctzll(types) || reg->index < parameter_count)
                 continue;
-            if (open && open->vector == reg->vector && out->length - line_start < LINE_BYTES) {
+            if (open && open->vector == reg->vector && open->align_bytes == reg->align_bytes &&
+                out->length - line_start < LINE_BYTES) {
                 strbuf_printf(out, ", %s", reg->name);
                 continue;
             }
@@ -275,6 +281,8 @@ static void print_function(const ptx_function *f, bool with_body, strbuf *out)
     strbuf_puts(out, with_body ? "\n" : "");
     print_linkage(f->symbol, out);
     strbuf_puts(out, f->is_kernel ? ".entry " : ".func ");
+    if (f->symbol->attributes)
+        strbuf_printf(out, "%s ", f->symbol->attributes);
     print_signature(f, f->symbol->name, with_body, out);
     if (with_body)
         print_body(f, out);
@@ -290,18 +298,40 @@ static void print_file(const ptx_file *file, strbuf *out)
     strbuf_puts(out, "\"\n");
 }
 
+/* An initialiser may name a variable that is defined later, if that is declared .extern first. */
+static void print_variables(const ptx_module *m, strbuf *out)
+{
+    intmap declared = {0};
+    VEC_EACH (v, m->variables) {
+        VEC_EACH (r, (*v)->relocations) {
+            if (r->target->kind != SYM_VARIABLE || intmap_get(&declared, (uintptr_t)r->target))
+                continue;
+            ptx_symbol ahead = *r->target;
+            ahead.linkage = LINK_EXTERN;
+            ahead.initial_bytes = 0;
+            ahead.fields = NULL;
+            print_variable(&ahead, out);
+            strbuf_puts(out, ";\n");
+            intmap_put(&declared, (uintptr_t)r->target, r->target);
+        }
+        print_variable(*v, out);
+        strbuf_puts(out, ";\n");
+        intmap_put(&declared, (uintptr_t)*v, *v);
+    }
+    intmap_free(&declared);
+}
+
 void ptx_print(const ptx_module *m, strbuf *out)
 {
-    strbuf_printf(out, ".version %u.%u\n.target %s%s\n.address_size 64\n\n", m->version / 10,
-                  m->version % 10, m->target, m->is_debug ? ", debug" : "");
+    strbuf_printf(out, ".version %u.%u\n.target %s%s%s\n.address_size 64\n\n", m->version / 10,
+                  m->version % 10, m->target,
+                  m->has_independent_samplers ? ", texmode_independent" : "",
+                  m->is_debug ? ", debug" : "");
     VEC_EACH (pragma, m->pragmas)
         strbuf_printf(out, ".pragma %s;\n", *pragma);
     VEC_EACH (f, m->functions)
         print_function(*f, false, out);
-    VEC_EACH (v, m->variables) {
-        print_variable(*v, out);
-        strbuf_puts(out, ";\n");
-    }
+    print_variables(m, out);
     VEC_EACH (f, m->functions)
         if ((*f)->is_defined)
             print_function(*f, true, out);

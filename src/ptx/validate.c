@@ -1,4 +1,4 @@
-/* Checks branch targets, callees and address operands. */
+/* Checks the count of operands, destinations, addresses, branch targets and callees. */
 #include "ptx/validate.h"
 
 static bool is_label(const ptx_operand *x, ptx_op defined_by)
@@ -21,8 +21,6 @@ static bool has_valid_targets(const ptx_instr *instr)
                 return false;
         return true;
     case OP_CALL:
-        if (instr->operand_count <= CALL_ARGUMENTS)
-            return false;
         if (x[CALL_CALLEE].kind == OPND_REG)
             return instr->operand_count > CALL_PROTOTYPE && x[CALL_PROTOTYPE].kind == OPND_SYMBOL;
         return x[CALL_CALLEE].kind == OPND_SYMBOL && x[CALL_CALLEE].symbol->kind == SYM_FUNCTION;
@@ -31,24 +29,35 @@ static bool has_valid_targets(const ptx_instr *instr)
     }
 }
 
-static bool has_valid_addresses(const ptx_instr *instr)
+static bool is_destination(const ptx_operand *x)
+{
+    if (x->kind != OPND_VECTOR && x->kind != OPND_PAIR)
+        return x->kind == OPND_SINK || (x->kind == OPND_REG && !x->negated);
+    for (uint32_t i = 0; i < x->count; i++)
+        if (!is_destination(&x->items[i]))
+            return false;
+    return x->count > 0;
+}
+
+static bool has_valid_roles(const ptx_instr *instr)
 {
     const ptx_op_info *info = &ptx_ops[ptx_opcode(instr)];
+    if (instr->operand_count < info->least_operands)
+        return false;
     for (unsigned i = 0; i < PTX_MAX_ROLES; i++) {
-        if (info->roles[i] != USE && i >= instr->operand_count && ptx_opcode(instr) != OP_UNKNOWN)
-            return false;
         if (info->roles[i] >= ADDR_READ && instr->operands[i].kind != OPND_ADDRESS)
             return false;
+        if (info->roles[i] == DEF && ptx_opcode(instr) != OP_CALL &&
+            !is_destination(&instr->operands[i]))
+            return false;
     }
-    if (info->width == WIDTH_TYPE)
-        return ptx_type_bits(instr->name->types[0]) >= 8 && instr->operand_count >= 2;
-    return (info->width != WIDTH_COPY && info->width != WIDTH_BULK) || instr->operand_count >= 3;
+    return info->width != WIDTH_TYPE || ptx_type_bits(instr->name->types[0]) >= 8;
 }
 
 status ptx_validate(const ptx_function *f, diag *d)
 {
     PTX_EACH_INSTR (instr, f)
-        if (!has_valid_targets(instr) || !has_valid_addresses(instr))
+        if (!has_valid_roles(instr) || !has_valid_targets(instr))
             return DIAG(d, ST_BAD_INPUT, "line %u: '%s' has the wrong operands", instr->line,
                         instr->name->text);
     return ST_OK;

@@ -1,6 +1,6 @@
-# The same kernels as PTX from each compiler that is here.
+# The same kernels as PTX from each compiler that is here, and the rare forms in syntax.ptx.
 set(source ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu)
-set(samples ${CMAKE_CURRENT_SOURCE_DIR}/triton.ptx)
+set(samples ${CMAKE_CURRENT_SOURCE_DIR}/triton.ptx ${CMAKE_CURRENT_SOURCE_DIR}/syntax.ptx)
 
 macro(ptx_sample name)
   add_custom_command(OUTPUT ${name}.ptx DEPENDS kernels.cu COMMAND ${ARGN} ${name}.ptx)
@@ -28,6 +28,8 @@ endif()
 warpsan_unit_test(ptx SOURCES test_ptx.c ${samples} USES ptx)
 list(JOIN samples "\",\"" quoted)
 target_compile_definitions(test_ptx PRIVATE SAMPLES="${quoted}")
+
+warpsan_unit_test(ptx_limits SOURCES test_limits.c USES ptx)
 
 add_test(NAME ptx/assembly
   COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_assembly.py)

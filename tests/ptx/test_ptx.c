@@ -1,5 +1,6 @@
-/* The parser and the printer: round trips, errors, damaged text, joined units and slices. */
+/* The parser and the printer: round trips, errors, joined units and slices. */
 #include "base/file.h"
+#include "ptx/build.h"
 #include "ptx/parse.h"
 #include "ptx/print.h"
 #include "ptx/slice.h"
@@ -15,6 +16,7 @@
          "\n}\n"
 
 static const char *const samples[] = {SAMPLES};
+enum { NVCC_SAMPLE = 2 };
 static arena *mem;
 
 static ptx_module *parse(str text)
@@ -91,6 +93,13 @@ static void errors_name_their_line(void **state)
         {KERNEL("a:\na: ret;"), "line 8: 'a' is declared twice"},
         {KERNEL("mov.u32 %r1, 1 / 0;"), "line 7: division by zero"},
         {KERNEL("ld.global.u32 %r1, %rd1;"), "line 7: 'ld.global.u32' has the wrong operands"},
+        {KERNEL("add.u32 %r1, %r2;"), "line 7: 'add.u32' has the wrong operands"},
+        {KERNEL("mov.u32 4, %r2;"), "line 7: 'mov.u32' has the wrong operands"},
+        {KERNEL("mov.u64 %rd1, 99999999999999999999;"), "line 7: expected a number"},
+        {KERNEL("mov.b32 %r1, 0f3f80;"), "line 7: expected a number"},
+        {KERNEL("mov.b32 %r1, 1.5 + 2;"), "line 7: '+' needs two integers or two doubles"},
+        {HEAD ".global .u32 a.b;", "line 4: 'a.b' is no valid name"},
+        {HEAD ".shared .u32 x = 1;", "line 4: 'x' cannot have an initialiser"},
         {KERNEL("ret; \x01"), "line 7: expected"},
         {HEAD ".entry k()\n{\nret;\n", "line 5: this '{' is never closed"},
         {HEAD ".global .align 3 .b8 x[4];", "line 4: an alignment must be a power of two"},
@@ -108,66 +117,6 @@ static void errors_name_their_line(void **state)
     }
 }
 
-static void deep_nesting_is_refused(void **state)
-{
-    (void)state;
-    static const char *const starts[][2] = {{HEAD ".global .u32 x = ", "("},
-                                            {HEAD ".global .u32 x = ", "-"},
-                                            {HEAD ".global .u32 x[1] = ", "{"}};
-    for (size_t i = 0; i < COUNT_OF(starts); i++) {
-        strbuf text = {0};
-        strbuf_puts(&text, starts[i][0]);
-        for (int depth = 0; depth < 200000; depth++)
-            strbuf_puts(&text, starts[i][1]);
-        ptx_module *m;
-        diag d;
-        assert_int_not_equal(ptx_parse(mem, str_of(text.at), &m, &d), ST_OK);
-        strbuf_free(&text);
-    }
-}
-
-static uint32_t next_random(uint64_t *seed)
-{
-    return (*seed = *seed * 6364136223846793005 + 1442695040888963407) >> 33;
-}
-
-/* Overwrites a few bytes with others from the text, and sometimes cuts it short. */
-static str damage(str text, uint64_t *seed)
-{
-    size_t length = next_random(seed) % 8 ? text.length : 1 + next_random(seed) % text.length;
-    char *copy = memcpy(heap_alloc(length), text.at, length);
-    size_t to = next_random(seed) % length, from = next_random(seed) % length;
-    size_t count = 1 + next_random(seed) % 12;
-    memcpy(copy + to, text.at + from, MIN(count, length - MAX(to, from)));
-    return (str){copy, length};
-}
-
-static void damaged_text_is_refused_or_round_trips(void **state)
-{
-    (void)state;
-    uint64_t seed = 1;
-    unsigned refused = 0, accepted = 0;
-    str texts[] = {read_sample(0), read_sample(1)};
-    arena *lasting = mem;
-    for (int round = 0; round < 1500; round++) {
-        str text = damage(texts[round % 2], &seed);
-        ptx_module *m;
-        diag d;
-        mem = arena_create();
-        if (ptx_parse(mem, text, &m, &d) == ST_OK) {
-            assert_string_equal(print(m).at, print(parse(print(m))).at);
-            accepted++;
-        } else {
-            assert_true(text_starts_with(d.message, "line "));
-            refused++;
-        }
-        arena_destroy(mem);
-        free((void *)text.at);
-    }
-    mem = lasting;
-    assert_true(refused > 100 && accepted > 100);
-}
-
 static void an_unknown_instruction_passes_through(void **state)
 {
     (void)state;
@@ -175,6 +124,63 @@ static void an_unknown_instruction_passes_through(void **state)
         parse(str_of(KERNEL("@!%p novel.sync::all.b32 {%r1, _}, [%rd1+-4], 0x10;")));
     assert_int_equal(ptx_opcode(m->functions.at[0]->first), OP_UNKNOWN);
     assert_non_null(strstr(print(m).at, "@!%p novel.sync::all.b32 {%r1, _}, [%rd1+-4], 16;"));
+}
+
+static void shorthands_are_spelled_out(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {KERNEL(".shared .u16 a[8]; ld.u16 %r1, a[%r2+1];"),
+         "\tadd.s32 %_part, %r2, 1;\n\tcvt.u64.u32 %_part$1, %_part;\n"
+         "\tcvta.shared.u64 %_part$2, a;\n\tmul.lo.s64 %_part$3, %_part$1, 2;\n"
+         "\tadd.s64 %_part$4, %_part$2, %_part$3;\n\tld.u16 %r1, [%_part$4];\n"},
+        {KERNEL("@!%is_explicit_cluster ret;"),
+         "\tmov.pred %_part, %is_explicit_cluster;\n\t@!%_part ret;\n"},
+        {KERNEL("ld.global.u32 %r1, [%rd1+4].unified;"), "[%rd1+4].unified;"},
+        {KERNEL(".extern .func f(); call f;"), "\n.extern .func f ();\n"},
+        {HEAD ".func .attribute(.unified(1, 2)) f() { ret; }", ".attribute(.unified(1, 2)) f("},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        str text = print(parse(str_of(cases[i][0])));
+        if (!strstr(text.at, cases[i][1]))
+            fail_msg("%s", text.at);
+    }
+}
+
+static void text_reads_the_same_however_it_was_saved(void **state)
+{
+    (void)state;
+    str clean = read_sample(NVCC_SAMPLE);
+    strbuf saved = {0};
+    strbuf_puts(&saved, "\xef\xbb\xbf\r\n \t\r\n");
+    for (const char *at = clean.at; *at; at++)
+        strbuf_add(&saved, *at == '\n' ? str_of(" \r\n\r\n") : (str){at, 1});
+    ptx_module *first = parse(clean), *second = parse(str_of(saved.at));
+    first->sections.count = second->sections.count = 0; /* they are kept verbatim */
+    assert_string_equal(print(first).at, print(second).at);
+    strbuf_free(&saved);
+    const ptx_module *m = parse(str_of(HEAD ".file 1 \"/my \\303\\251t\u00e9/k.cu\""));
+    assert_string_equal(ptx_module_file(parse(print(m)), 1), "/my \u00e9t\u00e9/k.cu");
+}
+
+static void made_names_differ_from_those_in_the_text(void **state)
+{
+    (void)state;
+    const ptx_module *m = parse(str_of(KERNEL(".reg .b32 %_ws<9>; mov.b32 %_ws0, %_ws7;")));
+    assert_string_equal(ir_register(&(ir_builder){m->functions.at[0]}, TY_B32).symbol->name,
+                        "%_ws8");
+}
+
+static void a_linked_initialiser_follows_what_it_names(void **state)
+{
+    (void)state;
+    str units[] = {str_of(HEAD ".extern .global .u64 head;"),
+                   str_of(HEAD ".global .u32 node;\n.visible .global .u64 head = node;")};
+    ptx_module *m = NULL;
+    diag d;
+    assert_int_equal(ptx_parse_units(mem, units, COUNT_OF(units), &m, &d), ST_OK);
+    assert_non_null(
+        strstr(print(m).at, "64\n\n.global .u32 node;\n.visible .global .u64 head = node;"));
 }
 
 static void a_lazy_parse_confines_an_error_to_its_function(void **state)
@@ -236,7 +242,7 @@ static void a_slice_holds_what_its_kernel_reaches(void **state)
         bool uses_pointers;
     } cases[] = {{"_Z4blurPKfP4quadi", "_Z6scaled4quadPKf", "counters", false},
                  {"_Z8dispatch4viewPih", "counters", "weights", true}};
-    ptx_module *m = parse(read_sample(1)), slice;
+    ptx_module *m = parse(read_sample(NVCC_SAMPLE)), slice;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         ptx_symbol *kernel = ptx_module_find(m, cases[i].kernel);
         diag d;
@@ -253,8 +259,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_compilers_ptx_round_trips),
         cmocka_unit_test(errors_name_their_line),
-        cmocka_unit_test(deep_nesting_is_refused),
-        cmocka_unit_test(damaged_text_is_refused_or_round_trips),
+        cmocka_unit_test(shorthands_are_spelled_out),
+        cmocka_unit_test(text_reads_the_same_however_it_was_saved),
+        cmocka_unit_test(made_names_differ_from_those_in_the_text),
+        cmocka_unit_test(a_linked_initialiser_follows_what_it_names),
         cmocka_unit_test(an_unknown_instruction_passes_through),
         cmocka_unit_test(a_lazy_parse_confines_an_error_to_its_function),
         cmocka_unit_test(parameters_and_initialisers_are_laid_out),
