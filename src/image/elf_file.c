@@ -1,7 +1,8 @@
 /* The sections of a 64-bit little-endian ELF file in memory. */
 #include "image/elf_file.h"
 
-enum { SECTION_LIMIT = 1 << 22 };
+/* Sections may share bytes, but not so often that reading them all costs more than a few passes. */
+enum { SECTION_LIMIT = 1 << 22, OVERLAP_LIMIT = 8 };
 
 bool elf_has_magic(str bytes)
 {
@@ -47,9 +48,12 @@ static bool read_sections(arena *mem, str file, elf_file *elf)
             return false;
         VEC_PUSH(mem, elf->sections, section);
     }
-    VEC_EACH (section, elf->sections)
+    uint64_t total_bytes = 0;
+    VEC_EACH (section, elf->sections) {
         section->name = elf_string(elf, names, section->header.sh_name);
-    return true;
+        total_bytes += section->bytes.length;
+    }
+    return total_bytes <= OVERLAP_LIMIT * elf->size_bytes;
 }
 
 status elf_open(arena *mem, str bytes, elf_file *out, diag *d)
@@ -87,9 +91,8 @@ const char *elf_string(const elf_file *elf, uint64_t table, uint64_t offset)
 {
     if (table >= elf->sections.count)
         return "";
-    reader r = {elf->sections.at[table].bytes};
-    reader_take(&r, offset);
-    return reader_text(&r);
+    str bytes = elf->sections.at[table].bytes;
+    return offset < bytes.length && !bytes.at[bytes.length - 1] ? bytes.at + offset : "";
 }
 
 bool elf_relocation(const elf_section *section, size_t index, Elf64_Rela *out)

@@ -27,7 +27,11 @@ enum {
     FLAG_FAMILY = 0x200000,
 };
 
-enum { LZ4_BEST_RATIO = 255 };
+/* The most that either format can do. */
+enum { LZ4_BEST_RATIO = 255, ZSTD_BEST_RATIO = 1 << 15 };
+
+/* Beyond the first size, an entry may grow by no more than the ratio. See docs/limits.md. */
+enum { FREELY_UNPACKED_BYTES = 256 << 20, UNPACKING_RATIO_LIMIT = 1000 };
 
 bool fatbin_has_magic(str bytes)
 {
@@ -99,21 +103,27 @@ status fatbin_list(arena *mem, str fatbin, fatbin_entries *out, diag *d)
     return ST_OK;
 }
 
+static bool passes_limit(const fatbin_entry *entry)
+{
+    return entry->plain_bytes > INT_MAX || entry->stored.length > INT_MAX ||
+           entry->plain_bytes >
+               MAX(FREELY_UNPACKED_BYTES, entry->stored.length * UNPACKING_RATIO_LIMIT);
+}
+
 /* Asked before memory is set aside, so that a damaged size cannot exhaust it. */
 static bool size_is_credible(const fatbin_entry *entry)
 {
-    if (entry->plain_bytes > INT_MAX || entry->stored.length > INT_MAX)
+    uint64_t best_ratio = entry->packing == PACKED_LZ4 ? LZ4_BEST_RATIO : ZSTD_BEST_RATIO;
+    if (entry->plain_bytes > entry->stored.length * best_ratio)
         return false;
     if (entry->packing == PACKED_LZ4)
-        return entry->plain_bytes <= (uint64_t)entry->stored.length * LZ4_BEST_RATIO;
+        return true;
     unsigned long long stated = ZSTD_getFrameContentSize(entry->stored.at, entry->stored.length);
     return stated == entry->plain_bytes || stated == ZSTD_CONTENTSIZE_UNKNOWN;
 }
 
 static bool decompress(arena *mem, const fatbin_entry *entry, str *out)
 {
-    if (!size_is_credible(entry))
-        return false;
     size_t size_bytes = entry->plain_bytes;
     char *plain = arena_alloc(mem, size_bytes + 1);
     *out = (str){plain, size_bytes};
@@ -129,9 +139,16 @@ status fatbin_unpack(arena *mem, const fatbin_entry *entry, str *out, diag *d)
     str plain = entry->stored;
     if (entry->packing == PACKED_UNKNOWN)
         return DIAG(d, ST_UNSUPPORTED, "the fatbin is compressed with neither zstd nor LZ4");
-    if (entry->packing != PACKED_NOT && !decompress(mem, entry, &plain))
+    const char *what = entry->kind == ENTRY_PTX ? "PTX" : "cubin";
+    if (entry->packing != PACKED_NOT && size_is_credible(entry) && passes_limit(entry))
+        return DIAG(d, ST_UNSUPPORTED,
+                    "the fatbin's %s would unpack from %zu KiB to %zu MiB, which is past the "
+                    "limit; build with -no-compress",
+                    what, entry->stored.length >> 10, (size_t)entry->plain_bytes >> 20);
+    if (entry->packing != PACKED_NOT &&
+        (!size_is_credible(entry) || !decompress(mem, entry, &plain)))
         return DIAG(d, ST_BAD_INPUT, "broken fatbin: its %s for architecture %u does not unpack",
-                    entry->kind == ENTRY_PTX ? "PTX" : "cubin", entry->sm);
+                    what, entry->sm);
     if (entry->kind == ENTRY_PTX) {
         plain.length = strnlen(plain.at, plain.length);
         if (entry->packing == PACKED_NOT)

@@ -1,6 +1,7 @@
 /* Recognises and measures images, in a program's memory and in files. */
 #include "image/image.h"
 
+#include "base/text.h"
 #include "image/elf_file.h"
 #include "image/fatbin.h"
 
@@ -125,6 +126,7 @@ static image *find_linked(const elf_file *elf, image_list images)
         VEC_EACH (img, images)
             if ((uint64_t)(img->bytes.at - fatbins->bytes.at) == offset)
                 return img;
+        break;
     }
     return NULL;
 }
@@ -160,6 +162,8 @@ status image_list_file(arena *mem, str contents, image_list *out, diag *d)
         if (elf.header.e_machine != EM_CUDA)
             return list_host_binary(mem, &elf, out, d);
     }
+    if (text_is_wide(contents))
+        contents = text_normalise(mem, contents);
     image img = {0};
     status st = measure(contents, &img.bytes, d);
     if (st == ST_OK)

@@ -3,6 +3,8 @@
 
 #include "base/map.h"
 
+#include <limits.h>
+
 enum {
     OP_EXTENDED,
     OP_COPY,
@@ -54,7 +56,7 @@ static void read_files(machine *m, reader *r)
         reader_leb128(r, false); /* time */
         reader_leb128(r, false); /* size */
         if (*name != '/' && folder >= 1 && folder <= folders.count)
-            name = arena_printf(m->mem, "%s/%s", folders.at[folder - 1], name);
+            name = arena_printf(m->mem, "%.*s/%s", PATH_MAX, folders.at[folder - 1], name);
         VEC_PUSH(m->mem, m->table.files, name);
     }
 }

@@ -6,9 +6,11 @@
  * the place of the one before it. */
 #include "image/recover.h"
 
+#include "base/map.h"
 #include "image/line_table.h"
 
 #include <ctype.h>
+#include <limits.h>
 
 #define TEXT_SECTION ".nv_debug_ptx_txt"
 /* The syntax of an inlined .loc demands a function name. Reports need none, so all share one. */
@@ -22,13 +24,17 @@ typedef struct {
     const line_row *source; /* of a statement that starts here; or NULL */
 } ptx_line;
 
+typedef VEC(const line_row *) row_list;
+
 typedef struct {
     arena *scratch;
     line_table ptx, source;
     const line_row **by_address; /* the rows of `source` */
+    strmap rows_by_text; /* from a section's name to a row_list: those of `ptx` that cover code */
 
     VEC(ptx_line) lines;
     bool *file_is_used;
+    VEC(uint32_t) used_files;
     bool has_inlining;
     strbuf out;
 } recovery;
@@ -98,22 +104,46 @@ static void split_lines(recovery *r, str text)
     }
 }
 
-static void place_lines(recovery *r, const char *section_name)
+static str text_key(const char *section_name)
+{
+    return (str){section_name, strnlen(section_name, PATH_MAX)};
+}
+
+/* A linked cubin has one text for each of its units. */
+static void group_ptx_rows(recovery *r)
 {
     for (size_t i = 0; i < r->ptx.rows.count; i++) {
         const line_row *row = &r->ptx.rows.at[i];
-        const char *file = row->file ? r->ptx.files.at[row->file - 1] : TEXT_SECTION;
-        bool covers_code = i + 1 == r->ptx.rows.count || compare_code(row, row + 1) != 0;
-        if (!covers_code || !text_is(file, section_name) || row->line - 1 >= r->lines.count)
+        if (i + 1 < r->ptx.rows.count && compare_code(row, row + 1) == 0)
+            continue;
+        str key = text_key(row->file ? r->ptx.files.at[row->file - 1] : TEXT_SECTION);
+        row_list *rows = strmap_get(&r->rows_by_text, key);
+        if (!rows)
+            strmap_put(r->scratch, &r->rows_by_text, key, rows = ARENA_NEW(r->scratch, row_list));
+        VEC_PUSH(r->scratch, *rows, row);
+    }
+}
+
+static void place_lines(recovery *r, const char *section_name)
+{
+    row_list *rows = strmap_get(&r->rows_by_text, text_key(section_name));
+    if (!rows)
+        return;
+    VEC_EACH (each, *rows) {
+        const line_row *row = *each;
+        if (row->line - 1 >= r->lines.count)
             continue;
         ptx_line *first = &r->lines.at[r->lines.at[row->line - 1].statement];
         if (!first->source)
             first->source = source_of(r, row);
     }
+    rows->count = 0;
 }
 
 static void print_place(recovery *r, const line_row *row)
 {
+    if (!r->file_is_used[row->file])
+        VEC_PUSH(r->scratch, r->used_files, row->file);
     r->file_is_used[row->file] = true;
     strbuf_printf(&r->out, "%u %u %u", row->file, row->line, row->column);
 }
@@ -176,12 +206,12 @@ static void print_lines(recovery *r)
 
 static void print_files(recovery *r)
 {
-    for (size_t i = 1; i <= r->source.files.count; i++) {
-        if (!r->file_is_used[i])
-            continue;
-        strbuf_printf(&r->out, ".file %zu \"", i);
-        for (const char *c = r->source.files.at[i - 1]; *c; c++)
-            strbuf_printf(&r->out, "%c", strchr("\"\\\n", *c) ? '?' : *c);
+    while (r->used_files.count) {
+        uint32_t number = VEC_POP(r->used_files);
+        r->file_is_used[number] = false;
+        strbuf_printf(&r->out, ".file %u \"", number);
+        for (const char *c = r->source.files.at[number - 1]; *c; c++)
+            strbuf_printf(&r->out, strchr("\"\\\n", *c) ? "\\%03o" : "%c", *c);
         strbuf_puts(&r->out, "\"\n");
     }
     if (r->has_inlining)
@@ -190,7 +220,6 @@ static void print_files(recovery *r)
 
 static str recover_unit(arena *mem, recovery *r, const elf_section *section)
 {
-    r->file_is_used = ARENA_ARRAY(r->scratch, bool, r->source.files.count + 1);
     r->has_inlining = false;
     split_lines(r, section->bytes);
     place_lines(r, section->name);
@@ -207,7 +236,9 @@ bool recover_ptx(arena *mem, const elf_file *cubin, ptx_units *out)
     recovery r = {.scratch = arena_create()};
     r.ptx = line_table_read(r.scratch, cubin, ".nv_debug_line_sass");
     r.source = line_table_read(r.scratch, cubin, ".debug_line");
+    r.file_is_used = ARENA_ARRAY(r.scratch, bool, r.source.files.count + 1);
     sort_source_rows(&r);
+    group_ptx_rows(&r);
     size_t units_before = out->count;
     VEC_EACH (section, cubin->sections)
         if (text_starts_with(section->name, TEXT_SECTION) && section->bytes.length)

@@ -6,8 +6,8 @@
 #include <limits.h>
 
 typedef struct {
-    arena *mem;     /* for the PTX */
-    arena *scratch; /* for unpacked cubins, which can be large */
+    arena *mem; /* for the PTX */
+    arena *scratch;
     ptx_units *out;
     diag *d;
 } search;
@@ -101,23 +101,32 @@ static status missing(search *s, const char *what, unsigned sm, arch_variant var
                 what, arch, arch, arch, arch);
 }
 
-static status take_source(search *s, fatbin_entries entries, const fatbin_entry *code)
+static status take_source_of(search *s, fatbin_entries entries, const fatbin_entry *code,
+                             const elf_file *cubin)
 {
-    str bytes;
-    elf_file cubin;
-    status st = fatbin_unpack(s->scratch, code, &bytes, s->d);
-    if (st == ST_OK)
-        st = elf_open(s->scratch, bytes, &cubin, s->d);
-    if (st != ST_OK)
-        return st;
-    unsigned source_sm = cubin_source_sm(&cubin);
+    unsigned source_sm = cubin_source_sm(cubin);
     VEC_EACH (entry, entries)
         if (entry->kind == ENTRY_PTX && entry->variant == code->variant &&
             entry->sm == (source_sm ? source_sm : code->sm))
             return take_ptx(s, entry);
-    if (recover_ptx(s->mem, &cubin, s->out))
+    if (recover_ptx(s->mem, cubin, s->out))
         return ST_OK;
     return missing(s, "there is no PTX behind the machine code for", code->sm, code->variant);
+}
+
+/* Unpacked cubins can be large, so only one is held at a time. */
+static status take_source(search *s, fatbin_entries entries, const fatbin_entry *code)
+{
+    arena *unpacked = arena_create();
+    str bytes;
+    elf_file cubin;
+    status st = fatbin_unpack(unpacked, code, &bytes, s->d);
+    if (st == ST_OK)
+        st = elf_open(unpacked, bytes, &cubin, s->d);
+    if (st == ST_OK)
+        st = take_source_of(s, entries, code, &cubin);
+    arena_destroy(unpacked);
+    return st;
 }
 
 static status take_from_container(search *s, str container, unsigned sm)
@@ -144,9 +153,12 @@ static bool is_device_runtime(search *s, str unit)
     const fatbin_entry *code = list_entries(s, unit, &entries) == ST_OK
                                    ? best_entry(entries, ENTRY_CUBIN, ANY_DEVICE)
                                    : NULL;
+    arena *unpacked = arena_create();
     str bytes;
-    return code && fatbin_unpack(s->scratch, code, &bytes, s->d) == ST_OK &&
-           memmem(bytes.at, bytes.length, mark, sizeof mark);
+    bool found = code && fatbin_unpack(unpacked, code, &bytes, s->d) == ST_OK &&
+                 memmem(bytes.at, bytes.length, mark, sizeof mark);
+    arena_destroy(unpacked);
+    return found;
 }
 
 str image_device_runtime(const image *img)

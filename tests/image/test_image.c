@@ -3,6 +3,7 @@
 #include "image/fatbin.h"
 #include "image/image.h"
 
+#include <elf.h>
 #include <setjmp.h>
 #include <stdint.h>
 
@@ -201,6 +202,38 @@ TEST(a_damaged_image_is_read_safely)
     }
 }
 
+TEST(a_decompression_bomb_is_refused_unopened)
+{
+    /* A zstd frame that states 1 GiB, and has room for the blocks that would give it. */
+    static const char frame[64 << 10] = "\x28\xb5\x2f\xfd\xa0\0\0\0\x40";
+    fatbin_entry bomb = {ENTRY_PTX, 90, .packing = PACKED_ZSTD, .stored = {frame, sizeof frame},
+                         .plain_bytes = 1 << 30};
+    str plain;
+    assert_int_equal(fatbin_unpack(mem, &bomb, &plain, &why), ST_UNSUPPORTED);
+    expect_text(why.message, "from 64 KiB to 1024 MiB, which is past the limit");
+    bomb.stored.length = 100;
+    assert_int_equal(fatbin_unpack(mem, &bomb, &plain, &why), ST_BAD_INPUT);
+}
+
+TEST(sections_that_all_claim_the_whole_file_are_refused)
+{
+    str cubin = load("lineinfo.cubin");
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)cubin.at;
+    Elf64_Shdr *sections = (Elf64_Shdr *)(cubin.at + header->e_shoff);
+    for (size_t i = 1; i < header->e_shnum; i++)
+        sections[i] = (Elf64_Shdr){.sh_type = SHT_PROGBITS, .sh_size = cubin.length};
+    assert_int_equal(read_copy(cubin, cubin.length, SIZE_MAX), ST_BAD_INPUT);
+}
+
+TEST(ptx_may_be_saved_as_utf16)
+{
+    static const uint16_t wide[] = u"\ufeff.version 8.0\r\n";
+    image_list images;
+    assert_int_equal(image_list_file(mem, (str){(const char *)wide, sizeof wide}, &images, &why),
+                     ST_OK);
+    assert_true(str_is(images.at[0].bytes, ".version 8.0\n"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -214,6 +247,9 @@ int main(void)
         cmocka_unit_test(what_is_no_image_is_refused),
         cmocka_unit_test(a_cut_image_is_refused),
         cmocka_unit_test(a_damaged_image_is_read_safely),
+        cmocka_unit_test(a_decompression_bomb_is_refused_unopened),
+        cmocka_unit_test(sections_that_all_claim_the_whole_file_are_refused),
+        cmocka_unit_test(ptx_may_be_saved_as_utf16),
     };
     mem = arena_create();
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
