@@ -17,3 +17,16 @@ add_custom_target(test_callers ALL DEPENDS ${callers})
 add_test(NAME cli COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_cli.py)
 set_tests_properties(cli PROPERTIES ENVIRONMENT
   "WARPSAN=$<TARGET_FILE:warpsan>;MOCK_SHIM=$<TARGET_FILE:mock_shim>")
+
+# The rest run a program with planted defects under the whole of warpsan.
+add_custom_command(OUTPUT defects
+  COMMAND ${NVCC} -arch=sm_90 -g -lineinfo -cudart shared ${CMAKE_CURRENT_SOURCE_DIR}/project/defects.cu
+          -o defects -Xlinker --enable-new-dtags,-rpath=${CUDA_BIN_DIR}/../lib64:${CUDA_BIN_DIR}/../lib
+  DEPENDS project/defects.cu)
+add_custom_target(test_defects ALL DEPENDS defects)
+
+foreach(topic formats processes sanitizer suppressions)
+  add_test(NAME cli/${topic} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py)
+  set_tests_properties(cli/${topic} PROPERTIES ENVIRONMENT
+    "WARPSAN=$<TARGET_FILE:warpsan>;DEFECTS=${CMAKE_CURRENT_BINARY_DIR}/defects")
+endforeach()
