@@ -156,14 +156,14 @@ class CTest(Case):
         settings = [f"-DDEFECTS={DEFECTS}", f"-DMEMORYCHECK_COMMAND={self.sanitizer}"]
         self.assertEqual(self.call("cmake", "-S", PROJECT, "-B", ".", *settings), 0, self.err)
         self.assertEqual(self.call("ctest", "-T", "memcheck"), 0, self.out + self.err)
+        self.assertIn("0 tests failed out of 6", self.out)
         (path,) = self.root.glob("Testing/*/DynamicAnalysis.xml")
-        tests = ElementTree.parse(path).findall("DynamicAnalysis/Test")
-        self.assertEqual(len(tests), 6)
-        total = Counter()
-        for test in tests:
-            found = Counter({d.get("type"): int(d.text) for d in test.findall("Results/Defect")})
-            self.assertEqual(sum(found.values()), int(test.findtext("Name")[-1]), found)
-            total += found
+        total, by_test = Counter(), Counter()
+        for test in ElementTree.parse(path).findall("DynamicAnalysis/Test"):
+            for defect in test.findall("Results/Defect"):
+                total[defect.get("type")] += int(defect.text)
+                by_test[test.findtext("Name")] += int(defect.text)
+        self.assertEqual(by_test, {"write-1": 1, "read-1": 1, "stale-1": 1, "host-3": 3})
         self.assertEqual(total["Invalid __global__ write"], 1)
         self.assertEqual(total["Invalid __global__ read"], 2)
         self.assertEqual(total["invalid-free"], 1)
