@@ -28,7 +28,7 @@ uint32_t uneven_number(uint32_t below)
 uint64_t address_space_base(void)
 {
     static bool has_tried;
-    if (has_tried || settings()->driver_allocator)
+    if (has_tried || settings()->driver_allocator || settings()->scheme != SCHEME_DEFAULT)
         return base;
     has_tried = true;
     CUresult result = DRIVER(cuMemAddressReserve)(&base, ARENA_BYTES, GRANULE_BYTES, 0, 0);
@@ -109,11 +109,9 @@ static CUresult grant_access(const mapping *m, uint64_t devices)
     return DRIVER(cuMemSetAccess)(m->address, m->size_bytes, grants, count);
 }
 
-CUresult address_space_map(unsigned level, physical memory, uint64_t *address)
+CUresult address_space_map_at(uint64_t address, physical memory)
 {
-    mapping m = {take_addresses(level, memory.size_bytes), memory.size_bytes, memory};
-    if (!m.address)
-        return CUDA_ERROR_OUT_OF_MEMORY;
+    mapping m = {address, memory.size_bytes, memory};
     CUresult result = DRIVER(cuMemMap)(m.address, m.size_bytes, 0, memory.handle, 0);
     if (result != CUDA_SUCCESS)
         return result;
@@ -123,8 +121,16 @@ CUresult address_space_map(unsigned level, physical memory, uint64_t *address)
         return result;
     }
     tsearch(memcpy(heap_alloc(sizeof m), &m, sizeof m), &mappings, compare_mappings);
-    *address = m.address;
     return CUDA_SUCCESS;
+}
+
+CUresult address_space_map(unsigned level, physical memory, uint64_t *address)
+{
+    uint64_t at = take_addresses(level, memory.size_bytes);
+    CUresult result = at ? address_space_map_at(at, memory) : CUDA_ERROR_OUT_OF_MEMORY;
+    if (result == CUDA_SUCCESS)
+        *address = at;
+    return result;
 }
 
 physical address_space_memory_at(uint64_t address, uint64_t *offset_bytes)

@@ -27,6 +27,8 @@ bool address_space_supports(CUdevice device);
 
 /* Maps the memory at fresh addresses of a level, between unmapped gaps. */
 CUresult address_space_map(unsigned level, physical memory, uint64_t *address);
+/* The same at an address that the caller has reserved. */
+CUresult address_space_map_at(uint64_t address, physical memory);
 /* What is mapped there, and how far into it the address lies. */
 physical address_space_memory_at(uint64_t address, uint64_t *offset_bytes);
 /* Returns what was mapped there. */

@@ -9,6 +9,7 @@
 #include "runtime/ipc.h"
 #include "runtime/pointers.h"
 #include "runtime/range_table.h"
+#include "runtime/scheme_memory.h"
 #include "runtime/self_check.h"
 #include "runtime/stack_limit.h"
 
@@ -23,6 +24,8 @@ static struct {
 
 uint64_t gap_bytes_after(const object *o)
 {
+    if (o->source == FROM_ARENA && active_scheme())
+        return 0;
     return (o->source == FROM_ARENA ? carve_mapped_end(o) : o->end) - (o->base + o->size_bytes);
 }
 
@@ -62,6 +65,8 @@ static void release_from_arena(object *o)
     ipc_withdraw(o);
     if (o->source == FROM_PEER)
         ipc_release(o);
+    else if (active_scheme())
+        scheme_memory_release(o);
     else
         carve_release(o);
 }
@@ -188,9 +193,12 @@ static CUresult place_by_driver(context *c, request r, CUdeviceptr *out)
 static CUresult place(context *c, request r, const host_stack *stack, CUdeviceptr *out)
 {
     object model = {.size_bytes = r.size_bytes, .kind = r.kind, .context = c, .allocated = stack};
-    bool is_ours = r.kind == OBJECT_DEVICE && !c->is_broken && address_space_supports(c->device);
+    bool is_ours = r.kind == OBJECT_DEVICE && !c->is_broken &&
+                   (address_space_supports(c->device) || scheme_memory_serves(c));
     model.source = is_ours ? FROM_ARENA : FROM_DRIVER;
-    CUresult result = is_ours ? carve_block(c->device, &model) : place_by_driver(c, r, out);
+    CUresult result = !is_ours          ? place_by_driver(c, r, out)
+                      : active_scheme() ? scheme_memory_place(c, &model)
+                                        : carve_block(c->device, &model);
     if (result != CUDA_SUCCESS)
         return result;
     if (is_ours) {

@@ -4,8 +4,11 @@
 #include "runtime/launch.h"
 #include "runtime/pointers.h"
 #include "runtime/region_bounds.h"
+#include "runtime/scheme_memory.h"
 #include "runtime/tensor_faults.h"
 #include "runtime/twin_records.h"
+
+#include <stdio.h>
 
 frames frames_of_place(code_place place)
 {
@@ -48,6 +51,8 @@ static finding_object describe_bounds(arena *mem, const device_report *r)
         o = o ? o : objects_find(described.base);
         described = o && o->base == described.base ? object_describe(mem, o) : described;
         described.argument = b.info % (1 << BOUNDS_REGION_SHIFT) >> BOUNDS_TAG_SHIFT;
+    } else if (active_scheme() && b.lo < b.hi) {
+        described.kind = home == HOME_STACK ? OBJECT_STACK : OBJECT_SHARED;
     } else if (home == HOME_STACK) {
         described = (finding_object){0}; /* its frame is gone, and its size with it */
     }
@@ -58,6 +63,7 @@ static finding_object describe_bounds(arena *mem, const device_report *r)
 static void explain_missing_object(arena *mem, finding *f)
 {
     const object *o = objects_find(f->address);
+    o = o ? o : scheme_memory_nearest(f->address);
     if (o && o->state == STATE_RELEASED && is_host_memory(f->address))
         o = NULL;
     f->object = object_describe(mem, o);
@@ -122,18 +128,31 @@ static void classify_mark(const device_report *r, named_object marked, finding *
 static bool contradicts_proof(const device_report *r, const place_record *place,
                               const launch_record *launch)
 {
-    if (settings()->proofs != PROOFS_VERIFY || !launch || place->access == ACCESS_FREE ||
-        place->marked.kind || twin_is_joint(r->place))
+    if (settings()->proofs != PROOFS_VERIFY || !launch || active_scheme() ||
+        place->access == ACCESS_FREE || place->marked.kind || twin_is_joint(r->place))
         return false;
     return !(launch->plan->needs[place->site] &
              (r->kind == FAULT_MISALIGNED ? NEEDS_ALIGNMENT : NEEDS_BOUNDS));
+}
+
+static void note_false_alarm(const place_record *place)
+{
+    const frame *outer = place->source.count ? &place->source.at[place->source.count - 1] : NULL;
+    char line[PATH_MAX] = "";
+    if (outer)
+        snprintf(line, sizeof line, "%s:%u", basename(outer->file), outer->line);
+    channel_send_note("the scheme %s raised a false alarm in %s: the access is valid, and went "
+                      "ahead",
+                      active_scheme()->name, outer ? line : place->function);
 }
 
 bool device_report_send(const device_report *r, uint64_t count)
 {
     const place_record *place = twin_place_record(r->place);
     const launch_record *launch = launch_record_of(r->origin);
-    if (!place)
+    if (place && r->kind == FAULT_FALSE_ALARM)
+        note_false_alarm(place);
+    if (!place || r->kind == FAULT_FALSE_ALARM)
         return false;
     arena *mem = arena_create();
     finding f = {.access = place->access,

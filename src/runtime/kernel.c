@@ -219,6 +219,15 @@ launch_plan *kernel_plan_for(kernel *k, verdict *v)
     return v->plan = new_plan(k, v->proof.needs);
 }
 
+launch_plan *kernel_unproved_plan(kernel *k)
+{
+    if (!k->plans.count) {
+        launch_plan plan = {.needs_twin = true, .is_partial = k->program->copies_through_runtime};
+        VEC_PUSH(k->mem, k->plans, arena_copy(lasting, &plan, sizeof plan));
+    }
+    return k->plans.at[0];
+}
+
 void kernel_count_launch(kernel *k, route taken)
 {
     run_counters *counters = &shim_run()->counters;
@@ -273,6 +282,10 @@ void kernel_send_summary(const kernel *k)
             if (k->doubts[s->id])
                 add_reason(mem, &reasons, k->program->module, s, k->doubts[s->id]);
         }
+    }
+    if (k->coverage) {
+        report.unproved_sites = MIN(k->coverage->kept_checks, report.sites);
+        reasons.count = k->problem != NULL;
     }
     report.registers = k->own_occupancy.registers;
     report.warps_per_sm = k->own_occupancy.warps;

@@ -5,6 +5,7 @@
 #include "prove/verdicts.h"
 #include "runtime/modules.h"
 #include "runtime/occupancy.h"
+#include "scheme/scheme.h"
 
 typedef enum {
     ROUTE_PROVED,
@@ -59,6 +60,7 @@ struct kernel {
     struct parameter_layout *layout; /* from its first unchecked launch on */
 
     uint64_t launches[ROUTE_COUNT];
+    const scheme_coverage *coverage;        /* of its twin, under a scheme */
     uint8_t *doubts;                        /* by site: a reason that some launch gave */
     occupancy own_occupancy, run_occupancy; /* in the last launch: the original's, and what ran */
 };
@@ -74,6 +76,7 @@ void kernel_analyse(kernel *k, void *const *parameters);
 status kernel_copy_program(const kernel *k, arena *mem, program **out, diag *d);
 
 launch_plan *kernel_plan_for(kernel *k, verdict *v);
+launch_plan *kernel_unproved_plan(kernel *k); /* the only one under a scheme */
 
 /* Guards the kernel from now on, and says why. */
 void kernel_give_up(kernel *k, const char *reason);

@@ -7,6 +7,7 @@
 #include "runtime/order.h"
 #include "runtime/pointers.h"
 #include "runtime/region_bounds.h"
+#include "runtime/scheme_launch.h"
 #include "runtime/tensor_faults.h"
 
 /* Alignment beyond a vector's helps no proof, and would only split verdicts. */
@@ -152,7 +153,8 @@ static uint64_t find_plain_slots(const kernel *k)
     return plain;
 }
 
-static void add_bounds(launch_decision *out, const twin_entry *entry, void *const *parameters)
+/* Returns the bounds in it, for the caller to fill in. */
+static bounds *add_parameter(launch_decision *out, const twin_entry *entry, void *const *parameters)
 {
     const kernel *k = out->kernel;
     size_t count = k->entry->params.count;
@@ -161,7 +163,12 @@ static void add_bounds(launch_decision *out, const twin_entry *entry, void *cons
     out->parameters = ARENA_ARRAY(out->mem, void *, count + 1);
     memcpy(out->parameters, parameters, count * sizeof *parameters);
     out->parameters[count] = extra;
-    bounds *passed = (bounds *)(extra + sizeof(call_origin));
+    return (bounds *)(extra + sizeof(call_origin));
+}
+
+static void fill_bounds(launch_decision *out, const twin_entry *entry, bounds *passed)
+{
+    const kernel *k = out->kernel;
     for (size_t i = 0; i < entry->argument_count; i++) {
         for (size_t slot = 0; slot < k->prover->slots.count; slot++) {
             const argument_slot *s = &k->prover->slots.at[slot];
@@ -225,16 +232,21 @@ static void choose_code(context *c, const launchable *l, const launch_request *r
         out->route = ROUTE_SKIPPED;
     if (!parameters || k->problem || out->route == ROUTE_SKIPPED)
         return;
-    launch_plan *plan = find_plan(c, request, k, parameters);
+    bool is_scheme = settings()->scheme != SCHEME_DEFAULT;
+    launch_plan *plan = is_scheme ? scheme_plan_launch(c, k) : find_plan(c, request, k, parameters);
+    if (!plan)
+        return;
     bool is_partial = plan->is_partial;
-    review_arguments(out, &is_partial);
+    if (!is_scheme)
+        review_arguments(out, &is_partial);
     out->plan = plan;
     if (!plan->needs_twin) {
         out->route = is_partial ? ROUTE_PARTIAL : ROUTE_PROVED;
         return;
     }
     block_shape shape = {request->block[0] * request->block[1] * request->block[2],
-                         request->shared_bytes, request->is_cooperative, find_plain_slots(k)};
+                         request->shared_bytes, request->is_cooperative,
+                         is_scheme ? 0 : find_plain_slots(k)};
     if (shape.threads > k->accepted_threads &&
         (c->is_broken || !original_accepts(l, shape.threads)))
         return;
@@ -249,11 +261,14 @@ static void choose_code(context *c, const launchable *l, const launch_request *r
                           k->name);
         return;
     }
-    is_partial |= t->looks_up_ranges && regions_hide_from_lookups();
+    bounds *passed = add_parameter(out, entry, parameters);
+    is_partial |= is_scheme ? !scheme_pass_arguments(k, t, entry, parameters, passed)
+                            : t->looks_up_ranges && regions_hide_from_lookups();
     out->route = is_partial ? ROUTE_PARTIAL : ROUTE_CHECKED;
     out->twin = entry->function;
     out->needs_ranges = t->looks_up_ranges;
-    add_bounds(out, entry, parameters);
+    if (!is_scheme)
+        fill_bounds(out, entry, passed);
 }
 
 void launch_decide(context *c, const launch_request *request, launch_decision *out)

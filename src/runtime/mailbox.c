@@ -62,9 +62,7 @@ static bool read_reports(context *c, const uint64_t *counts, bool may_call_drive
             continue;
         if (kind == FAULT_UNSORTED && r.can_end_threads && total > REPEAT_LIMIT)
             note_ended_threads();
-        if (kind == FAULT_UNKNOWN_MEMORY && settings()->scheme)
-            device_report_send(&r, 1); /* the scheme's own false alarm */
-        else if (kind == FAULT_UNKNOWN_MEMORY)
+        if (kind == FAULT_UNKNOWN_MEMORY)
             explains_fault |= judge_unknown_memory(c, &r);
         else
             c->has_device_error |= device_report_send(&r, total - *reported);

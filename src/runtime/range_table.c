@@ -75,7 +75,7 @@ static void for_each_cell(range_table *t, const object *o,
     range_entry value = o->state == STATE_LIVE ? (range_entry){lo, hi} : (range_entry){hi, lo};
     for (int64_t cell = lo >> shift; lo < hi && cell <= (hi - 1) >> shift; cell++)
         apply(t, range_first_entry((uint64_t)cell << shift, level, t->length_bits), value);
-    t->levels |= o->source == FROM_ARENA ? 0 : 1U << level;
+    t->levels |= address_space_holds(o->base) ? 0 : 1U << level;
 }
 
 /* A table a quarter full at most leaves nearly every entry in its first bucket. */

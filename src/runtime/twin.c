@@ -54,7 +54,11 @@ static twin *own_twin(const launchable *l, const launch_plan *plan, context *c, 
 {
     kernel *k = l->kernel;
     const site_needs *needs = settings()->proofs == PROOFS_ON ? plan->needs : NULL;
-    unsigned limit = registers_for_launch(l->original, shape), count = 0;
+    /* No paper holds its kernels to the original's occupancy. */
+    unsigned limit = settings()->scheme != SCHEME_DEFAULT && !shape.is_cooperative
+                         ? registers_for_any_block(k->code->module, k->name)
+                         : registers_for_launch(l->original, shape);
+    unsigned count = 0;
     twin *wider = NULL;
     VEC_EACH (at, k->code->twins) {
         twin *t = *at;

@@ -28,6 +28,7 @@ struct twin {
     size_t entry_count;
     bool looks_up_ranges;
     stack_use stack;
+    scheme_coverage coverage;
 };
 
 typedef struct {

@@ -8,6 +8,7 @@
 #include "runtime/address_space.h"
 #include "runtime/compile.h"
 #include "runtime/registers.h"
+#include "runtime/scheme_launch.h"
 #include "runtime/twin_records.h"
 
 typedef struct {
@@ -153,6 +154,16 @@ static status find_device_runtime(build *b, diag *d)
     return ST_OK;
 }
 
+static status instrument_for_scheme(build *b, instrument_options options, strbuf *text, diag *d)
+{
+    scheme_coverage *coverage = &b->twin->coverage;
+    scheme_prepare_context(b->context, b->program);
+    status st =
+        scheme_instrument(active_scheme(), b->program, options, &b->layout, coverage, text, d);
+    b->twin->stack = coverage->has_large_frames ? STACK_RECURSIVE : b->twin->stack;
+    return st;
+}
+
 static status instrument_and_load(build *b, diag *d)
 {
     instrument_options options = {.needs = b->twin->needs,
@@ -169,12 +180,13 @@ static status instrument_and_load(build *b, diag *d)
     b->twin->stack = stack_use_of(b->program);
     b->job =
         (compile_job){.optimise = !b->program->module->is_debug, .max_registers = MAX_REGISTERS};
-    status st =
-        context_prepare_for_twins(b->context, b->program->allocates || b->program->frees, d);
+    bool uses_heap = b->program->allocates || b->program->frees;
+    status st = context_prepare_for_twins(b->context, uses_heap && !active_scheme(), d);
     if (st == ST_OK && b->program->runtime_function)
         st = find_device_runtime(b, d);
     if (st == ST_OK)
-        st = instrument(b->program, &options, &b->layout, &text, d);
+        st = active_scheme() ? instrument_for_scheme(b, options, &text, d)
+                             : instrument(b->program, &options, &b->layout, &text, d);
     if (st == ST_OK && b->missing_variable)
         st = DIAG(d, ST_NOT_FOUND, "the driver does not know its variable %s", b->missing_variable);
     b->job.text = (str){text.at, text.length};
@@ -230,7 +242,7 @@ static status prepare_joint_program(build *b, diag *d)
     if (b->program->foreign_function)
         return DIAG(d, ST_UNSUPPORTED, "its module calls %s, for which there is no PTX",
                     b->program->foreign_function);
-    if (settings()->proofs == PROOFS_ON) {
+    if (settings()->proofs == PROOFS_ON && !active_scheme()) {
         proof result;
         prove(prover_create(b->program), NULL, &result);
         b->twin->needs = arena_copy(b->code->module->mem, result.needs, b->program->site_count + 1);

@@ -18,9 +18,6 @@ enum {
 /* A pointer that no scheme has metadata for. */
 #define SCHEME_FOREIGN_POINTER UINT64_C(0x7f0000000000)
 
-/* The scheme would have stopped a valid access, which went ahead. */
-#define FAULT_FALSE_ALARM FAULT_UNKNOWN_MEMORY
-
 ABI_FUNCTION unsigned log2_rounded_up(uint64_t n)
 {
 #ifdef __CUDACC__

@@ -169,6 +169,7 @@ typedef struct {
     uint64_t report_keys[KEYED_REPORTS], report_counts[MAX_REPORTS];
     uint32_t streaks[STREAK_SLOTS];                  /* an owner, above STREAK_BITS of its faults */
     uint32_t partial_launches[PARTIAL_LAUNCH_SLOTS]; /* 1 + the %gridid of those last counted */
+    uint64_t stray_pointers; /* of a scheme; see scheme/device/scheme.cuh */
 } device_state;
 
 /* Each twin's constant __warpsan_link, which the host fills in after loading it. */

@@ -1,0 +1,163 @@
+/* What the device code of every scheme shares: how an alarm is judged and reported.
+ *
+ * A scheme defines the functions below that it needs, as SCHEME_FUNCTION. `root` is the pointer
+ * that an address came from, with its tag, and `address` is generic and untagged. All but the alarm
+ * are copied into the program, so they make no calls and have no stack.
+ *
+ *   __scheme_describe(root) -> meta             where a root gets its value
+ *   __scheme_describe_variable(size) -> meta    instead, for a variable that has no slot
+ *   __scheme_load_state() -> meta               once in a function, by a scheme that has no roots
+ *   __scheme_poisons(root, meta, result)        after each step of pointer arithmetic
+ *   __scheme_suspects(root, meta, address, size, is_poisoned, may_be_on_chip, thread)
+ *                                               before each access; required
+ *   __scheme_alarm(root, meta, address, size, place, origin, thread)
+ *                                               if it does; required
+ *
+ * And where variables lie in slots:
+ *
+ *   __scheme_slot_bytes(size)                   for alloca
+ *   __scheme_fill_slot(slot, slot_bytes, size, thread) -> pointer
+ *       `thread` is NULL for a slot that never ends; one that is not aligned gets no tag
+ *   __scheme_untag(pointer) -> address
+ *   __scheme_enter(thread), __scheme_leave(thread), __scheme_empty_slot(slot)
+ *   __scheme_escapes(root, value, is_pointer)   before a value that has a root is stored or passed
+ *   __scheme_returned(value, slots, slots_bytes) -> value */
+#ifndef WARPSAN_SCHEME_DEVICE_SCHEME_CUH
+#define WARPSAN_SCHEME_DEVICE_SCHEME_CUH
+
+#include "instrument/device/objects.cuh"
+#include "scheme/abi.h"
+
+#define SCHEME_FUNCTION extern "C" __device__
+
+/* The instrumenter writes the number in, and the assembler folds it. */
+ABI_FUNCTION unsigned variant(void)
+{
+    unsigned number;
+    asm("mov.u32 %0, SCHEME_VARIANT;" : "=r"(number));
+    return number;
+}
+
+template <class T> ABI_FUNCTION T *global_at(uint64_t address)
+{
+    return in_global((T *)address);
+}
+
+struct alarm_site {
+    uint64_t address;
+    uint32_t size_bytes, place;
+    call_origin origin;
+};
+
+ABI_FUNCTION bool send(fault_kind kind, alarm_site at, bounds object)
+{
+    device_report *r = claim_report(kind, at.place, at.origin);
+    if (r) {
+        describe(r, at.place, at.origin, at.address, at.size_bytes, object);
+        publish(r, kind);
+    }
+    return r;
+}
+
+/* Every paper ends the program at its first error. The trap is left to the thread that writes the
+ * report, so that it comes after. */
+ABI_FUNCTION void stop(fault_kind kind, alarm_site at, bounds object)
+{
+    if (send(kind, at, object))
+        asm volatile("fence.acq_rel.sys; trap;" ::: "memory");
+    asm volatile("exit;");
+}
+
+ABI_FUNCTION bool lies_in(bounds object, alarm_site at)
+{
+    return object.lo < object.hi &&
+           span_fits(at.address - object.lo, at.size_bytes, object.hi - object.lo);
+}
+
+/* A tagged pointer that is stored or passed while it is outside its slot, as a biased or an end
+ * pointer may be, is later taken for one of the slot where it lies. From then on, no alarm about
+ * such pointers is certain: those of the same twin, or for the heap, any. */
+ABI_FUNCTION atomic_word stray_bit(uint64_t address)
+{
+    return 1ULL << (is_on_chip(address) ? __warpsan_link.twin % 63 : 63);
+}
+
+ABI_FUNCTION atomic_word *strays(void)
+{
+    return (atomic_word *)&in_global(__warpsan_link.state)->stray_pointers;
+}
+
+ABI_FUNCTION void note_stray(uint64_t root_address)
+{
+    if (!(fresh(*strays()) & stray_bit(root_address)))
+        atomicOr(strays(), stray_bit(root_address));
+}
+
+ABI_FUNCTION bool excuses_stray(alarm_site at, uint64_t root_address)
+{
+    bool is_excused = fresh(*strays()) & stray_bit(root_address);
+    if (is_excused)
+        send(FAULT_DOUBTFUL, at, {});
+    return is_excused;
+}
+
+/* An alarm about a tagged pointer, whose object the scheme's own metadata gives. */
+ABI_FUNCTION void judge_in_slot(alarm_site at, int64_t lo, int64_t hi, bool is_live)
+{
+    object_home home = __isShared((const void *)lo)  ? HOME_SHARED
+                       : __isLocal((const void *)lo) ? HOME_STACK
+                                                     : HOME_HEAP;
+    uint32_t info = home << BOUNDS_HOME_SHIFT;
+    if (!is_live)
+        stop(FAULT_DEAD_OBJECT, at, {hi, lo, info});
+    if (!lies_in({lo, hi}, at))
+        stop(FAULT_OUT_OF_BOUNDS, at, {lo, hi, info});
+    send(FAULT_FALSE_ALARM, at, {});
+}
+
+/* Any other alarm. The host's table of buffers names the object, and spares a valid access that the
+ * scheme would stop, such as one through a biased pointer. It never adds an alarm. */
+ABI_FUNCTION void judge_in_buffers(alarm_site at, uint64_t root, bool is_schemes_address)
+{
+    if (is_on_chip(at.address))
+        return;
+    bounds own = find_range(root), there = find_range(at.address);
+    bool has_own = own.lo < own.hi;
+    bool is_unknown = !is_schemes_address && at.address >= SCHEME_NULL_PAGE_BYTES;
+    if (lies_in(own, at) || (!has_own && (lies_in(there, at) || (!there.lo && is_unknown))))
+        send(FAULT_FALSE_ALARM, at, {});
+    else if (!has_own)
+        stop(FAULT_NO_OBJECT, at, {});
+    else if (lies_in(there, at) && (root != (uint64_t)own.lo || there.hi == own.lo))
+        send(FAULT_DOUBTFUL, at, own);
+    else
+        stop(FAULT_OUT_OF_BOUNDS, at, own);
+}
+
+/* The code names the variable, so the test was the verdict. */
+SCHEME_FUNCTION void __scheme_alarm_variable(uint64_t address, int64_t lo, uint32_t object_bytes,
+                                             uint32_t size_bytes, uint32_t info, uint32_t place,
+                                             call_origin origin)
+{
+    stop(FAULT_OUT_OF_BOUNDS, {address, size_bytes, place, origin}, {lo, lo + object_bytes, info});
+}
+
+/* The exact bounds of `warpsan cc` are no part of any paper, so the access goes ahead. */
+SCHEME_FUNCTION uint32_t __warpsan_report_mark(int64_t, uint32_t, int64_t, int64_t)
+{
+    return true;
+}
+
+#ifndef SCHEME_HAS_HEAP
+SCHEME_FUNCTION void *__warpsan_malloc(uint64_t size_bytes)
+{
+    return malloc(size_bytes);
+}
+
+SCHEME_FUNCTION void __warpsan_free(void *pointer)
+{
+    free(pointer);
+}
+#endif
+
+#endif
