@@ -3,12 +3,14 @@
 #include "runtime/address_space.h"
 #include "runtime/objects.h"
 
-static bool is_in_arena(uint64_t address)
+/* A scheme maps its buffers outside the arena. */
+static bool is_mapped_by_us(uint64_t address)
 {
     shim_lock();
-    bool holds = address_space_holds(address);
+    const object *o = objects_find(address);
+    bool is_ours = address_space_holds(address) || (o && o->source == FROM_ARENA);
     shim_unlock();
-    return holds;
+    return is_ours;
 }
 
 /* The length must be the whole allocation's, and 0 means the same. */
@@ -27,8 +29,9 @@ STREAM_HOOK(cuStreamAttachMemAsync, _ptsz,
 /* Communication libraries call this to learn whether the program mapped a buffer itself. */
 HOOK(cuMemRetainAllocationHandle, (CUmemGenericAllocationHandle * handle, void *address))
 {
-    return is_in_arena((uintptr_t)address) ? CUDA_ERROR_INVALID_VALUE
-                                           : DRIVER(cuMemRetainAllocationHandle)(handle, address);
+    return is_mapped_by_us((uintptr_t)address)
+               ? CUDA_ERROR_INVALID_VALUE
+               : DRIVER(cuMemRetainAllocationHandle)(handle, address);
 }
 
 /* Mapped memory lacks the one attribute that can be set, so the whole context takes it on. */
@@ -36,7 +39,7 @@ HOOK(cuPointerSetAttribute, (const void *value, CUpointer_attribute which, CUdev
 {
     CUresult result = DRIVER(cuPointerSetAttribute)(value, which, address);
     if (result != CUDA_ERROR_NOT_SUPPORTED || which != CU_POINTER_ATTRIBUTE_SYNC_MEMOPS ||
-        !is_in_arena(address))
+        !is_mapped_by_us(address))
         return result;
 #if CUDA_VERSION >= 12010
     unsigned flags;

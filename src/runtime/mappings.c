@@ -64,8 +64,9 @@ HOOK(cuMemUnmap, (CUdeviceptr address, size_t size_bytes))
 {
     const host_stack *stack = stack_capture();
     shim_lock();
-    CUresult result = address_space_holds(address) ? CUDA_ERROR_INVALID_VALUE
-                                                   : DRIVER(cuMemUnmap)(address, size_bytes);
+    const object *o = objects_find(address);
+    bool is_ours = address_space_holds(address) || (o && o->source == FROM_ARENA);
+    CUresult result = is_ours ? CUDA_ERROR_INVALID_VALUE : DRIVER(cuMemUnmap)(address, size_bytes);
     if (result == CUDA_SUCCESS)
         cut_range(OBJECT_MAPPED, address, address + size_bytes, stack);
     shim_unlock();
