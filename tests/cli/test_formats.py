@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 from harness import DEFECTS, PROJECT, Case, line_of
 
-EVERY_FORMAT = "--json j --sarif s --html h --xml --save x --gen-suppressions r".split()
+EVERY_FORMAT = ["--json=j", "--sarif=s", "--html=h", "--xml", "--save=x", "--gen-suppressions=r"]
 AWKWARD = "<img src=x>&\"'\n========= Invalid \x1b[2J \u202e [a](b) $ %s # 名 x=y"
 SHOWN = "<img src=x>&\"'\\x0a========= Invalid \\x1b[2J \\xe2\\x80\\xae [a](b) $ %s # 名 x=y"
 

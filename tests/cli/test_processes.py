@@ -34,7 +34,8 @@ class Children(Case):
             shim.warpsan_scope_enter(ctypes.c_uint64(7))
             for scope, step in ("7", "write"), ("8", "read"), ("7", "free"), ("7", "write"):
                 subprocess.run([sys.argv[1], step], env=os.environ | {"WARPSAN_SCOPE": scope})
-                print(shim.warpsan_scope_take(ctypes.byref(text)), b"fill" in (text.value or b""))"""
+                errors = shim.warpsan_scope_take(ctypes.byref(text))
+                print(errors, b"fill" in (text.value or b""))"""
         self.warpsan("--suppressions", "rules", sys.executable, "-c", script, DEFECTS)
         self.assertEqual(self.out, "1 True\n0 False\n0 False\n1 True\n")
 

@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 
 from harness import DEFECTS, PROJECT, WARPSAN, Case, line_of
 
-CCCL = """--tool memcheck --suppressions other-tools.xml --check-device-heap yes --check-bulk-copy yes
-    --check-exit-code yes --check-warpgroup-mma yes --error-exitcode 1 --nvtx true
-    --leak-check full --padding 512 --track-stream-ordered-races all"""
+CCCL = """--tool memcheck --suppressions other-tools.xml --check-device-heap yes
+    --check-bulk-copy yes --check-exit-code yes --check-warpgroup-mma yes --error-exitcode 1
+    --nvtx true --leak-check full --padding 512 --track-stream-ordered-races all"""
 CUDF = """--tool memcheck --force-blocking-launches --kernel-name-exclude kns=nvcomp,kns=zstd
     --track-stream-ordered-races all --error-exitcode=1"""
 OTHERS = """--error-exit=1 --leak full -s 0 -c5 --launch-timeout 0 --nvtx=FALSE --kill --port 4000

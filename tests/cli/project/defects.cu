@@ -48,7 +48,7 @@ static void take(const char *step, int *a, int *b) {
   if (is("pause")) puts("paused"), fflush(stdout), pause();
   if (is("fork") && !fork()) exit(0);
   if (is("fork")) wait(nullptr);
-  if (is("fail")) exit(3);
+  if (is("fail")) cudaFree(a), cudaFree(b), exit(3);
   if (is("_exit")) _exit(0);
   if (is("abort")) abort();
   if (is("crash")) raise(SIGSEGV);
