@@ -1,7 +1,7 @@
 /* Makes a Python interpreter run the code in src/frameworks, and lets that code add to the summary.
  */
 #include "base/str.h"
-#include "runtime/driver.h"
+#include "runtime/allocate.h"
 #include "runtime/python_frames.h"
 
 #include <dlfcn.h>
@@ -36,4 +36,9 @@ __attribute__((visibility("default"))) void warpsan_note_setting(const char *nam
 __attribute__((visibility("default"))) void warpsan_note(const char *text)
 {
     channel_send_note("%s", text);
+}
+
+__attribute__((visibility("default"))) int warpsan_is_capturing(void)
+{
+    return any_stream_is_capturing();
 }

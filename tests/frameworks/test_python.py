@@ -105,7 +105,7 @@ class Imports(unittest.TestCase):
         self.assertIn("cupy could not be adjusted", run.errors)
 
     def test_a_kernel_in_a_string_gets_its_line(self):
-        self.write("cupy/__init__.py", "from . import cuda")
+        self.write("cupy/__init__.py", "from . import cuda\nget_default_memory_pool = list")
         self.write("cupy/cuda/__init__.py", "from . import compiler\nset_allocator = id")
         self.write("cupy/cuda/compiler.py", "_compile_module_with_cache = print")
         run = self.play(

@@ -5,6 +5,7 @@ A setting that the user has made is never changed.
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import functools
 import importlib.metadata
@@ -57,8 +58,17 @@ def before_triton(_: ModuleType) -> None:
 
 
 def after_cupy(cupy: ModuleType) -> None:
-    cupy.cuda.set_allocator(None)
-    shim.note_setting("CuPy allocator", "None")
+    pool = cupy.get_default_memory_pool()
+
+    def allocate(size_bytes: int) -> Any:
+        # A graph needs its temporaries to stay, and the pool knows what to do when memory runs out.
+        if not shim.is_capturing():
+            with contextlib.suppress(cupy.cuda.runtime.CUDARuntimeError):
+                return cupy.cuda.MemoryPointer(cupy.cuda.Memory(size_bytes), 0)
+        return pool.malloc(size_bytes)
+
+    cupy.cuda.set_allocator(allocate)
+    shim.note_setting("CuPy allocator", "no pool")
     compiler = cupy.cuda.compiler
     compile_module = compiler._compile_module_with_cache
 

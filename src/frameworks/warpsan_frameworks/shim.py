@@ -21,3 +21,7 @@ def note_setting(name: str, value: str) -> None:
 
 def attach_torch() -> None:
     _library.warpsan_attach_torch()
+
+
+def is_capturing() -> bool:
+    return bool(_library.warpsan_is_capturing())
