@@ -3,6 +3,7 @@
 #include "analysis/cfg.h"
 
 #define UNVISITED UINT32_MAX
+enum { STEPS_PER_MEMBER = 4 }; /* of a loop */
 
 typedef struct {
     block *b;
@@ -50,6 +51,20 @@ static void add_successor(arena *mem, block *from, block *to)
     VEC_PUSH(mem, from->succs, to);
 }
 
+static void add_targets(arena *mem, const cfg *g, block *from, const ptx_instr *targets)
+{
+    intmap known = {0};
+    if (from->fallthrough)
+        intmap_put(&known, (uintptr_t)from->fallthrough, from);
+    for (uint32_t i = 1; i < targets->operand_count; i++) {
+        block *to = g->block_of[targets->operands[i].symbol->definition->index];
+        if (!intmap_get(&known, (uintptr_t)to))
+            VEC_PUSH(mem, from->succs, to);
+        intmap_put(&known, (uintptr_t)to, from);
+    }
+    intmap_free(&known);
+}
+
 static void connect(arena *mem, const cfg *g, block *b, block *next)
 {
     const ptx_instr *last = b->last;
@@ -59,11 +74,8 @@ static void connect(arena *mem, const cfg *g, block *b, block *next)
     }
     if (last && ptx_opcode(last) == OP_BRA)
         add_successor(mem, b, g->block_of[last->operands[0].symbol->definition->index]);
-    if (last && ptx_opcode(last) == OP_BRX) {
-        const ptx_instr *targets = last->operands[1].symbol->definition;
-        for (uint32_t i = 1; i < targets->operand_count; i++)
-            add_successor(mem, b, g->block_of[targets->operands[i].symbol->definition->index]);
-    }
+    if (last && ptx_opcode(last) == OP_BRX)
+        add_targets(mem, g, b, last->operands[1].symbol->definition);
 }
 
 static void order_blocks(arena *mem, block *entry, cfg *g)
@@ -93,9 +105,9 @@ static void order_blocks(arena *mem, block *entry, cfg *g)
     }
 }
 
-static block *common_dominator(block *a, block *b)
+static block *common_dominator(block *a, block *b, analysis_budget *budget)
 {
-    while (a != b) {
+    while (a != b && budget_spend(budget, 1)) {
         if (a->index > b->index)
             a = a->dominator;
         else
@@ -104,21 +116,24 @@ static block *common_dominator(block *a, block *b)
     return a;
 }
 
-static void find_dominators(const cfg *g)
+static bool find_dominators(const cfg *g, analysis_budget *budget)
 {
     for (bool changed = true; changed;) {
         changed = false;
+        if (!budget_spend(budget, (int64_t)g->blocks.count))
+            return false;
         VEC_EACH (b, g->blocks) {
             block *best = NULL;
             for (size_t i = (*b)->preds.count; i--;) {
                 block *pred = (*b)->preds.at[i];
                 if (pred->dominator || !pred->index)
-                    best = best ? common_dominator(best, pred) : pred;
+                    best = best ? common_dominator(best, pred, budget) : pred;
             }
             changed |= best != (*b)->dominator;
             (*b)->dominator = best;
         }
     }
+    return budget_spend(budget, 0);
 }
 
 /* A block's dominator precedes it, so sizes add up backwards and positions go out forwards. */
@@ -139,7 +154,7 @@ static void number_dominator_tree(arena *mem, const cfg *g)
 }
 
 /* Inner loops are found first, and become children as the walk from the latches meets them. */
-static void fill_loop(arena *mem, loop *l)
+static void fill_loop(arena *mem, loop *l, analysis_budget *budget)
 {
     block_list pending = {0};
     l->header->loop = l;
@@ -149,8 +164,10 @@ static void fill_loop(arena *mem, loop *l)
     while (pending.count) {
         block *b = VEC_POP(pending);
         loop *outermost = b->loop;
-        while (outermost && outermost->parent)
+        for (; outermost && outermost->parent; budget_spend(budget, 1))
             outermost = outermost->parent;
+        if (!budget_spend(budget, 0))
+            return;
         if (outermost == l)
             continue;
         if (outermost) {
@@ -165,7 +182,7 @@ static void fill_loop(arena *mem, loop *l)
     }
 }
 
-static void find_loops(arena *mem, cfg *g)
+static bool find_loops(arena *mem, cfg *g, analysis_budget *budget)
 {
     for (size_t i = g->blocks.count; i--;) {
         loop l = {.index = g->loops.count, .header = g->blocks.at[i]};
@@ -177,15 +194,22 @@ static void find_loops(arena *mem, cfg *g)
         }
         if (l.latches.count) {
             VEC_PUSH(mem, g->loops, arena_copy(mem, &l, sizeof l));
-            fill_loop(mem, VEC_LAST(g->loops));
+            fill_loop(mem, VEC_LAST(g->loops), budget);
         }
     }
-    VEC_EACH (b, g->blocks)
-        for (loop *l = (*b)->loop; l; l = l->parent)
+    VEC_EACH (b, g->blocks) {
+        loop *own = (*b)->loop;
+        if (block_is_header(*b))
+            own->depth = own->parent ? own->parent->depth + 1 : 1;
+        if (!budget_spend(budget, own ? STEPS_PER_MEMBER * (int64_t)own->depth : 0))
+            return false;
+        for (loop *l = own; l; l = l->parent)
             VEC_PUSH(mem, l->blocks, *b);
+    }
+    return true;
 }
 
-void cfg_build(arena *mem, ptx_function *f, cfg *out)
+bool cfg_build(arena *mem, ptx_function *f, analysis_budget *budget, cfg *out)
 {
     *out = (cfg){0};
     block_list all = split_into_blocks(mem, f, out);
@@ -195,17 +219,18 @@ void cfg_build(arena *mem, ptx_function *f, cfg *out)
     for (uint32_t i = 0; i < out->instr_count; i++)
         if (out->block_of[i]->index == UNVISITED)
             out->block_of[i] = NULL;
-    find_dominators(out);
+    if (!find_dominators(out, budget))
+        return false;
     number_dominator_tree(mem, out);
-    find_loops(mem, out);
+    return find_loops(mem, out, budget);
 }
 
 bool loop_contains(const loop *l, const block *b)
 {
-    for (const loop *inner = b->loop; inner; inner = inner->parent)
-        if (inner == l)
-            return true;
-    return false;
+    const loop *inner = b->loop;
+    while (inner && inner->depth > l->depth)
+        inner = inner->parent;
+    return inner == l;
 }
 
 ptx_operand edge_predicate(const block *from, const block *to)

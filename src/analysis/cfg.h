@@ -13,6 +13,7 @@ typedef struct loop {
     block_list latches;
     block_list blocks; /* those of inner loops too; the header comes first */
     struct loop *parent;
+    unsigned depth; /* 1 if it has no parent */
     bool is_innermost;
 } loop;
 
@@ -36,8 +37,17 @@ typedef struct {
     bool is_irreducible; /* it has a cycle that is no natural loop */
 } cfg;
 
+/* How many more steps may go into what is not linear in a function's size. NULL is no limit. An
+ * analysis that runs out returns false, and leaves a result that must not be used. */
+typedef int64_t analysis_budget;
+
+static inline bool budget_spend(analysis_budget *budget, int64_t steps)
+{
+    return !budget || (*budget -= steps) >= 0;
+}
+
 /* Numbers the function's instructions too. */
-void cfg_build(arena *mem, ptx_function *f, cfg *out);
+bool cfg_build(arena *mem, ptx_function *f, analysis_budget *budget, cfg *out);
 
 #define BLOCK_EACH_INSTR(instr, b)                  \
     for (ptx_instr * (instr) = (b)->first; (instr); \

@@ -61,13 +61,13 @@ bool loop_invariant(const ssa *s, const loop *l, const ptx_operand *x)
     return is_invariant(s, l, x, &budget);
 }
 
-const ssa_value *induction_next(const ssa *s, const ssa_value *phi)
+const ssa_value *induction_next(const ssa_value *phi)
 {
     const ssa_value *next = NULL;
     for (size_t i = 0; i < phi->block->preds.count; i++) {
         if (!block_dominates(phi->block, phi->block->preds.at[i]))
             continue;
-        const ssa_value *input = ssa_skip_moves(s, phi->inputs[i]);
+        const ssa_value *input = ssa_skip_moves(phi->inputs[i]);
         if (next && input != next)
             return NULL;
         next = input;
@@ -94,7 +94,7 @@ bool induction_find(const ssa *s, const ssa_value *phi, induction_step *out)
 {
     const loop *l = phi->block->loop;
     out->count = 0;
-    for (const ssa_value *v = induction_next(s, phi); v != phi;) {
+    for (const ssa_value *v = induction_next(phi); v != phi;) {
         const ptx_instr *instr = ssa_definition(v);
         if (!instr || !loop_contains(l, v->block) || out->count == MAX_STEP_TERMS)
             return false;
@@ -103,7 +103,7 @@ bool induction_find(const ssa *s, const ssa_value *phi, induction_step *out)
             return false;
         out->terms[out->count].instr = instr;
         out->terms[out->count++].operand = operand;
-        v = ssa_skip_moves(s, ssa_of(s, &instr->operands[operand]));
+        v = ssa_skip_moves(ssa_of(s, &instr->operands[operand]));
     }
     return true;
 }

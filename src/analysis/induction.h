@@ -24,7 +24,7 @@ bool instr_is_repeatable(const ptx_instr *instr);
 bool loop_invariant(const ssa *s, const loop *l, const ptx_operand *x);
 
 /* What a phi of a loop's header receives along the back edges; NULL if they differ. */
-const ssa_value *induction_next(const ssa *s, const ssa_value *phi);
+const ssa_value *induction_next(const ssa_value *phi);
 
 /* False unless the phi changes by the same amount in every iteration. */
 bool induction_find(const ssa *s, const ssa_value *phi, induction_step *out);

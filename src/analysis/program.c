@@ -1,6 +1,16 @@
 /* Runs the analyses in order. */
 #include "analysis/program.h"
 
+enum { MAX_LOOP_DEPTH = 64, FIRST_STEPS = 1 << 24, STEPS_PER_INSTRUCTION = 128 };
+
+int callee_of(const program *p, const ptx_instr *instr)
+{
+    if (ptx_opcode(instr) != OP_CALL || instr->operands[CALL_CALLEE].kind != OPND_SYMBOL)
+        return -1;
+    str name = str_of(instr->operands[CALL_CALLEE].symbol->name);
+    return (int)(uintptr_t)strmap_get(&p->routine_numbers, name) - 1;
+}
+
 const char *external_callee(const ptx_instr *instr)
 {
     if (ptx_opcode(instr) != OP_CALL || instr->operands[CALL_CALLEE].kind != OPND_SYMBOL)
@@ -57,9 +67,24 @@ static void find_children(const ptx_module *m)
     }
 }
 
+/* Returns the limit that the function is past, or NULL. */
+static const char *analyse_flow(arena *mem, routine *r, analysis_budget *budget)
+{
+    static const char tangled[] = "its control flow is too tangled to analyse";
+    PTX_EACH_INSTR (instr, r->f)
+        *budget += STEPS_PER_INSTRUCTION;
+    if (!cfg_build(mem, r->f, budget, &r->cfg))
+        return tangled;
+    VEC_EACH (l, r->cfg.loops)
+        if ((*l)->depth > MAX_LOOP_DEPTH)
+            return arena_printf(mem, "its loops are nested more than %d deep", MAX_LOOP_DEPTH);
+    return ssa_build(mem, r->f, &r->cfg, budget, &r->ssa) ? NULL : tangled;
+}
+
 program *program_analyse(ptx_module *m, const argument_hints *hints)
 {
     program *p = ARENA_NEW(m->mem, program);
+    analysis_budget budget = FIRST_STEPS;
     p->module = m;
     find_children(m);
     VEC_EACH (f, m->functions) {
@@ -67,12 +92,17 @@ program *program_analyse(ptx_module *m, const argument_hints *hints)
             continue;
         routine *r = ARENA_NEW(m->mem, routine);
         r->f = *f;
-        cfg_build(m->mem, r->f, &r->cfg);
-        ssa_build(m->mem, r->f, &r->cfg, &r->ssa);
+        const char *excess = analyse_flow(m->mem, r, &budget);
+        if (excess) {
+            *p = (program){m, .excess = excess};
+            break;
+        }
         roots_build(m->mem, r->f, &r->ssa, hints, &r->roots);
         sites_find(m->mem, &r->cfg, &r->roots, p->site_count, &r->sites);
         p->site_count += r->sites.count;
         VEC_PUSH(m->mem, p->routines, r);
+        strmap_put(m->mem, &p->routine_numbers, str_of(r->f->symbol->name),
+                   (void *)(uintptr_t)p->routines.count);
         PTX_EACH_INSTR (instr, r->f) {
             p->has_marks |= mark_of_call(instr, &(mark){0});
             if (external_callee(instr))

@@ -22,6 +22,8 @@ typedef struct {
     const char *foreign_function; /* one that it calls, and that only a linker could supply */
     const char *runtime_function; /* one of NVIDIA's device runtime, as for a launch */
     bool copies_through_runtime;
+    strmap routine_numbers; /* by name, from 1 */
+    const char *excess;     /* the limit that it is past, if any; it then has no routines */
 } program;
 
 /* What a check of a site has to test. A site that needs nothing is proved. */
@@ -30,6 +32,9 @@ typedef uint8_t site_needs;
 
 /* The bodies must be parsed. `hints` may be NULL. The result lives in the module's arena. */
 program *program_analyse(ptx_module *m, const argument_hints *hints);
+
+/* The index among the routines of the function that an instruction calls; or -1. */
+int callee_of(const program *p, const ptx_instr *instr);
 
 /* The name of the function without a body that an instruction calls, or NULL. */
 const char *external_callee(const ptx_instr *instr);

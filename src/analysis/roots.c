@@ -2,7 +2,7 @@
  * order, so a difference has to be carried until it cancels. */
 #include "analysis/roots.h"
 
-enum { MAX_TERMS = 4 };
+enum { MAX_TERMS = 4, MAX_ROUNDS = 48, MAX_ARGUMENT_STEPS = 64 };
 
 typedef struct {
     root *root;
@@ -320,6 +320,14 @@ static bool trace_round(const tracer *t)
     return changed;
 }
 
+/* Ends rounds that settle just one phi each. Accesses through any are then judged by address. */
+static void mix_phis(const tracer *t)
+{
+    for (size_t id = 1; id < t->ssa->values.count; id++)
+        if (t->ssa->values.at[id]->kind == VALUE_PHI && may_hold_address(t->ssa->values.at[id]))
+            t->out->origins[id].sum = mixed;
+}
+
 static root *resolve(root_sum s)
 {
     root *positive = NULL;
@@ -380,8 +388,9 @@ void roots_build(arena *mem, const ptx_function *f, const ssa *s, const argument
 {
     *out = (roots){.ssa = s, .origins = ARENA_ARRAY(mem, origin, s->values.count)};
     tracer t = {mem, s, out};
-    while (trace_round(&t))
-        continue;
+    for (unsigned round = 1; trace_round(&t); round++)
+        if (round == MAX_ROUNDS)
+            mix_phis(&t);
     PTX_EACH_INSTR (instr, f)
         ptx_visit_operands(instr, note_variable, &t);
     size_stack_objects(mem, out);
@@ -428,7 +437,8 @@ bool argument_at(const ssa *s, const ptx_operand *address, uint64_t skipped, uin
 {
     uint64_t offset = address->value + skipped;
     const ptx_operand *base = &address->items[0];
-    for (const ptx_instr *from; (from = ssa_definition(ssa_of(s, base)));) {
+    const ptx_instr *from;
+    for (int i = 0; i < MAX_ARGUMENT_STEPS && (from = ssa_definition(ssa_of(s, base))); i++) {
         if (ptx_opcode(from) == OP_ADD && from->operand_count == 3 &&
             from->operands[2].kind == OPND_INT)
             offset += from->operands[2].value;

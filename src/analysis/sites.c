@@ -49,6 +49,16 @@ static void measure_tile(site *s)
     }
 }
 
+/* Forms from sm_100 on that leave out some of the bytes in their range. */
+static bool skips_bytes(const ptx_instr *instr, uint32_t width_bytes)
+{
+    for (const ptx_operand *x = instr->operands; x < instr->operands + instr->operand_count; x++)
+        if (width_bytes > 16 && x->kind == OPND_VECTOR && x->count &&
+            (x->items[0].kind == OPND_SINK || x->items[x->count - 1].kind == OPND_SINK))
+            return true;
+    return ptx_has(instr, "cp_mask") || ptx_has(instr, "ignore_oob");
+}
+
 static void measure(site *s)
 {
     const ptx_mnemonic *name = s->instr->name;
@@ -78,6 +88,8 @@ static void measure(site *s)
     default:
         s->extent = EXTENT_UNKNOWN;
     }
+    if (skips_bytes(s->instr, s->width_bytes))
+        s->extent = EXTENT_UNKNOWN;
 }
 
 static bool is_fixed_parameter(const ssa *values, const site *s)
@@ -116,7 +128,7 @@ static const root *usable_root(const roots *r, const site *s)
 static bool is_launch_buffer(const root *r)
 {
     const ptx_instr *instr = r && r->kind == ROOT_LOADED ? r->value->instr : NULL;
-    while (instr && ptx_opcode(instr) == OP_LD && instr->name->spaces[0] == SPACE_PARAM)
+    if (instr && ptx_opcode(instr) == OP_LD && instr->name->spaces[0] == SPACE_PARAM)
         instr = instr->prev;
     if (!instr || ptx_opcode(instr) != OP_CALL || instr->operands[CALL_CALLEE].kind != OPND_SYMBOL)
         return false;

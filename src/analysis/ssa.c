@@ -2,12 +2,15 @@
  * Most registers are written once, before all their uses, and need no phi. */
 #include "analysis/ssa.h"
 
+enum { STEPS_PER_PHI = 24, STEPS_PER_EDGE = 3 }; /* in proportion to their memory */
+
 typedef VEC(ssa_value *) value_list;
 
 typedef struct {
     block_list writers;
     const ptx_instr *only_write; /* while there has been just one, and it has no guard */
     bool needs_phis;
+    uint32_t last_reader; /* a block's index */
     ssa_value *current, *entry;
 } register_state;
 
@@ -20,6 +23,7 @@ typedef struct {
 typedef struct {
     arena *mem;
     const cfg *g;
+    analysis_budget *budget;
     ssa *out;
     register_state *registers;
     value_list *phis; /* by block */
@@ -44,6 +48,7 @@ static void note_read(ptx_operand *leaf, ptx_role role, void *context)
     if (leaf->kind != OPND_REG || (role == DEF && !b->instr->guard.kind))
         return;
     register_state *r = &b->registers[leaf->symbol->index];
+    r->last_reader = b->block->index;
     if (!r->only_write)
         r->needs_phis = true;
     else if (r->writers.at[0] == b->block)
@@ -63,7 +68,7 @@ static void visit_function(builder *b, ptx_visitor *visit)
     }
 }
 
-static block_list *find_frontiers(arena *mem, const cfg *g)
+static block_list *find_frontiers(arena *mem, const cfg *g, analysis_budget *budget)
 {
     block_list *frontiers = ARENA_ARRAY(mem, block_list, g->blocks.count);
     VEC_EACH (join, g->blocks) {
@@ -72,6 +77,8 @@ static block_list *find_frontiers(arena *mem, const cfg *g)
                 block_list *frontier = &frontiers[b->index];
                 if (frontier->count && VEC_LAST(*frontier) == *join)
                     break;
+                if (!budget_spend(budget, STEPS_PER_EDGE))
+                    return NULL;
                 VEC_PUSH(mem, *frontier, *join);
             }
         }
@@ -86,16 +93,37 @@ static ssa_value *new_value(builder *b, ssa_kind kind, ptx_symbol *reg, block *h
     return v;
 }
 
-static void place_phis(builder *b, const ptx_function *f)
+/* By block: the first, in reverse postorder, that control may go on to. */
+static uint32_t *find_earliest(arena *mem, const cfg *g)
 {
-    block_list *frontiers = find_frontiers(b->mem, b->g);
+    uint32_t *earliest = ARENA_ARRAY(mem, uint32_t, g->blocks.count);
+    for (uint32_t i = 0; !g->is_irreducible && i < g->blocks.count; i++) {
+        const block *at = g->blocks.at[i];
+        const loop *around = block_is_header(at) ? at->loop->parent : at->loop;
+        earliest[i] = around ? earliest[around->header->index] : i;
+    }
+    return earliest;
+}
+
+/* There is none at a join from which no read of the register can be reached. */
+static bool place_phis(builder *b, const ptx_function *f)
+{
+    block_list *frontiers = find_frontiers(b->mem, b->g, b->budget);
+    const uint32_t *earliest = find_earliest(b->mem, b->g);
+    if (!frontiers)
+        return false;
     VEC_EACH (reg, f->registers) {
         register_state *r = &b->registers[(*reg)->index];
         while (r->needs_phis && r->writers.count) {
             const block_list *frontier = &frontiers[VEC_POP(r->writers)->index];
             VEC_EACH (join, *frontier) {
                 value_list *phis = &b->phis[(*join)->index];
-                if (phis->count && VEC_LAST(*phis)->reg == *reg)
+                bool is_needless = earliest[(*join)->index] > r->last_reader ||
+                                   (phis->count && VEC_LAST(*phis)->reg == *reg);
+                int64_t steps = STEPS_PER_PHI + STEPS_PER_EDGE * (int64_t)(*join)->preds.count;
+                if (!budget_spend(b->budget, is_needless ? 1 : steps))
+                    return false;
+                if (is_needless)
                     continue;
                 ssa_value *phi = new_value(b, VALUE_PHI, *reg, *join);
                 phi->inputs = ARENA_ARRAY(b->mem, ssa_value *, (*join)->preds.count);
@@ -104,6 +132,7 @@ static void place_phis(builder *b, const ptx_function *f)
             }
         }
     }
+    return true;
 }
 
 static void number(builder *b, ssa_value *v)
@@ -136,6 +165,15 @@ static void rename_read(ptx_operand *leaf, ptx_role role, void *context)
         leaf->ssa = read_register(context, leaf->symbol)->id;
 }
 
+static const ssa_value *source_of_move(const builder *b, const ssa_value *v)
+{
+    const ptx_instr *instr = ssa_definition(v);
+    if (!instr || ptx_opcode(instr) != OP_MOV || instr->operand_count != 2 ||
+        instr->operands[0].kind != OPND_REG || instr->operands[1].negated)
+        return NULL;
+    return ssa_skip_moves(ssa_of(b->out, &instr->operands[1]));
+}
+
 static void rename_write(ptx_operand *leaf, ptx_role role, void *context)
 {
     builder *b = context;
@@ -150,8 +188,23 @@ static void rename_write(ptx_operand *leaf, ptx_role role, void *context)
             v->lane = i;
     if (b->instr->guard.kind)
         v->previous = read_register(b, leaf->symbol);
+    v->source = source_of_move(b, v);
     write_register(b, v);
     leaf->ssa = v->id;
+}
+
+/* Predecessors are in the order of blocks. */
+static size_t find_edge(const block *from, const block *to)
+{
+    size_t first = 0, last = to->preds.count - 1;
+    while (first < last) {
+        size_t middle = (first + last) / 2;
+        if (to->preds.at[middle]->index < from->index)
+            first = middle + 1;
+        else
+            last = middle;
+    }
+    return first;
 }
 
 static void rename_block(builder *b, block *at)
@@ -169,18 +222,17 @@ static void rename_block(builder *b, block *at)
         ptx_visit_operands(instr, rename_write, b);
     }
     VEC_EACH (succ, at->succs) {
-        size_t edge = 0;
-        while (b->phis[(*succ)->index].count && (*succ)->preds.at[edge] != at)
-            edge++;
+        size_t edge = find_edge(at, *succ);
         VEC_EACH (phi, b->phis[(*succ)->index])
             (*phi)->inputs[edge] = read_register(b, (*phi)->reg);
     }
 }
 
-void ssa_build(arena *mem, ptx_function *f, const cfg *g, ssa *out)
+bool ssa_build(arena *mem, ptx_function *f, const cfg *g, analysis_budget *budget, ssa *out)
 {
     builder b = {.mem = mem,
                  .g = g,
+                 .budget = budget,
                  .out = out,
                  .registers = ARENA_ARRAY(mem, register_state, f->registers.count),
                  .phis = ARENA_ARRAY(mem, value_list, g->blocks.count)};
@@ -188,22 +240,12 @@ void ssa_build(arena *mem, ptx_function *f, const cfg *g, ssa *out)
     VEC_PUSH(mem, out->values, NULL);
     visit_function(&b, note_write);
     visit_function(&b, note_read);
-    place_phis(&b, f);
+    if (!place_phis(&b, f))
+        return false;
     block **preorder = ARENA_ARRAY(mem, block *, g->blocks.count);
     VEC_EACH (at, g->blocks)
         preorder[(*at)->tree_first] = *at;
     for (size_t i = 0; i < g->blocks.count; i++)
         rename_block(&b, preorder[i]);
-}
-
-const ssa_value *ssa_skip_moves(const ssa *s, const ssa_value *v)
-{
-    for (;;) {
-        const ptx_instr *instr = ssa_definition(v);
-        if (!instr || ptx_opcode(instr) != OP_MOV || instr->operand_count != 2 ||
-            instr->operands[0].kind != OPND_REG || !ssa_of(s, &instr->operands[1]) ||
-            instr->operands[1].negated)
-            return v;
-        v = ssa_of(s, &instr->operands[1]);
-    }
+    return true;
 }

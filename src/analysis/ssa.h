@@ -19,9 +19,10 @@ typedef struct ssa_value {
     uint32_t use_count;
 
     ptx_instr *instr;
-    unsigned lane;              /* its position in a vector or pair of results */
-    bool is_clobber;            /* written in a way that the opcode table cannot describe */
-    struct ssa_value *previous; /* what stays if the instruction's guard is false; or NULL */
+    unsigned lane;                  /* its position in a vector or pair of results */
+    bool is_clobber;                /* written in a way that the opcode table cannot describe */
+    struct ssa_value *previous;     /* what stays if the instruction's guard is false; or NULL */
+    const struct ssa_value *source; /* if it is a plain move: see ssa_skip_moves */
 
     struct ssa_value **inputs; /* of a phi: one for each of block->preds */
 } ssa_value;
@@ -30,7 +31,7 @@ typedef struct {
     VEC(ssa_value *) values; /* by id; 0 is NULL */
 } ssa;
 
-void ssa_build(arena *mem, ptx_function *f, const cfg *g, ssa *out);
+bool ssa_build(arena *mem, ptx_function *f, const cfg *g, analysis_budget *budget, ssa *out);
 
 /* NULL unless the operand is a whole register that was there when the view was built. */
 static inline ssa_value *ssa_of(const ssa *s, const ptx_operand *x)
@@ -45,6 +46,9 @@ static inline const ptx_instr *ssa_definition(const ssa_value *v)
 }
 
 /* Follows plain moves between registers back to their source. */
-const ssa_value *ssa_skip_moves(const ssa *s, const ssa_value *v);
+static inline const ssa_value *ssa_skip_moves(const ssa_value *v)
+{
+    return v && v->source ? v->source : v;
+}
 
 #endif

@@ -32,10 +32,12 @@ static ir_val emit_owed_size(rewriter *w, ir_builder *b, const ptx_instr *instr)
 {
     if (ptx_ops[ptx_opcode(instr)].width == WIDTH_BULK)
         return instr->operands[2];
-    VEC_EACH (s, w->routine->sites)
-        if (s->instr == checks_of(w, instr)->site->instr && s->extent == EXTENT_BOX)
-            return IR_OP(b, TY_B32, "shl.b32", emit_map_field(w, b, s, offsetof(bounds, words)),
-                         ir_imm(2));
+    const site *first = checks_of(w, instr)->site;
+    while (first > w->routine->sites.at && first[-1].instr == first->instr)
+        first--;
+    if (first->extent == EXTENT_BOX)
+        return IR_OP(b, TY_B32, "shl.b32", emit_map_field(w, b, first, offsetof(bounds, words)),
+                     ir_imm(2));
     return ir_imm((int64_t)ptx_type_bits(instr->name->types[0]) / 8 * instr->name->vector);
 }
 

@@ -9,6 +9,7 @@
 
 /* More ranges in a test would keep too many addresses in registers. */
 enum { MAX_RANGES = 8, MAX_DISTANCE = 400, MAX_HOIST_DEPTH = 32, MAX_ALIGNMENTS = 4 };
+enum { MAX_SEARCHES = 16 }; /* in a test, for addresses that can be computed early */
 
 typedef struct {
     const check *leader;
@@ -28,7 +29,7 @@ typedef struct {
     ir_builder b;
     ptx_instr *at; /* the test goes before this */
     range_group groups[MAX_RANGES];
-    unsigned group_count;
+    unsigned group_count, search_count;
     VEC(check *) members;
     intmap hoisted; /* from an instruction to its early copy */
 } test;
@@ -170,22 +171,33 @@ static void replace_hoisted_loads(test *t, const ptx_instr *last)
 
 /* ---- Grouping accesses ---- */
 
+static anchor anchor_of(const rewriter *w, const ssa_value *v)
+{
+    const ptx_instr *instr = ssa_definition(v);
+    if (v->source)
+        return w->anchors[v->source->id];
+    if (!instr || ptx_opcode(instr) != OP_ADD || instr->name->modifier_count != 1 ||
+        instr->operand_count != 3)
+        return (anchor){v};
+    const ptx_operand *addend = &instr->operands[2];
+    const ssa_value *from = ssa_of(&w->routine->ssa, &instr->operands[1]);
+    if (!from || addend->kind != OPND_INT || addend->value != (int32_t)addend->value)
+        return (anchor){v};
+    return (anchor){w->anchors[from->id].value, w->anchors[from->id].shift + addend->value};
+}
+
 /* Strips constant additions from a base. */
-static const void *find_anchor(const rewriter *w, const ptx_operand *base, int64_t *shift)
+static const void *find_anchor(rewriter *w, const ptx_operand *base, int64_t *shift)
 {
     const ssa *values = &w->routine->ssa;
-    const ssa_value *v = ssa_of(values, base);
-    *shift = 0;
-    for (const ptx_instr *instr; (instr = ssa_definition(v = ssa_skip_moves(values, v)));) {
-        const ptx_operand *x = instr->operands;
-        if (ptx_opcode(instr) != OP_ADD || instr->name->modifier_count != 1 ||
-            instr->operand_count != 3 || x[2].kind != OPND_INT ||
-            x[2].value != (int32_t)x[2].value || !ssa_of(values, &x[1]))
-            break;
-        *shift += x[2].value;
-        v = ssa_of(values, &x[1]);
+    if (!w->anchors) {
+        w->anchors = ARENA_ARRAY(w->mem, anchor, values->values.count);
+        for (size_t id = 1; id < values->values.count; id++)
+            w->anchors[id] = anchor_of(w, values->values.at[id]);
     }
-    return v ? (const void *)v : base->symbol;
+    const ssa_value *v = ssa_of(values, base);
+    *shift = v ? w->anchors[v->id].shift : 0;
+    return v ? (const void *)w->anchors[v->id].value : base->symbol;
 }
 
 static bool add_alignment(range_group *g, int64_t offset, uint32_t bytes)
@@ -247,7 +259,7 @@ static bool add_to_test(test *t, const check *c)
         if (!t->w->twin->options->no_merged_checks && fresh.anchor && g->anchor == fresh.anchor &&
             are_neighbours(g->leader->site, s) && join_group(g, c, fresh.shift))
             return true;
-    if (t->group_count == MAX_RANGES || !can_test_early(t, s))
+    if (t->group_count == MAX_RANGES || ++t->search_count > MAX_SEARCHES || !can_test_early(t, s))
         return false;
     join_group(&fresh, c, fresh.shift);
     t->groups[t->group_count++] = fresh;

@@ -46,6 +46,7 @@ void demand_bounds(rewriter *w, const root *r)
             continue;
         root_state *state = &w->roots[r->id];
         state->is_demanded = true;
+        w->twin->bounds_count++;
         state->bounds = new_bounds(&b);
         if (r->value->kind == VALUE_PHI)
             state->incoming = new_bounds(&b);

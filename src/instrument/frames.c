@@ -84,15 +84,14 @@ static ptx_symbol *new_local(rewriter *w, size_t size_bytes)
 
 void list_in_frame(rewriter *w, ir_builder *b, const root *r, ir_bounds object)
 {
-    for (size_t i = 0; i < w->listed.count; i++) {
-        if (w->listed.at[i] != r)
-            continue;
-        ir_val frame = ir_symbol(w->frame_variable);
-        int64_t at = (int64_t)(sizeof(stack_frame) + i * sizeof(bounds));
-        IR_EMIT(b, "st.local.u64", ir_address(b, frame, at + offsetof(bounds, lo)), object.lo);
-        IR_EMIT(b, "st.local.u64", ir_address(b, frame, at + offsetof(bounds, hi)), object.hi);
-        IR_EMIT(b, "st.local.u32", ir_address(b, frame, at + offsetof(bounds, info)), object.info);
-    }
+    uint32_t slot = w->roots[r->id].frame_slot;
+    if (!slot)
+        return;
+    ir_val frame = ir_symbol(w->frame_variable);
+    int64_t at = (int64_t)(sizeof(stack_frame) + (slot - 1) * sizeof(bounds));
+    IR_EMIT(b, "st.local.u64", ir_address(b, frame, at + offsetof(bounds, lo)), object.lo);
+    IR_EMIT(b, "st.local.u64", ir_address(b, frame, at + offsetof(bounds, hi)), object.hi);
+    IR_EMIT(b, "st.local.u32", ir_address(b, frame, at + offsetof(bounds, info)), object.info);
 }
 
 /* Only the latest result of each alloca is listed. */
@@ -124,6 +123,7 @@ void emit_frame(rewriter *w)
                     ir_imm(has_unlisted_objects(w->routine))));
     VEC_EACH (r, w->listed) {
         bool is_alloca = (*r)->kind == ROOT_ALLOCA;
+        w->roots[(*r)->id].frame_slot = (uint32_t)(r - w->listed.at) + 1;
         list_in_frame(w, &b, *r, bounds_of_root(w, &b, is_alloca ? NULL : *r));
         demand_bounds(w, *r);
     }

@@ -7,7 +7,7 @@ enum { WORD_BYTES = 4, MAX_SCALE_BYTES = 1 << 16 };
 static const ptx_instr *definition_of(const rewriter *w, const ptx_operand *x)
 {
     const ssa *values = &w->routine->ssa;
-    return ssa_definition(ssa_skip_moves(values, ssa_of(values, x)));
+    return ssa_definition(ssa_skip_moves(ssa_of(values, x)));
 }
 
 static bool is_root_itself(const rewriter *w, const ptx_operand *x, const root *r)

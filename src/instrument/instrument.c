@@ -11,6 +11,9 @@
 /* PTX 7.7 has isspacep.param, and 8.1 lifts the limit on a kernel's parameters. */
 enum { RUNTIME_PTX_VERSION = 77, LARGE_PARAMETERS_PTX_VERSION = 81, SMALL_PARAMETER_BYTES = 4096 };
 
+/* In one twin. Each takes some 20 KB of our memory, and several milliseconds of the assembler's. */
+enum { MAX_CHECKS = 50000 };
+
 __asm__(".section .rodata\n"
         "device_runtime_ptx: .incbin \"" DEVICE_RUNTIME_PTX "\"\n"
         ".byte 0\n"
@@ -122,7 +125,13 @@ static void rewrite_function(rewriter *w)
     intmap_free(&w->checks);
 }
 
-static void rewrite_program(twin_builder *t, const program *p)
+static status refuse_size(size_t check_count, diag *d)
+{
+    return DIAG(d, ST_UNSUPPORTED, "it needs %zu checks and look-ups, and the limit is %d",
+                check_count, MAX_CHECKS);
+}
+
+static status rewrite_program(twin_builder *t, const program *p, diag *d)
 {
     rewriter *rewriters = ARENA_ARRAY(t->module->mem, rewriter, p->routines.count);
     bool exposes = false, exposes_callee_stack = false;
@@ -133,15 +142,23 @@ static void rewrite_program(twin_builder *t, const program *p)
         start_rewriting(t, r, &rewriters[i]);
         select_checks(&rewriters[i]);
     }
+    if (t->layout->places.count + t->bounds_count > MAX_CHECKS) {
+        for (size_t i = 0; i < p->routines.count; i++)
+            intmap_free(&rewriters[i].checks);
+        return refuse_size(t->layout->places.count + t->bounds_count, d);
+    }
     t->has_frames &= exposes;
     t->has_escapes = t->has_frames && exposes_callee_stack;
     t->layout->looks_up_ranges |= p->frees;
     for (size_t i = 0; i < p->routines.count; i++)
         rewrite_function(&rewriters[i]);
+    return ST_OK;
 }
 
-static void run_pass(twin_builder *t, const program *p, const twin_pass *pass)
+static status run_pass(twin_builder *t, const program *p, const twin_pass *pass, diag *d)
 {
+    if (p->site_count > MAX_CHECKS)
+        return refuse_size(p->site_count, d);
     pass->plan(pass, t, p);
     VEC_EACH (r, p->routines) {
         rewriter w;
@@ -151,6 +168,7 @@ static void run_pass(twin_builder *t, const program *p, const twin_pass *pass)
         if ((*r)->f->is_kernel)
             finish_kernel(&w);
     }
+    return ST_OK;
 }
 
 static status join_runtime(ptx_module *m, const char *runtime_ptx, diag *d)
@@ -193,13 +211,13 @@ status instrument(program *p, const instrument_options *options, twin_layout *la
     twin_builder t = {p->module, options, layout};
     ptx_symbols variables = p->module->variables;
     const twin_pass *pass = options->pass;
+    if (p->excess)
+        return DIAG(d, ST_UNSUPPORTED, "%s", p->excess);
     status st = join_runtime(p->module, pass ? pass->runtime_ptx : device_runtime_ptx, d);
+    if (st == ST_OK)
+        st = pass ? run_pass(&t, p, pass, d) : rewrite_program(&t, p, d);
     if (st != ST_OK)
         return st;
-    if (pass)
-        run_pass(&t, p, pass);
-    else
-        rewrite_program(&t, p);
     bind_variables(&t, p, variables);
     align_dynamic_shared(&t, p);
     return print_twin(&t, p, text, d);

@@ -2,6 +2,8 @@
  * in its first bucket, is decided in line; device/abi.h describes the table. */
 #include "instrument/rewriter.h"
 
+enum { MAX_DELAY = 400 }; /* of a look-up, in instructions */
+
 static ir_val read_link(rewriter *w, ir_builder *b, size_t offset)
 {
     ir_val link = ir_symbol(ptx_module_find(w->twin->module, TWIN_LINK_NAME));
@@ -75,7 +77,7 @@ static ir_builder place_look_up(const rewriter *w, const ssa_value *v)
         return builder_before(w, w->start);
     const ptx_instr *last = v->instr;
     register_search search = {v->reg};
-    while (last != v->block->last && !v->previous) {
+    for (int left = MAX_DELAY; left && last != v->block->last && !v->previous; left--) {
         ptx_instr *next = w->follows[last->index];
         ptx_visit_operands(next, note_register, &search);
         bool is_passable = (next->name->traits & OP_PURE) ||

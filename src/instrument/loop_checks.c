@@ -391,7 +391,7 @@ static bool is_remainder_loop(const loop_test *t)
         step && ptx_opcode(step) == OP_ADD ? ssa_of(t->ssa, &step->operands[1]) : NULL;
     if (!counter || counter->kind != VALUE_PHI || t->comparison->operands[2].kind != OPND_INT)
         return false;
-    const ptx_instr *start = ssa_definition(ssa_skip_moves(t->ssa, counter->inputs[0]));
+    const ptx_instr *start = ssa_definition(ssa_skip_moves(counter->inputs[0]));
     if (start && ptx_opcode(start) == OP_NEG)
         start = ssa_definition(ssa_of(t->ssa, &start->operands[1]));
     return start && ptx_opcode(start) == OP_AND && start->operand_count == 3 &&

@@ -27,15 +27,23 @@ typedef struct check {
 typedef struct {
     ir_bounds bounds, incoming; /* `incoming` is what the edges into a phi write */
     bool is_demanded;
-    uint32_t number; /* of an argument in the kernel's bounds, or of a named object; from 1 */
+    uint32_t number;     /* of an argument in the kernel's bounds, or of a named object; from 1 */
+    uint32_t frame_slot; /* from 1; or 0 if the frame does not list it */
 } root_state;
+
+/* A value is a constant away from its anchor, which is no such sum itself. */
+typedef struct {
+    const ssa_value *value;
+    int64_t shift;
+} anchor;
 
 typedef struct {
     ptx_module *module;
     const instrument_options *options;
     twin_layout *layout;
-    bool has_frames;  /* pointers are looked up, and some may point to stack or shared memory */
-    bool has_escapes; /* and a frame may end before the kernel does */
+    size_t bounds_count; /* roots whose bounds need registers */
+    bool has_frames;     /* pointers are looked up, and some may point to stack or shared memory */
+    bool has_escapes;    /* and a frame may end before the kernel does */
 } twin_builder;
 
 typedef struct {
@@ -47,6 +55,7 @@ typedef struct {
     ptx_instr **follows; /* by index: the original instruction after each */
     intmap checks;       /* from an instruction to its first check */
     root_state *roots;   /* by id */
+    anchor *anchors;     /* by value; NULL until they are needed */
 
     twin_kernel kernel;
     ptx_symbol *extra_parameter;

@@ -248,6 +248,8 @@ static const form *load(const operation *op)
 static const form *move(const operation *op)
 {
     const ptx_operand *to = &op->instr->operands[0], *from = &op->instr->operands[1];
+    if (op->instr->name->vector > 1)
+        return NULL;
     if (to->kind == OPND_VECTOR)
         return form_quotient(op->a, input(op, 1, op->bits),
                              POW2(op->bits / to->count * op->result->lane));

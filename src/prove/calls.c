@@ -1,16 +1,6 @@
 /* Matches the stores before a call with the callee's loads of its parameters. */
 #include "prove/calls.h"
 
-int callee_of(const program *p, const ptx_instr *instr)
-{
-    if (ptx_opcode(instr) != OP_CALL || instr->operands[CALL_CALLEE].kind != OPND_SYMBOL)
-        return -1;
-    VEC_EACH (r, p->routines)
-        if ((*r)->f->symbol == instr->operands[CALL_CALLEE].symbol)
-            return (int)(r - p->routines.at);
-    return -1;
-}
-
 static bool is_parameter_access(const ptx_instr *instr, ptx_op op)
 {
     return ptx_opcode(instr) == op && instr->name->spaces[0] == SPACE_PARAM &&
@@ -30,22 +20,26 @@ static void note_name(ptx_operand *leaf, ptx_role role, void *context)
 }
 
 /* A function that takes a parameter's address may write it. */
-static bool is_only_loaded(const ptx_function *f, const ptx_symbol *parameter)
+static bool is_only_loaded(algebra *a, const ptx_function *f, const ptx_symbol *parameter)
 {
     parameter_search search = {parameter};
-    PTX_EACH_INSTR (instr, f)
+    PTX_EACH_INSTR (instr, f) {
+        if (--a->work_left <= 0)
+            return false;
         if (!is_parameter_access(instr, OP_LD))
             ptx_visit_operands(instr, note_name, &search);
+    }
     return !search.is_named;
 }
 
-static const ptx_symbol *parameter_for(const ptx_instr *call, const ptx_symbol *argument)
+static const ptx_symbol *parameter_for(algebra *a, const ptx_instr *call,
+                                       const ptx_symbol *argument)
 {
     const ptx_function *callee = call->operands[CALL_CALLEE].symbol->function;
     const ptx_operand *arguments = &call->operands[CALL_ARGUMENTS];
     for (uint32_t i = 0; i < MIN(arguments->count, callee->params.count); i++)
         if (arguments->items[i].symbol == argument)
-            return is_only_loaded(callee, callee->params.at[i]) ? callee->params.at[i] : NULL;
+            return is_only_loaded(a, callee, callee->params.at[i]) ? callee->params.at[i] : NULL;
     return NULL;
 }
 
@@ -72,7 +66,7 @@ static void note_store(evaluator *e, const ptx_instr *call, const ptx_instr *sto
                        call_frame *frame)
 {
     const ptx_operand *address = &store->operands[0], *source = &store->operands[1];
-    const ptx_symbol *parameter = parameter_for(call, address->items[0].symbol);
+    const ptx_symbol *parameter = parameter_for(e->a, call, address->items[0].symbol);
     unsigned width_bytes = ptx_type_bits(store->name->types[0]) / 8;
     for (unsigned lane = 0; parameter && lane < store->name->vector; lane++) {
         passed_value part = {parameter, address->value + (int64_t)lane * width_bytes, width_bytes};

@@ -19,9 +19,6 @@ typedef struct call_frame {
     VEC(passed_value) values;
 } call_frame;
 
-/* The index among the program's routines of the function that an instruction calls; or -1. */
-int callee_of(const program *p, const ptx_instr *instr);
-
 const call_frame *describe_call(evaluator *e, const block *where, const ptx_instr *call);
 
 /* What the caller passed, if `v` is loaded from a parameter; or NULL. */

@@ -34,7 +34,7 @@ static bool add_variable(search *s, const ssa_value *phi)
 {
     trial *t = &s->trial;
     if (t->hypothesis_count == MAX_HYPOTHESES || !ptx_type_is_integer(phi->reg->type) ||
-        ptx_type_bits(phi->reg->type) > 64 || !induction_next(&s->e->routine->ssa, phi))
+        ptx_type_bits(phi->reg->type) > 64 || !induction_next(phi))
         return false;
     t->hypotheses[t->hypothesis_count++].phi = phi;
     return true;
@@ -54,7 +54,7 @@ static bool collect_variables(search *s, const ssa_value *v)
     s->visited[s->visited_count++] = v;
     if (v->kind == VALUE_PHI && v->block == s->trial.loop->header)
         return is_induction(s->e, v) ||
-               (add_variable(s, v) && collect_variables(s, induction_next(view, v)));
+               (add_variable(s, v) && collect_variables(s, induction_next(v)));
     bool is_clean = v->kind == VALUE_PHI ? !block_is_header(v->block)
                                          : v->instr && instr_is_repeatable(v->instr);
     for (size_t i = 0; is_clean && v->inputs && i < v->block->preds.count; i++)
@@ -98,6 +98,8 @@ static void propose_compared_limits(search *s, int variable)
     propose_limit(s, variable, -1, 1);
     VEC_EACH (b, s->trial.loop->blocks) {
         BLOCK_EACH_INSTR (instr, *b) {
+            if (--s->e->a->work_left <= 0)
+                return;
             if (ptx_opcode(instr) != OP_SETP || instr->operand_count < 3 || count == MAX_LIMITS)
                 continue;
             const ptx_operand *limit = &instr->operands[2];
@@ -184,7 +186,7 @@ static const fact_list *iterate(search *s, bool wraps)
     e->trial = t;
     for (unsigned i = 0; i < t->hypothesis_count; i++) {
         const ssa_value *phi = t->hypotheses[i].phi;
-        s->next[i] = evaluate_value(e, induction_next(&e->routine->ssa, phi));
+        s->next[i] = evaluate_value(e, induction_next(phi));
         if (wraps)
             s->next[i] = signed_value(e, s->next[i], phi, t->loop->header);
     }

@@ -37,13 +37,12 @@ const cond *continuation(evaluator *e, const trial *t)
     const loop *l = t->loop;
     const cond *all = &cond_true;
     e->trial = t;
-    for (const block *b = l->latches.at[0]; b != l->header->dominator; b = b->dominator) {
-        bool is_always_passed = true;
-        VEC_EACH (latch, l->latches)
-            is_always_passed &= block_dominates(b, *latch);
-        if (is_always_passed)
-            all = cond_and(e->a, all, stays_in_loop(e, l, b));
-    }
+    const block *b = l->latches.at[0];
+    VEC_EACH (latch, l->latches)
+        while (!block_dominates(b, *latch))
+            b = b->dominator;
+    for (; b != l->header->dominator && --e->a->work_left > 0; b = b->dominator)
+        all = cond_and(e->a, all, stays_in_loop(e, l, b));
     e->trial = outer;
     return all;
 }

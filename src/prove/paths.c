@@ -1,7 +1,7 @@
 /* Predicates as conditions, and what is known once control has reached a block. */
 #include "prove/calls.h"
 
-enum { MAX_JOIN_SEARCH = 64, MAX_SIGN_DEPTH = 6 };
+enum { MAX_JOIN_SEARCH = 64, MAX_SIGN_DEPTH = 6, MAX_ARRIVAL_BLOCKS = 512 };
 
 static const cond *predicate_value(evaluator *e, const ssa_value *v, bool is_true);
 
@@ -169,7 +169,7 @@ static void find_arrivals(evaluator *e, const block *b)
         facts_within(e, pred);
         arrivals[i] = cond_equal(e->a, taken, form_constant(e->a, i));
         arrivals[i] = cond_and(e->a, arrivals[i], edge_condition(e, pred, b));
-        for (; pred != b->dominator; pred = pred->dominator)
+        for (int left = MAX_ARRIVAL_BLOCKS; left-- && pred != b->dominator; pred = pred->dominator)
             arrivals[i] = cond_and(e->a, arrivals[i], e->blocks[pred->index].own);
     }
     e->blocks[b->index].arrivals = arrivals;
@@ -178,7 +178,8 @@ static void find_arrivals(evaluator *e, const block *b)
 static const cond *arrival_in_trial(evaluator *e, const block *b, const block *pred)
 {
     const cond *all = edge_condition(e, pred, b);
-    for (; pred->index > b->dominator->index; pred = pred->dominator)
+    for (int left = MAX_ARRIVAL_BLOCKS; left-- && pred->index > b->dominator->index;
+         pred = pred->dominator)
         if (pred->preds.count == 1)
             all = cond_and(e->a, all, edge_condition(e, pred->dominator, pred));
     return all;

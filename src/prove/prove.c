@@ -99,7 +99,11 @@ static bool find_wanted(call_tree *tree, const proof *so_far)
                 so_far->needs[at->id] && !p->routines.at[i]->f->is_kernel;
         any |= tree->routines[i].is_wanted;
     }
-    for (bool changed = any; changed;) {
+    /* More rounds would mean a chain of calls that is too long to follow. */
+    bool changed = any;
+    for (unsigned round = 0; changed; round++) {
+        if (round > MAX_CALL_DEPTH)
+            return false;
         changed = false;
         for (size_t i = 0; i < p->routines.count; i++) {
             PTX_EACH_INSTR (instr, p->routines.at[i]->f) {
@@ -112,13 +116,19 @@ static bool find_wanted(call_tree *tree, const proof *so_far)
     return any;
 }
 
-static void abandon(call_tree *tree, int index)
+static void abandon(arena *mem, call_tree *tree, int first)
 {
-    if (index < 0 || tree->routines[index].is_abandoned)
-        return;
-    tree->routines[index].is_abandoned = true;
-    PTX_EACH_INSTR (instr, tree->program->routines.at[index]->f)
-        abandon(tree, callee_of(tree->program, instr));
+    VEC(int) pending = {0};
+    VEC_PUSH(mem, pending, first);
+    while (pending.count) {
+        int index = VEC_POP(pending);
+        if (tree->routines[index].is_abandoned)
+            continue;
+        tree->routines[index].is_abandoned = true;
+        PTX_EACH_INSTR (instr, tree->program->routines.at[index]->f)
+            if (callee_of(tree->program, instr) >= 0)
+                VEC_PUSH(mem, pending, callee_of(tree->program, instr));
+    }
 }
 
 typedef struct {
@@ -133,7 +143,7 @@ static void follow_call(call_tree *tree, const evaluator *caller, pending_call c
     if (call.frame->facts && call.frame->facts->is_contradiction)
         return;
     if (!tree->calls_left || depth == MAX_CALL_DEPTH || caller->a->work_left <= 0) {
-        abandon(tree, call.callee);
+        abandon(caller->a->mem, tree, call.callee);
         return;
     }
     tree->calls_left--;

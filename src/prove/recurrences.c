@@ -53,7 +53,7 @@ static interval find_invariant_range(evaluator *e, const ssa_value *phi, interva
 static const form *successor(evaluator *e, const ssa_value *phi, const form *value)
 {
     const loop *l = phi->block->loop;
-    const ssa_value *next = induction_next(&e->routine->ssa, phi);
+    const ssa_value *next = induction_next(phi);
     trial t = new_trial(e, l, analyse_loop(e, l)->counter);
     t.hypotheses[t.hypothesis_count++] = (hypothesis){phi, value};
     e->trial = &t;
@@ -100,7 +100,7 @@ static const form *list_exchanged(evaluator *e, const ssa_value *phi)
         if (v->kind != VALUE_PHI)
             return NULL;
         for (size_t edge = 0; edge < v->block->preds.count; edge++) {
-            const ssa_value *input = ssa_skip_moves(&e->routine->ssa, v->inputs[edge]);
+            const ssa_value *input = ssa_skip_moves(v->inputs[edge]);
             size_t at = 0;
             while (at < count && seen[at] != input)
                 at++;

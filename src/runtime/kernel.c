@@ -116,9 +116,10 @@ status kernel_copy_program(const kernel *k, arena *mem, program **out, diag *d)
 {
     ptx_module *m;
     status st = ptx_parse(mem, k->text, &m, d);
-    if (st == ST_OK)
-        *out = program_analyse(m, &(argument_hints){was_number, k});
-    return st;
+    if (st != ST_OK)
+        return st;
+    *out = program_analyse(m, &(argument_hints){was_number, k});
+    return (*out)->excess ? DIAG(d, ST_UNSUPPORTED, "%s", (*out)->excess) : ST_OK;
 }
 
 static void note_numbers(kernel *k, void *const *parameters)

@@ -1,9 +1,11 @@
 /* Reads the mailbox: after the host has waited, and from a thread of our own in between. */
 #include "runtime/findings.h"
 
+#include "runtime/address_space.h"
 #include "runtime/allocate.h"
 #include "runtime/canaries.h"
 #include "runtime/device_reports.h"
+#include "runtime/launch.h"
 #include "runtime/own_thread.h"
 #include "runtime/pointers.h"
 #include "runtime/recent.h"
@@ -13,7 +15,8 @@
 
 enum { WATCH_INTERVAL_NANOSECONDS = 100000000 };
 
-/* The access went ahead. If the device survived it, the address was at least mapped. */
+/* The access went ahead. If the device survived it, the address was at least mapped. Returns
+ * whether it is a finding. */
 static bool judge_unknown_memory(context *c, const device_report *r)
 {
     uint64_t base, size_bytes;
@@ -21,13 +24,39 @@ static bool judge_unknown_memory(context *c, const device_report *r)
     if ((o && o->state == STATE_LIVE) || (!o && driver_range_at(r->address, &base, &size_bytes)) ||
         (!o && (is_host_memory(r->address) ? allows_host_memory(c) : !c->has_faulted))) {
         channel_send_note("a kernel followed a pointer to memory whose bounds are not known");
-        /* Only a place's first such access is reported, so this counts one launch at least. */
-        run_counters *counters = &shim_run()->counters;
-        counters->partial += counters->partial < counters->checked;
         return false;
     }
     c->has_device_error |= device_report_send(r, 1);
     return true;
+}
+
+/* A stale table of ranges let it go ahead, or the object was not listed. */
+static bool judge_unchecked(context *c, device_report r)
+{
+    if (c->has_faulted && address_space_holds(r.address)) {
+        r.kind = FAULT_UNKNOWN_MEMORY;
+        return judge_unknown_memory(c, &r);
+    }
+    channel_send_note("some accesses through pointers of unknown origin were not checked");
+    return false;
+}
+
+/* The device counts launches for such a report. `told` is 0 at first, and then 1 more than those
+ * that were counted here. Returns whether the report may explain a fault. */
+static bool read_unchecked(context *c, const device_report *r, uint64_t launches, uint64_t *told)
+{
+    const launch_record *launch = launch_record_of(r->origin);
+    run_counters *counters = &shim_run()->counters;
+    bool is_finding = false;
+    if (!*told) {
+        is_finding =
+            r->kind == FAULT_UNCHECKED ? judge_unchecked(c, *r) : judge_unknown_memory(c, r);
+        *told = 1;
+    }
+    for (; *told <= launches; ++*told)
+        if (!launch || !launch->plan->is_partial)
+            counters->partial += counters->partial < counters->checked;
+    return is_finding;
 }
 
 static void note_ended_threads(void)
@@ -51,21 +80,20 @@ static bool read_reports(context *c, const uint64_t *counts, bool may_call_drive
     bool explains_fault = false;
     for (size_t i = 0; i < MAX_REPORTS; i++) {
         uint32_t kind = __atomic_load_n(&c->mail->reports[i].kind, __ATOMIC_ACQUIRE);
-        if (!kind || kind > FAULT_UNKNOWN_MEMORY)
+        if (!kind || kind > FAULT_UNCHECKED)
             continue;
         if (!c->reported_counts)
             c->reported_counts = heap_alloc(MAX_REPORTS * sizeof *c->reported_counts);
         device_report r = c->mail->reports[i];
         r.kind = kind == FAULT_UNSORTED ? sort_fault(&r) : kind;
         uint64_t *reported = &c->reported_counts[i], total = MAX(counts ? counts[i] : 0, 1);
-        if (total <= *reported || (kind == FAULT_UNKNOWN_MEMORY && !may_call_driver))
+        if (kind >= FAULT_UNKNOWN_MEMORY && may_call_driver)
+            explains_fault |= read_unchecked(c, &r, counts ? counts[i] : 1, reported);
+        if (total <= *reported || kind >= FAULT_UNKNOWN_MEMORY)
             continue;
         if (kind == FAULT_UNSORTED && r.can_end_threads && total > REPEAT_LIMIT)
             note_ended_threads();
-        if (kind == FAULT_UNKNOWN_MEMORY)
-            explains_fault |= judge_unknown_memory(c, &r);
-        else
-            c->has_device_error |= device_report_send(&r, total - *reported);
+        c->has_device_error |= device_report_send(&r, total - *reported);
         *reported = total;
     }
     return explains_fault;

@@ -239,6 +239,8 @@ static status prepare_joint_program(build *b, diag *d)
     if (st != ST_OK)
         return st;
     b->program = program_analyse(copy, NULL);
+    if (b->program->excess)
+        return DIAG(d, ST_UNSUPPORTED, "%s", b->program->excess);
     if (b->program->foreign_function)
         return DIAG(d, ST_UNSUPPORTED, "its module calls %s, for which there is no PTX",
                     b->program->foreign_function);

@@ -146,8 +146,8 @@ const exec_study *plan_function(arena *mem, ptx_function *f)
 {
     planner p = {mem, {f}, .row_count = 1};
     arena *scratch = arena_create();
-    cfg_build(scratch, f, &p.r.cfg);
-    ssa_build(scratch, f, &p.r.cfg, &p.r.ssa);
+    cfg_build(scratch, f, NULL, &p.r.cfg);
+    ssa_build(scratch, f, &p.r.cfg, NULL, &p.r.ssa);
     roots_build(scratch, f, &p.r.ssa, NULL, &p.r.roots);
     sites_find(scratch, &p.r.cfg, &p.r.roots, 0, &p.r.sites);
     p.hints = find_pointer_arithmetic(scratch, &p.r);
