@@ -171,19 +171,19 @@ static void replace_hoisted_loads(test *t, const ptx_instr *last)
 
 /* ---- Grouping accesses ---- */
 
-static anchor anchor_of(const rewriter *w, const ssa_value *v)
+static constant_sum anchor_of(const rewriter *w, const ssa_value *v)
 {
     const ptx_instr *instr = ssa_definition(v);
     if (v->source)
         return w->anchors[v->source->id];
     if (!instr || ptx_opcode(instr) != OP_ADD || instr->name->modifier_count != 1 ||
         instr->operand_count != 3)
-        return (anchor){v};
+        return (constant_sum){v};
     const ptx_operand *addend = &instr->operands[2];
     const ssa_value *from = ssa_of(&w->routine->ssa, &instr->operands[1]);
     if (!from || addend->kind != OPND_INT || addend->value != (int32_t)addend->value)
-        return (anchor){v};
-    return (anchor){w->anchors[from->id].value, w->anchors[from->id].shift + addend->value};
+        return (constant_sum){v};
+    return (constant_sum){w->anchors[from->id].value, w->anchors[from->id].shift + addend->value};
 }
 
 /* Strips constant additions from a base. */
@@ -191,7 +191,7 @@ static const void *find_anchor(rewriter *w, const ptx_operand *base, int64_t *sh
 {
     const ssa *values = &w->routine->ssa;
     if (!w->anchors) {
-        w->anchors = ARENA_ARRAY(w->mem, anchor, values->values.count);
+        w->anchors = ARENA_ARRAY(w->mem, constant_sum, values->values.count);
         for (size_t id = 1; id < values->values.count; id++)
             w->anchors[id] = anchor_of(w, values->values.at[id]);
     }

@@ -35,7 +35,7 @@ typedef struct {
 typedef struct {
     const ssa_value *value;
     int64_t shift;
-} anchor;
+} constant_sum;
 
 typedef struct {
     ptx_module *module;
@@ -51,11 +51,11 @@ typedef struct {
     routine *routine;
     arena *mem;
 
-    ptx_instr *start;    /* the first original instruction; the prologue goes before it */
-    ptx_instr **follows; /* by index: the original instruction after each */
-    intmap checks;       /* from an instruction to its first check */
-    root_state *roots;   /* by id */
-    anchor *anchors;     /* by value; NULL until they are needed */
+    ptx_instr *start;      /* the first original instruction; the prologue goes before it */
+    ptx_instr **follows;   /* by index: the original instruction after each */
+    intmap checks;         /* from an instruction to its first check */
+    root_state *roots;     /* by id */
+    constant_sum *anchors; /* by value; NULL until they are needed */
 
     twin_kernel kernel;
     ptx_symbol *extra_parameter;
