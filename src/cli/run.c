@@ -191,10 +191,7 @@ static status prepare_report(run *r, diag *d)
 static int exit_status_of(const run *r, status st)
 {
     const options *opts = r->opts;
-    /* compute-sanitizer's --error-exitcode is only for a program that succeeds. */
-    bool program_comes_first =
-        opts->is_sanitizer && opts->checks_exit_status && r->program.wait_status;
-    if (r->errors && reporting_error_status(opts) && !program_comes_first)
+    if (r->errors && reporting_error_status(opts))
         return reporting_error_status(opts);
     if (st != ST_OK)
         return EXIT_TROUBLE;

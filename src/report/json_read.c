@@ -11,6 +11,8 @@ typedef struct {
     arena *mem;
     ledger *ledger;
     run_outcome *total;
+    const char *name;
+    uint64_t errors;  /* since the last summary */
     bool has_summary; /* after the last finding */
 } reader;
 
@@ -138,6 +140,7 @@ static status read_finding(reader *r, const json_t *record, bool is_doubtful, di
     const json_t *ranks = json_object_get(record, "ranks");
     for (size_t i = 0; i < json_array_size(ranks); i++)
         rank_set_add(r->mem, &entry->ranks, json_integer_value(json_array_get(ranks, i)));
+    r->errors += !is_doubtful;
     r->has_summary = false;
     return ST_OK;
 }
@@ -201,6 +204,11 @@ static status read_summary(reader *r, const json_t *record, diag *d)
         total->exit_status = (int)get_number(record, "exit_status");
     }
     total->runs++;
+    if (r->errors < get_number(record, "findings"))
+        ledger_add_note(
+            r->ledger,
+            arena_printf(r->mem, "%s holds fewer findings than its summary counts", r->name));
+    r->errors = 0;
     r->ledger->suppressed += get_number(record, "suppressed");
     read_settings(r, json_object_get(record, "settings"));
     r->has_summary = true;
@@ -250,7 +258,7 @@ static bool is_blank(str line)
 
 status jsonl_read(const char *name, str text, ledger *l, run_outcome *total, diag *d)
 {
-    reader r = {l->names.mem, l, total};
+    reader r = {l->names.mem, l, total, escape_controls(l->names.mem, name)};
     for (size_t number = 1, start = 0; start < text.length; number++) {
         const char *end = memchr(text.at + start, '\n', text.length - start);
         str line = {text.at + start, (end ? (size_t)(end - text.at) : text.length) - start};
@@ -266,7 +274,7 @@ status jsonl_read(const char *name, str text, ledger *l, run_outcome *total, dia
             l, arena_printf(
                    r.mem,
                    "%s has no summary: that run did not finish, and its launches are not counted",
-                   escape_controls(r.mem, name)));
+                   r.name));
     }
     total->device = total->device ? total->device : "unknown";
     return ST_OK;

@@ -246,9 +246,9 @@ void text_summary(strbuf *out, const text_style *style, const ledger *l, const r
     if (style->print_limit && l->errors > style->print_limit)
         line(&p, HEAD, "note: %s not printed; --print-limit 0 prints all",
              word_count(p.mem, l->errors - style->print_limit, "more error"));
-    if (!style->is_quiet)
+    if (!style->is_quiet) {
         print_totals(&p, l, outcome);
-    if (!style->is_quiet || l->errors)
         line(&p, HEAD, "ERROR SUMMARY: %" PRIu64 " error%s", l->errors, l->errors == 1 ? "" : "s");
+    }
     arena_destroy(p.mem);
 }

@@ -15,7 +15,7 @@ typedef struct {
     uint64_t host_callers, device_callers; /* the most to show */
     uint64_t print_limit;                  /* of errors; 0 for none */
     bool hides_notes;
-    bool is_quiet;      /* nothing but errors, and their number */
+    bool is_quiet;      /* nothing but errors */
     const char *banner; /* a first line, in capitals */
 } text_style;
 
@@ -24,6 +24,7 @@ void text_banner(strbuf *out, const text_style *style);
 void text_entry(strbuf *out, const text_style *style, const ledger_entry *entry);
 
 /* Counts that grew after their entry was shown, the kernel list, and the totals. */
-void text_summary(strbuf *out, const text_style *style, const ledger *l, const run_outcome *outcome);
+void text_summary(strbuf *out, const text_style *style, const ledger *l,
+                  const run_outcome *outcome);
 
 #endif

@@ -28,14 +28,26 @@ static bool process_is_target(void)
     return false;
 }
 
-/* Whether the failure is an answer to a question, or a step that the CUDA runtime plans for. */
+/* Whether it is part of the normal course of things, which no program can avoid. */
+static bool is_routine(const failed_call *call)
+{
+    CUresult result = call->result;
+    /* The second is for a destructor that runs after the driver's, as the CUDA runtime's does. */
+    if (result == CUDA_ERROR_NOT_READY || result == CUDA_ERROR_DEINITIALIZED)
+        return true;
+    /* The runtime learns in this way that it has yet to make a context, and calls again. */
+    return call->was_looked_up &&
+           (result == CUDA_ERROR_NOT_INITIALIZED || result == CUDA_ERROR_INVALID_CONTEXT ||
+            result == CUDA_ERROR_CONTEXT_IS_DESTROYED);
+}
+
+/* Whether the failure is the answer to a question. */
 static bool is_probe(const failed_call *call)
 {
     static const struct {
         const char *prefix;
         CUresult result; /* CUDA_SUCCESS for any */
     } probes[] = {
-        {"cu", CUDA_ERROR_DEINITIALIZED}, /* a destructor that runs after the driver's */
         {"cuGetError", CUDA_SUCCESS},
         {"cuGetExportTable", CUDA_SUCCESS},
         {"cuCtxGet", CUDA_ERROR_INVALID_CONTEXT},
@@ -53,10 +65,7 @@ static bool is_probe(const failed_call *call)
         if (text_starts_with(call->name, probes[i].prefix) &&
             (!probes[i].result || probes[i].result == result))
             return true;
-    /* The runtime learns in this way that it has yet to make a context, and calls again. */
-    return call->was_looked_up &&
-           (result == CUDA_ERROR_NOT_INITIALIZED || result == CUDA_ERROR_INVALID_CONTEXT ||
-            result == CUDA_ERROR_CONTEXT_IS_DESTROYED);
+    return false;
 }
 
 /* After one of these, every call in the context fails alike. */
@@ -93,7 +102,7 @@ static const char *runtime_error_name(CUresult result)
 static void report(const failed_call *call)
 {
     api_error_mode mode = settings()->api_errors;
-    if (mode == API_ERRORS_NO || call->result == CUDA_ERROR_NOT_READY ||
+    if (mode == API_ERRORS_NO || is_routine(call) ||
         (mode != API_ERRORS_ALL && (is_probe(call) || is_echo(call))))
         return;
     int program_errno = errno;

@@ -97,6 +97,9 @@ class Ranks(Case):
             (self.root / "cut").write_text(text)
             self.assertEqual(self.warpsan("merge", "log", "cut"), 2)
             self.assertIn("cut has no summary", self.err)
+        (self.root / "cut").write_text('{"type":"summary","format":1,"findings":1}')
+        self.warpsan("merge", "cut")
+        self.assertIn("cut holds fewer findings than its summary counts", self.err)
         for text, message in [
             ("\n========= ERROR SUMMARY", "bad:2: not a line of warpsan --json"),
             ('{"type":"finding","kind":"new"}', "bad:1: unknown kind of finding 'new'"),

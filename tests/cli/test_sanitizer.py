@@ -63,7 +63,8 @@ class CommandLines(Case):
     def test_exit_statuses(self):
         for tool, args, status in [
             (self.sanitizer, f"--error-exitcode 7 {DEFECTS} huge", 7),
-            (self.sanitizer, f"--error-exitcode 7 {DEFECTS} huge fail", 3),
+            (self.sanitizer, f"--error-exitcode 7 {DEFECTS} huge fail", 7),
+            (self.sanitizer, f"{DEFECTS} huge fail", 3),
             (self.sanitizer, "true", 255),
             (self.sanitizer, "--require-cuda-init no true", 0),
             (WARPSAN, f"--error-exitcode 7 {DEFECTS} free fail", 7),
@@ -133,6 +134,9 @@ class FailedCalls(Case):
         self.assertEqual(found[0]["line"], line_of("huge"))
         headline = 'cudaErrorMemoryAllocation (error 2) due to "out of memory" on CUDA API call to'
         self.assertIn(f"========= Program hit {headline} cudaMalloc.\n", self.err)
+
+    def test_a_valid_program_has_none(self):
+        self.assertEqual(self.kinds("--report-api-errors", "all", DEFECTS, "clean", "wait"), [])
 
     def test_a_driver_found_at_run_time_is_watched_too(self):
         script = """if True:
