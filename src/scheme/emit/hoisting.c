@@ -127,7 +127,7 @@ static ir_val evaluate_variable(evaluation *at, const ssa_value *phi)
     if (!at->iteration.kind)
         return first;
     evaluation start = {at->ssa, at->loop, at->b};
-    ir_val second = evaluate_value(&start, induction_next(at->ssa, phi));
+    ir_val second = evaluate_value(&start, induction_next(phi));
     intmap_free(&start.copies);
     ir_val first_wide = ir_resize(at->b, first, 64);
     ir_val step = emit_binary(at->b, "sub.s", 64, ir_resize(at->b, second, 64), first_wide);

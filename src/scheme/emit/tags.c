@@ -46,7 +46,7 @@ static bool is_pointer(const emitter *e, const root *r)
 static const root *escaping_root(const emitter *e, const ptx_operand *x)
 {
     const ssa *values = &e->routine->ssa;
-    const ssa_value *v = ssa_skip_moves(values, ssa_of(values, x));
+    const ssa_value *v = ssa_skip_moves(ssa_of(values, x));
     const root *r = v && ir_bits(*x) == 64 ? root_of_value(&e->routine->roots, v) : NULL;
     if (!r || frame_at(values, x) || (v->instr && ptx_opcode(v->instr) == OP_LD && !v->previous))
         return NULL;
