@@ -32,10 +32,17 @@ static bool starts_with_any(const char *text, const char *const *prefixes)
     return *prefixes != NULL;
 }
 
+/* A launch with <<< >>> calls __cudaLaunchKernel. */
+static const char *public_name(arena *mem, const frame *f)
+{
+    const char *name = f->function ? demangle_qualified(mem, f->function) : "";
+    return text_starts_with(name, "__cudaLaunch") ? name + strlen("__") : name;
+}
+
 /* The runtime's entry points have C linkage; its header wraps some of them in static templates. */
 static bool is_runtime_call(arena *mem, const frame *f)
 {
-    const char *name = f->function ? demangle_qualified(mem, f->function) : "";
+    const char *name = public_name(mem, f);
     if (!text_starts_with(name, "cuda") || !isupper((unsigned char)name[strlen("cuda")]))
         return false;
     if (text_starts_with(basename(f->module), "libcudart."))
@@ -165,7 +172,7 @@ const char *user_runtime_call(arena *mem, frames stack)
     const char *outermost = NULL;
     for (size_t i = 0; i < stack.count && stack.at[i].module && is_foreign(mem, &stack.at[i]); i++)
         if (is_runtime_call(mem, &stack.at[i]))
-            outermost = demangle_qualified(mem, stack.at[i].function);
+            outermost = public_name(mem, &stack.at[i]);
     /* Per-thread-stream forms end in _ptds or _ptsz, and a compiler's clones in a dotted suffix. */
     return outermost ? arena_strndup(mem, outermost, strcspn(outermost, "_.")) : NULL;
 }

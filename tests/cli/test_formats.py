@@ -64,6 +64,17 @@ class Formats(Case):
         self.assertEqual(record.findtext("where/line"), str(line_of("write")))
         self.assertEqual(record.findtext("who/threadIdx/x"), "10")
 
+    def test_check_writes_the_same_sarif(self):
+        (self.root / "a.cu").write_text(
+            "__global__ void k(char *p) { p[4] = 0; }\n"
+            "int main() { char *p; cudaMalloc(&p, 4); k<<<1, 1>>>(p); }\n"
+        )
+        if self.warpsan("check", "--sarif", "s", "a.cu") == 2 and "LLVM" in self.err:
+            self.skipTest("needs warpsan check")
+        (result,) = self.sarif()["results"]
+        self.assertEqual(result["ruleId"], "out-of-bounds")
+        self.assertEqual(result["relatedLocations"][0]["message"]["text"], "allocated here")
+
     def test_a_run_without_cuda_does_not_look_clean(self):
         self.warpsan(*EVERY_FORMAT, "true")
         self.assertIn("warpsan: nothing was checked", Page(self.root / "h").text)

@@ -123,13 +123,13 @@ class CommandLines(Case):
 
 
 class FailedCalls(Case):
-    STEPS = (DEFECTS, "probe", "huge", "limit", "free")
+    STEPS = (DEFECTS, "probe", "huge", "limit", "wide", "free")
 
     def test_they_are_reported_only_on_request(self):
         self.assertEqual(self.kinds(*self.STEPS), ["invalid-free"])
         found = self.findings("--report-api-errors", "explicit", *self.STEPS)
         calls = [(f["kind"], f["call"]) for f in found]
-        wanted = [("api-error", "cudaMalloc"), ("api-error", "cudaDeviceSetLimit")]
+        wanted = [("api-error", f"cuda{c}") for c in ("Malloc", "DeviceSetLimit", "LaunchKernel")]
         self.assertEqual(calls, [*wanted, ("invalid-free", "cudaFree")])
         self.assertEqual(found[0]["line"], line_of("huge"))
         headline = 'cudaErrorMemoryAllocation (error 2) due to "out of memory" on CUDA API call to'

@@ -1,7 +1,9 @@
 /* Sends events from child processes, and reads the report that they make. */
 #include "base/file.h"
 #include "report/demangle.h"
-#include "report/event.h"
+#include "report/escape.h"
+#include "report/formats.h"
+#include "report/json_read.h"
 #include "report/report.h"
 
 #include <setjmp.h>
@@ -201,6 +203,77 @@ TEST(an_unordered_launch_names_no_thread_or_size)
     assert_null(strstr(json(), "thread"));
 }
 
+TEST(python_frames_are_the_users_own)
+{
+    frame stack[] = {
+        {"/env/lib/python3.12/site-packages/torch/lib/libtorch.so", 0x10},
+        {.function = "run", .file = "/env/lib/python3.12/site-packages/triton/jit.py", .line = 7},
+        {.function = "call", .file = "/tmp/torchinductor_me/ab/c.py", .line = 8},
+        {.function = "step", .file = "train.py", .line = 9},
+        {.function = "_run_code", .file = "<frozen runpy>", .line = 10},
+    };
+    finding f = overflow(1);
+    f.host = (frames){stack, COUNT_OF(stack)};
+    f.object.allocated = (frames){stack, 2};
+    send(f);
+    CHILD(channel_send_setting("A", "1"), channel_send_setting("A", "1"))
+    finish();
+    expect(text, "allocated in run at /env/");
+    expect(text, "launched in step at train.py:9\n=========\n");
+    expect(text, "none):\n=========     A=1\n========= LAUNCHES");
+    expect(json(), "\"settings\":[{\"name\":\"A\",\"value\":\"1\"}]");
+}
+
+/* What a merge of this run's log alone would write. */
+static const char *json_read_back(void)
+{
+    ledger l = {.names.mem = arena_create()};
+    run_outcome total = {0};
+    assert_int_equal(jsonl_read("log", str_of(json()), &l, &total, &why), ST_OK);
+    char *again;
+    size_t length;
+    FILE *out = open_memstream(&again, &length);
+    VEC_EACH (entry, l.entries)
+        jsonl_entry(out, *entry);
+    fclose(out);
+    const char *kept = arena_strndup(mem, again, length);
+    free(again);
+    ledger_close(&l);
+    return kept;
+}
+
+TEST(an_inferred_finding_names_suspects_and_no_thread)
+{
+    frame launch = {.function = "step", .file = "train.py", .line = 9};
+    const char *suspects[] = {"_Z4axpyv"};
+    finding f = overflow(1);
+    f.source.count = 0;
+    f.is_inferred = true;
+    f.host = (frames){&launch, 1};
+    f.suspects = suspects;
+    f.suspect_count = 1;
+    send(f);
+    finding_object given = {OBJECT_DEVICE, 0x100, 8, .argument = 2, .allocated = f.host};
+    send((finding){KIND_DEVICE_FAULT, .kernel = "k", .buffers = &given, .buffer_count = 1});
+    finish();
+    expect(text, "float*)\n=========     or at axpy()\n=========     0 bytes after the end");
+    expect(text, "given an 8-byte buffer, passed as argument 2, allocated in step at train.py:9");
+    assert_null(strstr(text, "-lineinfo"));
+    expect(json(), "\"file\":\"train.py\",\"line\":9,");
+    expect(json_read_back(), "\"suspects\":[\"axpy()\"]");
+    expect(json(), json_read_back());
+}
+
+TEST(only_whole_printable_characters_pass)
+{
+    assert_string_equal(escape_controls(mem, "\t\u00e9\u540d\U0001f600"),
+                        "\t\u00e9\u540d\U0001f600");
+    /* Overlong, a surrogate, too large, a C1 control, and cut short. */
+    const char *bad[] = {"\xc0\xaf", "\xed\xa0\x80", "\xf8\x90\x80\x80", "\xc2\x9b", "\xe5\x90"};
+    for (size_t i = 0; i < COUNT_OF(bad); i++)
+        assert_int_equal(strlen(escape_controls(mem, bad[i])), strlen("\\xNN") * strlen(bad[i]));
+}
+
 TEST(leaks_add_up)
 {
     send((finding){KIND_LEAK, .object = {OBJECT_DEVICE, 0x100, 1024}});
@@ -280,6 +353,7 @@ TEST(names_are_shortened)
 {
     assert_string_equal(demangle(mem, "i"), "i");
     assert_string_equal(demangle(mem, "_Zbroken"), "_Zbroken");
+    assert_string_equal(demangle(mem, "_Z1kB2v1B4longv"), "k()");
     assert_string_equal(demangle(mem, "__nv_static_4__abc__Z1kv"), "k()");
     assert_string_equal(demangle_qualified(mem, "_ZN3ops4fillIfEEvPT_i"), "ops::fill");
     assert_string_equal(demangle_qualified(mem, "_ZNK4Grid4sizeEv.isra.0"), "Grid::size");
@@ -298,6 +372,9 @@ int main(void)
         WITH_REPORT(sites_are_lines_where_there_are_lines),
         WITH_REPORT(an_access_is_placed_against_its_object),
         WITH_REPORT(an_unordered_launch_names_no_thread_or_size),
+        WITH_REPORT(python_frames_are_the_users_own),
+        WITH_REPORT(an_inferred_finding_names_suspects_and_no_thread),
+        WITH_REPORT(only_whole_printable_characters_pass),
         WITH_REPORT(leaks_add_up),
         WITH_REPORT(processes_may_send_at_the_same_time),
         WITH_REPORT(notes_and_doubts_are_no_errors),

@@ -39,6 +39,7 @@ static void take(const char *step, int *a, int *b) {
   if (is("free")) cudaFree(a + 1);                // bad free
   if (is("huge")) cudaMalloc(&p, size_t(1) << 50);  // huge
   if (is("limit")) cudaDeviceSetLimit(cudaLimit(99), 1);
+  if (is("wide")) fill<<<1, 2048>>>(a, 0);
   if (is("probe")) {
     cudaPointerAttributes attributes;
     cudaPointerGetAttributes(&attributes, &p);
