@@ -78,6 +78,18 @@ static mapping *find_mapping(uint64_t address, uint64_t size_bytes)
     return found ? *found : NULL;
 }
 
+/* Stress tests make the regions wrap early. */
+static uint64_t usable_bytes(void)
+{
+    static uint64_t usable;
+    if (!usable) {
+        const char *text = getenv("WARPSAN_REGION_MIB");
+        uint64_t asked = text ? strtoull(text, NULL, 10) << 20 : 0;
+        usable = MIN(asked ? asked : UINT64_MAX, REGION_BYTES - 2 * REGION_MARGIN_BYTES);
+    }
+    return usable;
+}
+
 /* After a wrap, the cursor steps over what is still mapped. Returns 0 if the region is full. */
 static uint64_t take_addresses(unsigned level, uint64_t size_bytes)
 {
@@ -85,13 +97,14 @@ static uint64_t take_addresses(unsigned level, uint64_t size_bytes)
     for (int wraps = 0; wraps < 2;) {
         uint64_t at =
             MAX(*cursor, REGION_MARGIN_BYTES) + (1ULL + uneven_number(GAP_CHOICES)) * GRANULE_BYTES;
-        if (size_bytes > REGION_BYTES - MIN(at + REGION_MARGIN_BYTES, REGION_BYTES)) {
+        if (at - REGION_MARGIN_BYTES + size_bytes > usable_bytes()) {
             has_wrapped[level] = true;
             *cursor = 0;
             wraps++;
             continue;
         }
-        const mapping *taken = find_mapping(region + at, size_bytes + GRANULE_BYTES);
+        const mapping *taken =
+            find_mapping(region + at - GRANULE_BYTES, size_bytes + 2ULL * GRANULE_BYTES);
         *cursor = taken ? taken->address + taken->size_bytes - region : at + size_bytes;
         if (!taken)
             return region + at;

@@ -14,6 +14,7 @@ void canary_add_suspect(canary *k, suspect s)
             (old->stack == s.stack || !old->stack || !s.stack))
             break;
     }
+    s.first_launch = at < k->suspect_count ? k->suspects[at].first_launch : s.launch;
     if (at < k->suspect_count && !s.stack)
         s.stack = k->suspects[at].stack;
     if (at == k->suspect_count && k->suspect_count < MAX_SUSPECTS)
@@ -51,14 +52,23 @@ static const char *explain(const canary *k, bool runs_on)
                    : "this guarded kernel overwrote a canary";
 }
 
-static void send(const context *c, const canary *k, stretch written, bool runs_on)
+/* A kernel that was launched after the scan seldom runs before it. */
+static suspect likeliest_of(const canary *k, uint64_t latest)
+{
+    for (unsigned i = 0; i < k->suspect_count; i++)
+        if (k->suspects[i].first_launch <= latest)
+            return k->suspects[i];
+    return k->suspects[0];
+}
+
+static void send(const context *c, const canary *k, stretch written, bool runs_on, uint64_t latest)
 {
     arena *mem = arena_create();
     kernel_names names = {0};
     for (unsigned i = 0; i < k->suspect_count; i++)
         kernel_names_add(&names, k->suspects[i].kernel);
     suspect likeliest =
-        k->suspect_count ? k->suspects[0] : recent_since(c, k->intact_after, &names);
+        k->suspect_count ? likeliest_of(k, latest) : recent_since(c, k->intact_after, &names);
     finding f = {
         .kind = KIND_OUT_OF_BOUNDS,
         .is_inferred = true,
@@ -81,7 +91,7 @@ static void send(const context *c, const canary *k, stretch written, bool runs_o
 /* A written byte may happen to equal the pattern, so the ends of the damage are not exact. */
 enum { SLACK_BYTES = 4 };
 
-void canary_report(const context *c, canary *k, damage found)
+void canary_report(const context *c, canary *k, damage found, uint64_t latest)
 {
     bool touches_start = found.first < SLACK_BYTES;
     bool touches_end = k->length_bytes - found.end < SLACK_BYTES;
@@ -91,5 +101,5 @@ void canary_report(const context *c, canary *k, damage found)
         next->was_overrun = true;
     if (!(k->was_overrun && touches_start))
         send(c, blamed, (stretch){k->base + k->size_bytes + found.first, found.end - found.first},
-             touches_start && touches_end);
+             touches_start && touches_end, latest);
 }

@@ -9,12 +9,12 @@
 
 enum { MAX_SUSPECTS = 4 };
 
-/* A launch that was given the buffer. */
+/* The launches of one kernel from one place that were given the buffer. */
 typedef struct {
     const char *kernel;
     const host_stack *stack; /* or NULL */
     unsigned argument;
-    uint64_t launch; /* its number among the context's unchecked launches */
+    uint64_t launch, first_launch; /* their numbers among the context's unchecked launches */
 } suspect;
 
 typedef struct canary {
@@ -51,7 +51,8 @@ void canary_add_suspect(canary *k, suspect s);
 /* A scan that followed that launch found no change. */
 void canary_acquit(canary *k, uint64_t launch);
 
-/* Says who wrote there. Call it in order of address: one overrun can cross several buffers. */
-void canary_report(const context *c, canary *k, damage found);
+/* Says who wrote there, for a scan that was started after launch `latest`. Call it in order of
+ * address: one overrun can cross several buffers. */
+void canary_report(const context *c, canary *k, damage found, uint64_t latest);
 
 #endif

@@ -1,6 +1,7 @@
 /* Tells what a report from the device means. */
 #include "runtime/device_reports.h"
 
+#include "runtime/address_space.h"
 #include "runtime/launch.h"
 #include "runtime/pointers.h"
 #include "runtime/region_bounds.h"
@@ -70,7 +71,10 @@ static void explain_missing_object(arena *mem, finding *f)
     f->kind = !o                       ? KIND_WILD_ACCESS
               : o->state == STATE_LIVE ? KIND_OUT_OF_BOUNDS
                                        : KIND_USE_AFTER_FREE;
-    if (!o && is_host_memory(f->address))
+    if (!o && address_space_was_used(f->address))
+        f->detail =
+            "this lies between buffers, or in one that was freed too long ago to be remembered";
+    else if (!o && is_host_memory(f->address))
         f->detail = "this is plain host memory, which was not allocated or registered through CUDA";
 }
 

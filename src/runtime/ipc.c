@@ -209,7 +209,7 @@ static CUresult open_handle(__typeof__(&cuIpcOpenMemHandle_v2) real, CUdeviceptr
 {
     if (memcmp(handle.magic, HANDLE_MAGIC, sizeof handle.magic) != 0 || is_forked_child())
         return real(out, handle.opaque, flags);
-    if (!out || flags > CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS)
+    if (!out || flags != CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS)
         return CUDA_ERROR_INVALID_VALUE;
     shim_lock();
     context *c = courier_is_ours(&handle.ticket) ? NULL : context_current();

@@ -5,7 +5,7 @@
 
 #include <sys/mman.h>
 
-enum { THREADS = 128 };
+enum { THREADS = 128, REGISTERS = 32 };
 
 /* A block takes one stretch. Each byte of the pattern depends on its address, so that a copy from
  * one gap to another shows. It lies in 0x81 to 0x90, so that floats of any width are nearly zero:
@@ -89,19 +89,21 @@ static CUresult map_results(scanner *s)
     return result ? result : DRIVER(cuMemHostGetDevicePointer_v2)(&s->results_on_device, pages, 0);
 }
 
-static CUresult load(const context *c, scanner *s)
+static status load(const context *c, scanner *s, diag *d)
 {
     CUmodule module;
-    diag ignored;
-    compile_job job = {.text = {kernels, sizeof kernels - 1}, .optimise = true};
-    if (compile_and_load(c, job, &module, &ignored) != ST_OK)
-        return CUDA_ERROR_INVALID_PTX;
+    compile_job job = {
+        .text = {kernels, sizeof kernels - 1}, .optimise = true, .max_registers = REGISTERS};
+    if (compile_and_load(c, job, &module, d) != ST_OK)
+        return ST_SYSTEM;
     CUresult result = DRIVER(cuModuleGetFunction)(&s->scan, module, "warpsan_scan");
     if (result == CUDA_SUCCESS)
         result = DRIVER(cuModuleGetFunction)(&s->trap, module, "warpsan_trap");
     if (result == CUDA_SUCCESS)
         result = DRIVER(cuStreamCreate)(&s->stream, CU_STREAM_NON_BLOCKING);
-    return result ? result : map_results(s);
+    if (result == CUDA_SUCCESS)
+        result = map_results(s);
+    return result ? DIAG(d, ST_SYSTEM, "%s", driver_error_name(result)) : ST_OK;
 }
 
 scanner *scanner_of(context *c)
@@ -109,13 +111,12 @@ scanner *scanner_of(context *c)
     if (!c->scanner && !c->is_broken) {
         c->scanner = heap_alloc(sizeof *c->scanner);
         context_visit visit = context_enter(c);
-        CUresult result = load(c, c->scanner);
+        diag d;
+        c->scanner->works = load(c, c->scanner, &d) == ST_OK;
         context_leave(visit);
-        c->scanner->works = result == CUDA_SUCCESS;
-        if (result != CUDA_SUCCESS)
+        if (!c->scanner->works)
             channel_send_note(
-                "buffers have no canaries: the kernel that fills them did not load (%s)",
-                driver_error_name(result));
+                "buffers have no canaries, for want of the kernel that fills them: %s", d.message);
     }
     return c->scanner && c->scanner->works ? c->scanner : NULL;
 }

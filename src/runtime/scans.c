@@ -7,7 +7,7 @@ typedef struct scan {
     unsigned slot, count, read_count;
     bool is_submitted, has_failed;
     unsigned long long stream_id;
-    uint64_t follows;
+    uint64_t follows, latest_launch;
     stretch stretches[SCANNER_STRETCHES];
     canary *canaries[SCANNER_STRETCHES];
     bool fills[SCANNER_STRETCHES];
@@ -35,6 +35,7 @@ static scan *start_scan(scan_order *order)
     s->is_submitted = s->has_failed = false;
     s->stream_id = order->stream_id;
     s->follows = order->follows;
+    s->latest_launch = c->unchecked_launches;
     s->next = order->scans;
     VEC_PUSH(NULL, q->running, s);
     return order->scans = s;
@@ -123,6 +124,7 @@ static bool has_ended(const context *c, scan *s)
 typedef struct {
     canary *canary;
     damage damage;
+    uint64_t latest_launch;
 } casualty;
 
 static int compare_casualties(const void *a, const void *b)
@@ -137,11 +139,11 @@ static void report_damage(context *c, const scan *ended)
     for (const scan *s = ended; s; s = s->next)
         for (unsigned i = 0; i < s->read_count; i++)
             if (!s->fills[i] && s->results[i].end)
-                VEC_PUSH(NULL, all, (casualty){s->canaries[i], s->results[i]});
+                VEC_PUSH(NULL, all, (casualty){s->canaries[i], s->results[i], s->latest_launch});
     if (all.count)
         qsort(all.at, all.count, sizeof *all.at, compare_casualties);
     VEC_EACH (one, all)
-        canary_report(c, one->canary, one->damage);
+        canary_report(c, one->canary, one->damage, one->latest_launch);
     c->has_device_error |= all.count > 0;
     VEC_FREE(all);
 }

@@ -10,7 +10,27 @@ runtime_test_input(scenes scenes.cu ${program})
 runtime_test_input(scenes-per-thread scenes.cu ${program} -default-stream per-thread)
 runtime_test_input(gather.ptx gather.cu -arch=compute_90 -ptx)
 runtime_test_input(gather.fatbin gather.cu -arch=compute_90 -fatbin -Xfatbin=-compress-all)
-add_custom_target(test_runtime_inputs ALL DEPENDS scenes scenes-per-thread gather.ptx gather.fatbin)
+runtime_test_input(load load.cu ${program})
+runtime_test_input(sharing sharing.cu ${program})
+# PTX for another architecture is of no use to warpsan, but the CPU device can run it.
+runtime_test_input(guarded guarded.cu -gencode arch=compute_90,code=sm_90
+                   -gencode arch=compute_75,code=compute_75 -cudart shared -g -I${cases}/run)
+add_custom_target(test_runtime_inputs ALL
+  DEPENDS scenes scenes-per-thread gather.ptx gather.fatbin load sharing guarded)
+
+# The shim once more, under TSan.
+get_target_property(shim_sources shim SOURCES)
+get_target_property(shim_libraries shim LINK_LIBRARIES)
+get_target_property(shim_options shim LINK_OPTIONS)
+list(FILTER shim_libraries EXCLUDE REGEX "^::@")
+add_library(shim_tsan MODULE ${shim_sources})
+target_link_libraries(shim_tsan PRIVATE ${shim_libraries})
+target_compile_options(shim_tsan PRIVATE -fsanitize=thread -O0)
+target_link_options(shim_tsan PRIVATE -fsanitize=thread ${shim_options})
+set_target_properties(shim_tsan PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN"
+                      EXPORT_COMPILE_COMMANDS OFF)
+execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libtsan.so
+                OUTPUT_VARIABLE tsan_library OUTPUT_STRIP_TRAILING_WHITESPACE)
 
 add_executable(load_image load_image.c)
 target_link_libraries(load_image PRIVATE ws_base cuda_headers cpu_libcuda)
@@ -27,6 +47,18 @@ target_link_options(mock_driver PRIVATE LINKER:-soname,libwarpsan-driver.so)
 add_test(NAME runtime/programs COMMAND Python3::Interpreter -B ${here}/test_runtime.py)
 set_tests_properties(runtime/programs PROPERTIES ENVIRONMENT
   "WARPSAN=$<TARGET_FILE:warpsan>;MOCK_DRIVER=$<TARGET_FILE:mock_driver>")
+
+foreach(suite guarded sharing load)
+  foreach(device cpu gpu)
+    add_test(NAME runtime/${device}/${suite}
+      COMMAND ${here}/../run/if-device $<TARGET_FILE:warpsan> ${device}
+              ${Python3_EXECUTABLE} -B ${here}/test_${suite}.py)
+    set(variables WARPSAN=$<TARGET_FILE:warpsan> TEST_DEVICE=${device} NVCC=${NVCC}
+                  TSAN_SHIM=$<TARGET_FILE:shim_tsan> TSAN_LIBRARY=${tsan_library})
+    set_tests_properties(runtime/${device}/${suite} PROPERTIES
+      SKIP_RETURN_CODE 77 LABELS ${device} ENVIRONMENT "${variables}")
+  endforeach()
+endforeach()
 
 # These come after tests/run, and use the programs that it has built.
 get_property(first DIRECTORY ../run PROPERTY TESTS)

@@ -58,10 +58,11 @@ static void many_blocks()
     store_through_all(live.data(), 32, 1, 0);
 }
 
-// Allocates 3 TiB in buffers of 1 GiB, around one that stays. Prints how often addresses fell.
+// Allocates 3,072 buffers of `number` MiB around one that stays, and uses the last after its free.
+// Prints how often addresses fell.
 static void wrap()
 {
-    const size_t size_bytes = 1 << 30;
+    const size_t size_bytes = number << 20;
     int *kept = buffer(size_bytes), *before = kept, wraps = 0;
     store_all<<<1, 1>>>(kept, 0);
     for (int i = 0; i < 3072; i++) {

@@ -1,55 +1,12 @@
 """The runtime on the CPU device: bad input, threads, the allocator and the cache."""
 
-import json
 import os
-import shutil
-import subprocess
-import tempfile
 import unittest
 from pathlib import Path
 
-WARPSAN = Path(os.environ["WARPSAN"])
-SOURCE = Path(__file__).with_name("scenes.cu").read_text().splitlines()
-FOUND = 66
+from runs import FOUND, Runs, lines_of
 
-
-def line_of(mark):
-    return next(n for n, line in enumerate(SOURCE, 1) if line.endswith(f"// {mark}"))
-
-
-class Run:
-    def __init__(self, warpsan, folder, command, variables):
-        log = folder / "log.jsonl"
-        options = ["--device", "cpu", "--json", log, "--cache-dir", folder / "cache"]
-        done = subprocess.run(
-            [warpsan, *options, *command],
-            env=os.environ | variables,
-            capture_output=True,
-            text=True,
-            timeout=120,
-        )
-        self.status, self.output, self.errors = done.returncode, done.stdout, done.stderr
-        records = [json.loads(line) for line in log.read_text().splitlines()]
-        self.findings = [
-            (r["kind"], r.get("line"), r["count"]) for r in records if r["type"] == "finding"
-        ]
-        self.notes = [r["message"] for r in records if r["type"] == "note"]
-        self.launches = tuple(
-            records[-1]["launches"][route] for route in ("proved", "checked", "guarded")
-        )
-
-
-class Runs(unittest.TestCase):
-    warpsan = WARPSAN
-
-    def setUp(self):
-        self.folder = Path(tempfile.mkdtemp())
-        self.addCleanup(shutil.rmtree, self.folder)
-
-    def expect(self, status, *command, **variables):
-        run = Run(self.warpsan, self.folder, command, variables)
-        self.assertEqual(run.status, status, run.errors)
-        return run
+line_of = lines_of("scenes.cu")
 
 
 class BadInput(Runs):
@@ -57,20 +14,16 @@ class BadInput(Runs):
 
     def setUp(self):
         super().setUp()
-        library = self.folder / "lib/warpsan"
-        (library / "cpu").mkdir(parents=True)
-        (self.folder / "bin").mkdir()
-        self.warpsan = shutil.copy(WARPSAN, self.folder / "bin")
-        shutil.copy(WARPSAN.parent.parent / "lib/warpsan/libwarpsan-shim.so", library)
-        shutil.copy(os.environ["MOCK_DRIVER"], library / "cpu/libwarpsan-cpu.so")
+        self.replace("cpu/libwarpsan-cpu.so", os.environ["MOCK_DRIVER"])
 
     def expect_guarded(self, image, reason):
         path = self.folder / "image"
         path.write_bytes(image)
         run = self.expect(0, "./load_image", path, MACHINE_CODE="gather.ptx")
         self.assertEqual((run.output, run.launches), ("6 9 0 3\n", (0, 0, 3)))
-        self.assertEqual(len(run.notes), 1, run.notes)
+        self.assertEqual(len(run.notes), 2, run.notes)
         self.assertRegex(run.notes[0], reason)
+        self.assertRegex(run.notes[1], "no canaries")
         self.assertEqual(run.errors.count("unchecked:"), 1, run.errors)
 
     def test_fatbin_whose_entry_does_not_fit(self):
