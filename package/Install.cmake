@@ -14,6 +14,8 @@ if(SKBUILD)
   set(data_root ${SKBUILD_DATA_DIR})
   set(not_in_wheel PATTERN compute-sanitizer EXCLUDE)
   install(PROGRAMS package/compute-sanitizer DESTINATION ${data_root}/lib/warpsan/compat)
+elseif(EXISTS /etc/debian_version)
+  install(FILES ${built}/share/zsh/site-functions/_warpsan DESTINATION share/zsh/vendor-completions)
 endif()
 
 install(PROGRAMS ${built}/bin/warpsan DESTINATION ${bin_root})
