@@ -23,7 +23,7 @@ BUILD = Path(__file__).resolve().parents[1] / "build"
 # In the order in which they run.
 PARTS = {
     part.__name__: part
-    for part in (Measures.inspect, Measures.time, Measures.faults, Measures.alarms)
+    for part in (Measures.inspect, Measures.time, Measures.memory, Measures.faults, Measures.alarms)
 }
 
 

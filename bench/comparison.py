@@ -46,10 +46,13 @@ class Comparison:
         measured = ratios(self.column(tool))
         return statistics.geometric_mean(measured) if measured else None
 
-    def weighed(self, tool: str) -> list[Record]:
+    def has_memory(self) -> bool:
         """The CPU device's free memory is the host's, which says nothing about one process."""
-        on_gpu = not any("CPU" in name for name in self.results.get("time", {}).get("devices", []))
-        return [record for record in self.column(tool).values() if on_gpu and "extra" in record]
+        return not any("CPU" in name for part in self.results.values() for name in part["devices"])
+
+    def weighed(self, tool: str) -> list[Record]:
+        records = self.column(tool).values() if self.has_memory() else []
+        return [record for record in records if "extra" in record]
 
     def memory_percent(self, tool: str) -> float | None:
         records = self.weighed(tool)
@@ -73,12 +76,6 @@ def time_cells(c: Comparison, tool: str) -> list[str]:
     return [mean_cell(column), figure(max(ratios(column), default=None), "{:.2f}")]
 
 
-def memory_cells(c: Comparison, tool: str) -> list[str]:
-    smallest = min(c.weighed(tool), key=lambda record: record["requested"], default=None)
-    fixed = smallest["extra"] / MIB if smallest else None
-    return [figure(c.memory_percent(tool), "{:.1f}%"), figure(fixed, "{:.0f} MiB")]
-
-
 def kernel_cells(c: Comparison, tool: str) -> list[str]:
     kernels = c.kernels(tool)
     kept = [k["checked_warps_per_sm"] / k["warps_per_sm"] for k in kernels if k["warps_per_sm"]]
@@ -93,13 +90,33 @@ def kernel_cells(c: Comparison, tool: str) -> list[str]:
 
 
 def cost_rows(c: Comparison) -> Rows:
-    header = ["tool", "time", "worst", "memory added", "to the smallest"]
-    header += ["occupancy kept", "kernels that lose 10%", "checks removed"]
+    header = ["tool", "time", "worst", "occupancy kept", "kernels that lose 10%", "checks removed"]
     return [header] + [
-        [tool, *time_cells(c, tool), *memory_cells(c, tool), *kernel_cells(c, tool)]
+        [tool, *time_cells(c, tool), *kernel_cells(c, tool)]
         for tool in c.tools()
         if tool in c.part("time") or tool in c.part("inspect")
     ]
+
+
+def probe_cell(record: Record | None, native: Record) -> str:
+    if not record or "error" in record:
+        return "FAILED" if record else "-"
+    return f"{(record['used'] - native['used']) / native['requested']:.1%}"
+
+
+def memory_rows(c: Comparison) -> Rows:
+    part = c.part("memory")
+    probes = {name: r for name, r in part.get(NATIVE, {}).items() if "error" not in r}
+    titles = [f"{r['buffers']:,} buffers, {r['requested'] / MIB:,.0f} MiB" for r in probes.values()]
+    rows = [["memory added", "all workloads", "the smallest", *titles]]
+    for tool in (tool for tool in c.tools() if tool in part or c.weighed(tool)):
+        smallest = min(c.weighed(tool), key=lambda record: record["requested"], default=None)
+        rows.append(
+            [tool, figure(c.memory_percent(tool), "{:.1f}%")]
+            + [figure(smallest["extra"] / MIB if smallest else None, "{:.0f} MiB")]
+            + [probe_cell(part.get(tool, {}).get(name), native) for name, native in probes.items()]
+        )
+    return rows
 
 
 def found_cell(outcomes: list[str], cases: int) -> str:
@@ -168,6 +185,7 @@ def report(results: Record) -> str:
         for make, parts in [
             (detection_rows, ["faults", "alarms"]),
             (cost_rows, ["time", "inspect"]),
+            (memory_rows, ["time", "memory"] if c.has_memory() else []),
             (workload_rows, ["time"]),
         ]
         if any(map(c.part, parts))

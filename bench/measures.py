@@ -14,6 +14,7 @@ from detection import load_cases, run_case
 from runner import Record
 from tools import NATIVE, PEER, Toolbox, flags_of
 
+PROBES = ("memory_small", "memory_large_uneven")
 KERNEL_FIELDS = (
     *("sites", "unproved_sites"),
     *("registers", "checked_registers", "warps_per_sm", "checked_warps_per_sm"),
@@ -101,6 +102,16 @@ class Measures:
         repeated = [NATIVE, *(tool for tool in self.tools if tool != PEER)]
         turns = [NATIVE, *self.tools, *repeated * (self.rounds - 1)]
         self.run_all((partial(self.time_tool, part, tool) for tool in turns), 1)
+
+    def weigh_tool(self, part: Record, tool: str) -> None:
+        command = self.box.command(tool)
+        self.save(part, tool, {name: self.box.runner.run(command, [name])[name] for name in PROBES})
+
+    def memory(self) -> None:
+        """memory with many small buffers and with large ones, anew; it too needs the whole GPU"""
+        self.results.pop("memory", None)
+        part = self.part("memory")
+        self.run_all((partial(self.weigh_tool, part, tool) for tool in [NATIVE, *self.tools]), 1)
 
     def detect_case(self, outcomes: Record, tool: str, name: str, case: Record, twin: str) -> None:
         self.save(outcomes, name, run_case(self.box, tool, name, case, twin))

@@ -39,6 +39,10 @@ PARTS = {
         "native": [{"small": run(1, 10, 510), "large": run(2, 90, 590), "wrong": run(1, 50, 550)}],
         "lmi": [lmi_round(9), lmi_round(2), lmi_round(1)],
     },
+    "memory": {
+        "native": {"probe": run(0, 200, 700) | {"buffers": 5}},
+        "lmi": {"probe": run(0, 200, 750)},
+    },
     "inspect": {
         "lmi": {
             "kernels": {"a": kernel(6, 1, 64), "b": kernel(2, 1, 32)},
@@ -70,8 +74,8 @@ class Comparison(unittest.TestCase):
         rows = [
             [cell.strip() for cell in line.split("|")[1:-1]] for line in done.stdout.split("\n")
         ]
-        costs = ["lmi", "4.000 (2 of 3)", "8.00", "40.0%", "10 MiB", "75%", "1 of 2", "75%"]
-        self.assertIn(costs, rows)
+        self.assertIn(["lmi", "4.000 (2 of 3)", "8.00", "75%", "1 of 2", "75%"], rows)
+        self.assertIn(["lmi", "40.0%", "10 MiB", "25.0%"], rows)
         self.assertIn(["wrong", "1000.00", "- DIFFERS"], rows)
         self.assertIn(["all", "3", "1 of 1", "1 + 1"], rows)
         self.assertIn(["valid runs that fail", "2", "-", "1"], rows)
