@@ -6,6 +6,7 @@
 #include "ptx/parse.h"
 #include "runtime/kernel.h"
 #include "runtime/linker.h"
+#include "runtime/stacks.h"
 #include "runtime/twin.h"
 
 static intmap modules; /* from a CUmodule or a CUlibrary; a library's CUmodules lead to it too */
@@ -47,16 +48,34 @@ static module *new_module(void *handle, bool is_library)
     return m;
 }
 
+/* For a library that users do not build, the name of its file; or NULL. */
+static const char *closed_library_name(const char *path)
+{
+    static const char *const prefixes[] = {
+        "libcublas",   "libcudnn", "libcufft", "libcurand", "libcusolver",   "libcusparse",
+        "libcutensor", "libnccl",  "libnpp",   "libnvjpeg", "libtorch_cuda", "xla_cuda"};
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    for (size_t i = 0; slash && i < COUNT_OF(prefixes); i++)
+        if (text_starts_with(slash + 1, prefixes[i]))
+            return slash + 1;
+    return NULL;
+}
+
 /* With no data, the image is read from `path`. */
 static CUresult after_load(CUresult result, void *const *handle, bool is_library, const void *data,
-                           const char *path)
+                           const char *path, const void *caller)
 {
     if (result != CUDA_SUCCESS)
         return result;
     diag d;
     str contents = {data};
+    char *origin = module_path_at(data);
+    origin = origin ? origin : module_path_at(caller);
+    const char *closed = closed_library_name(origin);
     shim_lock();
     module *m = new_module(*handle, is_library);
+    m->closed_library = closed ? arena_printf(m->mem, "%s", closed) : NULL;
+    free(origin);
     status st = data ? ST_OK : file_read(m->mem, path, &contents, &d);
     if (st == ST_OK)
         st = image_open(m->mem, contents.at, &m->image, &d);
@@ -70,26 +89,29 @@ static CUresult after_load(CUresult result, void *const *handle, bool is_library
     return result;
 }
 
+#define CALLER __builtin_return_address(0)
+
 HOOK(cuModuleLoad, (CUmodule * out, const char *path))
 {
-    return after_load(DRIVER(cuModuleLoad)(out, path), (void **)out, false, NULL, path);
+    return after_load(DRIVER(cuModuleLoad)(out, path), (void **)out, false, NULL, path, CALLER);
 }
 
 HOOK(cuModuleLoadData, (CUmodule * out, const void *data))
 {
-    return after_load(DRIVER(cuModuleLoadData)(out, data), (void **)out, false, data, NULL);
+    return after_load(DRIVER(cuModuleLoadData)(out, data), (void **)out, false, data, NULL, CALLER);
 }
 
 HOOK(cuModuleLoadFatBinary, (CUmodule * out, const void *data))
 {
-    return after_load(DRIVER(cuModuleLoadFatBinary)(out, data), (void **)out, false, data, NULL);
+    return after_load(DRIVER(cuModuleLoadFatBinary)(out, data), (void **)out, false, data, NULL,
+                      CALLER);
 }
 
 HOOK(cuModuleLoadDataEx,
      (CUmodule * out, const void *data, unsigned count, CUjit_option *options, void **values))
 {
     CUresult result = DRIVER(cuModuleLoadDataEx)(out, data, count, options, values);
-    return after_load(result, (void **)out, false, data, NULL);
+    return after_load(result, (void **)out, false, data, NULL, CALLER);
 }
 
 HOOK(cuLibraryLoadData,
@@ -98,7 +120,7 @@ HOOK(cuLibraryLoadData,
 {
     CUresult result =
         DRIVER(cuLibraryLoadData)(out, data, jit, jit_values, jit_count, options, values, count);
-    return after_load(result, (void **)out, true, data, NULL);
+    return after_load(result, (void **)out, true, data, NULL, CALLER);
 }
 
 HOOK(cuLibraryLoadFromFile,
@@ -107,7 +129,7 @@ HOOK(cuLibraryLoadFromFile,
 {
     CUresult result = DRIVER(cuLibraryLoadFromFile)(out, path, jit, jit_values, jit_count, options,
                                                     values, count);
-    return after_load(result, (void **)out, true, NULL, path);
+    return after_load(result, (void **)out, true, NULL, path, CALLER);
 }
 
 HOOK(cuLibraryGetModule, (CUmodule * out, CUlibrary library))
@@ -135,7 +157,10 @@ module_code *module_code_for(module *m, const context *c)
     diag d;
     if (m->problem)
         return code;
-    if (image_ptx_for_device(m->mem, &m->image, c->sm, &units, &d) != ST_OK)
+    status st = image_ptx_for_device(m->mem, &m->image, c->sm, &units, &d);
+    if (st == ST_NOT_FOUND && m->closed_library)
+        code->problem = arena_printf(m->mem, "%s has no PTX for them", m->closed_library);
+    else if (st != ST_OK)
         code->problem = arena_printf(m->mem, "%s", d.message);
     else if (ptx_parse_units(m->mem, units.at, units.count, &code->ptx, &d) != ST_OK)
         code->problem = arena_printf(m->mem, "its PTX could not be read: %s", d.message);

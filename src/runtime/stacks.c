@@ -84,6 +84,14 @@ static int locate_in_module(struct dl_phdr_info *module, size_t size, void *cont
     return 0;
 }
 
+char *module_path_at(const void *address)
+{
+    call_path path = {.count = 1, .addresses = {(uintptr_t)address}};
+    located_path located = {&path};
+    dl_iterate_phdr(locate_in_module, &located);
+    return located.modules[0];
+}
+
 static const char *absolute_path(const char *name)
 {
     char *path = strmap_get(&module_paths, str_of(name));

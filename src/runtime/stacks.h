@@ -16,6 +16,10 @@ const host_stack *stack_capture_briefly(void);
 /* Whether the path of some Python frame's file ends so. */
 bool stack_passes_through(const host_stack *stack, const char *suffix);
 
+/* The path of the executable or library that holds the address, for the caller to free; or NULL.
+ * Call it without the lock. */
+char *module_path_at(const void *address);
+
 /* `stack` may be NULL. */
 frames stack_frames(arena *mem, const host_stack *stack);
 
