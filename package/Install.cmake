@@ -38,6 +38,7 @@ set(CPACK_PACKAGE_CONTACT "The warpsan project" CACHE STRING "The Debian package
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "It reports overruns, use after free or return, bad frees and leaks, with no
 rebuild, on a GPU or without one.")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/package/prerm)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR}/dist)
