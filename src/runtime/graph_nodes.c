@@ -2,6 +2,7 @@
 #include "runtime/graphs.h"
 
 #include "runtime/order.h"
+#include "runtime/parameter_layout.h"
 
 void node_clear(node *n)
 {
@@ -46,6 +47,9 @@ void node_set_kernel(node *n, const CUDA_KERNEL_NODE_PARAMS_v2 *p)
     void **parameters = l && l->kernel->entry ? launch_parameters(l->kernel, &request, &mem) : NULL;
     if (parameters)
         n->original.kernelParams = copy_parameters(l->kernel->entry, parameters);
+    else if (l && !l->kernel->entry)
+        n->original.kernelParams =
+            parameters_copy(parameter_layout_of(l->kernel, request.handle, c), &request);
     if (mem)
         arena_destroy(mem);
 }

@@ -5,41 +5,11 @@
 #include "runtime/allocate.h"
 #include "runtime/canaries.h"
 #include "runtime/findings.h"
+#include "runtime/parameter_layout.h"
 #include "runtime/pointers.h"
 #include "runtime/recent.h"
 
-enum { FREE_STACKS = 2048, STACKS_OF_A_KERNEL = 4, MAX_PARAMETERS = 4096, WORD_BYTES = 8 };
-
-typedef struct {
-    uint32_t index, offset_bytes, size_bytes;
-} wide_parameter;
-
-/* The parameters that have room for a pointer. */
-typedef struct parameter_layout {
-    VEC(wide_parameter) parameters;
-    uint64_t launches;
-} parameter_layout;
-
-#if CUDA_VERSION < 12040
-CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *size);
-#endif
-
-/* Drivers before 12.4 cannot tell, and then no argument is looked at. */
-static parameter_layout *layout_of(kernel *k, void *handle, const context *c)
-{
-    if (k->layout)
-        return k->layout;
-    arena *mem = k->code->module->mem;
-    k->layout = ARENA_NEW(mem, parameter_layout);
-    const launchable *l = modules_find_launchable(handle, c);
-    size_t offset, size;
-    for (uint32_t i = 0;
-         l && i < MAX_PARAMETERS && !DRIVER(cuFuncGetParamInfo)(l->original, i, &offset, &size);
-         i++)
-        if (size >= WORD_BYTES)
-            VEC_PUSH(mem, k->layout->parameters, (wide_parameter){i, offset, size});
-    return k->layout;
-}
+enum { FREE_STACKS = 2048, STACKS_OF_A_KERNEL = 4, WORD_BYTES = 8 };
 
 /* A bit for each 4 GiB of addresses that has held a buffer, which rules out nearly every number. */
 enum { ZONE_SHIFT = 32, ZONES = 1 << 16, ADDRESS_BITS = 57 };
@@ -121,50 +91,44 @@ static void note_freed(argument_search *search, object *o, unsigned argument, bo
         warn_of_freed(search->record, o, argument, is_in_struct);
 }
 
-static void note_word(argument_search *search, uint64_t word, const wide_parameter *p)
+static void note_word(argument_search *search, uint64_t word, unsigned argument, bool is_in_struct)
 {
     object *o = buffer_at(word);
     if (!o || o == search->previous)
         return;
     if (o->state != STATE_LIVE) {
-        note_freed(search, o, p->index + 1, p->size_bytes > WORD_BYTES);
+        note_freed(search, o, argument, is_in_struct);
         return;
     }
     recent_launch *l = search->record;
     context *c = search->context;
     search->previous = o;
-    remember_pointer(l, o, p->index + 1);
+    remember_pointer(l, o, argument);
     canaries_note_use(c, o, l->stream,
-                      (suspect){l->kernel, l->stack, p->index + 1, c->unchecked_launches});
-}
-
-static void search_parameter(argument_search *search, const wide_parameter *p, const char *value)
-{
-    for (uint32_t at = -p->offset_bytes % WORD_BYTES; at + WORD_BYTES <= p->size_bytes;
-         at += WORD_BYTES) {
-        uint64_t word;
-        memcpy(&word, value + at, sizeof word);
-        if (may_point(word))
-            note_word(search, word, p);
-    }
+                      (suspect){l->kernel, l->stack, argument, c->unchecked_launches});
 }
 
 static void search_arguments(argument_search *search, const parameter_layout *layout,
                              const launch_request *request)
 {
     str packed = request->parameters ? (str){0} : launch_packed_parameters(request);
-    VEC_EACH (p, layout->parameters) {
-        if (request->parameters && request->parameters[p->index])
-            search_parameter(search, p, request->parameters[p->index]);
-        else if (packed.at && p->offset_bytes + p->size_bytes <= packed.length)
-            search_parameter(search, p, packed.at + p->offset_bytes);
+    for (unsigned i = 0; i < layout->places.count; i++) {
+        parameter_place place = layout->places.at[i];
+        const char *value = parameter_value(layout, i, request, packed);
+        for (uint32_t at = -place.offset_bytes % WORD_BYTES;
+             value && at + WORD_BYTES <= place.size_bytes; at += WORD_BYTES) {
+            uint64_t word;
+            memcpy(&word, value + at, sizeof word);
+            if (may_point(word))
+                note_word(search, word, i + 1, place.size_bytes > WORD_BYTES);
+        }
     }
 }
 
 bool guarded_wants_stack(const context *c, const kernel *k)
 {
     return c->unchecked_launches < FREE_STACKS || settings()->blocking_launches ||
-           (k && (!k->layout || k->layout->launches < STACKS_OF_A_KERNEL));
+           (k && (!k->layout || k->layout->searches < STACKS_OF_A_KERNEL));
 }
 
 uint64_t guarded_note_launch(context *c, const unchecked_launch *launch)
@@ -175,8 +139,8 @@ uint64_t guarded_note_launch(context *c, const unchecked_launch *launch)
         canaries_start(c);
     recent_launch *record = recent_add(c, k ? k->name : NULL, launch->stack, launch->stream);
     if (k && launch->request) {
-        parameter_layout *layout = layout_of(k, launch->request->handle, c);
-        layout->launches++;
+        parameter_layout *layout = parameter_layout_of(k, launch->request->handle, c);
+        layout->searches++;
         search_arguments(&(argument_search){c, record, is_guarded}, layout, launch->request);
     }
     return c->unchecked_launches;

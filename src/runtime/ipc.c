@@ -8,6 +8,7 @@
 #include "runtime/courier.h"
 #include "runtime/guarded.h"
 #include "runtime/pointers.h"
+#include "runtime/range_table.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -74,6 +75,8 @@ static CUresult export_buffer(const object *o, CUipcMemHandle *out)
     if (!e) {
         exported fresh = {.object = o};
         uint64_t offset_bytes;
+        if (settings()->scheme != SCHEME_DEFAULT)
+            return refuse_export("only the default scheme can");
         if (!address_space_memory_at(o->base, &offset_bytes).is_exportable)
             return refuse_export("this device's memory has no file descriptors");
         if (!courier_issue(pack_parcel, &fresh.ticket))
@@ -204,11 +207,44 @@ static CUresult fetch_and_import(context *c, const ticket *t, CUdeviceptr *out)
     return result;
 }
 
+/* The driver's own handles come from a process that runs without warpsan, or without the arena. */
+static CUresult after_driver_open(CUresult result, const CUdeviceptr *address)
+{
+    const host_stack *stack = stack_capture();
+    object model = {.kind = OBJECT_DEVICE, .source = FROM_PROGRAM, .allocated = stack};
+    shim_lock();
+    if (result == CUDA_SUCCESS && driver_range_at(*address, &model.base, &model.size_bytes)) {
+        model.start = model.base;
+        model.end = model.base + model.size_bytes;
+        model.context = context_current();
+        objects_add(&model);
+    }
+    shim_unlock();
+    return result;
+}
+
+/* The driver counts how often a handle was opened, and keeps the range until the last close. */
+static CUresult close_by_driver(CUdeviceptr address)
+{
+    const host_stack *stack = stack_capture();
+    CUresult result = DRIVER(cuIpcCloseMemHandle)(address);
+    uint64_t base, size_bytes;
+    shim_lock();
+    object *o = result == CUDA_SUCCESS ? objects_find(address) : NULL;
+    if (o && o->source == FROM_PROGRAM && o->state == STATE_LIVE &&
+        !driver_range_at(address, &base, &size_bytes)) {
+        objects_mark_freed(o, STATE_RELEASED, stack);
+        range_tables_remove(o);
+    }
+    shim_unlock();
+    return result;
+}
+
 static CUresult open_handle(__typeof__(&cuIpcOpenMemHandle_v2) real, CUdeviceptr *out,
                             own_handle handle, unsigned flags)
 {
     if (memcmp(handle.magic, HANDLE_MAGIC, sizeof handle.magic) != 0 || is_forked_child())
-        return real(out, handle.opaque, flags);
+        return after_driver_open(real(out, handle.opaque, flags), out);
     if (!out || flags != CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS)
         return CUDA_ERROR_INVALID_VALUE;
     shim_lock();
@@ -262,7 +298,7 @@ HOOK(cuIpcCloseMemHandle, (CUdeviceptr address))
     context *last_in = is_open && !--i->open_count ? o->context : NULL;
     shim_unlock();
     if (!is_ours)
-        return DRIVER(cuIpcCloseMemHandle)(address);
+        return close_by_driver(address);
     return last_in   ? close_last(last_in, address)
            : is_open ? CUDA_SUCCESS
                      : CUDA_ERROR_INVALID_VALUE;

@@ -56,7 +56,7 @@ class Canaries(Guarded):
     def test_ways_to_reach_a_buffer(self):
         self.expect_overrun("in-struct", 400, "fill_job")
         self.expect_overrun("loaded", 400, "fill_loaded")
-        self.expect_overrun("in-graph", 400)
+        self.assertEqual(self.expect_overrun("in-graph", 400)["object"]["argument"], 1)
         self.expect_overrun("gap-to-gap", 512, "copy")
 
     def test_a_program_that_never_waits(self):

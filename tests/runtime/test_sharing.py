@@ -32,6 +32,13 @@ class Handles(Runs):
         run = self.expect(0, "./sharing", "freed")
         self.assertIn("its buffer has been freed", run.notes[0])
 
+    @on_gpu
+    def test_the_drivers_own_handles(self):
+        driver = "--allocator", "driver"
+        self.assertEqual(self.expect(0, *driver, "./sharing", "small", 0).notes, [])
+        run = self.expect(FOUND, *driver, "./sharing", "small", 100)
+        self.assertEqual(run.findings, [("out-of-bounds", ADD, 1)] * 2)
+
 
 class Forks(Runs):
     def test_children_neither_hang_nor_disturb_the_parent(self):
