@@ -6,7 +6,7 @@ warpsan_library(report
   SOURCES
     # From events to entries.
     demangle.c diagnosis.c inbox.c json_read.c ledger.c report.c scopes.c suppressions.c
-    suppressions_xml.c symbols.c user_code.c
+    suppressions_match.c suppressions_xml.c symbols.c user_code.c
     # From entries to files.
     escape.c excerpt.c html.c json.c outputs.c sarif.c sarif_log.c text.c wording.c xml.c
   USES channel base

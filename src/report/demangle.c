@@ -22,7 +22,7 @@ static const char *without_module_prefix(const char *symbol)
 static void remove_abi_tags(char *name)
 {
     for (char *tag = name, *end; (tag = strstr(tag, "[abi:")) && (end = strchr(tag, ']'));)
-        memmove(tag, end + 1, strlen(end));
+        memmove(tag, end + 1, strlen(end + 1) + 1);
 }
 
 const char *demangle(arena *mem, const char *symbol)

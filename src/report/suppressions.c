@@ -1,43 +1,21 @@
-/* Reads, matches and writes suppressions in our own format, which has one rule a line.
+/* Reads and writes suppressions in our own format, which has one rule a line.
  *
  * rule:      (kind | "*") {condition} ["#" comment]
  * condition: key "=" value
  * value:     text in quotes, or else all that comes before the next key */
-#include "report/suppressions.h"
+#include "report/suppression_rule.h"
 
 #include "base/file.h"
 #include "report/demangle.h"
 #include "report/escape.h"
 
 #include <ctype.h>
-#include <limits.h>
-
-/* id, spelling */
-#define KEYS(X) X(KERNEL, "kernel") X(FILE, "file") X(LINE, "line") X(FROM, "from") X(FUNCTION, "function") X(MODULE, "module") X(CALL, "call") X(ERROR, "error")
-
-typedef enum {
-#define X(id, name) KEY_##id,
-    KEYS(X)
-#undef X
-    KEY_COUNT
-} key;
 
 static const char *const key_names[] = {
 #define X(id, name) name,
     KEYS(X)
 #undef X
 };
-
-typedef struct {
-    uint32_t first, last; /* both 0 for any line */
-} line_range;
-
-typedef struct rule {
-    bool has_kind;
-    finding_kind kind;
-    const char *patterns[KEY_COUNT]; /* NULL where there is no condition */
-    line_range lines, from_lines;
-} rule;
 
 /* Reading. */
 
@@ -69,7 +47,8 @@ static status parse_value(arena *mem, const char **at, char **value, diag *d)
         *at = end + 1;
         return ST_OK;
     }
-    for (const char *word = start; !is_end(word) && !key_length(word); word = end + strspn(end, BLANKS))
+    for (const char *word = start; !is_end(word) && !key_length(word);
+         word = end + strspn(end, BLANKS))
         end = word + strcspn(word, BLANKS);
     *value = arena_strndup(mem, start, end - start);
     *at = end;
@@ -137,7 +116,9 @@ static status parse_rule(arena *mem, const char *at, rule *r, diag *d)
     r->has_kind = !text_is(kind, "*");
 #define X(id, name) " " name
     if (r->has_kind && !finding_kind_named(kind, &r->kind))
-        return DIAG(d, ST_BAD_INPUT, "a rule starts with * or a kind, not '%.80s'; the kinds are" FINDING_KINDS(X), kind);
+        return DIAG(d, ST_BAD_INPUT,
+                    "a rule starts with * or a kind, not '%.80s'; the kinds are" FINDING_KINDS(X),
+                    kind);
 #undef X
     status st = ST_OK;
     for (at += strlen(kind); st == ST_OK && !is_end(at += strspn(at, BLANKS));)
@@ -163,7 +144,8 @@ static char *with_plain_spaces(arena *mem, str text)
 status suppressions_parse(arena *mem, const char *name, str text, suppressions *set, diag *d)
 {
     if (text.length > SUPPRESSIONS_LIMIT_BYTES)
-        return DIAG(d, ST_BAD_INPUT, "%s: larger than %d MiB", name, SUPPRESSIONS_LIMIT_BYTES >> 20);
+        return DIAG(d, ST_BAD_INPUT, "%s: larger than %d MiB", name,
+                    SUPPRESSIONS_LIMIT_BYTES >> 20);
     if (text.length && memchr(text.at, '\0', text.length))
         return DIAG(d, ST_BAD_INPUT, "%s: not a text file", name);
     char *rest = with_plain_spaces(mem, text);
@@ -177,7 +159,8 @@ status suppressions_parse(arena *mem, const char *name, str text, suppressions *
         rule *r = ARENA_NEW(mem, rule);
         diag why;
         if (parse_rule(mem, line, r, &why) != ST_OK)
-            return DIAG(d, ST_BAD_INPUT, "%s:%zu: %s", name, number, escape_controls(mem, why.message));
+            return DIAG(d, ST_BAD_INPUT, "%s:%zu: %s", name, number,
+                        escape_controls(mem, why.message));
         VEC_PUSH(mem, set->rules, r);
     }
     return ST_OK;
@@ -188,109 +171,6 @@ status suppressions_read(arena *mem, const char *path, suppressions *set, diag *
     str text;
     status st = file_read_text(mem, path, &text, d);
     return st == ST_OK ? suppressions_parse(mem, path, text, set, d) : st;
-}
-
-/* Matching. */
-
-/* Only "*" and "?" are special, since C++ names are full of brackets. */
-static bool glob_matches(const char *pattern, const char *text)
-{
-    const char *after_star = NULL, *retry = NULL;
-    while (text && *text) {
-        if (*pattern == '*') {
-            after_star = ++pattern;
-            retry = text;
-        } else if (*pattern == '?' || *pattern == *text) {
-            pattern++;
-            text++;
-        } else if (after_star) {
-            pattern = after_star;
-            text = ++retry;
-        } else {
-            return false;
-        }
-    }
-    return text && !pattern[strspn(pattern, "*")];
-}
-
-static bool name_matches(arena *mem, const char *pattern, const char *symbol)
-{
-    return symbol && (glob_matches(pattern, symbol) || glob_matches(pattern, demangle(mem, symbol)) ||
-                      glob_matches(pattern, demangle_qualified(mem, symbol)) ||
-                      glob_matches(pattern, demangle_bare(mem, symbol)));
-}
-
-static bool path_end_matches(const char *pattern, const char *path)
-{
-    for (const char *tail = path; tail; tail = (tail = strchr(tail, '/')) ? tail + 1 : NULL)
-        if (glob_matches(pattern, tail))
-            return true;
-    return false;
-}
-
-static bool path_matches(const char *pattern, const char *path)
-{
-    char real[PATH_MAX];
-    return path && (path_end_matches(pattern, path) || path_end_matches(pattern, realpath(path, real)));
-}
-
-static bool place_matches(const char *pattern, line_range lines, const frame *f)
-{
-    return f && (!lines.first || (f->line >= lines.first && f->line <= lines.last)) &&
-           (!pattern || path_matches(pattern, f->file));
-}
-
-static bool stack_matches(arena *mem, const rule *r, key k, frames stack)
-{
-    for (size_t i = 0; i < stack.count; i++) {
-        const frame *f = &stack.at[i];
-        if ((k == KEY_FROM && place_matches(r->patterns[k], r->from_lines, f)) ||
-            (k == KEY_FUNCTION && name_matches(mem, r->patterns[k], f->function)) ||
-            (k == KEY_MODULE && path_matches(r->patterns[k], f->module)))
-            return true;
-    }
-    return false;
-}
-
-static bool condition_holds(arena *mem, const rule *r, key k, const diagnosis *d)
-{
-    const char *pattern = r->patterns[k];
-    const finding *f = &d->finding;
-    switch (k) {
-    case KEY_KERNEL:
-        return name_matches(mem, pattern, d->symbol);
-    case KEY_FILE:
-    case KEY_LINE:
-        return place_matches(r->patterns[KEY_FILE], r->lines, d->user_frame);
-    case KEY_CALL:
-        return glob_matches(pattern, d->call) || glob_matches(pattern, f->api);
-    case KEY_ERROR:
-        return f->error.code && (glob_matches(pattern, f->error.name) ||
-                                 text_is(pattern, arena_printf(mem, "%u", f->error.code)));
-    default:
-        return stack_matches(mem, r, k, d->whole_site) ||
-               (k == KEY_FUNCTION && name_matches(mem, pattern, d->function_symbol));
-    }
-}
-
-static bool rule_matches(arena *mem, const rule *r, const diagnosis *d)
-{
-    bool matches = !r->has_kind || r->kind == d->finding.kind;
-    for (key k = 0; matches && k < KEY_COUNT; k++)
-        matches = !r->patterns[k] || condition_holds(mem, r, k, d);
-    return matches;
-}
-
-bool suppressions_match(const suppressions *set, const diagnosis *d)
-{
-    arena *mem = arena_create();
-    bool matches = false;
-    VEC_EACH (r, set->rules)
-        matches = matches || rule_matches(mem, *r, d);
-    VEC_EACH (r, set->xml_rules)
-        matches = matches || xml_rule_matches(mem, *r, d);
-    arena_destroy(mem);
-    return matches;
 }
 
 /* Writing. */

@@ -24,8 +24,4 @@ bool suppressions_match(const suppressions *set, const diagnosis *d);
 /* A line of our format that matches the finding. */
 const char *suppression_for(arena *mem, const diagnosis *d);
 
-/* suppressions_xml.c, for compute-sanitizer's format. */
-status xml_rules_parse(arena *mem, const char *name, str text, suppressions *set, diag *d);
-bool xml_rule_matches(arena *scratch, const struct xml_rule *rule, const diagnosis *d);
-
 #endif

@@ -1,8 +1,8 @@
 /* Reads and matches compute-sanitizer's suppression files: the records that its --xml writes, cut
  * down to what must match, with regular expressions for names. */
 #include "report/demangle.h"
-#include "report/suppressions.h"
 #include "report/formats.h"
+#include "report/suppression_rule.h"
 
 #include <expat.h>
 #include <regex.h>
@@ -100,7 +100,8 @@ status xml_rules_parse(arena *mem, const char *name, str text, suppressions *set
         lines_before += *c == '\n';
     status st = ST_OK;
     if (XML_Parse(r.parser, body.at, (int)body.length, XML_TRUE) != XML_STATUS_OK)
-        st = DIAG(d, ST_BAD_INPUT, "%s:%lu: %s", name, lines_before + XML_GetCurrentLineNumber(r.parser),
+        st = DIAG(d, ST_BAD_INPUT, "%s:%lu: %s", name,
+                  lines_before + XML_GetCurrentLineNumber(r.parser),
                   r.problem ? r.problem : XML_ErrorString(XML_GetErrorCode(r.parser)));
     XML_ParserFree(r.parser);
     strbuf_free(&r.text);
@@ -177,13 +178,15 @@ static bool is_comparable(const element *wanted)
     const element *function = child_of(wanted, "func"), *module = child_of(wanted, "module");
     if (!text_is(wanted->name, "frame") || (module && strstr(module->text, "libcuda")))
         return false;
-    return !function || !(strstr(function->text, "libcudart_static") || strstr(function->text, "__cudart"));
+    return !function ||
+           !(strstr(function->text, "libcudart_static") || strstr(function->text, "__cudart"));
 }
 
 static bool frame_matches(arena *mem, const element *wanted, const frame *f)
 {
     return name_matches(mem, child_of(wanted, "func"), f->function) &&
-           path_matches(mem, child_of(wanted, "module"), f->module) && place_matches(mem, wanted, f);
+           path_matches(mem, child_of(wanted, "module"), f->module) &&
+           place_matches(mem, wanted, f);
 }
 
 /* The frames must come in this order, but others may lie between. */
@@ -206,7 +209,8 @@ static bool where_matches(arena *mem, const element *where, const diagnosis *d)
     const element *function = child_of(where, "func");
     frames source = d->finding.source;
     return place_matches(mem, where, source.count ? source.at : &(frame){0}) &&
-           (name_matches(mem, function, d->symbol) || name_matches(mem, function, d->function_symbol));
+           (name_matches(mem, function, d->symbol) ||
+            name_matches(mem, function, d->function_symbol));
 }
 
 static bool what_matches(arena *mem, const element *what, const diagnosis *d)
@@ -223,10 +227,10 @@ static bool what_matches(arena *mem, const element *what, const diagnosis *d)
            number_matches(child_of(what, "result"), f->error.code);
 }
 
-bool xml_rule_matches(arena *scratch, const element *rule, const diagnosis *d)
+bool xml_rule_matches(arena *scratch, const element *record, const diagnosis *d)
 {
-    return text_is(child_of(rule, "kind")->text, xml_record_kind(&d->finding)) &&
-           what_matches(scratch, child_of(rule, "what"), d) &&
-           where_matches(scratch, child_of(rule, "where"), d) &&
-           stack_matches(scratch, child_of(rule, "hostStack"), d->whole_host);
+    return text_is(child_of(record, "kind")->text, xml_record_kind(&d->finding)) &&
+           what_matches(scratch, child_of(record, "what"), d) &&
+           where_matches(scratch, child_of(record, "where"), d) &&
+           stack_matches(scratch, child_of(record, "hostStack"), d->whole_host);
 }

@@ -9,12 +9,13 @@ enum {
 #undef FUNCTION
 };
 
-#define FUNCTION(name, parameters, arguments)                                           \
-    __attribute__((weak)) CUresult name parameters                                      \
-    {                                                                                   \
-        gate_entry *entry_ = &gate_entries[INDEX_##name];                               \
-        uint64_t mark_ = gate_enter();                                                  \
-        return gate_leave(entry_, mark_, ((__typeof__(&(name)))entry_->next)arguments); \
+#define FUNCTION(name, parameters, arguments)              \
+    __attribute__((weak)) CUresult name parameters         \
+    {                                                      \
+        gate_entry *entry_ = &gate_entries[INDEX_##name];  \
+        uint64_t mark_ = gate_enter();                     \
+        __typeof__(&(name)) next_ = entry_->next;          \
+        return gate_leave(entry_, mark_, next_ arguments); \
     }
 #include "driver_functions.def"
 #undef FUNCTION
