@@ -1,5 +1,6 @@
 /* Reads and matches compute-sanitizer's suppression files: the records that its --xml writes, cut
  * down to what must match, with regular expressions for names. */
+#include "base/file.h"
 #include "report/demangle.h"
 #include "report/formats.h"
 #include "report/suppression_rule.h"
@@ -8,6 +9,8 @@
 #include <regex.h>
 
 enum { DEPTH_LIMIT = 32 };
+/* A checked process keeps only the innermost frames of a stack. */
+enum { COMPARED_FRAME_LIMIT = 16 };
 
 typedef struct xml_rule element;
 
@@ -152,18 +155,32 @@ static bool number_matches(const element *wanted, uint64_t n)
     return !wanted || strtoull(wanted->text, NULL, 10) == n;
 }
 
-static bool name_matches(arena *mem, const element *wanted, const char *symbol)
+/* A saved record leaves out the parameters: "void fill<int>". */
+static bool is_head_of(const char *head, const char *name)
 {
-    return !wanted || (symbol && (text_matches(mem, wanted, symbol) ||
-                                  text_matches(mem, wanted, demangle(mem, symbol)) ||
-                                  text_matches(mem, wanted, demangle_qualified(mem, symbol))));
+    return text_starts_with(name, head) && name[strlen(head)] == '(';
 }
 
+static bool name_matches(arena *mem, const element *wanted, const char *symbol)
+{
+    if (!wanted || !symbol)
+        return !wanted;
+    if (text_starts_with(symbol, "__cudaLaunch") &&
+        text_matches(mem, wanted, symbol + strlen("__")))
+        return true;
+    const char *full = demangle(mem, symbol);
+    return is_head_of(wanted->text, full) || text_matches(mem, wanted, symbol) ||
+           text_matches(mem, wanted, full) ||
+           text_matches(mem, wanted, demangle_qualified(mem, symbol));
+}
+
+/* A saved record has the folders of the machine that it was saved on. */
 static bool path_matches(arena *mem, const element *wanted, const char *path)
 {
-    return text_matches(mem, wanted, path) ||
-           (path && (text_matches(mem, wanted, basename(path)) ||
-                     (*path != '/' && text_is(basename(wanted->text), basename(path)))));
+    if (!wanted || !path)
+        return !wanted;
+    return text_is(basename(wanted->text), basename(path)) || text_matches(mem, wanted, path) ||
+           text_matches(mem, wanted, basename(path));
 }
 
 static bool place_matches(arena *mem, const element *wanted, const frame *f)
@@ -172,14 +189,21 @@ static bool place_matches(arena *mem, const element *wanted, const frame *f)
            path_matches(mem, child_of(wanted, "path"), f->file);
 }
 
-/* The driver's and the runtime's own frames differ under warpsan, and addresses with each build. */
+static bool mentions(const element *wanted, const char *child, const char *part)
+{
+    return child_of(wanted, child) && strstr(child_of(wanted, child)->text, part);
+}
+
+/* Frames of the driver, the runtime and the toolchain differ under warpsan, and between machines.
+ */
 static bool is_comparable(const element *wanted)
 {
-    const element *function = child_of(wanted, "func"), *module = child_of(wanted, "module");
-    if (!text_is(wanted->name, "frame") || (module && strstr(module->text, "libcuda")))
+    const element *path = child_of(wanted, "path"), *function = child_of(wanted, "func");
+    if (!text_is(wanted->name, "frame") || (path && path_is_toolchain(path->text)) ||
+        (function && text_is(function->text, "_start")))
         return false;
-    return !function ||
-           !(strstr(function->text, "libcudart_static") || strstr(function->text, "__cudart"));
+    return !mentions(wanted, "module", "libcuda") && !mentions(wanted, "module", "/libc.so") &&
+           !mentions(wanted, "func", "libcudart_static") && !mentions(wanted, "func", "__cudart");
 }
 
 static bool frame_matches(arena *mem, const element *wanted, const frame *f)
@@ -192,9 +216,9 @@ static bool frame_matches(arena *mem, const element *wanted, const frame *f)
 /* The frames must come in this order, but others may lie between. */
 static bool stack_matches(arena *mem, const element *wanted, frames stack)
 {
-    size_t next = 0;
+    size_t next = 0, compared = 0;
     for (size_t i = 0; wanted && i < wanted->children.count; i++) {
-        if (!is_comparable(wanted->children.at[i]))
+        if (!is_comparable(wanted->children.at[i]) || ++compared > COMPARED_FRAME_LIMIT)
             continue;
         while (next < stack.count && !frame_matches(mem, wanted->children.at[i], &stack.at[next]))
             next++;

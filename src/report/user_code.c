@@ -87,12 +87,12 @@ static const char *short_path(arena *mem, const char *path)
     return arena_printf(mem, "%s", is_here ? real + strlen(here) + 1 : real);
 }
 
-/* Whether a file came with Python or with one of its packages. */
+/* Whether a file came with Python, one of its packages, or warpsan. */
 static bool is_installed(const char *path)
 {
     return strstr(path, "/lib/python3") || strstr(path, "/lib64/python3") ||
-           strstr(path, "/site-packages/") || strstr(path, "/dist-packages/") ||
-           text_starts_with(path, "<frozen ");
+           strstr(path, "/lib/warpsan/python/") || strstr(path, "/site-packages/") ||
+           strstr(path, "/dist-packages/") || text_starts_with(path, "<frozen ");
 }
 
 /* Code that a framework wrote, such as the wrappers of torch.compile and the graphs of torch.fx. */
@@ -146,6 +146,13 @@ static void add_python_frames(arena *mem, frames stack, bool only_users, frame_l
     }
 }
 
+/* What starts a worker or a tool: code given with -c, or a script such as bin/pytest. */
+static bool is_launcher(const frame *f)
+{
+    return !f->module &&
+           (*f->file == '<' || (strstr(f->file, "bin/") && !strchr(basename(f->file), '.')));
+}
+
 frames user_host_frames(arena *mem, frames stack, const char *kernel)
 {
     bool has_python = stack.count && !stack.at[stack.count - 1].module;
@@ -153,6 +160,8 @@ frames user_host_frames(arena *mem, frames stack, const char *kernel)
     add_python_frames(mem, stack, true, &kept);
     if (!kept.count) /* the program itself is an installed package */
         add_python_frames(mem, stack, false, &kept);
+    while (kept.count > 1 && !is_launcher(kept.at) && is_launcher(&VEC_LAST(kept)))
+        kept.count--;
     return (frames){kept.at, kept.count};
 }
 

@@ -80,6 +80,23 @@ class Suppressions(Case):
             with self.subTest(record):
                 self.assertEqual(self.hidden_by(xml(record)), hidden)
 
+    def test_a_record_as_compute_sanitizer_saves_it_elsewhere(self):
+        program = "<module>/ci/./defects</module>"
+        header = "<path>/usr/local/cuda/include/cuda_runtime.h</path><line>879</line>"
+        frames = [
+            "<func>cuMemAlloc_v2</func><pc>0x32b99f</pc><module>/lib64/libcuda.so.1</module>",
+            f"<func>libcudart_static_5382377d</func>{program}",
+            f"<func>cudaError cudaMalloc&lt;int&gt;</func>{header}{program}",
+            f"<func>allocate</func><path>/ci/defects.cu</path><line>LINE</line>{program}",
+            f"<func>main</func>{program}",
+            "<pc>0x2a1c9</pc><module>/lib/x86_64-linux-gnu/libc.so.6</module>",
+            f"<func>_start</func>{program}",
+        ]
+        stack = "".join(f"<frame>{frame}</frame>" for frame in frames)
+        text = xml(f"<kind>Leak</kind><what><size>1024</size></what><hostStack>{stack}</hostStack>")
+        self.assertEqual(self.hidden_by(text.replace("LINE", str(line_of("allocation")))), {"leak"})
+        self.assertEqual(self.hidden_by(text.replace("LINE", "1")), set())
+
     def test_saved_xml_suppresses_its_own_findings(self):
         self.warpsan("--xml", "--save", "saved", *RUN)
         self.assertEqual(self.hidden_by((self.root / "saved").read_text()), ALL)

@@ -210,6 +210,8 @@ TEST(python_frames_are_the_users_own)
         {.function = "run", .file = "/env/lib/python3.12/site-packages/triton/jit.py", .line = 7},
         {.function = "call", .file = "/tmp/torchinductor_me/ab/c.py", .line = 8},
         {.function = "step", .file = "train.py", .line = 9},
+        {.function = "<module>", .file = "/env/bin/pytest", .line = 8},
+        {.function = "<module>", .file = "<string>", .line = 1},
         {.function = "_run_code", .file = "<frozen runpy>", .line = 10},
     };
     finding f = overflow(1);
