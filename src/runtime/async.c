@@ -178,7 +178,8 @@ STREAM_HOOK(cuMemFreeAsync, _ptsz, (CUdeviceptr address, CUstream stream), addre
         canaries_scan_last(o, o->context == c ? stream : NULL);
     }
     if (judge_free("cuMemFreeAsync", address, false, stack, &o))
-        result = o && c ? free_in_stream(o, c, stream, stack) : real(address, stream);
+        result = o && c && o->kind != OBJECT_MANAGED ? free_in_stream(o, c, stream, stack)
+                                                     : real(address, stream);
     shim_unlock();
     return result;
 }

@@ -4,6 +4,7 @@
 #include "runtime/allocate.h"
 #include "runtime/canaries.h"
 #include "runtime/findings.h"
+#include "runtime/green.h"
 #include "runtime/ipc.h"
 #include "runtime/modules.h"
 #include "runtime/order.h"
@@ -248,7 +249,7 @@ context *context_current(void)
     CUcontext handle = NULL;
     unsigned long long id;
     if (is_forked || DRIVER(cuCtxGetCurrent)(&handle) != CUDA_SUCCESS || !handle ||
-        DRIVER(cuCtxGetId)(handle, &id) != CUDA_SUCCESS)
+        DRIVER(cuCtxGetId)(handle = green_primary_of(handle), &id) != CUDA_SUCCESS)
         return NULL;
     context *c = find_by_handle(handle);
     if (c && c->id == id)
@@ -303,9 +304,14 @@ HOOK(cuDevicePrimaryCtxRelease, (CUdevice device))
     return end_primary(DRIVER(cuDevicePrimaryCtxRelease), device, false);
 }
 
-HOOK(cuDevicePrimaryCtxRelease_v2, (CUdevice device))
+CUresult context_release_primary(CUdevice device)
 {
     return end_primary(DRIVER(cuDevicePrimaryCtxRelease_v2), device, false);
+}
+
+HOOK(cuDevicePrimaryCtxRelease_v2, (CUdevice device))
+{
+    return context_release_primary(device);
 }
 
 HOOK(cuDevicePrimaryCtxReset, (CUdevice device))

@@ -61,10 +61,16 @@ typedef struct {
 context_visit context_enter(const context *c);
 void context_leave(context_visit visit);
 
+/* It outlives a green context that is current. */
+CUresult context_create_stream(const context *c, CUstream *out);
+
 /* Both wait for the copy, and for nothing of the program's. */
 CUresult context_write(const context *c, CUdeviceptr to, const void *from, size_t size_bytes);
 CUresult context_read(const context *c, void *to, CUdeviceptr from, size_t size_bytes);
 CUresult context_allocate_zeroed(context *c, CUdeviceptr *out, size_t size_bytes);
+
+/* As cuDevicePrimaryCtxRelease. Call it without the lock. */
+CUresult context_release_primary(CUdevice device);
 
 /* Waits for the context's work and reads its reports. Call it without the lock. */
 CUresult context_finish_work(context *c);

@@ -23,10 +23,17 @@ CUresult context_read(const context *c, void *to, CUdeviceptr from, size_t size_
     return then_wait(c, DRIVER(cuMemcpyDtoHAsync_v2)(to, from, size_bytes, c->stream));
 }
 
+CUresult context_create_stream(const context *c, CUstream *out)
+{
+    context_visit visit = context_enter(c);
+    CUresult result = DRIVER(cuStreamCreate)(out, CU_STREAM_NON_BLOCKING);
+    context_leave(visit);
+    return result;
+}
+
 CUresult context_allocate_zeroed(context *c, CUdeviceptr *out, size_t size_bytes)
 {
-    CUresult result =
-        c->stream ? CUDA_SUCCESS : DRIVER(cuStreamCreate)(&c->stream, CU_STREAM_NON_BLOCKING);
+    CUresult result = c->stream ? CUDA_SUCCESS : context_create_stream(c, &c->stream);
     if (result == CUDA_SUCCESS)
         result = DRIVER(cuMemAlloc_v2)(out, size_bytes);
     return result ? result : then_wait(c, DRIVER(cuMemsetD8Async)(*out, 0, size_bytes, c->stream));

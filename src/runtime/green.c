@@ -1,8 +1,52 @@
-/* Green contexts. Each is a share of its device's primary context, which owns its memory and its
- * modules. */
+/* Hooks on green contexts. */
+#include "runtime/green.h"
+
+#include "base/map.h"
 #include "runtime/order.h"
 
+static intmap primaries; /* from the CUcontext of each green context */
+
+CUcontext green_primary_of(CUcontext handle)
+{
+    CUcontext primary = intmap_get(&primaries, (uintptr_t)handle);
+    return primary ? primary : handle;
+}
+
 #if CUDA_VERSION >= 12040
+
+/* The green context itself keeps the primary one alive. */
+HOOK(cuGreenCtxCreate, (CUgreenCtx * out, CUdevResourceDesc share, CUdevice device, unsigned flags))
+{
+    CUresult result = DRIVER(cuGreenCtxCreate)(out, share, device, flags);
+    CUcontext handle, primary;
+    if (result != CUDA_SUCCESS || DRIVER(cuCtxFromGreenCtx)(&handle, *out) ||
+        DRIVER(cuDevicePrimaryCtxRetain)(&primary, device))
+        return result;
+    DRIVER(cuDevicePrimaryCtxRelease_v2)(device);
+    shim_lock();
+    intmap_put(&primaries, (uintptr_t)handle, primary);
+    shim_unlock();
+    return result;
+}
+
+/* It may be the last user of the primary context, whose end our own hook has to see. */
+HOOK(cuGreenCtxDestroy, (CUgreenCtx green))
+{
+    CUcontext handle = NULL, primary;
+    CUdevice device;
+    if (DRIVER(cuCtxFromGreenCtx)(&handle, green) || DRIVER(cuCtxPushCurrent_v2)(handle))
+        return DRIVER(cuGreenCtxDestroy)(green);
+    bool is_retained = DRIVER(cuCtxGetDevice)(&device) == CUDA_SUCCESS &&
+                       DRIVER(cuDevicePrimaryCtxRetain)(&primary, device) == CUDA_SUCCESS;
+    DRIVER(cuCtxPopCurrent_v2)(&handle);
+    shim_lock();
+    intmap_remove(&primaries, (uintptr_t)handle);
+    shim_unlock();
+    CUresult result = DRIVER(cuGreenCtxDestroy)(green);
+    if (is_retained)
+        context_release_primary(device);
+    return result;
+}
 
 /* An event that we have no record of stands for all work so far. */
 HOOK(cuGreenCtxRecordEvent, (CUgreenCtx green, CUevent event))

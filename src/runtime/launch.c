@@ -196,7 +196,8 @@ static bool is_plausible(const launch_request *request)
             return false;
         threads *= request->block[axis];
     }
-    return threads && threads <= 1024;
+    return threads && threads <= 1024 &&
+           !(request->parameters && launch_packed_parameters(request).at);
 }
 
 static bool original_accepts(const launchable *l, uint32_t threads)

@@ -100,7 +100,7 @@ static status load(const context *c, scanner *s, diag *d)
     if (result == CUDA_SUCCESS)
         result = DRIVER(cuModuleGetFunction)(&s->trap, module, "warpsan_trap");
     if (result == CUDA_SUCCESS)
-        result = DRIVER(cuStreamCreate)(&s->stream, CU_STREAM_NON_BLOCKING);
+        result = context_create_stream(c, &s->stream);
     if (result == CUDA_SUCCESS)
         result = map_results(s);
     return result ? DIAG(d, ST_SYSTEM, "%s", driver_error_name(result)) : ST_OK;

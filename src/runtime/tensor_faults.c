@@ -57,7 +57,6 @@ void tensor_suspect(tensor t)
                         .access = ACCESS_READ,
                         .address = t.address,
                         .size_bytes = t.size_bytes,
-                        .count = 1,
                         .api = t.misfit_api,
                         .host = stack_frames(mem, t.misfit_stack)};
     object *o;
@@ -76,14 +75,20 @@ void tensor_confirm_misfit(tensor t)
         host_access_report(t.misfit_api, extent_of(t), t.misfit_stack);
 }
 
-__attribute__((destructor)) static void send_open_suspicions(void)
+/* A library that uses stand-ins does so from many places, and one note serves for all. */
+__attribute__((destructor)) static void send_open_suspicion(void)
 {
     shim_lock();
+    finding note = {0};
     for (size_t i = 0; i < suspicions.capacity; i++) {
         const suspicion *s = suspicions.slots[i].value;
-        if (s && !s->is_settled)
-            channel_send_finding(&s->note);
+        if (!s || s->is_settled)
+            continue;
+        note = note.count ? note : s->note;
+        note.count++;
     }
+    if (note.count)
+        channel_send_finding(&note);
     shim_unlock();
 }
 
