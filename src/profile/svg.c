@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { WIDTH = 500, LETTER_WIDTH = 7, MARGIN = 6 };
+enum { WIDTH = 500, LETTER_WIDTH = 8, MARGIN = 6 };
 enum { BAR_PITCH = 22, BAR_HEIGHT = 15, BAR_VALUE_WIDTH = 100 };
 enum { PLOT_TOP = 22, PLOT_HEIGHT = 170, PLOT_BOTTOM = 42, PLOT_RIGHT = 28, LEGEND_PITCH = 70 };
 enum { MOST_TICKS = 5 };

@@ -56,6 +56,16 @@ def churn(count, spike):
         call("cuMemFree_v2", allocate(1 << 20 if i == spike else 512))
 
 
+def pool():
+    """Speaks to warpsan as the functions of warpsan.h do."""
+    allocated, freed = 1, 3
+    arena = allocate(4096)
+    for event, offset, size in [(allocated, 0, 100), (allocated, 512, 700), (freed, 0, 0)]:
+        driver.warpsan_pool_event(event, word(arena + offset), word(size))
+    call("cuMemFree_v2", arena)
+    allocate(256)
+
+
 def crash():
     allocate(1024)
     os.kill(os.getpid(), signal.SIGKILL)

@@ -94,6 +94,13 @@ class Allocations(ProfileTest):
         self.assertLessEqual(len(found["timeline"]), 1000)
         self.assertEqual(max(moment["bytes"] for moment in found["timeline"]), MIB)
 
+    def test_pool_blocks_are_counted_apart(self):
+        found = self.profile(*scene("pool"))
+        self.assertEqual(found["allocations"]["total"], {"count": 2, "bytes": 4096 + 256})
+        course = found["pool_blocks"]["timeline"]
+        self.assertEqual([moment["bytes"] for moment in course], [100, 800, 700, 0])
+        self.assertLess(course[-1]["seconds"], found["allocations"]["timeline"][2]["seconds"])
+
     def test_a_crash_loses_nothing(self):
         found = self.profile(*scene("crash"), status=-signal.SIGKILL)["allocations"]
         self.assertEqual(found["total"], {"count": 1, "bytes": 1024})
