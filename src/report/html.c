@@ -151,8 +151,8 @@ static void put_index_row(page *p, const ledger_entry *entry, size_t number)
         "href=#f$>$$</a><td><code>$</code><td><code>$</code><td class=whole>$\n",
         digits(p, number), digits(p, number), f->doubtful ? "possibly " : "",
         finding_kind_name(f->kind),
-        at && at->file ? arena_printf(p->mem, "%s:%u", at->file, at->line) : "", code ? code : "",
-        digits(p, f->count));
+        at && at->file ? arena_printf(p->mem, "%s:%u", basename(at->file), at->line) : "",
+        code ? code : "", digits(p, f->count));
 }
 
 static void each_finding(page *p, const ledger *l,
