@@ -195,7 +195,7 @@ static void run_kernel(machine *m, LLVMValueRef kernel, configuration shape, ter
     state host = m->now;
     uint64_t endings = m->endings;
     launch *l = ARENA_NEW(m->mem, launch);
-    *l = (launch){.kernel = kernel, .site = site_here(m)};
+    *l = (launch){.kernel = kernel, .site = site_here(m), .host_depth = path_depth(host.path)};
     load_arguments(m, l, argument_array);
     l->dynamic_shared =
         object_create(m, OBJECT_DYNAMIC_SHARED, shape.shared_bytes, content_uninitialised());

@@ -335,16 +335,16 @@ static void summarise_regions(summary *s, const pass *p, repetition runs)
     }
 }
 
-static void define_symbols(summary *s, term *t, uint32_t first_id, term *definition)
+static void define_symbols(summary *s, term *t, uint32_t first_id, term *fact)
 {
     terms symbols = term_symbols(t, first_id);
     VEC_PUSH(NULL, symbols, s->r.k);
     VEC_EACH (each, symbols) {
         symbol *sym = (*each)->symbol;
-        if (sym->var->id < first_id || sym->defined_at == s->m->time)
+        if (sym->var->id < first_id || (sym->definition && sym->definition->time == s->m->time))
             continue;
-        sym->definition = sym->definition ? term_and(sym->definition, definition) : definition;
-        sym->defined_at = sym->defined_at ? sym->defined_at : s->m->time;
+        definition added = {fact, s->m->time, sym->definition};
+        sym->definition = arena_copy(term_arena(), &added, sizeof added);
     }
     VEC_FREE(symbols);
 }

@@ -10,6 +10,7 @@ typedef struct launch {
     const site *site;
     term *grid[3], *block[3], *block_index[3], *thread_index[3];
     uint32_t thread_first_id; /* symbols from this one on differ within a block */
+    unsigned host_depth;      /* of the path that led to it */
     object *dynamic_shared;
     terms arguments;
     VEC(window *) partitions;

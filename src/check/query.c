@@ -30,8 +30,9 @@ static void add_definitions(query *q, uint64_t time)
         term *t = parts.at[next_part++];
         if (t->op != T_VAR && t->op != T_READ)
             continue;
-        if (t->symbol->definition && t->symbol->defined_at <= time)
-            term_conjuncts(t->symbol->definition, &q->facts);
+        for (const definition *known = t->symbol->definition; known; known = known->earlier)
+            if (known->time <= time)
+                term_conjuncts(known->fact, &q->facts);
         if (t->symbol->invariant && t->op == T_VAR &&
             (q->scope != ALL_INPUTS || !t->symbol->assumes_no_overflow)) {
             term_conjuncts(t->symbol->invariant, &q->facts);
@@ -239,6 +240,7 @@ static bool simplify_once(query *q, bool assume)
     state_ranges(q, &ranges);
     bool changed = rewrite_facts(&r, &q->facts);
     rewrite_facts(&r, &q->tested);
+    rewrite_facts(&r, &q->in_kernel);
     term *bad = term_rewrite(&r, q->bad);
     changed |= bad != q->bad || s.assumed.count;
     q->bad = bad;
@@ -276,6 +278,8 @@ query query_create(const obligation *o, term *bad, terms shown, input_scope scop
         term_conjuncts(p->condition, &q.facts);
         if (p->tested)
             term_conjuncts(p->condition, &q.tested);
+        if (o->launch && p->depth > o->launch->host_depth)
+            term_conjuncts(p->condition, &q.in_kernel);
     }
     add_definitions(&q, o->time);
     simplify(&q, false);
@@ -298,6 +302,7 @@ void query_free(query *q)
 {
     VEC_FREE(q->facts);
     VEC_FREE(q->tested);
+    VEC_FREE(q->in_kernel);
     VEC_FREE(q->shown);
     bounds_free(&q->known);
 }

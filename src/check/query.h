@@ -13,8 +13,9 @@ typedef enum {
 } input_scope;
 
 typedef struct {
-    terms facts;  /* all that holds where the access is reached */
-    terms tested; /* those facts that the user's host code tests */
+    terms facts;     /* all that holds where the access is reached */
+    terms tested;    /* those facts that the user's host code tests */
+    terms in_kernel; /* and those that the kernel does */
     term *bad;
     terms shown; /* whose values a witness reports; simplified along with the facts */
     bounds known;

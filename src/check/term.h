@@ -57,13 +57,19 @@ enum {
 typedef struct term term;
 typedef VEC(term *) terms;
 
+/* What a loop's end tells of a symbol. Each loop around it adds one, at a later time. */
+typedef struct definition {
+    term *fact;
+    uint64_t time; /* it holds for accesses from then on */
+    const struct definition *earlier;
+} definition;
+
 typedef struct symbol {
     symbol_kind kind;
     term *var;
     const char *about; /* where an input comes from; why a value is opaque */
     term *origin;      /* what limits an index, or where a pointer started */
-    term *definition;  /* holds for accesses from the time `defined_at` on */
-    uint64_t defined_at;
+    const definition *definition;
     term *invariant;              /* of the loop that carries it */
     bool assumes_no_overflow;     /* the invariant does */
     struct screening *screenings; /* what loops have tested of every element */

@@ -13,6 +13,7 @@ enum { RUNTIME_PTX_VERSION = 77, LARGE_PARAMETERS_PTX_VERSION = 81, SMALL_PARAME
 
 /* In one twin. Each takes some 20 KB of our memory, and several milliseconds of the assembler's. */
 enum { MAX_CHECKS = 50000 };
+enum { CLUSTER_SM = 90 };
 
 __asm__(".section .rodata\n"
         "device_runtime_ptx: .incbin \"" DEVICE_RUNTIME_PTX "\"\n"
@@ -171,6 +172,18 @@ static status run_pass(twin_builder *t, const program *p, const twin_pass *pass,
     return ST_OK;
 }
 
+/* The runtime is compiled for an architecture that has no clusters. */
+static void admit_clusters(ptx_module *m)
+{
+    const ptx_symbol *test = ptx_module_find(m, "__warpsan_is_shared");
+    diag d;
+    if (m->sm < CLUSTER_SM || !test || ptx_parse_body(test->function, &d) != ST_OK)
+        return;
+    PTX_EACH_INSTR (instr, test->function)
+        if (ptx_opcode(instr) == OP_ISSPACEP)
+            instr->name = ptx_module_mnemonic(m, str_of("isspacep.shared::cluster"));
+}
+
 static status join_runtime(ptx_module *m, const char *runtime_ptx, diag *d)
 {
     if (ptx_module_find(m, TWIN_LINK_NAME))
@@ -178,6 +191,7 @@ static status join_runtime(ptx_module *m, const char *runtime_ptx, diag *d)
     unsigned version = m->version;
     status st = ptx_parse_into(m, str_of(runtime_ptx), d);
     m->version = MAX(version, RUNTIME_PTX_VERSION);
+    admit_clusters(m);
     return st;
 }
 

@@ -46,6 +46,30 @@ void careless(int size, int threads) { run(size, threads); }
 void borrowed(int *out) { fill<<<1, 1>>>(out); }
 }
 """
+NESTED = """#include <cstdlib>
+__global__ void search(int *out, int n, int m) {
+    for (int i = 0; i <= n; i += m) {
+        for (int j = 1; j < m; j++)
+            if (j + m >= 4) return;
+        out[n] = 1;
+    }
+}
+__global__ void staged(int *out, int m) {
+    __shared__ int flags[1];
+    for (int round = 0; round < 2; round++) {
+        flags[threadIdx.x * m] = m;
+        __syncthreads();
+    }
+    if (flags[0] < 0) out[99] = 1;
+}
+int main(int argc, char **argv) {
+    int n = atoi(argv[1]), m = atoi(argv[2]), *out;
+    if (n < 0 || n > 10 || m < 1 || m > 4) return 2;
+    cudaMalloc(&out, (m + 9) * sizeof(int));
+    search<<<1, 1>>>(out, n, m);
+    staged<<<1, 1>>>(out, m);
+}
+"""
 UNDECIDED = """
 extern "C" int elsewhere();
 __device__ int depth(int *a, int n) { return n ? depth(a, n - 1) : a[0]; }
@@ -145,6 +169,10 @@ class Check(unittest.TestCase):
         for line, word in wanted.items():
             self.assertIn(word, reasons[line])
         self.assertEqual(self.summary["accesses"]["unknown"], 5)
+
+    def test_a_verdict_assumes_neither_a_later_exit_nor_unmodelled_memory(self):
+        records = self.check(66, self.write("nested.cu", NESTED))
+        self.assertEqual([r["line"] for r in records if r["type"] == "finding"], [6])
 
     def test_a_comment_silences_one_finding(self):
         text = (CASES / "fixed_block.cu").read_text().replace("FAULT", "warpsan: ignore")

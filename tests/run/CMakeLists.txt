@@ -28,6 +28,13 @@ foreach(folder api clean free global heap local shared streams use-after-free us
   run_cases(${folder} ^${folder}/)
 endforeach()
 
+add_custom_command(OUTPUT unlisted_stack DEPENDS unlisted_stack.cu
+  COMMAND ${NVCC} -arch=sm_90 -cudart shared ${CMAKE_CURRENT_SOURCE_DIR}/unlisted_stack.cu -o unlisted_stack)
+add_custom_target(test_run_inputs ALL DEPENDS unlisted_stack)
+add_test(NAME run/partial COMMAND warpsan --device cpu ./unlisted_stack)
+set_tests_properties(run/partial PROPERTIES ENVIRONMENT XDG_CACHE_HOME=${scratch}
+  PASS_REGULAR_EXPRESSION "5 checked.*in 3 of the checked.*SUMMARY: 0 errors")
+
 add_test(NAME run/demo COMMAND ${PROJECT_SOURCE_DIR}/scripts/in-env ${PROJECT_SOURCE_DIR}/scripts/demo)
 set_tests_properties(run/demo PROPERTIES
   ENVIRONMENT "WARPSAN_BUILD=${PROJECT_BINARY_DIR};XDG_CACHE_HOME=${scratch}")

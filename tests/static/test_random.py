@@ -35,7 +35,8 @@ int main() {{
       run(n, m);
       if (cudaDeviceSynchronize()) return 1;
       for (int id = 0; id < {count}; id++)
-        if (lowest[id] <= highest[id]) printf("%d %d %d %lld %lld\\n", id, n, m, lowest[id], highest[id]);
+        if (lowest[id] <= highest[id])
+          printf("%d %d %d %lld %lld\\n", id, n, m, lowest[id], highest[id]);
     }}
 }}
 """

@@ -123,7 +123,36 @@ ABI_FUNCTION bool is_on_chip(int64_t address)
     return __isShared(pointer) || __isLocal(pointer) || __isGridConstant(pointer);
 }
 
-/* All of the block's shared memory, for an address in its window that no frame lists. */
+/* The instrumenter widens this test to the whole cluster, where the target has such. */
+extern "C" __device__ __noinline__ uint32_t __warpsan_is_shared(int64_t address)
+{
+    return __isShared((const void *)address);
+}
+
+/* The blocks of a cluster have windows 2^24 bytes apart. */
+ABI_FUNCTION bool is_in_cluster(int64_t address)
+{
+    uint64_t distance = (uint64_t)address - (uint64_t)__cvta_shared_to_generic(0);
+    return distance + (1 << 28) < 1 << 29 && __warpsan_is_shared(address);
+}
+
+/* Every block has the same variables at the same offsets. */
+ABI_FUNCTION bounds find_in_other_block(const stack_frame *frame, int64_t address)
+{
+#pragma unroll 1
+    for (; frame; frame = frame->caller) {
+#pragma unroll 1
+        for (const bounds *b = objects_of(frame); b < objects_of(frame) + frame->count; b++) {
+            int64_t lo = address - ((address - b->lo) & SHARED_OFFSET_MASK),
+                    hi = lo + b->hi - b->lo;
+            if (bounds_home(b->info) == HOME_SHARED && address < hi)
+                return {lo, hi, b->info & ~(BOUNDS_FIRM | BOUNDS_NAMED)};
+        }
+    }
+    return {};
+}
+
+/* All of a block's shared memory, for an address in its window that no frame lists. */
 ABI_FUNCTION bounds shared_window(int64_t address)
 {
     uint32_t size_bytes;
@@ -142,6 +171,8 @@ static __device__ __noinline__ bounds find_object(int64_t address, const stack_f
             return dead_stack_object(address);
         return found;
     }
+    if (is_in_cluster(address))
+        return find_in_other_block(frame, address);
     const heap_entry *entry = is_in_arena(address) ? nullptr : find_heap_entry(address);
     return entry ? bounds_of_block(entry) : find_range(address);
 }

@@ -15,15 +15,9 @@ ABI_FUNCTION bool is_dead(bounds object)
     return object.lo > object.hi;
 }
 
-/* It may be another block's shared memory: those of a cluster have windows 2^24 bytes apart. */
-ABI_FUNCTION bool is_near_shared_window(int64_t address)
-{
-    return (uint64_t)address - (uint64_t)__cvta_shared_to_generic(0) + (1 << 28) < 1 << 29;
-}
-
 ABI_FUNCTION fault_kind judge_unknown_memory(int64_t address, uint32_t root_info)
 {
-    if (is_on_chip(address) || (is_near_shared_window(address) && !is_in_arena(address)))
+    if (is_on_chip(address))
         return FAULT_UNCHECKED;
     if (address < NULL_PAGE_BYTES || address >= HIGHEST_ADDRESS)
         return FAULT_NO_OBJECT;
@@ -38,7 +32,7 @@ ABI_FUNCTION fault_kind judge_unknown_memory(int64_t address, uint32_t root_info
  */
 ABI_FUNCTION fault_kind judge(int64_t address, uint32_t size_bytes, bounds &root, bounds there)
 {
-    if (!root.lo && !there.lo && __isShared((const void *)address))
+    if (!root.lo && !there.lo && is_in_cluster(address))
         there = shared_window(address);
     bool is_in_live_object = fits(there, address, size_bytes);
     if (!root.lo) {
