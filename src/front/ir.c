@@ -105,6 +105,11 @@ uint64_t ir_array_field_bytes(LLVMTargetDataRef layout, LLVMValueRef gep)
     return may_be_longer ? 0 : LLVMABISizeOfType(layout, field);
 }
 
+bool ir_calls(LLVMValueRef value, const char *prefix)
+{
+    return LLVMIsACallInst(value) && text_starts_with(ir_name(LLVMGetCalledValue(value)), prefix);
+}
+
 bool ir_is_lifetime_marker(LLVMValueRef user)
 {
     return LLVMIsACallInst(user) &&

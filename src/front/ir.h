@@ -45,6 +45,9 @@ uint64_t ir_array_field_bytes(LLVMTargetDataRef layout, LLVMValueRef gep);
 /* The one store to a local pointer variable that is never reassigned or passed on; or NULL. */
 LLVMValueRef ir_sole_assignment(LLVMValueRef slot);
 
+/* Whether the value is a call of a function whose name starts so. */
+bool ir_calls(LLVMValueRef value, const char *prefix);
+
 bool ir_is_lifetime_marker(LLVMValueRef user);
 
 /* The call through which an instruction was inlined, or NULL. */

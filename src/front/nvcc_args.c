@@ -5,7 +5,7 @@
 
 #include <ctype.h>
 
-enum { OPTIONS_FILE_DEPTH_MAX = 8 };
+enum { OPTIONS_FILE_DEPTH_MAX = 8, OPTIONS_FILES_MAX = 256 };
 
 typedef enum {
     NO_VALUE,
@@ -113,7 +113,7 @@ typedef struct {
     const char *folder;
     nvcc_args *out;
     diag *d;
-    int depth;
+    int depth, files_read;
 } parser;
 
 void words_append(arena *mem, words *to, words more)
@@ -126,7 +126,9 @@ void words_append(arena *mem, words *to, words more)
 static const char *take_word(const char *at, char *word)
 {
     for (char quote = 0; *at && (quote || !isspace((unsigned char)*at)); at++) {
-        if (*at == '\\' && at[1] && (!quote || (quote == '"' && strchr("\"\\$`", at[1]))))
+        if (*at == '\\' && at[1] == '\n' && quote != '\'')
+            at++;
+        else if (*at == '\\' && at[1] && (!quote || (quote == '"' && strchr("\"\\$`", at[1]))))
             *word++ = *++at;
         else if (quote ? *at == quote : *at == '"' || *at == '\'')
             quote = (char)(quote ? 0 : *at);
@@ -142,6 +144,10 @@ words words_split(arena *mem, const char *command)
     words all = {0};
     char *next = arena_alloc(mem, strlen(command) + 1);
     while (*(command += strspn(command, " \t\r\n\v\f"))) {
+        if (text_starts_with(command, "\\\n")) {
+            command += 2;
+            continue;
+        }
         command = take_word(command, next);
         VEC_PUSH(mem, all, next);
         next += strlen(next) + 1;
@@ -185,13 +191,18 @@ static status read_options_file(parser *p, const char *path)
 {
     if (p->depth == OPTIONS_FILE_DEPTH_MAX)
         return DIAG(p->d, ST_BAD_INPUT, "%s: options files include each other without end", path);
+    if (p->files_read++ == OPTIONS_FILES_MAX)
+        return DIAG(p->d, ST_UNSUPPORTED, "%s: more than %d options files", path,
+                    OPTIONS_FILES_MAX);
     if (p->folder && path[0] != '/')
         path = arena_printf(p->mem, "%s/%s", p->folder, path);
     str text;
-    status st = file_read(p->mem, path, &text, p->d);
-    parser inner = *p;
-    inner.depth++;
-    return st == ST_OK ? parse_words(&inner, words_split(p->mem, text.at)) : st;
+    status st = file_read_text(p->mem, path, &text, p->d);
+    p->depth++;
+    if (st == ST_OK)
+        st = parse_words(p, words_split(p->mem, text.at));
+    p->depth--;
+    return st;
 }
 
 static void apply_setting(parser *p, option_role role, const char *value)
@@ -289,5 +300,5 @@ static status parse_words(parser *p, words arguments)
 
 status nvcc_args_parse(arena *mem, words arguments, const char *folder, nvcc_args *out, diag *d)
 {
-    return parse_words(&(parser){mem, folder, out, d, 0}, arguments);
+    return parse_words(&(parser){mem, folder, out, d}, arguments);
 }

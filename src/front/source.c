@@ -1,7 +1,8 @@
 /* Tells source files' languages, and reads compilation databases. */
 #include "front/source.h"
 
-#include "base/str.h"
+#include "base/file.h"
+#include "base/map.h"
 
 #include <jansson.h>
 
@@ -38,7 +39,8 @@ static words entry_command(arena *mem, const json_t *entry)
     return all;
 }
 
-static status add_entry(arena *mem, const json_t *entry, words extra, sources *out, diag *d)
+static status add_entry(arena *mem, const json_t *entry, words extra, strmap *seen, sources *out,
+                        diag *d)
 {
     source_file s = {.path = copy_string(mem, json_object_get(entry, "file")),
                      .folder = copy_string(mem, json_object_get(entry, "directory"))};
@@ -48,29 +50,35 @@ static status add_entry(arena *mem, const json_t *entry, words extra, sources *o
                     "an entry of the compilation database lacks its file, directory or command");
     if (s.path[0] != '/')
         s.path = arena_printf(mem, "%s/%s", s.folder, s.path);
-    VEC_EACH (earlier, *out)
-        if (text_is(earlier->path, s.path))
-            return ST_OK;
+    if (strmap_get(seen, str_of(s.path)))
+        return ST_OK;
     words_append(mem, &command, extra);
     status st = nvcc_args_parse(mem, command, s.folder, &s.args, d);
     s.language = source_language_of(s.path, &s.args);
-    if (st == ST_OK && s.language != LANGUAGE_NONE)
+    if (st == ST_OK && s.language != LANGUAGE_NONE) {
+        strmap_put(mem, seen, str_of(s.path), out);
         VEC_PUSH(mem, *out, s);
+    }
     return st;
 }
 
 status sources_from_database(arena *mem, const char *path, words extra, sources *out, diag *d)
 {
+    str text;
+    status st = file_read_text(mem, path, &text, d);
+    if (st != ST_OK)
+        return st;
     json_error_t error;
-    json_t *root = json_load_file(path, 0, &error);
-    if (!root && error.line < 1)
-        return DIAG(d, ST_NOT_FOUND, "%s", error.text);
+    json_t *root = json_loadb(text.at, text.length, 0, &error);
     if (!root)
         return DIAG(d, ST_BAD_INPUT, "%s:%d: %s", path, error.line, error.text);
-    status st =
+    strmap seen = {0};
+    VEC_EACH (earlier, *out)
+        strmap_put(mem, &seen, str_of(earlier->path), out);
+    st =
         json_is_array(root) ? ST_OK : DIAG(d, ST_BAD_INPUT, "%s: not a compilation database", path);
     for (size_t i = 0; st == ST_OK && i < json_array_size(root); i++)
-        st = add_entry(mem, json_array_get(root, i), extra, out, d);
+        st = add_entry(mem, json_array_get(root, i), extra, &seen, out, d);
     json_decref(root);
     return st;
 }

@@ -180,7 +180,7 @@ static token_kind scan(lexer *lex, uint64_t *bits)
 {
     char c = peek(lex, 0), next = peek(lex, 1);
     if (!c)
-        return TOKEN_END; /* a NUL ends the text, as it does for the driver */
+        return TOKEN_END;
     if (is_digit(c) || (c == '.' && is_digit(next) && starts_fraction(lex)))
         return scan_number(lex, bits);
     if (c == '"')

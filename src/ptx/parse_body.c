@@ -193,15 +193,11 @@ static void declare_local(parser *p, ptx_symbol *symbol, void *b)
     }
 }
 
-/* declaration = [ ".extern" ] ( variable-type declarators | ".func" signature ";" ) */
+/* declaration = [ ".extern" ] variable-type declarators */
 static void parse_local_declaration(body_parser *b)
 {
     parser *p = &b->p;
     ptx_linkage linkage = parser_accept(p, ".extern") ? LINK_EXTERN : LINK_INTERNAL;
-    if (parser_sees(p, ".func")) {
-        parse_function(p, linkage);
-        return;
-    }
     ptx_symbol type = parse_variable_type(p);
     type.linkage = type.kind == SYM_REGISTER ? LINK_INTERNAL : linkage;
     parse_declarators(p, &type, declare_local, b);

@@ -241,6 +241,13 @@ const char *parse_pragma_strings(parser *p)
     return copy;
 }
 
+static uint32_t parse_count(parser *p)
+{
+    if (p->next.kind == TOKEN_INT && p->next.bits > UINT32_MAX)
+        parser_fail(p, "the number does not fit in 32 bits");
+    return parser_expect_kind(p, TOKEN_INT, "a number").bits;
+}
+
 /* directive = ".pragma" strings | ".name" [ integer { "," integer } ] */
 static ptx_directive parse_directive(parser *p)
 {
@@ -251,7 +258,7 @@ static ptx_directive parse_directive(parser *p)
         directive.text = parse_pragma_strings(p);
     else if (p->next.kind == TOKEN_INT)
         do
-            directive.values[directive.value_count++] = parse_integer(p);
+            directive.values[directive.value_count++] = parse_count(p);
         while (directive.value_count < COUNT_OF(directive.values) && parser_accept(p, ","));
     return directive;
 }

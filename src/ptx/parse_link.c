@@ -53,10 +53,10 @@ static void take_definition(ptx_module *m, ptx_symbol *earlier, const ptx_symbol
     *earlier = *symbol;
     earlier->name = old.name;
     earlier->index = old.index;
-    if (symbol->relocations.count)
+    if (!f) {
         move_to_end(m, earlier);
-    if (!f)
         return;
+    }
     *f = *symbol->function;
     f->symbol = earlier;
     earlier->function = f;
@@ -72,6 +72,8 @@ void link_declare(parser *p, ptx_symbol *symbol)
         add_symbol(p, symbol);
     else if (earlier->kind != symbol->kind)
         parser_fail(p, "'%s' is both a variable and a function", symbol->name);
+    else if (earlier->space != symbol->space)
+        parser_fail(p, "'%s' is declared in two state spaces", symbol->name);
     else if (symbol->function && earlier->function->symbol != earlier)
         symbol = earlier; /* an alias stays one */
     else if (is_definition(symbol) && (!is_definition(earlier) || (earlier->linkage == LINK_WEAK &&

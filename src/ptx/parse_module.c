@@ -16,7 +16,7 @@ static str skip_block(parser *p)
 }
 
 /* function = ( ".entry" | ".func" ) signature ( block | [ ";" ] ) */
-void parse_function(parser *p, ptx_linkage linkage)
+static void parse_function(parser *p, ptx_linkage linkage)
 {
     ptx_function *f = ARENA_NEW(p->mem, ptx_function);
     f->module = p->module;
@@ -24,7 +24,7 @@ void parse_function(parser *p, ptx_linkage linkage)
     f->is_kernel = str_is(parser_take(p).text, ".entry");
     parse_signature(p, f);
     f->symbol->linkage = linkage;
-    if ((f->is_defined = !p->function && parser_sees(p, "{"))) {
+    if ((f->is_defined = parser_sees(p, "{"))) {
         f->unparsed_line = p->next.line;
         f->unparsed_body = skip_block(p);
     } else {
@@ -184,6 +184,7 @@ static status parse_unit(ptx_module *m, str source, diag *d)
     parser p = {.mem = m->mem, .module = m, .unit = ARENA_NEW(m->mem, ptx_unit), .d = d};
     size_t files_before = m->files.count;
     p.unit->first_file = files_before ? VEC_LAST(m->files).number + 1 : 0;
+    source.length = strnlen(source.at, source.length); /* as the driver reads it */
     if (source.length >= UINT32_MAX)
         return DIAG(d, ST_UNSUPPORTED, "the PTX is larger than the limit of 4 GiB");
     if (source.length >= 3 && memcmp(source.at, "\xef\xbb\xbf", 3) == 0)

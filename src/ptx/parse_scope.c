@@ -20,8 +20,11 @@ static bool may_be_special(const char *name)
     return false;
 }
 
-static bool is_taken(const parser *p, const char *name)
+static bool is_taken(const parser *p, const ptx_symbol *symbol)
 {
+    const char *name = symbol->name;
+    if (symbol->kind != SYM_LABEL && strmap_get(&p->special_names, str_of(name)))
+        return true;
     return strmap_get(&p->taken_names, str_of(name)) || ptx_module_find(p->module, name) ||
            may_be_special(name);
 }
@@ -29,7 +32,7 @@ static bool is_taken(const parser *p, const char *name)
 void scope_adopt(parser *p, ptx_symbol *symbol)
 {
     const char *written = symbol->name;
-    while (is_taken(p, symbol->name))
+    while (is_taken(p, symbol))
         symbol->name = arena_printf(p->mem, "%s$%u", written, ++p->rename_count);
     strmap_put(p->scratch, &p->taken_names, str_of(symbol->name), symbol);
     symbol->owner = p->function;
@@ -43,6 +46,16 @@ static void adopt(parser *p, scope *home, ptx_symbol *symbol)
 {
     strmap_put(p->scratch, &home->symbols, str_of(symbol->name), symbol);
     scope_adopt(p, symbol);
+}
+
+/* A special register that we do not know must not meet a variable of its name once scopes are gone.
+ * It may yet turn out to be a label. */
+void scope_reserve(parser *p, str special)
+{
+    const ptx_symbol *holder = strmap_get(&p->taken_names, special);
+    if (holder && holder->kind != SYM_LABEL)
+        parser_fail(p, "'%.*s' is not declared here", STR_ARG(special));
+    strmap_put(p->scratch, &p->special_names, special, p);
 }
 
 void scope_declare(parser *p, ptx_symbol *symbol)

@@ -42,7 +42,7 @@ typedef struct {
     arena *scratch;
     ptx_function *function;
     scope *scope;
-    strmap taken_names;
+    strmap taken_names, special_names;
     unsigned rename_count;
 } parser;
 
@@ -69,6 +69,7 @@ int64_t parse_integer(parser *p);
 
 /* parse_scope.c */
 void scope_adopt(parser *p, ptx_symbol *symbol); /* one that the text cannot name */
+void scope_reserve(parser *p, str special);
 void scope_declare(parser *p, ptx_symbol *symbol);
 ptx_symbol *scope_find(parser *p, scope *from, str name);
 
@@ -93,7 +94,6 @@ typedef struct {
 uint64_t parse_initialiser(parser *p, ptx_symbol *variable, const array_shape *shape);
 
 /* parse_module.c */
-void parse_function(parser *p, ptx_linkage linkage);
 void parse_target(parser *p);
 uint32_t parse_file_number(parser *p);
 

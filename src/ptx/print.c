@@ -14,6 +14,12 @@ static void print_items(const ptx_operand *items, uint32_t count, const char *se
     }
 }
 
+/* An alias goes by its target's name. */
+static const char *name_of(const ptx_symbol *symbol)
+{
+    return symbol->kind == SYM_FUNCTION ? symbol->function->symbol->name : symbol->name;
+}
+
 static void print_offset(int64_t offset, strbuf *out)
 {
     if (offset)
@@ -46,7 +52,7 @@ static void print_operand(const ptx_operand *x, strbuf *out)
         strbuf_printf(out, "0d%016" PRIX64, (uint64_t)x->value);
         break;
     case OPND_SYMBOL:
-        strbuf_puts(out, x->symbol->name);
+        strbuf_puts(out, name_of(x->symbol));
         print_offset(x->value, out);
         break;
     case OPND_ADDRESS:
@@ -78,7 +84,7 @@ static void print_relocation(const ptx_relocation *r, strbuf *out)
     bool is_masked = r->size_bytes == 1 || r->shift_bits;
     if (is_masked)
         strbuf_printf(out, "0x%" PRIX64 "(", (uint64_t)0xff << r->shift_bits);
-    strbuf_printf(out, r->generic ? "generic(%s)" : "%s", r->target->name);
+    strbuf_printf(out, r->generic ? "generic(%s)" : "%s", name_of(r->target));
     print_offset(r->addend, out);
     strbuf_puts(out, is_masked ? ")" : "");
 }

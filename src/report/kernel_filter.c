@@ -3,9 +3,9 @@
 #include "report/kernel_filter.h"
 
 #include "base/memory.h"
+#include "base/pattern.h"
 #include "base/str.h"
 
-#include <regex.h>
 #include <stdlib.h>
 
 typedef enum { MATCH_WHOLE, MATCH_PART, MATCH_REGEX } match_rule;
@@ -43,12 +43,9 @@ static char *cut_term(char *term, match_rule rule)
 static status match_regex(const char *pattern, const char *symbol, bool *matches, diag *d)
 {
     regex_t compiled;
-    int error = regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB);
-    if (error) {
-        char why[128];
-        regerror(error, &compiled, why, sizeof why);
-        return DIAG(d, ST_BAD_INPUT, "'%s' is no regular expression: %s", pattern, why);
-    }
+    status st = pattern_compile(pattern, &compiled, d);
+    if (st != ST_OK)
+        return st;
     *matches |= regexec(&compiled, symbol, 0, NULL, 0) == 0;
     regfree(&compiled);
     return ST_OK;

@@ -178,6 +178,8 @@ status suppressions_read(arena *mem, const char *path, suppressions *set, diag *
 /* With a "?" for each byte that a rule cannot spell. */
 static void put_condition(strbuf *out, key k, const char *value)
 {
+    if (!*value)
+        return;
     bool needs_quotes = strpbrk(value, BLANKS "#='");
     strbuf_printf(out, " %s=%s", key_names[k], needs_quotes ? "\"" : "");
     for (size_t length; *value; value += MAX(length, 1)) {
@@ -203,7 +205,7 @@ static void put_place(arena *mem, strbuf *out, const diagnosis *d)
     const frame *f = d->user_frame, *caller = caller_of(d);
     if (f->file) {
         put_condition(out, KEY_FILE, f->file);
-        put_condition(out, KEY_LINE, arena_printf(mem, "%u", f->line));
+        put_condition(out, KEY_LINE, f->line ? arena_printf(mem, "%u", f->line) : "");
     } else if (f->function) {
         put_condition(out, KEY_FUNCTION, f->function);
     } else {

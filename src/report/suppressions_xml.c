@@ -1,12 +1,12 @@
 /* Reads and matches compute-sanitizer's suppression files: the records that its --xml writes, cut
  * down to what must match, with regular expressions for names. */
 #include "base/file.h"
+#include "base/pattern.h"
 #include "report/demangle.h"
 #include "report/formats.h"
 #include "report/suppression_rule.h"
 
 #include <expat.h>
-#include <regex.h>
 
 enum { DEPTH_LIMIT = 32 };
 /* A checked process keeps only the innermost frames of a stack. */
@@ -143,7 +143,8 @@ static bool text_matches(arena *mem, const element *wanted, const char *text)
     if (!wanted || (text && text_is(wanted->text, text)))
         return true;
     regex_t compiled;
-    if (!text || regcomp(&compiled, posix_form(mem, wanted->text), REG_EXTENDED | REG_NOSUB) != 0)
+    diag ignored;
+    if (!text || pattern_compile(posix_form(mem, wanted->text), &compiled, &ignored) != ST_OK)
         return false;
     bool matches = regexec(&compiled, text, 0, NULL, 0) == 0;
     regfree(&compiled);

@@ -1,6 +1,7 @@
 /* Arenas, containers, text and files. */
 #include "base/file.h"
 #include "base/map.h"
+#include "base/pattern.h"
 #include "base/vec.h"
 
 #include <setjmp.h>
@@ -157,6 +158,25 @@ static void a_huge_file_is_refused_unread(void **state)
     assert_non_null(strstr(d.message, "larger than the limit of 8192 MiB"));
 }
 
+static void patterns_that_would_exhaust_regcomp_are_refused(void **state)
+{
+    (void)state;
+    static const char *const usual[] = {"^_Z[0-9]+(gemm|scan)_.*$", "a{1,100}[]{[:alpha:]]*",
+                                        "\\bk\\b", ".*?x", "(a.*)?"};
+    static const char *const costly[] = {
+        "((a{999}){999}){999}", "a++++++++++++++++++++", "(a*)*", "(a)\\1",
+        "(((((((((((((((((((((((((((((((((a)))))))))))))))))))))))))))))))))"};
+    regex_t compiled;
+    diag d;
+    for (size_t i = 0; i < COUNT_OF(usual); i++) {
+        assert_int_equal(pattern_compile(usual[i], &compiled, &d), ST_OK);
+        regfree(&compiled);
+    }
+    for (size_t i = 0; i < COUNT_OF(costly); i++)
+        assert_int_equal(pattern_compile(costly[i], &compiled, &d), ST_UNSUPPORTED);
+    assert_int_equal(pattern_compile("(a", &compiled, &d), ST_BAD_INPUT);
+}
+
 static void toolchain_headers_are_told_from_the_users(void **state)
 {
     (void)state;
@@ -177,6 +197,7 @@ int main(void)
         cmocka_unit_test(files_are_private_and_replaced_whole),
         cmocka_unit_test(text_reads_the_same_however_it_was_saved),
         cmocka_unit_test(a_huge_file_is_refused_unread),
+        cmocka_unit_test(patterns_that_would_exhaust_regcomp_are_refused),
         cmocka_unit_test(toolchain_headers_are_told_from_the_users),
     };
     mem = arena_create();

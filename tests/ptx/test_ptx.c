@@ -98,6 +98,8 @@ static void errors_name_their_line(void **state)
         {KERNEL("mov.u64 %rd1, 99999999999999999999;"), "line 7: expected a number"},
         {KERNEL("mov.b32 %r1, 0f3f80;"), "line 7: expected a number"},
         {KERNEL("mov.b32 %r1, 1.5 + 2;"), "line 7: '+' needs two integers or two doubles"},
+        {HEAD ".entry k() .maxntid 9223372036854775808 {}", "line 4: the number does not fit"},
+        {KERNEL("{ .local .u32 %x; } mov.u32 %r1, %x.y;"), "line 7: '%x' is not declared here"},
         {HEAD ".global .u32 a.b;", "line 4: 'a.b' is no valid name"},
         {HEAD ".shared .u32 x = 1;", "line 4: 'x' cannot have an initialiser"},
         {KERNEL("ret; \x01"), "line 7: expected"},
@@ -137,7 +139,6 @@ static void shorthands_are_spelled_out(void **state)
         {KERNEL("@!%is_explicit_cluster ret;"),
          "\tmov.pred %_part, %is_explicit_cluster;\n\t@!%_part ret;\n"},
         {KERNEL("ld.global.u32 %r1, [%rd1+4].unified;"), "[%rd1+4].unified;"},
-        {KERNEL(".extern .func f(); call f;"), "\n.extern .func f ();\n"},
         {HEAD ".func .attribute(.unified(1, 2)) f() { ret; }", ".attribute(.unified(1, 2)) f("},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

@@ -3,26 +3,22 @@
  * A partition starts at a variable that is assigned once, at an offset that is the same in every
  * thread. It ends where the next one starts. A variable that may be indexed backwards is a cursor
  * and ends nothing, and if two start at one place the memory has two layouts and none is enforced.
- */
+ * A second name for the inside of a tile, past its halo, does not end that tile. */
 #include "front/cc/marks.h"
 
 #include "base/str.h"
+#include "front/cc/pointer_uses.h"
 
 enum { PARTITIONS_MAX = 24, DEPTH_MAX = 40 };
 
 typedef struct {
     LLVMValueRef note, start; /* `start` is an i64, computed on entry */
-    bool is_used, goes_back;
+    pointer_uses uses;
 } partition;
 
 static bool is_kernel(LLVMValueRef function)
 {
     return LLVMGetFunctionCallConv(function) == LLVMPTXKernelCallConv;
-}
-
-static bool calls(LLVMValueRef value, const char *prefix)
-{
-    return LLVMIsACallInst(value) && text_starts_with(ir_name(LLVMGetCalledValue(value)), prefix);
 }
 
 static LLVMValueRef base_of(const marker *m, LLVMValueRef pointer)
@@ -55,8 +51,8 @@ static bool is_uniform(const marker *m, LLVMValueRef value, int depth)
 {
     if (LLVMIsAConstant(value) || LLVMIsAArgument(value))
         return !LLVMIsUndef(value);
-    if (calls(value, "llvm.nvvm.read.ptx.sreg.n") ||
-        calls(value, "llvm.nvvm.read.ptx.sreg.warpsize"))
+    if (ir_calls(value, "llvm.nvvm.read.ptx.sreg.n") ||
+        ir_calls(value, "llvm.nvvm.read.ptx.sreg.warpsize"))
         return true;
     if (depth == DEPTH_MAX)
         return false;
@@ -74,7 +70,7 @@ static bool is_uniform(const marker *m, LLVMValueRef value, int depth)
     LLVMOpcode op = LLVMGetInstructionOpcode(value);
     bool divides = op == LLVMSDiv || op == LLVMUDiv || op == LLVMSRem || op == LLVMURem;
     if (divides && !LLVMIsAConstantInt(LLVMGetOperand(value, 1)) &&
-        !calls(LLVMGetOperand(value, 1), "llvm.nvvm."))
+        !ir_calls(LLVMGetOperand(value, 1), "llvm.nvvm."))
         return false;
     for (unsigned i = 0; i < (unsigned)LLVMGetNumOperands(value); i++)
         if (!is_uniform(m, LLVMGetOperand(value, i), depth + 1))
@@ -95,66 +91,34 @@ static LLVMValueRef recompute(marker *m, LLVMValueRef value)
     return copy;
 }
 
-/* Arguments and special registers are taken to be counts. */
-static bool may_be_negative(LLVMValueRef value, intmap *seen)
+static LLVMValueRef threads_in_block(marker *m)
 {
-    if (LLVMIsAConstantInt(value))
-        return LLVMConstIntGetSExtValue(value) < 0;
-    if (LLVMIsAArgument(value) || calls(value, "llvm.nvvm.read.") ||
-        intmap_get(seen, (uintptr_t)value))
-        return false;
-    intmap_put(seen, (uintptr_t)value, value);
-    switch (LLVMGetInstructionOpcode(value)) {
-    case LLVMZExt:
-    case LLVMURem:
-    case LLVMLShr:
-        return false;
-    case LLVMSExt:
-    case LLVMTrunc:
-    case LLVMAdd:
-    case LLVMMul:
-    case LLVMShl:
-    case LLVMAShr:
-    case LLVMSDiv:
-    case LLVMUDiv:
-    case LLVMSRem:
-    case LLVMAnd:
-    case LLVMOr:
-    case LLVMXor:
-    case LLVMPHI:
-        for (unsigned i = 0; i < (unsigned)LLVMGetNumOperands(value); i++)
-            if (may_be_negative(LLVMGetOperand(value, i), seen))
-                return true;
-        return false;
-    default:
-        return true;
+    LLVMTypeRef type = LLVMFunctionType(m->i32, NULL, 0, false);
+    LLVMValueRef product = LLVMConstInt(m->i32, 1, false);
+    for (const char *axis = "xyz"; *axis; axis++) {
+        const char *name = arena_printf(m->mem, "llvm.nvvm.read.ptx.sreg.ntid.%c", *axis);
+        LLVMValueRef reader = LLVMGetIntrinsicDeclaration(
+            m->module, LLVMLookupIntrinsicID(name, strlen(name)), NULL, 0);
+        product = LLVMBuildMul(m->b, product, LLVMBuildCall2(m->b, type, reader, NULL, 0, ""), "");
     }
+    return LLVMBuildZExt(m->b, product, m->i64, "");
 }
 
-static void study_uses(const marker *m, LLVMValueRef pointer, partition *p)
+/* Two names are for one array if one reads what only the other writes; or if the first has an
+ * element for each thread, and far too few of them lie before the second. */
+static LLVMValueRef is_second_name(marker *m, pointer_uses first, pointer_uses second,
+                                   LLVMValueRef distance)
 {
-    IR_EACH_USE (use, pointer) {
-        LLVMValueRef user = LLVMGetUser(use);
-        ir_access accesses[2];
-        if (is_note(m, user, NOTE_PARTITION))
-            continue;
-        if (derived_from(m, user) != pointer) {
-            size_t count = accesses_of(m, user, accesses);
-            p->is_used = true;
-            p->goes_back |=
-                !count || (LLVMIsAStoreInst(user) && LLVMGetOperand(user, 0) == pointer);
-            continue;
-        }
-        partition further = {0};
-        study_uses(m, user, &further);
-        intmap seen = {0};
-        for (int i = 1;
-             further.is_used && LLVMIsAGetElementPtrInst(user) && i < LLVMGetNumOperands(user); i++)
-            further.goes_back |= may_be_negative(LLVMGetOperand(user, (unsigned)i), &seen);
-        intmap_free(&seen);
-        p->is_used |= further.is_used;
-        p->goes_back |= further.goes_back;
-    }
+    if (first.writes != second.writes)
+        return LLVMConstAllOnes(m->i1);
+    if (!first.bytes_per_thread)
+        return LLVMConstNull(m->i1);
+    LLVMValueRef needed = LLVMBuildMul(m->b, threads_in_block(m),
+                                       LLVMConstInt(m->i64, first.bytes_per_thread, false), "");
+    /* Two parts that are both read may be real, and the first too small. */
+    if (first.reads && second.reads)
+        needed = LLVMBuildLShr(m->b, needed, LLVMConstInt(m->i64, 2, false), "");
+    return LLVMBuildICmp(m->b, LLVMIntULT, distance, needed, "");
 }
 
 static void set_sizes(marker *m, const partition *all, size_t count)
@@ -169,10 +133,12 @@ static void set_sizes(marker *m, const partition *all, size_t count)
     for (size_t i = 0; i < count; i++) {
         LLVMValueRef size = unlimited;
         for (size_t j = 0; j < count; j++) {
-            if (j == i || all[j].goes_back)
+            if (j == i || all[j].uses.goes_back)
                 continue;
             /* The distance to an earlier start is huge. */
             LLVMValueRef distance = LLVMBuildSub(m->b, all[j].start, all[i].start, "");
+            distance = LLVMBuildSelect(m->b, is_second_name(m, all[i].uses, all[j].uses, distance),
+                                       unlimited, distance, "");
             size = LLVMBuildSelect(m->b, LLVMBuildICmp(m->b, LLVMIntULT, distance, size, ""),
                                    distance, size, "");
         }
@@ -208,9 +174,8 @@ void partitions_settle(marker *m, LLVMValueRef function)
     VEC(partition) used = {0};
     others.count = 0;
     VEC_EACH (note, candidates) {
-        partition p = {*note};
-        study_uses(m, *note, &p);
-        if (p.is_used && candidates.count <= PARTITIONS_MAX)
+        partition p = {*note, .uses = pointer_uses_of(m, *note)};
+        if ((p.uses.reads || p.uses.writes) && candidates.count <= PARTITIONS_MAX)
             VEC_PUSH(m->mem, used, p);
         else
             VEC_PUSH(m->mem, others, *note);
