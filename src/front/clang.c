@@ -49,6 +49,14 @@ static const char *find_cuda(arena *mem, const char *nvcc, const char *own_folde
     return NULL;
 }
 
+/* NVIDIA's tools take lists of temporary files apart at commas, and pass them through a shell. */
+static void avoid_odd_temporary_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+    if (folder && (!*folder || strpbrk(folder, ",;\"'`$\\ ")))
+        unsetenv("TMPDIR");
+}
+
 status toolchain_open(arena *mem, const char *nvcc, toolchain *out, diag *d)
 {
     *out = (toolchain){.mem = mem, .clang = getenv("WARPSAN_CLANG")};
@@ -63,6 +71,7 @@ status toolchain_open(arena *mem, const char *nvcc, toolchain *out, diag *d)
         return DIAG(d, ST_NOT_FOUND, "cannot find clang 22; install it or set WARPSAN_CLANG");
     if (!out->cuda_home)
         return DIAG(d, ST_NOT_FOUND, "cannot find the CUDA toolkit's headers; set CUDA_HOME");
+    avoid_odd_temporary_folder();
     const char *temporary = getenv("TMPDIR");
     out->prelude = arena_printf(mem, "%s/include/crt/warpsan_prelude.h", out->own_folder);
     char *scratch = arena_printf(mem, "%s/warpsan-XXXXXX", temporary ? temporary : "/tmp");

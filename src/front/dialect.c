@@ -28,14 +28,24 @@ static bool mend_file(toolchain *t, source_file *s, const char *named)
     return done;
 }
 
+/* "FILE:LINE:COLUMN: error: ..." without all but the file, whose name may hold colons. */
+static const char *file_before(char *line, char *error)
+{
+    *error = '\0';
+    for (int i = 0; i < 2 && strrchr(line, ':'); i++)
+        *strrchr(line, ':') = '\0';
+    return line;
+}
+
 bool dialect_mend(toolchain *t, source_file *s, const char *messages)
 {
     bool mended = false;
     for (size_t length; *messages; messages += length + (messages[length] == '\n')) {
         length = strcspn(messages, "\n");
-        const char *line = arena_strndup(t->mem, messages, length);
-        if (strstr(line, ": error: invalid ") && strstr(line, " inline as"))
-            mended |= mend_file(t, s, arena_strndup(t->mem, line, strcspn(line, ":")));
+        char *line = arena_strndup(t->mem, messages, length);
+        char *error = strstr(line, ": error: invalid ");
+        if (error && strstr(error, " inline as"))
+            mended |= mend_file(t, s, file_before(line, error));
     }
     return mended;
 }

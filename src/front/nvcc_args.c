@@ -286,12 +286,15 @@ static status parse_words(parser *p, words arguments)
         const option *o = options;
         while (o < options + COUNT_OF(options) && !(rest = match(o, word)))
             o++;
+        bool takes_next = rest && !*rest && o->form != NO_VALUE && i + 1 < arguments.count;
+        if (rest ? o->role != OPTIONS_FILE : word[0] != '@')
+            words_append(p->mem, &p->out->all, (words){arguments.at + i, 1 + takes_next});
         if (!rest)
             st = parse_other(p, word);
         else if (*rest || o->form == NO_VALUE)
             st = apply_each(p, o, rest + (*rest == '='));
-        else if (++i < arguments.count)
-            st = apply_each(p, o, arguments.at[i]);
+        else if (takes_next)
+            st = apply_each(p, o, arguments.at[++i]);
         else
             st = DIAG(p->d, ST_BAD_INPUT, "option '%s' needs a value", word);
     }

@@ -10,6 +10,7 @@
 typedef VEC(const char *) words;
 
 typedef struct {
+    words all; /* with each options file replaced by what it holds */
     words inputs;
     words language;     /* macros, include folders and the standard, in clang's spelling */
     words host;         /* for the host compiler */

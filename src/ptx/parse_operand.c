@@ -24,7 +24,8 @@ static ptx_operand parse_name(parser *p)
     if (!symbol && text.at[0] == '%')
         scope_reserve(p, stem);
     if (!symbol || symbol->kind == SYM_LABEL)
-        return (ptx_operand){.kind = text.at[0] == '%' && (!symbol || dot) ? OPND_SPECIAL : OPND_SYMBOL,
+        return (ptx_operand){.kind =
+                                 text.at[0] == '%' && (!symbol || dot) ? OPND_SPECIAL : OPND_SYMBOL,
                              .name = arena_strndup(p->mem, text.at, text.length)};
     ptx_operand x = {.kind = symbol->kind == SYM_REGISTER ? OPND_REG : OPND_SYMBOL,
                      .symbol = symbol};

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 import unittest
@@ -72,6 +73,25 @@ class Compile(unittest.TestCase):
         self.run_(0, cmake, "-S.", "-Bbuild", *settings)
         self.run_(0, cmake, "--build", "build")
         self.assertEqual(self.findings("build/app"), [(5, "out-of-bounds", "first")])
+
+    def test_files_are_read_as_people_save_them(self):
+        folder = self.root / "mes données, 模型 (v2)"
+        (folder / "my headers").mkdir(parents=True)
+        files = {
+            "my headers/index.h": "\n#define INDEX \\\n  FOUR\n",
+            "first: main.cu": '#include "index.h"\n' + PROJECT["put.cu"] + PROJECT["main.cu"],
+            "flags.rsp": "-I'my headers' \\\n\n  -DFOUR=4\n'first: main.cu'\n",
+        }
+        for name, text in files.items():
+            (folder / name).write_text(text, encoding="utf-8-sig", newline="\r\n")
+        for part in "bin", "lib":
+            shutil.copytree(WARPSAN.parents[1] / part, folder / part, symlinks=True)
+        self.root, warpsan = folder, folder / "bin/warpsan"
+        odd = {"env": {**os.environ, "TMPDIR": str(folder)}}
+        self.run_(0, warpsan, "cc", "-optf", "flags.rsp", "-cudart=shared", "-o", "my app", **odd)
+        report = self.run_(66, warpsan, "--device", "cpu", "./my app", **odd).stderr
+        self.assertIn("first: main.cu:6\n", report)
+        self.assertIn(" 6 |     ((Pair *)pair)->first[index] = lane;\n", report)
 
     def test_cluster_dimensions_reach_the_ptx(self):
         source = self.root / "cluster.cu"

@@ -187,17 +187,17 @@ static bool is_ours(const build *b, const char *file)
 }
 
 /* Compiles each CUDA source, and puts its object in its place in nvcc's command. */
-static status compile_all(build *b, words *rest, size_t *compiled, diag *d)
+static status compile_all(build *b, words *rest, diag *d)
 {
     status st = ST_OK;
-    for (size_t i = 0, input = 0; i < b->arguments.count && st == ST_OK; i++) {
-        const char *word = b->arguments.at[i];
+    for (size_t i = 0, input = 0; i < b->args.all.count && st == ST_OK; i++) {
+        const char *word = b->args.all.at[i];
         while (input < b->args.inputs.count && !is_ours(b, b->args.inputs.at[input]))
             input++;
         if (input < b->args.inputs.count && word == b->args.inputs.at[input]) {
             const char *object = object_for(b, word);
             st = compile(b, word, object, d);
-            input++, (*compiled)++;
+            input++;
             if (!b->args.compile_only)
                 VEC_PUSH(b->mem, *rest, object);
         } else if (text_is(word, "-x") || text_is(word, "--x")) {
@@ -212,7 +212,7 @@ static status compile_all(build *b, words *rest, size_t *compiled, diag *d)
 static status build_all(build *b, diag *d)
 {
     words rest = {0};
-    size_t ours = 0, compiled = 0;
+    size_t ours = 0;
     VEC_PUSH(b->mem, rest, b->nvcc ? b->nvcc : toolkit_command(b, "nvcc").at[0]);
     VEC_EACH (input, b->args.inputs)
         ours += is_ours(b, *input);
@@ -227,10 +227,7 @@ static status build_all(build *b, diag *d)
         return DIAG(d, ST_BAD_INPUT, "-c with -o takes one source file");
     status st = choose_architectures(b, d);
     if (st == ST_OK)
-        st = compile_all(b, &rest, &compiled, d);
-    if (st == ST_OK && compiled < ours)
-        return DIAG(d, ST_UNSUPPORTED,
-                    "cannot take a CUDA source that is named in an options file");
+        st = compile_all(b, &rest, d);
     return st != ST_OK || (b->args.compile_only && ours == b->args.inputs.count)
                ? st
                : run(b, rest, NULL, d);
