@@ -47,7 +47,7 @@ list(TRANSFORM runtime_sources PREPEND cudart/)
 add_library(cpu_cudart_objects OBJECT failure.c ${runtime_sources})
 target_link_libraries(cpu_cudart_objects PUBLIC ws_base cuda_headers Threads::Threads)
 # Reports name the call that the program made, so its frame must stay on the stack.
-target_compile_options(cpu_cudart_objects PRIVATE -fno-optimize-sibling-calls)
+target_compile_options(cpu_cudart_objects PUBLIC -fno-optimize-sibling-calls)
 
 foreach(major 12 13)
   cpu_shared_library(cpu_cudart${major} libcudart.so.${major} cudart/release.c)

@@ -67,7 +67,7 @@ cudaError_t runtime_start(void)
 cudaError_t runtime_primary_context(int device, CUcontext *out)
 {
     TRY(runtime_start());
-    REQUIRE_OR(device >= 0 && device < MAX_DEVICES, cudaErrorInvalidDevice);
+    TRY(runtime_result(cuDeviceGet(&device, device)));
     pthread_mutex_lock(&lock);
     CUresult result =
         primaries[device] ? CUDA_SUCCESS : cuDevicePrimaryCtxRetain(&primaries[device], device);
