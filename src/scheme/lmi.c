@@ -35,7 +35,7 @@ static bool publish(void *state)
 /* A buffer that finds no entry raises false alarms, which are slow but harmless. */
 static void replace_member(lmi_state *s, uint64_t slot, uint64_t old, uint64_t new)
 {
-    if (!lmi_registers_buffer(s->variant, lmi_extent(slot)))
+    if (!lmi_registers_buffer(s->variant, lmi_modifiable(lmi_extent(slot)) + 1))
         return;
     for (unsigned probe = 0; probe < LMI_MEMBER_PROBES; probe++) {
         uint32_t index = lmi_member_index(slot, probe);

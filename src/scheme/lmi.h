@@ -70,21 +70,22 @@ ABI_FUNCTION unsigned lmi_extent(uint64_t pointer)
     return is_invalid ? (unsigned)LMI_INVALID : top ? top : untagged;
 }
 
-ABI_FUNCTION uint64_t lmi_unmodifiable(uint64_t pointer, unsigned extent)
+/* The mask generator's output. An invalid pointer has no bit that may change. */
+ABI_FUNCTION uint64_t lmi_modifiable(unsigned extent)
 {
-    return pointer & ~UINT64_C(0) << lmi_modifiable_bits(extent);
+    return extent == LMI_INVALID ? 0 : (UINT64_C(1) << lmi_modifiable_bits(extent)) - 1;
 }
 
 /* The overflow-checking unit: whether it clears the extent of an instruction's result. */
-ABI_FUNCTION bool lmi_overflows(uint64_t input, uint64_t output, unsigned extent)
+ABI_FUNCTION bool lmi_overflows(uint64_t input, uint64_t output, uint64_t modifiable)
 {
-    return lmi_unmodifiable(input ^ output, extent);
+    return (input ^ output) & ~modifiable;
 }
 
 /* With page invalidation, a buffer that has its pages to itself is unmapped instead. */
-ABI_FUNCTION bool lmi_registers_buffer(unsigned variant, unsigned extent)
+ABI_FUNCTION bool lmi_registers_buffer(unsigned variant, uint64_t slot_bytes)
 {
-    bool has_own_pages = UINT64_C(1) << lmi_modifiable_bits(extent) > SCHEME_GRANULE_BYTES / 2;
+    bool has_own_pages = slot_bytes > SCHEME_GRANULE_BYTES / 2;
     return (variant & LMI_LIVENESS) && !((variant & LMI_PAGE_INVALIDATION) && has_own_pages);
 }
 

@@ -4,7 +4,7 @@
 
 SCHEME_FUNCTION uint64_t __scheme_load_state(void)
 {
-    return *global_at<uint64_t>(GASAN_METADATA);
+    return load<uint64_t>(GASAN_METADATA);
 }
 
 /* Other memory has no shadow, and is let through. An aligned access that is wider than a block
@@ -15,7 +15,7 @@ SCHEME_FUNCTION uint32_t __scheme_suspects(uint64_t, uint64_t shadow_mask, uint6
     uint32_t skipped = size_bytes - min(size_bytes, 1U << variant());
     address += skipped;
     size_bytes -= skipped;
-    uint8_t shadow = global_at<uint8_t>(GASAN_SHADOW)[address >> variant() & shadow_mask];
+    uint8_t shadow = load<uint8_t>(GASAN_SHADOW + (address >> variant() & shadow_mask));
     bool is_in_pool = address >> GASAN_REGION_BITS == GASAN_POOL >> GASAN_REGION_BITS;
     return is_in_pool & !gasan_allows(variant(), shadow, address, size_bytes);
 }

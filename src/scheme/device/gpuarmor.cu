@@ -3,16 +3,17 @@
 #include "scheme/device/scheme.cuh"
 #include "scheme/gpuarmor.h"
 
+#include <stddef.h>
+
 #define VARIABLE_FLAG (UINT64_C(1) << 63)
 
 ABI_FUNCTION uint64_t first_node(uint64_t pointer)
 {
-    const gpuarmor_header *header = global_at<gpuarmor_header>(GPUARMOR_METADATA);
     if (variant() != GPUARMOR_TABLE)
-        return header->first;
+        return load<uint64_t>(GPUARMOR_METADATA + offsetof(gpuarmor_header, first));
     uint64_t cell = gpuarmor_address(pointer) / GPUARMOR_CELL_BYTES;
-    return cell < header->cell_count
-               ? gpuarmor_node_address(global_at<uint32_t>(GPUARMOR_CELLS)[cell])
+    return cell < load<uint64_t>(GPUARMOR_METADATA + offsetof(gpuarmor_header, cell_count))
+               ? gpuarmor_node_address(load<uint32_t>(GPUARMOR_CELLS + cell * sizeof(uint32_t)))
                : 0;
 }
 
@@ -22,12 +23,15 @@ SCHEME_FUNCTION uint64_t __scheme_describe(uint64_t root)
     uint64_t at = gpuarmor_tag(root) == GPUARMOR_NO_TAG ? 0 : first_node(root);
 #pragma unroll 1
     while (at) {
-        const gpuarmor_node *node = global_at<gpuarmor_node>(at);
-        gpuarmor_entry entry = node->entry;
+        ulonglong2 words = load<ulonglong2>(at);
+        gpuarmor_entry entry = {words.x, words.y};
         if (gpuarmor_covers(entry, root))
             return gpuarmor_allows(entry, root, 1) ? at : 0;
+        if (variant() == GPUARMOR_TABLE)
+            return 0;
         bool is_higher = gpuarmor_address(root) > gpuarmor_address(entry.tagged_base);
-        at = variant() == GPUARMOR_TABLE ? 0 : node->links[variant() == GPUARMOR_LIST || is_higher];
+        unsigned link = variant() == GPUARMOR_LIST || is_higher;
+        at = load<uint64_t>(at + offsetof(gpuarmor_node, links) + link * sizeof at);
     }
     return 0;
 }

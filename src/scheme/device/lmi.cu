@@ -1,4 +1,4 @@
-/* LMI's two hardware units as code, and its heap. A root's metadata is its extent. */
+/* LMI's two hardware units as code, and its heap. A root's metadata is the mask of its extent. */
 #define SCHEME_HAS_HEAP
 #include "scheme/device/scheme.cuh"
 #include "scheme/lmi.h"
@@ -12,13 +12,13 @@ SCHEME_FUNCTION uint64_t __scheme_untag(uint64_t pointer)
 
 SCHEME_FUNCTION uint64_t __scheme_describe(uint64_t root)
 {
-    return lmi_extent(root);
+    return lmi_modifiable(lmi_extent(root));
 }
 
 /* The overflow-checking unit. */
-SCHEME_FUNCTION uint32_t __scheme_poisons(uint64_t root, uint32_t extent, uint64_t result)
+SCHEME_FUNCTION uint32_t __scheme_poisons(uint64_t root, uint64_t modifiable, uint64_t result)
 {
-    return lmi_overflows(root, result, extent);
+    return lmi_overflows(root, result, modifiable);
 }
 
 ABI_FUNCTION bool is_heap_pointer(uint64_t pointer)
@@ -31,32 +31,32 @@ ABI_FUNCTION atomic_word *find_member(uint64_t table, uint64_t slot, uint64_t wa
 {
 #pragma unroll 1
     for (unsigned probe = 0; probe < LMI_MEMBER_PROBES; probe++) {
-        atomic_word *entry = global_at<atomic_word>(table) + lmi_member_index(slot, probe);
-        if ((table == LMI_HEAP_MEMBERS ? fresh(*entry) : *entry) == wanted)
+        atomic_word *entry = (atomic_word *)table + lmi_member_index(slot, probe);
+        if ((table == LMI_HEAP_MEMBERS ? __ldcv(entry) : __ldca(entry)) == wanted)
             return entry;
     }
     return nullptr;
 }
 
-ABI_FUNCTION bool is_untracked_or_live(uint64_t root, unsigned extent)
+ABI_FUNCTION bool is_untracked_or_live(uint64_t root, uint64_t modifiable)
 {
-    if (!(variant() & LMI_LIVENESS) || extent == LMI_FOREIGN)
+    if (!(variant() & LMI_LIVENESS) || modifiable == lmi_modifiable(LMI_FOREIGN))
         return true;
-    uint64_t slot = lmi_unmodifiable(lmi_address(root), extent);
+    uint64_t slot = lmi_address(root) & ~modifiable;
     if (root >> LMI_EXTENT_SHIFT)
         return !is_heap_pointer(root) || find_member(LMI_HEAP_MEMBERS, slot, slot);
-    return !lmi_registers_buffer(variant(), extent) || find_member(LMI_BUFFER_MEMBERS, slot, slot);
+    return !lmi_registers_buffer(variant(), modifiable + 1) || find_member(LMI_BUFFER_MEMBERS, slot, slot);
 }
 
 /* The extent checker, after the unit has seen the instruction's own offset too. */
-SCHEME_FUNCTION uint32_t __scheme_suspects(uint64_t root, uint32_t extent, uint64_t address,
+SCHEME_FUNCTION uint32_t __scheme_suspects(uint64_t root, uint64_t modifiable, uint64_t address,
                                            uint32_t, uint32_t is_poisoned, uint32_t, const void *)
 {
-    return (extent == LMI_INVALID) | (is_poisoned != 0) |
-           lmi_overflows(lmi_address(root), address, extent) | !is_untracked_or_live(root, extent);
+    return !(uint32_t)modifiable | (is_poisoned != 0) |
+           lmi_overflows(lmi_address(root), address, modifiable) | !is_untracked_or_live(root, modifiable);
 }
 
-SCHEME_FUNCTION void __scheme_alarm(uint64_t root, uint32_t extent, uint64_t address,
+SCHEME_FUNCTION void __scheme_alarm(uint64_t root, uint64_t modifiable, uint64_t address,
                                     uint32_t size_bytes, uint32_t place, call_origin origin,
                                     const void *)
 {
@@ -64,18 +64,18 @@ SCHEME_FUNCTION void __scheme_alarm(uint64_t root, uint32_t extent, uint64_t add
     unsigned own = root >> LMI_EXTENT_SHIFT;
     if (!own || (is_heap_pointer(root) && lies_in(find_range(address), at)))
         return judge_in_buffers(at, root, lmi_extent(address) != LMI_FOREIGN);
-    if (extent != LMI_INVALID && excuses_stray(at, lmi_address(root)))
+    if (modifiable && excuses_stray(at, lmi_address(root)))
         return;
-    own = own == LMI_ENDED ? 1 : own;
-    int64_t slot = lmi_unmodifiable(lmi_address(root), own);
-    judge_in_slot(at, slot, slot + (INT64_C(1) << lmi_modifiable_bits(own)),
-                  extent != LMI_INVALID && is_untracked_or_live(root, extent));
+    uint64_t last_offset = lmi_modifiable(own == LMI_ENDED ? 1 : own);
+    int64_t slot = lmi_address(root) & ~last_offset;
+    judge_in_slot(at, slot, slot + last_offset + 1,
+                  modifiable && is_untracked_or_live(root, modifiable));
 }
 
 SCHEME_FUNCTION void __scheme_escapes(uint64_t root, uint64_t value, uint32_t is_pointer)
 {
     unsigned extent = root >> LMI_EXTENT_SHIFT;
-    if (extent && lmi_overflows(root, value, extent) &&
+    if (extent && lmi_overflows(root, value, lmi_modifiable(extent)) &&
         (is_pointer || is_on_chip(lmi_address(root))))
         note_stray(lmi_address(root));
 }
@@ -133,7 +133,7 @@ SCHEME_FUNCTION void *__warpsan_malloc(uint64_t size_bytes)
 SCHEME_FUNCTION void __warpsan_free(uint64_t pointer, uint32_t place, call_origin origin)
 {
     unsigned extent = pointer >> LMI_EXTENT_SHIFT;
-    uint64_t address = lmi_address(pointer), slot = lmi_unmodifiable(address, extent);
+    uint64_t address = lmi_address(pointer), slot = address & ~lmi_modifiable(extent);
     alarm_site at = {address, 0, place, origin};
     if (!extent && (!pointer || lmi_extent(pointer) == LMI_FOREIGN))
         return free((void *)pointer);

@@ -38,9 +38,10 @@ ABI_FUNCTION unsigned variant(void)
     return number;
 }
 
-template <class T> ABI_FUNCTION T *global_at(uint64_t address)
+/* Reads metadata, as global memory and through the caches. */
+template <class T> ABI_FUNCTION T load(uint64_t address)
 {
-    return in_global((T *)address);
+    return __ldca((const T *)address);
 }
 
 struct alarm_site {
