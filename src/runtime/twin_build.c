@@ -11,6 +11,8 @@
 #include "runtime/scheme_launch.h"
 #include "runtime/twin_records.h"
 
+enum { ALARM_REGISTERS = 24 };
+
 typedef struct {
     module_code *code;
     context *context;
@@ -160,6 +162,9 @@ static status instrument_for_scheme(build *b, instrument_options options, strbuf
     scheme_prepare_context(b->context, b->program);
     status st =
         scheme_instrument(active_scheme(), b->program, options, &b->layout, coverage, text, d);
+    /* A kernel is charged the registers of its largest callee, here an alarm that never runs. */
+    if (b->program->routines.count == 1)
+        b->job.max_registers = MIN(b->job.max_registers, ALARM_REGISTERS);
     b->twin->stack = coverage->has_large_frames ? STACK_RECURSIVE : b->twin->stack;
     return st;
 }

@@ -12,7 +12,7 @@ __global__ void touch_heap(int count, long index) {
   free((void *)bytes);
 }
 
-__device__ __noinline__ void touch_elsewhere(volatile char *bytes, long index) { bytes[index] = 1; }
+__device__ __noinline__ void touch_elsewhere(volatile char *bytes, int index) { bytes[index] = 1; }
 
 // Each object has 300 bytes, and so a slot of 512.
 __global__ void touch_stack(long index, bool in_callee) {

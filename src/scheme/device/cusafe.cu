@@ -52,20 +52,26 @@ SCHEME_FUNCTION uint32_t __scheme_suspects(uint64_t root, uint32_t size_class, u
            !span_fits(address - slot - CUSAFE_HEADER_BYTES, size_bytes, object_bytes);
 }
 
+ABI_FUNCTION verdict judge(alarm_site at, uint64_t root, unsigned size_class,
+                           const cusafe_epochs *thread)
+{
+    if (!cusafe_is_on_chip(root) || !is_on_chip(untagged(root)))
+        return judge_in_buffers(at, root, cusafe_class(at.address));
+    bool lasts = cusafe_epoch_lasts(root, thread);
+    if (lasts && may_be_stray(untagged(root)))
+        return {FAULT_DOUBTFUL};
+    uint64_t slot = cusafe_slot_of(untagged(root), size_class);
+    uint64_t object_bytes = lasts ? *(const uint64_t *)slot : 0;
+    int64_t lo = slot + CUSAFE_ON_CHIP_HEADER_BYTES;
+    return judge_in_slot(at, lo, lo + object_bytes, object_bytes);
+}
+
 SCHEME_FUNCTION void __scheme_alarm(uint64_t root, uint32_t size_class, uint64_t address,
                                     uint32_t size_bytes, uint32_t place, call_origin origin,
                                     const cusafe_epochs *thread)
 {
     alarm_site at = {address, size_bytes, place, origin};
-    if (!cusafe_is_on_chip(root) || !is_on_chip(untagged(root)))
-        return judge_in_buffers(at, root, cusafe_class(address));
-    bool lasts = cusafe_epoch_lasts(root, thread);
-    if (lasts && excuses_stray(at, untagged(root)))
-        return;
-    uint64_t slot = cusafe_slot_of(untagged(root), size_class);
-    uint64_t object_bytes = lasts ? *(const uint64_t *)slot : 0;
-    int64_t lo = slot + CUSAFE_ON_CHIP_HEADER_BYTES;
-    judge_in_slot(at, lo, lo + object_bytes, object_bytes);
+    conclude(at, judge(at, root, size_class, thread));
 }
 
 SCHEME_FUNCTION void __scheme_escapes(uint64_t root, uint64_t value, uint32_t)

@@ -23,5 +23,6 @@ SCHEME_FUNCTION uint32_t __scheme_suspects(uint64_t, uint64_t shadow_mask, uint6
 SCHEME_FUNCTION void __scheme_alarm(uint64_t, uint64_t, uint64_t address, uint32_t size_bytes,
                                     uint32_t place, call_origin origin, const void *)
 {
-    judge_in_buffers({address, size_bytes, place, origin}, address, true);
+    alarm_site at = {address, size_bytes, place, origin};
+    conclude(at, judge_in_buffers(at, address, true));
 }

@@ -61,8 +61,7 @@ SCHEME_FUNCTION void __scheme_alarm(uint64_t root, uint64_t meta, uint64_t addre
                                     const void *)
 {
     alarm_site at = {address, size_bytes, place, origin};
-    if (meta & VARIABLE_FLAG)
-        judge_in_slot(at, root, root + (uint32_t)meta, true);
-    else
-        judge_in_buffers(at, root, gpuarmor_tag(address) != GPUARMOR_NO_TAG);
+    conclude(at, meta & VARIABLE_FLAG
+                     ? judge_in_slot(at, root, root + (uint32_t)meta, true)
+                     : judge_in_buffers(at, root, gpuarmor_tag(address) != GPUARMOR_NO_TAG));
 }

@@ -45,7 +45,8 @@ ABI_FUNCTION bool is_untracked_or_live(uint64_t root, uint64_t modifiable)
     uint64_t slot = lmi_address(root) & ~modifiable;
     if (root >> LMI_EXTENT_SHIFT)
         return !is_heap_pointer(root) || find_member(LMI_HEAP_MEMBERS, slot, slot);
-    return !lmi_registers_buffer(variant(), modifiable + 1) || find_member(LMI_BUFFER_MEMBERS, slot, slot);
+    return !lmi_registers_buffer(variant(), modifiable + 1) ||
+           find_member(LMI_BUFFER_MEMBERS, slot, slot);
 }
 
 /* The extent checker, after the unit has seen the instruction's own offset too. */
@@ -53,7 +54,21 @@ SCHEME_FUNCTION uint32_t __scheme_suspects(uint64_t root, uint64_t modifiable, u
                                            uint32_t, uint32_t is_poisoned, uint32_t, const void *)
 {
     return !(uint32_t)modifiable | (is_poisoned != 0) |
-           lmi_overflows(lmi_address(root), address, modifiable) | !is_untracked_or_live(root, modifiable);
+           lmi_overflows(lmi_address(root), address, modifiable) |
+           !is_untracked_or_live(root, modifiable);
+}
+
+ABI_FUNCTION verdict judge(alarm_site at, uint64_t root, uint64_t modifiable)
+{
+    unsigned extent = root >> LMI_EXTENT_SHIFT;
+    if (!extent || (is_heap_pointer(root) && lies_in(find_range(at.address), at)))
+        return judge_in_buffers(at, root, lmi_extent(at.address) != LMI_FOREIGN);
+    if (modifiable && may_be_stray(lmi_address(root)))
+        return {FAULT_DOUBTFUL};
+    uint64_t last_offset = lmi_modifiable(extent == LMI_ENDED ? 1 : extent);
+    int64_t slot = lmi_address(root) & ~last_offset;
+    return judge_in_slot(at, slot, slot + last_offset + 1,
+                         modifiable && is_untracked_or_live(root, modifiable));
 }
 
 SCHEME_FUNCTION void __scheme_alarm(uint64_t root, uint64_t modifiable, uint64_t address,
@@ -61,15 +76,7 @@ SCHEME_FUNCTION void __scheme_alarm(uint64_t root, uint64_t modifiable, uint64_t
                                     const void *)
 {
     alarm_site at = {address, size_bytes, place, origin};
-    unsigned own = root >> LMI_EXTENT_SHIFT;
-    if (!own || (is_heap_pointer(root) && lies_in(find_range(address), at)))
-        return judge_in_buffers(at, root, lmi_extent(address) != LMI_FOREIGN);
-    if (modifiable && excuses_stray(at, lmi_address(root)))
-        return;
-    uint64_t last_offset = lmi_modifiable(own == LMI_ENDED ? 1 : own);
-    int64_t slot = lmi_address(root) & ~last_offset;
-    judge_in_slot(at, slot, slot + last_offset + 1,
-                  modifiable && is_untracked_or_live(root, modifiable));
+    conclude(at, judge(at, root, modifiable));
 }
 
 SCHEME_FUNCTION void __scheme_escapes(uint64_t root, uint64_t value, uint32_t is_pointer)
@@ -138,10 +145,10 @@ SCHEME_FUNCTION void __warpsan_free(uint64_t pointer, uint32_t place, call_origi
     if (!extent && (!pointer || lmi_extent(pointer) == LMI_FOREIGN))
         return free((void *)pointer);
     if (!is_heap_pointer(pointer) || slot != address)
-        stop(FAULT_INVALID_FREE, at, {});
+        return conclude(at, {FAULT_INVALID_FREE});
     heap_header *header = (heap_header *)slot - 1;
     if (atomicCAS(&header->live_slot, slot, 0) != slot)
-        stop(FAULT_DOUBLE_FREE, at, {});
+        return conclude(at, {FAULT_DOUBLE_FREE});
     atomic_word *member =
         variant() & LMI_LIVENESS ? find_member(LMI_HEAP_MEMBERS, slot, slot) : nullptr;
     if (member)

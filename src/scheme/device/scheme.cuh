@@ -50,23 +50,25 @@ struct alarm_site {
     call_origin origin;
 };
 
-ABI_FUNCTION bool send(fault_kind kind, alarm_site at, bounds object)
-{
-    device_report *r = claim_report(kind, at.place, at.origin);
-    if (r) {
-        describe(r, at.place, at.origin, at.address, at.size_bytes, object);
-        publish(r, kind);
-    }
-    return r;
-}
+struct verdict {
+    fault_kind kind; /* 0 if there is nothing to say */
+    bounds object;
+};
 
 /* Every paper ends the program at its first error. The trap is left to the thread that writes the
  * report, so that it comes after. */
-ABI_FUNCTION void stop(fault_kind kind, alarm_site at, bounds object)
+ABI_FUNCTION void conclude(alarm_site at, verdict found)
 {
-    if (send(kind, at, object))
+    bool is_error = found.kind && found.kind < FAULT_DOUBTFUL;
+    device_report *r = found.kind ? claim_report(found.kind, at.place, at.origin) : nullptr;
+    if (r) {
+        describe(r, at.place, at.origin, at.address, at.size_bytes, found.object);
+        publish(r, found.kind);
+    }
+    if (r && is_error)
         asm volatile("fence.acq_rel.sys; trap;" ::: "memory");
-    asm volatile("exit;");
+    if (is_error)
+        asm volatile("exit;");
 }
 
 ABI_FUNCTION bool lies_in(bounds object, alarm_site at)
@@ -94,45 +96,38 @@ ABI_FUNCTION void note_stray(uint64_t root_address)
         atomicOr(strays(), stray_bit(root_address));
 }
 
-ABI_FUNCTION bool excuses_stray(alarm_site at, uint64_t root_address)
+ABI_FUNCTION bool may_be_stray(uint64_t root_address)
 {
-    bool is_excused = fresh(*strays()) & stray_bit(root_address);
-    if (is_excused)
-        send(FAULT_DOUBTFUL, at, {});
-    return is_excused;
+    return fresh(*strays()) & stray_bit(root_address);
 }
 
 /* An alarm about a tagged pointer, whose object the scheme's own metadata gives. */
-ABI_FUNCTION void judge_in_slot(alarm_site at, int64_t lo, int64_t hi, bool is_live)
+ABI_FUNCTION verdict judge_in_slot(alarm_site at, int64_t lo, int64_t hi, bool is_live)
 {
     object_home home = __isShared((const void *)lo)  ? HOME_SHARED
                        : __isLocal((const void *)lo) ? HOME_STACK
                                                      : HOME_HEAP;
     uint32_t info = home << BOUNDS_HOME_SHIFT;
     if (!is_live)
-        stop(FAULT_DEAD_OBJECT, at, {hi, lo, info});
-    if (!lies_in({lo, hi}, at))
-        stop(FAULT_OUT_OF_BOUNDS, at, {lo, hi, info});
-    send(FAULT_FALSE_ALARM, at, {});
+        return {FAULT_DEAD_OBJECT, {hi, lo, info}};
+    return {lies_in({lo, hi}, at) ? FAULT_FALSE_ALARM : FAULT_OUT_OF_BOUNDS, {lo, hi, info}};
 }
 
 /* Any other alarm. The host's table of buffers names the object, and spares a valid access that the
  * scheme would stop, such as one through a biased pointer. It never adds an alarm. */
-ABI_FUNCTION void judge_in_buffers(alarm_site at, uint64_t root, bool is_schemes_address)
+ABI_FUNCTION verdict judge_in_buffers(alarm_site at, uint64_t root, bool is_schemes_address)
 {
     if (is_on_chip(at.address))
-        return;
+        return {};
     bounds own = find_range(root), there = find_range(at.address);
-    bool has_own = own.lo < own.hi;
-    bool is_unknown = !is_schemes_address && at.address >= SCHEME_NULL_PAGE_BYTES;
-    if (lies_in(own, at) || (!has_own && (lies_in(there, at) || (!there.lo && is_unknown))))
-        send(FAULT_FALSE_ALARM, at, {});
-    else if (!has_own)
-        stop(FAULT_NO_OBJECT, at, {});
-    else if (lies_in(there, at) && (root != (uint64_t)own.lo || there.hi == own.lo))
-        send(FAULT_DOUBTFUL, at, own);
-    else
-        stop(FAULT_OUT_OF_BOUNDS, at, own);
+    bool is_unknown = !there.lo && !is_schemes_address && at.address >= SCHEME_NULL_PAGE_BYTES;
+    if (own.lo >= own.hi)
+        return {lies_in(there, at) || is_unknown ? FAULT_FALSE_ALARM : FAULT_NO_OBJECT};
+    bool may_be_meant = lies_in(there, at) && (root != (uint64_t)own.lo || there.hi == own.lo);
+    return {lies_in(own, at) ? FAULT_FALSE_ALARM
+            : may_be_meant   ? FAULT_DOUBTFUL
+                             : FAULT_OUT_OF_BOUNDS,
+            own};
 }
 
 /* The code names the variable, so the test was the verdict. */
@@ -140,7 +135,8 @@ SCHEME_FUNCTION void __scheme_alarm_variable(uint64_t address, int64_t lo, uint3
                                              uint32_t size_bytes, uint32_t info, uint32_t place,
                                              call_origin origin)
 {
-    stop(FAULT_OUT_OF_BOUNDS, {address, size_bytes, place, origin}, {lo, lo + object_bytes, info});
+    conclude({address, size_bytes, place, origin},
+             {FAULT_OUT_OF_BOUNDS, {lo, lo + object_bytes, info}});
 }
 
 /* The exact bounds of `warpsan cc` are no part of any paper, so the access goes ahead. */
