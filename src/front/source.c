@@ -46,8 +46,7 @@ static status add_entry(arena *mem, const json_t *entry, words extra, strmap *se
                      .folder = copy_string(mem, json_object_get(entry, "directory"))};
     words command = entry_command(mem, entry);
     if (!s.path || !s.folder || !command.count)
-        return DIAG(d, ST_BAD_INPUT,
-                    "an entry of the compilation database lacks its file, directory or command");
+        return DIAG(d, ST_BAD_INPUT, "it lacks its file, directory or command");
     if (s.path[0] != '/')
         s.path = arena_printf(mem, "%s/%s", s.folder, s.path);
     if (strmap_get(seen, str_of(s.path)))
@@ -78,7 +77,8 @@ status sources_from_database(arena *mem, const char *path, words extra, sources 
     st =
         json_is_array(root) ? ST_OK : DIAG(d, ST_BAD_INPUT, "%s: not a compilation database", path);
     for (size_t i = 0; st == ST_OK && i < json_array_size(root); i++)
-        st = add_entry(mem, json_array_get(root, i), extra, &seen, out, d);
+        if ((st = add_entry(mem, json_array_get(root, i), extra, &seen, out, d)) != ST_OK)
+            diag_set(d, "%s: entry %zu: %s", path, i + 1, d->message);
     json_decref(root);
     return st;
 }

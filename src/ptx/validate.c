@@ -39,6 +39,17 @@ static bool is_destination(const ptx_operand *x)
     return x->count > 0;
 }
 
+/* Far past any address, and small enough that passes can add and negate a few. */
+static bool has_modest_offsets(const ptx_instr *instr)
+{
+    const int64_t limit = (int64_t)1 << 60;
+    for (const ptx_operand *x = instr->operands; x < instr->operands + instr->operand_count; x++)
+        if ((x->kind == OPND_ADDRESS || x->kind == OPND_SYMBOL) &&
+            (x->value > limit || x->value < -limit))
+            return false;
+    return true;
+}
+
 static bool has_valid_roles(const ptx_instr *instr)
 {
     const ptx_op_info *info = &ptx_ops[ptx_opcode(instr)];
@@ -57,7 +68,7 @@ static bool has_valid_roles(const ptx_instr *instr)
 status ptx_validate(const ptx_function *f, diag *d)
 {
     PTX_EACH_INSTR (instr, f)
-        if (!has_valid_roles(instr) || !has_valid_targets(instr))
+        if (!has_valid_roles(instr) || !has_valid_targets(instr) || !has_modest_offsets(instr))
             return DIAG(d, ST_BAD_INPUT, "line %u: '%s' has the wrong operands", instr->line,
                         instr->name->text);
     return ST_OK;
