@@ -2,7 +2,7 @@
  * order, so a difference has to be carried until it cancels. */
 #include "analysis/roots.h"
 
-enum { MAX_TERMS = 4, MAX_ROUNDS = 48, MAX_ARGUMENT_STEPS = 64 };
+enum { MAX_TERMS = 4, MAX_ROUNDS = 48, MAX_ARGUMENT_STEPS = 64, MAX_EXCHANGE_DISTANCE = 400 };
 
 typedef struct {
     root *root;
@@ -171,6 +171,51 @@ static root_sum trace_conversion(const tracer *t, const ptx_instr *instr)
     return from;
 }
 
+static bool is_barrier(const ptx_instr *instr)
+{
+    return ptx_opcode(instr) == OP_BAR || ptx_opcode(instr) == OP_BARRIER;
+}
+
+/* The one argument that all of a store's 64-bit values come from; or NULL. */
+static root *root_of_stored(const tracer *t, const ptx_instr *store)
+{
+    const ptx_operand *stored = &store->operands[1];
+    root *common = NULL;
+    if (ptx_opcode(store) != OP_ST || ptx_type_bits(store->name->types[0]) != 64)
+        return NULL;
+    for (uint32_t i = 0; i < MAX(stored->count, 1); i++) {
+        root_sum s = sum_of(t, stored->count ? &stored->items[i] : stored);
+        if (s.count != 1 || s.terms[0].sign != 1 || s.terms[0].root->kind != ROOT_ARGUMENT ||
+            (common && common != s.terms[0].root))
+            return NULL;
+        common = s.terms[0].root;
+    }
+    return common;
+}
+
+/* Triton changes the layout of a tile of addresses by storing it in its one shared variable, and
+ * loading it after a barrier. Such a load has the root of the stores since the barrier before. */
+static root *root_passed_through_shared(const tracer *t, const ssa_value *v)
+{
+    root_sum place = sum_of(t, v->instr->operands[1].items);
+    const ptx_symbol *variable = place.count == 1 ? place.terms[0].root->symbol : NULL;
+    if (!variable || !text_is(variable->name, "global_smem") ||
+        !ptx_function_directive(v->reg->owner, "reqntid"))
+        return NULL;
+    root *common = NULL;
+    unsigned barriers = 0, left = MAX_EXCHANGE_DISTANCE;
+    for (const ptx_instr *at = v->instr; at != v->block->first && barriers < 2;) {
+        at = at->prev;
+        barriers += is_barrier(at);
+        bool writes_shared = at->name->spaces[0] == SPACE_SHARED && (at->name->traits & OP_ORDERS);
+        root *stored = writes_shared && barriers ? root_of_stored(t, at) : NULL;
+        if (!--left || (writes_shared && (!stored || (common && common != stored))))
+            return NULL;
+        common = writes_shared ? stored : common;
+    }
+    return common;
+}
+
 static root_sum trace_load(const tracer *t, const ssa_value *v)
 {
     uint32_t offset_bytes;
@@ -178,7 +223,8 @@ static root_sum trace_load(const tracer *t, const ssa_value *v)
         return number;
     if (argument_offset(t->ssa, v->instr, v->lane, &offset_bytes))
         return just(fixed_root(t, ROOT_ARGUMENT, NULL, offset_bytes));
-    return own_root(t, v, ROOT_LOADED);
+    root *passed = ptx_opcode(v->instr) == OP_LD ? root_passed_through_shared(t, v) : NULL;
+    return passed ? just(passed) : own_root(t, v, ROOT_LOADED);
 }
 
 static root_sum merge(const tracer *t, const ssa_value *v, root_sum so_far, root_sum input)

@@ -189,8 +189,10 @@ static void require_target(machine *m, obligation o, target t)
     o.target = t;
     if (t.object)
         o.freed = memory_get(m->now.memory, t.object).freed;
-    if (t.window)
+    if (t.window) {
         t.window->used = true;
+        t.window->written |= o.access != ACCESS_READ;
+    }
     if (!t.object && !is_near_null(t.offset))
         o.unknown = why_unresolved(t.offset);
     else if (t.object && !t.object->size)

@@ -132,12 +132,13 @@ static term *window_start(const window *w, const object *o)
     return term_sub(w->pointer, o->address);
 }
 
-/* As far as the nearest partition in use that starts later. */
+/* As far as the nearest partition in use that starts later. If only one of two is ever written,
+ * they are two names for one array. */
 static term *partition_size(const window *w, const object *o)
 {
     term *start = window_start(w, o), *end = o->size;
     VEC_EACH (other, w->launch->partitions) {
-        if (*other == w || !(*other)->used || (*other)->doubtful)
+        if (*other == w || !(*other)->used || (*other)->doubtful || (*other)->written != w->written)
             continue;
         term *next = window_start(*other, o);
         end = term_ite(term_between(term_plus(start, 1), next, end), next, end);

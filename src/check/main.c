@@ -145,7 +145,7 @@ static status gather_sources(const request *r, sources *out, diag *d)
             st = sources_from_database(r->mem,
                                        arena_printf(r->mem, "%s/compile_commands.json", file),
                                        r->flags, &listed, d);
-        else if (suffix && text_is(suffix, ".json"))
+        else if (suffix && !strcasecmp(suffix, ".json"))
             st = sources_from_database(r->mem, file, r->flags, &listed, d);
         else
             VEC_PUSH(r->mem, named, file);

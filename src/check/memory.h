@@ -42,7 +42,7 @@ typedef struct window {
     term *size;    /* NULL for a partition, which ends where the next one starts */
     const void *scope;
     struct launch *launch;
-    bool used, doubtful;
+    bool used, written, doubtful;
 } window;
 
 /* One of the things that a pointer may point to. */

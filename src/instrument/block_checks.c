@@ -93,7 +93,7 @@ static bool can_move_to_test(const test *t, const ptx_instr *instr)
         (result->kind == OPND_REG && result->symbol->vector > 1))
         return false;
     if (instr_is_repeatable(instr))
-        return true;
+        return !is_fusable_product(instr); /* a copy might be rounded otherwise */
     if (ptx_opcode(instr) != OP_LD || (instr->name->traits & OP_ORDERS) ||
         needs_test(t->w, instr) || ir_bits(result->count ? result->items[0] : *result) < 16)
         return false;

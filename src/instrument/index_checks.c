@@ -16,7 +16,8 @@ static bool is_root_itself(const rewriter *w, const ptx_operand *x, const root *
     if (instr && ptx_opcode(instr) == OP_CVTA && instr->name->spaces[0] == SPACE_GLOBAL &&
         instr->operand_count == 2)
         instr = definition_of(w, &instr->operands[1]);
-    return instr && ptx_opcode(instr) == OP_LD && root_of_operand(&w->routine->roots, x) == r;
+    return instr && ptx_opcode(instr) == OP_LD && instr->name->spaces[0] == SPACE_PARAM &&
+           root_of_operand(&w->routine->roots, x) == r;
 }
 
 static bool is_wide_product(const ptx_instr *instr, ptx_op op)

@@ -121,6 +121,7 @@ static void rewrite_function(rewriter *w)
     if (!w->twin->options->no_index_checks)
         find_indices(w);
     emit_block_checks(w, end);
+    keep_contractions(w, end);
     if (w->routine->f->is_kernel)
         finish_kernel(w);
     intmap_free(&w->checks);

@@ -169,6 +169,11 @@ ptx_operand *rename_results(ir_builder *b, ptx_instr *instr);
 void emit_loop_checks(rewriter *w);
 void emit_block_checks(rewriter *w, const ptx_instr *end);
 
+/* contractions.c */
+bool is_fusable_product(const ptx_instr *instr);
+/* Once all checks are in place. `end` follows the original code. */
+void keep_contractions(rewriter *w, const ptx_instr *end);
+
 /* shared_layout.c */
 void align_dynamic_shared(const twin_builder *t, const program *p);
 

@@ -3,6 +3,7 @@
 #include "prove/calls.h"
 
 enum { MAX_MERGED_ROOTS = 32, WINDOW_BITS = 30, ADDRESS_BITS = 57, RANK_SHIFT = 24 };
+enum { SHARED_START_ALIGNMENT = 128 };   /* of dynamic shared memory, if there is no other */
 enum { WGMMA_SHARED_BYTES = 228 << 10 }; /* in a multiprocessor of sm_90a */
 
 static const form *unknown_number(evaluator *e, wide lo, wide hi)
@@ -177,6 +178,8 @@ static const form *stack_base(evaluator *e, const root *r)
 static const form *variable_base(evaluator *e, const root *r)
 {
     wide align_bytes = ptx_symbol_alignment(r->symbol), size_bytes = r->size_bytes;
+    if (r->symbol->space == SPACE_SHARED && !e->prover->has_static_shared)
+        align_bytes = MAX(align_bytes, SHARED_START_ALIGNMENT);
     if (r->symbol->space != SPACE_SHARED || !e->prover->has_matrices)
         return unknown_address(e, r->symbol->space, align_bytes);
     if (!size_bytes && e->launch && !e->launch->shared_drift)

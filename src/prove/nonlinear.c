@@ -112,6 +112,10 @@ static const form *split_quotient(algebra *a, const form *x, wide divisor)
     if (!rest || !rest->count)
         return rest ? whole : NULL;
     wide common = wide_gcd(form_term_gcd(rest), divisor);
+    /* Rounding the constant would hide a reciprocal from the shift that is to follow. */
+    wide factor = form_term_gcd(rest);
+    if (factor / (factor & -factor) >= POW2(12))
+        common = wide_gcd(common, rest->constant);
     if (common > 1)
         return form_add(a, whole,
                         form_quotient(a, divide_terms(a, rest, common), divisor / common));

@@ -41,12 +41,23 @@ static void add_box_slots(prover *p, const routine *r)
                      (argument_slot){s->map_offset_bytes, TENSOR_MAP_BYTES});
 }
 
+static bool any_is_static_shared(const ptx_symbols *variables)
+{
+    VEC_EACH (v, *variables)
+        if ((*v)->space == SPACE_SHARED && ptx_symbol_size(*v))
+            return true;
+    return false;
+}
+
 prover *prover_create(const program *analysed)
 {
     prover *p = ARENA_NEW(analysed->module->mem, prover);
     p->program = analysed;
+    p->has_static_shared =
+        analysed->runtime_function || any_is_static_shared(&analysed->module->variables);
     size_t kernels = 0;
     VEC_EACH (r, analysed->routines) {
+        p->has_static_shared |= any_is_static_shared(&(*r)->f->variables);
         p->has_children |= (*r)->f->is_child;
         kernels += (*r)->f->is_kernel;
     }

@@ -15,6 +15,7 @@ typedef struct {
     const program *program;
     VEC(argument_slot) slots;
     bool has_children; /* kernels that the device launches, with shapes of their own */
+    bool has_static_shared;
     bool has_matrices; /* operands of wgmma */
     bool knows_all_calls;
 } prover;

@@ -49,6 +49,7 @@ int main(void)
     static example examples[] = {{"flow", describe_flow},
                                  {"phis", describe_phis},
                                  {"roots", describe_sites},
+                                 {"exchange", describe_sites},
                                  {"extents", describe_sites}};
     struct CMUnitTest tests[COUNT_OF(examples)];
     for (size_t i = 0; i < COUNT_OF(examples); i++)
