@@ -68,7 +68,7 @@ static bool has_foreign_argument(const kernel *k, void *const *parameters)
 static void note_missed_spaces(unsigned spaces)
 {
     static const char *const what[] = {
-        [SPACE_GENERIC] = "through some pointers to the device heap, the stack or shared memory",
+        [SPACE_GENERIC] = "through pointers to the device heap, the stack or shared memory",
         [SPACE_GLOBAL] = "to __device__ variables, or by tensor copies",
         [SPACE_SHARED] = "to shared memory",
         [SPACE_LOCAL] = "to the stack",
@@ -76,7 +76,7 @@ static void note_missed_spaces(unsigned spaces)
         [SPACE_PARAM] = "to by-value arguments"};
     for (size_t space = 0; space < COUNT_OF(what); space++)
         if (spaces >> space & 1)
-            channel_send_note("the scheme %s left accesses unchecked: %s", active_scheme()->name,
+            channel_send_note("the scheme %s does not check some accesses %s", active_scheme()->name,
                               what[space]);
 }
 

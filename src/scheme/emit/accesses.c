@@ -55,7 +55,7 @@ void select_accesses(emitter *e)
     VEC_EACH (s, e->routine->sites) {
         if (s->address && is_constant(e, s))
             continue;
-        bool covered = is_covered(e, s), is_named = s->root && s->root->symbol;
+        bool covered = s->address && is_covered(e, s), is_named = s->root && s->root->symbol;
         bool may_be_hidden = s->space == SPACE_GENERIC && !(s->root && root_is_fixed(s->root));
         if (!covered || (may_be_hidden && e->plan->hides_variables))
             note_missed(e, s);

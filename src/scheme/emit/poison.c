@@ -56,14 +56,15 @@ void emit_poisons(emitter *e)
             pointer_slice_add(&slice, c->base);
     ir_builder start = builder_before(e->w, e->w->start);
     for (size_t id = 1; id < values->values.count; id++) {
-        ir_val *poison = slice.holds[id] ? &e->poisons[values->values.at[id]->reg->index] : NULL;
-        if (poison && !poison->kind)
+        ir_val *poison = &e->poisons[values->values.at[id]->reg->index];
+        if (slice.holds[id] && !poison->kind)
             *poison = IR_OP(&start, TY_PRED, "mov.pred", ir_imm(0));
     }
-    for (size_t id = 1; id < values->values.count; id++)
-        if (values->values.at[id]->kind == VALUE_RESULT &&
-            e->poisons[values->values.at[id]->reg->index].kind)
-            emit_update(e, &slice, values->values.at[id]);
+    for (size_t id = 1; id < values->values.count; id++) {
+        const ssa_value *v = values->values.at[id];
+        if (v->kind == VALUE_RESULT && e->poisons[v->reg->index].kind)
+            emit_update(e, &slice, v);
+    }
 }
 
 ptx_instr *argument_store(const ptx_instr *call, unsigned index)
