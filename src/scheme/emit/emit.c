@@ -66,7 +66,7 @@ static void rewrite_function(const twin_pass *pass, rewriter *w)
     emit_untagging(&e);
     emit_returns(&e);
     skip_shared_headers(&e);
-    keep_contractions(&e);
+    keep_contractions(w, e.end);
     rewrite_calls(w);
 }
 

@@ -129,9 +129,6 @@ void plan_shared_slots(scheme_plan *plan);
 ir_val emit_shared_pointer(const emitter *e, ir_builder *b, const root *r); /* or IR_NONE */
 void skip_shared_headers(const emitter *e);
 
-/* contraction.c */
-void keep_contractions(const emitter *e);
-
 /* tags.c */
 bool has_tags(const emitter *e, ptx_space space); /* an address in that space may */
 ir_val emit_untagged(const emitter *e, ir_builder *b, ir_val pointer);
