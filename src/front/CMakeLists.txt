@@ -28,7 +28,7 @@ warpsan_library(front SOURCES clang.c dialect.c ir.c USES commands LINKS llvm_c)
 # Reports treat a header under include/crt as the toolchain's, not the user's.
 configure_file(prelude.cuh ${WARPSAN_LIB_DIR}/include/crt/warpsan_prelude.h COPYONLY)
 
-add_executable(warpsan-cc cc/clusters.c cc/device.c cc/guarded.c cc/guards.c cc/main.c cc/marks.c cc/notes.c
-                          cc/partitions.c cc/pointer_uses.c)
+add_executable(warpsan-cc cc/clusters.c cc/device.c cc/guarded.c cc/guards.c cc/launches.c cc/main.c
+                          cc/marks.c cc/notes.c cc/partitions.c cc/pointer_uses.c)
 target_link_libraries(warpsan-cc PRIVATE ws_front)
 set_target_properties(warpsan-cc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${WARPSAN_LIB_DIR})

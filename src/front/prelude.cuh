@@ -75,4 +75,18 @@ template <class T> __device__ inline cudaError_t cudaMemsetAsync(T *to, int valu
 {
     return cudaMemsetAsync(to, value, bytes, cudaStream_t());
 }
+
+/* See cc/launches.c. */
+#ifdef __CUDA_ARCH__
+extern "C" __device__ __attribute__((weak, always_inline)) cudaError_t
+__warpsan_launch(void *kernel, const void *arguments, const dim3 *grid, const dim3 *block,
+                 unsigned shared_bytes, cudaStream_t stream, size_t size_bytes)
+{
+    void *buffer = cudaGetParameterBufferV2(kernel, *grid, *block, shared_bytes);
+    if (!buffer)
+        return cudaErrorLaunchOutOfResources;
+    __builtin_memcpy(__builtin_assume_aligned(buffer, 8), arguments, size_bytes);
+    return cudaLaunchDeviceV2(buffer, stream);
+}
+#endif
 #endif

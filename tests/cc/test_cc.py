@@ -100,6 +100,16 @@ class Compile(unittest.TestCase):
         ptx = self.run_(0, WARPSAN, "ptx", "--original", "cluster.o").stdout
         self.assertIn(".reqnctapercluster 4, 2, 1", ptx)
 
+    def test_a_launch_from_the_device_can_take_the_tail_stream(self):
+        (self.root / "tail.cu").write_text(
+            "__global__ void child(int *p, char c) { *p = c; }\n"
+            "__global__ void parent(int *p) { child<<<2, 3, 0, cudaStreamTailLaunch>>>(p, 8); }\n"
+        )
+        self.run_(0, WARPSAN, "cc", "-arch=sm_90", "-dc", "tail.cu")
+        ptx = self.run_(0, WARPSAN, "ptx", "--original", "tail.o").stdout
+        calls = re.findall(r"\tcall.*, (\w+), ", ptx)
+        self.assertEqual(calls, ["__cudaCDP2GetParameterBufferV2", "__cudaCDP2LaunchDeviceV2"])
+
     def test_it_is_a_compiler_launcher(self):
         (self.root / "put.cu").write_text(PROJECT["put.cu"])
         self.run_(0, WARPSAN, "cc", os.environ["NVCC"], "-MD", "-MF", "put.d", "-dc", "put.cu")

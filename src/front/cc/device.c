@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "front/cc/clusters.h"
+#include "front/cc/launches.h"
 #include "front/cc/marks.h"
 #include "front/clang.h"
 
@@ -78,6 +79,7 @@ static status transform(arena *mem, LLVMModuleRef module, const char *arch, cons
     LLVMTargetMachineRef machine = machine_for(mem, module, arch);
     char *message = NULL;
     clusters_apply(module);
+    launches_rewrite(mem, module);
     status st = marks_add(mem, module, machine, d);
     if (st == ST_OK && LLVMVerifyModule(module, LLVMReturnStatusAction, &message))
         st = DIAG(d, ST_UNSUPPORTED, "marking made invalid IR, which is a bug in warpsan: %s",
