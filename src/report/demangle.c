@@ -3,6 +3,7 @@
 
 #include "base/str.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
 /* Itanium C++ ABI, section 3.4. */
@@ -25,11 +26,34 @@ static void remove_abi_tags(char *name)
         memmove(tag, end + 1, strlen(end + 1) + 1);
 }
 
+/* The demangler refuses symbols of over 1,024 characters, as CUTLASS's are. Their scopes and name
+ * come first: "_Z" ["N"] ["L"] {length name}. The result is the caller's to free, or NULL. */
+static char *leading_name(const char *symbol)
+{
+    const char *at = symbol + strlen("_Z");
+    bool is_nested = *at == 'N';
+    at += strspn(at, "NL");
+    strbuf name = {0};
+    while (isdigit((unsigned char)*at) && (is_nested || !name.length)) {
+        char *part;
+        size_t length = strtoul(at, &part, 10);
+        if (!length || length > strlen(part))
+            break;
+        strbuf_printf(&name, "%s%.*s", name.length ? "::" : "", (int)length, part);
+        at = part + length;
+    }
+    if (name.length)
+        strbuf_puts(&name, *at == 'I' ? "<...>" : "(...)");
+    return name.at;
+}
+
 const char *demangle(arena *mem, const char *symbol)
 {
     symbol = without_module_prefix(symbol);
     /* Without the test, a variable called "i" would come back as "int". */
     char *plain = text_starts_with(symbol, "_Z") ? __cxa_demangle(symbol, NULL, NULL, NULL) : NULL;
+    if (!plain && text_starts_with(symbol, "_Z"))
+        plain = leading_name(symbol);
     if (plain)
         remove_abi_tags(plain);
     const char *name = arena_printf(mem, "%s", plain ? plain : symbol);

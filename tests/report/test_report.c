@@ -362,6 +362,9 @@ TEST(names_are_shortened)
     assert_string_equal(demangle_qualified(mem, "_ZN12_GLOBAL__N_14stepEv"), "step");
     assert_string_equal(demangle_briefly(mem, arena_printf(mem, "_Z4sortI300T%0299dEvv", 0)),
                         "sort<...>");
+    const char *huge = arena_printf(mem, "_ZN7cutlass6kernelI2000T%01999dEEvv", 0);
+    assert_string_equal(demangle_qualified(mem, huge), "cutlass::kernel");
+    assert_string_equal(demangle_briefly(mem, huge), "cutlass::kernel<...>");
     assert_string_equal(demangle_bare(mem, "_ZZ4scanPiE4sums"), "sums");
 }
 
