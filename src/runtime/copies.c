@@ -83,9 +83,9 @@ typedef struct {
 static host_access side_of_box(box_side s, size_t width_bytes, size_t height, size_t depth,
                                access_kind access)
 {
-    uint64_t address = s.type == CU_MEMORYTYPE_ARRAY  ? 0
-                       : s.type == CU_MEMORYTYPE_HOST ? (uintptr_t)s.host
-                                                      : s.device;
+    if (s.type == CU_MEMORYTYPE_ARRAY)
+        return (host_access){0};
+    uint64_t address = s.type == CU_MEMORYTYPE_HOST ? (uintptr_t)s.host : s.device;
     size_t rows = depth && height ? saturating_multiply_add(depth - 1, s.height, height) : 0;
     host_access side = side_of_rows(address, s.pitch_bytes, width_bytes, rows);
     side.offset_bytes = (s.z * s.height + s.y) * s.pitch_bytes + s.x_bytes;
@@ -144,6 +144,27 @@ bool copy_is_allowed(const char *api, host_access sides[COPY_SIDES], CUstream st
     return !is_faulty;
 }
 
+static bool is_nowhere(host_access side)
+{
+    uint64_t base, size_bytes;
+    return side.size_bytes && !objects_find(side.address) &&
+           !driver_range_at(side.address, &base, &size_bytes) && !is_host_memory(side.address);
+}
+
+/* The driver refuses a copy for many reasons. A null or wild pointer is a memory error. */
+static void explain_refusal(const char *api, const host_access sides[COPY_SIDES])
+{
+    const host_stack *stack = stack_capture();
+    shim_lock();
+    for (const host_access *side = sides; side < sides + COPY_SIDES; side++)
+        if (settings()->scheme == SCHEME_DEFAULT && is_nowhere(*side))
+            findings_report_call((finding){KIND_WILD_ACCESS, .access = side->access,
+                                           .address = side->address + side->offset_bytes,
+                                           .size_bytes = side->size_bytes, .api = api},
+                                 NULL, stack);
+    shim_unlock();
+}
+
 /* A synchronous copy to the host tells the program that its stream's work is done. */
 static CUresult after_copy(CUresult result, bool has_waited, CUstream stream)
 {
@@ -168,7 +189,10 @@ static CUresult after_copy(CUresult result, bool has_waited, CUstream stream)
         CUstream on = explicit_stream(stream, per_thread);                                    \
         if (!copy_is_allowed(#name, sides, on))                                               \
             return CUDA_ERROR_INVALID_VALUE;                                                  \
-        return after_copy(real arguments, waits, on);                                         \
+        CUresult result = real arguments;                                                     \
+        if (result == CUDA_ERROR_INVALID_VALUE)                                               \
+            explain_refusal(#name, sides);                                                    \
+        return after_copy(result, waits, on);                                                 \
     }
 
 /* name, version, the version of its asynchronous form, whether it may wait for the stream,

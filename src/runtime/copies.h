@@ -4,7 +4,7 @@
 
 #include "runtime/objects.h"
 
-/* One side of a copy. An address of 0 is an array, or nothing. */
+/* One side of a copy. It is all zero for an array, or for nothing. */
 typedef struct {
     uint64_t address; /* as the program gave it: it names the object */
     uint64_t offset_bytes, size_bytes;
