@@ -7,8 +7,8 @@ from common import BUILD, FAULT_PLACE, FOUND, InFolder
 
 
 class Cache(InFolder):
-    def start_run(self, *options, **variables):
-        command = [BUILD / "bin/warpsan", "--device=cpu", *options, "./gather", "16"]
+    def start_run(self, *options, index="16", **variables):
+        command = [BUILD / "bin/warpsan", "--device=cpu", *options, "./gather", index]
         return self.start(*command, **variables)
 
     def expect_finding(self, process):
@@ -41,12 +41,12 @@ class Cache(InFolder):
         settings += [f"--scheme={name}" for name in ("cusafe", "lmi", "gpuarmor", "gasan-128")]
         expected = {}
         for number, setting in enumerate(settings):
-            self.expect_finding(self.start_run(setting, f"--cache-dir=alone-{number}"))
-            self.expect_finding(self.start_run(setting, "--cache-dir=shared"))
+            for folder in (f"alone-{number}", "shared"):
+                self.finish(self.start_run(setting, f"--cache-dir={folder}", index="15"))
             [(name, code)] = self.twins(f"alone-{number}").items()
             self.assertEqual(expected.setdefault(name, code), code)
         self.assertEqual(self.twins("shared"), expected)
-        self.assertGreaterEqual(len(expected), 3)
+        self.assertGreaterEqual(len(expected), 5)
 
     def test_the_size_option_bounds_the_folder(self):
         cache = self.folder / "small"
