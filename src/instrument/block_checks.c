@@ -359,6 +359,8 @@ void emit_block_checks(rewriter *w, const ptx_instr *end)
             continue;
         if (can_be_copied(instr))
             instr = check_run(w, instr);
+        else if (ptx_opcode(instr) == OP_WGMMA_MMA)
+            instr = check_matrices(w, instr);
         else
             check_in_place(w, instr);
     }

@@ -161,6 +161,8 @@ ir_val emit_site_test(rewriter *w, ir_builder *b, const check *c);
 void emit_checked_copy(rewriter *w, ir_builder *b, const ptx_instr *instr);
 /* For instructions that the threads of a warp must reach together, and so cannot be copied. */
 void check_in_place(rewriter *w, ptx_instr *instr);
+/* For a wgmma, and the rest of its group. Returns the last instruction that it has dealt with. */
+ptx_instr *check_matrices(rewriter *w, ptx_instr *first);
 
 /* loop_checks.c, block_checks.c */
 bool can_be_copied(const ptx_instr *instr);
