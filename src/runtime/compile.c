@@ -103,7 +103,9 @@ static bool link_and_store(compile_job job, const twin_key *key, CUmodule *out)
 
 status compile_and_load(const context *c, compile_job job, CUmodule *out, diag *d)
 {
-    if (open_cache()) {
+    /* Code for the linker runs its wgmma instructions one at a time if it makes any call. The
+     * driver has a cache of its own for what it compiles whole. */
+    if (!strstr(job.text.at, "wgmma.mma_async") && open_cache()) {
         twin_key key = key_of(c, job);
         if (load_cached(key, out) || link_and_store(job, &key, out))
             return ST_OK;
