@@ -141,12 +141,14 @@ typedef struct {
 } device_report;
 
 /* A keyed report is claimed by its place, kind and caller. A direct one belongs to a place; places
- * share them only once there are more than this many. Doubts are apart, so as to hide no error. */
+ * share them only once there are more than this many. Dead objects and doubts have slots of
+ * their own, so that one kind of report does not hide another at the same place. */
 enum {
     KEYED_REPORTS = 1024,
     DIRECT_REPORTS = 4096,
+    DIRECT_DEAD_REPORTS = 1024,
     DIRECT_DOUBTS = 256,
-    MAX_REPORTS = KEYED_REPORTS + DIRECT_REPORTS + DIRECT_DOUBTS,
+    MAX_REPORTS = KEYED_REPORTS + DIRECT_REPORTS + DIRECT_DEAD_REPORTS + DIRECT_DOUBTS,
 };
 
 enum { PARTIAL_LAUNCH_SLOTS = 64 };
@@ -169,7 +171,7 @@ typedef struct {
     uint64_t report_keys[KEYED_REPORTS], report_counts[MAX_REPORTS];
     uint32_t streaks[STREAK_SLOTS];                  /* an owner, above STREAK_BITS of its faults */
     uint32_t partial_launches[PARTIAL_LAUNCH_SLOTS]; /* 1 + the %gridid of those last counted */
-    uint64_t stray_pointers; /* of a scheme; see scheme/device/scheme.cuh */
+    uint64_t stray_pointers;                         /* of a scheme; see scheme/device/scheme.cuh */
 } device_state;
 
 /* Each twin's constant __warpsan_link, which the host fills in after loading it. */

@@ -106,6 +106,13 @@ extern "C" __device__ uint32_t __warpsan_report_mark(int64_t address, uint32_t s
     return false;
 }
 
+ABI_FUNCTION uint32_t direct_slot(uint32_t number, bool is_doubt, bool is_dead)
+{
+    return is_doubt  ? MAX_REPORTS - 1 - number % DIRECT_DOUBTS
+           : is_dead ? KEYED_REPORTS + DIRECT_REPORTS + number % DIRECT_DEAD_REPORTS
+                     : KEYED_REPORTS + number % DIRECT_REPORTS;
+}
+
 /* For an access that is at fault for certain, or has BOUNDS_BELOW. The instrumenter copies this
  * body into the kernel, so every instruction and register counts: the place has a slot of its own,
  * and in a loop the count alone decides when threads are taken to be stuck. */
@@ -115,9 +122,7 @@ extern "C" __device__ void __warpsan_record(int64_t address, int64_t lo, int64_t
 {
     device_state *state = in_global(__warpsan_link.state);
     bool goes_ahead = info & BOUNDS_BELOW;
-    uint32_t number = __warpsan_link.first_slot + place;
-    uint32_t slot = KEYED_REPORTS + (goes_ahead ? DIRECT_REPORTS + number % DIRECT_DOUBTS
-                                                : number % DIRECT_REPORTS);
+    uint32_t slot = direct_slot(__warpsan_link.first_slot + place, goes_ahead, lo > hi);
     /* The assembler would wrap an atomic addition in code that combines a warp's. */
     uint32_t before = atomicInc((uint32_t *)&state->report_counts[slot], UINT32_MAX - 1);
     if (!before && (!goes_ahead || lo < hi)) {
