@@ -153,7 +153,7 @@ CUresult findings_collect(context *c, CUresult result)
     c->has_unread_counts |= c->mail && take_news(c->mail);
     if (c->mail &&
         (c->has_unread_counts || (c->reported_counts && c->has_unread_work) || is_new_fault)) {
-        uint64_t counts[MAX_REPORTS];
+        static uint64_t counts[MAX_REPORTS]; /* under the lock; too large for a small stack */
         CUstreamCaptureMode mode = relax_capture();
         CUresult read = context_read(c, counts, c->state + offsetof(device_state, report_counts),
                                      sizeof counts);
