@@ -144,6 +144,16 @@ class Cusafe(SchemeTest):
         for scene in ["shared", "shared-callee", "either", "stack", "stack-callee"]:
             self.ends_at(scene, 300, 300)
 
+    def test_a_front_end_gives_it_the_exact_size_of_a_stack_object(self):
+        case = SCORER["Case"](CASES / "run/local/in_frame_padding.cu", CASES / "run")
+        if subprocess.run([WARPSAN, "cc", "--version"], capture_output=True).returncode:
+            self.skipTest("warpsan cc is not built")
+        how = Namespace(peer=None, exact=True, prebuilt=None, warpsan=WARPSAN, device=DEVICE)
+        program = SCORER["build"](case, how)
+        self.assertEqual([f["line"] for f in Run("cusafe", program, "bug").findings], case.lines)
+        self.assertEqual(Run("cusafe", program, "ok").status, 0)
+        self.assertEqual(Run("lmi", program, "bug").findings, [])
+
     def kept_checks(self, option, *scene):
         return self.allows(*scene, scheme=f"cusafe {option}").kernels[0]["unproved_sites"]
 

@@ -74,6 +74,18 @@ SCHEME_FUNCTION void __scheme_alarm(uint64_t root, uint32_t size_class, uint64_t
     conclude(at, judge(at, root, size_class, thread));
 }
 
+/* The paper has a stack object's exact size from the front end, and so does `warpsan cc`. */
+SCHEME_FUNCTION uint32_t __scheme_stack_mark(uint64_t pointer, uint32_t size_bytes, uint64_t start,
+                                             uint64_t end, uint32_t place, call_origin origin)
+{
+    bounds object = {(int64_t)untagged(start), (int64_t)untagged(end),
+                     HOME_STACK << BOUNDS_HOME_SHIFT};
+    alarm_site at = {untagged(pointer), size_bytes, place, origin};
+    if (object.lo < object.hi && !lies_in(object, at))
+        conclude(at, {FAULT_OUT_OF_BOUNDS, object});
+    return true;
+}
+
 SCHEME_FUNCTION void __scheme_escapes(uint64_t root, uint64_t value, uint32_t)
 {
     if (cusafe_is_on_chip(root) && cusafe_class(root) &&

@@ -21,7 +21,8 @@
  *   __scheme_untag(pointer) -> address
  *   __scheme_enter(thread), __scheme_leave(thread), __scheme_empty_slot(slot)
  *   __scheme_escapes(root, value, is_pointer)   before a value that has a root is stored or passed
- *   __scheme_returned(value, slots, slots_bytes) -> value */
+ *   __scheme_returned(value, slots, slots_bytes) -> value
+ *   __scheme_stack_mark(...)                    as __warpsan_report_mark, for a stack object */
 #ifndef WARPSAN_SCHEME_DEVICE_SCHEME_CUH
 #define WARPSAN_SCHEME_DEVICE_SCHEME_CUH
 
@@ -139,8 +140,9 @@ SCHEME_FUNCTION void __scheme_alarm_variable(uint64_t address, int64_t lo, uint3
              {FAULT_OUT_OF_BOUNDS, {lo, lo + object_bytes, info}});
 }
 
-/* The exact bounds of `warpsan cc` are no part of any paper, so the access goes ahead. */
-SCHEME_FUNCTION uint32_t __warpsan_report_mark(int64_t, uint32_t, int64_t, int64_t)
+/* No paper checks the fields, partitions or scopes that `warpsan cc` marks; see analysis/mark.h. */
+SCHEME_FUNCTION uint32_t __warpsan_report_mark(int64_t, uint32_t, int64_t, int64_t, uint32_t,
+                                               call_origin)
 {
     return true;
 }

@@ -36,6 +36,20 @@ static void plan_program(const twin_pass *pass, twin_builder *t, const program *
         plan->coverage->missed_spaces |= 1U << SPACE_GENERIC;
 }
 
+static void rewrite_calls_and_marks(const emitter *e)
+{
+    VEC(ptx_instr *) stack_marks = {0};
+    mark found;
+    EACH_ORIGINAL_INSTR (instr, e)
+        if (mark_of_call(instr, &found) && found.object == MARK_STACK &&
+            scheme_defines(e, "__scheme_stack_mark"))
+            VEC_PUSH(e->w->mem, stack_marks, instr);
+    rewrite_calls(e->w);
+    VEC_EACH (call, stack_marks)
+        (*call)->operands[CALL_CALLEE] =
+            ir_symbol(runtime_function(e->w, "__scheme_stack_mark")->symbol);
+}
+
 /* Code that follows one instruction must come before the code that precedes the next, so the passes
  * that add the former run first. */
 static void rewrite_function(const twin_pass *pass, rewriter *w)
@@ -67,7 +81,7 @@ static void rewrite_function(const twin_pass *pass, rewriter *w)
     emit_returns(&e);
     skip_shared_headers(&e);
     keep_contractions(w, e.end);
-    rewrite_calls(w);
+    rewrite_calls_and_marks(&e);
 }
 
 static char *with_variant(arena *mem, const char *runtime_ptx, unsigned variant)
