@@ -113,14 +113,18 @@ static void create_on_use(context *c, object *o, CUstream stream)
     create(c, o, is_wanted && is_reachable(c, o) ? gap_bytes_after(o) : 0);
 }
 
-void canaries_note_use(context *c, object *o, CUstream stream, suspect by)
+canary *canaries_find(context *c, object *o, CUstream stream)
 {
     if (o->context != c || !c->canaries)
-        return;
+        return NULL;
     if (!o->canary)
         create_on_use(c, o, stream);
-    canary *k = canary_of(o);
-    if (!k || k->is_closed)
+    return canary_of(o);
+}
+
+void canaries_note_use(context *c, canary *k, CUstream stream, const suspect *by)
+{
+    if (k->is_closed)
         return;
     canary_add_suspect(k, by);
     k->stream = stream;

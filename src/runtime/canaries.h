@@ -8,7 +8,8 @@
 
 /* At a guarded launch, in this order. */
 void canaries_start(context *c);
-void canaries_note_use(context *c, object *o, CUstream stream, suspect by);
+canary *canaries_find(context *c, object *o, CUstream stream); /* may make it; or NULL */
+void canaries_note_use(context *c, canary *k, CUstream stream, const suspect *by);
 void canaries_fill(context *c, CUstream stream);
 
 /* `stream` is that of a stream-ordered allocation; or NULL. */

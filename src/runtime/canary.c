@@ -5,23 +5,24 @@
 
 canary no_canary;
 
-void canary_add_suspect(canary *k, suspect s)
+static bool is_same_site(const suspect *a, const suspect *b)
+{
+    return a->kernel == b->kernel && a->argument == b->argument &&
+           (a->stack == b->stack || !a->stack || !b->stack);
+}
+
+void canary_add_suspect(canary *k, const suspect *s)
 {
     unsigned at = 0;
-    for (; at < k->suspect_count; at++) {
-        const suspect *old = &k->suspects[at];
-        if (old->kernel == s.kernel && old->argument == s.argument &&
-            (old->stack == s.stack || !old->stack || !s.stack))
-            break;
-    }
-    s.first_launch = at < k->suspect_count ? k->suspects[at].first_launch : s.launch;
-    if (at < k->suspect_count && !s.stack)
-        s.stack = k->suspects[at].stack;
-    if (at == k->suspect_count && k->suspect_count < MAX_SUSPECTS)
-        k->suspect_count++;
+    while (at < k->suspect_count && !is_same_site(&k->suspects[at], s))
+        at++;
+    bool is_known = at < k->suspect_count;
+    const host_stack *stack = s->stack || !is_known ? s->stack : k->suspects[at].stack;
+    uint64_t first_launch = is_known ? k->suspects[at].first_launch : s->launch;
+    k->suspect_count += !is_known && k->suspect_count < MAX_SUSPECTS;
     for (at = MIN(at, MAX_SUSPECTS - 1); at; at--)
         k->suspects[at] = k->suspects[at - 1];
-    k->suspects[0] = s;
+    k->suspects[0] = (suspect){s->kernel, stack, s->argument, s->launch, first_launch};
 }
 
 void canary_acquit(canary *k, uint64_t launch)

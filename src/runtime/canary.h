@@ -24,19 +24,19 @@ typedef struct canary {
     const host_stack *allocated;
 
     uint32_t length_bytes;
-    bool is_filled;        /* or its fill is queued */
-    bool is_closed;        /* the buffer is being freed, and only its last scan may follow */
-    bool is_orphan;        /* the buffer has gone */
-    bool was_overrun;      /* by the buffer before it, which has been reported */
-    uint64_t intact_after; /* the launches up to this one did not change it */
-
-    suspect suspects[MAX_SUSPECTS]; /* since then: the latest first, each kernel and stack once */
-    unsigned suspect_count;
-    CUstream stream; /* of the latest */
-
+    uint64_t intact_after;  /* the launches up to this one did not change it */
     struct scan *last_scan; /* while any is unread */
     LIST_ENTRY(canary) in_context, in_queue;
+    bool is_orphan;   /* the buffer has gone */
+    bool was_overrun; /* by the buffer before it, which has been reported */
+
+    /* Each launch reads these. */
+    bool is_filled; /* or its fill is queued */
+    bool is_closed; /* the buffer is being freed, and only its last scan may follow */
     bool is_queued;
+    unsigned suspect_count;
+    CUstream stream;                /* of the latest suspect */
+    suspect suspects[MAX_SUSPECTS]; /* since it was intact, the latest first */
 } canary;
 
 /* Stands for the canary of a buffer that is to have none. */
@@ -47,7 +47,7 @@ static inline canary *canary_of(const object *o)
     return o && o->canary != &no_canary ? o->canary : NULL;
 }
 
-void canary_add_suspect(canary *k, suspect s);
+void canary_add_suspect(canary *k, const suspect *s);
 /* A scan that followed that launch found no change. */
 void canary_acquit(canary *k, uint64_t launch);
 

@@ -28,40 +28,23 @@ static bool may_point(uint64_t word)
            zones[zone % ZONES / 64] >> zone % 64 & 1;
 }
 
-/* A pool hands out many addresses within few buffers, so these are remembered by the page. */
-static object *buffer_at(uint64_t address)
-{
-    enum { REMEMBERED = 1024, CELL_SHIFT = 21 };
-    static struct {
-        object *object;
-        uint64_t generation;
-    } found[REMEMBERED];
-    size_t cell = (address >> CELL_SHIFT) % REMEMBERED;
-    uint64_t generation = objects_generation();
-    object *o = found[cell].generation == generation ? found[cell].object : NULL;
-    if (!o || address - o->start >= o->end - o->start) {
-        o = found[cell].object = objects_find(address);
-        found[cell].generation = generation;
-    }
-    return o && address - o->base <= o->size_bytes ? o : NULL;
-}
-
 typedef struct {
     context *context;
     recent_launch *record;
     bool is_guarded;
-    const object *previous;
+    uint64_t generation; /* of the objects */
+    uint64_t previous_base;
 } argument_search;
 
-static void remember_pointer(recent_launch *l, const object *o, unsigned argument)
+static void remember_pointer(recent_launch *l, uint64_t base, unsigned argument)
 {
-    for (unsigned i = 0; i < l->pointer_count; i++)
-        if (l->pointers[i] == o->base)
-            return;
     if (l->pointer_count == RECENT_POINTERS)
         return;
+    for (unsigned i = 0; i < l->pointer_count; i++)
+        if (l->pointers[i] == base)
+            return;
     l->arguments[l->pointer_count] = (uint16_t)argument;
-    l->pointers[l->pointer_count++] = o->base;
+    l->pointers[l->pointer_count++] = base;
 }
 
 /* The kernel may never follow the pointer, so this is no error. Each buffer is mentioned once. */
@@ -86,26 +69,55 @@ static void note_freed(argument_search *search, object *o, unsigned argument, bo
     if ((is_in_struct && o->source == FROM_POOL) || known_object_at(o->base) != o)
         return;
     search->record->has_freed_buffer = true;
-    remember_pointer(search->record, o, argument);
+    remember_pointer(search->record, o->base, argument);
     if (search->is_guarded)
         warn_of_freed(search->record, o, argument, is_in_struct);
 }
 
-static void note_word(argument_search *search, uint64_t word, unsigned argument, bool is_in_struct)
+/* All that a launch needs of a live buffer, so that it need not read its record. */
+typedef struct {
+    uint64_t base, size_bytes;
+    uint64_t generation;
+    unsigned long long context_id;
+    canary *canary; /* or NULL */
+} known_buffer;
+
+/* A pool hands out many addresses within few buffers, so these are remembered by the page. */
+static const known_buffer *live_buffer_at(argument_search *search, uint64_t word, unsigned argument,
+                                          bool is_in_struct)
 {
-    object *o = buffer_at(word);
-    if (!o || o == search->previous)
-        return;
+    enum { REMEMBERED = 512, PAGE_SHIFT = 21 };
+    static known_buffer remembered[REMEMBERED];
+    known_buffer *b = &remembered[(word >> PAGE_SHIFT) % REMEMBERED];
+    context *c = search->context;
+    if (word - b->base < b->size_bytes && b->generation == search->generation &&
+        b->context_id == c->id)
+        return b;
+    object *o = objects_find(word);
+    if (!o || word - o->base > o->size_bytes)
+        return NULL;
     if (o->state != STATE_LIVE) {
         note_freed(search, o, argument, is_in_struct);
-        return;
+        return NULL;
     }
+    canary *k = canaries_find(c, o, search->record->stream);
+    bool may_get_one = !o->canary && (o->source == FROM_POOL || !c->canaries);
+    *b = (known_buffer){o->base, o->size_bytes, may_get_one ? 0 : search->generation, c->id, k};
+    return b;
+}
+
+static void note_word(argument_search *search, uint64_t word, unsigned argument, bool is_in_struct)
+{
+    const known_buffer *b = live_buffer_at(search, word, argument, is_in_struct);
+    if (!b || b->base == search->previous_base)
+        return;
     recent_launch *l = search->record;
     context *c = search->context;
-    search->previous = o;
-    remember_pointer(l, o, argument);
-    canaries_note_use(c, o, l->stream,
-                      (suspect){l->kernel, l->stack, argument, c->unchecked_launches});
+    search->previous_base = b->base;
+    remember_pointer(l, b->base, argument);
+    if (b->canary)
+        canaries_note_use(c, b->canary, l->stream,
+                          &(suspect){l->kernel, l->stack, argument, c->unchecked_launches});
 }
 
 static void search_arguments(argument_search *search, const parameter_layout *layout,
@@ -141,7 +153,8 @@ uint64_t guarded_note_launch(context *c, const unchecked_launch *launch)
     if (k && launch->request) {
         parameter_layout *layout = parameter_layout_of(k, launch->request->handle, c);
         layout->searches++;
-        search_arguments(&(argument_search){c, record, is_guarded}, layout, launch->request);
+        search_arguments(&(argument_search){c, record, is_guarded, objects_generation()}, layout,
+                         launch->request);
     }
     return c->unchecked_launches;
 }
