@@ -129,6 +129,21 @@ static bool is_memory_fault(CUresult result)
            result == CUDA_ERROR_INVALID_ADDRESS_SPACE || result == CUDA_ERROR_HARDWARE_STACK_ERROR;
 }
 
+static bool is_other_stop(CUresult result)
+{
+    return result == CUDA_ERROR_ASSERT || result == CUDA_ERROR_LAUNCH_FAILED ||
+           result == CUDA_ERROR_ILLEGAL_INSTRUCTION || result == CUDA_ERROR_INVALID_PC;
+}
+
+/* A program may ignore the error, and seem to have passed. The papers' schemes trap on purpose. */
+static void note_other_stop(const context *c, CUresult result)
+{
+    if (is_other_stop(result) && !c->is_broken && settings()->scheme == SCHEME_DEFAULT)
+        channel_send_note("the device stopped a kernel with %s, which is no memory error; later "
+                          "work in its context did not run",
+                          driver_error_name(result));
+}
+
 /* A kernel of ours fails, so the driver itself refuses all that follows, as after a real fault. */
 static CUresult destroy_if_asked(context *c, CUresult result)
 {
@@ -147,9 +162,8 @@ CUresult findings_collect(context *c, CUresult result)
 {
     bool is_new_fault = is_memory_fault(result) && !c->has_faulted, is_explained = false;
     c->has_faulted |= is_new_fault;
-    c->is_broken |= c->has_faulted || result == CUDA_ERROR_ASSERT ||
-                    result == CUDA_ERROR_LAUNCH_FAILED ||
-                    result == CUDA_ERROR_ILLEGAL_INSTRUCTION || result == CUDA_ERROR_INVALID_PC;
+    note_other_stop(c, result);
+    c->is_broken |= c->has_faulted || is_other_stop(result);
     c->has_unread_counts |= c->mail && take_news(c->mail);
     if (c->mail &&
         (c->has_unread_counts || (c->reported_counts && c->has_unread_work) || is_new_fault)) {

@@ -171,6 +171,17 @@ static void after_error()
     printf("%s\n", cudaGetErrorName(cudaMemset(out, 0, 4)));
 }
 
+__global__ void give_up()
+{
+    __trap();
+}
+
+static void ignored_trap()
+{
+    give_up<<<1, 1>>>();
+    cudaDeviceSynchronize();
+}
+
 // Four launches of one kernel, of which the third is at fault, and one of another, which is too.
 static void filtered()
 {
@@ -197,7 +208,8 @@ int main(int argc, char **argv)
     std::map<std::string, void (*)()> scenes = {
         {"many-blocks", many_blocks}, {"wrap", wrap},       {"threads", threads},
         {"all-fault", all_fault},     {"exhaust", exhaust}, {"after-error", after_error},
-        {"filtered", filtered},       {"spacing", spacing}};
+        {"filtered", filtered},       {"spacing", spacing},
+        {"ignored-trap", ignored_trap}};
     if (argc < 2 || !scenes.count(argv[1]))
         return 3;
     number = argc > 2 ? atol(argv[2]) : 0;

@@ -102,6 +102,10 @@ class Options(Runs):
                 self.assertCountEqual([line for _, line, _ in run.findings], lines)
                 self.assertEqual((run.skipped, sum(run.launches)), (skipped, 5 - skipped))
 
+    def test_a_trap_that_the_program_ignores_is_noted(self):
+        [note] = self.expect(0, "./load", "ignored-trap").notes
+        self.assertIn("later work in its context did not run", note)
+
     def test_an_error_ends_the_context_only_on_request(self):
         run = self.expect(FOUND, "./load", "after-error")
         self.assertEqual(run.output.split(), ["cudaSuccess"] * 3)

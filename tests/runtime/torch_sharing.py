@@ -1,5 +1,6 @@
 """torch_sharing.py tensors|nccl [RANKS]: PyTorch's processes share memory on one GPU."""
 
+import os
 import sys
 import tempfile
 
@@ -34,6 +35,8 @@ def tensors():
 
 
 def reduce(rank, ranks, folder):
+    # NCCL refuses two ranks on one GPU, unless they seem to be on two hosts.
+    os.environ.update(NCCL_HOSTID=f"host{rank}", NCCL_SOCKET_IFNAME="lo", NCCL_IB_DISABLE="1")
     dist.init_process_group("nccl", f"file://{folder}/store", rank=rank, world_size=ranks)
     tensor = torch.ones(1 << 20, device="cuda")
     dist.all_reduce(tensor)
