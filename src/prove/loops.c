@@ -5,6 +5,8 @@
 
 /* More iterations than a thread can run in thirty years. */
 #define COUNTER_LIMIT POW2(60)
+#define FAR_HORIZON POW2(33)
+#define NEAR_HORIZON POW2(16)
 
 static const form *new_counter(evaluator *e, const loop *l, wide most)
 {
@@ -92,6 +94,20 @@ static const form *orient(evaluator *e, const trial *t, const form *x)
 
 typedef VEC(const form *) form_list;
 
+/* A limit on one quotient is a limit on its dividend, which may grow steadily. */
+static const form *undo_quotient(evaluator *e, const form *limit)
+{
+    if (limit->count != 1 || atom_of(e->a, limit->terms[0].atom)->kind != ATOM_QUOTIENT)
+        return limit;
+    atom q = *atom_of(e->a, limit->terms[0].atom);
+    wide factor = limit->terms[0].factor, slack = wide_floor_div(limit->constant, wide_abs(factor));
+    if (wide_abs(slack) > FACTOR_LIMIT)
+        return limit;
+    const form *linear = form_offset(e->a, form_scale(e->a, q.dividend, factor < 0 ? -1 : 1),
+                                     slack * q.divisor + (factor < 0 ? q.divisor - 1 : 0));
+    return linear ? linear : limit;
+}
+
 /* Collects forms that are at least 0 when the loop goes on. */
 static void collect_limits(evaluator *e, const trial *t, const cond *c, form_list *out)
 {
@@ -99,7 +115,7 @@ static void collect_limits(evaluator *e, const trial *t, const cond *c, form_lis
         collect_limits(e, t, c->left, out);
         collect_limits(e, t, c->right, out);
     } else if (c->kind == COND_NONNEGATIVE) {
-        VEC_PUSH(e->a->mem, *out, c->form);
+        VEC_PUSH(e->a->mem, *out, undo_quotient(e, c->form));
     } else if (c->kind == COND_NONZERO) {
         const form *positive = orient(e, t, c->form);
         const form *after = positive ? form_add(e->a, positive, growth(e, t, positive)) : NULL;
@@ -133,13 +149,29 @@ static const cond *previous_iteration(evaluator *e, const trial *t, const form *
     return cond_or(e->a, cond_at_most(e->a, t->counter, form_constant(e->a, 0)), held);
 }
 
-static wide guess_counter_limit(evaluator *e, const loop *l)
+static bool has_quotient(const evaluator *e, const form_list *limits)
+{
+    VEC_EACH (limit, *limits)
+        for (uint32_t i = 0; i < (*limit)->count; i++)
+            if (atom_of(e->a, (*limit)->terms[i].atom)->kind == ATOM_QUOTIENT)
+                return true;
+    return false;
+}
+
+/* A test of some bits, as in `(i & 0x1ffffc00) == 0`, holds again for large counts, which the loop
+ * never reaches. So the guess is then made from the early iterations. */
+static wide guess_counter_limit(evaluator *e, const loop *l, wide horizon)
 {
     form_list limits = {0};
-    trial t = new_trial(e, l, new_counter(e, l, POW2(33)));
+    trial t = new_trial(e, l, new_counter(e, l, horizon));
     t.ignores_wrapping = true;
     wide last = solve_range(e->a, going_on(e, &t, &limits), t.counter).hi;
-    return last < POW2(33) ? MAX(last + 1, 0) : COUNTER_LIMIT;
+    if (last >= NEAR_HORIZON && horizon > NEAR_HORIZON && has_quotient(e, &limits)) {
+        wide early = guess_counter_limit(e, l, NEAR_HORIZON);
+        if (early < COUNTER_LIMIT)
+            return early;
+    }
+    return last < horizon ? MAX(last + 1, 0) : COUNTER_LIMIT;
 }
 
 /* If k <= most and going on implies k < most, then k <= most always. */
@@ -159,7 +191,8 @@ static bool confirm_counter_limit(evaluator *e, const loop *l, wide most)
 
 const loop_memo *analyse_loop(evaluator *e, const loop *l)
 {
-    if (!e->loops[l->index].counter && !confirm_counter_limit(e, l, guess_counter_limit(e, l)))
+    if (!e->loops[l->index].counter &&
+        !confirm_counter_limit(e, l, guess_counter_limit(e, l, FAR_HORIZON)))
         confirm_counter_limit(e, l, COUNTER_LIMIT);
     return &e->loops[l->index];
 }

@@ -166,3 +166,10 @@ KERNEL(trailing)
 {
     a[n + INDEX] = 1;
 }
+
+// The compiler turns this loop's test into one of some bits.
+KERNEL(persistent)
+{
+    for (unsigned tile = blockIdx.x; tile * 8 / 256 * 8 < 256; tile += gridDim.x)
+        a[tile] = 1;
+}

@@ -91,6 +91,7 @@ static void bounds_are_exact_to_the_byte(void **state)
         {"compaction", 1, 39, 0, 4 * 39},
         {"hashed", 1, 0, 0, 4 * 200},
         {"rounded_up", 1, 81, 0, 4 * 12},
+        {"persistent", 7, 0, 0, 4 * 1024},
         {"sine", 1, 0, 0, 4 * 2},
         {"two_calls", 2, 100, 39, 4 * 100 * 39},
     };

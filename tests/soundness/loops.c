@@ -131,7 +131,10 @@ static void write_body(writer *w, const loop_shape *shape, const companions *c, 
 
 static operand goes_on(writer *w, const loop_shape *shape)
 {
-    return compare(w, shape->relation, shape->bits, shape->variable, shape->limit);
+    operand tested = shape->variable;
+    if (one_in(w->dice, 12))
+        tested = compute(w, "and.b", shape->bits, tested, one_in(w->dice, 2) ? "0x1FFFFFF8" : "-4");
+    return compare(w, shape->relation, shape->bits, tested, shape->limit);
 }
 
 /* Tested at the top, or at the bottom with or without a test on the way in. */

@@ -31,6 +31,8 @@ class Program:
         self.tables: list[str] = []
         self.in_scope: list[Buffer] = []
         self.helpers: list[str] = []
+        self.put("struct pair { short low; int high; };")
+        self.put("__host__ __device__ void trade(int &x, int &y) { int z = x; x = y; y = z; }")
         for i in range(kernel_count):
             self.helper()
             self.kernel(i)
@@ -124,8 +126,9 @@ class Program:
         self.accesses.append(buffer)
 
     def access(self) -> None:
-        buffer = self.dice.choice(self.in_scope)
-        self.touch(buffer, f"{buffer.name}[{self.number()}]")
+        if self.in_scope:
+            buffer = self.dice.choice(self.in_scope)
+            self.touch(buffer, f"{buffer.name}[{self.number()}]")
 
     def branch(self) -> None:
         joined = self.variable(self.leaf())
@@ -159,12 +162,18 @@ class Program:
                 f"for ({i} = {limit}; {i}-- > 0;)",
                 f"for ({i} = 1; {i} < {limit}; {i} *= 2)",
                 f"for ({i} = {limit}; {i} > 0; {i} >>= 1)",
+                f"for ({i} = 0;; {i}++) if ({i} >= {limit}) break; else",
+                f"for ({i} = 0; {i} < {limit} && ({self.condition(0)}); {i}++)",
+                f"for ({i} = 0; {i} < min({self.leaf()}, 9); {i}++)",
                 f"for ({i} = 0; {i} * {i} < {limit}; {i}++)",
             ]
         )
 
     def update(self, name: str) -> str:
         pick = self.dice.choice
+        own = [table for table in self.tables if table not in ("table", "staged")]
+        if own and self.chance(2):
+            return f"{pick(own)}[{self.leaf()} & {TABLE - 1}] {pick(['=', '+='])} {self.small()};"
         return pick(
             [
                 f"{name} += {pick(['1', '2', 'm', '-1', self.leaf()])};",
@@ -177,22 +186,44 @@ class Program:
         )
 
     def loop(self) -> None:
-        buffer, walker = self.dice.choice(self.in_scope), self.name("p")
-        self.put(f"int *{walker} = {buffer.name} + {self.leaf()};")
-        companion, counter = self.variable(self.leaf()), self.name("i")
-        self.put(f"int {counter};")
+        buffer = self.dice.choice(self.in_scope) if self.in_scope and self.chance(3) else None
+        walker, counter = self.name("p"), self.name("i")
+        if buffer:
+            self.put(f"int *{walker} = {buffer.name} + {self.leaf()};")
+        companion = self.variable(self.leaf())
         header = self.loop_header(counter)
-        self.numbers.append(counter)
+        may_be_negative = "-" in header or "min" in header
+        kinds = ["int", "int", "short", "long"] + ["unsigned", "size_t"] * (not may_be_negative)
+        self.put(f"{self.dice.choice(kinds)} {counter};")
+        self.numbers.append(f"(int){counter}")
         with self.block(header):
             if self.chance(3):
                 self.put(f"if ({self.condition()}) {self.dice.choice(['break', 'continue'])};")
-            if self.chance(3):
+            if buffer:
                 self.touch(buffer, f"*{walker}")
                 self.put(f"{walker} += {self.dice.choice(['1', 'm', '-2'])};")
             self.statements(1)
             self.put(self.update(companion))
         if self.chance(2):
             self.access()
+
+    def repeat(self) -> None:
+        """A loop that is tested at its end, and whose variables trade places."""
+        first, second = self.variable(self.leaf()), self.variable(self.number(1))
+        left = self.variable(self.dice.choice(["n", "m", "3"]))
+        with self.block("do", f"}} while (--{left} > 0);"):
+            self.statements(1)
+            self.put(f"trade({first}, {second});")
+        self.access()
+
+    def record(self) -> None:
+        """Numbers that go through a struct, a copy of it, and a pointer to one of two."""
+        one, other, chosen = self.name("s"), self.name("s"), self.name("p")
+        self.put(f"pair {one} = {{(short){self.leaf()}, {self.number(1)}}}, {other} = {one};")
+        self.put(f"pair *{chosen} = {self.condition(0)} ? &{one} : &{other};")
+        self.put(f"{chosen}->{self.dice.choice(['low', 'high'])} += {self.leaf()};")
+        self.variable(f"{one}.high + {other}.low")
+        self.access()
 
     def fill(self, table: str) -> None:
         """Writes a table in whole, and then perhaps again in part."""
@@ -204,6 +235,8 @@ class Program:
                 self.put(f"{guard}{table}[{i}] = {self.number(1)};")
             if not self.chance(3):
                 break
+        if self.chance(6):
+            self.put(f"((char *){table})[4 * ({self.leaf()} & {TABLE - 1})] = {self.small()};")
         if self.chance(3):
             self.put(f"{table}[{self.leaf()} & {TABLE - 1}] = {self.number(1)};")
 
@@ -216,8 +249,8 @@ class Program:
         self.access()
 
     def statements(self, count: int) -> None:
-        flat = [self.access, self.access, self.leave, self.switch]
-        nested = [self.branch, self.loop, self.loop, self.local_table]
+        flat = [self.access, self.access, self.leave, self.switch, self.record]
+        nested = [self.branch, self.loop, self.loop, self.repeat, self.local_table]
         for _ in range(count):
             if self.chance(2):
                 self.variable(self.number())
@@ -259,7 +292,8 @@ class Program:
             f"__global__ void k{number}({parameters}, int *table, int n, int m, int k)"
         ):
             self.put(
-                "int thread = threadIdx.x, block = blockIdx.x, id = block * blockDim.x + thread;"
+                "int thread = threadIdx.y * blockDim.x + threadIdx.x, block = blockIdx.x,"
+                " id = block * blockDim.x + thread;"
             )
             space = self.dice.choice(["", "__shared__ "])
             self.put(f"{space}int room[SIZE_{declared.name}];")
@@ -268,12 +302,15 @@ class Program:
             if has_staging:
                 self.shared_table()
             self.statements(self.small(1, 3))
-        threads = THREADS if has_staging else self.dice.choice([THREADS, "m", "2 * m + 1"])
+        threads = self.dice.choice(
+            [THREADS, THREADS, "dim3(4, 2)"] + ["m", "2 * m + 1", "dim3(m, 2)"] * (not has_staging)
+        )
         self.launcher(number, passed, str(threads))
 
     def launcher(self, number: int, passed: list[Buffer], threads: str) -> None:
-        self.numbers, self.tables = ["m", "n"], []
+        self.numbers, self.tables, self.in_scope = ["m", "n"], [], []
         with self.block(f"static void launch{number}(int n, int m)"):
+            self.statements(self.small(0, 2))
             self.put(f"int host[{TABLE}], *table, {', '.join('*' + b.name for b in passed)};")
             for b in passed:
                 self.put(f"cudaMalloc(&{b.name}, SIZE_{b.name} * sizeof(int));")
