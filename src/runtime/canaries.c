@@ -168,7 +168,8 @@ static bool is_scan_due(canary_set *set)
 }
 
 /* Most work in other streams is ordered before an event or the legacy stream, but not all. So those
- * waits start a scan, but one that acquits nobody. */
+ * waits start a scan, but one that acquits nobody. Even the others may miss a kernel in a second
+ * stream or thread, so a clean result never spares a buffer its last scan. */
 void canaries_after_wait(context *c, CUstream stream, bool is_idle)
 {
     canary_set *set = c->canaries;
@@ -185,6 +186,8 @@ void canaries_after_wait(context *c, CUstream stream, bool is_idle)
     }
     scans_submit(&certain);
     scans_submit(&uncertain);
+    /* A program that now sees a wrong result may abort before we could look again. */
+    scans_await_briefly(certain.stream_id ? &certain : &uncertain);
 }
 
 /* Gives the lock up meanwhile. */
@@ -202,11 +205,6 @@ static void wait_for_scans(context *c)
         scans_abandon(c);
 }
 
-static bool needs_scan(const canary *k, uint64_t follows)
-{
-    return k->is_filled && k->intact_after < follows;
-}
-
 /* Returns whether there was room for them all. */
 static bool scan_stale(context *c, uint64_t follows)
 {
@@ -214,8 +212,9 @@ static bool scan_stale(context *c, uint64_t follows)
     scan_answer answer = SCAN_ADDED;
     for (canary *k = LIST_FIRST(&c->canaries->all); k && answer != SCAN_FULL;
          k = LIST_NEXT(k, in_context))
-        if (needs_scan(k, follows) && !k->is_closed)
-            answer = scans_add(&order, k);
+        if (k->is_filled && !k->is_closed && k->checked_through < follows &&
+            (answer = scans_add(&order, k)) == SCAN_ADDED)
+            k->checked_through = follows;
     bool has_started = order.scans;
     scans_submit(&order);
     if (c->scans && !c->is_broken)
@@ -260,8 +259,7 @@ void canaries_scan_last(object *o, CUstream stream)
         return;
     scans_collect(c);
     scan_order order = {c, stream};
-    if (needs_scan(k, c->unchecked_launches))
-        add_with_neighbour(&order, k);
+    add_with_neighbour(&order, k);
     scans_submit(&order);
     if (!stream && canaries_hold(o, NULL))
         wait_for_scans(c);

@@ -15,8 +15,8 @@ void canaries_fill(context *c, CUstream stream);
 /* `stream` is that of a stream-ordered allocation; or NULL. */
 void canaries_note_allocation(object *o, CUstream stream);
 
-/* Starts a scan of the buffers that guarded kernels were given, and does not wait for it. `stream`
- * is the one that the host has waited for; or NULL. `is_idle` if it waited for all of them. */
+/* Scans the buffers that guarded kernels were given, but waits for that only a moment. `stream` is
+ * the one that the host has waited for; or NULL. `is_idle` if it waited for all of them. */
 void canaries_after_wait(context *c, CUstream stream, bool is_idle);
 
 /* Scans them all, and waits. Call it without the lock, once the launches up to `follows` have

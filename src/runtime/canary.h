@@ -24,8 +24,9 @@ typedef struct canary {
     const host_stack *allocated;
 
     uint32_t length_bytes;
-    uint64_t intact_after;  /* the launches up to this one did not change it */
-    struct scan *last_scan; /* while any is unread */
+    uint64_t intact_after;    /* the launches up to this one are not suspected */
+    uint64_t checked_through; /* the launch that the last scan of all canaries followed */
+    struct scan *last_scan;   /* while any is unread */
     LIST_ENTRY(canary) in_context, in_queue;
     bool is_orphan;   /* the buffer has gone */
     bool was_overrun; /* by the buffer before it, which has been reported */

@@ -191,8 +191,10 @@ static CUresult after_wait(CUresult result, CUstream stream, bool is_idle)
         order_note_stream_done(stream);
     if (c && result == CUDA_SUCCESS && (stream || is_idle))
         recent_note_done(c, stream);
-    if (c && result == CUDA_SUCCESS)
+    if (c && result == CUDA_SUCCESS) {
         canaries_after_wait(c, stream, is_idle);
+        result = destroy_if_asked(c, result);
+    }
     if (c)
         retire_async_frees(false);
     shim_unlock();

@@ -2,6 +2,8 @@
  * results are in, and until then its canaries' memory must stay where it is. */
 #include "runtime/scans.h"
 
+#include <time.h>
+
 typedef struct scan {
     struct scan *next; /* of its order, or of the spare ones */
     unsigned slot, count, read_count;
@@ -196,6 +198,33 @@ void scans_collect(context *c)
         next = s->next;
         retire(q, s);
     }
+}
+
+static bool is_stream_scanning(const scan_order *order)
+{
+    VEC_EACH (s, order->context->scans->running)
+        if ((*s)->stream_id == order->stream_id && !has_ended(order->context, *s))
+            return true;
+    return false;
+}
+
+static int64_t now_nanoseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+/* Other streams may keep the device full, even until the host goes on. */
+void scans_await_briefly(const scan_order *order)
+{
+    enum { PATIENCE_NANOSECONDS = 100000 };
+    if (!order->stream_id || !order->context->scans)
+        return;
+    int64_t deadline = now_nanoseconds() + PATIENCE_NANOSECONDS;
+    while (is_stream_scanning(order) && now_nanoseconds() < deadline)
+        continue;
+    scans_collect(order->context);
 }
 
 void scans_abandon(context *c)

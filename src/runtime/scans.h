@@ -35,6 +35,9 @@ unsigned long long stream_id_of(CUstream stream);
 /* Reads the scans that have ended, and reports. It makes no driver call. */
 void scans_collect(context *c);
 
+/* Gives the scans in an order's stream a moment to end, and reads them if they do. */
+void scans_await_briefly(const scan_order *order);
+
 /* The context will run no more work. */
 void scans_abandon(context *c);
 void scans_destroy(context *c);

@@ -64,6 +64,13 @@ static void no_wait()
     fill<<<1, 32>>>(buffer(100), 0, 100 + number);
 }
 
+static void wait_and_die()
+{
+    no_wait();
+    SYNC();
+    _Exit(0);
+}
+
 static void in_struct()
 {
     fill_job<<<1, 1>>>(job{0, buffer(100), nullptr, 100 + number});
@@ -200,6 +207,7 @@ int main(int argc, char **argv)
                                                 {"large", [] { overrun(750000); }},
                                                 {"multiple-of-2-mib", [] { overrun(1 << 19); }},
                                                 {"no-wait", no_wait},
+                                                {"wait-and-die", wait_and_die},
                                                 {"in-struct", in_struct},
                                                 {"loaded", loaded},
                                                 {"gap-to-gap", gap_to_gap},

@@ -62,6 +62,9 @@ class Canaries(Guarded):
     def test_a_program_that_never_waits(self):
         self.expect_overrun("no-wait", 400)
 
+    def test_a_program_that_dies_right_after_its_wait(self):
+        self.expect_overrun("wait-and-die", 400, options=["env", "CUDA_LAUNCH_BLOCKING=1"])
+
     def test_more_buffers_than_can_be_filled_at_once(self):
         self.assertEqual(self.only_finding("./guarded", "many", 1)["offset"], 500)
 
