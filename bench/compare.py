@@ -27,6 +27,13 @@ PARTS = {
 }
 
 
+def pattern(text: str) -> str:
+    try:
+        return re.compile(text).pattern
+    except re.error as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
+
+
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         description=__doc__,
@@ -42,7 +49,13 @@ def make_parser() -> argparse.ArgumentParser:
     add("--jobs", type=int, default=4, help="processes at once, where nothing is timed")
     add("--rounds", type=int, default=3, help="timed processes for each tool")
     add("--limit", type=int, default=30, metavar="SECONDS", help="for one workload or case")
-    add("--only", default="", metavar="PATTERN", help="take the workloads whose names match")
+    add(
+        "--only",
+        type=pattern,
+        default="",
+        metavar="PATTERN",
+        help="take the workloads and cases whose names match",
+    )
     add("--warpsan", type=Path, default=BUILD / "bin/warpsan")
     add("--sanitizer", default=PEER, metavar="COMMAND")
     add("--device", choices=["gpu", "cpu"], default="gpu")
@@ -86,11 +99,10 @@ def measure(args: argparse.Namespace, results: Record, scratch: Path) -> None:
     deadline = time.monotonic() + args.seconds
     programs, warpsan = args.programs.resolve(), args.warpsan.resolve()
     runner = Runner(programs, warpsan, args.device, args.device == "cpu", args.limit, scratch)
-    workloads = [name for name in runner.names("workload") if re.search(args.only, name)]
     box, tools = Toolbox(runner, args.sanitizer), usable_tools(args)
     with runner.held_device() as device:
         measures = Measures(
-            box, tools, workloads, device, args.jobs, args.rounds, deadline, args.results, results
+            box, tools, args.only, device, args.jobs, args.rounds, deadline, args.results, results
         )
         for name in (name for name in PARTS if name in args.parts):
             start = time.monotonic()

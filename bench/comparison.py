@@ -9,7 +9,7 @@ from runner import Record
 from tables import MIB, Rows, mean_cell, ratio_cell, ratios, render
 from tools import NATIVE, TOOLS, VARIANTS
 
-REPORTS = ("reported", "trapped")
+FAILURES = {"reported", "trapped", "failed", "hung"}
 OCCUPANCY_KEPT = 0.9
 
 
@@ -126,8 +126,8 @@ def found_cell(outcomes: list[str], cases: int) -> str:
     return text if len(outcomes) == cases else f"{text} of {len(outcomes)}" if outcomes else "-"
 
 
-def alarm_cell(outcomes: list[str], cases: int) -> str:
-    text = str(len(outcomes) - outcomes.count("silent"))
+def alarm_cell(outcomes: list[str], kinds: set[str], cases: int) -> str:
+    text = str(sum(outcome in kinds for outcome in outcomes))
     return text if len(outcomes) == cases else f"{text} of {len(outcomes)}" if outcomes else "-"
 
 
@@ -143,8 +143,10 @@ def detection_rows(c: Comparison) -> Rows:
         outcomes = [[o for n, o in faults.get(t, {}).items() if n in group] for t in tools]
         rows.append([title, str(len(group)), *(found_cell(o, len(group)) for o in outcomes)])
     valid = len({name for outcomes in alarms.values() for name in outcomes})
-    cells = (alarm_cell(list(alarms.get(tool, {}).values()), valid) for tool in tools)
-    return [*rows, ["valid runs that fail", str(valid), *cells]]
+    for title, kinds in [("valid runs that fail", FAILURES), ("that get a note", {"doubted"})]:
+        cells = (alarm_cell(list(alarms.get(tool, {}).values()), kinds, valid) for tool in tools)
+        rows.append([title, str(valid), *cells])
+    return rows
 
 
 def workload_rows(c: Comparison) -> Rows:
@@ -162,13 +164,10 @@ def troubles(c: Comparison) -> list[str]:
     """What a reader would want to look into: valid runs that failed, and faulty ones that hung."""
     lines = [
         f"{tool}: {name} {twin}: {outcome}"
-        for part, twin, expected in [
-            ("alarms", "ok", {"silent"}),
-            ("faults", "bug", {"silent", "failed", *REPORTS}),
-        ]
+        for part, twin, kinds in [("alarms", "ok", FAILURES), ("faults", "bug", {"hung"})]
         for tool, outcomes in c.part(part).items()
         for name, outcome in outcomes.items()
-        if outcome not in expected
+        if outcome in kinds
     ]
     for tool, summary in c.part("inspect").items():
         lines += [f"{tool}: the workload {name} failed" for name in summary["failed"]]

@@ -37,9 +37,13 @@ def build_cases(root: Path, folder: Path, nvcc: str) -> None:
     (folder / MANIFEST).write_text(json.dumps(manifest))
 
 
-def load_cases(folder: Path, device: str) -> Record:
+def load_cases(folder: Path, device: str, pattern: str) -> Record:
     cases: Record = json.loads((folder / MANIFEST).read_text())
-    return {name: c for name, c in cases.items() if device == "gpu" or "gpu" not in c["needs"]}
+    return {
+        name: case
+        for name, case in cases.items()
+        if re.search(pattern, name) and (device == "gpu" or "gpu" not in case["needs"])
+    }
 
 
 def finish(command: Command, limit_s: int) -> tuple[int | None, str]:
@@ -61,19 +65,24 @@ def peer_report(box: Toolbox, program: Command) -> tuple[int | None, str]:
     return status, "reported" if re.search(r"ERROR SUMMARY: [1-9]", output) else ""
 
 
+def is_doubt(record: Record) -> bool:
+    """An access that tripped a check, and went ahead with a note."""
+    return record["type"] == "note" and ("kind" in record or "false alarm" in record["message"])
+
+
 def warpsan_report(box: Toolbox, tool: str, program: Command) -> tuple[int | None, str]:
     with tempfile.NamedTemporaryFile("r") as log:
         status, _ = finish([*box.command(tool), "--json", log.name, *program], box.runner.limit_s)
         records = [json.loads(line) for line in log if line.endswith("\n")]
     findings = [record for record in records if record["type"] == "finding"]
     if status != FOUND or not findings:
-        return status, ""
+        return status, "doubted" if status == 0 and any(map(is_doubt, records)) else ""
     by_hardware = findings[0]["kind"] == "device-fault" or findings[0].get("inferred")
     return status, "trapped" if by_hardware else "reported"
 
 
 def run_case(box: Toolbox, tool: str, name: str, case: Record, twin: str) -> str:
-    """One of: reported, trapped (only the GPU's own fault showed it), silent, failed, hung."""
+    """One of: reported, trapped (by the GPU itself), doubted, silent, failed, hung."""
     program: Command = [box.runner.programs / "cases" / name, twin]
     program = ["--leak-check", "full"] * ("leakcheck" in case["needs"]) + [*program]
     if tool == PEER:

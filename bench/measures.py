@@ -1,13 +1,14 @@
 """The parts of the comparison. Each saves as it goes, and starts nothing after the deadline."""
 
 import json
+import re
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from detection import load_cases, run_case
@@ -25,7 +26,7 @@ KERNEL_FIELDS = (
 class Measures:
     box: Toolbox
     tools: list[str]
-    workloads: list[str]
+    pattern: str
     device: str
     jobs: int
     rounds: int
@@ -34,6 +35,11 @@ class Measures:
     results: Record
     left_undone: int = 0
     lock: threading.Lock = field(default_factory=threading.Lock)
+
+    @cached_property
+    def workloads(self) -> list[str]:
+        names = self.box.runner.names("workload")
+        return [name for name in names if re.search(self.pattern, name)]
 
     def part(self, name: str) -> Record:
         part: Record = self.results.setdefault(name, {"devices": [], "tools": {}})
@@ -119,7 +125,7 @@ class Measures:
     def run_twins(self, part_name: str, twin: str) -> None:
         runner = self.box.runner
         part, steps = self.part(part_name), []
-        cases = load_cases(runner.programs / "cases", runner.device)
+        cases = load_cases(runner.programs / "cases", runner.device, self.pattern)
         for tool in self.tools:
             outcomes = part.setdefault(tool, {})
             steps += [
