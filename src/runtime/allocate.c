@@ -63,10 +63,15 @@ static CUresult place(context *c, request r, const host_stack *stack, CUdevicept
     object model = {.size_bytes = r.size_bytes, .kind = r.kind, .context = c, .allocated = stack};
     bool is_ours = r.kind == OBJECT_DEVICE && !c->is_broken &&
                    (address_space_supports(c->device) || scheme_memory_serves(c));
+    CUresult result = CUDA_SUCCESS;
+    /* A buffer that has no room for a scheme's padding still gets memory, and goes unchecked. */
+    if (is_ours && active_scheme())
+        is_ours = scheme_memory_place(c, &model) == CUDA_SUCCESS;
+    else if (is_ours)
+        result = carve_block(c->device, &model);
+    if (!is_ours)
+        result = place_by_driver(c, r, out);
     model.source = is_ours ? FROM_ARENA : FROM_DRIVER;
-    CUresult result = !is_ours          ? place_by_driver(c, r, out)
-                      : active_scheme() ? scheme_memory_place(c, &model)
-                                        : carve_block(c->device, &model);
     if (result != CUDA_SUCCESS)
         return result;
     if (is_ours) {

@@ -139,15 +139,17 @@ static bool contradicts_proof(const device_report *r, const place_record *place,
              (r->kind == FAULT_MISALIGNED ? NEEDS_ALIGNMENT : NEEDS_BOUNDS));
 }
 
-static void note_false_alarm(const place_record *place)
+static void note_false_alarm(const device_report *r, const place_record *place)
 {
     const frame *outer = place->source.count ? &place->source.at[place->source.count - 1] : NULL;
     char line[PATH_MAX] = "";
     if (outer)
         snprintf(line, sizeof line, "%s:%u", basename(outer->file), outer->line);
-    channel_send_note("the scheme %s raised a false alarm in %s: the access is valid, and went "
-                      "ahead",
-                      active_scheme()->name, outer ? line : place->function);
+    const char *why = r->object.info & SCHEME_ALARM_UNSURE
+                          ? "or so it seems, since a pointer was stored or passed outside its slot"
+                          : "for an access that is valid";
+    channel_send_note("the scheme %s raised a false alarm in %s, %s; the access went ahead",
+                      active_scheme()->name, outer ? line : place->function, why);
 }
 
 bool device_report_send(const device_report *r, uint64_t count)
@@ -155,7 +157,7 @@ bool device_report_send(const device_report *r, uint64_t count)
     const place_record *place = twin_place_record(r->place);
     const launch_record *launch = launch_record_of(r->origin);
     if (place && r->kind == FAULT_FALSE_ALARM)
-        note_false_alarm(place);
+        note_false_alarm(r, place);
     if (!place || r->kind == FAULT_FALSE_ALARM)
         return false;
     arena *mem = arena_create();

@@ -76,8 +76,8 @@ static void note_missed_spaces(unsigned spaces)
         [SPACE_PARAM] = "to by-value arguments"};
     for (size_t space = 0; space < COUNT_OF(what); space++)
         if (spaces >> space & 1)
-            channel_send_note("the scheme %s does not check some accesses %s", active_scheme()->name,
-                              what[space]);
+            channel_send_note("the scheme %s does not check some accesses %s",
+                              active_scheme()->name, what[space]);
 }
 
 bool scheme_pass_arguments(kernel *k, const twin *t, const twin_entry *entry,
@@ -95,8 +95,8 @@ bool scheme_pass_arguments(kernel *k, const twin *t, const twin_entry *entry,
     bool is_partial = has_foreign_argument(k, parameters);
     static bool has_noted;
     if (is_partial && !has_noted)
-        channel_send_note("the scheme %s checks only buffers from cudaMalloc, and a kernel was "
-                          "given other memory",
+        channel_send_note("a kernel was given memory that the scheme %s did not lay out, and "
+                          "does not check",
                           active_scheme()->name);
     has_noted |= is_partial;
     return !is_partial && !t->coverage.missed_spaces;

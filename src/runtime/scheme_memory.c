@@ -159,12 +159,14 @@ CUresult scheme_memory_place(context *c, object *model)
     bool can_wait =
         !memory.is_urgent && !c->has_unread_work && memory.writes.count < MAX_QUEUED_WRITES;
     CUresult result = can_wait ? CUDA_SUCCESS : scheme_memory_publish(c);
-    if (result != CUDA_SUCCESS)
+    if (result != CUDA_SUCCESS) {
         layout->release(memory.state, buffer);
+        return result;
+    }
     model->base = buffer.base;
     model->start = buffer.start;
     model->end = buffer.end;
-    return result;
+    return CUDA_SUCCESS;
 }
 
 void scheme_memory_release(const object *o)

@@ -13,6 +13,8 @@ enum {
 
     /* In the `info` of an argument's bounds: it is the very pointer that a free was given. */
     SCHEME_ARGUMENT_FREED = 1,
+    /* In that of a false alarm's: it may have been a true one. */
+    SCHEME_ALARM_UNSURE = BOUNDS_WILD,
 };
 
 /* A pointer that no scheme has metadata for. */

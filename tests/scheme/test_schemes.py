@@ -39,7 +39,7 @@ def flags(scheme):
 
 
 class Run:
-    def __init__(self, scheme, *command):
+    def __init__(self, scheme, *command, **environment):
         with tempfile.NamedTemporaryFile("r") as log:
             done = subprocess.run(
                 [WARPSAN, "--device", DEVICE, "--json", log.name, "--list-kernels"]
@@ -48,6 +48,7 @@ class Run:
                 capture_output=True,
                 text=True,
                 timeout=300,
+                env=os.environ | environment,
             )
             records = [json.loads(line) for line in log]
         self.status, self.output, self.text = done.returncode, done.stdout, done.stderr
@@ -291,6 +292,12 @@ class All(SchemeTest):
         for scheme in PAPERS:
             run = Run(scheme, built("global/managed")[1], "ok")
             self.assertEqual(run.summary["launches"]["partial"], run.summary["launches"]["checked"])
+
+    @unittest.skipUnless(DEVICE == "cpu", "it would fill the GPU")
+    def test_a_buffer_without_room_for_its_padding_goes_unchecked(self):
+        for scheme in ["lmi", "gasan-128"]:
+            run = Run(scheme, SCENES, "loop0", 9 << 20, 0, WARPSAN_CPU_MEMORY_MIB="70")
+            self.assertEqual((run.status, run.summary["launches"]["partial"]), (0, 1), run.text)
 
     def test_the_printed_ptx_assembles(self):
         def failure(job):

@@ -59,7 +59,7 @@ ABI_FUNCTION verdict judge(alarm_site at, uint64_t root, unsigned size_class,
         return judge_in_buffers(at, root, cusafe_class(at.address));
     bool lasts = cusafe_epoch_lasts(root, thread);
     if (lasts && may_be_stray(untagged(root)))
-        return {FAULT_DOUBTFUL};
+        return {FAULT_FALSE_ALARM, {0, 0, SCHEME_ALARM_UNSURE}};
     uint64_t slot = cusafe_slot_of(untagged(root), size_class);
     uint64_t object_bytes = lasts ? *(const uint64_t *)slot : 0;
     int64_t lo = slot + CUSAFE_ON_CHIP_HEADER_BYTES;

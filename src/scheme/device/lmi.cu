@@ -64,7 +64,7 @@ ABI_FUNCTION verdict judge(alarm_site at, uint64_t root, uint64_t modifiable)
     if (!extent || (is_heap_pointer(root) && lies_in(find_range(at.address), at)))
         return judge_in_buffers(at, root, lmi_extent(at.address) != LMI_FOREIGN);
     if (modifiable && may_be_stray(lmi_address(root)))
-        return {FAULT_DOUBTFUL};
+        return {FAULT_FALSE_ALARM, {0, 0, SCHEME_ALARM_UNSURE}};
     uint64_t last_offset = lmi_modifiable(extent == LMI_ENDED ? 1 : extent);
     int64_t slot = lmi_address(root) & ~last_offset;
     return judge_in_slot(at, slot, slot + last_offset + 1,
