@@ -107,7 +107,7 @@ class Compile(unittest.TestCase):
         )
         self.run_(0, WARPSAN, "cc", "-arch=sm_90", "-dc", "tail.cu")
         ptx = self.run_(0, WARPSAN, "ptx", "--original", "tail.o").stdout
-        calls = re.findall(r"\tcall.*, (\w+), ", ptx)
+        calls = re.findall(r"\tcall.*?, (\w+), ", ptx)
         self.assertEqual(calls, ["__cudaCDP2GetParameterBufferV2", "__cudaCDP2LaunchDeviceV2"])
 
     def test_it_is_a_compiler_launcher(self):
