@@ -75,6 +75,7 @@ static void narrow_to_region(const context *c, const launch_request *request, ui
     a->bounds = narrow.bounds;
     a->bounds.info |= r.serial << BOUNDS_REGION_SHIFT;
     a->bounds.below_bytes = r.below_bytes && may_take_end_pointers(c, request) ? r.below_bytes : 0;
+    a->bounds.info |= a->bounds.below_bytes ? BOUNDS_ADJOINS : 0;
     a->needs_ranges = narrow.needs_ranges;
 }
 

@@ -184,7 +184,9 @@ static twin_arguments add_bounds(const bench *b, const twin_kernel *k, const sce
         if (!scenario_room(s, k->argument_offsets.at[i], &room))
             continue;
         if (scenario_has_base(s, k->argument_offsets.at[i]))
-            a.passed[i] = (bounds){at, at + room.after, BOUNDS_FIRM, room.after / 4, room.before};
+            a.passed[i] =
+                (bounds){at, at + room.after, BOUNDS_FIRM | (room.before ? BOUNDS_ADJOINS : 0),
+                         room.after / 4, room.before};
         else
             a.passed[i] = (bounds){at - room.before, at + room.after};
     }
@@ -208,7 +210,7 @@ static twin_link list_buffers(device *dev, const scenario *s, const kernel_argum
     dev->state.range_levels = 1 << BUFFER_LEVEL;
     for (int i = 0; s->lists_ranges && i < BUFFER_COUNT; i++) {
         int64_t at = (int64_t)a->buffers[i], lo = at - s->rooms[i].before;
-        int64_t base = scenario_has_base(s, i * sizeof(uint64_t)) ? at : lo;
+        int64_t base = !s->lists_pools && scenario_has_base(s, i * sizeof(uint64_t)) ? at : lo;
         list_range(dev, lo, base);
         list_range(dev, base, at + s->rooms[i].after);
     }

@@ -21,6 +21,7 @@ typedef struct {
     bool lists_ranges; /* the buffers are in the table of ranges */
     bool has_arena;    /* and in the arena */
     bool is_pool;      /* the room before a pointer is an object of its own */
+    bool lists_pools;  /* and the table has the two as one */
 } scenario;
 
 /* What a run leaves behind. */

@@ -333,6 +333,7 @@ static void try_twins(trial *t)
         t->now.lists_ranges = !may_reach_other_buffer(truth);
         t->now.has_arena = one_in(&t->dice, 2);
         t->now.is_pool = t->now.lists_ranges && one_in(&t->dice, 2);
+        t->now.lists_pools = one_in(&t->dice, 2);
         if (t->kernel.loads_pointers && !t->now.lists_ranges)
             continue;
         if (!scenario_is_real(&t->now) || truth->ran_out_of_fuel || faults >= STREAK_LIMIT ||

@@ -31,7 +31,8 @@ enum {
     BOUNDS_WILD = 4,    /* the root is host memory that the kernel may not use */
     BOUNDS_RECHECK = 8, /* a heap block that the kernel might free; swapped though it may live */
     BOUNDS_HOME_SHIFT = 4,
-    BOUNDS_BELOW = 64, /* set for one access: it lies within `below_bytes` */
+    BOUNDS_BELOW = 64,    /* set for one access: it lies within `below_bytes` */
+    BOUNDS_ADJOINS = 128, /* `below_bytes` is not 0, which a merge of roots would not tell */
     /* The tag is a named object's number in the twin, or else the argument's; from 1. */
     BOUNDS_TAG_SHIFT = 8,
     BOUNDS_REGION_SHIFT = 20, /* above an argument's tag: the serial number of a pool's region */

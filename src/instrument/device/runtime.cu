@@ -43,6 +43,10 @@ ABI_FUNCTION fault_kind judge(int64_t address, uint32_t size_bytes, bounds &root
                : is_dead(there)  ? FAULT_DEAD_OBJECT
                                  : FAULT_OUT_OF_BOUNDS;
     }
+    if (is_in_live_object && (root.info & BOUNDS_ADJOINS) &&
+        address + size_bytes <= min(root.lo, root.hi) &&
+        holds(there.lo, there.hi, min(root.lo, root.hi)))
+        return is_dead(root) ? fault_kind{} : FAULT_DOUBTFUL;
     if (is_dead(root)) {
         /* A biased pointer may lie in a dead object, and be used only elsewhere. So may the end of
          * a live one. */
