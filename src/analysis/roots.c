@@ -2,7 +2,7 @@
  * order, so a difference has to be carried until it cancels. */
 #include "analysis/roots.h"
 
-enum { MAX_TERMS = 4, MAX_ROUNDS = 48, MAX_ARGUMENT_STEPS = 64, MAX_EXCHANGE_DISTANCE = 400 };
+enum { MAX_TERMS = 4, MAX_ROUNDS = 48, MAX_EXCHANGE_DISTANCE = 400 };
 
 typedef struct {
     root *root;
@@ -115,20 +115,6 @@ static root_sum sum_of(const tracer *t, const ptx_operand *x)
         return just(fixed_root(t, ROOT_VARIABLE, x->symbol, 0));
     const ssa_value *v = ssa_of(t->ssa, x);
     return v ? t->out->origins[v->id].sum : number;
-}
-
-ptx_symbol *frame_at(const ssa *s, const ptx_operand *x)
-{
-    const ptx_instr *instr = ssa_definition(ssa_of(s, x));
-    if (instr && ptx_opcode(instr) == OP_CVTA && instr->operand_count == 2)
-        instr = ssa_definition(ssa_of(s, &instr->operands[1]));
-    if (!instr || ptx_opcode(instr) != OP_MOV || instr->operand_count != 2)
-        return NULL;
-    const ptx_operand *from = &instr->operands[1];
-    return from->kind == OPND_SYMBOL && !from->value &&
-                   text_starts_with(from->symbol->name, "__local_depot")
-               ? from->symbol
-               : NULL;
 }
 
 static root_sum trace_add(const tracer *t, const ptx_operand *x)
@@ -461,46 +447,4 @@ const root *root_of_operand(const roots *r, const ptx_operand *x)
     if (x->kind == OPND_SYMBOL)
         return find_fixed(r, &(fixed_key){ROOT_VARIABLE, (uintptr_t)x->symbol, 0});
     return root_of_value(r, ssa_of(r->ssa, x));
-}
-
-ptx_space variable_space(const ptx_symbol *variable)
-{
-    bool on_stack =
-        variable->space == SPACE_PARAM && variable->owner && !variable->owner->is_kernel;
-    return on_stack ? SPACE_LOCAL : variable->space;
-}
-
-bool argument_offset(const ssa *s, const ptx_instr *load, unsigned lane, uint32_t *offset_bytes)
-{
-    if (ptx_opcode(load) != OP_LD || load->name->spaces[0] != SPACE_PARAM)
-        return false;
-    uint64_t width = ptx_type_bits(load->name->types[0]) / 8;
-    return argument_at(s, &load->operands[1], lane * width, width, offset_bytes);
-}
-
-bool argument_at(const ssa *s, const ptx_operand *address, uint64_t skipped, uint64_t width,
-                 uint32_t *offset_bytes)
-{
-    uint64_t offset = address->value + skipped;
-    const ptx_operand *base = &address->items[0];
-    const ptx_instr *from;
-    for (int i = 0; i < MAX_ARGUMENT_STEPS && (from = ssa_definition(ssa_of(s, base))); i++) {
-        if (ptx_opcode(from) == OP_ADD && from->operand_count == 3 &&
-            from->operands[2].kind == OPND_INT)
-            offset += from->operands[2].value;
-        else if ((ptx_opcode(from) != OP_MOV && ptx_opcode(from) != OP_CVTA) ||
-                 from->operand_count != 2)
-            return false;
-        base = &from->operands[1];
-    }
-    const ptx_function *f = base->kind == OPND_SYMBOL ? base->symbol->owner : NULL;
-    offset += base->value;
-    for (size_t i = 0; f && f->is_kernel && !f->is_child && i < f->params.count; i++) {
-        uint64_t size = ptx_symbol_size(f->params.at[i]);
-        if (f->params.at[i] == base->symbol && offset < size && offset + width <= size) {
-            *offset_bytes = ptx_param_offset(f, i) + offset;
-            return true;
-        }
-    }
-    return false;
 }

@@ -11,7 +11,7 @@ set_source_files_properties(instrument.c PROPERTIES OBJECT_DEPENDS ${runtime_ptx
 
 warpsan_library(instrument
   SOURCES async.c block_checks.c bounds.c calls.c contractions.c frames.c index_checks.c
-          instrument.c look_up.c loop_checks.c shared_layout.c slow_path.c tests.c variables.c
+          instrument.c look_up.c loop_checks.c matrices.c shared_layout.c slow_path.c tests.c variables.c
   USES analysis)
 add_dependencies(ws_instrument device_runtime)
 add_dependencies(ws_instrument_san device_runtime)

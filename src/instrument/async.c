@@ -1,5 +1,5 @@
-/* What the checks of asynchronous instructions need: the sizes that tensor maps and matrix
- * descriptors imply, and the bytes that a dropped copy owes its barrier. */
+/* What the checks of asynchronous copies need: the sizes that tensor maps imply, and the bytes that
+ * a dropped copy owes its barrier. */
 #include "instrument/rewriter.h"
 
 #include "analysis/async_sites.h"
@@ -25,8 +25,6 @@ ir_val emit_box_bytes(rewriter *w, ir_builder *b, const site *s)
 {
     return emit_map_field(w, b, s, offsetof(bounds, hi));
 }
-
-/* ---- Dropped copies ---- */
 
 static ir_val emit_owed_size(rewriter *w, ir_builder *b, const ptx_instr *instr)
 {
@@ -78,69 +76,4 @@ void emit_owed_bytes(rewriter *w, ir_builder *b, const ptx_instr *instr, ir_val 
         emit_completions(b, guard, instr, barrier, size);
     else
         emit_completion(b, guard, barrier, instr->name->spaces[0], size);
-}
-
-/* ---- Matrix descriptors ---- */
-
-static ir_val emit_bits(ir_builder *b, ir_val descriptor, int first_bit, int count)
-{
-    ir_val bits = IR_OP(b, TY_B64, "bfe.u64", descriptor, ir_imm(first_bit), ir_imm(count));
-    return ir_resize(b, bits, 32);
-}
-
-static ir_val emit_field(ir_builder *b, ir_val descriptor, int first_bit)
-{
-    ir_val units = emit_bits(b, descriptor, first_bit, DESCRIPTOR_FIELD_BITS);
-    return IR_OP(b, TY_B32, "mul.lo.u32", units, ir_imm(DESCRIPTOR_UNIT_BYTES));
-}
-
-static ir_val emit_mad(ir_builder *b, ir_val x, ir_val y, ir_val z)
-{
-    return IR_OP(b, TY_B32, "mad.lo.u32", x, y, z);
-}
-
-/* matrix_bytes, on the device. */
-static ir_val emit_matrix_bytes(ir_builder *b, const site *s, ir_val descriptor)
-{
-    ir_val leading = emit_field(b, descriptor, DESCRIPTOR_LEADING_BIT);
-    ir_val stride = emit_field(b, descriptor, DESCRIPTOR_STRIDE_BIT);
-    ir_val swizzle = emit_bits(b, descriptor, DESCRIPTOR_SWIZZLE_BIT, 2);
-    ir_val line = IR_OP(b, TY_B32, "shr.u32", ir_imm(256), swizzle);
-    ir_val last_group = ir_imm(s->rows / MATRIX_GROUP_LINES - 1), swizzled;
-    ir_val plain =
-        emit_mad(b, stride, last_group,
-                 ir_add_imm(b, leading, (int64_t)MATRIX_GROUP_LINES * DESCRIPTOR_UNIT_BYTES));
-    if (s->is_transposed) {
-        ir_val last_byte = ir_imm(2 * (int64_t)s->rows - 1);
-        ir_val in_line = ir_add_imm(b, IR_OP(b, TY_B32, "rem.u32", last_byte, line), 1);
-        last_group = IR_OP(b, TY_B32, "div.u32", last_byte, line);
-        swizzled = emit_mad(b, leading, last_group, IR_OP(b, TY_B32, "add.u32", stride, in_line));
-    } else {
-        swizzled = emit_mad(b, stride, last_group, ir_imm(MATRIX_DEPTH_BYTES));
-    }
-    swizzled = emit_mad(b, line, ir_imm(MATRIX_GROUP_LINES - 1), swizzled);
-    ir_val is_plain = IR_OP(b, TY_PRED, "setp.eq.u32", swizzle, ir_imm(0));
-    return IR_OP(b, TY_B32, "selp.b32", plain, swizzled, is_plain);
-}
-
-/* A descriptor leaves out the block's rank, which the variable's address has. */
-static ir_val emit_matrix_start(ir_builder *b, const site *s, ir_val descriptor)
-{
-    ir_val start = emit_field(b, descriptor, DESCRIPTOR_START_BIT);
-    if (!s->root)
-        return start;
-    ir_val variable = IR_OP(b, TY_B32, "mov.u32", ir_symbol(s->root->symbol));
-    ir_val rank = IR_OP(b, TY_B32, "and.b32", variable, ir_imm(~SHARED_OFFSET_MASK));
-    return IR_OP(b, TY_B32, "or.b32", start, rank);
-}
-
-const site *decode_descriptor(rewriter *w, ir_builder *b, const site *s, ir_val descriptor)
-{
-    site *decoded = arena_copy(w->mem, s, sizeof *s);
-    ir_val address = ir_address(b, emit_matrix_start(b, s, descriptor), 0);
-    ir_val size = emit_matrix_bytes(b, s, descriptor);
-    decoded->address = arena_copy(w->mem, &address, sizeof address);
-    decoded->size = arena_copy(w->mem, &size, sizeof size);
-    decoded->extent = EXTENT_OPERAND;
-    return decoded;
 }

@@ -125,8 +125,6 @@ void emit_escapes(rewriter *w);
 ir_val emit_box_bytes(rewriter *w, ir_builder *b, const site *s);
 /* Keeps a barrier from waiting for a copy that is dropped when `guard` holds. */
 void emit_owed_bytes(rewriter *w, ir_builder *b, const ptx_instr *instr, ir_val guard);
-/* A copy of a wgmma operand's site, with a plain address and size. */
-const site *decode_descriptor(rewriter *w, ir_builder *b, const site *s, ir_val descriptor);
 
 /* calls.c */
 void emit_hidden_parameters(rewriter *w);
@@ -157,10 +155,14 @@ ir_val emit_size(rewriter *w, ir_builder *b,
                  const site *s); /* the bytes that this thread touches */
 /* The quick test of one site, whatever its extent, just before its instruction. */
 ir_val emit_site_test(rewriter *w, ir_builder *b, const check *c);
+/* The exact verdict on one site, with a report if it is at fault. */
+ir_val emit_is_allowed(rewriter *w, ir_builder *b, const check *c);
 /* Copies an instruction, so that it runs only if the device runtime allows its accesses. */
 void emit_checked_copy(rewriter *w, ir_builder *b, const ptx_instr *instr);
 /* For instructions that the threads of a warp must reach together, and so cannot be copied. */
 void check_in_place(rewriter *w, ptx_instr *instr);
+
+/* matrices.c */
 /* For a wgmma, and the rest of its group. Returns the last instruction that it has dealt with. */
 ptx_instr *check_matrices(rewriter *w, ptx_instr *first);
 

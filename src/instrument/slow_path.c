@@ -98,7 +98,7 @@ static ir_val emit_final_verdict(rewriter *w, ir_builder *b, const check *c)
     return ir_not(is_refused);
 }
 
-static ir_val emit_is_allowed(rewriter *w, ir_builder *b, const check *c)
+ir_val emit_is_allowed(rewriter *w, ir_builder *b, const check *c)
 {
     const site *s = c->site;
     /* A device function's reports are told apart by caller, which only the runtime does. */
@@ -218,50 +218,4 @@ void check_in_place(rewriter *w, ptx_instr *instr)
     ir_place(&cold, dropped);
     emit_dropped(w, &cold, instr, IR_NONE);
     ir_branch(&cold, IR_NONE, done);
-}
-
-/* A descriptor of 0 means the start of shared memory, which can always be read. */
-static ir_val disarm_matrix(rewriter *w, ptx_instr *instr, check *c, ir_builder *cold)
-{
-    ir_builder b = builder_before(w, instr);
-    ir_val *operand = c->site->address->items, passed = ir_label(cold);
-    ir_val descriptor = IR_OP(&b, TY_B64, "mov.b64", *operand);
-    check decoded = *c;
-    decoded.site = decode_descriptor(w, &b, c->site, descriptor);
-    ir_val is_faulty = ir_and(&b, emit_site_test(w, &b, &decoded), instr->guard);
-    if (instr->guard.kind)
-        ir_branch(cold, ir_not(is_faulty), passed);
-    decoded.site = decode_descriptor(w, cold, c->site, descriptor);
-    emit_is_allowed(w, cold, &decoded);
-    ir_place(cold, passed);
-    *operand = IR_OP(&b, TY_B64, "selp.b64", ir_imm(0), descriptor, is_faulty);
-    return is_faulty;
-}
-
-static bool continues_group(const ptx_instr *instr)
-{
-    ptx_op op = ptx_opcode(instr);
-    return op == OP_WGMMA_MMA || op == OP_WGMMA_FENCE || op == OP_WGMMA_COMMIT || op == OP_SHFL ||
-           (instr->name->traits & OP_PURE);
-}
-
-/* The assembler runs wgmma instructions one at a time if a branch parts them. So an operand that is
- * at fault is replaced, and is reported once the whole group has been issued. */
-ptx_instr *check_matrices(rewriter *w, ptx_instr *first)
-{
-    ir_builder cold = builder_out_of_line(w);
-    ir_val report = ir_label(&cold), resume = ir_label(&cold), any = IR_NONE;
-    ptx_instr *last = first;
-    ir_place(&cold, report);
-    for (ptx_instr *instr = first; continues_group(instr) && ptx_opcode(last) != OP_WGMMA_COMMIT;
-         instr = instr->next) {
-        ir_builder b = builder_before(w, last = instr);
-        for (check *c = checks_of(w, instr); c; c = c->next)
-            any = ir_or(&b, any, disarm_matrix(w, instr, c, &cold));
-    }
-    ir_branch(&cold, IR_NONE, resume);
-    ir_builder b = builder_before(w, last->next);
-    ir_branch(&b, any, report);
-    ir_place(&b, resume);
-    return last;
 }

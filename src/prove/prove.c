@@ -3,6 +3,7 @@
 #include "ptx/slice.h"
 
 enum { WORK_PER_PROOF = 2000000, WORK_PER_SITE = 4000, MAX_CALLS = 256, MAX_CALL_DEPTH = 12 };
+enum { MAX_WORK = 40000000 }; /* for one function */
 
 const char *doubt_text(doubt why)
 {
@@ -209,7 +210,7 @@ static void prove_routine(const prover *p, const routine *r, const proof_launch 
         launch && r->f->is_kernel && p->knows_all_calls && p->program->routines.count > 1;
     if (!r->sites.count && !has_callees)
         return;
-    int64_t budget = WORK_PER_PROOF + WORK_PER_SITE * (int64_t)r->sites.count;
+    int64_t budget = MIN(WORK_PER_PROOF + WORK_PER_SITE * (int64_t)r->sites.count, MAX_WORK);
     if (launch && launch->work_limit)
         budget = MIN(budget, launch->work_limit - out->work);
     algebra a = {.mem = arena_create(), .work_left = budget};
