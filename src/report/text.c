@@ -199,11 +199,14 @@ static void print_final_count(page *p, const ledger_entry *entry)
         line(p, BODY, "%s", word_ranks(p->mem, entry));
 }
 
-static void print_kernel(page *p, const ledger_kernel *k)
+static void print_kernel(page *p, const ledger_kernel *k, const run_outcome *outcome)
 {
     const kernel_report *total = &k->total;
     const char *sites = "";
-    if (total->sites)
+    if (total->sites && outcome->scheme) /* the papers' schemes prove nothing at a launch */
+        sites = arena_printf(p->mem, "; sites: %u of %u have a check in place",
+                             total->unproved_sites, total->sites);
+    else if (total->sites)
         sites = arena_printf(p->mem, "; sites: %u of %u proved",
                              total->sites - total->unproved_sites, total->sites);
     line(p, HEAD, "KERNEL %s", k->name);
@@ -216,7 +219,7 @@ static void print_kernel(page *p, const ledger_kernel *k)
 static void print_totals(page *p, const ledger *l, const run_outcome *outcome)
 {
     VEC_EACH (kernel, l->kernels)
-        print_kernel(p, *kernel);
+        print_kernel(p, *kernel, outcome);
     if (l->kernels.count)
         blank_line(p);
     if (l->settings.count)
