@@ -33,7 +33,8 @@ static void note_external(program *p, const char *name)
         p->frees = true;
     else if (text_starts_with(name, "__cudaCDP"))
         note_runtime_call(p, name);
-    else if (!text_is(name, "vprintf") && !text_is(name, "__assertfail"))
+    else if (!text_is(name, "vprintf") && !text_is(name, "__assertfail") &&
+             !text_is(name, "cudaGraphSetConditional"))
         p->foreign_function = name;
 }
 

@@ -1,6 +1,7 @@
 /* Reads a graph's nodes from the driver. */
 #include "runtime/graphs.h"
 
+#include "runtime/conditionals.h"
 #include "runtime/order.h"
 #include "runtime/parameter_layout.h"
 
@@ -102,6 +103,22 @@ static void read_child(executable *e, CUgraph graph)
     VEC_FREE(all);
 }
 
+/* A body may never run, so its copies are not judged. */
+static void read_bodies(executable *e, body_list bodies, bool can_change)
+{
+    size_t first = e->nodes.count;
+    for (unsigned i = 0; i < bodies.count; i++) {
+        handle_list all = list_nodes(bodies.at[i]);
+        VEC_EACH (handle, all)
+            read_node(e, *handle, can_change ? *handle : NULL);
+        VEC_FREE(all);
+    }
+    for (node *n = e->nodes.at + first; n < e->nodes.at + e->nodes.count; n++) {
+        n->is_in_body = true;
+        memset(n->sides, 0, sizeof n->sides);
+    }
+}
+
 static void read_node(executable *e, CUgraphNode handle, CUgraphNode known_as)
 {
     node n = {known_as};
@@ -130,9 +147,11 @@ static void read_node(executable *e, CUgraphNode handle, CUgraphNode known_as)
     } else if (n.type == CU_GRAPH_NODE_TYPE_HOST || n.type == CU_GRAPH_NODE_TYPE_WAIT_EVENT ||
                n.type == CU_GRAPH_NODE_TYPE_EVENT_RECORD) {
         order_give_up();
+    } else if (n.type > CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && conditional_bodies(handle).count) {
+        read_bodies(e, conditional_bodies(handle), known_as == handle);
     } else if (n.type > CU_GRAPH_NODE_TYPE_BATCH_MEM_OP) {
         n.type = CU_GRAPH_NODE_TYPE_KERNEL; /* one that is not known, and so counts as guarded */
-        channel_send_note("kernels inside a graph's conditional nodes run unchecked");
+        channel_send_note("a graph has a node of an unknown kind, whose work runs unchecked");
     }
     VEC_PUSH(NULL, e->nodes, n);
 }

@@ -1,6 +1,8 @@
 /* Follows executable graphs from their making, through the program's changes, to their end. */
 #include "runtime/graphs.h"
 
+#include "runtime/conditionals.h"
+
 static intmap executables, kept_graphs;
 
 executable *executable_of(CUgraphExec exec)
@@ -61,9 +63,16 @@ HOOK(cuGraphDestroy, (CUgraph graph))
     return kept ? CUDA_SUCCESS : DRIVER(cuGraphDestroy)(graph);
 }
 
+static void forget_body_handles(executable *e)
+{
+    VEC_EACH (n, e->nodes)
+        n->handle = n->is_in_body ? NULL : n->handle;
+}
+
 HOOK(cuGraphDestroyNode, (CUgraphNode handle))
 {
     shim_lock();
+    bool has_bodies = conditional_forget(handle);
     for (size_t i = 0; i < executables.capacity; i++) {
         executable *e = executables.slots[i].value;
         node *n = e ? find_node(e, handle) : NULL;
@@ -71,6 +80,8 @@ HOOK(cuGraphDestroyNode, (CUgraphNode handle))
             e->handles.at[at] = e->handles.at[at] == handle ? NULL : e->handles.at[at];
         if (n)
             n->handle = NULL;
+        if (n && has_bodies)
+            forget_body_handles(e);
     }
     shim_unlock();
     return DRIVER(cuGraphDestroyNode)(handle);

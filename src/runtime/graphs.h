@@ -11,6 +11,7 @@ typedef struct {
     CUgraphNode handle; /* NULL if it cannot be changed, as inside a child graph */
     CUgraphNodeType type;
     bool is_disabled;
+    bool is_in_body;               /* of a conditional node */
     host_access sides[COPY_SIDES]; /* of a copy or a memset */
 
     CUDA_KERNEL_NODE_PARAMS_v2 original; /* its arguments are copies of ours */
