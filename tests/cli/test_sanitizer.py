@@ -160,7 +160,7 @@ class CTest(Case):
         settings = [f"-DDEFECTS={DEFECTS}", f"-DMEMORYCHECK_COMMAND={self.sanitizer}"]
         self.assertEqual(self.call("cmake", "-S", PROJECT, "-B", ".", *settings), 0, self.err)
         self.assertEqual(self.call("ctest", "-T", "memcheck"), 0, self.out + self.err)
-        self.assertIn("0 tests failed out of 6", self.out)
+        self.assertRegex(self.out, "100% tests passed.* out of 6")
         (path,) = self.root.glob("Testing/*/DynamicAnalysis.xml")
         total, by_test = Counter(), Counter()
         for test in ElementTree.parse(path).findall("DynamicAnalysis/Test"):
