@@ -47,7 +47,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--svg", type=Path, metavar="FILE", help="write a chart")
     add("--seconds", type=float, default=math.inf, help="start no run later than this")
     add("--jobs", type=int, default=4, help="processes at once, where nothing is timed")
-    add("--rounds", type=int, default=3, help="timed processes for each tool")
+    add("--rounds", type=int, default=3, help="timed processes for native and default")
     add("--limit", type=int, default=30, metavar="SECONDS", help="for one workload or case")
     add(
         "--only",

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from detection import load_cases, run_case
 from runner import Record
-from tools import NATIVE, PEER, Toolbox, flags_of
+from tools import DEFAULT, NATIVE, PEER, Toolbox, flags_of
 
 PROBES = ("memory_small", "memory_large_uneven")
 KERNEL_FIELDS = (
@@ -105,7 +105,8 @@ class Measures:
         """time and memory on the benchmark, all anew; nothing else may be using the GPU"""
         self.results.pop("time", None)
         part = self.part("time")
-        repeated = [NATIVE, *(tool for tool in self.tools if tool != PEER)]
+        # Only the default engine costs so little that one process is too noisy to show it.
+        repeated = [NATIVE, DEFAULT] if DEFAULT in self.tools else [NATIVE]
         turns = [NATIVE, *self.tools, *repeated * (self.rounds - 1)]
         self.run_all((partial(self.time_tool, part, tool) for tool in turns), 1)
 
