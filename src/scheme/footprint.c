@@ -35,8 +35,7 @@ uint64_t scheme_added_bytes(const scheme_config *config, uint64_t size_bytes)
         return added_by_cusafe(size_bytes);
     case PAPER_LMI:
         return lmi_slot_bytes(size_bytes) - aligned(size_bytes) +
-               sizeof(uint64_t) *
-                   lmi_registers_buffer(config->variant, lmi_slot_bytes(size_bytes));
+               sizeof(uint64_t) * lmi_registers_buffer(config->variant, lmi_slot_bytes(size_bytes));
     case PAPER_GPUARMOR:
         return sizeof(gpuarmor_node) + (config->variant == GPUARMOR_TABLE) * sizeof(uint32_t) *
                                            (aligned(size_bytes) / GPUARMOR_CELL_BYTES);
