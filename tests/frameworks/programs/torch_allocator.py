@@ -40,7 +40,7 @@ def new(count):
 
 
 x = new(1024)
-assert torch.cuda.memory_allocated() == 4096
+assert torch.cuda.memory_allocated() == 4096, os.environ["PYTORCH_CUDA_ALLOC_CONF"]
 touch(x[100:])
 touch(x.resize_(5000))
 for count in (3, 300_000, 6_000_000, 30_000_000, 7):
