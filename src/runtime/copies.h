@@ -1,4 +1,4 @@
-/* Checks on the memory that copies and memsets name. These need the lock. */
+/* Checks on the memory that copies and memsets name. Unless stated, these need the lock. */
 #ifndef WARPSAN_RUNTIME_COPIES_H
 #define WARPSAN_RUNTIME_COPIES_H
 

@@ -7,10 +7,8 @@ enum {
     BANK_REGISTERS = 16384,
     WARP_THREADS = 32,
     REGISTER_STEP = 8,
-
     MAX_BLOCK_THREADS = 1024,
     LOOK_UP_REGISTERS = 40,
-
 };
 
 static unsigned registers_for_blocks(unsigned blocks, unsigned threads)
@@ -23,11 +21,12 @@ static unsigned registers_for_blocks(unsigned blocks, unsigned threads)
 
 unsigned registers_for_launch(CUfunction original, block_shape shape)
 {
-    int blocks = 1;
-    if (shape.is_cooperative || !is_disabled(TECHNIQUE_REGISTER_LIMIT))
-        DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor)
-    (&blocks, original, (int)shape.threads, shape.shared_bytes);
-    return registers_for_blocks(MAX(blocks, 1), shape.threads);
+    if (!shape.is_cooperative && is_disabled(TECHNIQUE_REGISTER_LIMIT))
+        return registers_for_blocks(1, shape.threads);
+    int blocks = 1, threads = (int)shape.threads;
+    CUresult result = DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor)(
+        &blocks, original, threads, shape.shared_bytes);
+    return registers_for_blocks(result == CUDA_SUCCESS ? MAX(blocks, 1) : 1, shape.threads);
 }
 
 unsigned registers_with_look_ups(unsigned limit, block_shape shape)
