@@ -227,23 +227,40 @@ static bool join_group(range_group *g, const check *c, int64_t shift)
     return true;
 }
 
+/* The source of a cp.async is tested as if it were read whole, unless this operand cancels it. */
+static ir_val mask_of(const site *s)
+{
+    return s->extent == EXTENT_OPERAND && s->width_bytes && s->size->kind == OPND_REG &&
+                   !s->size->name
+               ? *s->size
+               : IR_NONE;
+}
+
+static bool is_same_condition(ir_val p, ir_val q)
+{
+    return p.ssa == q.ssa && p.negated == q.negated;
+}
+
 static bool are_neighbours(const site *a, const site *b)
 {
-    const ptx_operand *p = &a->instr->guard, *q = &b->instr->guard;
-    return a->root == b->root && a->space == b->space && p->ssa == q->ssa &&
-           p->negated == q->negated;
+    return a->root == b->root && a->space == b->space &&
+           is_same_condition(a->instr->guard, b->instr->guard) &&
+           is_same_condition(mask_of(a), mask_of(b));
 }
 
 static bool is_simple(const site *s)
 {
-    return s->extent == EXTENT_FIXED && s->address->value == (int32_t)s->address->value;
+    return (s->extent == EXTENT_FIXED || mask_of(s).kind) &&
+           s->address->value == (int32_t)s->address->value;
 }
 
 static bool can_test_early(const test *t, const site *s)
 {
     unsigned budget = MAX_HOIST_DEPTH;
     ir_bounds object = s->root ? t->w->roots[s->root->id].bounds : (ir_bounds){0};
-    const ptx_operand *inputs[] = {&s->address->items[0], &s->instr->guard, &object.lo, &object.hi};
+    ir_val mask = mask_of(s);
+    const ptx_operand *inputs[] = {&s->address->items[0], &s->instr->guard, &mask, &object.lo,
+                                   &object.hi};
     for (size_t i = 0; i < COUNT_OF(inputs); i++)
         if (!can_hoist(t, s->instr, inputs[i], &budget))
             return false;
@@ -277,16 +294,25 @@ static void gather_members(test *t, const ptx_instr *end)
 
 /* ---- Emitting ---- */
 
+static ir_val emit_is_read(ir_builder *b, ir_val mask)
+{
+    if (!mask.kind)
+        return IR_NONE;
+    return mask.symbol->type == TY_PRED ? ir_not(mask)
+                                        : IR_OP(b, TY_PRED, "setp.ne.b32", mask, ir_imm(0));
+}
+
 static ir_val emit_group(test *t, range_group *g)
 {
     const site *s = g->leader->site;
-    ir_val base = s->address->items[0], guard = s->instr->guard, suspect = IR_NONE;
+    ir_val base = s->address->items[0], guard = s->instr->guard, mask = mask_of(s),
+           suspect = IR_NONE;
     g->bytes.site = s;
     g->bytes.bounds = s->root ? t->w->roots[s->root->id].bounds : (ir_bounds){0};
     bool tests_index =
         g->needs_bounds && !g->alignment_count && index_decides(g->leader, &g->bytes);
     base = tests_index ? g->leader->index : base;
-    ptx_operand *inputs[] = {&base, &guard, &g->bytes.bounds.lo, &g->bytes.bounds.hi};
+    ptx_operand *inputs[] = {&base, &guard, &mask, &g->bytes.bounds.lo, &g->bytes.bounds.hi};
     for (size_t i = 0; i < COUNT_OF(inputs); i++)
         hoist_operand(t, s->instr, inputs[i]);
     g->bytes.base = base_of_address(&t->b, &(ptx_operand){.items = &base});
@@ -298,7 +324,8 @@ static ir_val emit_group(test *t, range_group *g)
         suspect = ir_or(&t->b, suspect,
                         emit_alignment_test(&t->b, g->bytes.base, g->alignments[i].offset,
                                             g->alignments[i].bytes));
-    return suspect.kind ? ir_and(&t->b, suspect, guard) : IR_NONE;
+    return suspect.kind ? ir_and(&t->b, ir_and(&t->b, suspect, guard), emit_is_read(&t->b, mask))
+                        : IR_NONE;
 }
 
 static void emit_test(rewriter *w, ptx_instr *at, const ptx_instr *end, ir_val slow_path)

@@ -7,7 +7,7 @@ enum { THREADS_PER_WORK = 16 };
 /* Sums below this are exact in 64 bits. */
 #define SUM_LIMIT POW2(62)
 
-#define EACH_THREAD(t, a) for (unsigned t = 0; (t) < (a)->thread_count; (t)++)
+#define EACH_THREAD(t, a) for (unsigned(t) = 0; (t) < (a)->thread_count; (t)++)
 
 typedef struct thread_scratch {
     int64_t sum[MAX_BLOCK_THREADS], result[MAX_BLOCK_THREADS];

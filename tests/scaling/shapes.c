@@ -78,8 +78,9 @@ static void write_repeat(strbuf *out, const char *text, unsigned number)
 /* A shape whose `outside` is empty is the body of one loop. */
 void shape_write(const shape *s, unsigned instructions, strbuf *out)
 {
-    unsigned count = instructions / (count_statements(s->opening) + count_statements(s->closing) +
-                                     count_statements(s->outside));
+    unsigned each =
+        count_statements(s->opening) + count_statements(s->closing) + count_statements(s->outside);
+    unsigned count = instructions / MAX(each, 1);
     strbuf_printf(out,
                   ".version 8.0\n.target sm_80\n.address_size 64\n"
                   ".func f%u(.param .b64 p)\n{\nret;\n}\n",
