@@ -3,6 +3,7 @@
 #include "runtime/allocate.h"
 #include "runtime/canaries.h"
 #include "runtime/order.h"
+#include "runtime/pool_usage.h"
 #include "runtime/range_table.h"
 
 #include <time.h>
@@ -125,8 +126,10 @@ static CUresult allocate_in_stream(CUdeviceptr *out, size_t size_bytes, const CU
     object *o = result == CUDA_SUCCESS && (model.context = context_current())
                     ? record_driver_block(model, stream)
                     : NULL;
-    if (o)
+    if (o) {
         order_note_allocation(o, stream);
+        pool_usage_note_allocation(o);
+    }
     shim_unlock();
     return result == CUDA_ERROR_OUT_OF_MEMORY ? allocate_async(out, size_bytes, pool, stream)
                                               : result;
@@ -155,6 +158,7 @@ static CUresult free_in_stream(object *o, context *c, CUstream stream, const hos
     if (result != CUDA_SUCCESS)
         return result;
     objects_mark_freed(o, STATE_FREED, stack);
+    pool_usage_note_free(o);
     order_check_free(o, stream);
     if (is_immediate)
         dispose_block(o);
@@ -194,6 +198,7 @@ HOOK(cuMemPoolDestroy, (CUmemoryPool pool))
         if ((*o)->source == FROM_POOL && (*o)->state == STATE_FREED && !(*o)->is_held)
             (*o)->state = STATE_RELEASED;
     VEC_FREE(all);
+    pool_usage_forget(pool);
     shim_unlock();
     return DRIVER(cuMemPoolDestroy)(pool);
 }

@@ -4,6 +4,7 @@
 #include "runtime/canaries.h"
 #include "runtime/findings.h"
 #include "runtime/pointers.h"
+#include "runtime/pool_usage.h"
 #include "runtime/range_table.h"
 
 bool judge_free(const char *api, uint64_t address, bool is_host_free, const host_stack *stack,
@@ -63,6 +64,7 @@ static CUresult free_unknown(const free_call *call)
 static CUresult end_block(object *o, context *c, bool has_waited, const host_stack *stack)
 {
     objects_mark_freed(o, STATE_FREED, stack);
+    pool_usage_note_free(o);
     bool is_pooled = o->source == FROM_POOL;
     if (c && (!(has_waited || is_pooled) || canaries_hold(o, NULL))) {
         dispose_block_later(o, c, NULL);

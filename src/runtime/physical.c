@@ -3,7 +3,9 @@
 
 #include "runtime/pointers.h"
 
+#include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MAX_KEPT_PIECES = 4, MAX_KEPT_BYTES = 8 << 20 };
 
@@ -34,6 +36,21 @@ static physical remove_kept(size_t index)
     return piece;
 }
 
+/* Memory that other devices can reach takes a tenth longer to make, so it is made only if any can.
+ */
+static bool has_direct_peers(void)
+{
+    static const char *const files[] = {"/dev/infiniband", "/dev/cxi0", "/dev/gdrdrv",
+                                        "/dev/nvidia-fs0"};
+    static bool has_looked, has_any;
+    int saved = errno;
+    for (size_t i = 0; !has_looked && i < COUNT_OF(files); i++)
+        has_any |= access(files[i], F_OK) == 0;
+    has_looked = true;
+    errno = saved;
+    return has_any;
+}
+
 /* Like the driver's own buffers, ours can go to another process or a network card, where the system
  * lets them. That must be asked for now, and what is refused once is not asked for again. */
 static CUresult create(physical *piece)
@@ -43,8 +60,10 @@ static CUresult create(physical *piece)
     if (device_attribute(piece->device,
                          CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED))
         shared.requestedHandleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
-    shared.allocFlags.gpuDirectRDMACapable = device_attribute(
-        piece->device, CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED);
+    shared.allocFlags.gpuDirectRDMACapable =
+        has_direct_peers() &&
+        device_attribute(piece->device,
+                         CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED);
     if (!was_refused) {
         CUresult result = DRIVER(cuMemCreate)(&piece->handle, piece->size_bytes, &shared, 0);
         piece->is_exportable = result == CUDA_SUCCESS && shared.requestedHandleTypes;

@@ -171,6 +171,31 @@ static void after_error()
     printf("%s\n", cudaGetErrorName(cudaMemset(out, 0, 4)));
 }
 
+static void print_usage(cudaMemPool_t pool)
+{
+    uint64_t now, most;
+    CHECK(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrUsedMemCurrent, &now));
+    CHECK(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrUsedMemHigh, &most));
+    printf("%lu/%lu ", now, most);
+}
+
+// Prints what the pool has in use, now and at most.
+static void pool_usage()
+{
+    cudaMemPool_t pool;
+    int *a, *b;
+    CHECK(cudaDeviceGetDefaultMemPool(&pool, 0));
+    CHECK(cudaMallocAsync(&a, 4096, 0));
+    CHECK(cudaMallocAsync(&b, 8192, 0));
+    print_usage(pool);
+    std::vector<int *> targets(32, b);
+    store_through<<<1, 32>>>(dev_copy(targets.data(), 32), 0, 0);
+    CHECK(cudaFreeAsync(b, 0));
+    print_usage(pool);
+    CHECK(cudaFree(a));
+    print_usage(pool);
+}
+
 __global__ void give_up()
 {
     __trap();
@@ -208,7 +233,7 @@ int main(int argc, char **argv)
     std::map<std::string, void (*)()> scenes = {
         {"many-blocks", many_blocks}, {"wrap", wrap},       {"threads", threads},
         {"all-fault", all_fault},     {"exhaust", exhaust}, {"after-error", after_error},
-        {"filtered", filtered},       {"spacing", spacing},
+        {"filtered", filtered},       {"spacing", spacing}, {"pool-usage", pool_usage},
         {"ignored-trap", ignored_trap}};
     if (argc < 2 || !scenes.count(argv[1]))
         return 3;

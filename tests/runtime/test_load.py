@@ -31,6 +31,10 @@ class Allocator(Runs):
         self.assertEqual(run.notes, SOUND)
         self.assertGreater(int(run.output.split()[2]), 0)
 
+    def test_a_pool_counts_neither_gaps_nor_delayed_frees(self):
+        run = self.expect(0, "./load", "pool-usage")
+        self.assertEqual(run.output.split(), ["12288/12288", "4096/12288", "0/12288"])
+
     def test_padding(self):
         for allocator in "auto", "driver":
             options = ["--allocator", "driver"] * (allocator == "driver")

@@ -53,7 +53,7 @@ class Forks(Runs):
 @unittest.skipUnless(importlib.util.find_spec("torch"), "it needs PyTorch")
 class Torch(Runs):
     def test_shared_tensors_and_nccl(self):
-        for arguments in ["tensors"], ["nccl", 1]:
+        for arguments in ["tensors"], ["nccl", 2]:
             run = self.expect(0, sys.executable, HERE / "torch_sharing.py", *arguments)
             self.assertEqual(run.output.split()[-1], "passed")
 
