@@ -101,12 +101,12 @@ static constant parse_unary(parser *p)
 
 static constant compare(binary op, bool is_less, bool is_equal, bool is_greater)
 {
-    bool holds[] = {[BINARY_EQ] = is_equal,
-                    [BINARY_NE] = !is_equal,
-                    [BINARY_LT] = is_less,
-                    [BINARY_GT] = is_greater,
-                    [BINARY_LE] = is_less || is_equal,
-                    [BINARY_GE] = is_greater || is_equal};
+    bool holds[BINARY_NONE + 1] = {[BINARY_EQ] = is_equal,
+                                   [BINARY_NE] = !is_equal,
+                                   [BINARY_LT] = is_less,
+                                   [BINARY_GT] = is_greater,
+                                   [BINARY_LE] = is_less || is_equal,
+                                   [BINARY_GE] = is_greater || is_equal};
     return integer(holds[op], false);
 }
 

@@ -8,6 +8,13 @@ static str directive_name(const parser *p)
     return (str){p->next.text.at + 1, p->next.text.length - 1};
 }
 
+static str take_directive_name(parser *p)
+{
+    str name = directive_name(p);
+    parser_take(p);
+    return name;
+}
+
 static bool sees_space(const parser *p)
 {
     return ptx_space_named(directive_name(p)) != SPACE_GENERIC;
@@ -65,10 +72,10 @@ static bool is_opaque(ptx_type type)
 /* qualifier = space | ".align" integer | ".v2" | ".v4" | attribute | pointer | type */
 static bool parse_qualifier(parser *p, ptx_symbol *symbol)
 {
-    if (!symbol->type && (symbol->type = ptx_type_named(directive_name(p))))
-        parser_take(p);
-    else if (!symbol->space && (symbol->space = ptx_space_named(directive_name(p))))
-        parser_take(p);
+    if (!symbol->type && ptx_type_named(directive_name(p)))
+        symbol->type = ptx_type_named(take_directive_name(p));
+    else if (!symbol->space && sees_space(p))
+        symbol->space = ptx_space_named(take_directive_name(p));
     else if (parser_accept(p, ".align"))
         symbol->align_bytes = parse_alignment(p);
     else if (parser_sees(p, ".v2") || parser_sees(p, ".v4"))
@@ -251,9 +258,8 @@ static uint32_t parse_count(parser *p)
 /* directive = ".pragma" strings | ".name" [ integer { "," integer } ] */
 static ptx_directive parse_directive(parser *p)
 {
-    str name = directive_name(p);
+    str name = take_directive_name(p);
     ptx_directive directive = {.name = arena_strndup(p->mem, name.at, name.length)};
-    parser_take(p);
     if (str_is(name, "pragma"))
         directive.text = parse_pragma_strings(p);
     else if (p->next.kind == TOKEN_INT)

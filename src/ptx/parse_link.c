@@ -53,7 +53,7 @@ static void take_definition(ptx_module *m, ptx_symbol *earlier, const ptx_symbol
     *earlier = *symbol;
     earlier->name = old.name;
     earlier->index = old.index;
-    if (!f) {
+    if (!f || !symbol->function) {
         move_to_end(m, earlier);
         return;
     }

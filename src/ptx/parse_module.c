@@ -136,15 +136,28 @@ void parse_target(parser *p)
     } while (parser_accept(p, ","));
 }
 
-/* header = ".version" number target */
+/* version = digit [ digit ] "." digit */
+static unsigned parse_version(parser *p)
+{
+    str text = p->next.text;
+    bool is_valid = p->next.kind == TOKEN_F64 && (text.length == 3 || text.length == 4) &&
+                    text.at[text.length - 2] == '.';
+    if (!is_valid)
+        parser_fail_expected(p, "a version such as 9.0");
+    unsigned version = 0;
+    for (size_t i = 0; is_valid && i < text.length; i++)
+        version = text.at[i] == '.' ? version : 10 * version + (text.at[i] & 0xf);
+    parser_take(p);
+    return version;
+}
+
+/* header = ".version" version target */
 static void parse_header(parser *p)
 {
     ptx_module *m = p->module;
     parser_expect(p, ".version");
-    uint64_t bits = parser_expect_kind(p, TOKEN_F64, "a version").bits;
-    double version;
-    memcpy(&version, &bits, sizeof version);
-    m->version = MAX(m->version, version < 1000 ? (unsigned)(version * 10 + 0.01) : 0);
+    unsigned version = parse_version(p);
+    m->version = MAX(m->version, version);
     parse_target(p);
     if (!m->target)
         parser_fail(p, "the target names no architecture");

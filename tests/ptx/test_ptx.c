@@ -109,6 +109,7 @@ static void errors_name_their_line(void **state)
         {HEAD "\n.global .u32 x[2] = {1, 2, 3};", "line 5: too many initialisers for 'x'"},
         {HEAD ".global .u64 x = y;", "line 4: 'y' is not declared"},
         {".version 8.0\n.target sm_90\n.address_size 32\n", "line 3: only 64-bit addresses"},
+        {".version 0df00f300000000000", "line 1: expected a version such as 9.0"},
         {"", "line 1: expected"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
