@@ -186,17 +186,17 @@ static void print()
 }
 
 // Ignores the failure, as a careless program would.
-static void share_memory()
+static void share_event()
 {
-    cudaIpcMemHandle_t handle;
-    cudaIpcGetMemHandle(&handle, nullptr);
-    cudaIpcGetMemHandle(&handle, nullptr);
+    cudaIpcEventHandle_t handle;
+    cudaIpcGetEventHandle(&handle, nullptr);
+    cudaIpcGetEventHandle(&handle, nullptr);
 }
 
 int main(int argc, char **argv)
 {
     if (argc > 1) {
-        (std::strcmp(argv[1], "print") ? share_memory : print)();
+        (std::strcmp(argv[1], "print") ? share_event : print)();
         return 0;
     }
     symbols();

@@ -66,7 +66,7 @@ class Messages(unittest.TestCase):
 
     def test_missing_function_is_named(self):
         done = checked("./runtime", "share")
-        self.assert_fails_once(done, "cudaIpcGetMemHandle is not implemented")
+        self.assert_fails_once(done, "cudaIpcGetEventHandle is not implemented")
 
     def test_bad_setting_is_named(self):
         done = unchecked("./runtime", "print", WARPSAN_CPU_DEVICES="many")
