@@ -74,6 +74,19 @@ static bool is_related(const recurrence *r, const term *t)
            !t->symbol->definition;
 }
 
+/* Whether it counts an inner loop whose way out follows from the program's own arithmetic. */
+static bool is_related_count(const recurrence *r, const term *t)
+{
+    if (t->symbol->kind != SYM_ITERATION || !t->symbol->definition)
+        return false;
+    terms symbols = term_symbols(t->symbol->definition->fact, r->first_id);
+    bool is_own = true;
+    VEC_EACH (s, symbols)
+        is_own &= (*s)->symbol->kind == SYM_ITERATION || is_related(r, *s);
+    VEC_FREE(symbols);
+    return is_own;
+}
+
 /* What a condition uses, other than k, that differs from one iteration to the next. */
 static novelty novelty_of(const recurrence *r, term *condition)
 {
@@ -86,7 +99,8 @@ static novelty novelty_of(const recurrence *r, term *condition)
         bool is_input = (kind == SYM_INPUT || kind == SYM_CHOICE) && r->on_host;
         found.has_input |= is_input;
         found.has_opaque |= !is_input;
-        found.depends_on_program |= !is_input && (!r->on_host || is_related(r, *s));
+        found.depends_on_program |=
+            !is_input && (!r->on_host || is_related(r, *s) || is_related_count(r, *s));
     }
     VEC_FREE(symbols);
     return found;

@@ -68,6 +68,10 @@ int main(int argc, char **argv) {
     cudaMalloc(&out, (m + 9) * sizeof(int));
     search<<<1, 1>>>(out, n, m);
     staged<<<1, 1>>>(out, m);
+    for (int i = 1; i <= m; i++)
+        for (int j = 0; j < m; j++)
+            if (i + j >= m) return 0;
+    cudaMemset(out, 0, 100);
 }
 """
 UNDECIDED = """
@@ -170,7 +174,7 @@ class Check(unittest.TestCase):
             self.assertIn(word, reasons[line])
         self.assertEqual(self.summary["accesses"]["unknown"], 5)
 
-    def test_a_verdict_assumes_neither_a_later_exit_nor_unmodelled_memory(self):
+    def test_a_verdict_assumes_no_later_exit_unmodelled_memory_or_skipped_return(self):
         records = self.check(66, self.write("nested.cu", NESTED))
         self.assertEqual([r["line"] for r in records if r["type"] == "finding"], [6])
 
