@@ -11,6 +11,8 @@
 
 #define __CUDACC_EXTENDED_LAMBDA__ 1
 #define __CUDACC_RELAXED_CONSTEXPR__ 1
+/* clang has them, but cooperative groups offer this_cluster() only if told so. */
+#define _CG_CLUSTER_INTRINSICS_AVAILABLE 1
 
 /* See cc/clusters.c. With no sizes, the launch gives them. */
 #undef __cluster_dims__

@@ -95,7 +95,11 @@ class Compile(unittest.TestCase):
 
     def test_cluster_dimensions_reach_the_ptx(self):
         source = self.root / "cluster.cu"
-        source.write_text("__global__ void __cluster_dims__(4, 2) mark(int *p) { *p = 1; }\n")
+        source.write_text(
+            "#include <cooperative_groups.h>\n"
+            "__global__ void __cluster_dims__(4, 2) mark(int *p)\n"
+            "{ *p = cooperative_groups::this_cluster().block_rank(); }\n"
+        )
         self.run_(0, WARPSAN, "cc", "-arch=sm_90", "-c", source, "-o", "cluster.o")
         ptx = self.run_(0, WARPSAN, "ptx", "--original", "cluster.o").stdout
         self.assertIn(".reqnctapercluster 4, 2, 1", ptx)

@@ -98,13 +98,26 @@ static status transform(arena *mem, LLVMModuleRef module, const char *arch, cons
     return st;
 }
 
+/* The optimiser warns of each `#pragma unroll` that it cannot obey, which nvcc does not. */
+static void keep_first_error(LLVMDiagnosticInfoRef info, void *context)
+{
+    diag *error = context;
+    if (LLVMGetDiagInfoSeverity(info) != LLVMDSError || *error->message)
+        return;
+    char *text = LLVMGetDiagInfoDescription(info);
+    diag_set(error, "%s", text);
+    LLVMDisposeMessage(text);
+}
+
 status device_compile(arena *mem, const char *bitcode, const char *arch, const char *ptx, diag *d)
 {
     LLVMContextRef context = LLVMContextCreate();
+    diag error = {""};
+    LLVMContextSetDiagnosticHandler(context, keep_first_error, &error);
     LLVMModuleRef module = NULL;
     status st = module_load(context, bitcode, &module, d);
     if (st == ST_OK)
         st = transform(mem, module, arch, ptx, d);
     LLVMContextDispose(context);
-    return st;
+    return *error.message ? DIAG(d, ST_BAD_INPUT, "%s", error.message) : st;
 }
