@@ -64,10 +64,9 @@ static void only_registers_in_templates_are_escaped(void **state)
 {
     (void)state;
     strbuf out = {0};
-    asm_escape_registers(
-        str_of("printf(\"%d\"); asm(\".reg .pred %p;\"); /* asm */ "
-               "asm volatile(\"mov %0, %laneid; %%tid\" : \"=r\"(x)); f(\"%s\");"),
-        &out);
+    asm_escape_registers(str_of("printf(\"%d\"); asm(\".reg .pred %p;\"); /* asm */ "
+                                "asm volatile(\"mov %0, %laneid; %%tid\" : \"=r\"(x)); f(\"%s\");"),
+                         &out);
     assert_string_equal(out.at,
                         "printf(\"%d\"); asm(\".reg .pred %p;\"); /* asm */ "
                         "asm volatile(\"mov %0, %%laneid; %%tid\" : \"=r\"(x)); f(\"%s\");");
