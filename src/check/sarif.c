@@ -9,10 +9,10 @@ static json_t *result_of(const entry *e)
     if (e->object)
         strbuf_printf(&text, ", in %s", e->object);
     strbuf_puts(&text, e->fault->overflows ? ", after an integer overflow." : ".");
-    json_t *result =
-        json_pack("{sssssos[o]so}", "ruleId", e->kind, "level",
-                  e->fault->is_note ? "note" : "error", "message", sarif_message(text.at), "locations",
-                  sarif_location(e->stack.at, NULL), "relatedLocations", sarif_related_locations(e->allocated, e->freed, e->launched));
+    json_t *result = json_pack(
+        "{sssssos[o]so}", "ruleId", e->kind, "level", e->fault->is_note ? "note" : "error",
+        "message", sarif_message(text.at), "locations", sarif_location(e->stack.at, NULL),
+        "relatedLocations", sarif_related_locations(e->allocated, e->freed, e->launched));
     strbuf_free(&text);
     if (e->is_silenced)
         json_object_set_new(result, "suppressions", json_pack("[{ss}]", "kind", "inSource"));

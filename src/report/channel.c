@@ -153,7 +153,8 @@ static int take_answer(const char *path, char **text)
     str answer;
     diag unused;
     char *end = NULL;
-    long errors = file_read(mem, path, &answer, &unused) == ST_OK ? strtol(answer.at, &end, 10) : -1;
+    long errors =
+        file_read(mem, path, &answer, &unused) == ST_OK ? strtol(answer.at, &end, 10) : -1;
     if (errors > 0)
         *text = heap_strdup(end + 1);
     unlink(path);

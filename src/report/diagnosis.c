@@ -101,7 +101,8 @@ static void choose_user_frame(diagnosis *d, frames source)
     finding *f = &d->finding;
     bool has_source = source.count && source.at[0].file;
     d->lacks_device_lines = f->kernel && !has_source && !f->is_inferred && f->access != ACCESS_NONE;
-    d->lacks_host_lines = lacks_lines(f->host) || lacks_lines(f->object.allocated) || lacks_lines(f->object.freed);
+    d->lacks_host_lines =
+        lacks_lines(f->host) || lacks_lines(f->object.allocated) || lacks_lines(f->object.freed);
     if (f->kind == KIND_LEAK)
         d->user_frame = innermost(f->object.allocated);
     if (!d->user_frame && !d->lacks_device_lines)
@@ -122,8 +123,8 @@ static frames site_stack(const finding *f)
 
 diagnosis diagnose_named(arena *mem, const finding *f)
 {
-    diagnosis d = {*f, f->kernel, f->function, f->api, site_stack(f),
-                   f->kind == KIND_LEAK ? f->object.allocated : f->host};
+    diagnosis d = {*f,     f->kernel,     f->function,
+                   f->api, site_stack(f), f->kind == KIND_LEAK ? f->object.allocated : f->host};
     d.finding.source = user_device_frames(mem, f->source);
     d.finding.kernel = f->kernel ? demangle(mem, f->kernel) : NULL;
     d.finding.function = f->function ? demangle(mem, f->function) : NULL;

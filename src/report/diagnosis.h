@@ -18,12 +18,12 @@ typedef struct {
      * the toolkit's headers keeps its innermost frame. */
     finding finding;
     const char *symbol, *function_symbol; /* the mangled names of kernel and device function */
-    const char *call; /* the function that the user called, for a host call */
+    const char *call;                     /* the function that the user called, for a host call */
     /* With foreign frames too, for suppressions. The site is the access, call or allocation. */
     frames whole_site, whole_host;
 
     const frame *user_frame; /* the line to blame; NULL if there is none */
-    bool is_located; /* one access is known by its address; not so for stream order */
+    bool is_located;         /* one access is known by its address; not so for stream order */
     bool has_thread;
     placement place;
     uint64_t distance_bytes; /* from the start of the object, or past its end */

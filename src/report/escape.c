@@ -32,7 +32,8 @@ size_t printable_length(const char *text)
     uint32_t code;
     size_t length = decode(text, &code);
     bool is_control = (code < ' ' && code != '\t') || (code >= 0x7f && code < 0xa0);
-    bool breaks_or_reorders = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+    bool breaks_or_reorders =
+        (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
     bool is_barred_from_xml = code == 0xfffe || code == 0xffff;
     return is_control || breaks_or_reorders || is_barred_from_xml ? 0 : length;
 }

@@ -14,17 +14,25 @@
 #define RUN_VARIABLE "WARPSAN_RUN"
 #define RUN_BLOCK_FILE "block"
 #define RUN_LOG_FILE "events"
-#define RUN_ANSWER_FILE "answer-%" PRIx64 /* to a query: the number of errors on a line, then text */
+#define RUN_ANSWER_FILE \
+    "answer-%" PRIx64 /* to a query: the number of errors on a line, then text */
 #define SCOPE_VARIABLE "WARPSAN_SCOPE"
 
 typedef struct {
     run_block block;
-    _Atomic uint64_t lost_events; /* that could not be written to the log */
+    _Atomic uint64_t lost_events;     /* that could not be written to the log */
     _Atomic uint64_t scoped_findings; /* that any process with a scope has written */
     _Atomic uint64_t queries;
 } run_block_file;
 
-typedef enum { EVENT_FINDING, EVENT_NOTE, EVENT_KERNEL, EVENT_SETTING, EVENT_RANK, EVENT_QUERY } event_type;
+typedef enum {
+    EVENT_FINDING,
+    EVENT_NOTE,
+    EVENT_KERNEL,
+    EVENT_SETTING,
+    EVENT_RANK,
+    EVENT_QUERY
+} event_type;
 
 typedef struct {
     const char *name, *value;
@@ -44,8 +52,8 @@ typedef struct {
         const char *note;
         kernel_report kernel;
         framework_setting setting;
- uint32_t rank_count; /* of the job in which this rank has initialised CUDA; or 0 */
- uint64_t query; /* its number */
+        uint32_t rank_count; /* of the job in which this rank has initialised CUDA; or 0 */
+        uint64_t query;      /* its number */
     };
 } event;
 

@@ -17,7 +17,7 @@
     X(MISALIGNED, "misaligned")             \
     X(WILD_ACCESS, "wild-access")           \
     X(LEAK, "leak")                         \
-    X(API_ERROR, "api-error") \
+    X(API_ERROR, "api-error")               \
     X(DEVICE_FAULT, "device-fault")         \
     X(UNSOUND_PROOF, "unsound-proof")
 
@@ -103,8 +103,8 @@ typedef struct {
     uint32_t site;        /* tells accesses of one kernel apart when there are no lines */
     uint32_t thread[3], block[3];
 
-    const char *api; /* of a host call: "cuMemcpyHtoD", without a version suffix */
-    frames host;     /* the host call, or the launch */
+    const char *api;  /* of a host call: "cuMemcpyHtoD", without a version suffix */
+    frames host;      /* the host call, or the launch */
     call_error error; /* of an api-error */
 
     /* On the guarded route. */

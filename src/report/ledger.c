@@ -22,8 +22,8 @@ static void key_frames(strbuf *key, frames stack)
 static void key_finding(strbuf *key, const finding *f, const char *symbol, const char *call)
 {
     strbuf_printf(key, "%d %d %d %s %s %s %u %d %u %s", f->kind, f->doubtful, f->access,
-                  or_empty(f->space), or_empty(symbol), or_empty(call), f->error.code, f->object.kind,
-                  f->object.argument, or_empty(f->object.name));
+                  or_empty(f->space), or_empty(symbol), or_empty(call), f->error.code,
+                  f->object.kind, f->object.argument, or_empty(f->object.name));
     if (f->kind == KIND_LEAK || f->is_inferred)
         key_frames(key, f->object.allocated);
     if (f->source.count)
@@ -80,12 +80,17 @@ static ledger_entry *entry_for_site(ledger *l, diagnosis d, event_origin origin,
     key_finding(&key, &d.finding, d.symbol, d.call);
     ledger_entry *entry = find_entry(l, &key);
     if (!entry)
-        entry = add_entry(l, &key, (ledger_entry){.diagnosis = d, .origin = origin, .is_suppressed = is_suppressed, .first_ms = now_ms});
+        entry = add_entry(l, &key,
+                          (ledger_entry){.diagnosis = d,
+                                         .origin = origin,
+                                         .is_suppressed = is_suppressed,
+                                         .first_ms = now_ms});
     strbuf_free(&key);
     return entry;
 }
 
-static void count_in(ledger *l, ledger_entry *entry, event_origin origin, uint64_t count, uint64_t leaked_bytes)
+static void count_in(ledger *l, ledger_entry *entry, event_origin origin, uint64_t count,
+                     uint64_t leaked_bytes)
 {
     diagnosis *d = &entry->diagnosis;
     d->finding.count += count;

@@ -50,7 +50,10 @@ static status claim_file(outputs *o, output_kind kind, ledger *l, diag *d)
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
     o->setup.paths[kind] = arena_printf(mem, "%s.%s.%d", taken, host, getpid());
-    ledger_add_note(l, arena_printf(mem, "another warpsan is writing %s, so this one writes %s; put %%p in the name", taken, o->setup.paths[kind]));
+    ledger_add_note(
+        l, arena_printf(mem,
+                        "another warpsan is writing %s, so this one writes %s; put %%p in the name",
+                        taken, o->setup.paths[kind]));
     fclose(o->files[kind]);
     o->files[kind] = NULL;
     return open_file(o, kind, d);
@@ -69,7 +72,9 @@ static status check_not_xml(const char *path, diag *d)
     bool is_xml = file && fscanf(file, " %c", &first) == 1 && first == '<';
     if (file)
         fclose(file);
-    return is_xml ? DIAG(d, ST_BAD_INPUT, "cannot add rules to %s, which is XML; name another file", path) : ST_OK;
+    return is_xml ? DIAG(d, ST_BAD_INPUT, "cannot add rules to %s, which is XML; name another file",
+                         path)
+                  : ST_OK;
 }
 
 static status prepare_file(outputs *o, output_kind kind, ledger *l, diag *d)
@@ -133,7 +138,8 @@ static void rules_write(FILE *out, const ledger *l, const run_outcome *outcome)
     arena *mem = arena_create();
     strmap written = {0};
     VEC_EACH (entry, l->entries) {
-        const char *rule = (*entry)->error_number ? suppression_for(mem, &(*entry)->diagnosis) : NULL;
+        const char *rule =
+            (*entry)->error_number ? suppression_for(mem, &(*entry)->diagnosis) : NULL;
         if (!rule || strmap_get(&written, str_of(rule)))
             continue;
         /* The last line of an earlier writer may lack its end. */
@@ -143,7 +149,8 @@ static void rules_write(FILE *out, const ledger *l, const run_outcome *outcome)
     arena_destroy(mem);
 }
 
-static status finish_file(outputs *o, output_kind kind, const ledger *l, const run_outcome *outcome, diag *d)
+static status finish_file(outputs *o, output_kind kind, const ledger *l, const run_outcome *outcome,
+                          diag *d)
 {
     report_writer *const writers[OUTPUT_COUNT] = {
         [OUTPUT_JSON] = jsonl_write,

@@ -32,8 +32,10 @@ static void add_stack(json_t *stacks, const char *role, frames stack)
         return;
     json_t *list = json_array();
     for (size_t i = 0; i < stack.count; i++)
-        json_array_append_new(list, json_pack("{so}", "location", sarif_location(&stack.at[i], NULL)));
-    json_array_append_new(stacks, json_pack("{soso}", "message", sarif_message(role), "frames", list));
+        json_array_append_new(list,
+                              json_pack("{so}", "location", sarif_location(&stack.at[i], NULL)));
+    json_array_append_new(stacks,
+                          json_pack("{soso}", "message", sarif_message(role), "frames", list));
 }
 
 static json_t *stacks_of(const finding *f)
@@ -50,11 +52,12 @@ static json_t *result_of(arena *mem, const ledger_entry *entry)
 {
     const finding *f = &entry->diagnosis.finding;
     frames launched = f->kernel ? f->host : (frames){0};
-    return json_pack("{sssssososososI}", "ruleId", finding_kind_name(f->kind),
-                     "level", f->doubtful ? "note" : "error", "message", message_of(mem, entry),
-                     "locations", locations_of(&entry->diagnosis),
-                     "relatedLocations", sarif_related_locations(f->object.allocated, f->object.freed, launched),
-                     "stacks", stacks_of(f), "occurrenceCount", (json_int_t)MIN(f->count, INT32_MAX));
+    return json_pack("{sssssososososI}", "ruleId", finding_kind_name(f->kind), "level",
+                     f->doubtful ? "note" : "error", "message", message_of(mem, entry), "locations",
+                     locations_of(&entry->diagnosis), "relatedLocations",
+                     sarif_related_locations(f->object.allocated, f->object.freed, launched),
+                     "stacks", stacks_of(f), "occurrenceCount",
+                     (json_int_t)MIN(f->count, INT32_MAX));
 }
 
 static json_t *notification_of(const char *text)
@@ -73,7 +76,8 @@ void sarif_write(FILE *out, const ledger *l, const run_outcome *outcome)
             json_array_append_new(results, result_of(mem, *entry));
     }
     sarif_write_log(out, "warpsan",
-                    json_pack("{sos[{sbso}]so}", "results", results, "invocations", "executionSuccessful", true,
-                              "toolExecutionNotifications", notes, "properties", json_summary(l, outcome)));
+                    json_pack("{sos[{sbso}]so}", "results", results, "invocations",
+                              "executionSuccessful", true, "toolExecutionNotifications", notes,
+                              "properties", json_summary(l, outcome)));
     arena_destroy(mem);
 }

@@ -38,7 +38,8 @@ json_t *sarif_location(const frame *f, const char *role)
     else if (f->module)
         physical = json_pack("{s{so}}", "artifactLocation", "uri", uri_of(f->module));
     if (f->function)
-        logical = json_pack("[{soss}]", "fullyQualifiedName", escape_json(f->function), "kind", "function");
+        logical = json_pack("[{soss}]", "fullyQualifiedName", escape_json(f->function), "kind",
+                            "function");
     return json_pack("{so*so*so*}", "physicalLocation", physical, "logicalLocations", logical,
                      "message", role ? sarif_message(role) : NULL);
 }
@@ -48,7 +49,8 @@ json_t *sarif_related_locations(frames allocated, frames freed, frames launched)
     const struct {
         frames stack;
         const char *role;
-    } events[] = {{allocated, "allocated here"}, {freed, "freed here"}, {launched, "launched here"}};
+    } events[] = {
+        {allocated, "allocated here"}, {freed, "freed here"}, {launched, "launched here"}};
     json_t *list = json_array();
     for (size_t i = 0; i < COUNT_OF(events); i++)
         if (events[i].stack.count)
@@ -72,9 +74,12 @@ static json_t *rules_used(const json_t *results)
 void sarif_write_log(FILE *out, const char *tool, json_t *run)
 {
     json_t *rules = rules_used(json_object_get(run, "results"));
-    json_object_set_new(run, "tool", json_pack("{s{ssssso}}", "driver", "name", tool, "version", WARPSAN_VERSION, "rules", rules));
-    json_t *log = json_pack("{sssss[o]}", "$schema", "https://json.schemastore.org/sarif-2.1.0.json",
-                            "version", "2.1.0", "runs", run);
+    json_object_set_new(run, "tool",
+                        json_pack("{s{ssssso}}", "driver", "name", tool, "version", WARPSAN_VERSION,
+                                  "rules", rules));
+    json_t *log =
+        json_pack("{sssss[o]}", "$schema", "https://json.schemastore.org/sarif-2.1.0.json",
+                  "version", "2.1.0", "runs", run);
     json_dumpf(log, out, JSON_INDENT(2));
     fputc('\n', out);
     json_decref(log);

@@ -5,13 +5,15 @@
 
 #include <inttypes.h>
 
-static ledger_entry *own_entry(scoped_errors *all, ledger *l, const event *e, const ledger_entry *site)
+static ledger_entry *own_entry(scoped_errors *all, ledger *l, const event *e,
+                               const ledger_entry *site)
 {
     VEC_EACH (error, *all)
         if (error->scope == e->origin.scope && error->site == site)
             return &error->own;
     event kept = event_copy(l->names.mem, e);
-    ledger_entry own = {.diagnosis = diagnose(&l->names, &kept.finding), .origin = e->origin, .error_number = 1};
+    ledger_entry own = {
+        .diagnosis = diagnose(&l->names, &kept.finding), .origin = e->origin, .error_number = 1};
     own.diagnosis.finding.count = 0;
     VEC_PUSH(l->names.mem, *all, (scoped_error){e->origin.scope, site, own});
     return &VEC_LAST(*all).own;

@@ -7,8 +7,9 @@
 /* id, spelling */
 #define KEYS(X)                                                                                 \
     X(KERNEL, "kernel")                                                                         \
-    X(FILE, "file") X(LINE, "line") X(FROM, "from") X(FUNCTION, "function") X(MODULE, "module") \
-        X(CALL, "call") X(ERROR, "error")
+    X(FILE, "file")                                                                             \
+    X(LINE, "line") X(FROM, "from") X(FUNCTION, "function") X(MODULE, "module") X(CALL, "call") \
+        X(ERROR, "error")
 
 typedef enum {
 #define X(id, name) KEY_##id,

@@ -72,8 +72,8 @@ const char *word_headline(arena *mem, const diagnosis *d)
     const finding *f = &d->finding;
     const char *kind = finding_kind_name(f->kind);
     if (f->kind == KIND_LEAK)
-        return arena_printf(mem, "Leaked %s bytes at 0x%" PRIx64, grouped(f->object.size_bytes).text,
-                            f->object.base);
+        return arena_printf(mem, "Leaked %s bytes at 0x%" PRIx64,
+                            grouped(f->object.size_bytes).text, f->object.base);
     if (f->kind == KIND_API_ERROR)
         return arena_printf(mem, "Program hit %s (error %u) due to \"%s\" on CUDA API call to %s.",
                             f->error.name, f->error.code, f->error.meaning, d->call);
@@ -202,7 +202,8 @@ static const char *buffer_of(arena *mem, const finding_object *buffer)
     const char *given = arena_printf(mem, "given %s", object_of(mem, buffer, KIND_DEVICE_FAULT));
     if (!buffer->allocated.count)
         return given;
-    return arena_printf(mem, "%s, allocated in %s", given, word_frame(mem, buffer->allocated.at, "at"));
+    return arena_printf(mem, "%s, allocated in %s", given,
+                        word_frame(mem, buffer->allocated.at, "at"));
 }
 
 static void add(arena *mem, sentences *list, const char *sentence)
@@ -242,8 +243,11 @@ sentences word_gaps(arena *mem, const run_outcome *outcome)
 {
     sentences gaps = {0};
     if (outcome->partial)
-        add(mem, &gaps, arena_printf(mem, "in %" PRIu64 " of the checked, some accesses went unchecked", outcome->partial));
+        add(mem, &gaps,
+            arena_printf(mem, "in %" PRIu64 " of the checked, some accesses went unchecked",
+                         outcome->partial));
     if (outcome->skipped)
-        add(mem, &gaps, arena_printf(mem, "and %" PRIu64 " that the filters left unchecked", outcome->skipped));
+        add(mem, &gaps,
+            arena_printf(mem, "and %" PRIu64 " that the filters left unchecked", outcome->skipped));
     return gaps;
 }

@@ -24,7 +24,8 @@ static void end(writer *w, const char *name)
 static void put_text(writer *w, const char *name, const char *text)
 {
     if (text)
-        fprintf(w->out, "%*s<%s>%s</%s>\n", 2 * w->depth, "", name, escape_markup(w->mem, text), name);
+        fprintf(w->out, "%*s<%s>%s</%s>\n", 2 * w->depth, "", name, escape_markup(w->mem, text),
+                name);
 }
 
 static void put_number(writer *w, const char *name, uint64_t n)
@@ -85,7 +86,10 @@ static void put_host_stack(writer *w, const finding *f)
 {
     frames stack = f->kind == KIND_LEAK ? f->object.allocated : f->host;
     begin(w, "hostStack");
-    put_text(w, "saveLocation", f->kind == KIND_LEAK ? "allocation time" : f->kernel ? "kernel launch time" : "error");
+    put_text(w, "saveLocation",
+             f->kind == KIND_LEAK ? "allocation time"
+             : f->kernel          ? "kernel launch time"
+                                  : "error");
     for (size_t i = 0; i < stack.count; i++)
         put_frame(w, "frame", stack.at[i]);
     end(w, "hostStack");
