@@ -15,7 +15,8 @@ void tensor_suspect(tensor t);
 void tensor_confirm_misfit(tensor t);
 
 /* What a twin is given for a map: as many bytes as its box has. They start at 0, or beyond all
- * shared memory if its buffer has been freed, so that any copy which really runs fails its check. */
+ * shared memory if its buffer has been freed, so that any copy which really runs fails its check.
+ */
 bounds tensor_bounds(tensor t);
 
 /* Turns the finding of such a check into the use after free that it stands for. */
