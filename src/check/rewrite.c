@@ -36,9 +36,9 @@ static term *rebuild_operation(term *t, term **arg)
     case T_FLOOR_MOD:
         return term_floor_mod(arg[0], arg[1]->value);
     case T_BIT_AND:
-        if (MIN(arg[0]->range.lo, arg[1]->range.lo) >= 0)
-            return term_bit_and(arg[0], arg[1], 64);
-        break;
+        /* An operand turns negative only where the result is not used, as in the iteration before
+         * the first. What the solver knows of the operation must not rule that place out. */
+        return term_bit_and(term_max(arg[0], term_const(0)), term_max(arg[1], term_const(0)), 64);
     case T_CONCAT:
         return term_concat(arg[0], (uint64_t)t->value, arg[1]);
     case T_GE:

@@ -74,6 +74,17 @@ int main(int argc, char **argv) {
     cudaMemset(out, 0, 100);
 }
 """
+BITS = """#include <cstdlib>
+__global__ void scan(int *out, int m, int v) {
+    for (int i = 0; i < v && (m ^ i) >= v; i++) out[v % 2 * 9] = 1;
+}
+int main(int argc, char **argv) {
+    int m = atoi(argv[1]), v = atoi(argv[2]), *out;
+    if (m != v || m < 1 || m > 2) return 2;
+    cudaMalloc(&out, 8);
+    scan<<<1, 1>>>(out, m, v);
+}
+"""
 UNDECIDED = """
 extern "C" int elsewhere();
 __device__ int depth(int *a, int n) { return n ? depth(a, n - 1) : a[0]; }
@@ -177,6 +188,9 @@ class Check(unittest.TestCase):
     def test_a_verdict_assumes_no_later_exit_unmodelled_memory_or_skipped_return(self):
         records = self.check(66, self.write("nested.cu", NESTED))
         self.assertEqual([r["line"] for r in records if r["type"] == "finding"], [6])
+
+    def test_a_bitwise_test_does_not_hide_the_first_iteration(self):
+        self.check(66, self.write("bits.cu", BITS))
 
     def test_a_comment_silences_one_finding(self):
         text = (CASES / "fixed_block.cu").read_text().replace("FAULT", "warpsan: ignore")
