@@ -4,7 +4,6 @@
 #include "runtime/carve.h"
 #include "runtime/ipc.h"
 #include "runtime/pointers.h"
-#include "runtime/pool_usage.h"
 #include "runtime/range_table.h"
 #include "runtime/scheme_memory.h"
 #include "runtime/stack_limit.h"
@@ -75,7 +74,6 @@ void dispose_block(object *o)
         release_from_arena(o);
         mark_released(o);
     } else if (o->source == FROM_POOL) {
-        pool_usage_note_return(o);
         mark_released(o);
     } else if (footprint_bytes > QUARANTINE_BYTES) {
         return_to_driver(o);

@@ -6,8 +6,7 @@
 #include "runtime/objects.h"
 
 void pool_usage_note_allocation(object *o);
-void pool_usage_note_free(const object *o); /* by the program */
-void pool_usage_note_return(object *o);     /* to the pool */
+void pool_usage_note_free(const object *o);
 void pool_usage_forget(CUmemoryPool pool);
 
 #endif

@@ -185,14 +185,15 @@ static void pool_usage()
     cudaMemPool_t pool;
     int *a, *b;
     CHECK(cudaDeviceGetDefaultMemPool(&pool, 0));
-    CHECK(cudaMallocAsync(&a, 4096, 0));
+    CHECK(cudaMallocAsync(&a, 1001, 0));
     CHECK(cudaMallocAsync(&b, 8192, 0));
     print_usage(pool);
     std::vector<int *> targets(32, b);
     store_through<<<1, 32>>>(dev_copy(targets.data(), 32), 0, 0);
     CHECK(cudaFreeAsync(b, 0));
     print_usage(pool);
-    CHECK(cudaFree(a));
+    SYNC();
+    CHECK(cudaFreeAsync(a, 0));
     print_usage(pool);
 }
 

@@ -33,7 +33,7 @@ class Allocator(Runs):
 
     def test_a_pool_counts_neither_gaps_nor_delayed_frees(self):
         run = self.expect(0, "./load", "pool-usage")
-        self.assertEqual(run.output.split(), ["12288/12288", "4096/12288", "0/12288"])
+        self.assertEqual(run.output.split(), ["9193/9193", "1001/9193", "0/9193"])
 
     def test_padding(self):
         for allocator in "auto", "driver":
