@@ -101,22 +101,27 @@ static int create_linker(const char *name, const void *caller, void *handle, uin
     return result;
 }
 
-#define LINKER_HOOK(name)                                                                 \
-    __attribute__((visibility("default"))) int name(void *handle, uint32_t count,         \
-                                                    const char **options)                 \
-    {                                                                                     \
-        return create_linker(#name, __builtin_return_address(0), handle, count, options); \
+/* Each toolkit's header calls the function by a name of its own. */
+#define LINKER_HOOK(version)                                                                 \
+    __attribute__((visibility("default"))) int __nvJitLinkCreate_##version(                  \
+        void *handle, uint32_t count, const char **options)                                  \
+    {                                                                                        \
+        return create_linker(__func__, __builtin_return_address(0), handle, count, options); \
     }
 
-/* Each toolkit's header calls the function by a name of its own. */
-#define LINKER_HOOKS(major)                                                                       \
-    LINKER_HOOK(__nvJitLinkCreate_##major##_0)                                                    \
-    LINKER_HOOK(__nvJitLinkCreate_##major##_1) LINKER_HOOK(__nvJitLinkCreate_##major##_2)         \
-        LINKER_HOOK(__nvJitLinkCreate_##major##_3) LINKER_HOOK(__nvJitLinkCreate_##major##_4)     \
-            LINKER_HOOK(__nvJitLinkCreate_##major##_5) LINKER_HOOK(__nvJitLinkCreate_##major##_6) \
-                LINKER_HOOK(__nvJitLinkCreate_##major##_7)                                        \
-                    LINKER_HOOK(__nvJitLinkCreate_##major##_8)                                    \
-                        LINKER_HOOK(__nvJitLinkCreate_##major##_9)
-
-LINKER_HOOKS(12)
-LINKER_HOOKS(13)
+LINKER_HOOK(12_0)
+LINKER_HOOK(12_1)
+LINKER_HOOK(12_2)
+LINKER_HOOK(12_3)
+LINKER_HOOK(12_4)
+LINKER_HOOK(12_5)
+LINKER_HOOK(12_6)
+LINKER_HOOK(12_7)
+LINKER_HOOK(12_8)
+LINKER_HOOK(12_9)
+LINKER_HOOK(13_0)
+LINKER_HOOK(13_1)
+LINKER_HOOK(13_2)
+LINKER_HOOK(13_3)
+LINKER_HOOK(13_4)
+LINKER_HOOK(13_5)
