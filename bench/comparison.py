@@ -4,13 +4,20 @@ import statistics
 from collections import Counter
 from dataclasses import dataclass
 
+from measures import LARGE_BUFFERS
 from parts import agreement, middle
 from runner import Record
 from tables import MIB, Rows, mean_cell, ratio_cell, ratios, render
-from tools import NATIVE, TOOLS, VARIANTS
+from tools import DEFAULT, NATIVE, TOOLS, UNOPTIMISED, VARIANTS
 
 FAILURES = {"reported", "trapped", "failed", "hung"}
 OCCUPANCY_KEPT = 0.9
+
+
+def added_percent(record: Record | None, native: Record | None) -> float | None:
+    if not record or not native or "error" in record or "error" in native:
+        return None
+    return float(100 * (record["used"] - native["used"]) / native["requested"])
 
 
 @dataclass
@@ -59,6 +66,10 @@ class Comparison:
         requested = sum(record["requested"] for record in records)
         return 100 * sum(record["extra"] for record in records) / requested if records else None
 
+    def large_buffer_percent(self, tool: str) -> float | None:
+        part = self.part("memory") if self.has_memory() else {}
+        return added_percent(*(part.get(name, {}).get(LARGE_BUFFERS) for name in (tool, NATIVE)))
+
     def found_percent(self, tool: str) -> float | None:
         outcomes = list(self.part("faults").get(tool, {}).values())
         return 100 * outcomes.count("reported") / len(outcomes) if outcomes else None
@@ -76,32 +87,39 @@ def time_cells(c: Comparison, tool: str) -> list[str]:
     return [mean_cell(column), figure(max(ratios(column), default=None), "{:.2f}")]
 
 
-def kernel_cells(c: Comparison, tool: str) -> list[str]:
-    kernels = c.kernels(tool)
-    kept = [k["checked_warps_per_sm"] / k["warps_per_sm"] for k in kernels if k["warps_per_sm"]]
-    sites = sum(kernel["sites"] for kernel in kernels)
-    if not kept or not sites:
-        return ["-"] * 3
-    return [
-        f"{statistics.mean(kept):.0%}",
-        f"{sum(share < OCCUPANCY_KEPT for share in kept)} of {len(kept)}",
-        f"{1 - sum(kernel['unproved_sites'] for kernel in kernels) / sites:.0%}",
-    ]
+def occupancy_cells(c: Comparison, tool: str) -> list[str]:
+    kernels = [kernel for kernel in c.kernels(tool) if kernel["warps_per_sm"]]
+    kept = [kernel["checked_warps_per_sm"] / kernel["warps_per_sm"] for kernel in kernels]
+    losers = sum(share < OCCUPANCY_KEPT for share in kept)
+    return [f"{statistics.mean(kept):.0%}", f"{losers} of {len(kept)}"] if kept else ["-", "-"]
+
+
+def check_cells(c: Comparison, tool: str) -> list[str]:
+    """An access that a scheme never checks is no check that it removed."""
+
+    def total(of: str, key: str) -> int:
+        return sum(kernel[key] for kernel in c.kernels(of))
+
+    sites = total(tool, "sites")
+    covered = sites if tool == DEFAULT else total(UNOPTIMISED.get(tool, tool), "unproved_sites")
+    if not covered or not sites:
+        return ["-", "-"]
+    return [f"{covered / sites:.0%}", f"{1 - total(tool, 'unproved_sites') / covered:.0%}"]
 
 
 def cost_rows(c: Comparison) -> Rows:
-    header = ["tool", "time", "worst", "occupancy kept", "kernels that lose 10%", "checks removed"]
+    header = ["tool", "time", "worst", "occupancy kept", "kernels that lose 10%"]
+    header += ["accesses covered", "checks removed"]
     return [header] + [
-        [tool, *time_cells(c, tool), *kernel_cells(c, tool)]
+        [tool, *time_cells(c, tool), *occupancy_cells(c, tool), *check_cells(c, tool)]
         for tool in c.tools()
         if tool in c.part("time") or tool in c.part("inspect")
     ]
 
 
 def probe_cell(record: Record | None, native: Record) -> str:
-    if not record or "error" in record:
-        return "FAILED" if record else "-"
-    return f"{(record['used'] - native['used']) / native['requested']:.1%}"
+    failed = record and "error" in record
+    return "FAILED" if failed else figure(added_percent(record, native), "{:.1f}%")
 
 
 def memory_rows(c: Comparison) -> Rows:

@@ -42,7 +42,7 @@ class Panel:
 
 
 def percent(value: float) -> str:
-    return f"{value:.0f}%" if value >= 10 else f"{value:.1f}%" if value >= 0.05 else "0.0%"
+    return f"{value:.0f}%" if value >= 10 else f"{value:.2g}%"
 
 
 def times(value: float) -> str:
@@ -70,7 +70,13 @@ def draw(results: Record) -> str:
     panels = [
         Panel("Faults reported", c.found_percent, PUBLISHED_FOUND, percent, float),
         Panel("Time over native (logarithmic)", c.slowdown, PUBLISHED_TIME, times, math.log),
-        Panel("Memory added", c.memory_percent, PUBLISHED_MEMORY, percent, float),
+        Panel(
+            "Memory added to large buffers",
+            c.large_buffer_percent,
+            PUBLISHED_MEMORY,
+            percent,
+            float,
+        ),
     ]
     width, height = LEFT + len(panels) * (PLOT + LABEL), TOP + len(tools) * (2 * BAR + GAP)
     devices = sorted({device for part in results.values() for device in part["devices"]})

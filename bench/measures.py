@@ -13,9 +13,10 @@ from pathlib import Path
 
 from detection import load_cases, run_case
 from runner import Record
-from tools import DEFAULT, NATIVE, PEER, Toolbox, flags_of
+from tools import DEFAULT, NATIVE, PEER, UNOPTIMISED, Toolbox, flags_of
 
-PROBES = ("memory_small", "memory_large_uneven")
+LARGE_BUFFERS = "memory_large_uneven"
+PROBES = ("memory_small", LARGE_BUFFERS)
 KERNEL_FIELDS = (
     *("sites", "unproved_sites"),
     *("registers", "checked_registers", "warps_per_sm", "checked_warps_per_sm"),
@@ -85,7 +86,8 @@ class Measures:
     def inspect(self) -> None:
         """checks removed and occupancy, from one untimed run; it also fills the cache"""
         part = self.part("inspect")
-        tools = [tool for tool in self.tools if tool != PEER]
+        wanted = [*self.tools, *(UNOPTIMISED.get(tool, tool) for tool in self.tools)]
+        tools = [tool for tool in dict.fromkeys(wanted) if tool != PEER]
         self.run_all((partial(self.inspect_tool, part, tool) for tool in tools), self.jobs)
 
     def smallest_first(self) -> list[str]:

@@ -16,6 +16,8 @@ VARIANTS = {
     "gpuarmor-table": ("gpuarmor", "structure=table"),
     "gasan-8": ("gasan-128", "shadow=8"),
 }
+# Where a scheme removes checks, the variant that keeps them all.
+UNOPTIMISED = {"cusafe": "cusafe-unoptimised"}
 
 
 def flags_of(tool: str) -> list[str]:

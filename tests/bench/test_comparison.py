@@ -40,15 +40,17 @@ PARTS = {
         "lmi": [lmi_round(9), lmi_round(2), lmi_round(1)],
     },
     "memory": {
-        "native": {"probe": run(0, 200, 700) | {"buffers": 5}},
-        "lmi": {"probe": run(0, 200, 750)},
+        "native": {"memory_large_uneven": run(0, 200, 700) | {"buffers": 5}},
+        "lmi": {"memory_large_uneven": run(0, 200, 750)},
     },
     "inspect": {
+        "cusafe": {"kernels": {"a": kernel(10, 2, 64)}, "failed": [], "launches": {}},
+        "cusafe-unoptimised": {"kernels": {"a": kernel(10, 8, 64)}, "failed": [], "launches": {}},
         "lmi": {
             "kernels": {"a": kernel(6, 1, 64), "b": kernel(2, 1, 32)},
             "failed": [],
             "launches": {"guarded": 3},
-        }
+        },
     },
     "faults": {
         "default": {"global/a": "reported"},
@@ -74,7 +76,8 @@ class Comparison(unittest.TestCase):
         rows = [
             [cell.strip() for cell in line.split("|")[1:-1]] for line in done.stdout.split("\n")
         ]
-        self.assertIn(["lmi", "4.000 (2 of 3)", "8.00", "75%", "1 of 2", "75%"], rows)
+        self.assertIn(["lmi", "4.000 (2 of 3)", "8.00", "75%", "1 of 2", "25%", "0%"], rows)
+        self.assertIn(["cusafe", "-", "-", "100%", "0 of 1", "80%", "75%"], rows)
         self.assertIn(["lmi", "40.0%", "10 MiB", "25.0%"], rows)
         self.assertIn(["wrong", "1000.00", "- DIFFERS"], rows)
         self.assertIn(["all", "3", "1 of 1", "1 + 1"], rows)
@@ -82,7 +85,7 @@ class Comparison(unittest.TestCase):
         self.assertIn("lmi: clean/a ok: reported", done.stdout)
         self.assertIn("lmi: 3 launches of the benchmark ran unchecked", done.stdout)
         labels = set(ElementTree.fromstring(svg).itertext())
-        self.assertLessEqual({"A <GPU>", "33%", "4.00", "40%"}, labels)
+        self.assertLessEqual({"A <GPU>", "33%", "4.00", "25%"}, labels)
 
     def test_another_file_is_refused_and_kept(self):
         done, _ = self.compare('{"workloads": []}')
