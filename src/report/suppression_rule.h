@@ -4,12 +4,18 @@
 
 #include "report/suppressions.h"
 
+/* clang-format off */
 /* id, spelling */
-#define KEYS(X)                                                                                 \
-    X(KERNEL, "kernel")                                                                         \
-    X(FILE, "file")                                                                             \
-    X(LINE, "line") X(FROM, "from") X(FUNCTION, "function") X(MODULE, "module") X(CALL, "call") \
-        X(ERROR, "error")
+#define KEYS(X)             \
+    X(KERNEL, "kernel")     \
+    X(FILE, "file")         \
+    X(LINE, "line")         \
+    X(FROM, "from")         \
+    X(FUNCTION, "function") \
+    X(MODULE, "module")     \
+    X(CALL, "call")         \
+    X(ERROR, "error")
+/* clang-format on */
 
 typedef enum {
 #define X(id, name) KEY_##id,
