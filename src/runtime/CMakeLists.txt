@@ -4,7 +4,8 @@ file(CONFIGURE OUTPUT driver_name.c CONTENT "typedef int nothing;\n")
 add_library(driver_name SHARED ${CMAKE_CURRENT_BINARY_DIR}/driver_name.c)
 set_target_properties(driver_name PROPERTIES OUTPUT_NAME warpsan-driver EXPORT_COMPILE_COMMANDS OFF)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/gate/[^/]*$")
 add_library(shim MODULE ${sources})
 target_link_libraries(shim PRIVATE ws_scheme ws_instrument ws_prove ws_image ws_channel ws_journal cuda_headers
                       ${CMAKE_DL_LIBS} -Wl,--push-state,--no-as-needed driver_name -Wl,--pop-state)

@@ -1,15 +1,15 @@
 /* Follows contexts from their first use to their end, and the process to its exit. */
 #include "runtime/context.h"
 
-#include "runtime/allocate.h"
-#include "runtime/canaries.h"
+#include "runtime/code/modules.h"
 #include "runtime/findings.h"
 #include "runtime/green.h"
-#include "runtime/ipc.h"
-#include "runtime/modules.h"
-#include "runtime/order.h"
-#include "runtime/range_table.h"
-#include "runtime/recent.h"
+#include "runtime/guarded/canaries.h"
+#include "runtime/guarded/recent.h"
+#include "runtime/memory/allocate.h"
+#include "runtime/memory/ipc.h"
+#include "runtime/memory/range_table.h"
+#include "runtime/uses/order.h"
 
 #include <pthread.h>
 #include <sys/mman.h>

@@ -1,7 +1,7 @@
 /* What the host finds by itself: calls that are at fault, and leaks. */
 #include "runtime/findings.h"
 
-#include "runtime/device_reports.h"
+#include "runtime/launch/device_reports.h"
 
 void findings_report_call(finding f, const object *o, const host_stack *stack)
 {

@@ -3,7 +3,7 @@
 #ifndef WARPSAN_RUNTIME_FINDINGS_H
 #define WARPSAN_RUNTIME_FINDINGS_H
 
-#include "runtime/order.h"
+#include "runtime/uses/order.h"
 
 /* `o` and `stack` may be NULL. */
 void findings_report_call(finding f, const object *o, const host_stack *stack);

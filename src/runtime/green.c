@@ -2,7 +2,7 @@
 #include "runtime/green.h"
 
 #include "base/map.h"
-#include "runtime/order.h"
+#include "runtime/uses/order.h"
 
 static intmap primaries; /* from the CUcontext of each green context */
 

@@ -1,7 +1,7 @@
 /* Makes a Python interpreter run the code in src/frameworks, and lets that code add to the summary.
  */
 #include "base/str.h"
-#include "runtime/allocate.h"
+#include "runtime/memory/allocate.h"
 #include "runtime/python_frames.h"
 
 #include <dlfcn.h>

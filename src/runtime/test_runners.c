@@ -1,5 +1,10 @@
 /* What a test runner calls between tests, so that a finding is laid to the test that caused it. */
+#include "report/channel.h"
 #include "runtime/context.h"
+
+#include <stdlib.h>
+
+#define EXPORT __attribute__((visibility("default")))
 
 static void release_slot(context *c, size_t slot)
 {
@@ -27,11 +32,27 @@ static void release_read_slots(context *c)
 }
 
 /* When it returns, the findings of this process's work so far have been sent. */
-__attribute__((visibility("default"))) void warpsan_finish_work(void)
+EXPORT void warpsan_finish_work(void)
 {
     contexts_finish_work();
     shim_lock();
     VEC_EACH (c, *all_contexts())
         release_read_slots(*c);
     shim_unlock();
+}
+
+EXPORT void warpsan_scope_enter(uint64_t scope)
+{
+    channel_set_scope(scope);
+}
+
+/* See channel_ask. It does not wait for the device. */
+EXPORT int warpsan_scope_take(char **text)
+{
+    return channel_ask(text);
+}
+
+EXPORT void warpsan_scope_release(char *text)
+{
+    free(text);
 }

@@ -1,5 +1,5 @@
 /* The twin cache, in folders that are damaged, full, read-only, foreign or busy. */
-#include "runtime/twin_cache.h"
+#include "runtime/code/twin_cache.h"
 
 #include "base/file.h"
 

@@ -1,0 +1,125 @@
+/* Has the driver compile a twin, unless the cache holds the result. */
+#include "runtime/code/compile.h"
+
+#include "runtime/code/twin_cache.h"
+
+#include <dlfcn.h>
+
+enum { LOG_BYTES = 2048, FULL_OPTIMISATION = 4, DEFAULT_CACHE_BYTES = 1 << 30 };
+
+typedef struct {
+    char log[LOG_BYTES];
+    CUjit_option names[4];
+    void *values[4];
+} jit_options;
+
+static void *option_value(uintptr_t number)
+{
+    return (void *)number; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static void set_options(jit_options *o, compile_job job)
+{
+    *o = (jit_options){.names = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
+                                 CU_JIT_OPTIMIZATION_LEVEL, CU_JIT_MAX_REGISTERS},
+                       .values = {o->log, option_value(LOG_BYTES - 1),
+                                  option_value(job.optimise ? FULL_OPTIMISATION : 0),
+                                  option_value(job.max_registers)}};
+}
+
+/* The driver's file is named for its release, of which cuDriverGetVersion tells only a part. */
+static void add_compiler(twin_key *key)
+{
+    int version = 0;
+    DRIVER(cuDriverGetVersion)(&version);
+    twin_key_add(key, &version, sizeof version);
+    Dl_info library;
+    char path[PATH_MAX];
+    if (dladdr((void *)DRIVER(cuLinkComplete), &library) && realpath(library.dli_fname, path))
+        twin_key_add(key, basename(path), strlen(basename(path)));
+}
+
+/* The scheme, the proof and this version of warpsan all shape a twin through its text. */
+static twin_key key_of(const context *c, compile_job job)
+{
+    twin_key key = {0};
+    char device_name[64] = "";
+    DRIVER(cuDeviceGetName)(device_name, sizeof device_name, c->device);
+    twin_key_add(&key, device_name, sizeof device_name);
+    twin_key_add(&key, &c->sm, sizeof c->sm);
+    add_compiler(&key);
+    jit_options options;
+    set_options(&options, job);
+    options.values[0] = NULL; /* the log's address */
+    twin_key_add(&key, options.names, sizeof options.names);
+    twin_key_add(&key, options.values, sizeof options.values);
+    twin_key_add(&key, job.library.at, job.library.length);
+    twin_key_add(&key, job.text.at, job.text.length);
+    return key;
+}
+
+static twin_cache *open_cache(void)
+{
+    static twin_cache cache;
+    cache.folder = settings()->cache_folder;
+    cache.limit_bytes = settings()->cache_limit_bytes;
+    if (!cache.limit_bytes)
+        cache.limit_bytes = DEFAULT_CACHE_BYTES;
+    return *cache.folder ? &cache : NULL;
+}
+
+static bool load_cached(twin_key key, CUmodule *out)
+{
+    arena *mem = arena_create();
+    str code;
+    bool is_loaded = twin_cache_read(open_cache(), mem, key, &code) &&
+                     DRIVER(cuModuleLoadData)(out, code.at) == CUDA_SUCCESS;
+    arena_destroy(mem);
+    return is_loaded;
+}
+
+/* The linker is the one documented way to get at the machine code. */
+static bool link_and_store(compile_job job, const twin_key *key, CUmodule *out)
+{
+    jit_options options;
+    CUlinkState link;
+    void *code;
+    size_t size_bytes;
+    set_options(&options, job);
+    if (DRIVER(cuLinkCreate_v2)(COUNT_OF(options.names), options.names, options.values, &link))
+        return false;
+    bool is_loaded =
+        !DRIVER(cuLinkAddData_v2)(link, CU_JIT_INPUT_PTX, (void *)job.text.at, job.text.length + 1,
+                                  "twin", 0, NULL, NULL) &&
+        (!job.library.length ||
+         !DRIVER(cuLinkAddData_v2)(link, CU_JIT_INPUT_FATBINARY, (void *)job.library.at,
+                                   job.library.length, "library", 0, NULL, NULL)) &&
+        !DRIVER(cuLinkComplete)(link, &code, &size_bytes) && !DRIVER(cuModuleLoadData)(out, code);
+    if (is_loaded && key)
+        twin_cache_write(open_cache(), *key, (str){code, size_bytes});
+    DRIVER(cuLinkDestroy)(link);
+    return is_loaded;
+}
+
+status compile_and_load(const context *c, compile_job job, CUmodule *out, diag *d)
+{
+    /* Code for the linker runs its wgmma instructions one at a time if it makes any call. The
+     * driver has a cache of its own for what it compiles whole. */
+    if (!strstr(job.text.at, "wgmma.mma_async") && open_cache()) {
+        twin_key key = key_of(c, job);
+        if (load_cached(key, out) || link_and_store(job, &key, out))
+            return ST_OK;
+    }
+    if (job.library.length)
+        return link_and_store(job, NULL, out)
+                   ? ST_OK
+                   : DIAG(d, ST_SYSTEM, "its checked copy did not link with the device runtime");
+    jit_options options;
+    set_options(&options, job);
+    CUresult result = DRIVER(cuModuleLoadDataEx)(out, job.text.at, COUNT_OF(options.names),
+                                                 options.names, options.values);
+    if (result == CUDA_SUCCESS)
+        return ST_OK;
+    return DIAG(d, ST_SYSTEM, "its checked copy did not compile (%s) %.*s",
+                driver_error_name(result), (int)strcspn(options.log, "\n"), options.log);
+}

@@ -1,0 +1,299 @@
+/* Prepares a kernel at its first launch, and keeps its counts. */
+#include "runtime/code/kernel.h"
+
+#include "ptx/parse.h"
+#include "ptx/print.h"
+#include "ptx/slice.h"
+#include "runtime/memory/objects.h"
+
+enum { MAX_INLINING = 32, MAX_REASONS = 20 };
+
+static arena *lasting;
+static strmap lasting_texts;
+
+const char *intern_text(const char *text)
+{
+    char *known = strmap_get(&lasting_texts, str_of(text));
+    if (!known) {
+        lasting = lasting ? lasting : arena_create();
+        known = arena_strndup(lasting, text, strlen(text));
+        strmap_put(lasting, &lasting_texts, str_of(known), known);
+    }
+    return known;
+}
+
+frames lasting_source_frames(const ptx_module *m, const ptx_loc *loc)
+{
+    frame chain[MAX_INLINING];
+    size_t count = 0;
+    for (; loc; loc = loc->caller) {
+        const char *path = ptx_module_file(m, loc->file);
+        count -= path && count == MAX_INLINING;
+        if (path && loc->line)
+            chain[count++] = (frame){.file = intern_text(path), .line = loc->line};
+    }
+    return (frames){count ? arena_copy(lasting, chain, count * sizeof *chain) : NULL, count};
+}
+
+access_kind access_of_role(ptx_role role)
+{
+    return role == ADDR_READ ? ACCESS_READ : role == ADDR_WRITE ? ACCESS_WRITE : ACCESS_ATOMIC;
+}
+
+kernel *kernel_named(module_code *code, const char *name)
+{
+    kernel *k = strmap_get(&code->kernels, str_of(name));
+    if (k)
+        return k;
+    arena *mem = code->module->mem;
+    k = ARENA_NEW(mem, kernel);
+    *k = (kernel){code, intern_text(name)};
+    strmap_put(mem, &code->kernels, str_of(k->name), k);
+    VEC_PUSH(mem, code->kernel_list, k);
+    return k;
+}
+
+void kernel_destroy(kernel *k)
+{
+    kernel_send_summary(k);
+    if (k->verdicts)
+        verdicts_destroy(k->verdicts);
+    if (k->mem)
+        arena_destroy(k->mem);
+}
+
+void kernel_give_up(kernel *k, const char *reason)
+{
+    k->problem = intern_text(reason);
+    if (reason == k->code->problem)
+        channel_send_note("some kernels run unchecked: %s", reason);
+    else
+        channel_send_note("the kernel %s runs unchecked: %s", k->name, reason);
+}
+
+static status cut_from_module(kernel *k, diag *d)
+{
+    ptx_symbol *symbol = ptx_module_find(k->code->ptx, k->name);
+    if (!symbol || !symbol->function || !symbol->function->is_kernel ||
+        !symbol->function->is_defined)
+        return DIAG(d, ST_NOT_FOUND, "its module's PTX does not hold it");
+    ptx_module slice;
+    diag cause;
+    if (ptx_slice(k->mem, k->code->ptx, &symbol, 1, &slice, &cause) != ST_OK)
+        return DIAG(d, ST_BAD_INPUT, "its PTX could not be read: %s", cause.message);
+    strbuf text = {0};
+    ptx_print(&slice, &text);
+    k->text = (str){arena_strndup(k->mem, text.at, text.length), text.length};
+    strbuf_free(&text);
+    k->uses_function_pointers = ptx_uses_function_pointers(&slice);
+    k->entry = symbol->function;
+    return ST_OK;
+}
+
+void kernel_prepare(kernel *k)
+{
+    if (k->is_prepared)
+        return;
+    k->is_prepared = true;
+    k->mem = arena_create();
+    diag d;
+    if (k->code->problem)
+        kernel_give_up(k, k->code->problem);
+    else if (cut_from_module(k, &d) != ST_OK)
+        kernel_give_up(k, d.message);
+}
+
+static bool was_number(uint32_t offset_bytes, const void *data)
+{
+    const kernel *k = data;
+    VEC_EACH (offset, k->number_offsets)
+        if (*offset == offset_bytes)
+            return true;
+    return false;
+}
+
+status kernel_copy_program(const kernel *k, arena *mem, program **out, diag *d)
+{
+    ptx_module *m;
+    status st = ptx_parse(mem, k->text, &m, d);
+    if (st != ST_OK)
+        return st;
+    *out = program_analyse(m, &(argument_hints){was_number, k});
+    return (*out)->excess ? DIAG(d, ST_UNSUPPORTED, "%s", (*out)->excess) : ST_OK;
+}
+
+static void note_numbers(kernel *k, void *const *parameters)
+{
+    for (size_t i = 0; i < k->entry->params.count; i++) {
+        uint32_t start = ptx_param_offset(k->entry, i);
+        for (uint32_t at = ALIGN_UP(start, 8);
+             at + 8 <= start + ptx_symbol_size(k->entry->params.at[i]); at += 8) {
+            int64_t value;
+            memcpy(&value, (const char *)parameters[i] + (at - start), sizeof value);
+            if (value < INT64_C(1) << 36 && !objects_find(value))
+                VEC_PUSH(k->mem, k->number_offsets, at);
+        }
+    }
+}
+
+static slot_use describe_slot(const kernel *k, const argument_slot *slot)
+{
+    slot_use use = {0};
+    while (use.parameter + 1 < k->entry->params.count &&
+           ptx_param_offset(k->entry, use.parameter + 1) <= slot->offset_bytes)
+        use.parameter++;
+    use.offset_bytes = slot->offset_bytes - ptx_param_offset(k->entry, use.parameter);
+    VEC_EACH (r, k->program->routines) {
+        VEC_EACH (s, (*r)->sites) {
+            if (is_tensor_map(slot) && s->extent == EXTENT_BOX && !use.access &&
+                s->map_offset_bytes == slot->offset_bytes) {
+                use.access = s->role == ADDR_WRITE ? ACCESS_READ : ACCESS_WRITE;
+                use.first_access = lasting_source_frames(k->program->module, s->instr->loc);
+            }
+            if (!slot->may_point || !s->root || use.access)
+                continue;
+            use.may_be_root |= s->root->kind == ROOT_MERGE && !was_number(slot->offset_bytes, k);
+            if (s->root->kind == ROOT_ARGUMENT && s->root->offset_bytes == slot->offset_bytes) {
+                use.may_be_root = true;
+                use.access = access_of_role(s->role);
+                use.first_access = lasting_source_frames(k->program->module, s->instr->loc);
+            }
+        }
+    }
+    return use;
+}
+
+void kernel_analyse(kernel *k, void *const *parameters)
+{
+    diag d;
+    note_numbers(k, parameters);
+    if (kernel_copy_program(k, k->mem, &k->program, &d) != ST_OK) {
+        kernel_give_up(k, d.message);
+        return;
+    }
+    if (k->program->foreign_function) {
+        diag_set(&d, "it calls %s, for which there is no PTX", k->program->foreign_function);
+        kernel_give_up(k, d.message);
+        return;
+    }
+    k->prover = prover_create(k->program);
+    k->verdicts = verdicts_create(k->prover);
+    k->doubts = arena_alloc(k->mem, k->program->site_count + 1);
+    k->slots = ARENA_ARRAY(k->mem, slot_use, k->prover->slots.count);
+    for (size_t i = 0; i < k->prover->slots.count; i++)
+        k->slots[i] = describe_slot(k, &k->prover->slots.at[i]);
+}
+
+static launch_plan *new_plan(kernel *k, const site_needs *needs)
+{
+    launch_plan *plan = ARENA_NEW(lasting, launch_plan);
+    plan->needs = arena_copy(lasting, needs, k->program->site_count + 1);
+    plan->needs_twin = k->program->allocates || k->program->frees || k->program->has_marks ||
+                       k->uses_function_pointers;
+    VEC_EACH (r, k->program->routines) {
+        VEC_EACH (s, (*r)->sites) {
+            bool is_checked = needs[s->id] || settings()->proofs != PROOFS_ON;
+            plan->needs_twin |= is_checked && s->extent != EXTENT_UNKNOWN;
+            if (needs[s->id] && s->extent == EXTENT_UNKNOWN && !plan->is_partial) {
+                plan->is_partial = true;
+                channel_send_note("the accesses of %s are not checked", s->instr->name->text);
+            }
+        }
+    }
+    if (k->program->copies_through_runtime) {
+        plan->is_partial = true;
+        channel_send_note("copies and memsets that kernels start are not checked");
+    }
+    VEC_PUSH(k->mem, k->plans, plan);
+    return plan;
+}
+
+launch_plan *kernel_plan_for(kernel *k, verdict *v)
+{
+    if (v->plan)
+        return v->plan;
+    for (uint32_t i = 0; i < k->program->site_count; i++)
+        k->doubts[i] = k->doubts[i] ? k->doubts[i] : v->proof.doubts[i];
+    VEC_EACH (plan, k->plans)
+        if (memcmp((*plan)->needs, v->proof.needs, k->program->site_count) == 0)
+            return v->plan = *plan;
+    return v->plan = new_plan(k, v->proof.needs);
+}
+
+launch_plan *kernel_unproved_plan(kernel *k)
+{
+    if (!k->plans.count) {
+        launch_plan plan = {.needs_twin = true, .is_partial = k->program->copies_through_runtime};
+        VEC_PUSH(k->mem, k->plans, arena_copy(lasting, &plan, sizeof plan));
+    }
+    return k->plans.at[0];
+}
+
+void kernel_count_launch(kernel *k, route taken)
+{
+    run_counters *counters = &shim_run()->counters;
+    if (k)
+        k->launches[taken]++;
+    if (taken == ROUTE_PARTIAL)
+        counters->partial++;
+    ++*(taken == ROUTE_PROVED    ? &counters->proved
+        : taken == ROUTE_GUARDED ? &counters->guarded
+        : taken == ROUTE_SKIPPED ? &counters->skipped
+                                 : &counters->checked);
+}
+
+typedef VEC(const char *) reason_list;
+
+static void add_reason(arena *mem, reason_list *reasons, const ptx_module *m, const site *s,
+                       doubt why)
+{
+    const ptx_loc *loc = ptx_loc_of_user(m, s->instr->loc);
+    const char *text = doubt_text(why);
+    if (loc)
+        text = arena_printf(mem, "%s:%u: %s", basename(ptx_module_file(m, loc->file)), loc->line,
+                            text);
+    VEC_EACH (known, *reasons)
+        if (text_is(*known, text))
+            return;
+    if (reasons->count < MAX_REASONS)
+        VEC_PUSH(mem, *reasons, text);
+}
+
+void kernel_send_summary(const kernel *k)
+{
+    kernel_report report = {k->name, k->launches[ROUTE_PROVED],
+                            k->launches[ROUTE_CHECKED] + k->launches[ROUTE_PARTIAL],
+                            k->launches[ROUTE_GUARDED]};
+    if (!settings()->list_kernels || !(report.proved + report.checked + report.guarded))
+        return;
+    arena *mem = arena_create();
+    reason_list reasons = {0};
+    if (k->problem)
+        VEC_PUSH(mem, reasons, k->problem);
+    if (k->doubts && (k->program->allocates || k->program->frees))
+        VEC_PUSH(mem, reasons, "it calls malloc or free");
+    if (k->doubts && k->program->has_marks)
+        VEC_PUSH(mem, reasons, "it tests exact bounds, from warpsan cc");
+    if (k->doubts && k->uses_function_pointers)
+        VEC_PUSH(mem, reasons, "it uses function pointers");
+    for (size_t i = 0; k->doubts && i < k->program->routines.count; i++) {
+        VEC_EACH (s, k->program->routines.at[i]->sites) {
+            report.sites++;
+            report.unproved_sites += k->doubts[s->id] != DOUBT_NONE;
+            if (k->doubts[s->id])
+                add_reason(mem, &reasons, k->program->module, s, k->doubts[s->id]);
+        }
+    }
+    if (k->coverage) {
+        report.unproved_sites = MIN(k->coverage->kept_checks, report.sites);
+        reasons.count = k->problem != NULL;
+    }
+    report.registers = k->own_occupancy.registers;
+    report.warps_per_sm = k->own_occupancy.warps;
+    report.checked_registers = k->run_occupancy.registers;
+    report.checked_warps_per_sm = k->run_occupancy.warps;
+    report.reasons = reasons.at;
+    report.reason_count = reasons.count;
+    channel_send_kernel(&report);
+    arena_destroy(mem);
+}

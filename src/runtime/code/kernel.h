@@ -1,0 +1,93 @@
+/* One kernel: its analysis, and what its launches have needed. All of it needs the lock. */
+#ifndef WARPSAN_RUNTIME_KERNEL_H
+#define WARPSAN_RUNTIME_KERNEL_H
+
+#include "prove/verdicts.h"
+#include "runtime/code/modules.h"
+#include "runtime/code/occupancy.h"
+#include "scheme/scheme.h"
+
+typedef enum {
+    ROUTE_PROVED,
+    ROUTE_CHECKED,
+    ROUTE_PARTIAL,
+    ROUTE_GUARDED,
+    ROUTE_SKIPPED, /* left out by the user's filters */
+    ROUTE_COUNT
+} route;
+
+/* What a set of unproved sites calls for. It outlives its kernel, since reports may come late. */
+typedef struct {
+    site_needs *needs;
+    bool needs_twin;
+    bool is_partial; /* some of the sites cannot be checked */
+    twin *last_twin; /* a shortcut */
+} launch_plan;
+
+/* Where a slot lies among the parameters, and what the kernel does with it. */
+typedef struct {
+    uint32_t parameter, offset_bytes;
+    bool may_be_root;
+    frames first_access; /* outlives the kernel */
+    access_kind access;  /* of that access; ACCESS_NONE if no site has this root */
+} slot_use;
+
+static inline bool is_tensor_map(const argument_slot *slot)
+{
+    return slot->width_bytes == TENSOR_MAP_BYTES;
+}
+
+struct kernel {
+    module_code *code;
+    const char *name;
+    const char *problem; /* why it is guarded; or NULL */
+
+    /* From its first launch on. */
+    bool is_prepared;
+    bool uses_function_pointers;
+    arena *mem;
+    str text; /* its PTX, with its callees and variables */
+    const ptx_function *entry;
+    program *program;
+    prover *prover;
+    slot_use *slots;
+    verdict_memory *verdicts;
+    VEC(uint32_t) number_offsets; /* arguments that held no pointer in the first launch */
+    VEC(launch_plan *) plans;
+    uint32_t accepted_threads; /* a size of block that the original is known to take */
+
+    bool is_filtered, is_excluded;   /* the filters on names were asked, and their answer */
+    struct parameter_layout *layout; /* from its first unchecked launch on */
+
+    uint64_t launches[ROUTE_COUNT];
+    const scheme_coverage *coverage;        /* of its twin, under a scheme */
+    uint8_t *doubts;                        /* by site: a reason that some launch gave */
+    occupancy own_occupancy, run_occupancy; /* in the last launch: the original's, and what ran */
+};
+
+kernel *kernel_named(module_code *code, const char *name);
+void kernel_destroy(kernel *k);
+
+/* Cuts the kernel from its module, which sets `entry`, or `problem`. */
+void kernel_prepare(kernel *k);
+/* Once the first arguments are known. */
+void kernel_analyse(kernel *k, void *const *parameters);
+/* A fresh copy of the analysed program, with the same sites, for a pass to rewrite. */
+status kernel_copy_program(const kernel *k, arena *mem, program **out, diag *d);
+
+launch_plan *kernel_plan_for(kernel *k, verdict *v);
+launch_plan *kernel_unproved_plan(kernel *k); /* the only one under a scheme */
+
+/* Guards the kernel from now on, and says why. */
+void kernel_give_up(kernel *k, const char *reason);
+
+/* `k` may be NULL. */
+void kernel_count_launch(kernel *k, route taken);
+void kernel_send_summary(const kernel *k);
+
+/* A copy that lasts as long as the process. */
+const char *intern_text(const char *text);
+frames lasting_source_frames(const ptx_module *m, const ptx_loc *loc);
+access_kind access_of_role(ptx_role role);
+
+#endif

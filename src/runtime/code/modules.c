@@ -1,0 +1,244 @@
+/* Hooks that load and unload modules. Loading only
+ * remembers the image: a program with ten thousand kernels pays for those that it launches. */
+#include "runtime/code/modules.h"
+
+#include "base/file.h"
+#include "ptx/parse.h"
+#include "runtime/code/kernel.h"
+#include "runtime/code/linker.h"
+#include "runtime/code/twin.h"
+#include "runtime/stacks.h"
+
+static intmap modules; /* from a CUmodule or a CUlibrary; a library's CUmodules lead to it too */
+static VEC(module *) all_modules;
+static uint64_t generation;
+
+uint64_t modules_generation(void)
+{
+    return generation;
+}
+
+void modules_outdate_decisions(void)
+{
+    generation++;
+}
+
+module *module_of_handle(const void *handle)
+{
+    return intmap_get(&modules, (uintptr_t)handle);
+}
+
+module *module_unseen(void)
+{
+    static module unseen = {.problem = "its module was not loaded through a documented call"};
+    if (!unseen.mem) {
+        unseen.mem = arena_create();
+        VEC_PUSH(NULL, all_modules, &unseen);
+    }
+    return &unseen;
+}
+
+static module *new_module(void *handle, bool is_library)
+{
+    arena *mem = arena_create();
+    module *m = ARENA_NEW(mem, module);
+    *m = (module){mem, handle, is_library, is_library ? NULL : context_current()};
+    intmap_put(&modules, (uintptr_t)handle, m);
+    VEC_PUSH(NULL, all_modules, m);
+    return m;
+}
+
+/* For a library that users do not build, the name of its file; or NULL. */
+static const char *closed_library_name(const char *path)
+{
+    static const char *const prefixes[] = {
+        "libcublas",   "libcudnn", "libcufft", "libcurand", "libcusolver",   "libcusparse",
+        "libcutensor", "libnccl",  "libnpp",   "libnvjpeg", "libtorch_cuda", "xla_cuda"};
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    for (size_t i = 0; slash && i < COUNT_OF(prefixes); i++)
+        if (text_starts_with(slash + 1, prefixes[i]))
+            return slash + 1;
+    return NULL;
+}
+
+/* With no data, the image is read from `path`. */
+static CUresult after_load(CUresult result, void *const *handle, bool is_library, const void *data,
+                           const char *path, const void *caller)
+{
+    if (result != CUDA_SUCCESS)
+        return result;
+    diag d;
+    str contents = {data};
+    char *origin = module_path_at(data);
+    origin = origin ? origin : module_path_at(caller);
+    const char *closed = closed_library_name(origin);
+    shim_lock();
+    module *m = new_module(*handle, is_library);
+    m->closed_library = closed ? arena_printf(m->mem, "%s", closed) : NULL;
+    free(origin);
+    status st = data ? ST_OK : file_read(m->mem, path, &contents, &d);
+    if (st == ST_OK)
+        st = image_open(m->mem, contents.at, &m->image, &d);
+    if (st != ST_OK)
+        m->problem = arena_printf(m->mem, "%s", d.message);
+    else if (data && !m->image.is_static)
+        image_retain(m->mem, &m->image);
+    if (st == ST_OK)
+        linker_add_units(&m->image);
+    shim_unlock();
+    return result;
+}
+
+#define CALLER __builtin_return_address(0)
+
+HOOK(cuModuleLoad, (CUmodule * out, const char *path))
+{
+    return after_load(DRIVER(cuModuleLoad)(out, path), (void **)out, false, NULL, path, CALLER);
+}
+
+HOOK(cuModuleLoadData, (CUmodule * out, const void *data))
+{
+    return after_load(DRIVER(cuModuleLoadData)(out, data), (void **)out, false, data, NULL, CALLER);
+}
+
+HOOK(cuModuleLoadFatBinary, (CUmodule * out, const void *data))
+{
+    return after_load(DRIVER(cuModuleLoadFatBinary)(out, data), (void **)out, false, data, NULL,
+                      CALLER);
+}
+
+HOOK(cuModuleLoadDataEx,
+     (CUmodule * out, const void *data, unsigned count, CUjit_option *options, void **values))
+{
+    CUresult result = DRIVER(cuModuleLoadDataEx)(out, data, count, options, values);
+    return after_load(result, (void **)out, false, data, NULL, CALLER);
+}
+
+HOOK(cuLibraryLoadData,
+     (CUlibrary * out, const void *data, CUjit_option *jit, void **jit_values, unsigned jit_count,
+      CUlibraryOption *options, void **values, unsigned count))
+{
+    CUresult result =
+        DRIVER(cuLibraryLoadData)(out, data, jit, jit_values, jit_count, options, values, count);
+    return after_load(result, (void **)out, true, data, NULL, CALLER);
+}
+
+HOOK(cuLibraryLoadFromFile,
+     (CUlibrary * out, const char *path, CUjit_option *jit, void **jit_values, unsigned jit_count,
+      CUlibraryOption *options, void **values, unsigned count))
+{
+    CUresult result = DRIVER(cuLibraryLoadFromFile)(out, path, jit, jit_values, jit_count, options,
+                                                    values, count);
+    return after_load(result, (void **)out, true, NULL, path, CALLER);
+}
+
+HOOK(cuLibraryGetModule, (CUmodule * out, CUlibrary library))
+{
+    CUresult result = DRIVER(cuLibraryGetModule)(out, library);
+    shim_lock();
+    module *m = module_of_handle(library);
+    if (result == CUDA_SUCCESS && m && module_of_handle(*out) != m) {
+        intmap_put(&modules, (uintptr_t)*out, m);
+        VEC_PUSH(m->mem, m->aliases, (module_alias){*out, context_current()});
+    }
+    shim_unlock();
+    return result;
+}
+
+module_code *module_code_for(module *m, const context *c)
+{
+    VEC_EACH (code, m->codes)
+        if ((*code)->sm == c->sm)
+            return *code;
+    module_code *code = ARENA_NEW(m->mem, module_code);
+    *code = (module_code){m, c->sm, .problem = m->problem};
+    VEC_PUSH(m->mem, m->codes, code);
+    ptx_units units = {0};
+    diag d;
+    if (m->problem)
+        return code;
+    status st = image_ptx_for_device(m->mem, &m->image, c->sm, &units, &d);
+    if (st == ST_NOT_FOUND && m->closed_library)
+        code->problem = arena_printf(m->mem, "%s has no PTX for them", m->closed_library);
+    else if (st != ST_OK)
+        code->problem = arena_printf(m->mem, "%s", d.message);
+    else if (ptx_parse_units(m->mem, units.at, units.count, &code->ptx, &d) != ST_OK)
+        code->problem = arena_printf(m->mem, "its PTX could not be read: %s", d.message);
+    return code;
+}
+
+/* ---- Unloading ---- */
+
+/* Those of one context, which has ended; or with NULL, all. */
+static void forget_aliases(module *m, const context *ended)
+{
+    for (size_t i = m->aliases.count; i--;) {
+        if (ended && m->aliases.at[i].context != ended)
+            continue;
+        if (module_of_handle(m->aliases.at[i].handle) == m)
+            intmap_remove(&modules, (uintptr_t)m->aliases.at[i].handle);
+        m->aliases.at[i] = VEC_POP(m->aliases);
+    }
+}
+
+static void forget_module(module *m)
+{
+    VEC_EACH (code, m->codes) {
+        twins_unload(*code, NULL);
+        VEC_EACH (k, (*code)->kernel_list)
+            kernel_destroy(*k);
+    }
+    if (m->codes.count)
+        module_forget_variables(m);
+    bindings_forget(m, NULL);
+    forget_aliases(m, NULL);
+    intmap_remove(&modules, (uintptr_t)m->handle);
+    for (size_t i = all_modules.count; i--;)
+        if (all_modules.at[i] == m)
+            all_modules.at[i] = VEC_POP(all_modules);
+    generation++;
+    arena_destroy(m->mem);
+}
+
+static void before_unload(void *handle)
+{
+    shim_lock();
+    module *m = module_of_handle(handle);
+    if (m && m->handle == handle)
+        forget_module(m);
+    shim_unlock();
+}
+
+HOOK(cuModuleUnload, (CUmodule handle))
+{
+    before_unload(handle);
+    return DRIVER(cuModuleUnload)(handle);
+}
+
+HOOK(cuLibraryUnload, (CUlibrary handle))
+{
+    before_unload(handle);
+    return DRIVER(cuLibraryUnload)(handle);
+}
+
+void modules_end_with(const context *c)
+{
+    generation++;
+    bindings_forget(NULL, c);
+    for (size_t i = all_modules.count; i--;) {
+        module *m = all_modules.at[i];
+        VEC_EACH (code, m->codes)
+            twins_unload(*code, c);
+        forget_aliases(m, c);
+        if (m->context == c)
+            forget_module(m);
+    }
+}
+
+void modules_list_kernels(void)
+{
+    VEC_EACH (m, all_modules)
+        VEC_EACH (code, (*m)->codes)
+            VEC_EACH (k, (*code)->kernel_list)
+                kernel_send_summary(*k);
+}

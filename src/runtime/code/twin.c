@@ -1,0 +1,143 @@
+/* Chooses the twin for a launch, and has one built if none fits. */
+#include "runtime/code/twin.h"
+
+#include "runtime/code/registers.h"
+
+/* The last of a kernel's twins checks everything, and so serves any launch. */
+enum { MAX_TWINS_PER_KERNEL = 4 };
+
+static twin *joint_twin(module_code *code, context *c, diag *d)
+{
+    VEC_EACH (t, code->twins)
+        if ((*t)->context == c && !(*t)->kernel)
+            return *t;
+    if (code->joint_twin_failed) {
+        diag_set(d, "its module's functions could not be checked together");
+        return NULL;
+    }
+    twin *t = twin_build(code, c, (twin){0}, d);
+    code->joint_twin_failed = !t;
+    return t;
+}
+
+void joint_twin_find_variable(module_code *code, context *c, const char *name, CUdeviceptr *address)
+{
+    diag d;
+    size_t size_bytes;
+    if (!joint_twin_owns(code, name))
+        return;
+    const twin *t = joint_twin(code, c, &d);
+    if (t)
+        DRIVER(cuModuleGetGlobal_v2)(address, &size_bytes, t->module, name);
+    else
+        channel_send_note("kernels that use %s run unchecked: %s", name, d.message);
+}
+
+static bool covers(const twin *t, const site_needs *needs, uint32_t site_count)
+{
+    for (uint32_t i = 0; t->needs && i < site_count; i++)
+        if ((needs ? needs[i] : NEEDS_ALL) & ~t->needs[i])
+            return false;
+    return true;
+}
+
+/* A cooperative launch fails outright if its twin has less occupancy than the original. */
+static bool fits(const twin *t, block_shape shape, unsigned limit)
+{
+    return (uint32_t)t->entries->max_threads >= shape.threads &&
+           !(t->plain_slots & ~shape.plain_slots) &&
+           (!shape.is_cooperative || t->register_limit <= limit);
+}
+
+static twin *own_twin(const launchable *l, const launch_plan *plan, context *c, block_shape shape,
+                      diag *d)
+{
+    kernel *k = l->kernel;
+    const site_needs *needs = settings()->proofs == PROOFS_ON ? plan->needs : NULL;
+    /* No paper holds its kernels to the original's occupancy. */
+    unsigned limit = settings()->scheme != SCHEME_DEFAULT && !shape.is_cooperative
+                         ? registers_for_any_block(k->code->module, k->name)
+                         : registers_for_launch(l->original, shape);
+    unsigned count = 0;
+    twin *wider = NULL;
+    VEC_EACH (at, k->code->twins) {
+        twin *t = *at;
+        if (t->kernel != k || t->context != c)
+            continue;
+        count++;
+        if (fits(t, shape, limit) && t->needs == needs)
+            return t;
+        if (!wider && fits(t, shape, limit) && covers(t, needs, k->program->site_count))
+            wider = t;
+    }
+    bool is_last = count + 1 >= MAX_TWINS_PER_KERNEL;
+    if (is_last && wider)
+        return wider;
+    return twin_build(k->code, c,
+                      (twin){.kernel = k,
+                             .needs = is_last ? NULL : needs,
+                             .register_limit = limit,
+                             .limit_with_look_ups = registers_with_look_ups(limit, shape),
+                             .plain_slots = is_last ? 0 : shape.plain_slots},
+                      d);
+}
+
+static void copy_attributes(twin_entry *entry, CUfunction original)
+{
+    static const CUfunction_attribute copied[] = {
+        CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+        CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+        CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
+        CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH,
+        CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT,
+        CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH,
+        CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE};
+    for (size_t i = 0; i < COUNT_OF(copied); i++) {
+        int wanted, present;
+        if (DRIVER(cuFuncGetAttribute)(&wanted, copied[i], original) == CUDA_SUCCESS &&
+            DRIVER(cuFuncGetAttribute)(&present, copied[i], entry->function) == CUDA_SUCCESS &&
+            wanted != present)
+            DRIVER(cuFuncSetAttribute)(entry->function, copied[i], wanted);
+    }
+    entry->attribute_generation = modules_attribute_generation() + 1;
+}
+
+twin *twin_for_launch(const launchable *l, launch_plan *plan, context *c, block_shape shape,
+                      twin_entry **entry)
+{
+    kernel *k = l->kernel;
+    twin *t = plan->last_twin;
+    diag d;
+    if (!t || t->context != c || shape.is_cooperative || (t->kernel && !fits(t, shape, 0)))
+        t = k->uses_function_pointers ? joint_twin(k->code, c, &d)
+                                      : own_twin(l, plan, c, shape, &d);
+    if (!(plan->last_twin = t)) {
+        kernel_give_up(k, d.message);
+        return NULL;
+    }
+    for (*entry = t->entries;
+         (*entry)->kernel != k->name && *entry + 1 < t->entries + t->entry_count;)
+        ++*entry;
+    if ((*entry)->attribute_generation != modules_attribute_generation() + 1)
+        copy_attributes(*entry, l->original);
+    return t;
+}
+
+void twins_unload(module_code *code, const context *ended)
+{
+    size_t kept = 0;
+    VEC_EACH (at, code->twins) {
+        twin *t = *at;
+        if (ended && t->context != ended) {
+            code->twins.at[kept++] = t;
+            continue;
+        }
+        if (!ended) {
+            context_visit visit = context_enter(t->context);
+            DRIVER(cuModuleUnload)(t->module);
+            context_leave(visit);
+        }
+        t->context = NULL;
+    }
+    code->twins.count = kept;
+}

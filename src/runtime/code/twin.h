@@ -1,0 +1,55 @@
+/* Twins: checked copies of kernels, loaded in a context. All of it needs the lock.
+ *
+ * A function pointer is valid only in its own module. So all of a module's kernels that use them
+ * share one joint twin, which also owns the variables that are initialised with them. */
+#ifndef WARPSAN_RUNTIME_TWIN_H
+#define WARPSAN_RUNTIME_TWIN_H
+
+#include "runtime/code/kernel.h"
+#include "runtime/launch/stack_limit.h"
+
+typedef struct {
+    const char *kernel;
+    CUfunction function;
+    uint32_t *argument_offsets; /* those whose bounds it takes */
+    size_t argument_count;
+    int max_threads;
+    uint64_t attribute_generation; /* when it last took the original's attributes, plus 1 */
+} twin_entry;
+
+struct twin {
+    const context *context;
+    const kernel *kernel;    /* NULL for a joint twin */
+    const site_needs *needs; /* NULL if it checks everything */
+    unsigned register_limit, limit_with_look_ups;
+    uint64_t plain_slots; /* the arguments that it takes to be plain; see instrument_options */
+    CUmodule module;
+    twin_entry *entries;
+    size_t entry_count;
+    bool looks_up_ranges;
+    stack_use stack;
+    scheme_coverage coverage;
+};
+
+typedef struct {
+    uint32_t threads, shared_bytes; /* of a block */
+    bool is_cooperative;
+    uint64_t plain_slots; /* a bit for each of the first slots */
+} block_shape;
+
+/* A twin that checks at least what the plan needs. NULL after the kernel has been given up. */
+twin *twin_for_launch(const launchable *l, launch_plan *plan, context *c, block_shape shape,
+                      twin_entry **entry);
+
+/* `model` says what it is for. NULL if it cannot be made. */
+twin *twin_build(module_code *code, context *c, twin model, diag *d);
+
+/* Those of one context, which has ended; or with NULL, all. */
+void twins_unload(module_code *code, const context *ended);
+
+bool joint_twin_owns(module_code *code, const char *variable);
+/* Changes the address if the joint twin owns the variable. */
+void joint_twin_find_variable(module_code *code, context *c, const char *name,
+                              CUdeviceptr *address);
+
+#endif

@@ -1,0 +1,276 @@
+/* Instruments a kernel, loads the result, and links it to the original module. */
+#include "runtime/code/twin.h"
+
+#include "instrument/instrument.h"
+#include "ptx/parse.h"
+#include "ptx/print.h"
+#include "ptx/slice.h"
+#include "runtime/code/compile.h"
+#include "runtime/code/registers.h"
+#include "runtime/code/twin_records.h"
+#include "runtime/launch/scheme_launch.h"
+#include "runtime/memory/address_space.h"
+
+enum { ALARM_REGISTERS = 24 };
+
+typedef struct {
+    module_code *code;
+    context *context;
+    twin *twin;
+    arena *mem;
+    program *program;
+    twin_layout layout;
+    VEC(CUdeviceptr) addresses; /* of the borrowed variables */
+    const char *missing_variable;
+    uint64_t used_plain_slots;
+    compile_job job;
+} build;
+
+bool joint_twin_owns(module_code *code, const char *variable)
+{
+    ptx_symbol *v = code->ptx ? ptx_module_find(code->ptx, variable) : NULL;
+    if (!v || !v->relocations.count || code->joint_twin_failed)
+        return false;
+    arena *mem = arena_create();
+    ptx_module slice;
+    diag ignored;
+    bool owns =
+        ptx_slice(mem, code->ptx, &v, 1, &slice, &ignored) == ST_OK && slice.functions.count;
+    arena_destroy(mem);
+    return owns;
+}
+
+/* The assembler drops the names of string literals and of its own tables, which are never written.
+ */
+static bool borrows(const ptx_symbol *v, void *data)
+{
+    build *b = data;
+    CUdeviceptr address;
+    size_t size_bytes;
+    if (!b->twin->kernel && joint_twin_owns(b->code, v->name))
+        return false;
+    if (!module_find_variable(b->code->module, v->name, &address, &size_bytes)) {
+        b->missing_variable = v->initial_bytes ? b->missing_variable : v->name;
+        return false;
+    }
+    VEC_PUSH(b->mem, b->addresses, address);
+    return true;
+}
+
+static bool is_plain(uint32_t offset_bytes, void *data)
+{
+    build *b = data;
+    for (uint64_t left = b->twin->plain_slots; left; left &= left - 1) {
+        if (b->twin->kernel->prover->slots.at[__builtin_ctzll(left)].offset_bytes == offset_bytes) {
+            b->used_plain_slots |= left & -left;
+            return true;
+        }
+    }
+    return false;
+}
+
+static unsigned register_limit(const ptx_function *entry, void *data)
+{
+    build *b = data;
+    if (b->layout.looks_up_ranges)
+        b->twin->register_limit = b->twin->limit_with_look_ups;
+    unsigned limit = b->twin->kernel
+                         ? b->twin->register_limit
+                         : registers_for_any_block(b->code->module, entry->symbol->name);
+    b->job.max_registers = MIN(b->job.max_registers, limit);
+    return limit;
+}
+
+static CUresult write_variable(const build *b, const char *name, uint64_t offset_bytes,
+                               const void *from, size_t size_bytes)
+{
+    CUdeviceptr to;
+    size_t ignored;
+    CUresult result = DRIVER(cuModuleGetGlobal_v2)(&to, &ignored, b->twin->module, name);
+    return result ? result : context_write(b->context, to + offset_bytes, from, size_bytes);
+}
+
+static CUresult apply_patch(const build *b, const twin_patch *patch)
+{
+    size_t index = 0;
+    while (b->layout.borrowed.at[index] != patch->relocation.target)
+        index++;
+    uint64_t value =
+        (b->addresses.at[index] + patch->relocation.addend) >> patch->relocation.shift_bits;
+    return write_variable(b, patch->holder->name, patch->relocation.offset_bytes, &value,
+                          MIN(patch->relocation.size_bytes, sizeof value));
+}
+
+static CUresult link_to_original(const build *b)
+{
+    twin_link link = {.arena = address_space_base(), .may_free = b->program->frees};
+    link.twin = twin_records_add(b->program->module, &b->layout, !b->twin->kernel);
+    link.first_slot = b->context->place_count;
+    b->context->place_count += b->layout.places.count;
+    memcpy(&link.state, &b->context->state, sizeof b->context->state);
+    CUresult result = write_variable(b, TWIN_LINK_NAME, 0, &link, sizeof link);
+    if (result == CUDA_SUCCESS && b->addresses.count)
+        result = write_variable(b, TWIN_VARIABLES_NAME, 0, b->addresses.at,
+                                b->addresses.count * sizeof(CUdeviceptr));
+    VEC_EACH (patch, b->layout.patches)
+        result = result ? result : apply_patch(b, patch);
+    VEC_EACH (v, b->layout.owned) {
+        CUdeviceptr address;
+        size_t size_bytes;
+        if (DRIVER(cuModuleGetGlobal_v2)(&address, &size_bytes, b->twin->module, (*v)->name) ==
+            CUDA_SUCCESS)
+            module_record_variable(b->code->module, b->context, (*v)->name, address, size_bytes);
+    }
+    return result;
+}
+
+static CUresult find_entries(const build *b)
+{
+    arena *mem = b->code->module->mem;
+    twin *t = b->twin;
+    t->entries = ARENA_ARRAY(mem, twin_entry, b->layout.kernels.count);
+    VEC_EACH (k, b->layout.kernels) {
+        twin_entry *entry = &t->entries[t->entry_count++];
+        *entry = (twin_entry){intern_text(k->function->symbol->name),
+                              .argument_count = k->argument_offsets.count};
+        if (entry->argument_count)
+            entry->argument_offsets =
+                arena_copy(mem, k->argument_offsets.at, entry->argument_count * sizeof(uint32_t));
+        CUresult result = DRIVER(cuModuleGetFunction)(&entry->function, t->module, entry->kernel);
+        if (result == CUDA_SUCCESS)
+            result = DRIVER(cuFuncGetAttribute)(
+                &entry->max_threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, entry->function);
+        if (result != CUDA_SUCCESS)
+            return result;
+    }
+    return CUDA_SUCCESS;
+}
+
+/* A twin is linked with the very device runtime that the original was. */
+static status find_device_runtime(build *b, diag *d)
+{
+    b->job.library = image_device_runtime(&b->code->module->image);
+    if (!b->job.library.length)
+        return DIAG(d, ST_NOT_FOUND, "it calls %s, and its module does not hold the device runtime",
+                    b->program->runtime_function);
+    return ST_OK;
+}
+
+static status instrument_for_scheme(build *b, instrument_options options, strbuf *text, diag *d)
+{
+    scheme_coverage *coverage = &b->twin->coverage;
+    scheme_prepare_context(b->context, b->program);
+    status st =
+        scheme_instrument(active_scheme(), b->program, options, &b->layout, coverage, text, d);
+    /* A kernel is charged the registers of its largest callee, here an alarm that never runs. */
+    if (b->program->routines.count == 1)
+        b->job.max_registers = MIN(b->job.max_registers, ALARM_REGISTERS);
+    b->twin->stack = coverage->has_large_frames ? STACK_RECURSIVE : b->twin->stack;
+    return st;
+}
+
+static status instrument_and_load(build *b, diag *d)
+{
+    instrument_options options = {.needs = b->twin->needs,
+                                  .no_loop_checks = is_disabled(TECHNIQUE_LOOP_CHECKS),
+                                  .no_block_checks = is_disabled(TECHNIQUE_BLOCK_CHECKS),
+                                  .no_merged_checks = is_disabled(TECHNIQUE_MERGED_CHECKS),
+                                  .no_index_checks = is_disabled(TECHNIQUE_INDEX_CHECKS),
+                                  .no_inline_reports = is_disabled(TECHNIQUE_INLINE_REPORTS),
+                                  .is_plain = is_plain,
+                                  .borrows = borrows,
+                                  .register_limit = register_limit,
+                                  .context = b};
+    strbuf text = {0};
+    b->twin->stack = stack_use_of(b->program);
+    b->job =
+        (compile_job){.optimise = !b->program->module->is_debug, .max_registers = MAX_REGISTERS};
+    bool uses_heap = b->program->allocates || b->program->frees;
+    status st = context_prepare_for_twins(b->context, uses_heap && !active_scheme(), d);
+    if (st == ST_OK && b->program->runtime_function)
+        st = find_device_runtime(b, d);
+    if (st == ST_OK)
+        st = active_scheme() ? instrument_for_scheme(b, options, &text, d)
+                             : instrument(b->program, &options, &b->layout, &text, d);
+    if (st == ST_OK && b->missing_variable)
+        st = DIAG(d, ST_NOT_FOUND, "the driver does not know its variable %s", b->missing_variable);
+    b->job.text = (str){text.at, text.length};
+    if (st == ST_OK)
+        st = compile_and_load(b->context, b->job, &b->twin->module, d);
+    strbuf_free(&text);
+    if (st != ST_OK)
+        return st;
+    module_record_variables(b->code, b->context);
+    CUresult result = link_to_original(b);
+    if (result != CUDA_SUCCESS || (result = find_entries(b)) != CUDA_SUCCESS)
+        return DIAG(d, ST_SYSTEM, "its checked copy did not load (%s)", driver_error_name(result));
+    b->twin->plain_slots = b->used_plain_slots;
+    b->twin->looks_up_ranges = b->layout.looks_up_ranges;
+    return ST_OK;
+}
+
+static status gather_joint_roots(build *b, ptx_symbols *wanted, diag *d)
+{
+    ptx_module *m = b->code->ptx, slice;
+    VEC_EACH (f, m->functions) {
+        if (!(*f)->is_kernel || !(*f)->is_defined)
+            continue;
+        status st = ptx_slice(b->mem, m, &(*f)->symbol, 1, &slice, d);
+        if (st != ST_OK)
+            return st;
+        if (ptx_uses_function_pointers(&slice))
+            VEC_PUSH(b->mem, *wanted, (*f)->symbol);
+    }
+    VEC_EACH (v, m->variables)
+        if (joint_twin_owns(b->code, (*v)->name))
+            VEC_PUSH(b->mem, *wanted, *v);
+    return ST_OK;
+}
+
+/* It serves every launch, so it leaves out only the checks that no launch needs. */
+static status prepare_joint_program(build *b, diag *d)
+{
+    ptx_symbols wanted = {0};
+    ptx_module slice, *copy;
+    strbuf text = {0};
+    status st = gather_joint_roots(b, &wanted, d);
+    if (st != ST_OK ||
+        (st = ptx_slice(b->mem, b->code->ptx, wanted.at, wanted.count, &slice, d)) != ST_OK)
+        return st;
+    ptx_print(&slice, &text);
+    st = ptx_parse(b->mem, (str){arena_strndup(b->mem, text.at, text.length), text.length}, &copy,
+                   d);
+    strbuf_free(&text);
+    if (st != ST_OK)
+        return st;
+    b->program = program_analyse(copy, NULL);
+    if (b->program->excess)
+        return DIAG(d, ST_UNSUPPORTED, "%s", b->program->excess);
+    if (b->program->foreign_function)
+        return DIAG(d, ST_UNSUPPORTED, "its module calls %s, for which there is no PTX",
+                    b->program->foreign_function);
+    if (settings()->proofs == PROOFS_ON && !active_scheme()) {
+        proof result;
+        prove(prover_create(b->program), NULL, &result);
+        b->twin->needs = arena_copy(b->code->module->mem, result.needs, b->program->site_count + 1);
+        proof_free(&result);
+    }
+    return ST_OK;
+}
+
+twin *twin_build(module_code *code, context *c, twin model, diag *d)
+{
+    model.context = c;
+    build b = {code, c, arena_copy(code->module->mem, &model, sizeof model), arena_create()};
+    CUstreamCaptureMode mode = relax_capture();
+    status st = model.kernel ? kernel_copy_program(model.kernel, b.mem, &b.program, d)
+                             : prepare_joint_program(&b, d);
+    if (st == ST_OK)
+        st = instrument_and_load(&b, d);
+    restore_capture(mode);
+    arena_destroy(b.mem);
+    if (st != ST_OK)
+        return NULL;
+    VEC_PUSH(code->module->mem, code->twins, b.twin);
+    return b.twin;
+}

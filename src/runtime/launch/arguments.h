@@ -1,0 +1,23 @@
+/* Finds the objects that a launch's arguments point into. All of it needs the lock. */
+#ifndef WARPSAN_RUNTIME_ARGUMENTS_H
+#define WARPSAN_RUNTIME_ARGUMENTS_H
+
+#include "runtime/launch/launch.h"
+
+typedef struct {
+    bounds bounds;
+    bool is_unchecked;
+    bool is_loose; /* held to a pool's buffer, since its own region is not known */
+    bool is_ordered;
+    bool is_misfit_tensor;
+    bool needs_ranges; /* whether an access outside it is at fault depends on other objects */
+} argument;
+
+/* The driver is asked about an unknown address only if it may be a root. */
+argument resolve_pointer(const context *c, const launch_request *request, uint64_t pointer,
+                         bool may_be_root);
+
+/* Its bounds are those of tensor_bounds. */
+argument resolve_tensor_map(const void *map);
+
+#endif

@@ -1,0 +1,45 @@
+/* The deprecated ways to launch a kernel. They are counted as guarded, so that the summary does not
+ * pass over them. */
+#include "runtime/launch/launch.h"
+#include "runtime/uses/order.h"
+
+static CUresult count_guarded(CUresult result, const char *api, unsigned launches)
+{
+    if (result != CUDA_SUCCESS)
+        return result;
+    channel_send_note("kernels launched with %s run unchecked", api);
+    shim_lock();
+    for (unsigned i = 0; i < launches; i++)
+        launch_count(context_current(), NULL, ROUTE_GUARDED);
+    shim_unlock();
+    return result;
+}
+
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+HOOK(cuLaunch, (CUfunction f))
+{
+    return count_guarded(DRIVER(cuLaunch)(f), "cuLaunch", 1);
+}
+
+HOOK(cuLaunchGrid, (CUfunction f, int width, int height))
+{
+    return count_guarded(DRIVER(cuLaunchGrid)(f, width, height), "cuLaunchGrid", 1);
+}
+
+HOOK(cuLaunchGridAsync, (CUfunction f, int width, int height, CUstream stream))
+{
+    return count_guarded(DRIVER(cuLaunchGridAsync)(f, width, height, stream), "cuLaunchGridAsync",
+                         1);
+}
+
+/* Each of its launches waits for the streams of all the others. */
+HOOK(cuLaunchCooperativeKernelMultiDevice,
+     (CUDA_LAUNCH_PARAMS * launches, unsigned count, unsigned flags))
+{
+    shim_lock();
+    order_give_up();
+    shim_unlock();
+    return count_guarded(DRIVER(cuLaunchCooperativeKernelMultiDevice)(launches, count, flags),
+                         "cuLaunchCooperativeKernelMultiDevice", count);
+}

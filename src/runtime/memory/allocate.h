@@ -1,0 +1,53 @@
+/* The life of buffers, from the hooks that allocate and free them. These need the lock. */
+#ifndef WARPSAN_RUNTIME_ALLOCATE_H
+#define WARPSAN_RUNTIME_ALLOCATE_H
+
+#include "runtime/memory/objects.h"
+
+/* Added to a buffer that the driver places, so that its end is never another's start. */
+enum { DRIVER_GAP_BYTES = 256 };
+
+static inline size_t with_gap(size_t size_bytes)
+{
+    size_t gap_bytes =
+        settings()->padding_bytes > DRIVER_GAP_BYTES ? settings()->padding_bytes : DRIVER_GAP_BYTES;
+    return size_bytes && size_bytes < SIZE_MAX / 2 ? size_bytes + gap_bytes : size_bytes;
+}
+
+/* The memory after a buffer's end that is mapped, and is nobody's. */
+uint64_t gap_bytes_after(const object *o);
+
+/* Records a buffer that the driver placed, with its gap. Only a pool's has a stream. */
+object *record_driver_block(object model, CUstream stream);
+
+/* free.c: the live object that a free of `address` means; NULL if we do not know it. False, after a
+ * report, if the free is at fault. */
+bool judge_free(const char *api, uint64_t address, bool is_host_free, const host_stack *stack,
+                object **out);
+
+/* dispose.c: gives a freed object's memory back, or puts it in quarantine. No work may still use
+ * it. */
+void dispose_block(object *o);
+
+/* The context has ended, and its buffers with it. */
+void allocations_end_with(context *c);
+
+/* Before an allocation fails for want of memory that only we are holding. */
+void give_back_spare_memory(context *c);
+
+/* A new context hands out the old one's addresses again. If the driver's new block is a buffer that
+ * ended with its context, it goes to the quarantine, so that stale pointers stay dead. */
+bool quarantine_if_reused(context *c, object_kind kind, uint64_t address, uint64_t size_bytes);
+
+/* async.c: disposes of the blocks whose stream-ordered frees have happened, or that belong to a
+ * context that has ended. */
+void retire_async_frees(bool wait);
+void abandon_async_frees(const context *c);
+/* Holds a freed block until `stream` gets there; with NULL, until no graph is being captured. */
+void dispose_block_later(object *o, context *c, CUstream stream);
+
+/* capture.c. These two need no lock. */
+bool any_stream_is_capturing(void);
+bool stream_is_capturing(CUstream stream);
+
+#endif

@@ -1,0 +1,134 @@
+/* What becomes of a freed buffer's memory: it goes back to where it came from, or waits first. */
+#include "runtime/guarded/canaries.h"
+#include "runtime/launch/stack_limit.h"
+#include "runtime/memory/allocate.h"
+#include "runtime/memory/carve.h"
+#include "runtime/memory/ipc.h"
+#include "runtime/memory/pointers.h"
+#include "runtime/memory/range_table.h"
+#include "runtime/memory/scheme_memory.h"
+
+enum { QUARANTINE_BLOCKS = 2048, QUARANTINE_BYTES = 8 << 20 };
+
+/* Freed blocks of the driver's, held back so that their addresses stay dead for a while. */
+static struct {
+    object *blocks[QUARANTINE_BLOCKS];
+    size_t first, count;
+    uint64_t bytes;
+} quarantine;
+
+static bool is_in_arena(const object *o)
+{
+    return o->source == FROM_ARENA || o->source == FROM_PEER;
+}
+
+static void mark_released(object *o)
+{
+    range_tables_remove(o);
+    o->is_held = false;
+    o->context = NULL;
+    /* Pools keep their addresses to themselves, and so does the arena. */
+    o->state = is_in_arena(o) || o->source == FROM_POOL ? STATE_FREED : STATE_RELEASED;
+}
+
+static void release_from_arena(object *o)
+{
+    ipc_withdraw(o);
+    if (o->source == FROM_PEER)
+        ipc_release(o);
+    else if (active_scheme())
+        scheme_memory_release(o);
+    else
+        carve_release(o);
+}
+
+static void return_to_driver(object *o)
+{
+    if (o->context) {
+        context_visit visit = context_enter(o->context);
+        if (o->kind == OBJECT_PINNED)
+            DRIVER(cuMemFreeHost)(host_pointer(o->base));
+        else
+            DRIVER(cuMemFree_v2)(o->base);
+        context_leave(visit);
+    }
+    mark_released(o);
+}
+
+static void shrink_quarantine(uint64_t most_bytes, size_t most_blocks)
+{
+    while (quarantine.bytes > most_bytes || quarantine.count > most_blocks) {
+        object *oldest = quarantine.blocks[quarantine.first];
+        quarantine.first = (quarantine.first + 1) % QUARANTINE_BLOCKS;
+        quarantine.count--;
+        quarantine.bytes -= oldest->end - oldest->start;
+        return_to_driver(oldest);
+    }
+}
+
+void dispose_block(object *o)
+{
+    uint64_t footprint_bytes = o->end - o->start;
+    canaries_drop(o);
+    if (is_in_arena(o)) {
+        release_from_arena(o);
+        mark_released(o);
+    } else if (o->source == FROM_POOL) {
+        mark_released(o);
+    } else if (footprint_bytes > QUARANTINE_BYTES) {
+        return_to_driver(o);
+    } else {
+        shrink_quarantine(QUARANTINE_BYTES - footprint_bytes, QUARANTINE_BLOCKS - 1);
+        quarantine.blocks[(quarantine.first + quarantine.count++) % QUARANTINE_BLOCKS] = o;
+        quarantine.bytes += footprint_bytes;
+        o->is_held = true;
+        range_tables_add(o);
+    }
+}
+
+void allocations_end_with(context *c)
+{
+    abandon_async_frees(c);
+    object_list all = objects_all();
+    /* Recording a free can make us forget an older one, so only the live ones stay in the list. */
+    VEC_EACH (o, all) {
+        bool ends = (*o)->context == c && (*o)->state == STATE_LIVE && (*o)->source != FROM_POOL;
+        (*o)->context = (*o)->context == c ? NULL : (*o)->context;
+        *o = ends ? *o : NULL;
+    }
+    VEC_EACH (o, all) {
+        if (!*o)
+            continue;
+        objects_mark_freed(*o, STATE_FREED, NULL);
+        if (is_in_arena(*o))
+            release_from_arena(*o);
+        (*o)->ended_with_context = true;
+        mark_released(*o);
+    }
+    VEC_FREE(all);
+    shrink_quarantine(0, 0);
+    carve_trim(c->device);
+}
+
+void give_back_spare_memory(context *c)
+{
+    stack_limit_restore(c);
+    retire_async_frees(true);
+    shrink_quarantine(0, 0);
+    carve_trim(c->device);
+}
+
+bool quarantine_if_reused(context *c, object_kind kind, uint64_t address, uint64_t size_bytes)
+{
+    object *old = objects_find(address);
+    if (!old || !old->ended_with_context || old->state != STATE_RELEASED || old->base != address ||
+        old->kind != kind || old->source != FROM_DRIVER || old->size_bytes != size_bytes)
+        return false;
+    old->ended_with_context = false;
+    if (old->end - old->start > QUARANTINE_BYTES - quarantine.bytes)
+        return false;
+    old->context = c;
+    old->state = STATE_FREED;
+    dispose_block(old);
+    return true;
+}

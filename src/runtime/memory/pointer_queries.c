@@ -1,0 +1,85 @@
+/* The program's questions about pointers. The answers must show neither our gaps, nor the freed
+ * memory that we hold on to, nor that small buffers share their pages. */
+#include "runtime/memory/address_space.h"
+#include "runtime/memory/objects.h"
+
+enum { NOWHERE = 8 }; /* an address that the driver does not know */
+
+/* A pool may have given a freed address to a graph, whose memory has no record. */
+static bool is_hidden(uint64_t address)
+{
+    const object *o = objects_find(address);
+    if (!o || o->source == FROM_PROGRAM)
+        return !o && address_space_holds(address);
+    return o->state == STATE_LIVE ? !object_holds(o, address, 1)
+                                  : o->source == FROM_ARENA || o->is_held;
+}
+
+static CUdeviceptr address_to_ask(CUdeviceptr address)
+{
+    shim_lock();
+    address = is_hidden(address) ? NOWHERE : address;
+    shim_unlock();
+    return address;
+}
+
+static const object *allocation_at(uint64_t address)
+{
+    const object *o = objects_find(address);
+    return o && o->state == STATE_LIVE && o->source != FROM_PROGRAM ? o : NULL;
+}
+
+HOOK(cuMemGetAddressRange_v2, (CUdeviceptr * base, size_t *size_bytes, CUdeviceptr address))
+{
+    CUresult result = DRIVER(cuMemGetAddressRange_v2)(base, size_bytes, address_to_ask(address));
+    shim_lock();
+    const object *o = result == CUDA_SUCCESS ? allocation_at(address) : NULL;
+    if (o && base)
+        *base = o->base;
+    if (o && size_bytes)
+        *size_bytes = o->size_bytes;
+    shim_unlock();
+    return result;
+}
+
+static void correct_attribute(const object *o, CUpointer_attribute which, void *answer)
+{
+    if (which == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR)
+        *(CUdeviceptr *)answer = o->base;
+    else if (which == CU_POINTER_ATTRIBUTE_RANGE_SIZE)
+        *(size_t *)answer = o->size_bytes;
+    else if (which == CU_POINTER_ATTRIBUTE_CONTEXT && o->context &&
+             (o->source == FROM_ARENA || o->source == FROM_PEER))
+        *(CUcontext *)answer = o->context->handle;
+    else if (which == CU_POINTER_ATTRIBUTE_BUFFER_ID && o->source == FROM_ARENA)
+        *(unsigned long long *)answer = o->base; /* which no other buffer has had */
+    else if (which == CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE && o->source == FROM_ARENA)
+        *(bool *)answer = true;
+}
+
+static CUresult correct_attributes(CUresult result, unsigned count,
+                                   const CUpointer_attribute *asked, void *const *answers,
+                                   CUdeviceptr address)
+{
+    shim_lock();
+    const object *o = result == CUDA_SUCCESS ? allocation_at(address) : NULL;
+    for (unsigned i = 0; o && i < count; i++)
+        if (answers[i])
+            correct_attribute(o, asked[i], answers[i]);
+    shim_unlock();
+    return result;
+}
+
+HOOK(cuPointerGetAttribute, (void *answer, CUpointer_attribute which, CUdeviceptr address))
+{
+    CUresult result = DRIVER(cuPointerGetAttribute)(answer, which, address_to_ask(address));
+    return correct_attributes(result, 1, &which, &answer, address);
+}
+
+HOOK(cuPointerGetAttributes,
+     (unsigned count, CUpointer_attribute *asked, void **answers, CUdeviceptr address))
+{
+    CUresult result =
+        DRIVER(cuPointerGetAttributes)(count, asked, answers, address_to_ask(address));
+    return correct_attributes(result, count, asked, answers, address);
+}

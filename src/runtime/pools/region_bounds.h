@@ -1,0 +1,31 @@
+/* Regions as the arguments of launches, and in the reports that come back. All of it needs the
+ * lock. */
+#ifndef WARPSAN_RUNTIME_REGION_BOUNDS_H
+#define WARPSAN_RUNTIME_REGION_BOUNDS_H
+
+#include "runtime/pools/regions.h"
+
+typedef struct {
+    const object *object;
+    uint32_t serial;
+    uint64_t below_bytes; /* the size of a live region that ends at the pointer */
+} pointed_region;
+
+/* The region that a pointer is held to: the one it lies in, or else the one it ends. `object` is
+ * NULL if there is none. A graph is judged again when a region that it was given changes. */
+pointed_region region_of_pointer(uint64_t pointer, bool is_for_graph);
+
+/* Returns the serial number for a launch's bounds. A view is a pointer that is not the base. */
+uint32_t region_show(region *r, bool is_view);
+
+/* A region as it was when a launch got these bounds; or NULL. */
+const object *region_of_bounds(bounds b);
+
+/* The device doubts any access that leaves a region but stays in the pool's buffer. Returns whether
+ * no other live region was there. */
+bool region_rules_out(bounds b, uint64_t address, uint64_t size_bytes);
+
+/* Whether a pointer that a kernel loads from memory may lie in a region. Sends a note if so. */
+bool regions_hide_from_lookups(void);
+
+#endif

@@ -1,0 +1,45 @@
+/* Whether work on one stream is ordered after work on another, for stream-ordered memory. Nothing
+ * is tracked until the program first allocates such memory. All of it needs the lock. */
+#ifndef WARPSAN_RUNTIME_ORDER_H
+#define WARPSAN_RUNTIME_ORDER_H
+
+#include "runtime/memory/objects.h"
+
+/* A launch, or a copy. */
+typedef struct {
+    const char *api;    /* of a copy; it outlives the process */
+    const char *kernel; /* of a launch; likewise */
+    unsigned argument;
+    frames source; /* of the kernel's first access through that argument; likewise */
+    access_kind access;
+    const host_stack *stack;
+    bool is_doubtful;
+} ordered_use;
+
+struct kernel;
+
+void order_note_work(CUstream stream);
+/* Work that may wait for a flag in memory, or set one, casts doubt on later findings. The kernel
+ * may be NULL. */
+void order_note_launch(CUstream stream, const struct kernel *k);
+void order_note_signal(CUstream stream);
+
+void order_note_allocation(object *o, CUstream stream);
+/* Of the work that was noted last on the stream. */
+void order_check_use(object *o, CUstream stream, const ordered_use *use);
+void order_check_free(object *o, CUstream stream);
+void order_forget(object *o);
+
+void order_note_record(CUevent event, CUstream stream);
+void order_note_wait(CUstream stream, CUevent event);
+void order_forget_event(CUevent event);
+void order_forget_stream(CUstream stream);
+
+/* The host has seen that work end. A NULL stream stands for all of them. */
+void order_note_stream_done(CUstream stream);
+void order_note_event_done(CUevent event);
+
+/* The program orders its work in a way that we cannot follow. */
+void order_give_up(void);
+
+#endif
