@@ -12,10 +12,9 @@
 #include <cuda_runtime_api.h>
 #pragma GCC visibility pop
 
-#include <stdbool.h>
+#include "base/export.h"
 
-/* For the few functions that neither header declares. */
-#define EXPORT __attribute__((visibility("default")))
+#include <stdbool.h>
 
 /* Returns from the caller if the call fails. */
 #define TRY(call)                         \

@@ -1,4 +1,5 @@
 /* Decides for the gate which processes are checked, and which failed calls are errors. */
+#include "base/export.h"
 #include "base/str.h"
 #include "report/kernel_filter.h"
 #include "runtime/driver.h"
@@ -126,5 +127,4 @@ static uint64_t mark(void)
     return channel_errors_sent().by_thread;
 }
 
-__attribute__((visibility("default")))
-const gate_services warpsan_gate_services = {process_is_target, mark, report};
+EXPORT const gate_services warpsan_gate_services = {process_is_target, mark, report};

@@ -1,5 +1,6 @@
 /* Makes a Python interpreter run the code in src/frameworks, and lets that code add to the summary.
  */
+#include "base/export.h"
 #include "base/str.h"
 #include "runtime/memory/allocate.h"
 #include "runtime/python_frames.h"
@@ -27,18 +28,17 @@ __attribute__((constructor)) static void extend_python_path(void)
     strbuf_free(&list);
 }
 
-__attribute__((visibility("default"))) void warpsan_note_setting(const char *name,
-                                                                 const char *value)
+EXPORT void warpsan_note_setting(const char *name, const char *value)
 {
     channel_send_setting(name, value);
 }
 
-__attribute__((visibility("default"))) void warpsan_note(const char *text)
+EXPORT void warpsan_note(const char *text)
 {
     channel_send_note("%s", text);
 }
 
-__attribute__((visibility("default"))) int warpsan_is_capturing(void)
+EXPORT int warpsan_is_capturing(void)
 {
     return any_stream_is_capturing();
 }

@@ -1,10 +1,9 @@
 /* What a test runner calls between tests, so that a finding is laid to the test that caused it. */
+#include "base/export.h"
 #include "report/channel.h"
 #include "runtime/context.h"
 
 #include <stdlib.h>
-
-#define EXPORT __attribute__((visibility("default")))
 
 static void release_slot(context *c, size_t slot)
 {

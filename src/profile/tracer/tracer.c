@@ -1,5 +1,6 @@
 /* The library that the CPU device loads for `warpsan profile`: counts the events of each launch,
  * feeds the models, and adds the outcome to the kernel's file. */
+#include "base/export.h"
 #include "profile/tracer/lookaside.h"
 #include "profile/tracer/plan.h"
 #include "report/event.h"
@@ -200,5 +201,5 @@ static void on_end(void *context)
     free(o);
 }
 
-__attribute__((visibility("default"))) const exec_observer warpsan_observer = {
-    plan_function, on_begin, on_step, on_value, on_access, on_end};
+EXPORT const exec_observer warpsan_observer = {plan_function, on_begin,  on_step,
+                                               on_value,      on_access, on_end};

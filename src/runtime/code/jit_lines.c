@@ -1,6 +1,7 @@
 /* Asks NVRTC and nvJitLink for line information. A cubin then carries the PTX that it came from,
  * also through the program's own cache. A caller that looks these functions up in a handle of their
  * library is not reached. */
+#include "base/export.h"
 #include "base/memory.h"
 #include "base/str.h"
 #include "runtime/driver.h"
@@ -79,8 +80,7 @@ static const char **with_lines(const char *tool, size_t count, const char *const
     return longer;
 }
 
-__attribute__((visibility("default"))) int nvrtcCompileProgram(void *program, int count,
-                                                               const char *const *options)
+EXPORT int nvrtcCompileProgram(void *program, int count, const char *const *options)
 {
     __typeof__(nvrtcCompileProgram) *real =
         find_real(__func__, "/libnvrtc.", __builtin_return_address(0));
@@ -102,11 +102,10 @@ static int create_linker(const char *name, const void *caller, void *handle, uin
 }
 
 /* Each toolkit's header calls the function by a name of its own. */
-#define LINKER_HOOK(version)                                                                 \
-    __attribute__((visibility("default"))) int __nvJitLinkCreate_##version(                  \
-        void *handle, uint32_t count, const char **options)                                  \
-    {                                                                                        \
-        return create_linker(__func__, __builtin_return_address(0), handle, count, options); \
+#define LINKER_HOOK(version)                                                                   \
+    EXPORT int __nvJitLinkCreate_##version(void *handle, uint32_t count, const char **options) \
+    {                                                                                          \
+        return create_linker(__func__, __builtin_return_address(0), handle, count, options);   \
     }
 
 LINKER_HOOK(12_0)

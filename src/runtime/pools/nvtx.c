@@ -2,6 +2,7 @@
  * names, and lets it fill in a table of functions. A region's handle is its address.
  *
  * Older toolkits lack the extension's header, so its structures are declared here. */
+#include "base/export.h"
 #include "runtime/code/kernel.h"
 #include "runtime/pools/pools.h"
 #include "runtime/pools/regions.h"
@@ -139,13 +140,13 @@ typedef struct {
 } extension;
 
 /* NVTX starts its core first. The functions that we leave alone do nothing. */
-__attribute__((visibility("default"))) int InitializeInjectionNvtx2(void *exports)
+EXPORT int InitializeInjectionNvtx2(void *exports)
 {
     (void)exports;
     return 1;
 }
 
-__attribute__((visibility("default"))) int InitializeInjectionNvtxExtension(const extension *e)
+EXPORT int InitializeInjectionNvtxExtension(const extension *e)
 {
     static const void *const functions[] = {register_heap,    unregister_heap,   reset_heap,
                                             register_regions, resize_regions,    unregister_regions,

@@ -1,6 +1,7 @@
 /* Turns a pool's events into regions, and reports its bad frees. */
 #include "runtime/pools/pools.h"
 
+#include "base/export.h"
 #include "base/map.h"
 #include "runtime/findings.h"
 #include "runtime/memory/allocate.h"
@@ -64,8 +65,7 @@ void pools_handle(const char *api, int event, const void *pointer, size_t size_b
     shim_unlock();
 }
 
-__attribute__((visibility("default"))) void warpsan_pool_event(int event, const void *pointer,
-                                                               size_t size_bytes)
+EXPORT void warpsan_pool_event(int event, const void *pointer, size_t size_bytes)
 {
     pools_handle("warpsan_pool_freed", event, pointer, size_bytes);
 }

@@ -4,6 +4,7 @@
  * Two parts of its binary interface are used. The allocator reports each block that it hands out or
  * takes back to a function in another library, which we stand in for. And the size that was asked
  * for is the argument of its first virtual function. */
+#include "base/export.h"
 #include "base/map.h"
 #include "runtime/memory/allocate.h"
 #include "runtime/pools/regions.h"
@@ -71,7 +72,7 @@ static bool replace_slot(void **slot, void *function)
 }
 
 /* Also called from Python, once torch has been imported. */
-__attribute__((visibility("default"))) void warpsan_attach_torch(void)
+EXPORT void warpsan_attach_torch(void)
 {
     void ****allocator = is_attached || settings()->frameworks_off
                              ? NULL
@@ -129,7 +130,7 @@ static void note_block(uint64_t base, int64_t change_bytes)
 }
 
 typedef void report_function(void *, int64_t, size_t, size_t, torch_device);
-__attribute__((visibility("default"))) report_function report_block __asm__(REPORT_SYMBOL);
+EXPORT report_function report_block __asm__(REPORT_SYMBOL);
 
 void report_block(void *pointer, int64_t change_bytes, size_t allocated_bytes,
                   size_t reserved_bytes, torch_device device)
