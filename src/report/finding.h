@@ -27,7 +27,7 @@ typedef enum {
 #undef X
 } finding_kind;
 
-/* id, name in JSON, noun in text */
+/* id, name in JSON, noun in text. Those up to MAPPED are what the host allocates. */
 #define OBJECT_KINDS(X)                                                \
     X(NONE, "none", "")                                                \
     X(DEVICE, "device", "buffer")                                      \

@@ -17,13 +17,19 @@ static void key_frames(strbuf *key, frames stack)
                       f->file ? f->line : f->offset);
 }
 
+/* An argument is one way to reach an object, whichever allocator each launch's came from. */
+static object_kind key_kind(const finding_object *object)
+{
+    return object->argument && object->kind <= OBJECT_MAPPED ? OBJECT_DEVICE : object->kind;
+}
+
 /* A site is a line, not an instruction: an unrolled loop has one fault, not four. Two accesses on
  * one line differ in their direction or in the way that they reached their object. */
 static void key_finding(strbuf *key, const finding *f, const char *symbol, const char *call)
 {
     strbuf_printf(key, "%d %d %d %s %s %s %u %d %u %s", f->kind, f->doubtful, f->access,
                   or_empty(f->space), or_empty(symbol), or_empty(call), f->error.code,
-                  f->object.kind, f->object.argument, or_empty(f->object.name));
+                  key_kind(&f->object), f->object.argument, or_empty(f->object.name));
     if (f->kind == KIND_LEAK || f->is_inferred)
         key_frames(key, f->object.allocated);
     if (f->source.count)

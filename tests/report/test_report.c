@@ -149,6 +149,18 @@ TEST(a_count_that_grows_later_is_not_lost)
     assert_null(strstr(json(), "\"count\":1,"));
 }
 
+TEST(an_argument_is_one_site_for_every_kind_of_memory)
+{
+    finding f = overflow(1);
+    for (f.object.kind = OBJECT_DEVICE; f.object.kind <= OBJECT_MAPPED; f.object.kind++)
+        send(f);
+    f.object = (finding_object){OBJECT_DEVICE, 0x10000, 4000, .argument = 3};
+    send(f);
+    finish();
+    assert_int_equal(errors, 2);
+    expect(json(), "\"count\":7,");
+}
+
 TEST(sites_are_lines_where_there_are_lines)
 {
     finding f = overflow(1);
@@ -374,6 +386,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         WITH_REPORT(a_finding_outlives_its_process),
         WITH_REPORT(a_count_that_grows_later_is_not_lost),
+        WITH_REPORT(an_argument_is_one_site_for_every_kind_of_memory),
         WITH_REPORT(sites_are_lines_where_there_are_lines),
         WITH_REPORT(an_access_is_placed_against_its_object),
         WITH_REPORT(an_unordered_launch_names_no_thread_or_size),
