@@ -11,8 +11,9 @@ int main(int argc, char **argv)
     float *a = dev_iota<float>(m * k), *b = dev_iota<float>(k * n), *c, one = 1, zero = 0;
     CHECK(cudaMalloc(&c, sizeof *c * (m * n - atoi(argv[3]))));
     cublasHandle_t blas;
-    if (cublasCreate(&blas) ||
-        cublasSgemm(blas, CUBLAS_OP_N, CUBLAS_OP_N, m, n, k, &one, a, m, b, k, &zero, c, m)) // GEMM
+    if (cublasCreate(&blas))
+        return 2;
+    if (cublasSgemm(blas, CUBLAS_OP_N, CUBLAS_OP_N, m, n, k, &one, a, m, b, k, &zero, c, m)) // GEMM
         return 2;
     SYNC();
     for (float *buffer : {a, b, c})

@@ -5,6 +5,9 @@ import sys
 import numpy
 from numba import cuda
 
+# Some releases of numba-cuda need this alias, which NumPy has dropped.
+vars(numpy).setdefault("row_stack", numpy.vstack)
+
 
 @cuda.jit
 def number(to, last):

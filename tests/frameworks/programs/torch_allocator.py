@@ -54,6 +54,8 @@ with torch.cuda.stream(side := torch.cuda.Stream()):
     x.record_stream(side)
 del x
 
+# Expandable segments would otherwise fill the device first, and starve whatever else runs on it.
+torch.cuda.set_per_process_memory_fraction(0.02)
 try:
     new(1 << 40)
     raise AssertionError("four terabytes were allocated")
