@@ -9,6 +9,12 @@ FILE *real_fopen(const char *path, const char *mode) __asm__("__real_fopen");
 FILE *confined_fopen(const char *path, const char *mode) __asm__("__wrap_fopen");
 
 static const str *input;
+static const char *saved_prefix = "";
+
+void files_allow_saving(const char *prefix)
+{
+    saved_prefix = prefix;
+}
 
 void files_confine(const str *input_or_null)
 {
@@ -17,7 +23,7 @@ void files_confine(const str *input_or_null)
 
 FILE *confined_fopen(const char *path, const char *mode)
 {
-    if (!input)
+    if (!input || (text_is(mode, "wb") && text_starts_with(path, saved_prefix)))
         return real_fopen(path, mode);
     if (text_is(path, INPUT_PATH))
         return fmemopen((void *)input->at, input->length, "r");

@@ -54,6 +54,7 @@ int LLVMFuzzerInitialize(const int *argc, char ***argv)
 {
     (void)argc;
     stop_after(strtol(find_argument(*argv, "--cpu-seconds="), NULL, 10));
+    files_allow_saving(find_argument(*argv, "-artifact_prefix="));
     for (chosen = targets; chosen < targets + COUNT_OF(targets); chosen++)
         if (text_is(chosen->name, find_argument(*argv, "--target=")))
             return 0;

@@ -17,6 +17,9 @@ fuzz_target fuzz_options, fuzz_suppressions, fuzz_merge;
 #define INPUT_PATH "input"
 void files_confine(const str *input_or_null);
 
+/* libFuzzer saves a failing input while it is still set, to a path that starts like this. */
+void files_allow_saving(const char *prefix);
+
 /* Changes one line or word of a text in place, and returns its new length. */
 size_t mutate_text(char *text, size_t length, size_t capacity, unsigned seed);
 
