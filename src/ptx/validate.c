@@ -1,4 +1,4 @@
-/* Checks the count of operands, destinations, addresses, branch targets and callees. */
+/* Checks the count of operands, destinations, addresses, selectors, branch targets and callees. */
 #include "ptx/validate.h"
 
 static bool is_label(const ptx_operand *x, ptx_op defined_by)
@@ -50,6 +50,14 @@ static bool has_modest_offsets(const ptx_instr *instr)
     return true;
 }
 
+/* Passes use a selector as the guard of their own instructions. */
+static bool has_valid_selector(const ptx_instr *instr)
+{
+    if (ptx_opcode(instr) != OP_SELP || instr->operands[3].kind != OPND_REG)
+        return true;
+    return instr->operands[3].symbol->type == TY_PRED && !instr->operands[3].name;
+}
+
 static bool has_valid_roles(const ptx_instr *instr)
 {
     const ptx_op_info *info = &ptx_ops[ptx_opcode(instr)];
@@ -68,7 +76,8 @@ static bool has_valid_roles(const ptx_instr *instr)
 status ptx_validate(const ptx_function *f, diag *d)
 {
     PTX_EACH_INSTR (instr, f)
-        if (!has_valid_roles(instr) || !has_valid_targets(instr) || !has_modest_offsets(instr))
+        if (!has_valid_roles(instr) || !has_valid_selector(instr) || !has_valid_targets(instr) ||
+            !has_modest_offsets(instr))
             return DIAG(d, ST_BAD_INPUT, "line %u: '%s' has the wrong operands", instr->line,
                         instr->name->text);
     return ST_OK;

@@ -95,6 +95,7 @@ static void errors_name_their_line(void **state)
         {KERNEL("ld.global.u32 %r1, %rd1;"), "line 7: 'ld.global.u32' has the wrong operands"},
         {KERNEL("add.u32 %r1, %r2;"), "line 7: 'add.u32' has the wrong operands"},
         {KERNEL("st.u8 [%rd1+1<<63], 0;"), "line 7: 'st.u8' has the wrong operands"},
+        {KERNEL("selp.b32 %r1, 1, 2, %r2;"), "line 7: 'selp.b32' has the wrong operands"},
         {KERNEL("mov.u32 4, %r2;"), "line 7: 'mov.u32' has the wrong operands"},
         {KERNEL("mov.u64 %rd1, 99999999999999999999;"), "line 7: expected a number"},
         {KERNEL("mov.b32 %r1, 0f3f80;"), "line 7: expected a number"},
