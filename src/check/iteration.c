@@ -71,7 +71,7 @@ static bool is_related(const recurrence *r, const term *t)
         if (v->current == t)
             return !v->is_tally;
     return t->symbol->kind == SYM_OPAQUE && t->symbol->var->flags & HAS_FREE &&
-           !t->symbol->definition;
+           (t->symbol->is_computed || !t->symbol->definition);
 }
 
 /* Whether it counts an inner loop whose way out follows from the program's own arithmetic. */
@@ -170,6 +170,7 @@ void iteration_constrain(recurrence *r, terms conditions)
     }
     if (!exact || (has_unknown_exit && !kept)) {
         term *unsure = term_opaque((range){0, 1}, "a loop whose end is not modelled", k);
+        unsure->symbol->is_computed = !exact;
         term *is_second = term_ge(term_const(1), k),
              *any_later = term_and(term_not(is_second), term_nonzero(unsure));
         earlier_went_on =

@@ -175,14 +175,17 @@ static void solve_drift(recurrence *r, carried *v, rewriter *first)
 {
     term *step = term_sub(v->next, v->current);
     v->closed = any_value(r, v);
-    r->is_selfish |= v->bits && !uses_data(r, v->next);
+    bool is_computed = v->bits && !uses_data(r, v->next);
+    r->is_selfish |= is_computed;
     if (!v->bits || v->closed->symbol->kind != SYM_OPAQUE)
         return;
+    v->closed->symbol->is_computed = is_computed;
     bool is_offset = !(step->flags & HAS_POINTER);
     bool is_bounded = is_offset && range_within(step->range, range_of_type(24, true));
     if (is_bounded || (is_offset && v->first->flags & HAS_POINTER)) {
         range reach = is_bounded ? range_mul(step->range, r->k->range) : range_of_type(64, true);
         term *distance = term_opaque(reach, changes_in_loop, v->is_tally ? NULL : r->k);
+        distance->symbol->is_computed = is_computed;
         v->closed = term_add(v->first, distance);
         term *least = term_scale(r->k, step->range.lo), *most = term_scale(r->k, step->range.hi);
         if (is_bounded && !v->is_tally)

@@ -75,6 +75,7 @@ typedef struct symbol {
     struct screening *screenings; /* what loops have tested of every element */
     bool is_failure;              /* a choice: 1 if the CUDA call that `about` names fails */
     bool is_fallback;             /* opaque, but seldom what a value really is */
+    bool is_computed;             /* opaque, but follows from the program's arithmetic alone */
     bool is_aligned;      /* how far a loop has moved a pointer: a multiple of what it points to */
     uint64_t screened_at; /* when it was tested in a way that `screenings` does not hold; or 0 */
     unsigned element_bytes; /* if it is read by byte offset, not by index */

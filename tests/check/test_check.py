@@ -85,6 +85,19 @@ int main(int argc, char **argv) {
     scan<<<1, 1>>>(out, m, v);
 }
 """
+RETURNS = """#include <cstdlib>
+__global__ void store(int *out, int m) { out[m] = 1; }
+int main(int argc, char **argv) {
+    int n = atoi(argv[1]), m = atoi(argv[2]), *out;
+    if (n < 1 || n > 6 || m < 1 || m > 4) return 2;
+    for (int i = m; i < 5; i++)
+        for (int j = n, v = n; j-- > 0;) {
+            STEP;
+        }
+    cudaMalloc(&out, (2 * n + 1) * sizeof(int));
+    store<<<1, 1>>>(out, m);
+}
+"""
 UNDECIDED = """
 extern "C" int elsewhere();
 __device__ int depth(int *a, int n) { return n ? depth(a, n - 1) : a[0]; }
@@ -188,6 +201,14 @@ class Check(unittest.TestCase):
     def test_a_verdict_assumes_no_later_exit_unmodelled_memory_or_skipped_return(self):
         records = self.check(66, self.write("nested.cu", NESTED))
         self.assertEqual([r["line"] for r in records if r["type"] == "finding"], [6])
+
+    def test_a_witness_does_not_skip_a_return_from_an_inner_loop(self):
+        for step in (
+            "if (m / 3 >= n && (n <= 3 || j <= 7)) return 0",
+            "if ((v = v * 3 % 7)) return 0",
+        ):
+            with self.subTest(step):
+                self.check(0, self.write("returns.cu", RETURNS.replace("STEP", step)))
 
     def test_a_bitwise_test_does_not_hide_the_first_iteration(self):
         self.check(66, self.write("bits.cu", BITS))
