@@ -72,14 +72,27 @@ static term *ratio_floor(ratio r)
     return term_sub(term_div(r.numerator, r.denominator), rounded_up);
 }
 
+/* Whether it comes from memory or from nowhere, and not from the program's own arithmetic. */
+static bool is_data(term *t)
+{
+    if (t->op == T_RATIO || (t->op == T_VAR && t->flags & HAS_OPAQUE))
+        return false;
+    if (!(t->flags & HAS_FREE))
+        return true;
+    terms symbols = term_symbols(t, 0);
+    bool reads_memory = false;
+    VEC_EACH (s, symbols)
+        reads_memory |= (*s)->op == T_READ && (*s)->symbol->kind == SYM_OPAQUE;
+    VEC_FREE(symbols);
+    return reads_memory || t->op == T_READ;
+}
+
 /* On the host, data does not count as something that a witness would have to agree with. */
-static term *unknown_result(machine *m, LLVMTypeRef type, const term *a, const term *b)
+static term *unknown_result(machine *m, LLVMTypeRef type, term *a, term *b)
 {
     term from = {.flags = a->flags | b->flags};
-    bool a_is_data = a->op != T_RATIO && !(a->op == T_VAR && a->flags & HAS_OPAQUE);
-    bool b_is_data = b->op != T_RATIO && !(b->op == T_VAR && b->flags & HAS_OPAQUE);
     return unknown_value(m, type, not_modelled,
-                         m->launch || !a_is_data || !b_is_data ? &from : NULL);
+                         m->launch || !is_data(a) || !is_data(b) ? &from : NULL);
 }
 
 /* Bits of a predicate: equal, greater, less, unordered. */

@@ -210,6 +210,11 @@ class Check(unittest.TestCase):
             with self.subTest(step):
                 self.check(0, self.write("returns.cu", RETURNS.replace("STEP", step)))
 
+    def test_a_float_of_the_programs_own_arithmetic_is_not_data(self):
+        step = "v = v * 3 % 7; if (!j && (int)((float)(v > m ? m : v | 3) / 2) != 6) return 0"
+        text = RETURNS.replace("for (int i = m; i < 5; i++)", "").replace("STEP", step)
+        self.check(0, self.write("halves.cu", text.replace("2 * n + 1", "n < 4 ? 5 : 1")))
+
     def test_a_bitwise_test_does_not_hide_the_first_iteration(self):
         self.check(66, self.write("bits.cu", BITS))
 
