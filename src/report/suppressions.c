@@ -203,12 +203,12 @@ static const frame *caller_of(const diagnosis *d)
 static void put_place(arena *mem, strbuf *out, const diagnosis *d)
 {
     const frame *f = d->user_frame, *caller = caller_of(d);
-    if (f->file) {
+    if (f->file && *f->file) {
         put_condition(out, KEY_FILE, f->file);
-        put_condition(out, KEY_LINE, *f->file && f->line ? arena_printf(mem, "%u", f->line) : "");
+        put_condition(out, KEY_LINE, f->line ? arena_printf(mem, "%u", f->line) : "");
     } else if (f->function) {
         put_condition(out, KEY_FUNCTION, f->function);
-    } else {
+    } else if (f->module) {
         put_condition(out, KEY_MODULE, basename(f->module));
     }
     if (caller)
