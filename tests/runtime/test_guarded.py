@@ -26,14 +26,15 @@ class Guarded(Runs):
 
 
 class Canaries(Guarded):
-    def expect_overrun(self, scene, size, kernel="fill", options=()):
+    def expect_overrun(self, scene, size, kernel="fill", options=(), slack=0):
         with self.subTest(scene):
             self.expect_silence(*options, "./guarded", scene, 0)
             found = self.only_finding(*options, "./guarded", scene, 1)
             self.assertEqual(
-                (found["kind"], found["object"]["size"], found["offset"], name_of(found["kernel"])),
-                ("out-of-bounds", size, size, kernel),
+                (found["kind"], found["object"]["size"], name_of(found["kernel"])),
+                ("out-of-bounds", size, kernel),
             )
+            self.assertIn(found["offset"] - size, range(slack + 1))
             return found
 
     def test_the_report_names_the_launch_and_the_buffer(self):
@@ -57,7 +58,8 @@ class Canaries(Guarded):
         self.expect_overrun("in-struct", 400, "fill_job")
         self.expect_overrun("loaded", 400, "fill_loaded")
         self.assertEqual(self.expect_overrun("in-graph", 400)["object"]["argument"], 1)
-        self.expect_overrun("gap-to-gap", 512, "copy")
+        # One in 16 of the bytes that come from another canary changes nothing.
+        self.expect_overrun("gap-to-gap", 512, "copy", slack=3)
 
     def test_a_program_that_never_waits(self):
         self.expect_overrun("no-wait", 400)
