@@ -1,4 +1,4 @@
-/* Follows contexts from their first use to their end, and the process to its exit. */
+/* Follows contexts from their first use to their end. */
 #include "runtime/context.h"
 
 #include "runtime/code/modules.h"
@@ -7,22 +7,19 @@
 #include "runtime/guarded/canaries.h"
 #include "runtime/guarded/recent.h"
 #include "runtime/memory/allocate.h"
-#include "runtime/memory/ipc.h"
 #include "runtime/memory/range_table.h"
+#include "runtime/process.h"
 #include "runtime/uses/order.h"
 
-#include <pthread.h>
 #include <sys/mman.h>
-#include <time.h>
-
-enum { EXIT_WAIT_SECONDS = 20 };
 
 static context_list contexts;
-static bool is_forked;
+static context_list ended; /* a thread that waits without the lock may still point to one */
 
 const context_list *all_contexts(void)
 {
-    return &contexts;
+    static const context_list none;
+    return is_forked_child() ? &none : &contexts;
 }
 
 context_visit context_enter(const context *c)
@@ -43,8 +40,12 @@ void context_leave(context_visit visit)
 
 CUresult context_finish_work(context *c)
 {
-    context_visit visit = context_enter(c);
     shim_lock();
+    if (c->has_ended) {
+        shim_unlock();
+        return CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    }
+    context_visit visit = context_enter(c);
     uint64_t launches = c->twin_launches;
     shim_unlock();
     CUresult result = DRIVER(cuCtxSynchronize)();
@@ -61,7 +62,7 @@ CUresult context_finish_work(context *c)
     return result;
 }
 
-static bool has_news(const context *c)
+bool context_has_news(const context *c)
 {
     shim_lock();
     bool has_any = c->has_unread_work || canaries_are_unread(c);
@@ -69,7 +70,7 @@ static bool has_news(const context *c)
     return has_any;
 }
 
-static void finish_and_scan(context *c)
+void context_finish_and_scan(context *c)
 {
     shim_lock();
     uint64_t launches = c->unchecked_launches;
@@ -78,16 +79,17 @@ static void finish_and_scan(context *c)
         canaries_check_all(c, launches);
 }
 
-/* The program is about to end the context, or may be. */
-static void before_end(context *c)
+void context_before_end(context *c)
 {
-    if (!c || !(c->mail || has_news(c)))
+    if (!c || !(c->mail || context_has_news(c)))
         return;
-    finish_and_scan(c);
+    context_finish_and_scan(c);
     shim_lock();
-    context_visit visit = context_enter(c);
-    findings_note_heap_leaks(c);
-    context_leave(visit);
+    if (!c->has_ended) {
+        context_visit visit = context_enter(c);
+        findings_note_heap_leaks(c);
+        context_leave(visit);
+    }
     shim_unlock();
 }
 
@@ -108,91 +110,12 @@ static void forget(context *c)
     free(c->recent);
     free(c->reported_counts);
     VEC_FREE(c->heap_leaks);
-    free(c);
-}
-
-static context *context_at(size_t index)
-{
-    shim_lock();
-    context *c = index < contexts.count ? contexts.at[index] : NULL;
-    shim_unlock();
-    return c;
-}
-
-static void *finish_all(void *is_exiting)
-{
-    context *c;
-    for (size_t i = 0; (c = context_at(i)); i++) {
-        if (is_exiting)
-            before_end(c);
-        else if (has_news(c))
-            finish_and_scan(c);
-    }
-    return NULL;
-}
-
-static void finish_in_time(bool is_exiting)
-{
-    bool has_work = false;
-    shim_lock();
-    VEC_EACH (c, contexts)
-        has_work |= has_news(*c) || (is_exiting && (*c)->heap);
-    shim_unlock();
-    pthread_t waiter;
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += EXIT_WAIT_SECONDS;
-    if (!has_work || pthread_create(&waiter, NULL, finish_all, is_exiting ? &contexts : NULL) ||
-        !pthread_timedjoin_np(waiter, NULL, &deadline))
-        return;
-    pthread_detach(waiter);
-    if (is_exiting)
-        channel_send_note("kernels were still running at exit; their later accesses are unchecked");
-}
-
-void contexts_finish_work(void)
-{
-    if (!any_stream_is_capturing())
-        finish_in_time(false);
-}
-
-/* Runs before the runtime's and the driver's own exit handlers. */
-static void finish_at_exit(void)
-{
-    finish_in_time(true);
-}
-
-/* The child shares the parent's mailboxes, and would take its reports from them. */
-static void disown_contexts(void)
-{
-    is_forked = true;
-    contexts.count = 0;
-}
-
-bool is_forked_child(void)
-{
-    return is_forked;
-}
-
-static void follow_process(void)
-{
-    atexit(finish_at_exit);
-    pthread_atfork(NULL, NULL, disown_contexts);
-}
-
-/* Runs after the program's static destructors, which may still free memory. */
-__attribute__((destructor)) static void report_at_exit(void)
-{
-    if (is_forked)
-        return;
-    shim_lock();
-    VEC_EACH (c, contexts) {
-        findings_collect_news(*c);
-        findings_report_leaks(*c);
-    }
-    ipc_note_unopened();
-    modules_list_kernels();
-    shim_unlock();
+    *c = (context){.handle = c->handle,
+                   .id = c->id,
+                   .device = c->device,
+                   .has_ended = true,
+                   .is_broken = true};
+    VEC_PUSH(NULL, ended, c);
 }
 
 int device_attribute(CUdevice device, CUdevice_attribute which)
@@ -231,14 +154,13 @@ static context *adopt(CUcontext handle, unsigned long long id)
     c->reaches_host_memory = device_attribute(device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS);
     c->is_primary = is_primary(handle, device);
     VEC_PUSH(NULL, contexts, c);
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, follow_process);
+    process_follow();
     return c;
 }
 
 static context *find_by_handle(CUcontext handle)
 {
-    VEC_EACH (c, contexts)
+    VEC_EACH (c, *all_contexts())
         if ((*c)->handle == handle)
             return *c;
     return NULL;
@@ -248,7 +170,7 @@ context *context_current(void)
 {
     CUcontext handle = NULL;
     unsigned long long id;
-    if (is_forked || DRIVER(cuCtxGetCurrent)(&handle) != CUDA_SUCCESS || !handle ||
+    if (is_forked_child() || DRIVER(cuCtxGetCurrent)(&handle) != CUDA_SUCCESS || !handle ||
         DRIVER(cuCtxGetId)(handle = green_primary_of(handle), &id) != CUDA_SUCCESS)
         return NULL;
     context *c = find_by_handle(handle);
@@ -263,7 +185,7 @@ static context *find_locked(CUcontext handle, CUdevice primary_of)
 {
     shim_lock();
     context *found = find_by_handle(handle);
-    VEC_EACH (c, contexts)
+    VEC_EACH (c, *all_contexts())
         if (!handle && (*c)->is_primary && (*c)->device == primary_of)
             found = *c;
     shim_unlock();
@@ -281,7 +203,7 @@ static void after_end(context *c)
 HOOK(cuCtxDestroy_v2, (CUcontext handle))
 {
     context *c = handle ? find_locked(handle, 0) : NULL;
-    before_end(c);
+    context_before_end(c);
     CUresult result = DRIVER(cuCtxDestroy_v2)(handle);
     after_end(result == CUDA_SUCCESS ? c : NULL);
     return result;
@@ -291,9 +213,9 @@ static CUresult end_primary(CUresult (*real)(CUdevice), CUdevice device, bool is
 {
     context *c = find_locked(NULL, device);
     /* A release may be one of many, and a wait would spoil a capture. */
-    if (c && (is_reset ||
-              ((has_news(c) || (c->heap && settings()->leak_check)) && !any_stream_is_capturing())))
-        before_end(c);
+    if (c && (is_reset || ((context_has_news(c) || (c->heap && settings()->leak_check)) &&
+                           !any_stream_is_capturing())))
+        context_before_end(c);
     CUresult result = real(device);
     after_end(result == CUDA_SUCCESS && (is_reset || !is_primary_active(device)) ? c : NULL);
     return result;

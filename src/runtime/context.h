@@ -15,6 +15,7 @@ typedef struct {
     unsigned sm;
     bool is_primary;
     bool reaches_host_memory;
+    bool has_ended; /* the record then stays, empty and broken */
 
     /* Made for the first twin. */
     CUstream stream; /* ours, and independent of the program's */
@@ -78,6 +79,11 @@ CUresult context_finish_work(context *c);
 /* The same for each context that has unread work, with its canaries. A kernel may run for ever, so
  * the wait is bounded. It does nothing while a graph is being captured. */
 void contexts_finish_work(void);
+
+/* What exit does, for _exit and exec: a bounded wait for the kernels, then their reports, the leaks
+ * and the lists. Nothing is reported twice. It does nothing in a child of fork or vfork, and may be
+ * called in a signal handler. */
+void process_finish(void);
 
 /* A process that was forked after CUDA began cannot use it, and must leave our records alone. */
 bool is_forked_child(void);

@@ -13,19 +13,29 @@ extern driver_import __start_warpsan_imports[], __stop_warpsan_imports[];
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static intmap replacements; /* from the driver's function to its hook */
 
+static _Thread_local volatile unsigned lock_depth;
+
 void shim_lock(void)
 {
+    lock_depth++;
     pthread_mutex_lock(&lock);
 }
 
 void shim_unlock(void)
 {
     pthread_mutex_unlock(&lock);
+    lock_depth--;
+}
+
+bool shim_lock_is_held(void)
+{
+    return lock_depth;
 }
 
 static void reset_lock(void)
 {
     lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    lock_depth = 0;
 }
 
 run_block *shim_run(void)

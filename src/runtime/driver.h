@@ -83,6 +83,7 @@ static inline bool is_disabled(technique t)
  * while waiting for the program's work. */
 void shim_lock(void);
 void shim_unlock(void);
+bool shim_lock_is_held(void); /* by this thread; or about to be */
 
 /* Our own allocations and copies must not disturb a graph that the program is capturing. The second
  * call takes the first one's result. */
