@@ -1,6 +1,6 @@
 /* A checked process's end of the channel.
  *
- * It keeps no descriptor and takes no lock, so forks, threads and programs that close every
+ * It keeps no descriptor and no lock between calls, so forks, threads and programs that close every
  * descriptor cannot disturb it. An event is in the log before the call that sent it returns. */
 #include "base/file.h"
 #include "report/event.h"
@@ -11,18 +11,21 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 /* Naming the frames of a large library can take the warpsan process many seconds. */
-enum { ANSWER_LIMIT_MS = 120000, ANSWER_POLL_MS = 2 };
+enum { ANSWER_LIMIT_MS = 120000, POLL_MS = 2, ROOM_LIMIT_MS = 10000 };
 
 static run_block_file *shared;
 static char run_folder[PATH_MAX - NAME_MAX], log_path[PATH_MAX];
 /* The variables are not read when sending: another thread may be changing the environment. */
 static _Atomic int64_t own_rank = -1;
 static _Atomic uint64_t own_scope, process_errors;
+static _Atomic pid_t announced_process;
 static _Thread_local uint64_t thread_errors;
 
 static job_place take_rank(void)
@@ -64,12 +67,45 @@ run_block *channel_attach(void)
     return shared ? &shared->block : NULL;
 }
 
+const char *channel_folder(void)
+{
+    return channel_attach() ? run_folder : NULL;
+}
+
+static void pause_briefly(void)
+{
+    nanosleep(&(struct timespec){0, POLL_MS * 1000000L}, NULL);
+}
+
+static bool log_is_full(void)
+{
+    struct stat log;
+    return stat(log_path, &log) == 0 && log.st_size >= RUN_LOG_FULL_BYTES;
+}
+
+/* A sender that outruns the reader waits for it; but only once, if the reader seems to be gone. */
+static void wait_for_room(void)
+{
+    static _Atomic bool has_given_up;
+    for (int waited_ms = 0; log_is_full(); waited_ms += POLL_MS) {
+        if (has_given_up || waited_ms >= ROOM_LIMIT_MS) {
+            has_given_up = true;
+            return;
+        }
+        pause_briefly();
+    }
+    has_given_up = false;
+}
+
 static bool append(const strbuf *record)
 {
+    wait_for_room();
     int fd = open(log_path, O_WRONLY | O_APPEND | O_CLOEXEC);
     if (fd < 0)
         return false;
+    TEMP_FAILURE_RETRY(flock(fd, LOCK_SH));
     ssize_t written = TEMP_FAILURE_RETRY(write(fd, record->at, record->length));
+    flock(fd, LOCK_UN); /* closing would not do, if another thread has just forked */
     close(fd);
     return written == (ssize_t)record->length;
 }
@@ -96,9 +132,27 @@ void channel_announce(void)
     if (!channel_attach())
         return;
     shared->block.counters.processes++;
+    announced_process = getpid();
+    channel_set_finished(false);
     job_place place = take_rank();
     if (own_rank >= 0)
         send_event((event){EVENT_RANK, .rank_count = place.rank_count});
+}
+
+bool channel_is_announced(void)
+{
+    return announced_process == getpid();
+}
+
+void channel_set_finished(bool is_finished)
+{
+    static _Atomic bool was_finished = true;
+    if (!channel_is_announced() || atomic_exchange(&was_finished, is_finished) == is_finished)
+        return;
+    if (is_finished)
+        shared->block.counters.unfinished_processes--;
+    else
+        shared->block.counters.unfinished_processes++;
 }
 
 void channel_send_finding(const finding *f)
@@ -142,12 +196,17 @@ void channel_set_scope(uint64_t scope)
     own_scope = scope;
 }
 
+uint64_t channel_scope(void)
+{
+    return own_scope;
+}
+
 static int take_answer(const char *path, char **text)
 {
-    for (int waited_ms = 0; access(path, F_OK) != 0; waited_ms += ANSWER_POLL_MS) {
+    for (int waited_ms = 0; access(path, F_OK) != 0; waited_ms += POLL_MS) {
         if (waited_ms >= ANSWER_LIMIT_MS || access(log_path, F_OK) != 0)
             return -1;
-        nanosleep(&(struct timespec){0, ANSWER_POLL_MS * 1000000L}, NULL);
+        pause_briefly();
     }
     arena *mem = arena_create();
     str answer;

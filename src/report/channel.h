@@ -102,6 +102,8 @@ typedef struct {
     _Atomic uint64_t skipped;    /* left out by the filters, so on none of the three routes */
     _Atomic uint64_t processes;  /* that initialised CUDA */
     _Atomic uint64_t unrecorded; /* entries that the profile's journal lost */
+    _Atomic uint64_t unfinished_processes; /* that initialised CUDA, and may have more to tell */
+    _Atomic uint64_t excluded_processes;   /* that used CUDA, but were not targets */
 } run_counters;
 
 typedef struct {
@@ -126,8 +128,18 @@ typedef struct {
 /* NULL if the process does not run under warpsan. */
 run_block *channel_attach(void);
 
+/* The run folder, or NULL likewise. */
+const char *channel_folder(void);
+
 /* Counts this process as one that has initialised CUDA, and takes its rank anew. */
 void channel_announce(void);
+
+/* Whether this very process did so, and not one that it was forked from. Like the next, it is safe
+ * in a signal handler and after vfork. */
+bool channel_is_announced(void);
+
+/* Whether the process has told all that it found. If it dies before, the report says so. */
+void channel_set_finished(bool is_finished);
 
 /* A finding that repeats an earlier one's site only adds to that one's count. */
 void channel_send_finding(const finding *f);
@@ -149,6 +161,7 @@ error_counts channel_errors_sent(void);
 
 /* Findings carry the scope that their process has, at first from the variable WARPSAN_SCOPE. */
 void channel_set_scope(uint64_t scope);
+uint64_t channel_scope(void);
 
 /* Waits for the report on the errors of this process's scope since the last such call, and yields
  * their number; or -1 if no answer comes. `*text` is NULL, or the caller's to free. One thread of

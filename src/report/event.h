@@ -1,7 +1,8 @@
 /* The files of the run folder, as both ends of the channel see them.
  *
  * The log is a sequence of records, each appended by one write. A record carries a checksum, so
- * that a reader can find its way past one that a dying process left unfinished. */
+ * that a reader can find its way past one that a dying process left unfinished. Writers hold a
+ * shared lock on the log, and the reader an exclusive one while it empties the log. */
 #ifndef WARPSAN_REPORT_EVENT_H
 #define WARPSAN_REPORT_EVENT_H
 
@@ -17,6 +18,9 @@
 #define RUN_ANSWER_FILE \
     "answer-%" PRIx64 /* to a query: the number of errors on a line, then text */
 #define SCOPE_VARIABLE "WARPSAN_SCOPE"
+
+/* The reader empties the log from the first size on, and writers wait from the second. */
+enum { RUN_LOG_EMPTIED_BYTES = 64 << 10, RUN_LOG_FULL_BYTES = 2 << 20 };
 
 typedef struct {
     run_block block;

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -26,7 +27,7 @@ status inbox_open(const char *folder, const run_settings *settings, inbox *out, 
     if (in.folder_fd >= 0)
         in.shared = create_block(in.folder_fd, settings);
     if (in.shared)
-        in.log_fd = openat(in.folder_fd, RUN_LOG_FILE, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
+        in.log_fd = openat(in.folder_fd, RUN_LOG_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (in.log_fd < 0) {
         diag_set(d, "cannot write in %s: %s", folder, strerror(errno));
         inbox_close(&in);
@@ -36,7 +37,7 @@ status inbox_open(const char *folder, const run_settings *settings, inbox *out, 
     return ST_OK;
 }
 
-static bool read_more(inbox *in)
+static bool read_part(inbox *in)
 {
     char part[1 << 16];
     ssize_t length = read(in->log_fd, part, sizeof part);
@@ -49,6 +50,26 @@ static bool read_more(inbox *in)
     }
     strbuf_add(&in->unread, (str){part, length});
     return true;
+}
+
+/* Does not wait for the lock, since its holder may be stopped in a debugger. */
+static bool move_log_into_memory(inbox *in)
+{
+    if (lseek(in->log_fd, 0, SEEK_CUR) < RUN_LOG_EMPTIED_BYTES ||
+        flock(in->log_fd, LOCK_EX | LOCK_NB) != 0)
+        return false;
+    bool has_more = false;
+    while (read_part(in))
+        has_more = true;
+    if (ftruncate(in->log_fd, 0) == 0)
+        lseek(in->log_fd, 0, SEEK_SET);
+    flock(in->log_fd, LOCK_UN);
+    return has_more;
+}
+
+static bool read_more(inbox *in)
+{
+    return read_part(in) || move_log_into_memory(in);
 }
 
 bool inbox_next(inbox *in, arena *mem, bool writers_are_gone, event *out)

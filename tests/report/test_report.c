@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -313,6 +314,39 @@ TEST(processes_may_send_at_the_same_time)
     expect(text, "and 1,999 more times");
 }
 
+static void send_repeats_and_new_sites(uint32_t first_site, uint32_t sites)
+{
+    finding f = overflow(1);
+    f.source.count = 0;
+    for (f.site = first_site; f.site < first_site + sites; f.site++)
+        for (int i = 0; i < 20; i++)
+            channel_send_finding(&f);
+}
+
+TEST(the_log_stays_small_and_loses_nothing)
+{
+    enum { SENDERS = 3, SITES = 500 };
+    for (int i = 0; i < SENDERS; i++) {
+        if (!fork()) {
+            send_repeats_and_new_sites(i * SITES, SITES);
+            raise(SIGKILL);
+        }
+    }
+    const char *path = arena_printf(mem, "%s/" RUN_LOG_FILE, folder);
+    usleep(300000); /* the senders get ahead */
+    for (struct stat log; waitpid(-1, NULL, WNOHANG) >= 0; usleep(1000)) {
+        assert_int_equal(stat(path, &log), 0);
+        assert_in_range(log.st_size, 0, RUN_LOG_FULL_BYTES + 4096);
+        report_poll(rep, 0);
+    }
+    finish();
+    assert_int_equal(errors, SENDERS * SITES);
+    size_t whole_counts = 0;
+    for (const char *at = json(); (at = strstr(at, "\"count\":20,")); at++)
+        whole_counts++;
+    assert_int_equal(whole_counts, SENDERS * SITES);
+}
+
 TEST(notes_and_doubts_are_no_errors)
 {
     finding doubt = overflow(1);
@@ -395,6 +429,7 @@ int main(void)
         WITH_REPORT(only_whole_printable_characters_pass),
         WITH_REPORT(leaks_add_up),
         WITH_REPORT(processes_may_send_at_the_same_time),
+        WITH_REPORT(the_log_stays_small_and_loses_nothing),
         WITH_REPORT(notes_and_doubts_are_no_errors),
         WITH_REPORT(kernels_are_replaced_within_a_process_and_summed_across),
         WITH_REPORT(a_torn_record_hides_no_other),
