@@ -19,6 +19,19 @@ typedef struct {
     uint64_t flags, reserved, plain_bytes;
 } entry_header;
 
+/* With -concat, entries of one kind are compressed together, as a group. Its header holds a table
+ * of theirs, in each of which `header_bytes` says where that member starts once it is unpacked. */
+enum { KIND_GROUP = 0x100 };
+
+typedef struct {
+    uint32_t count, bytes;
+} group_table;
+
+/* What `options_offset` points to in all other entries. */
+typedef struct {
+    uint32_t offset, bytes;
+} entry_options;
+
 enum {
     FLAG_PACKED_OTHERWISE = 0x1000 | 0x4000,
     FLAG_LZ4 = 0x2000,
@@ -66,13 +79,55 @@ static arch_variant variant_of(uint64_t flags)
     return flags & FLAG_FAMILY ? VARIANT_FAMILY : VARIANT_PORTABLE;
 }
 
-static bool read_entry(reader *r, fatbin_entry *entry)
+static bool is_code(entry_kind kind)
+{
+    return kind == ENTRY_PTX || kind == ENTRY_CUBIN;
+}
+
+/* A member's header ends with its name and its options, each terminated and padded. */
+static bool read_member_header(reader *r, entry_header *header)
+{
+    entry_options options = {0};
+    if (!bytes_copy(r->rest, 0, header, sizeof *header) ||
+        (header->options_offset &&
+         !bytes_copy(r->rest, header->options_offset, &options, sizeof options)))
+        return false;
+    uint64_t name_end = (uint64_t)header->name_offset + header->name_bytes + 1;
+    uint64_t options_end = (uint64_t)options.offset + options.bytes + 1;
+    reader_take(r, MAX(sizeof *header, ALIGN_UP(MAX(name_end, options_end), 8)));
+    return !r->overran;
+}
+
+static bool list_members(arena *mem, str table_bytes, fatbin_entry group, fatbin_entries *out)
+{
+    group_table table;
+    if (!bytes_copy(table_bytes, 0, &table, sizeof table))
+        return false;
+    reader r = {table_bytes};
+    reader_take(&r, sizeof table);
+    for (uint32_t i = 0; i < table.count; i++) {
+        entry_header header;
+        if (!read_member_header(&r, &header) || !header.stored_bytes)
+            return false;
+        fatbin_entry member = group;
+        member.kind = header.kind;
+        member.sm = header.sm;
+        member.variant = variant_of(header.flags);
+        member.member_offset = header.header_bytes;
+        member.member_bytes = header.stored_bytes;
+        if (is_code(member.kind))
+            VEC_PUSH(mem, *out, member);
+    }
+    return true;
+}
+
+static bool read_entry(arena *mem, reader *r, fatbin_entries *out)
 {
     entry_header header;
     if (!bytes_copy(r->rest, 0, &header, sizeof header) || header.header_bytes < sizeof header)
         return false;
-    reader_take(r, header.header_bytes);
-    *entry = (fatbin_entry){
+    reader whole_header = {reader_take(r, header.header_bytes)};
+    fatbin_entry entry = {
         .kind = header.kind,
         .sm = header.sm,
         .variant = variant_of(header.flags),
@@ -80,8 +135,15 @@ static bool read_entry(reader *r, fatbin_entry *entry)
         .stored = reader_take(r, header.stored_bytes),
         .plain_bytes = header.plain_bytes,
     };
-    return !r->overran && (entry->packing == PACKED_NOT ||
-                           bytes_slice(entry->stored, 0, header.packed_bytes, &entry->stored));
+    if (r->overran || (entry.packing != PACKED_NOT &&
+                       !bytes_slice(entry.stored, 0, header.packed_bytes, &entry.stored)))
+        return false;
+    if (is_code(entry.kind))
+        VEC_PUSH(mem, *out, entry);
+    if (header.kind != KIND_GROUP)
+        return true;
+    reader_take(&whole_header, header.options_offset);
+    return list_members(mem, whole_header.rest, entry, out);
 }
 
 status fatbin_list(arena *mem, str fatbin, fatbin_entries *out, diag *d)
@@ -93,13 +155,9 @@ status fatbin_list(arena *mem, str fatbin, fatbin_entries *out, diag *d)
     bytes_copy(fatbin, 0, &header, sizeof header);
     reader r = {fatbin};
     reader_take(&r, header.header_bytes);
-    for (size_t number = 1; r.rest.length; number++) {
-        fatbin_entry entry;
-        if (!read_entry(&r, &entry))
+    for (size_t number = 1; r.rest.length; number++)
+        if (!read_entry(mem, &r, out))
             return DIAG(d, ST_BAD_INPUT, "broken fatbin: entry %zu does not fit in it", number);
-        if (entry.kind == ENTRY_PTX || entry.kind == ENTRY_CUBIN)
-            VEC_PUSH(mem, *out, entry);
-    }
     return ST_OK;
 }
 
@@ -149,9 +207,14 @@ status fatbin_unpack(arena *mem, const fatbin_entry *entry, str *out, diag *d)
         (!size_is_credible(entry) || !decompress(mem, entry, &plain)))
         return DIAG(d, ST_BAD_INPUT, "broken fatbin: its %s for architecture %u does not unpack",
                     what, entry->sm);
+    if (entry->member_bytes &&
+        !bytes_slice(plain, entry->member_offset, entry->member_bytes, &plain))
+        return DIAG(d, ST_BAD_INPUT,
+                    "broken fatbin: its %s for architecture %u is outside its group", what,
+                    entry->sm);
     if (entry->kind == ENTRY_PTX) {
         plain.length = strnlen(plain.at, plain.length);
-        if (entry->packing == PACKED_NOT)
+        if (entry->packing == PACKED_NOT || entry->member_bytes)
             plain.at = arena_strndup(mem, plain.at, plain.length);
     }
     *out = plain;

@@ -33,6 +33,7 @@ typedef struct {
     entry_packing packing;
     str stored;
     uint64_t plain_bytes;
+    uint64_t member_offset, member_bytes; /* its part of those, if entries share them; or zeros */
 } fatbin_entry;
 
 typedef VEC(fatbin_entry) fatbin_entries;
@@ -42,7 +43,7 @@ bool fatbin_has_magic(str bytes);
 /* The fatbin at the start of `bytes`, by its header alone. */
 status fatbin_measure(str bytes, str *fatbin, diag *d);
 
-/* Leaves out entries that are neither PTX nor a cubin. */
+/* Lists the members of a group as entries. Leaves out entries that are neither PTX nor a cubin. */
 status fatbin_list(arena *mem, str fatbin, fatbin_entries *out, diag *d);
 
 /* PTX is always copied into `mem`, and terminated. A cubin may be borrowed from the fatbin. */

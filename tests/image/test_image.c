@@ -60,6 +60,17 @@ TEST(every_compression_gives_the_same_text)
     expect_packing("lz4.fatbin", PACKED_LZ4);
 }
 
+TEST(entries_that_are_compressed_together_are_found)
+{
+    fatbin_entries entries = {0};
+    assert_int_equal(fatbin_list(mem, load("concat.fatbin"), &entries, &why), ST_OK);
+    assert_int_equal(entries.count, 6);
+    expect_text(ptx_of("concat.fatbin", 86), ".target sm_80\n");
+    assert_null(strstr(ptx_of("concat.fatbin", 86), "sm_90"));
+    expect_text(ptx_of("concat.fatbin", 90), ".target sm_90a\n");
+    expect_text(ptx_of("concat.fatbin", 100), ".target sm_90\n");
+}
+
 TEST(text_is_taken_as_it_is)
 {
     assert_string_equal(ptx_of("75.ptx", 90), load("75.ptx").at);
@@ -180,7 +191,8 @@ static status read_copy(str original, size_t length, size_t damage_at)
     return st;
 }
 
-static const char *const victims[] = {"zstd.fatbin", "lz4.fatbin", "lineinfo.cubin"};
+static const char *const victims[] = {"zstd.fatbin", "lz4.fatbin", "concat.fatbin",
+                                      "lineinfo.cubin"};
 
 TEST(a_cut_image_is_refused)
 {
@@ -238,6 +250,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_compression_gives_the_same_text),
+        cmocka_unit_test(entries_that_are_compressed_together_are_found),
         cmocka_unit_test(text_is_taken_as_it_is),
         cmocka_unit_test(the_choice_is_the_drivers),
         cmocka_unit_test(ptx_of_other_machine_code_is_refused),
