@@ -30,7 +30,7 @@ typedef enum {
  name is ".unified" or NULL */
     OPND_VECTOR,  /* {items} */
     OPND_LIST,    /* (items), in calls */
-    OPND_PAIR,    /* items[0]|items[1] */
+    OPND_PAIR,    /* items[0]|items[1]; a third is the report value that an mbarrier wait gives */
     OPND_SINK,    /* _ */
     OPND_TEXT,    /* name, verbatim: the strings of a pragma */
 } ptx_operand_kind;
@@ -86,6 +86,7 @@ typedef struct ptx_loc {
     uint32_t depth;             /* how many callers it has */
     const char *function_label; /* of an inlined function's name in .debug_str */
     const struct ptx_loc *caller;
+    const struct ptx_loc *intermediate; /* the place in a compiler's own language; or NULL */
 } ptx_loc;
 
 /* An instruction, or one of the statements that ops.def lists first:
@@ -106,12 +107,13 @@ struct ptx_instr {
 
 enum { CALL_RESULTS, CALL_CALLEE, CALL_ARGUMENTS, CALL_PROTOTYPE };
 
-/* What stands between a function's parameters and its body, such as ".maxntid 256, 1, 1". */
+/* What stands between a function's parameters and its body, such as ".maxntid 256, 1, 1".
+ * The parser keeps every one, also those whose meaning nothing here knows. */
 typedef struct {
     const char *name; /* without the dot */
     int64_t values[3];
     unsigned value_count;
-    const char *text; /* instead of values, for .pragma */
+    const char *text; /* verbatim, instead of values, if it has strings or more than three */
 } ptx_directive;
 
 struct ptx_function {

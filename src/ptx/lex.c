@@ -91,13 +91,21 @@ static void skip_word(lexer *lex)
         lex->at++;
 }
 
-/* suffix = "." word { "::" word } */
+static size_t separator_length(const lexer *lex)
+{
+    if (peek(lex, 0) != ':')
+        return 0;
+    if (peek(lex, 1) == ':')
+        return is_word(peek(lex, 2)) ? 2 : 0;
+    bool is_ratio = is_digit(lex->at[-1]) && is_digit(peek(lex, 1));
+    return is_ratio ? 1 : 0;
+}
+
+/* suffix = "." word { "::" word | ":" digits }, as in ".shared::cta" and ".sp::2:4" */
 static void skip_suffix(lexer *lex)
 {
-    lex->at++;
-    skip_word(lex);
-    while (peek(lex, 0) == ':' && peek(lex, 1) == ':' && is_word(peek(lex, 2))) {
-        lex->at += 2;
+    for (size_t separator = 1; separator; separator = separator_length(lex)) {
+        lex->at += separator;
         skip_word(lex);
     }
 }
@@ -210,6 +218,23 @@ token lex_next(lexer *lex)
     if (t.kind == TOKEN_NAME && str_is(t.text, "WARP_SZ"))
         return (token){TOKEN_INT, t.text, WARP_SIZE, t.line};
     return t;
+}
+
+bool lex_skip_past_line(lexer *lex, const char *start)
+{
+    size_t length = strlen(start);
+    for (skip_line(lex); lex->at < lex->end; skip_line(lex)) {
+        lex->line++;
+        do
+            lex->at++;
+        while (peek(lex, 0) == ' ' || peek(lex, 0) == '\t');
+        if ((size_t)(lex->end - lex->at) >= length && memcmp(lex->at, start, length) == 0 &&
+            !is_word(peek(lex, length))) {
+            lex->at += length;
+            return true;
+        }
+    }
+    return false;
 }
 
 bool lex_skip_block(lexer *lex)

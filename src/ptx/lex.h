@@ -35,4 +35,7 @@ token lex_next(lexer *lex);
 /* Moves past the '}' that matches a '{' just read. False if there is none. */
 bool lex_skip_block(lexer *lex);
 
+/* Skips lines that are not PTX, up to and including the word `start` at the start of one. */
+bool lex_skip_past_line(lexer *lex, const char *start);
+
 #endif

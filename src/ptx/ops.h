@@ -95,7 +95,7 @@ typedef enum {
     WIDTH_OPAQUE,     /* unknown, so the access cannot be checked */
 } ptx_width_rule;
 
-enum { PTX_MAX_ROLES = 2, PTX_MAX_TYPES = 4, PTX_MAX_MODIFIERS = 16 };
+enum { PTX_MAX_ROLES = 3, PTX_MAX_TYPES = 4, PTX_MAX_MODIFIERS = 16 };
 
 typedef struct {
     const char *name;

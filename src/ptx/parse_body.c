@@ -85,6 +85,20 @@ static void complete_call(body_parser *b)
     }
 }
 
+/* In `complete|reported, value, [barrier]` the value joins the other results, so that the barrier
+ * is operand 1 of every wait. */
+static void join_report_value(body_parser *b)
+{
+    ptx_operand *x = b->operands.at;
+    if (b->operands.count < 3 || x[0].kind != OPND_PAIR || x[1].kind == OPND_ADDRESS)
+        return;
+    ptx_operand results[] = {x[0].items[0], x[0].items[1], x[1]};
+    x[0].items = arena_copy(b->p.mem, results, sizeof results);
+    x[0].count = COUNT_OF(results);
+    b->operands.count--;
+    memmove(x + 1, x + 2, (b->operands.count - 1) * sizeof *x);
+}
+
 /* instruction = mnemonic [ operand { "," operand } ] ";" */
 static void parse_instruction(body_parser *b, token name, ptx_operand guard)
 {
@@ -102,6 +116,8 @@ static void parse_instruction(body_parser *b, token name, ptx_operand guard)
         expect_label(&VEC_LAST(b->operands));
     if (decoded->op == OP_CALL)
         complete_call(b);
+    if (decoded->op == OP_MBARRIER_TEST_WAIT || decoded->op == OP_MBARRIER_TRY_WAIT)
+        join_report_value(b);
     append(b, text, guard, name.line);
 }
 
@@ -182,6 +198,17 @@ static void parse_loc(body_parser *b)
     b->loc = loc;
 }
 
+/* intermediate-loc = ".loc_intermediate" position. It adds to the .loc before it. */
+static void parse_intermediate_loc(body_parser *b)
+{
+    const ptx_loc *position = parse_position(&b->p);
+    if (!b->loc)
+        return;
+    ptx_loc *loc = arena_copy(b->p.mem, b->loc, sizeof *loc);
+    loc->intermediate = position;
+    b->loc = loc;
+}
+
 static void declare_local(parser *p, ptx_symbol *symbol, void *b)
 {
     scope_declare(p, symbol);
@@ -219,6 +246,8 @@ static void parse_statement(body_parser *b)
         parse_guarded(b);
     } else if (parser_accept(p, ".loc")) {
         parse_loc(b);
+    } else if (parser_accept(p, ".loc_intermediate")) {
+        parse_intermediate_loc(b);
     } else if (parser_sees(p, "{")) {
         parse_block(b);
     } else if (parser_accept(p, ".pragma")) {

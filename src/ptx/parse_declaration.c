@@ -255,26 +255,55 @@ static uint32_t parse_count(parser *p)
     return parser_expect_kind(p, TOKEN_INT, "a number").bits;
 }
 
-/* directive = ".pragma" strings | ".name" [ integer { "," integer } ] */
+/* arguments = ( integer | string ) { "," ( integer | string ) } */
+static void parse_directive_arguments(parser *p, ptx_directive *directive)
+{
+    strbuf text = {0};
+    bool fits_values = true;
+    do {
+        strbuf_puts(&text, text.length ? ", " : "");
+        strbuf_add(&text, p->next.text);
+        fits_values &=
+            p->next.kind != TOKEN_STRING && directive->value_count < COUNT_OF(directive->values);
+        if (fits_values)
+            directive->values[directive->value_count++] = parse_count(p);
+        else
+            parser_expect_kind(p, p->next.kind == TOKEN_INT ? TOKEN_INT : TOKEN_STRING,
+                               "a number or a string");
+    } while (parser_accept(p, ","));
+    if (!fits_values) {
+        directive->value_count = 0;
+        directive->text = arena_strndup(p->mem, text.at, text.length);
+    }
+    strbuf_free(&text);
+}
+
+/* directive = ".pragma" strings | ".name" [ arguments ] */
 static ptx_directive parse_directive(parser *p)
 {
     str name = take_directive_name(p);
     ptx_directive directive = {.name = arena_strndup(p->mem, name.at, name.length)};
     if (str_is(name, "pragma"))
-        directive.text = parse_pragma_strings(p);
-    else if (p->next.kind == TOKEN_INT)
-        do
-            directive.values[directive.value_count++] = parse_count(p);
-        while (directive.value_count < COUNT_OF(directive.values) && parser_accept(p, ","));
+        directive.text = arena_printf(p->mem, "%s;", parse_pragma_strings(p));
+    else if (p->next.kind == TOKEN_INT || p->next.kind == TOKEN_STRING)
+        parse_directive_arguments(p, &directive);
     return directive;
 }
 
 /* Some compilers end the declaration of a function with no semicolon. */
 static bool sees_function_directive(const parser *p)
 {
-    static const char *const others[] = {".visible", ".extern",      ".weak", ".common",
-                                         ".func",    ".entry",       ".file", ".alias",
-                                         ".section", ".address_size"};
+    static const char *const others[] = {".visible",
+                                         ".extern",
+                                         ".weak",
+                                         ".common",
+                                         ".func",
+                                         ".entry",
+                                         ".file",
+                                         ".alias",
+                                         ".section",
+                                         ".address_size",
+                                         ".nv_intermediate_source_section"};
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if (parser_sees(p, others[i]))
             return false;

@@ -117,6 +117,24 @@ static void parse_section(parser *p)
         VEC_PUSH(p->mem, p->module->sections, (str){start, block.at + block.length - start});
 }
 
+/* source-section = ".nv_intermediate_source_section" "{" { ".code_block" "{" fields source "}" }
+ * "}" source         = ".source_begin" lines of another language ".source_end" */
+static void parse_source_section(parser *p)
+{
+    const char *start = parser_take(p).text.at, *end = start;
+    parser_expect(p, "{");
+    for (unsigned depth = 1; depth && !p->failed;) {
+        if (p->next.kind == TOKEN_END)
+            parser_fail_expected(p, "'}'");
+        if (parser_sees(p, ".source_begin") && !lex_skip_past_line(&p->lex, ".source_end"))
+            parser_fail(p, "this '.source_begin' has no '.source_end'");
+        depth += parser_sees(p, "{") - parser_sees(p, "}");
+        end = p->lex.at;
+        parser_take(p);
+    }
+    VEC_PUSH(p->mem, p->module->sections, (str){start, end - start});
+}
+
 /* target = ".target" name { "," name } */
 void parse_target(parser *p)
 {
@@ -182,6 +200,8 @@ static void parse_top_level(parser *p)
         parse_file(p);
     else if (parser_sees(p, ".section"))
         parse_section(p);
+    else if (parser_sees(p, ".nv_intermediate_source_section"))
+        parse_source_section(p);
     else if (parser_accept(p, ".pragma"))
         VEC_PUSH(p->mem, p->module->pragmas, parse_pragma_strings(p));
     else if (parser_accept(p, ".alias"))

@@ -6,12 +6,31 @@
 /* A text may hide one of these in a scope, but we may need it anywhere. */
 static bool may_be_special(const char *name)
 {
-    static const char *const stems[] = {
-        "aggr_smem",    "clock",      "cluster",     "ctaid",         "current_graph",
-        "dynamic_smem", "envreg",     "globaltimer", "gridid",        "is_explicit_cluster",
-        "laneid",       "lanemask",   "nclusterid",  "nctaid",        "nsmid",
-        "ntid",         "nwarpid",    "pm",          "reserved_smem", "smid",
-        "tid",          "total_smem", "warpid"};
+    static const char *const stems[] = {"aggr_smem",
+                                        "clock",
+                                        "cluster",
+                                        "ctaid",
+                                        "current_graph",
+                                        "dynamic_smem",
+                                        "envreg",
+                                        "globaltimer",
+                                        "gridid",
+                                        "is_explicit_cluster",
+                                        "laneid",
+                                        "lanemask",
+                                        "locality_domain",
+                                        "perctamemory",
+                                        "nclusterid",
+                                        "nctaid",
+                                        "nsmid",
+                                        "ntid",
+                                        "nwarpid",
+                                        "pm",
+                                        "reserved_smem",
+                                        "smid",
+                                        "tid",
+                                        "total_smem",
+                                        "warpid"};
     if (name[0] != '%' || strchr(name, '$'))
         return false;
     for (size_t i = 0; i < COUNT_OF(stems); i++)

@@ -71,7 +71,9 @@ static void print_operand(const ptx_operand *x, strbuf *out)
         strbuf_puts(out, x->kind == OPND_LIST ? ")" : "}");
         break;
     case OPND_PAIR:
-        print_items(x->items, x->count, "|", out);
+        print_items(x->items, 2, "|", out);
+        strbuf_puts(out, x->count > 2 ? ", " : "");
+        print_items(x->items + 2, x->count - 2, ", ", out);
         break;
     case OPND_SINK:
         strbuf_puts(out, "_");
@@ -149,6 +151,12 @@ static void print_parameters(const ptx_symbols *params, const char *separator, s
     strbuf_puts(out, ")");
 }
 
+/* The assembler allows the others only before a body. */
+static bool concerns_callers(const ptx_directive *directive)
+{
+    return text_is(directive->name, "noreturn") || text_starts_with(directive->name, "abi_");
+}
+
 static void print_signature(const ptx_function *f, const char *name, bool with_body, strbuf *out)
 {
     if (f->results.count) {
@@ -158,13 +166,13 @@ static void print_signature(const ptx_function *f, const char *name, bool with_b
     strbuf_printf(out, "%s%s", name, with_body ? "" : " ");
     print_parameters(&f->params, with_body ? "\n\t" : " ", out);
     VEC_EACH (directive, f->directives) {
-        if (!with_body && (f->is_kernel || directive->text))
+        if (!with_body && !concerns_callers(directive))
             continue;
         strbuf_printf(out, "%s.%s", with_body ? "\n" : " ", directive->name);
         for (unsigned i = 0; i < directive->value_count; i++)
             strbuf_printf(out, "%s %" PRId64, i ? "," : "", directive->values[i]);
         if (directive->text)
-            strbuf_printf(out, " %s;", directive->text);
+            strbuf_printf(out, " %s", directive->text);
     }
 }
 
@@ -209,6 +217,7 @@ void ptx_print_instr(const ptx_instr *instr, strbuf *out)
 /* Callers come first, since `inlined_at` refers to an earlier .loc. */
 static void print_loc(const ptx_loc *loc, strbuf *out)
 {
+    const ptx_loc *intermediate = loc->intermediate;
     VEC(const ptx_loc *) chain = {0};
     for (; loc; loc = loc->caller)
         VEC_PUSH(NULL, chain, loc);
@@ -221,6 +230,9 @@ static void print_loc(const ptx_loc *loc, strbuf *out)
         strbuf_puts(out, "\n");
     }
     VEC_FREE(chain);
+    if (intermediate)
+        strbuf_printf(out, "\t.loc_intermediate %u %u %u\n", intermediate->file, intermediate->line,
+                      intermediate->column);
 }
 
 /* The parser puts them first among the registers. */
