@@ -104,10 +104,94 @@ class Imports(unittest.TestCase):
         self.assertEqual(run.output, "42\n")
         self.assertIn("cupy could not be adjusted", run.errors)
 
+    def write_cupy(self, parameters, shown):
+        self.write(
+            "cupy/__init__.py",
+            "from . import cuda\n"
+            "class get_default_memory_pool:\n"
+            "    def malloc(self, size, stream=None): return 'pool'\n",
+        )
+        self.write(
+            "cupy/cuda/__init__.py",
+            "from . import compiler\n"
+            "def Memory(size): return 'own'\n"
+            "def MemoryPointer(memory, offset): return memory\n"
+            "def set_allocator(allocator): globals()['alloc'] = allocator\n",
+        )
+        self.write(
+            "cupy/cuda/compiler.py", f"def _compile_module_with_cache({parameters}): print({shown})"
+        )
+
+    def test_arguments_are_passed_on_however_they_are_given(self):
+        parameters = (
+            "source, options=(), arch=None, cache=None, extra=None, backend='nvrtc', *, j=0"
+        )
+        self.write_cupy(parameters, "source, options, arch, backend, j")
+        run = self.play(
+            "import cupy\n"
+            "build = cupy.cuda.compiler._compile_module_with_cache\n"
+            "build('a', ('-O3',), '90', None, None, 'nvcc', j=1)\n"
+            "build(options=['-O3'], source='b')\n"
+            "build('c', backend='nvcc')\n"
+            "build('d', ('-G',))\n"
+            "build(b'e', None)\n"
+            "try: build()\n"
+            "except TypeError as error: print('_compile_module_with_cache' in str(error))\n"
+            "print(cupy.cuda.alloc(8), cupy.cuda.alloc(8, stream=1))"
+        )
+        self.assertEqual(
+            run.output.splitlines(),
+            [
+                "a ('-O3', '-lineinfo') 90 nvcc 1",
+                "b ['-O3', '-lineinfo'] None nvrtc 0",
+                "c ('-lineinfo',) None nvcc 0",
+                "d ('-G',) None nvrtc 0",
+                "b'e' None None nvrtc 0",
+                "True",
+                "own pool",
+            ],
+        )
+        self.assertIn("a call of _compile_module_with_cache could not be adjusted", run.errors)
+
+    def test_a_function_with_other_parameters_is_left_alone(self):
+        self.write_cupy("flags, code", "flags, code")
+        run = self.play("import cupy\ncupy.cuda.compiler._compile_module_with_cache((), 'a')")
+        self.assertEqual((run.output, run.settings), ("() a\n", {"CuPy allocator": "no pool"}))
+        self.assertIn("cupy could not be adjusted", run.errors)
+
+    def test_numba_is_adjusted_behind_a_finder_that_asks_ours(self):
+        self.write(
+            "sitecustomize.py",
+            "import sys\n"
+            "class Finder:\n"
+            "    def find_spec(self, *search):\n"
+            "        specs = (f.find_spec(*search) for f in sys.meta_path if f is not self)\n"
+            "        return next(filter(None, specs), None)\n"
+            "sys.meta_path.insert(1, Finder())",
+        )
+        self.write("numba/__init__.py", "")
+        self.write(
+            "numba/cuda/dispatcher.py",
+            "class _Kernel:\n"
+            "    def __init__(self, f, link=None, debug=False, lineinfo=False, **more):\n"
+            "        print(debug, lineinfo, more)",
+        )
+        run = self.play(
+            "from numba.cuda.dispatcher import _Kernel\n"
+            "_Kernel(1, None, False, False, lto=1)\n_Kernel(1, debug=True)\n_Kernel(1)"
+        )
+        self.assertEqual(run.output, "False True {'lto': 1}\nTrue False {}\nFalse True {}\n")
+
+    def test_a_script_may_hide_a_module_that_we_use(self):
+        self.write("triton.py", "print('imported')")
+        for hidden in "inspect", "ctypes":
+            (self.folder / f"{hidden}.py").write_text("raise RuntimeError('mine')")
+            run = self.play("import triton")
+            self.assertEqual(run.output, "imported\n")
+            self.assertIn("triton could not be adjusted", run.errors)
+
     def test_a_kernel_in_a_string_gets_its_line(self):
-        self.write("cupy/__init__.py", "from . import cuda\nget_default_memory_pool = list")
-        self.write("cupy/cuda/__init__.py", "from . import compiler\nset_allocator = id")
-        self.write("cupy/cuda/compiler.py", "_compile_module_with_cache = print")
+        self.write_cupy("source, options", "source, options")
         run = self.play(
             'import cupy\n\nSOURCE = """\\\n__global__ void nothing() {}\n"""\n'
             "cupy.cuda.compiler._compile_module_with_cache(SOURCE, ('-O3',))"

@@ -5,6 +5,7 @@ Every Python process of a run loads this module, so it imports as little as it c
 
 from __future__ import annotations
 
+import _thread
 import sys
 
 TYPE_CHECKING = False
@@ -15,27 +16,30 @@ if TYPE_CHECKING:
     from types import ModuleType
 
 # For each module, the functions in `adjust` that run before it is imported, and after.
-_STEPS = {
-    "torch": ("before_torch", "after_torch"),
-    "torch.utils.cpp_extension": ("before_torch_extensions", ""),
-    "triton": ("before_triton", ""),
-    "cupy": ("", "after_cupy"),
-    "jax": ("before_jax", ""),
-    "numba": ("before_numba", ""),
-    "numba.cuda.dispatcher": ("", "after_numba_dispatcher"),
+_STEPS: dict[str, tuple[list[str], list[str]]] = {
+    "torch": (["before_torch"], ["after_torch"]),
+    "torch.utils.cpp_extension": (["before_torch_extensions"], []),
+    "triton": (["before_triton"], []),
+    "cupy": ([], ["bypass_cupy_pool", "add_cupy_lines"]),
+    "jax": (["before_jax"], []),
+    "numba": (["before_numba"], []),
+    "numba.cuda.dispatcher": ([], ["after_numba_dispatcher"]),
 }
 
 
-def _run(step: str, module: ModuleType) -> None:
-    if not step:
-        return
-    from . import adjust, shim
-
+def _run(steps: list[str], module: ModuleType) -> None:
     try:
-        if shim.is_loaded():
+        from . import shim
+    except Exception as error:  # A Python without ctypes cannot send a note.
+        print(f"warpsan: {module.__name__} could not be adjusted ({error!r})", file=sys.stderr)
+        return
+    for step in steps if shim.is_loaded() else []:
+        try:
+            from . import adjust
+
             getattr(adjust, step)(module)
-    except Exception as error:  # A version that we do not know must still run.
-        shim.note(f"{module.__name__} could not be adjusted, so less of it is checked ({error!r})")
+        except Exception as error:  # A version that we do not know must still run.
+            shim.note_not_adjusted(module.__name__, error)
 
 
 class _AdjustingLoader:
@@ -59,19 +63,36 @@ class _AdjustingLoader:
 
 
 class _Finder:
+    """Asks the other finders, some of which in turn ask all finders, this one included."""
+
+    def __init__(self) -> None:
+        self._searches: set[tuple[int, str]] = set()
+
     def find_spec(
-        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name not in _STEPS or self not in sys.meta_path:
+        search = (_thread.get_ident(), name)
+        if name not in _STEPS or search in self._searches or self not in sys.meta_path:
             return None
+        self._searches.add(search)
+        try:
+            spec = self._ask_others(name, path, target)
+        finally:
+            self._searches.remove(search)
+        if spec and spec.loader and hasattr(spec.loader, "exec_module"):
+            spec.loader = _AdjustingLoader(name, spec.loader)  # type: ignore[assignment]
+        return spec
+
+    def _ask_others(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None
+    ) -> ModuleSpec | None:
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
             spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
             if spec:
-                if spec.loader and hasattr(spec.loader, "exec_module"):
-                    spec.loader = _AdjustingLoader(name, spec.loader)  # type: ignore[assignment]
                 return spec
         return None
 
 
 def watch_imports() -> None:
-    sys.meta_path.insert(0, _Finder())
+    if not any(isinstance(finder, _Finder) for finder in sys.meta_path):
+        sys.meta_path.insert(0, _Finder())

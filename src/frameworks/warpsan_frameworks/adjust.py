@@ -7,15 +7,13 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
-import functools
 import importlib.metadata
 import importlib.util
-import inspect
 import os
 from types import ModuleType
 from typing import Any
 
-from . import kernel_source, shim
+from . import calls, kernel_source, shim
 
 _NVCC_LINE_FLAGS = {"-lineinfo", "--generate-line-info", "-G", "--device-debug"}
 
@@ -57,28 +55,31 @@ def before_triton(_: ModuleType) -> None:
         shim.note("TRITON_DISABLE_LINE_INFO leaves Triton's kernels without PTX; unset it")
 
 
-def after_cupy(cupy: ModuleType) -> None:
-    pool = cupy.get_default_memory_pool()
+def bypass_cupy_pool(cupy: ModuleType) -> None:
+    from_pool = cupy.get_default_memory_pool().malloc
+    pointer_to, memory = cupy.cuda.MemoryPointer, cupy.cuda.Memory
 
-    def allocate(size_bytes: int) -> Any:
-        # A graph needs its temporaries to stay, and the pool knows what to do when memory runs out.
+    def allocate(*positional: Any, **named: Any) -> Any:
+        # A graph needs its temporaries to stay. The pool knows what to do when memory runs out,
+        # and with any other request that fails here.
         if not shim.is_capturing():
-            with contextlib.suppress(cupy.cuda.runtime.CUDARuntimeError):
-                return cupy.cuda.MemoryPointer(cupy.cuda.Memory(size_bytes), 0)
-        return pool.malloc(size_bytes)
+            with contextlib.suppress(Exception):
+                return pointer_to(memory(*positional, **named), 0)
+        return from_pool(*positional, **named)
 
     cupy.cuda.set_allocator(allocate)
     shim.note_setting("CuPy allocator", "no pool")
-    compiler = cupy.cuda.compiler
-    compile_module = compiler._compile_module_with_cache
 
-    @functools.wraps(compile_module)
-    def compile_with_lines(source: str, options: tuple[str, ...] = (), **rest: Any) -> Any:
-        if not _NVCC_LINE_FLAGS & set(options):
-            options = (*options, "-lineinfo")
-        return compile_module(kernel_source.with_origin(source), options, **rest)
 
-    compiler._compile_module_with_cache = compile_with_lines
+def add_cupy_lines(cupy: ModuleType) -> None:
+    def with_lines(source: str, options: tuple[str, ...]) -> dict[str, Any]:
+        if not isinstance(options, (tuple, list)):
+            raise TypeError("its options are no sequence")
+        if not _NVCC_LINE_FLAGS & set(options) and not _is_on("CUPY_CUDA_COMPILE_WITH_DEBUG"):
+            options = type(options)((*options, "-lineinfo"))
+        return {"source": kernel_source.with_origin(source), "options": options}
+
+    calls.change_arguments(cupy.cuda.compiler, "_compile_module_with_cache", with_lines)
     shim.note_setting("CuPy compiler options", "-lineinfo")
 
 
@@ -101,17 +102,8 @@ def before_numba(_: ModuleType) -> None:
 
 
 def after_numba_dispatcher(dispatcher: ModuleType) -> None:
-    create = dispatcher._Kernel.__init__
-    signature = inspect.signature(create)
-    if not {"debug", "lineinfo"} <= set(signature.parameters):
-        raise TypeError("its kernels take no lineinfo")
+    def with_lines(debug: bool, lineinfo: bool) -> dict[str, Any]:
+        return {"lineinfo": lineinfo or not debug}
 
-    @functools.wraps(create)
-    def create_with_lines(*positional: Any, **named: Any) -> None:
-        call = signature.bind(*positional, **named)
-        if not call.arguments.get("debug"):
-            call.arguments["lineinfo"] = True
-        create(*call.args, **call.kwargs)
-
-    dispatcher._Kernel.__init__ = create_with_lines
+    calls.change_arguments(dispatcher._Kernel, "__init__", with_lines)
     shim.note_setting("numba-cuda lineinfo", "True")

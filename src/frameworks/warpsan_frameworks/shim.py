@@ -15,6 +15,10 @@ def note(text: str) -> None:
     _library.warpsan_note(os.fsencode(text))
 
 
+def note_not_adjusted(what: str, error: Exception) -> None:
+    note(f"{what} could not be adjusted, so less of it is checked ({error!r})")
+
+
 def note_setting(name: str, value: str) -> None:
     _library.warpsan_note_setting(os.fsencode(name), os.fsencode(value))
 
