@@ -305,18 +305,27 @@ static struct cudaMemcpy3DParms without_devices(const struct cudaMemcpy3DPeerPar
                                       p->dstPos,   p->dstPtr, p->extent, cudaMemcpyDeviceToDevice};
 }
 
-cudaError_t cudaMemcpy3DPeer(const struct cudaMemcpy3DPeerParms *p)
+static cudaError_t describe_peers(const struct cudaMemcpy3DPeerParms *p, CUDA_MEMCPY3D_PEER *out)
 {
+    _Static_assert(sizeof *out == sizeof(CUDA_MEMCPY3D), "one layout, two names");
     REQUIRE(p);
     struct cudaMemcpy3DParms copy = without_devices(p);
-    return cudaMemcpy3D(&copy);
+    TRY(copy_to_driver(&copy, (CUDA_MEMCPY3D *)out));
+    return peer_contexts(p->dstDevice, p->srcDevice, &out->dstContext, &out->srcContext);
+}
+
+cudaError_t cudaMemcpy3DPeer(const struct cudaMemcpy3DPeerParms *p)
+{
+    CUDA_MEMCPY3D_PEER copy;
+    TRY(describe_peers(p, &copy));
+    return DRIVER(PTDS(cuMemcpy3DPeer)(&copy));
 }
 
 cudaError_t cudaMemcpy3DPeerAsync(const struct cudaMemcpy3DPeerParms *p, cudaStream_t stream)
 {
-    REQUIRE(p);
-    struct cudaMemcpy3DParms copy = without_devices(p);
-    return cudaMemcpy3DAsync(&copy, stream);
+    CUDA_MEMCPY3D_PEER copy;
+    TRY(describe_peers(p, &copy));
+    return DRIVER(PTSZ(cuMemcpy3DPeerAsync)(&copy, stream));
 }
 
 cudaError_t copy_find_symbol(const void *symbol, size_t offset_bytes, size_t size_bytes,

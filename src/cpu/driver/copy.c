@@ -1,5 +1,6 @@
 /* Copies. Every kind is a case of the three-dimensional one. */
 #include "cpu/driver/array.h"
+#include "cpu/driver/capture.h"
 #include "cpu/driver/pages.h"
 #include "cpu/driver/stream.h"
 
@@ -123,11 +124,17 @@ CUresult copy_run(const CUDA_MEMCPY3D *c)
     return copied ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
-CUresult work_make_copy(work *w, const CUDA_MEMCPY3D *c)
+static bool can_reach(CUcontext ctx, const side *s)
+{
+    return device_may_copy(ctx->device, address_of(s->start));
+}
+
+CUresult work_make_copy(work *w, const CUDA_MEMCPY3D *c, CUcontext ctx)
 {
     side to, from;
     REQUIRE(!is_empty(c));
     TRY(resolve(c, &to, &from));
+    REQUIRE(can_reach(ctx, &to) && can_reach(ctx, &from));
     *w = (work){CU_GRAPH_NODE_TYPE_MEMCPY, .copy = *c};
     return CUDA_SUCCESS;
 }
@@ -137,20 +144,31 @@ static bool is_known(const side *s, CUmemorytype type)
     return type == CU_MEMORYTYPE_ARRAY || allocation_at(address_of(s->start));
 }
 
-static CUresult copy_3d(const CUDA_MEMCPY3D *c, CUstream stream, submit_mode mode)
+/* A copy between peers names the context of each side, and cannot be captured. In any other, they
+ * are NULL. */
+static CUresult copy_between(const CUDA_MEMCPY3D *c, CUcontext to_ctx, CUcontext from_ctx,
+                             CUstream stream, submit_mode mode)
 {
     ENTER();
     TRY(stream_get(stream, &stream));
     REQUIRE(c);
+    TRY(capture_check_use(stream, to_ctx || from_ctx));
     if (is_empty(c))
         return CUDA_SUCCESS;
     side to, from;
     TRY(resolve(c, &to, &from));
+    REQUIRE(can_reach(to_ctx ? to_ctx : stream->ctx, &to) &&
+            can_reach(from_ctx ? from_ctx : stream->ctx, &from));
     /* The program may reuse pageable memory as soon as the call returns. */
     if (mode == SUBMIT_ASYNC &&
         !(is_known(&to, c->dstMemoryType) && is_known(&from, c->srcMemoryType)))
         mode = SUBMIT_STAGED;
     return stream_submit(stream, &(work){CU_GRAPH_NODE_TYPE_MEMCPY, .copy = *c}, mode);
+}
+
+static CUresult copy_3d(const CUDA_MEMCPY3D *c, CUstream stream, submit_mode mode)
+{
+    return copy_between(c, NULL, NULL, stream, mode);
 }
 
 /* The two- and three-dimensional descriptions, and that for peers, name these fields alike. */
@@ -173,12 +191,13 @@ static CUresult copy_3d_peer(const CUDA_MEMCPY3D_PEER *p, CUstream stream, submi
     REQUIRE(p);
     CUDA_MEMCPY3D c = {PLANAR_FIELDS(p),          .srcZ = p->srcZ,           .dstZ = p->dstZ,
                        .srcHeight = p->srcHeight, .dstHeight = p->dstHeight, .Depth = p->Depth};
-    return copy_3d(&c, stream, mode);
+    return copy_between(&c, p->dstContext, p->srcContext, stream, mode);
 }
 
 typedef struct {
     CUmemorytype type;
     CUdeviceptr address;
+    CUcontext ctx; /* of a peer */
 } endpoint;
 
 static endpoint on_host(const void *pointer)
@@ -189,6 +208,11 @@ static endpoint on_host(const void *pointer)
 static endpoint on_device(CUdeviceptr address)
 {
     return (endpoint){CU_MEMORYTYPE_DEVICE, address};
+}
+
+static endpoint on_peer(CUdeviceptr address, CUcontext ctx)
+{
+    return (endpoint){CU_MEMORYTYPE_DEVICE, address, ctx};
 }
 
 static endpoint anywhere(CUdeviceptr address)
@@ -210,7 +234,7 @@ static CUresult copy_1d(endpoint to, endpoint from, size_t size_bytes, CUstream 
         .Height = 1,
         .Depth = 1,
     };
-    return copy_3d(&c, stream, mode);
+    return copy_between(&c, to.ctx, from.ctx, stream, mode);
 }
 
 CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t size_bytes)
@@ -259,14 +283,31 @@ CUresult cuMemcpyPeer(CUdeviceptr to, CUcontext to_ctx, CUdeviceptr from, CUcont
 {
     TRY(cuCtxSynchronize_v2(from_ctx));
     TRY(cuCtxSynchronize_v2(to_ctx));
-    return copy_1d(on_device(to), on_device(from), size_bytes, NULL, SUBMIT_BLOCKING);
+    return copy_1d(on_peer(to, to_ctx), on_peer(from, from_ctx), size_bytes, NULL, SUBMIT_BLOCKING);
 }
 
 CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_ctx, CUdeviceptr from, CUcontext from_ctx,
                            size_t size_bytes, CUstream stream)
 {
     REQUIRE_OR(to_ctx && from_ctx, CUDA_ERROR_INVALID_CONTEXT);
-    return cuMemcpyDtoDAsync_v2(to, from, size_bytes, stream);
+    return copy_1d(on_peer(to, to_ctx), on_peer(from, from_ctx), size_bytes, stream, SUBMIT_ASYNC);
+}
+
+/* The attributes of a copy last until the next ones' first index. */
+CUresult cuMemcpyBatchAsync_v2(CUdeviceptr *to, CUdeviceptr *from, size_t *sizes, size_t count,
+                               CUmemcpyAttributes *attributes, size_t *firsts,
+                               size_t attribute_count, CUstream stream)
+{
+    REQUIRE(to && from && sizes && count && attributes && firsts && attribute_count);
+    for (size_t i = 0, current = 0; i < count; i++) {
+        if (current + 1 < attribute_count && firsts[current + 1] == i)
+            current++;
+        bool is_read_now =
+            attributes[current].srcAccessOrder == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL;
+        TRY(copy_1d(anywhere(to[i]), anywhere(from[i]), sizes[i], stream,
+                    is_read_now ? SUBMIT_STAGED : SUBMIT_ASYNC));
+    }
+    return CUDA_SUCCESS;
 }
 
 CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *copy)

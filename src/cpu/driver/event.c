@@ -37,6 +37,15 @@ CUresult cuEventRecord(CUevent event, CUstream stream)
     return cuEventRecordWithFlags(event, stream, CU_EVENT_RECORD_DEFAULT);
 }
 
+CUresult cuCtxRecordEvent(CUcontext ctx, CUevent event)
+{
+    ENTER();
+    TRY(context_get(ctx, &ctx));
+    REQUIRE_HANDLE(event, HANDLE_EVENT);
+    TRY(capture_check_context_wait(ctx));
+    return queue_record_context(ctx, event);
+}
+
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags)
 {
     ENTER();

@@ -15,9 +15,10 @@ static CUresult check_fill(const CUDA_MEMSET_NODE_PARAMS *f)
     return CUDA_SUCCESS;
 }
 
-CUresult work_make_fill(work *w, const CUDA_MEMSET_NODE_PARAMS *f)
+CUresult work_make_fill(work *w, const CUDA_MEMSET_NODE_PARAMS *f, CUcontext ctx)
 {
     TRY(check_fill(f));
+    REQUIRE(device_may_copy(ctx->device, f->dst));
     *w = (work){CU_GRAPH_NODE_TYPE_MEMSET, .fill = *f};
     return CUDA_SUCCESS;
 }
@@ -52,7 +53,7 @@ static CUresult fill(CUDA_MEMSET_NODE_PARAMS f, CUstream stream, bool is_synchro
     if (!f.width || !f.height)
         return CUDA_SUCCESS;
     work w;
-    TRY(work_make_fill(&w, &f));
+    TRY(work_make_fill(&w, &f, stream->ctx));
     memory_kind kind = allocation_at(f.dst)->kind;
     bool waits = is_synchronous && kind != MEMORY_DEVICE && kind != MEMORY_MAPPED;
     return stream_submit(stream, &w, waits ? SUBMIT_BLOCKING : SUBMIT_ASYNC);

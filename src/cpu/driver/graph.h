@@ -10,6 +10,7 @@ struct CUgraphNode_st {
     CUgraphNode origin; /* the node that it was cloned from, which may be gone; or NULL */
     work work;
     bool disabled;
+    bool is_device_updatable; /* only recorded, since no kernel here can update a node */
     node_list dependencies, dependents;
 };
 
@@ -37,6 +38,9 @@ const CUgraphEdgeData *graph_plain_edges(CUgraph graph, size_t count);
 
 /* Runs the nodes one at a time, each after those that it depends on. */
 CUresult graph_run(CUgraph graph, CUcontext ctx);
+
+/* Gives the nodes of an executable graph the work of their partners, if all have one. */
+CUgraphExecUpdateResultInfo graph_update(CUgraph old, CUgraph new);
 
 /* The node of an executable graph that stands for `origin`. */
 CUresult graph_exec_find(CUgraphExec exec, CUgraphNode origin, CUgraphNode *out);

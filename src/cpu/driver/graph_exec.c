@@ -1,6 +1,8 @@
 /* Executable graphs: a private clone of a graph, which each launch clones again. */
 #include "cpu/driver/graph.h"
 
+#include "base/map.h"
+
 struct CUgraphExec_st {
     CUgraph graph;
     cuuint64_t flags;
@@ -103,10 +105,19 @@ CUresult cuGraphLaunch(CUgraphExec exec, CUstream stream)
     return stream_submit(stream, &w, SUBMIT_ASYNC);
 }
 
+static CUgraphNode find_in_children_too(CUgraph graph, CUgraphNode origin)
+{
+    CUgraphNode found = graph_find_clone(graph, origin);
+    VEC_EACH (node, graph->nodes)
+        if (!found && (*node)->work.type == CU_GRAPH_NODE_TYPE_GRAPH)
+            found = find_in_children_too((*node)->work.graph, origin);
+    return found;
+}
+
 CUresult graph_exec_find(CUgraphExec exec, CUgraphNode origin, CUgraphNode *out)
 {
     REQUIRE_HANDLE(exec, HANDLE_GRAPH_EXEC);
-    *out = graph_find_clone(exec->graph, origin);
+    *out = find_in_children_too(exec->graph, origin);
     REQUIRE(*out);
     return CUDA_SUCCESS;
 }
@@ -126,29 +137,73 @@ CUresult cuGraphNodeGetEnabled(CUgraphExec exec, CUgraphNode node, unsigned *ena
     ANSWER(enabled, !node->disabled);
 }
 
-static bool have_same_dependencies(CUgraphNode a, CUgraphNode b)
+typedef struct {
+    CUgraphNode old, new;
+} node_pair;
+
+typedef VEC(node_pair) pair_list;
+
+static size_t next_exit(CUgraph graph, size_t from)
 {
-    if (a->dependencies.count != b->dependencies.count)
-        return false;
-    for (size_t i = 0; i < a->dependencies.count; i++)
-        if (a->dependencies.at[i]->index != b->dependencies.at[i]->index)
-            return false;
+    while (from < graph->nodes.count && graph->nodes.at[from]->dependents.count)
+        from++;
+    return from;
+}
+
+/* False if either is already another's partner. */
+static bool add_pair(pair_list *pairs, intmap *partners, CUgraphNode old, CUgraphNode new)
+{
+    if (intmap_get(partners, address_of(old)) || intmap_get(partners, address_of(new)))
+        return intmap_get(partners, address_of(old)) == new;
+    intmap_put(partners, address_of(old), new);
+    intmap_put(partners, address_of(new), old);
+    VEC_PUSH(NULL, *pairs, (node_pair){old, new});
     return true;
 }
 
-/* Nodes are paired in the order of their creation. */
-static CUgraphExecUpdateResultInfo compare_shapes(CUgraph old, CUgraph new)
+static bool pair_exits(pair_list *pairs, intmap *partners, CUgraph old, CUgraph new)
 {
-    if (old->nodes.count != new->nodes.count)
-        return (CUgraphExecUpdateResultInfo){CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED};
-    for (size_t i = 0; i < new->nodes.count; i++) {
-        CUgraphNode a = old->nodes.at[i], b = new->nodes.at[i];
-        if (!have_same_dependencies(a, b))
-            return (CUgraphExecUpdateResultInfo){CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, b};
-        if (a->work.type != b->work.type)
-            return (CUgraphExecUpdateResultInfo){CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED, b};
+    size_t count = old->nodes.count, a = next_exit(old, 0), b = next_exit(new, 0);
+    if (new->nodes.count != count)
+        return false;
+    for (; a < count && b < count; a = next_exit(old, a + 1), b = next_exit(new, b + 1))
+        add_pair(pairs, partners, old->nodes.at[a], new->nodes.at[b]);
+    return a == b;
+}
+
+static CUgraphExecUpdateResult pair_neighbours(pair_list *pairs, intmap *partners, node_pair p)
+{
+    if (p.old->work.type != p.new->work.type)
+        return CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED;
+    bool match = p.old->dependencies.count == p.new->dependencies.count;
+    for (size_t i = 0; match && i < p.old->dependencies.count; i++)
+        match = add_pair(pairs, partners, p.old->dependencies.at[i], p.new->dependencies.at[i]);
+    if (match && p.old->work.type == CU_GRAPH_NODE_TYPE_GRAPH)
+        match = pair_exits(pairs, partners, p.old->work.graph, p.new->work.graph);
+    return match ? CU_GRAPH_EXEC_UPDATE_SUCCESS : CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED;
+}
+
+/* Exit nodes are paired in the order of their creation, and all others through the order of edges.
+ */
+CUgraphExecUpdateResultInfo graph_update(CUgraph old, CUgraph new)
+{
+    pair_list pairs = {0};
+    intmap partners = {0};
+    CUgraphExecUpdateResultInfo info = {CU_GRAPH_EXEC_UPDATE_SUCCESS};
+    if (!pair_exits(&pairs, &partners, old, new))
+        info.result = CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED;
+    for (size_t i = 0; !info.result && i < pairs.count; i++)
+        if ((info.result = pair_neighbours(&pairs, &partners, pairs.at[i])))
+            info.errorNode = pairs.at[i].new;
+    VEC_EACH (p, pairs) {
+        if (!info.result && p->old->work.type != CU_GRAPH_NODE_TYPE_GRAPH) {
+            work_release(&p->old->work);
+            p->old->work = work_clone(&p->new->work);
+        }
     }
-    return (CUgraphExecUpdateResultInfo){CU_GRAPH_EXEC_UPDATE_SUCCESS};
+    VEC_FREE(pairs);
+    intmap_free(&partners);
+    return info;
 }
 
 CUresult cuGraphExecUpdate_v2(CUgraphExec exec, CUgraph graph, CUgraphExecUpdateResultInfo *info)
@@ -157,13 +212,8 @@ CUresult cuGraphExecUpdate_v2(CUgraphExec exec, CUgraph graph, CUgraphExecUpdate
     REQUIRE_HANDLE(exec, HANDLE_GRAPH_EXEC);
     REQUIRE_HANDLE(graph, HANDLE_GRAPH);
     REQUIRE(info);
-    *info = compare_shapes(exec->graph, graph);
-    REQUIRE_OR(!info->result, CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE);
-    VEC_EACH (node, exec->graph->nodes) {
-        work_release(&(*node)->work);
-        (*node)->work = work_clone(&graph->nodes.at[(*node)->index]->work);
-    }
-    return CUDA_SUCCESS;
+    *info = graph_update(exec->graph, graph);
+    return info->result ? CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE : CUDA_SUCCESS;
 }
 
 CUresult cuGraphExecUpdate(CUgraphExec exec, CUgraph graph, CUgraphNode *error_node,

@@ -27,6 +27,7 @@ static CUresult make_kernel(work *w, const CUDA_KERNEL_NODE_PARAMS_v3 *p, const 
 
 static CUresult make_work(work *w, node_params *p, const work *old)
 {
+    CUcontext ctx;
     *w = (work){p->type};
     switch (p->type) {
     case CU_GRAPH_NODE_TYPE_EMPTY:
@@ -34,11 +35,15 @@ static CUresult make_work(work *w, node_params *p, const work *old)
     case CU_GRAPH_NODE_TYPE_KERNEL:
         return make_kernel(w, &p->kernel, old);
     case CU_GRAPH_NODE_TYPE_MEMCPY:
-        return work_make_copy(w, &p->memcpy.copyParams);
+        TRY(context_get(p->memcpy.copyCtx, &ctx));
+        return work_make_copy(w, &p->memcpy.copyParams, ctx);
     case CU_GRAPH_NODE_TYPE_MEMSET:
-        return work_make_fill(w, &(CUDA_MEMSET_NODE_PARAMS){p->memset.dst, p->memset.pitch,
-                                                            p->memset.value, p->memset.elementSize,
-                                                            p->memset.width, p->memset.height});
+        TRY(context_get(p->memset.ctx, &ctx));
+        return work_make_fill(w,
+                              &(CUDA_MEMSET_NODE_PARAMS){p->memset.dst, p->memset.pitch,
+                                                         p->memset.value, p->memset.elementSize,
+                                                         p->memset.width, p->memset.height},
+                              ctx);
     case CU_GRAPH_NODE_TYPE_HOST:
         REQUIRE(p->host.fn);
         w->host = (CUDA_HOST_NODE_PARAMS){p->host.fn, p->host.userData};
@@ -105,7 +110,12 @@ CUresult cuGraphExecNodeSetParams(CUgraphExec exec, CUgraphNode node, node_param
 {
     ENTER();
     TRY(graph_exec_find(exec, node, &node));
-    return cuGraphNodeSetParams(node, params);
+    if (!params || params->type != CU_GRAPH_NODE_TYPE_GRAPH)
+        return cuGraphNodeSetParams(node, params);
+    TRY(check_node(node, CU_GRAPH_NODE_TYPE_GRAPH));
+    REQUIRE_HANDLE(params->graph.graph, HANDLE_GRAPH);
+    REQUIRE(!graph_update(node->work.graph, params->graph.graph).result);
+    return CUDA_SUCCESS;
 }
 
 /* ---- The parameters of each type in their general form. A missing argument becomes zeros. ---- */
@@ -291,6 +301,8 @@ CUresult cuGraphKernelNodeGetAttribute(CUgraphNode node, CUkernelNodeAttrID id,
         value->cooperative = k->cooperative;
     else if (id == CU_LAUNCH_ATTRIBUTE_PRIORITY)
         value->priority = k->priority;
+    else if (id == CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE)
+        value->deviceUpdatableKernelNode.deviceUpdatable = node->is_device_updatable;
     else if (id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
         memcpy(&value->clusterDim, k->cluster, sizeof k->cluster);
     return CUDA_SUCCESS;
@@ -302,6 +314,8 @@ CUresult cuGraphKernelNodeSetAttribute(CUgraphNode node, CUkernelNodeAttrID id,
     ENTER();
     TRY(check_node(node, CU_GRAPH_NODE_TYPE_KERNEL));
     REQUIRE(value);
+    if (id == CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE)
+        node->is_device_updatable = value->deviceUpdatableKernelNode.deviceUpdatable;
     return kernel_set_attribute(&node->work.kernel, id, value);
 }
 

@@ -112,6 +112,12 @@ allocation *allocation_freeable(CUdeviceptr base)
     return freeable ? a : NULL;
 }
 
+bool device_may_copy(CUdevice device, CUdeviceptr address)
+{
+    const allocation *a = allocation_at(address);
+    return !a || a->kind != MEMORY_MAPPED || a->granted[device];
+}
+
 bool memory_is_usable(CUdeviceptr base, size_t size_bytes, bool for_writing)
 {
     CUmemAccess_flags needed =
@@ -190,8 +196,11 @@ CUresult cuMemFree_v2(CUdeviceptr address)
     ENTER_CONTEXT(ctx);
     if (!address)
         return CUDA_SUCCESS;
-    TRY(wait_before_free());
     allocation *a = allocation_freeable(address);
+    if (!a || !a->pool) {
+        TRY(wait_before_free());
+        a = allocation_freeable(address);
+    }
     REQUIRE(a);
     allocation_free(a);
     return CUDA_SUCCESS;

@@ -21,6 +21,7 @@ typedef struct {
     CUdevice device;
     unsigned flags; /* as given when it was allocated or registered */
     bool is_variable;
+    bool has_synchronous_copies;
     CUmemoryPool pool;
 
     /* A graph's allocation keeps its address while nodes hold it, and is live only between the
@@ -28,8 +29,9 @@ typedef struct {
     unsigned holds;
     bool dormant;
 
-    struct physical *physical; /* mapped memory only, like `access` */
-    CUmemAccess_flags access;
+    struct physical *physical;                  /* mapped memory only, like the next two */
+    CUmemAccess_flags granted[MAX_DEVICES + 1]; /* to each device, and last to the host */
+    CUmemAccess_flags access;                   /* the most of those, which kernels are held to */
 
     bool read_mostly; /* managed memory only; advice is kept for the allocation as a whole */
     CUdevice preferred_location, prefetch_location;
@@ -55,6 +57,13 @@ static inline allocation *allocation_at(CUdeviceptr address)
 
 /* The live allocation that cuMemFree would free, or NULL. */
 allocation *allocation_freeable(CUdeviceptr base);
+
+/* Any device can copy or set a plain buffer, but mapped memory only if it was granted access. */
+bool device_may_copy(CUdevice device, CUdeviceptr address);
+
+/* The reservation that holds a mapping. */
+void mapping_find_reservation(const allocation *a, CUdeviceptr *base, size_t *size_bytes);
+CUmemAllocationHandleType mapping_handle_types(const allocation *a);
 
 /* Whether the range lies within one allocation, or within adjacent mappings that allow the use. */
 bool memory_is_usable(CUdeviceptr base, size_t size_bytes, bool for_writing);

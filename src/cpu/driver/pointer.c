@@ -41,6 +41,10 @@ static CUresult get_attribute(void *value, CUpointer_attribute attribute, const 
     bool known = a;
     if (!known)
         a = &none;
+    CUdeviceptr range_base = a->base;
+    size_t range_bytes = a->size_bytes;
+    if (a->physical)
+        mapping_find_reservation(a, &range_base, &range_bytes);
     switch (attribute) {
     case CU_POINTER_ATTRIBUTE_CONTEXT:
         ANSWER((CUcontext *)value, a->ctx);
@@ -60,17 +64,24 @@ static CUresult get_attribute(void *value, CUpointer_attribute attribute, const 
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
         ANSWER((int *)value, a->device);
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
+        ANSWER((CUdeviceptr *)value, range_base);
     case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR:
         ANSWER((CUdeviceptr *)value, a->base);
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
+        ANSWER((size_t *)value, range_bytes);
     case CU_POINTER_ATTRIBUTE_MAPPING_SIZE:
         ANSWER((size_t *)value, a->size_bytes);
     case CU_POINTER_ATTRIBUTE_MAPPED:
+        ANSWER((unsigned *)value, known);
     case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS:
-        ANSWER((bool *)value, known);
+        ANSWER((unsigned *)value, a->has_synchronous_copies || a->kind == MEMORY_MANAGED);
     case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:
+    case CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE:
+        ANSWER((unsigned *)value, a->kind == MEMORY_DEVICE && a->ctx && !a->is_variable);
     case CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE:
-        ANSWER((bool *)value, false);
+        ANSWER((unsigned *)value, false);
+    case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES:
+        ANSWER((uint64_t *)value, a->physical ? mapping_handle_types(a) : CU_MEM_HANDLE_TYPE_NONE);
     case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS:
         ANSWER((unsigned *)value,
                !known || a->kind == MEMORY_MAPPED ? a->access : CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
@@ -86,6 +97,8 @@ CUresult cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdev
     ENTER();
     const allocation *a = allocation_at(address);
     REQUIRE(a);
+    REQUIRE(attribute != CU_POINTER_ATTRIBUTE_HOST_POINTER || is_on_host(a) ||
+            a->kind == MEMORY_MANAGED);
     return get_attribute(value, attribute, a, address);
 }
 
@@ -99,12 +112,15 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes,
     return CUDA_SUCCESS;
 }
 
-/* Synchronous copies always are synchronous here. */
+/* It is only recorded: synchronous copies always are synchronous here. */
 CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute,
                                CUdeviceptr address)
 {
     ENTER();
-    REQUIRE(value && attribute == CU_POINTER_ATTRIBUTE_SYNC_MEMOPS && allocation_at(address));
+    allocation *a = allocation_at(address);
+    REQUIRE(value && attribute == CU_POINTER_ATTRIBUTE_SYNC_MEMOPS && a);
+    REQUIRE_OR(!a->physical, CUDA_ERROR_NOT_SUPPORTED);
+    a->has_synchronous_copies = *(const unsigned *)value;
     return CUDA_SUCCESS;
 }
 

@@ -3,6 +3,9 @@
 #include "cpu/driver/memory.h"
 #include "cpu/driver/pages.h"
 #include "cpu/driver/queue.h"
+#include "cpu/failure.h"
+
+enum { CHUNK_BYTES = 32 << 20 }; /* by which a GPU's pools grow */
 
 struct CUmemPoolHandle_st {
     CUmemPoolProps properties;
@@ -81,6 +84,16 @@ CUresult cuDeviceGetMemPool(CUmemoryPool *pool, CUdevice device)
     ANSWER(pool, current_pool(device));
 }
 
+CUresult cuMemGetDefaultMemPool(CUmemoryPool *pool, CUmemLocation *location,
+                                CUmemAllocationType type)
+{
+    REQUIRE(location);
+    if (location->type == CU_MEM_LOCATION_TYPE_DEVICE && type == CU_MEM_ALLOCATION_TYPE_PINNED)
+        return cuDeviceGetDefaultMemPool(pool, location->id);
+    device_lacks("a default pool of host or managed memory");
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
+
 CUresult cuDeviceSetMemPool(CUdevice device, CUmemoryPool pool)
 {
     ENTER();
@@ -98,9 +111,11 @@ CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute,
     case CU_MEMPOOL_ATTR_RELEASE_THRESHOLD:
         ANSWER((uint64_t *)value, pool->release_threshold_bytes);
     case CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT:
+        ANSWER((uint64_t *)value, ALIGN_UP(pool->used_bytes, (uint64_t)CHUNK_BYTES));
     case CU_MEMPOOL_ATTR_USED_MEM_CURRENT:
         ANSWER((uint64_t *)value, pool->used_bytes);
     case CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH:
+        ANSWER((uint64_t *)value, ALIGN_UP(pool->most_used_bytes, (uint64_t)CHUNK_BYTES));
     case CU_MEMPOOL_ATTR_USED_MEM_HIGH:
         ANSWER((uint64_t *)value, pool->most_used_bytes);
     default:
@@ -202,5 +217,10 @@ CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream)
         return CUDA_SUCCESS;
     work w;
     TRY(work_make_free(&w, address, stream->capture));
+    /* A pool may hand the memory out again as soon as its free is queued. */
+    allocation *a = allocation_at(address);
+    if (a->pool)
+        pool_refund(a->pool, a->size_bytes);
+    a->pool = NULL;
     return stream_submit(stream, &w, SUBMIT_ASYNC);
 }

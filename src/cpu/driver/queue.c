@@ -211,6 +211,20 @@ CUresult queue_submit(CUstream stream, work *w, bool wait)
     return submit(stream, t, wait);
 }
 
+/* A stream of its own waits for all the others. */
+CUresult queue_record_context(CUcontext ctx, CUevent event)
+{
+    task *t = heap_alloc(sizeof *t);
+    t->work = (work){CU_GRAPH_NODE_TYPE_EVENT_RECORD, .event = event};
+    VEC_EACH (other, busy)
+        if ((*other)->ctx == ctx)
+            VEC_PUSH(NULL, t->after, fence_at_end(*other));
+    CUstream stream = stream_create(ctx, CU_STREAM_NON_BLOCKING);
+    CUresult result = submit(stream, t, false);
+    stream_destroy(stream);
+    return result;
+}
+
 CUresult queue_submit_callback(CUstream stream, stream_callback callback)
 {
     task *t = heap_alloc(sizeof *t);

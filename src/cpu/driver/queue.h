@@ -20,6 +20,9 @@ typedef struct {
 
 CUresult queue_submit_callback(CUstream stream, stream_callback callback);
 
+/* The event follows all of the work that the context has so far. */
+CUresult queue_record_context(CUcontext ctx, CUevent event);
+
 bool fence_has_passed(fence f);
 bool queue_is_idle(CUstream stream);
 

@@ -235,23 +235,34 @@ static void mapping_set_access(allocation *a, CUmemAccess_flags access)
     a->access = access;
 }
 
-/* All devices share the host's memory, so what one may do, all may. */
+static CUresult find_grantee(CUmemLocation location, size_t *index)
+{
+    if (location.type != CU_MEM_LOCATION_TYPE_DEVICE)
+        ANSWER(index, MAX_DEVICES);
+    REQUIRE_DEVICE(location.id);
+    ANSWER(index, location.id);
+}
+
+static CUresult mapping_grant(allocation *a, const CUmemAccessDesc *grants, size_t grant_count)
+{
+    for (size_t i = 0, grantee; i < grant_count; i++) {
+        TRY(find_grantee(grants[i].location, &grantee));
+        a->granted[grantee] = grants[i].flags;
+    }
+    CUmemAccess_flags most = CU_MEM_ACCESS_FLAGS_PROT_NONE;
+    for (size_t i = 0; i < COUNT_OF(a->granted); i++)
+        most = MAX(most, a->granted[i]);
+    mapping_set_access(a, most);
+    return CUDA_SUCCESS;
+}
+
 CUresult cuMemSetAccess(CUdeviceptr address, size_t size_bytes, const CUmemAccessDesc *grants,
                         size_t grant_count)
 {
     ENTER();
     REQUIRE(grants && grant_count && is_whole_mappings(address, size_bytes));
-    CUmemAccess_flags access = CU_MEM_ACCESS_FLAGS_PROT_NONE;
-    for (size_t i = 0; i < grant_count; i++) {
-        if (grants[i].location.type == CU_MEM_LOCATION_TYPE_DEVICE)
-            REQUIRE_DEVICE(grants[i].location.id);
-        access = MAX(access, grants[i].flags);
-    }
-    for (CUdeviceptr at = address; at < address + size_bytes;) {
-        allocation *a = allocation_at(at);
-        mapping_set_access(a, access);
-        at += a->size_bytes;
-    }
+    for (CUdeviceptr at = address; at < address + size_bytes; at += allocation_at(at)->size_bytes)
+        TRY(mapping_grant(allocation_at(at), grants, grant_count));
     return CUDA_SUCCESS;
 }
 
@@ -260,8 +271,25 @@ CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location
 {
     ENTER();
     const allocation *a = allocation_at(address);
-    REQUIRE(location && a && a->physical);
-    ANSWER(flags, a->access);
+    size_t grantee;
+    REQUIRE(location && a);
+    TRY(find_grantee(*location, &grantee));
+    ANSWER(flags, a->granted[grantee]);
+}
+
+void mapping_find_reservation(const allocation *a, CUdeviceptr *base, size_t *size_bytes)
+{
+    VEC_EACH (r, reservations) {
+        if (a->base - r->base < r->size_bytes) {
+            *base = r->base;
+            *size_bytes = r->size_bytes;
+        }
+    }
+}
+
+CUmemAllocationHandleType mapping_handle_types(const allocation *a)
+{
+    return a->physical->properties.requestedHandleTypes;
 }
 
 CUresult cuMemUnmap(CUdeviceptr address, size_t size_bytes)

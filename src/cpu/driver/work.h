@@ -33,8 +33,8 @@ typedef struct {
 /* These check their arguments. On success the caller owns the work. */
 CUresult work_make_kernel(work *w, const CUlaunchConfig *config, CUfunction function_or_kernel,
                           CUcontext ctx, void **arguments, void **extra);
-CUresult work_make_copy(work *w, const CUDA_MEMCPY3D *copy);
-CUresult work_make_fill(work *w, const CUDA_MEMSET_NODE_PARAMS *fill);
+CUresult work_make_copy(work *w, const CUDA_MEMCPY3D *copy, CUcontext ctx);
+CUresult work_make_fill(work *w, const CUDA_MEMSET_NODE_PARAMS *fill, CUcontext ctx);
 CUresult work_make_allocation(work *w, size_t size_bytes, CUdevice device);
 CUresult work_make_free(work *w, CUdeviceptr address, bool for_graph);
 
