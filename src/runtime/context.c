@@ -12,6 +12,9 @@
 #include "runtime/uses/order.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
+
+enum { RELEASE_PATIENCE_MS = 200 };
 
 static context_list contexts;
 static context_list ended; /* a thread that waits without the lock may still point to one */
@@ -36,6 +39,57 @@ void context_leave(context_visit visit)
     restore_capture(visit.mode);
     if (visit.is_pushed)
         DRIVER(cuCtxPopCurrent_v2)(&ignored);
+}
+
+CUcontext stream_context(CUstream stream)
+{
+    CUcontext handle = NULL;
+    if (stream && stream != CU_STREAM_LEGACY && stream != CU_STREAM_PER_THREAD)
+        DRIVER(cuStreamGetCtx)(stream, &handle);
+    return handle;
+}
+
+bool context_switch_to(CUcontext handle)
+{
+    CUcontext current;
+    if (!handle || DRIVER(cuCtxGetCurrent)(&current) != CUDA_SUCCESS || current == handle)
+        return false;
+    shim_lock();
+    handle = green_primary_of(handle);
+    current = green_primary_of(current);
+    shim_unlock();
+    return current != handle && DRIVER(cuCtxPushCurrent_v2)(handle) == CUDA_SUCCESS;
+}
+
+void context_end_switch(const bool *is_switched)
+{
+    CUcontext ignored;
+    if (*is_switched)
+        DRIVER(cuCtxPopCurrent_v2)(&ignored);
+}
+
+CUevent context_record_event(const context *c)
+{
+    CUevent event;
+    if (any_stream_is_capturing() || DRIVER(cuEventCreate)(&event, CU_EVENT_DISABLE_TIMING))
+        return NULL;
+    if (DRIVER(cuCtxRecordEvent)(c->handle, event) == CUDA_SUCCESS)
+        return event;
+    DRIVER(cuEventDestroy_v2)(event);
+    return NULL;
+}
+
+bool context_stays_busy(const context *c, unsigned patience_ms)
+{
+    context_visit visit = context_enter(c);
+    CUevent done = context_record_event(c);
+    bool is_busy;
+    while ((is_busy = done && DRIVER(cuEventQuery)(done) == CUDA_ERROR_NOT_READY) && patience_ms--)
+        usleep(1000);
+    if (done)
+        DRIVER(cuEventDestroy_v2)(done);
+    context_leave(visit);
+    return is_busy;
 }
 
 CUresult context_finish_work(context *c)
@@ -100,6 +154,7 @@ static void forget(context *c)
         if (*other != c)
             contexts.at[kept++] = *other;
     contexts.count = kept;
+    findings_collect_news(c);
     findings_report_leaks(c);
     range_table_destroy(c);
     canaries_end_with(c);
@@ -181,6 +236,12 @@ context *context_current(void)
     return adopt(handle, id);
 }
 
+context *context_of_handle(CUcontext handle)
+{
+    IN_CONTEXT(handle);
+    return context_current();
+}
+
 static context *find_locked(CUcontext handle, CUdevice primary_of)
 {
     shim_lock();
@@ -200,21 +261,36 @@ static void after_end(context *c)
     shim_unlock();
 }
 
-HOOK(cuCtxDestroy_v2, (CUcontext handle))
+static CUresult destroy(CUresult (*real)(CUcontext), CUcontext handle)
 {
     context *c = handle ? find_locked(handle, 0) : NULL;
     context_before_end(c);
-    CUresult result = DRIVER(cuCtxDestroy_v2)(handle);
+    CUresult result = real(handle);
     after_end(result == CUDA_SUCCESS ? c : NULL);
     return result;
+}
+
+HOOK(cuCtxDestroy, (CUcontext handle))
+{
+    return destroy(DRIVER(cuCtxDestroy), handle);
+}
+
+HOOK(cuCtxDestroy_v2, (CUcontext handle))
+{
+    return destroy(DRIVER(cuCtxDestroy_v2), handle);
+}
+
+/* A release may be one of many, which waits for nothing. And a wait would spoil a capture. */
+static bool is_worth_finishing(const context *c)
+{
+    return (context_has_news(c) || (c->heap && settings()->leak_check)) &&
+           !any_stream_is_capturing() && !context_stays_busy(c, RELEASE_PATIENCE_MS);
 }
 
 static CUresult end_primary(CUresult (*real)(CUdevice), CUdevice device, bool is_reset)
 {
     context *c = find_locked(NULL, device);
-    /* A release may be one of many, and a wait would spoil a capture. */
-    if (c && (is_reset || ((context_has_news(c) || (c->heap && settings()->leak_check)) &&
-                           !any_stream_is_capturing())))
+    if (c && (is_reset || is_worth_finishing(c)))
         context_before_end(c);
     CUresult result = real(device);
     after_end(result == CUDA_SUCCESS && (is_reset || !is_primary_active(device)) ? c : NULL);

@@ -51,6 +51,18 @@ int device_attribute(CUdevice device, CUdevice_attribute which);
 /* The calling thread's; NULL if it has none that works. */
 context *context_current(void);
 
+context *context_of_handle(CUcontext handle); /* likewise */
+
+/* Work belongs to its stream's context, whichever is current, and even if none is. These make that
+ * context current until the end of the block. They need no lock. */
+#define IN_CONTEXT(handle) \
+    __attribute__((cleanup(context_end_switch))) bool is_switched_ = context_switch_to(handle)
+#define IN_CONTEXT_OF(stream) IN_CONTEXT(stream_context(stream))
+
+CUcontext stream_context(CUstream stream); /* NULL for a default stream */
+bool context_switch_to(CUcontext handle);  /* NULL changes nothing */
+void context_end_switch(const bool *is_switched);
+
 status context_prepare_for_twins(context *c, bool with_heap, diag *d);
 
 /* Makes the context current for our own driver calls, whatever the program is capturing. */
@@ -76,8 +88,16 @@ CUresult context_release_primary(CUdevice device);
 /* Waits for the context's work and reads its reports. Call it without the lock. */
 CUresult context_finish_work(context *c);
 
-/* The same for each context that has unread work, with its canaries. A kernel may run for ever, so
- * the wait is bounded. It does nothing while a graph is being captured. */
+/* An event that follows all of the work so far in the context, which is current. NULL if there can
+ * be none: during a capture, after a fault, or with a driver before 12.5. */
+CUevent context_record_event(const context *c);
+
+/* Whether its work goes on for longer than that. The program may be about to do what ends the work,
+ * so this is the only wait for a call that the driver answers at once. Call it without the lock. */
+bool context_stays_busy(const context *c, unsigned patience_ms);
+
+/* As context_finish_work, for each context that has unread work, with its canaries. A kernel may
+ * run for ever, so the wait is bounded. It does nothing while a graph is being captured. */
 void contexts_finish_work(void);
 
 /* What exit does, for _exit and exec: a bounded wait for the kernels, then their reports, the leaks

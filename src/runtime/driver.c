@@ -3,15 +3,18 @@
 #include "runtime/driver.h"
 
 #include "base/map.h"
+#include "base/vec.h"
+#include "runtime/unknown.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdio.h>
 
 extern const hook __start_warpsan_hooks[], __stop_warpsan_hooks[];
 extern driver_import __start_warpsan_imports[], __stop_warpsan_imports[];
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-static intmap replacements; /* from the driver's function to its hook */
+static intmap replacements; /* from the driver's function to its hook, or to itself if harmless */
 
 static _Thread_local volatile unsigned lock_depth;
 
@@ -79,36 +82,55 @@ void *driver_find(const char *name)
     return function ? function : (void *)missing_function;
 }
 
-static void index_hooks(void)
+static void index_harmless(const char *name)
 {
+    static const char *const forms[] = {"", "_ptsz", "_ptds"};
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        char symbol[128];
+        snprintf(symbol, sizeof symbol, "%s%s", name, forms[i]);
+        void *real = find_export(symbol);
+        if (real)
+            intmap_put(&replacements, (uintptr_t)real, real);
+    }
+}
+
+static void index_functions(void)
+{
+    static const char *const harmless[] = {
+#include "runtime/harmless.def"
+    };
+    for (size_t i = 0; i < COUNT_OF(harmless); i++)
+        index_harmless(harmless[i]);
     for (const hook *h = __start_warpsan_hooks; h < __stop_warpsan_hooks; h++) {
         void *real = find_export(h->name);
         if (real)
             intmap_put(&replacements, (uintptr_t)real, h->function);
     }
+    dlerror();
 }
 
 /* The driver picks the version and the stream form, and we recognise its choice by the address. */
-static CUresult substitute(CUresult result, void **function)
+static CUresult substitute(CUresult result, const char *name, void **function)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, index_hooks);
-    void *own =
-        result == CUDA_SUCCESS && function ? intmap_get(&replacements, (uintptr_t)*function) : NULL;
-    if (own)
-        *function = own;
+    pthread_once(&once, index_functions);
+    if (result != CUDA_SUCCESS || !function || !*function)
+        return result;
+    void *known = intmap_get(&replacements, (uintptr_t)*function);
+    *function = known ? known : unknown_function_wrap(name, *function);
     return result;
 }
 
 HOOK(cuGetProcAddress, (const char *name, void **function, int version, cuuint64_t flags))
 {
-    return substitute(DRIVER(cuGetProcAddress)(name, function, version, flags), function);
+    return substitute(DRIVER(cuGetProcAddress)(name, function, version, flags), name, function);
 }
 
 HOOK(cuGetProcAddress_v2, (const char *name, void **function, int version, cuuint64_t flags,
                            CUdriverProcAddressQueryResult *found))
 {
-    return substitute(DRIVER(cuGetProcAddress_v2)(name, function, version, flags, found), function);
+    return substitute(DRIVER(cuGetProcAddress_v2)(name, function, version, flags, found), name,
+                      function);
 }
 
 HOOK(cuInit, (unsigned flags))

@@ -7,6 +7,7 @@
 #include <cuda.h>
 
 #include "report/channel.h"
+#include "runtime/newer_driver.h"
 
 #include <stdbool.h>
 

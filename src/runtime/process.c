@@ -100,7 +100,7 @@ __attribute__((destructor)) static void send_last_reports(void)
             findings_report_leaks(*c);
     }
     has_sent_leaks = true;
-    ipc_note_unopened();
+    ipc_finish();
     modules_list_kernels();
     shim_unlock();
 }

@@ -1,5 +1,6 @@
 /* Follows each CUfunction and CUkernel back to its module and its name. */
 #include "runtime/code/kernel.h"
+#include "runtime/unknown.h"
 
 typedef struct {
     void *handle;
@@ -117,8 +118,10 @@ const launchable *modules_find_launchable(void *handle, const context *c)
     return &b->last_use;
 }
 
-static CUresult after_set_attribute(CUresult result)
+static CUresult after_set_attribute(CUresult result, CUfunction_attribute which)
 {
+    if (result == CUDA_SUCCESS)
+        unknown_check_function_attribute(which);
     shim_lock();
     attribute_generation++;
     shim_unlock();
@@ -127,13 +130,13 @@ static CUresult after_set_attribute(CUresult result)
 
 HOOK(cuFuncSetAttribute, (CUfunction function, CUfunction_attribute which, int value))
 {
-    return after_set_attribute(DRIVER(cuFuncSetAttribute)(function, which, value));
+    return after_set_attribute(DRIVER(cuFuncSetAttribute)(function, which, value), which);
 }
 
 HOOK(cuKernelSetAttribute,
      (CUfunction_attribute which, int value, CUkernel handle, CUdevice device))
 {
-    return after_set_attribute(DRIVER(cuKernelSetAttribute)(which, value, handle, device));
+    return after_set_attribute(DRIVER(cuKernelSetAttribute)(which, value, handle, device), which);
 }
 
 void bindings_forget(const module *m, const context *ended)

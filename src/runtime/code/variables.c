@@ -51,7 +51,8 @@ static CUresult after_get_variable(CUresult result, void *owner, const char *nam
     module *m = result == CUDA_SUCCESS ? module_of_handle(owner) : NULL;
     context *c = m ? context_current() : NULL;
     if (c) {
-        joint_twin_find_variable(module_code_for(m, c), c, name, &address);
+        if (!settings()->profile) /* which runs no twins */
+            joint_twin_find_variable(module_code_for(m, c), c, name, &address);
         module_record_variable(m, c, name, address, size_bytes);
     }
     shim_unlock();

@@ -20,6 +20,7 @@ typedef struct canary_set {
     struct canary_list wanted;   /* unfilled, and among the present launch's arguments */
     struct canary_list used;     /* by a launch since their last scan */
     uint64_t waits, pool_buffers;
+    bool was_too_busy;        /* for the scanner to be loaded */
     uint64_t checked_through; /* the launch that the last scan of all followed */
 } canary_set;
 
@@ -134,10 +135,28 @@ void canaries_note_use(context *c, canary *k, CUstream stream, const suspect *by
         enqueue(&c->canaries->used, k);
 }
 
+/* Loading a module waits for the device, whose work may be waiting for this very launch. */
+static bool can_load_scanner(context *c)
+{
+    enum { FIRST_PATIENCE_MS = 1000 };
+    unsigned patience_ms = c->canaries->was_too_busy ? 0 : FIRST_PATIENCE_MS;
+    shim_unlock();
+    bool is_busy = context_stays_busy(c, patience_ms);
+    shim_lock();
+    if (is_busy && patience_ms)
+        channel_send_note("buffers have no canaries until a guarded launch finds the device idle");
+    if (c->has_ended)
+        return false;
+    c->canaries->was_too_busy |= is_busy;
+    return !is_busy;
+}
+
 void canaries_fill(context *c, CUstream stream)
 {
     canary_set *set = c->canaries;
     if (!set || (LIST_EMPTY(&set->wanted) && LIST_EMPTY(&set->unfilled)))
+        return;
+    if (!c->scanner && !can_load_scanner(c))
         return;
     scans_collect(c);
     scan_order order = {c, stream};
@@ -228,9 +247,10 @@ void canaries_check_all(context *c, uint64_t follows)
     shim_lock();
     scans_collect(c);
     if (c->canaries && c->canaries->checked_through < follows) {
-        for (int round = 0; round < MOST_ROUNDS && !scan_stale(c, follows); round++)
+        for (int round = 0; round < MOST_ROUNDS && c->canaries && !scan_stale(c, follows); round++)
             continue;
-        c->canaries->checked_through = MAX(c->canaries->checked_through, follows);
+        if (c->canaries) /* the context may have ended during a wait */
+            c->canaries->checked_through = MAX(c->canaries->checked_through, follows);
     }
     shim_unlock();
 }
@@ -261,8 +281,12 @@ void canaries_scan_last(object *o, CUstream stream)
     scan_order order = {c, stream};
     add_with_neighbour(&order, k);
     scans_submit(&order);
-    if (!stream && canaries_hold(o, NULL))
-        wait_for_scans(c);
+}
+
+void canaries_await(const object *o)
+{
+    if (canaries_hold(o, NULL))
+        wait_for_scans(o->context);
 }
 
 bool canaries_hold(const object *o, CUstream stream)

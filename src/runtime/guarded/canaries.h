@@ -25,9 +25,10 @@ void canaries_check_all(context *c, uint64_t follows);
 bool canaries_are_unread(const context *c);
 
 /* A free closes the canary, waits for the buffer's work or takes its stream, and starts the last
- * scan. With a NULL stream that is in the scanner's own, and this waits for it. */
+ * scan. With a NULL stream that is in the scanner's own. */
 void canaries_close(object *o);
 void canaries_scan_last(object *o, CUstream stream);
+void canaries_await(const object *o); /* that scan; it gives the lock up meanwhile */
 /* Whether a fill or a scan could still touch the memory after the work in `stream`, or now. */
 bool canaries_hold(const object *o, CUstream stream);
 void canaries_drop(object *o);

@@ -28,7 +28,19 @@ STREAM_HOOK(cuStreamBeginCapture_v2, _ptsz, (CUstream stream, CUstreamCaptureMod
     return count_capture(real(stream, mode));
 }
 
-#if CUDA_VERSION >= 12030
+STREAM_HOOK(cuStreamBeginCapture, _ptsz, (CUstream stream), stream)
+{
+    return count_capture(real(stream));
+}
+
+STREAM_HOOK(cuStreamBeginRecaptureToGraph, _ptsz,
+            (CUstream stream, CUstreamCaptureMode mode, CUgraph graph,
+             CUgraphRecaptureCallback on_mismatch, void *data),
+            stream, mode, graph, on_mismatch, data)
+{
+    return count_capture(real(stream, mode, graph, on_mismatch, data));
+}
+
 STREAM_HOOK(cuStreamBeginCaptureToGraph, _ptsz,
             (CUstream stream, CUgraph graph, const CUgraphNode *after, const CUgraphEdgeData *edges,
              size_t count, CUstreamCaptureMode mode),
@@ -36,7 +48,6 @@ STREAM_HOOK(cuStreamBeginCaptureToGraph, _ptsz,
 {
     return count_capture(real(stream, graph, after, edges, count, mode));
 }
-#endif
 
 STREAM_HOOK(cuStreamEndCapture, _ptsz, (CUstream stream, CUgraph *graph), stream, graph)
 {

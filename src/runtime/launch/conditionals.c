@@ -2,6 +2,7 @@
 #include "runtime/launch/conditionals.h"
 
 #include "base/map.h"
+#include "runtime/uses/peer_copies.h"
 
 static intmap bodies; /* from a node */
 
@@ -11,15 +12,10 @@ body_list conditional_bodies(CUgraphNode handle)
     return known ? *known : (body_list){0};
 }
 
-bool conditional_forget(CUgraphNode handle)
+void conditional_forget(CUgraphNode handle)
 {
-    body_list *known = intmap_remove(&bodies, (uintptr_t)handle);
-    bool was_known = known != NULL;
-    free(known);
-    return was_known;
+    free(intmap_remove(&bodies, (uintptr_t)handle));
 }
-
-#if CUDA_VERSION >= 12030
 
 /* A node that went with its graph may have had the same handle. */
 static CUresult after_add(CUresult result, const CUgraphNode *handle, const CUgraphNodeParams *p)
@@ -38,13 +34,20 @@ static CUresult after_add(CUresult result, const CUgraphNode *handle, const CUgr
 HOOK(cuGraphAddNode, (CUgraphNode * out, CUgraph graph, const CUgraphNode *after, size_t count,
                       CUgraphNodeParams *p))
 {
+    peers_prepare_node(p);
     return after_add(DRIVER(cuGraphAddNode)(out, graph, after, count, p), out, p);
 }
 
 HOOK(cuGraphAddNode_v2, (CUgraphNode * out, CUgraph graph, const CUgraphNode *after,
                          const CUgraphEdgeData *edges, size_t count, CUgraphNodeParams *p))
 {
+    peers_prepare_node(p);
     return after_add(DRIVER(cuGraphAddNode_v2)(out, graph, after, edges, count, p), out, p);
 }
 
-#endif
+HOOK(cuGraphAddNode_v3, (CUgraphNode * out, CUgraph graph, const CUgraphNode *after,
+                         const CUgraphEdgeData *edges, size_t count, CUgraphNodeParams *p))
+{
+    peers_prepare_node(p);
+    return after_add(DRIVER(cuGraphAddNode_v3)(out, graph, after, edges, count, p), out, p);
+}

@@ -13,7 +13,6 @@ typedef struct {
 /* Empty for a node that we did not see made. */
 body_list conditional_bodies(CUgraphNode handle);
 
-/* Whether the node was a conditional one. */
-bool conditional_forget(CUgraphNode handle);
+void conditional_forget(CUgraphNode handle);
 
 #endif

@@ -2,7 +2,6 @@
 #include "runtime/launch/graphs.h"
 
 #include "runtime/code/parameter_layout.h"
-#include "runtime/launch/conditionals.h"
 #include "runtime/uses/order.h"
 
 void node_clear(node *n)
@@ -36,7 +35,8 @@ static void **copy_parameters(const ptx_function *entry, void *const *from)
 
 void node_set_kernel(node *n, const CUDA_KERNEL_NODE_PARAMS_v2 *p)
 {
-    const context *c = context_current();
+    const context *c = n->context;
+    IN_CONTEXT(c ? c->handle : NULL);
     launch_request request = request_of_node(p);
     const launchable *l = c ? modules_find_launchable(request.handle, c) : NULL;
     arena *mem = NULL;
@@ -55,23 +55,6 @@ void node_set_kernel(node *n, const CUDA_KERNEL_NODE_PARAMS_v2 *p)
         arena_destroy(mem);
 }
 
-void node_set_memset(node *n, const CUDA_MEMSET_NODE_PARAMS *p)
-{
-    n->sides[0] = side_of_rows(p->dst, p->pitch, p->width * p->elementSize, p->height);
-}
-
-typedef VEC(CUgraphNode) handle_list;
-
-static handle_list list_nodes(CUgraph graph)
-{
-    handle_list all = {0};
-    DRIVER(cuGraphGetNodes)(graph, NULL, &all.count);
-    all.at = heap_alloc((all.count + 1) * sizeof *all.at);
-    if (all.count)
-        DRIVER(cuGraphGetNodes)(graph, all.at, &all.count);
-    return all;
-}
-
 static int kernel_attribute(CUgraphNode handle, CUkernelNodeAttrID which)
 {
     CUkernelNodeAttrValue value = {0};
@@ -83,134 +66,138 @@ static void read_kernel(node *n, CUgraphNode handle)
 {
     CUDA_KERNEL_NODE_PARAMS_v2 p = {0};
     n->is_cooperative = kernel_attribute(handle, CU_LAUNCH_ATTRIBUTE_COOPERATIVE);
-#if CUDA_VERSION >= 12040
-    if (kernel_attribute(handle, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE)) {
-        channel_send_note("graph nodes that the device may update run unchecked");
-        return;
-    }
-#endif
-    if (DRIVER(cuGraphKernelNodeGetParams_v2)(handle, &p) == CUDA_SUCCESS)
+    n->is_device_updatable =
+        kernel_attribute(handle, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE);
+    bool is_read = DRIVER(cuGraphKernelNodeGetParams_v2)(handle, &p) == CUDA_SUCCESS;
+    n->context = context_of_handle(p.ctx);
+    if (is_read)
         node_set_kernel(n, &p);
 }
 
-static void read_node(executable *e, CUgraphNode handle, CUgraphNode known_as);
-
-static void read_child(executable *e, CUgraph graph)
+static void read_allocation(executable *e, CUgraphNode handle)
 {
-    handle_list all = list_nodes(graph);
-    VEC_EACH (handle, all)
-        read_node(e, *handle, NULL);
-    VEC_FREE(all);
+    CUDA_MEM_ALLOC_NODE_PARAMS p = {0};
+    if (DRIVER(cuGraphMemAllocNodeGetParams)(handle, &p) != CUDA_SUCCESS)
+        return;
+    objects_forget_dead(p.dptr, p.dptr + p.bytesize);
+    VEC_PUSH(NULL, e->memory, (memory_range){p.dptr, p.bytesize});
 }
 
-/* A body may never run, so its copies are not judged. */
-static void read_bodies(executable *e, body_list bodies, bool can_change)
+/* It becomes a kernel of which nothing is known, and so counts as guarded. */
+static void read_unknown(node *n)
 {
-    size_t first = e->nodes.count;
-    for (unsigned i = 0; i < bodies.count; i++) {
-        handle_list all = list_nodes(bodies.at[i]);
-        VEC_EACH (handle, all)
-            read_node(e, *handle, can_change ? *handle : NULL);
-        VEC_FREE(all);
-    }
-    for (node *n = e->nodes.at + first; n < e->nodes.at + e->nodes.count; n++) {
-        n->is_in_body = true;
-        memset(n->sides, 0, sizeof n->sides);
-    }
+    channel_send_note("a graph has a node of type %u, whose work runs unchecked", n->type);
+    n->type = CU_GRAPH_NODE_TYPE_KERNEL;
 }
 
-static void read_node(executable *e, CUgraphNode handle, CUgraphNode known_as)
+static void read_work(executable *e, node *n, const shape_node *from)
 {
-    node n = {known_as};
-    union {
-        CUDA_MEMCPY3D copy;
-        CUDA_MEMSET_NODE_PARAMS set;
-        CUDA_MEM_ALLOC_NODE_PARAMS allocation;
-        CUgraph child;
-    } p = {0};
-    DRIVER(cuGraphNodeGetType)(handle, &n.type);
-    if (n.type == CU_GRAPH_NODE_TYPE_KERNEL) {
-        read_kernel(&n, handle);
-    } else if (n.type == CU_GRAPH_NODE_TYPE_MEMCPY &&
-               !DRIVER(cuGraphMemcpyNodeGetParams)(handle, &p.copy)) {
-        sides_of_copy(&p.copy, n.sides);
-    } else if (n.type == CU_GRAPH_NODE_TYPE_MEMSET &&
-               !DRIVER(cuGraphMemsetNodeGetParams)(handle, &p.set)) {
-        node_set_memset(&n, &p.set);
-    } else if (n.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC &&
-               !DRIVER(cuGraphMemAllocNodeGetParams)(handle, &p.allocation)) {
-        objects_forget_dead(p.allocation.dptr, p.allocation.dptr + p.allocation.bytesize);
-        VEC_PUSH(NULL, e->memory, (memory_range){p.allocation.dptr, p.allocation.bytesize});
-    } else if (n.type == CU_GRAPH_NODE_TYPE_GRAPH &&
-               !DRIVER(cuGraphChildGraphNodeGetGraph)(handle, &p.child)) {
-        read_child(e, p.child);
-    } else if (n.type == CU_GRAPH_NODE_TYPE_HOST || n.type == CU_GRAPH_NODE_TYPE_WAIT_EVENT ||
-               n.type == CU_GRAPH_NODE_TYPE_EVENT_RECORD) {
+    CUDA_MEMCPY3D copy = {0};
+    CUDA_MEMSET_NODE_PARAMS set = {0};
+    switch (n->type) {
+    case CU_GRAPH_NODE_TYPE_KERNEL:
+        read_kernel(n, from->handle);
+        break;
+    case CU_GRAPH_NODE_TYPE_MEMCPY:
+        DRIVER(cuGraphMemcpyNodeGetParams)(from->handle, &copy);
+        sides_of_copy(&copy, n->sides);
+        break;
+    case CU_GRAPH_NODE_TYPE_MEMSET:
+        DRIVER(cuGraphMemsetNodeGetParams)(from->handle, &set);
+        n->sides[SIDE_TO] = side_of_memset(&set);
+        break;
+    case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
+        read_allocation(e, from->handle);
+        break;
+    case CU_GRAPH_NODE_TYPE_HOST:
+    case CU_GRAPH_NODE_TYPE_WAIT_EVENT:
+    case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
+    case CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL:
+    case CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT:
+    case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP:
         order_give_up();
-    } else if (n.type > CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && conditional_bodies(handle).count) {
-        read_bodies(e, conditional_bodies(handle), known_as == handle);
-    } else if (n.type > CU_GRAPH_NODE_TYPE_BATCH_MEM_OP) {
-        n.type = CU_GRAPH_NODE_TYPE_KERNEL; /* one that is not known, and so counts as guarded */
-        channel_send_note("a graph has a node of an unknown kind, whose work runs unchecked");
+        break;
+    case CU_GRAPH_NODE_TYPE_GRAPH:
+    case CU_GRAPH_NODE_TYPE_CONDITIONAL:
+        if (!from->inner.count)
+            read_unknown(n);
+        break;
+    case CU_GRAPH_NODE_TYPE_EMPTY:
+    case CU_GRAPH_NODE_TYPE_MEM_FREE:
+        break;
+    default:
+        read_unknown(n);
     }
-    VEC_PUSH(NULL, e->nodes, n);
 }
 
-void executable_clear(executable *e)
+/* `source` is the graph whose nodes stand for those of `from`; or NULL. `holder` may be blank. */
+static void read_graph(executable *e, arena *mem, graph_shape from, const graph_shape *source,
+                       const node *holder)
+{
+    const shape_node **partners = source ? shape_pair(mem, *source, from) : NULL;
+    for (size_t i = 0; i < from.count; i++) {
+        node n = {.source = partners ? partners[i] : NULL,
+                  .inside = holder->source ? holder->source : holder->inside,
+                  .type = from.at[i].type,
+                  .is_in_body =
+                      holder->is_in_body || holder->type == CU_GRAPH_NODE_TYPE_CONDITIONAL};
+        read_work(e, &n, &from.at[i]);
+        for (size_t k = 0; k < from.at[i].inner.count; k++)
+            read_graph(e, mem, from.at[i].inner.at[k], n.source ? &n.source->inner.at[k] : NULL,
+                       &n);
+        VEC_PUSH(NULL, e->nodes, n);
+    }
+}
+
+/* Every node is within NULL. */
+static bool is_within(const node *n, const shape_node *holder)
+{
+    const shape_node *outer = n->inside;
+    while (outer && outer != holder)
+        outer = outer->parent;
+    return outer == holder;
+}
+
+/* An update leaves nodes disabled. */
+static void replace_nodes(executable *e, node holder, const graph_shape *source, CUgraph graph)
+{
+    intmap disabled = {0};
+    size_t kept = 0;
+    VEC_EACH (n, e->nodes) {
+        if (n->is_disabled && n->source)
+            intmap_put(&disabled, (uintptr_t)n->source, e);
+        if (is_within(n, holder.source))
+            node_clear(n);
+        else
+            e->nodes.at[kept++] = *n;
+    }
+    e->nodes.count = kept;
+    arena *mem = arena_create();
+    read_graph(e, mem, graph ? shape_read(mem, graph) : *source, source, &holder);
+    VEC_EACH (n, e->nodes)
+        n->is_disabled = n->source && intmap_get(&disabled, (uintptr_t)n->source);
+    e->is_judged = false;
+    arena_destroy(mem);
+    intmap_free(&disabled);
+}
+
+void executable_read(executable *e, CUgraph update)
+{
+    e->memory.count = 0;
+    replace_nodes(e, (node){0}, &e->shape, update);
+}
+
+void executable_read_child(executable *e, const node *holder, CUgraph update)
+{
+    replace_nodes(e, *holder, holder->source->inner.at, update);
+}
+
+void executable_destroy(executable *e)
 {
     VEC_EACH (n, e->nodes)
         node_clear(n);
-    e->nodes.count = e->memory.count = 0;
-    e->is_judged = false;
-}
-
-/* A hash of what each node depends on, by positions in the list. */
-static uint64_t hash_shape(handle_list all)
-{
-    intmap positions = {0};
-    VEC(uint64_t) words = {0};
-    CUgraphNode *before = heap_alloc((all.count + 1) * sizeof *before);
-    VEC_EACH (handle, all)
-        intmap_put(&positions, (uintptr_t)*handle, handle);
-    VEC_EACH (handle, all) {
-        size_t count = 0;
-        DRIVER(cuGraphNodeGetDependencies)(*handle, NULL, &count);
-        if (count > all.count ||
-            (count && DRIVER(cuGraphNodeGetDependencies)(*handle, before, &count)))
-            count = 0;
-        VEC_PUSH(NULL, words, count);
-        for (size_t i = 0; i < count; i++)
-            VEC_PUSH(NULL, words,
-                     (CUgraphNode *)intmap_get(&positions, (uintptr_t)before[i]) - all.at);
-    }
-    uint64_t hash = hash_bytes(words.at, words.count * sizeof *words.at);
-    VEC_FREE(words);
-    free(before);
-    intmap_free(&positions);
-    return hash;
-}
-
-/* An update pairs nodes by their edges. That is their order of creation only if the two graphs were
- * built in the same order; otherwise we cannot tell which node is which, and change none. */
-void executable_read(executable *e, CUgraph graph)
-{
-    handle_list all = list_nodes(graph);
-    uint64_t shape = hash_shape(all);
-    if (!e->handles.count) {
-        e->shape = shape;
-        VEC_EACH (handle, all)
-            VEC_PUSH(NULL, e->handles, *handle);
-    }
-    intmap disabled = {0}; /* an update leaves them so */
-    VEC_EACH (n, e->nodes)
-        if (n->is_disabled && n->handle)
-            intmap_put(&disabled, (uintptr_t)n->handle, n->handle);
-    executable_clear(e);
-    for (size_t i = 0; i < all.count; i++)
-        read_node(e, all.at[i],
-                  shape == e->shape && i < e->handles.count ? e->handles.at[i] : NULL);
-    VEC_EACH (n, e->nodes)
-        n->is_disabled = n->handle && intmap_get(&disabled, (uintptr_t)n->handle);
-    intmap_free(&disabled);
-    VEC_FREE(all);
+    VEC_FREE(e->nodes);
+    VEC_FREE(e->memory);
+    arena_destroy(e->mem);
+    free(e);
 }

@@ -2,6 +2,7 @@
 #include "runtime/launch/graphs.h"
 
 #include "runtime/launch/conditionals.h"
+#include "runtime/uses/peer_copies.h"
 
 static intmap executables, kept_graphs;
 
@@ -13,7 +14,7 @@ executable *executable_of(CUgraphExec exec)
 static node *find_node(executable *e, CUgraphNode handle)
 {
     VEC_EACH (n, e->nodes)
-        if (n->handle == handle)
+        if (node_handle(n) == handle)
             return n;
     return NULL;
 }
@@ -22,21 +23,36 @@ static CUresult after_instantiate(CUresult result, const CUgraphExec *exec, CUgr
 {
     if (result != CUDA_SUCCESS)
         return result;
+    const host_stack *stack = stack_capture();
     shim_lock();
     executable *e = heap_alloc(sizeof *e);
+    e->mem = arena_create();
+    e->shape = shape_read(e->mem, graph);
     if (!(e->source = intmap_get(&kept_graphs, (uintptr_t)graph)))
         intmap_put(&kept_graphs, (uintptr_t)graph, e->source = heap_alloc(sizeof *e->source));
     e->source->graph = graph;
     e->source->exec_count++;
-    executable_read(e, graph);
+    executable_read(e, NULL);
+    executable_prepare(*exec, e, stack);
     intmap_put(&executables, (uintptr_t)*exec, e);
     shim_unlock();
+    cuuint64_t flags = 0;
+    DRIVER(cuGraphExecGetFlags)(*exec, &flags);
+    if (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH)
+        channel_send_note("the launches of a graph that a kernel makes are not judged or counted");
     return result;
 }
 
 HOOK(cuGraphInstantiateWithFlags, (CUgraphExec * exec, CUgraph graph, unsigned long long flags))
 {
     return after_instantiate(DRIVER(cuGraphInstantiateWithFlags)(exec, graph, flags), exec, graph);
+}
+
+HOOK(cuGraphInstantiate,
+     (CUgraphExec * exec, CUgraph graph, CUgraphNode *culprit, char *log, size_t log_bytes))
+{
+    return after_instantiate(DRIVER(cuGraphInstantiate)(exec, graph, culprit, log, log_bytes), exec,
+                             graph);
 }
 
 HOOK(cuGraphInstantiate_v2,
@@ -63,28 +79,44 @@ HOOK(cuGraphDestroy, (CUgraph graph))
     return kept ? CUDA_SUCCESS : DRIVER(cuGraphDestroy)(graph);
 }
 
-static void forget_body_handles(executable *e)
+static void forget_handles(CUgraphNode handle, bool is_destroyed)
 {
-    VEC_EACH (n, e->nodes)
-        n->handle = n->is_in_body ? NULL : n->handle;
+    shim_lock();
+    if (is_destroyed)
+        conditional_forget(handle);
+    for (size_t i = 0; i < executables.capacity; i++) {
+        const executable *e = executables.slots[i].value;
+        if (e)
+            shape_forget(e->shape, handle, is_destroyed);
+    }
+    shim_unlock();
 }
 
 HOOK(cuGraphDestroyNode, (CUgraphNode handle))
 {
-    shim_lock();
-    bool has_bodies = conditional_forget(handle);
-    for (size_t i = 0; i < executables.capacity; i++) {
-        executable *e = executables.slots[i].value;
-        node *n = e ? find_node(e, handle) : NULL;
-        for (size_t at = 0; n && at < e->handles.count; at++)
-            e->handles.at[at] = e->handles.at[at] == handle ? NULL : e->handles.at[at];
-        if (n)
-            n->handle = NULL;
-        if (n && has_bodies)
-            forget_body_handles(e);
-    }
-    shim_unlock();
+    forget_handles(handle, true);
     return DRIVER(cuGraphDestroyNode)(handle);
+}
+
+/* A node's new child graph takes the place of the old one. */
+static CUresult set_in_source(CUresult (*real)(CUgraphNode, CUgraphNodeParams *),
+                              CUgraphNode handle, CUgraphNodeParams *p)
+{
+    peers_prepare_node(p);
+    CUresult result = real(handle, p);
+    if (result == CUDA_SUCCESS && p->type == CU_GRAPH_NODE_TYPE_GRAPH)
+        forget_handles(handle, false);
+    return result;
+}
+
+HOOK(cuGraphNodeSetParams, (CUgraphNode handle, CUgraphNodeParams *p))
+{
+    return set_in_source(DRIVER(cuGraphNodeSetParams), handle, p);
+}
+
+HOOK(cuGraphNodeSetParams_v2, (CUgraphNode handle, CUgraphNodeParams *p))
+{
+    return set_in_source(DRIVER(cuGraphNodeSetParams_v2), handle, p);
 }
 
 HOOK(cuGraphExecDestroy, (CUgraphExec exec))
@@ -99,13 +131,8 @@ HOOK(cuGraphExecDestroy, (CUgraphExec exec))
     if (unused && unused->is_destroyed)
         DRIVER(cuGraphDestroy)(unused->graph);
     free(unused);
-    if (e) {
-        executable_clear(e);
-        VEC_FREE(e->nodes);
-        VEC_FREE(e->memory);
-        VEC_FREE(e->handles);
-        free(e);
-    }
+    if (e)
+        executable_destroy(e);
     return result;
 }
 
@@ -137,7 +164,7 @@ static void forget_nameless(CUgraphExec exec)
 {
     executable *e = executable_of(exec);
     VEC_EACH (n, e->nodes) {
-        if (!n->handle) {
+        if (!node_handle(n)) {
             node_clear(n);
             memset(n->sides, 0, sizeof n->sides);
         }
@@ -183,12 +210,12 @@ NODE_HOOK(cuGraphExecKernelNodeSetParams_v2, (const CUDA_KERNEL_NODE_PARAMS_v2 *
 NODE_HOOK(cuGraphExecMemcpyNodeSetParams, (const CUDA_MEMCPY3D *p, CUcontext c), (p, c),
           sides_of_copy(p, n->sides))
 NODE_HOOK(cuGraphExecMemsetNodeSetParams, (const CUDA_MEMSET_NODE_PARAMS *p, CUcontext c), (p, c),
-          node_set_memset(n, p))
+          n->sides[SIDE_TO] = side_of_memset(p))
 NODE_HOOK(cuGraphNodeSetEnabled, (unsigned is_enabled), (is_enabled), n->is_disabled = !is_enabled)
 
-NODE_HOOK(cuGraphExecChildGraphNodeSetParams, (CUgraph child), (child), forget_nameless(exec))
+NODE_HOOK(cuGraphExecChildGraphNodeSetParams, (CUgraph child), (child),
+          executable_read_child(executable_of(exec), n, child))
 
-#if CUDA_VERSION >= 12020
 /* The structures of each kind begin as the older ones do. */
 static void set_any(CUgraphExec exec, node *n, const CUgraphNodeParams *p)
 {
@@ -197,10 +224,9 @@ static void set_any(CUgraphExec exec, node *n, const CUgraphNodeParams *p)
     else if (p->type == CU_GRAPH_NODE_TYPE_MEMCPY)
         sides_of_copy(&p->memcpy.copyParams, n->sides);
     else if (p->type == CU_GRAPH_NODE_TYPE_MEMSET)
-        node_set_memset(n, (const CUDA_MEMSET_NODE_PARAMS *)&p->memset);
+        n->sides[SIDE_TO] = side_of_memset((const CUDA_MEMSET_NODE_PARAMS *)&p->memset);
     else if (p->type == CU_GRAPH_NODE_TYPE_GRAPH)
-        forget_nameless(exec);
+        executable_read_child(executable_of(exec), n, p->graph.graph);
 }
 
 NODE_HOOK(cuGraphExecNodeSetParams, (CUgraphNodeParams * p), (p), set_any(exec, n, p))
-#endif

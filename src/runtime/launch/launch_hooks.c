@@ -1,10 +1,12 @@
 /* The three ways to launch a kernel. */
+#include "runtime/code/loans.h"
 #include "runtime/guarded/canaries.h"
 #include "runtime/guarded/guarded.h"
 #include "runtime/guarded/recent.h"
 #include "runtime/memory/allocate.h"
 #include "runtime/memory/range_table.h"
 #include "runtime/pools/captured_regions.h"
+#include "runtime/unknown.h"
 #include "runtime/uses/order.h"
 
 typedef struct launch_call {
@@ -31,6 +33,26 @@ static void note_unchecked(const launch_call *call, launch_state *state, const h
     canaries_fill(state->context, call->stream);
 }
 
+static size_t attribute_count(const launch_call *call)
+{
+    return call->config && call->config->attrs ? call->config->numAttrs : 0;
+}
+
+/* Returns whether all are known. A launch can record an event, which then stands for any work. */
+static bool review_attributes(const launch_call *call)
+{
+    bool are_known = true;
+    for (size_t i = 0; i < attribute_count(call); i++) {
+        const CUlaunchAttribute *a = &call->config->attrs[i];
+        are_known &= launch_attribute_is_known(a->id);
+        if (a->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT)
+            order_forget_event(a->value.programmaticEvent.event);
+        else if (a->id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT)
+            order_forget_event(a->value.launchCompletionEvent.event);
+    }
+    return are_known;
+}
+
 /* All that must happen before the work is queued. Proved launches take no backtrace. */
 static void prepare(const launch_call *call, launch_state *state)
 {
@@ -39,7 +61,9 @@ static void prepare(const launch_call *call, launch_state *state)
     shim_lock();
     context *c = state->context = context_current();
     launch_decide(c, &call->request, decision);
-    order_note_launch(call->stream, decision->kernel);
+    if (!review_attributes(call) || driver_use_is_unknown())
+        decision->route = route_without_proof(decision->route);
+    order_note_launch(call->stream, decision->kernel, &call->request);
     if (decision->twin || decision->needs_use_check ||
         (c && is_unchecked(decision->route) && guarded_wants_stack(c, decision->kernel))) {
         shim_unlock();
@@ -50,20 +74,34 @@ static void prepare(const launch_call *call, launch_state *state)
         if (decision->twin)
             launch_set_origin(decision, stack);
     }
-    if (decision->twin && decision->needs_ranges && range_table_send(c) != CUDA_SUCCESS) {
-        decision->twin = NULL;
-        decision->route = ROUTE_GUARDED;
-    }
+    /* With a stale table, a twin lets pass what it cannot find. */
+    if (decision->twin && decision->needs_ranges && range_table_send(c) != CUDA_SUCCESS)
+        decision->route = route_without_proof(decision->route);
     note_unchecked(call, state, stack);
     shim_unlock();
 }
 
-static CUresult submit_original(const launch_call *call, const launch_decision *decision)
+static CUresult submit_as_given(const launch_call *call, const launch_decision *decision)
 {
     const launch_request *request = &call->request;
     return decision->parameters
                ? call->submit(call, request->handle, decision->parameters, NULL)
                : call->submit(call, request->handle, request->parameters, request->extra);
+}
+
+static CUresult submit_original(const launch_call *call, const launch_state *state)
+{
+    const kernel *k = state->decision.kernel;
+    if (!kernel_needs_loan(k))
+        return submit_as_given(call, &state->decision);
+    shim_lock();
+    variables_lend(k, state->context, call->stream);
+    shim_unlock();
+    CUresult result = submit_as_given(call, &state->decision);
+    shim_lock();
+    variables_take_back(k, state->context, call->stream);
+    shim_unlock();
+    return result;
 }
 
 static CUresult submit_twin(const launch_call *call, launch_state *state)
@@ -76,7 +114,7 @@ static CUresult submit_twin(const launch_call *call, launch_state *state)
     shim_lock();
     note_unchecked(call, state, NULL);
     shim_unlock();
-    CUresult result = submit_original(call, decision);
+    CUresult result = submit_original(call, state);
     if (result == CUDA_SUCCESS)
         channel_send_note("the kernel %s ran unchecked: its checked copy did not start (%s)",
                           decision->kernel->name, driver_error_name(refusal));
@@ -87,14 +125,17 @@ static CUresult submit_twin(const launch_call *call, launch_state *state)
 static CUresult launch(const launch_call *call)
 {
     const launch_request *request = &call->request;
+    IN_CONTEXT_OF(call->stream);
     if (stream_is_capturing(call->stream)) {
+        for (size_t i = 0; i < attribute_count(call); i++)
+            unknown_check_node_attribute(call->config->attrs[i].id);
         captured_regions_note(request);
         return call->submit(call, request->handle, request->parameters, request->extra);
     }
     launch_state state = {0};
     prepare(call, &state);
     CUresult result =
-        state.decision.twin ? submit_twin(call, &state) : submit_original(call, &state.decision);
+        state.decision.twin ? submit_twin(call, &state) : submit_original(call, &state);
     shim_lock();
     if (result == CUDA_SUCCESS)
         launch_count(state.context, state.decision.kernel, state.decision.route);

@@ -1,5 +1,5 @@
 /* The deprecated ways to launch a kernel. They are counted as guarded, so that the summary does not
- * pass over them. */
+ * pass over them. Like any guarded kernel, they may order streams through flags. */
 #include "runtime/launch/launch.h"
 #include "runtime/uses/order.h"
 
@@ -9,6 +9,7 @@ static CUresult count_guarded(CUresult result, const char *api, unsigned launche
         return result;
     channel_send_note("kernels launched with %s run unchecked", api);
     shim_lock();
+    order_give_up();
     for (unsigned i = 0; i < launches; i++)
         launch_count(context_current(), NULL, ROUTE_GUARDED);
     shim_unlock();
@@ -29,17 +30,14 @@ HOOK(cuLaunchGrid, (CUfunction f, int width, int height))
 
 HOOK(cuLaunchGridAsync, (CUfunction f, int width, int height, CUstream stream))
 {
+    IN_CONTEXT_OF(stream);
     return count_guarded(DRIVER(cuLaunchGridAsync)(f, width, height, stream), "cuLaunchGridAsync",
                          1);
 }
 
-/* Each of its launches waits for the streams of all the others. */
 HOOK(cuLaunchCooperativeKernelMultiDevice,
      (CUDA_LAUNCH_PARAMS * launches, unsigned count, unsigned flags))
 {
-    shim_lock();
-    order_give_up();
-    shim_unlock();
     return count_guarded(DRIVER(cuLaunchCooperativeKernelMultiDevice)(launches, count, flags),
                          "cuLaunchCooperativeKernelMultiDevice", count);
 }

@@ -27,10 +27,10 @@ static object *record_block(const object *model, CUstream stream)
     return o;
 }
 
-object *record_driver_block(object model, CUstream stream)
+object *record_driver_block(object model, size_t footprint_bytes, CUstream stream)
 {
     model.start = model.base;
-    model.end = model.base + with_gap(model.size_bytes);
+    model.end = model.base + footprint_bytes;
     return record_block(&model, stream);
 }
 
@@ -49,12 +49,15 @@ static CUresult ask_driver(request r, size_t size_bytes, CUdeviceptr *out)
     return DRIVER(cuMemAlloc_v2)(out, size_bytes);
 }
 
+/* Gives the lock up meanwhile, since the driver may wait for the device. */
 static CUresult place_by_driver(context *c, request r, CUdeviceptr *out)
 {
     CUresult result;
-    do
+    do {
+        shim_unlock();
         result = ask_driver(r, with_gap(r.size_bytes), out);
-    while (result == CUDA_SUCCESS && quarantine_if_reused(c, r.kind, *out, r.size_bytes));
+        shim_lock();
+    } while (result == CUDA_SUCCESS && quarantine_if_reused(c, r.kind, *out, r.size_bytes));
     return result;
 }
 
@@ -79,7 +82,7 @@ static CUresult place(context *c, request r, const host_stack *stack, CUdevicept
         record_block(&model, NULL);
     } else {
         model.base = *out;
-        record_driver_block(model, NULL);
+        record_driver_block(model, with_gap(r.size_bytes), NULL);
     }
     return CUDA_SUCCESS;
 }
@@ -91,7 +94,9 @@ static CUresult allocate(request r, CUdeviceptr *out)
     context *c = out && r.size_bytes ? context_current() : NULL;
     CUresult result = c ? place(c, r, stack, out) : ask_driver(r, r.size_bytes, out);
     if (c && result == CUDA_ERROR_OUT_OF_MEMORY) {
+        shim_unlock();
         give_back_spare_memory(c);
+        shim_lock();
         result = place(c, r, stack, out);
     }
     self_check_if_due();

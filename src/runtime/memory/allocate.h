@@ -17,8 +17,8 @@ static inline size_t with_gap(size_t size_bytes)
 /* The memory after a buffer's end that is mapped, and is nobody's. */
 uint64_t gap_bytes_after(const object *o);
 
-/* Records a buffer that the driver placed, with its gap. Only a pool's has a stream. */
-object *record_driver_block(object model, CUstream stream);
+/* Records a buffer that the driver placed. Only a pool's has a stream. */
+object *record_driver_block(object model, size_t footprint_bytes, CUstream stream);
 
 /* free.c: the live object that a free of `address` means; NULL if we do not know it. False, after a
  * report, if the free is at fault. */
@@ -29,22 +29,34 @@ bool judge_free(const char *api, uint64_t address, bool is_host_free, const host
  * it. */
 void dispose_block(object *o);
 
+/* The driver's free waits for the device, so dispose_block only sets such blocks aside. This frees
+ * them. Call it without the lock, when the context has just been idle. */
+void return_blocks_to_driver(context *c);
+
 /* The context has ended, and its buffers with it. */
 void allocations_end_with(context *c);
 
-/* Before an allocation fails for want of memory that only we are holding. */
+/* Before an allocation fails for want of memory that only we are holding. Call it without the
+ * lock. */
 void give_back_spare_memory(context *c);
 
 /* A new context hands out the old one's addresses again. If the driver's new block is a buffer that
  * ended with its context, it goes to the quarantine, so that stale pointers stay dead. */
 bool quarantine_if_reused(context *c, object_kind kind, uint64_t address, uint64_t size_bytes);
 
-/* async.c: disposes of the blocks whose stream-ordered frees have happened, or that belong to a
- * context that has ended. */
-void retire_async_frees(bool wait);
-void abandon_async_frees(const context *c);
-/* Holds a freed block until `stream` gets there; with NULL, until no graph is being captured. */
+/* delayed_frees.c: holds a freed block until `stream` gets there; with NULL, until all of the
+ * context's work so far has ended. */
 void dispose_block_later(object *o, context *c, CUstream stream);
+/* Disposes of those whose time has come, and never waits. Unless it is thorough, it stops at the
+ * first that must stay. */
+void retire_async_frees(bool is_thorough);
+void abandon_async_frees(const context *c); /* it has ended */
+
+/* These two give the lock up while they wait, for a bounded time. The first keeps the memory that
+ * is held within limits. The second leaves none in pools, for an allocation in `stream`, and
+ * returns whether there was any. */
+void limit_delayed_frees(void);
+bool hasten_delayed_frees(CUstream stream);
 
 /* capture.c. These two need no lock. */
 bool any_stream_is_capturing(void);

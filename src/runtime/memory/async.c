@@ -1,104 +1,10 @@
 /* Stream-ordered allocation. For the host an object dies when its free is queued. Kernels queued
- * before that may still look it up, so if there are any, the real free waits for them. */
+ * before that may still look it up, so if there are any, the real free is delayed. */
 #include "runtime/guarded/canaries.h"
 #include "runtime/memory/allocate.h"
 #include "runtime/memory/pool_usage.h"
 #include "runtime/memory/range_table.h"
 #include "runtime/uses/order.h"
-
-#include <time.h>
-
-#define MAX_WAITING_BYTES (256ULL << 20)
-
-enum { POLL_NANOSECONDS = 100000, MAX_POLLS = 5000 };
-
-typedef struct waiting_block {
-    object *object;
-    context *context;
-    CUevent freed; /* NULL for a plain free during a capture */
-    unsigned polls;
-    struct waiting_block *next;
-} waiting_block;
-
-static waiting_block *first_waiting, **end_of_queue = &first_waiting;
-static uint64_t waiting_bytes;
-
-void dispose_block_later(object *o, context *c, CUstream stream)
-{
-    waiting_block *w = heap_alloc(sizeof *w);
-    *w = (waiting_block){o, c};
-    if (stream && DRIVER(cuEventCreate)(&w->freed, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS)
-        DRIVER(cuEventRecord)(w->freed, stream);
-    o->is_held = true;
-    waiting_bytes += o->size_bytes;
-    *end_of_queue = w;
-    end_of_queue = &w->next;
-}
-
-static void dequeue(waiting_block **link)
-{
-    waiting_block *w = *link;
-    if (!(*link = w->next))
-        end_of_queue = link;
-    waiting_bytes -= w->object->size_bytes;
-    w->object->is_held = false;
-    dispose_block(w->object);
-    free(w);
-}
-
-/* An error counts as done: the context will run no more work. The stream may be waiting for what
- * the program has yet to do, perhaps in a thread that wants our lock, so a wait is bounded
- * unless an allocation would fail without it. */
-static bool has_been_freed(waiting_block *w, bool needs_memory)
-{
-    if (!w->freed)
-        return !any_stream_is_capturing() && (DRIVER(cuCtxSynchronize)(), true);
-    if (needs_memory)
-        return DRIVER(cuEventSynchronize)(w->freed), true;
-    while (DRIVER(cuEventQuery)(w->freed) == CUDA_ERROR_NOT_READY) {
-        if (waiting_bytes <= MAX_WAITING_BYTES || w->polls == MAX_POLLS)
-            return false;
-        w->polls++;
-        nanosleep(&(struct timespec){0, POLL_NANOSECONDS}, NULL);
-    }
-    return true;
-}
-
-/* A canary's fill or scan may be queued in another stream than the free. */
-static bool is_rid_of_scans(const waiting_block *w, bool needs_memory)
-{
-    if (needs_memory && canaries_hold(w->object, NULL) && !any_stream_is_capturing())
-        DRIVER(cuCtxSynchronize)();
-    return !canaries_hold(w->object, NULL);
-}
-
-void retire_async_frees(bool wait)
-{
-    for (bool goes_on = true; goes_on && first_waiting;) {
-        waiting_block *w = first_waiting;
-        context_visit visit = context_enter(w->context);
-        goes_on = has_been_freed(w, wait) && is_rid_of_scans(w, wait);
-        if (goes_on && w->freed)
-            DRIVER(cuEventDestroy_v2)(w->freed);
-        if (goes_on && w->object->source == FROM_POOL)
-            DRIVER(cuMemFree_v2)(w->object->base);
-        if (goes_on)
-            dequeue(&first_waiting);
-        context_leave(visit);
-    }
-}
-
-void abandon_async_frees(const context *c)
-{
-    for (waiting_block **link = &first_waiting; *link;) {
-        if ((*link)->context != c) {
-            link = &(*link)->next;
-            continue;
-        }
-        (*link)->object->context = NULL;
-        dequeue(link);
-    }
-}
 
 static CUresult allocate_async(CUdeviceptr *out, size_t size_bytes, const CUmemoryPool *pool,
                                CUstream stream)
@@ -107,32 +13,51 @@ static CUresult allocate_async(CUdeviceptr *out, size_t size_bytes, const CUmemo
                 : DRIVER(cuMemAllocAsync)(out, size_bytes, stream);
 }
 
+/* Our gap and our delayed frees must not make it fail. */
+static CUresult allocate_with_room(CUdeviceptr *out, size_t size_bytes, size_t *footprint_bytes,
+                                   const CUmemoryPool *pool, CUstream stream)
+{
+    CUresult result = allocate_async(out, *footprint_bytes, pool, stream);
+    if (result != CUDA_ERROR_OUT_OF_MEMORY)
+        return result;
+    shim_lock();
+    bool has_more_room = hasten_delayed_frees(stream);
+    shim_unlock();
+    if (has_more_room)
+        result = allocate_async(out, *footprint_bytes, pool, stream);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY && *footprint_bytes > size_bytes)
+        result = allocate_async(out, *footprint_bytes = size_bytes, pool, stream);
+    return result;
+}
+
 /* Memory that a graph owns is judged when the graph is launched. */
 static CUresult allocate_in_stream(CUdeviceptr *out, size_t size_bytes, const CUmemoryPool *pool,
                                    CUstream stream)
 {
     if (!out || !size_bytes || stream_is_capturing(stream))
         return allocate_async(out, size_bytes, pool, stream);
-    const host_stack *stack = stack_capture();
+    IN_CONTEXT_OF(stream);
+    object model = {.size_bytes = size_bytes,
+                    .kind = OBJECT_DEVICE,
+                    .source = FROM_POOL,
+                    .allocated = stack_capture()};
     shim_lock();
-    retire_async_frees(false);
-    CUresult result = allocate_async(out, with_gap(size_bytes), pool, stream);
-    if (result == CUDA_ERROR_OUT_OF_MEMORY && first_waiting) {
-        retire_async_frees(true);
-        result = allocate_async(out, with_gap(size_bytes), pool, stream);
-    }
-    object model = {*out, size_bytes, .kind = OBJECT_DEVICE, .source = FROM_POOL,
-                    .allocated = stack};
-    object *o = result == CUDA_SUCCESS && (model.context = context_current())
-                    ? record_driver_block(model, stream)
-                    : NULL;
+    limit_delayed_frees();
+    context *c = model.context = context_current();
+    size_t footprint_bytes = c && pool_takes_gaps(pool, c) ? with_gap(size_bytes) : size_bytes;
+    shim_unlock();
+    CUresult result = allocate_with_room(out, size_bytes, &footprint_bytes, pool, stream);
+    if (result != CUDA_SUCCESS || !c)
+        return result;
+    model.base = *out;
+    shim_lock();
+    object *o = record_driver_block(model, footprint_bytes, stream);
     if (o) {
         order_note_allocation(o, stream);
         pool_usage_note_allocation(o);
     }
     shim_unlock();
-    return result == CUDA_ERROR_OUT_OF_MEMORY ? allocate_async(out, size_bytes, pool, stream)
-                                              : result;
+    return result;
 }
 
 STREAM_HOOK(cuMemAllocAsync, _ptsz, (CUdeviceptr * out, size_t size_bytes, CUstream stream), out,
@@ -172,27 +97,35 @@ STREAM_HOOK(cuMemFreeAsync, _ptsz, (CUdeviceptr address, CUstream stream), addre
     stream = explicit_stream(stream, per_thread);
     if (!address || stream_is_capturing(stream) || is_forked_child())
         return real(address, stream);
+    IN_CONTEXT_OF(stream);
     const host_stack *stack = stack_capture();
-    object *o;
     shim_lock();
     context *c = context_current();
-    CUresult result = CUDA_ERROR_INVALID_VALUE;
-    if ((o = objects_find(address)) && o->canary && o->base == address && o->state == STATE_LIVE) {
+    object *o = objects_find(address);
+    if (o && o->canary && o->base == address && o->state == STATE_LIVE) {
         canaries_close(o);
         canaries_scan_last(o, o->context == c ? stream : NULL);
     }
-    if (judge_free("cuMemFreeAsync", address, false, stack, &o))
-        result = o && c && o->kind != OBJECT_MANAGED ? free_in_stream(o, c, stream, stack)
-                                                     : real(address, stream);
+    bool is_valid = judge_free("cuMemFreeAsync", address, false, stack, &o);
+    bool is_ours = is_valid && o && c && o->kind != OBJECT_MANAGED;
+    CUresult result = is_ours ? free_in_stream(o, c, stream, stack) : CUDA_ERROR_INVALID_VALUE;
     shim_unlock();
-    return result;
+    return is_valid && !is_ours ? real(address, stream) : result;
+}
+
+HOOK(cuMemPoolTrimTo, (CUmemoryPool pool, size_t kept_bytes))
+{
+    shim_lock();
+    retire_async_frees(true);
+    shim_unlock();
+    return DRIVER(cuMemPoolTrimTo)(pool, kept_bytes);
 }
 
 /* A destroyed pool's addresses go back to the system. */
 HOOK(cuMemPoolDestroy, (CUmemoryPool pool))
 {
     shim_lock();
-    retire_async_frees(false);
+    retire_async_frees(true);
     object_list all = objects_all();
     VEC_EACH (o, all)
         if ((*o)->source == FROM_POOL && (*o)->state == STATE_FREED && !(*o)->is_held)

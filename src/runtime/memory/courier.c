@@ -1,11 +1,14 @@
-/* Descriptors travel over a Unix socket with an abstract name. That needs no shared folder and no
- * right to trace, which pidfd_getfd does, and it leaves nothing behind after a crash. */
+/* Descriptors travel over a Unix socket, which needs no right to trace, as pidfd_getfd does. It has
+ * two addresses. The abstract one needs no shared folder, but belongs to a network namespace. The
+ * other lies in /dev/shm, which containers share if the driver's own IPC is to work between them.
+ */
 #include "runtime/memory/courier.h"
 
 #include "runtime/own_thread.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <string.h>
@@ -16,9 +19,11 @@
 
 enum { CALLER_PATIENCE_SECONDS = 2, RETRY_MICROSECONDS = 10000 };
 
+typedef enum { ENTRANCE_ABSTRACT, ENTRANCE_FILE, ENTRANCES } entrance;
+
 static struct {
-    int socket;
-    uint64_t name; /* 0 until it is open */
+    int sockets[ENTRANCES]; /* -1 for one that could not be made */
+    uint64_t name;          /* 0 until it is open */
     parcel_source *source;
 } door;
 
@@ -34,13 +39,22 @@ static void close_quietly(int fd)
     errno = saved;
 }
 
-/* Returns a socket that listens at the door, or is connected to it; or -1. */
-static int socket_at(uint64_t name, bool is_listening)
+/* Returns its size. */
+static socklen_t address_of(uint64_t name, entrance which, struct sockaddr_un *out)
 {
-    struct sockaddr_un address = {AF_UNIX};
-    int length =
-        snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "warpsan-%016" PRIx64, name);
-    socklen_t size_bytes = offsetof(struct sockaddr_un, sun_path) + 1 + length;
+    *out = (struct sockaddr_un){.sun_family = AF_UNIX};
+    int length = snprintf(out->sun_path, sizeof out->sun_path, "%swarpsan-%016" PRIx64,
+                          which == ENTRANCE_FILE ? "/dev/shm/" : "@", name);
+    if (which == ENTRANCE_ABSTRACT)
+        out->sun_path[0] = '\0';
+    return offsetof(struct sockaddr_un, sun_path) + length;
+}
+
+/* Returns a socket that listens at the door, or is connected to it; or -1. */
+static int socket_at(uint64_t name, entrance which, bool is_listening)
+{
+    struct sockaddr_un address;
+    socklen_t size_bytes = address_of(name, which, &address);
     const struct sockaddr *at = (const struct sockaddr *)&address;
     int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     if (fd < 0 || (is_listening ? !bind(fd, at, size_bytes) && !listen(fd, SOMAXCONN)
@@ -77,27 +91,47 @@ static void serve(int caller)
     shutdown(caller, SHUT_RDWR); /* a child that was forked meanwhile holds it too */
 }
 
+/* Returns false if the program has closed descriptors that were not its own. */
+static bool answer(int socket)
+{
+    int caller = accept4(socket, NULL, NULL, SOCK_CLOEXEC);
+    if (caller >= 0) {
+        serve(caller);
+        close(caller);
+    } else if (errno == EBADF || errno == ENOTSOCK || errno == EINVAL) {
+        return false;
+    } else {
+        usleep(RETRY_MICROSECONDS);
+    }
+    return true;
+}
+
 static void *answer_door(void *unused)
 {
-    for (;;) {
-        int caller = accept4(door.socket, NULL, NULL, SOCK_CLOEXEC);
-        if (caller >= 0) {
-            serve(caller);
-            close(caller);
-        } else if (errno == EBADF || errno == ENOTSOCK || errno == EINVAL) {
-            return unused; /* the program has closed descriptors that were not its own */
-        } else {
-            usleep(RETRY_MICROSECONDS);
-        }
-    }
+    struct pollfd entrances[ENTRANCES];
+    for (entrance i = 0; i < ENTRANCES; i++)
+        entrances[i] = (struct pollfd){.fd = door.sockets[i], .events = POLLIN};
+    while (TEMP_FAILURE_RETRY(poll(entrances, ENTRANCES, -1)) > 0)
+        for (entrance i = 0; i < ENTRANCES; i++)
+            if (entrances[i].revents && !answer(entrances[i].fd))
+                return unused;
+    return unused;
 }
 
 /* Nobody would answer in a child, so callers would wait for ever once the parent has gone. */
 static void close_door(void)
 {
-    if (door.name)
-        close(door.socket);
+    for (entrance i = 0; door.name && i < ENTRANCES; i++)
+        close_quietly(door.sockets[i]);
     door.name = 0;
+}
+
+void courier_remove_file(void)
+{
+    struct sockaddr_un address;
+    address_of(door.name, ENTRANCE_FILE, &address);
+    if (door.name)
+        unlink(address.sun_path);
 }
 
 static bool draw(void *bytes, size_t size_bytes)
@@ -108,12 +142,15 @@ static bool draw(void *bytes, size_t size_bytes)
 static bool open_door(parcel_source *source)
 {
     uint64_t name;
-    if (!draw(&name, sizeof name) || (door.socket = socket_at(name | 1, true)) < 0)
+    if (!draw(&name, sizeof name) ||
+        (door.sockets[ENTRANCE_ABSTRACT] = socket_at(name | 1, ENTRANCE_ABSTRACT, true)) < 0)
         return false;
     door.name = name | 1;
+    door.sockets[ENTRANCE_FILE] = socket_at(door.name, ENTRANCE_FILE, true);
     door.source = source;
     if (own_thread_start(answer_door) && !pthread_atfork(NULL, NULL, close_door))
         return true;
+    courier_remove_file();
     close_door();
     errno = EAGAIN;
     return false;
@@ -157,9 +194,13 @@ static bool receive_parcel(int fd, parcel *out)
 
 bool courier_fetch(const ticket *t, parcel *out)
 {
-    int fd = socket_at(t->door, false);
-    if (fd < 0)
+    int fd = -1;
+    for (entrance i = 0; fd < 0 && i < ENTRANCES; i++)
+        fd = socket_at(t->door, i, false);
+    if (fd < 0) {
+        errno = errno == ENOENT ? ECONNREFUSED : errno;
         return false;
+    }
     bool has_it = TEMP_FAILURE_RETRY(send(fd, t, sizeof *t, MSG_NOSIGNAL)) == sizeof *t &&
                   receive_parcel(fd, out);
     close_quietly(fd);

@@ -22,6 +22,7 @@ typedef bool parcel_source(const ticket *t, parcel *out);
 /* The first call opens the door and sets the source. Calls must not overlap. False with errno. */
 bool courier_issue(parcel_source *source, ticket *out);
 bool courier_is_ours(const ticket *t);
+void courier_remove_file(void); /* at exit */
 
 /* False with errno, which is ENOENT if the other process does not know the ticket. */
 bool courier_fetch(const ticket *t, parcel *out);

@@ -1,10 +1,12 @@
 /* Calls that the driver answers differently for our buffers, which are padded or mapped, than for
  * those that the program asked for. They get the answers that they would get unchecked. */
+#include "runtime/memory/disguise.h"
+
 #include "runtime/memory/address_space.h"
 #include "runtime/memory/objects.h"
 
 /* A scheme maps its buffers outside the arena. */
-static bool is_mapped_by_us(uint64_t address)
+bool is_mapped_by_us(uint64_t address)
 {
     shim_lock();
     const object *o = objects_find(address);
@@ -34,6 +36,13 @@ HOOK(cuMemRetainAllocationHandle, (CUmemGenericAllocationHandle * handle, void *
                : DRIVER(cuMemRetainAllocationHandle)(handle, address);
 }
 
+HOOK(cuMemSetAccess,
+     (CUdeviceptr address, size_t size_bytes, const CUmemAccessDesc *grants, size_t count))
+{
+    return is_mapped_by_us(address) ? CUDA_ERROR_INVALID_VALUE
+                                    : DRIVER(cuMemSetAccess)(address, size_bytes, grants, count);
+}
+
 /* Mapped memory lacks the one attribute that can be set, so the whole context takes it on. */
 HOOK(cuPointerSetAttribute, (const void *value, CUpointer_attribute which, CUdeviceptr address))
 {
@@ -41,10 +50,15 @@ HOOK(cuPointerSetAttribute, (const void *value, CUpointer_attribute which, CUdev
     if (result != CUDA_ERROR_NOT_SUPPORTED || which != CU_POINTER_ATTRIBUTE_SYNC_MEMOPS ||
         !is_mapped_by_us(address))
         return result;
-#if CUDA_VERSION >= 12010
+    bool is_set = *(const unsigned *)value;
     unsigned flags;
-    if (*(const unsigned *)value && DRIVER(cuCtxGetFlags)(&flags) == CUDA_SUCCESS)
+    if (is_set && DRIVER(cuCtxGetFlags)(&flags) == CUDA_SUCCESS)
         DRIVER(cuCtxSetFlags)(flags | CU_CTX_SYNC_MEMOPS);
-#endif
-    return CUDA_SUCCESS;
+    shim_lock();
+    object *o = objects_find(address);
+    bool is_live = o && o->state == STATE_LIVE && object_holds(o, address, 1);
+    if (is_live)
+        o->has_synchronous_copies = is_set;
+    shim_unlock();
+    return is_live ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }

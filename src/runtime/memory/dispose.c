@@ -5,10 +5,11 @@
 #include "runtime/memory/carve.h"
 #include "runtime/memory/ipc.h"
 #include "runtime/memory/pointers.h"
+#include "runtime/memory/pool_usage.h"
 #include "runtime/memory/range_table.h"
 #include "runtime/memory/scheme_memory.h"
 
-enum { QUARANTINE_BLOCKS = 2048, QUARANTINE_BYTES = 8 << 20 };
+enum { QUARANTINE_BLOCKS = 2048, QUARANTINE_BYTES = 8 << 20, SHORTAGE_PATIENCE_MS = 500 };
 
 /* Freed blocks of the driver's, held back so that their addresses stay dead for a while. */
 static struct {
@@ -16,6 +17,15 @@ static struct {
     size_t first, count;
     uint64_t bytes;
 } quarantine;
+
+typedef struct {
+    const context *context;
+    uint64_t base;
+    bool is_pinned;
+} unwanted_block;
+
+typedef VEC(unwanted_block) unwanted_list;
+static unwanted_list unwanted; /* they are released, but the driver has not been told */
 
 static bool is_in_arena(const object *o)
 {
@@ -42,17 +52,39 @@ static void release_from_arena(object *o)
         carve_release(o);
 }
 
-static void return_to_driver(object *o)
+static void set_aside(object *o)
 {
-    if (o->context) {
-        context_visit visit = context_enter(o->context);
-        if (o->kind == OBJECT_PINNED)
-            DRIVER(cuMemFreeHost)(host_pointer(o->base));
+    if (o->context)
+        VEC_PUSH(NULL, unwanted, (unwanted_block){o->context, o->base, o->kind == OBJECT_PINNED});
+    mark_released(o);
+}
+
+static unwanted_list take_unwanted(const context *c)
+{
+    unwanted_list taken = {0};
+    for (size_t i = unwanted.count; i--;) {
+        if (unwanted.at[i].context == c) {
+            VEC_PUSH(NULL, taken, unwanted.at[i]);
+            unwanted.at[i] = VEC_POP(unwanted);
+        }
+    }
+    return taken;
+}
+
+void return_blocks_to_driver(context *c)
+{
+    shim_lock();
+    unwanted_list taken = take_unwanted(c);
+    shim_unlock();
+    VEC_EACH (one, taken) {
+        context_visit visit = context_enter(c);
+        if (one->is_pinned)
+            DRIVER(cuMemFreeHost)(host_pointer(one->base));
         else
-            DRIVER(cuMemFree_v2)(o->base);
+            DRIVER(cuMemFree_v2)(one->base);
         context_leave(visit);
     }
-    mark_released(o);
+    VEC_FREE(taken);
 }
 
 static void shrink_quarantine(uint64_t most_bytes, size_t most_blocks)
@@ -62,7 +94,7 @@ static void shrink_quarantine(uint64_t most_bytes, size_t most_blocks)
         quarantine.first = (quarantine.first + 1) % QUARANTINE_BLOCKS;
         quarantine.count--;
         quarantine.bytes -= oldest->end - oldest->start;
-        return_to_driver(oldest);
+        set_aside(oldest);
     }
 }
 
@@ -74,9 +106,10 @@ void dispose_block(object *o)
         release_from_arena(o);
         mark_released(o);
     } else if (o->source == FROM_POOL) {
+        pool_usage_note_disposal(o);
         mark_released(o);
     } else if (footprint_bytes > QUARANTINE_BYTES) {
-        return_to_driver(o);
+        set_aside(o);
     } else {
         shrink_quarantine(QUARANTINE_BYTES - footprint_bytes, QUARANTINE_BLOCKS - 1);
         quarantine.blocks[(quarantine.first + quarantine.count++) % QUARANTINE_BLOCKS] = o;
@@ -107,15 +140,29 @@ void allocations_end_with(context *c)
     }
     VEC_FREE(all);
     shrink_quarantine(0, 0);
+    unwanted_list gone = take_unwanted(c);
+    VEC_FREE(gone);
     carve_trim(c->device);
 }
 
+/* To free the driver's blocks or to lower the stack limit is to wait for the device. An allocation
+ * that fails does not wait, and the program may have to go on for its kernels to end. */
 void give_back_spare_memory(context *c)
 {
-    stack_limit_restore(c);
+    shim_lock();
     retire_async_frees(true);
     shrink_quarantine(0, 0);
+    bool needs_idle_device = unwanted.count || c->raised_stack_bytes;
+    shim_unlock();
+    bool is_idle = needs_idle_device && !context_stays_busy(c, SHORTAGE_PATIENCE_MS);
+    shim_lock();
+    retire_async_frees(true);
+    if (is_idle)
+        stack_limit_restore(c);
     carve_trim(c->device);
+    shim_unlock();
+    if (is_idle)
+        return_blocks_to_driver(c);
 }
 
 bool quarantine_if_reused(context *c, object_kind kind, uint64_t address, uint64_t size_bytes)

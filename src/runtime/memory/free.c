@@ -61,38 +61,43 @@ static CUresult free_unknown(const free_call *call)
     return result;
 }
 
-static CUresult end_block(object *o, context *c, bool has_waited, const host_stack *stack)
+static CUresult end_block(object *o, context *c, bool is_unused, const host_stack *stack)
 {
     objects_mark_freed(o, STATE_FREED, stack);
     pool_usage_note_free(o);
-    bool is_pooled = o->source == FROM_POOL;
-    if (c && (!(has_waited || is_pooled) || canaries_hold(o, NULL))) {
+    if (c && (!is_unused || canaries_hold(o, NULL))) {
         dispose_block_later(o, c, NULL);
         return CUDA_SUCCESS;
     }
-    CUresult result = is_pooled ? DRIVER(cuMemFree_v2)(o->base) : CUDA_SUCCESS;
+    CUresult result = o->source == FROM_POOL ? DRIVER(cuMemFree_v2)(o->base) : CUDA_SUCCESS;
     dispose_block(o);
     return result;
 }
 
-/* Programs rely on a free to wait for the work that uses the buffer. Another thread may free it
- * meanwhile, so it is judged again. */
-static CUresult wait_and_free(const free_call *call, context *c)
+/* Programs rely on a free to wait for the work that uses the buffer, unless it is a pool's: that
+ * work must have ended. Another thread may free it meanwhile, so it is judged again. */
+static CUresult wait_and_free(const free_call *call, context *c, bool is_pooled)
 {
-    bool can_wait = c && !any_stream_is_capturing();
-    CUresult waited = can_wait ? context_finish_work(c) : CUDA_SUCCESS;
+    IN_CONTEXT(c ? c->handle : NULL);
+    bool may_scan = c && !any_stream_is_capturing(), waits = may_scan && !is_pooled;
+    CUresult waited = waits ? context_finish_work(c) : CUDA_SUCCESS;
     shim_lock();
     object *o = objects_find(call->address);
-    if (can_wait && o && o->state == STATE_LIVE)
+    if (may_scan && o && o->state == STATE_LIVE) {
         canaries_scan_last(o, NULL);
-    CUresult result = judge_free(call->api, call->address, call->is_host_free, call->stack, &o) && o
-                          ? end_block(o, c, can_wait, call->stack)
-                          : CUDA_ERROR_INVALID_VALUE;
-    if (can_wait) {
-        retire_async_frees(false);
-        range_table_trim(c);
+        if (waits)
+            canaries_await(o);
     }
+    CUresult result = judge_free(call->api, call->address, call->is_host_free, call->stack, &o) && o
+                          ? end_block(o, c, waits || is_pooled, call->stack)
+                          : CUDA_ERROR_INVALID_VALUE;
+    if (waits)
+        retire_async_frees(false);
+    if (waits && !c->has_unread_work)
+        range_table_trim(c);
     shim_unlock();
+    if (waits)
+        return_blocks_to_driver(c);
     return result ? result : waited;
 }
 
@@ -106,12 +111,13 @@ static CUresult free_block(uint64_t address, bool is_host_free)
     shim_lock();
     bool is_valid = judge_free(call.api, address, is_host_free, call.stack, &o);
     context *c = is_valid && o ? o->context ? o->context : context_current() : NULL;
+    bool is_pooled = o && o->source == FROM_POOL;
     if (c)
         canaries_close(o);
     shim_unlock();
     if (!is_valid)
         return CUDA_ERROR_INVALID_VALUE;
-    return o ? wait_and_free(&call, c) : free_unknown(&call);
+    return o ? wait_and_free(&call, c, is_pooled) : free_unknown(&call);
 }
 
 HOOK(cuMemFree_v2, (CUdeviceptr address))

@@ -112,8 +112,9 @@ void ipc_withdraw(const object *o)
         free(intmap_remove(&exports_by_key, e->ticket.key[0]));
 }
 
-void ipc_note_unopened(void)
+void ipc_finish(void)
 {
+    courier_remove_file();
     if (has_exported && !has_delivered)
         channel_send_note("no process opened this one's IPC handles. Only one that runs under "
                           "warpsan can; for any other, use --allocator driver");
@@ -197,8 +198,8 @@ static CUresult fetch_and_import(context *c, const ticket *t, CUdeviceptr *out)
     if (!courier_fetch(t, &p))
         return refuse_import(errno == ENOENT ? "its buffer has been freed"
                              : errno == ECONNREFUSED
-                                 ? "its process has ended, or is in another "
-                                   "network namespace, which needs --allocator driver"
+                                 ? "its process has ended, or shares neither /dev/shm nor a "
+                                   "network namespace with this one"
                                  : strerror(errno));
     shim_lock();
     CUresult result = reopen(c, t, out) ? CUDA_SUCCESS : import_buffer(c, t, &p, stack, out);

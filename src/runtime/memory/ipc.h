@@ -11,6 +11,6 @@ void ipc_withdraw(const object *o);
 void ipc_release(object *o);
 
 /* At exit: says what to do if the handles may have gone to a process that could not read them. */
-void ipc_note_unopened(void);
+void ipc_finish(void);
 
 #endif

@@ -1,6 +1,7 @@
 /* Memory that the program maps or registers itself, and access between devices. */
 #include "base/map.h"
 #include "runtime/memory/address_space.h"
+#include "runtime/memory/disguise.h"
 #include "runtime/memory/objects.h"
 #include "runtime/memory/pointers.h"
 #include "runtime/memory/range_table.h"
@@ -63,10 +64,9 @@ HOOK(cuMemMap, (CUdeviceptr address, size_t size_bytes, size_t offset,
 HOOK(cuMemUnmap, (CUdeviceptr address, size_t size_bytes))
 {
     const host_stack *stack = stack_capture();
+    CUresult result = is_mapped_by_us(address) ? CUDA_ERROR_INVALID_VALUE
+                                               : DRIVER(cuMemUnmap)(address, size_bytes);
     shim_lock();
-    const object *o = objects_find(address);
-    bool is_ours = address_space_holds(address) || (o && o->source == FROM_ARENA);
-    CUresult result = is_ours ? CUDA_ERROR_INVALID_VALUE : DRIVER(cuMemUnmap)(address, size_bytes);
     if (result == CUDA_SUCCESS)
         cut_range(OBJECT_MAPPED, address, address + size_bytes, stack);
     shim_unlock();
@@ -81,10 +81,9 @@ static CUdeviceptr device_view(void *pointer)
     return address;
 }
 
-HOOK(cuMemHostRegister_v2, (void *pointer, size_t size_bytes, unsigned flags))
+static CUresult after_register(CUresult result, void *pointer, size_t size_bytes)
 {
     const host_stack *stack = stack_capture();
-    CUresult result = DRIVER(cuMemHostRegister_v2)(pointer, size_bytes, flags);
     shim_lock();
     if (result == CUDA_SUCCESS) {
         object model = {
@@ -95,6 +94,18 @@ HOOK(cuMemHostRegister_v2, (void *pointer, size_t size_bytes, unsigned flags))
     }
     shim_unlock();
     return result;
+}
+
+HOOK(cuMemHostRegister, (void *pointer, size_t size_bytes, unsigned flags))
+{
+    return after_register(DRIVER(cuMemHostRegister)(pointer, size_bytes, flags), pointer,
+                          size_bytes);
+}
+
+HOOK(cuMemHostRegister_v2, (void *pointer, size_t size_bytes, unsigned flags))
+{
+    return after_register(DRIVER(cuMemHostRegister_v2)(pointer, size_bytes, flags), pointer,
+                          size_bytes);
 }
 
 HOOK(cuMemHostUnregister, (void *pointer))

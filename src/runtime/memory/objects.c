@@ -15,6 +15,7 @@ static void *tree;
 static uint64_t generation;
 static object *oldest_freed, *newest_freed;
 static size_t freed_count;
+static bool has_lost_frees;
 static object *recent[RECENT_FINDS]; /* spares most launches the walk down the tree */
 
 int objects_compare_footprints(const void *a, const void *b)
@@ -115,9 +116,15 @@ void objects_mark_freed(object *o, object_state state, const host_stack *stack)
             link_freed(oldest);
         } else {
             objects_forget(oldest);
+            has_lost_frees = true;
         }
     }
     link_freed(o);
+}
+
+bool objects_have_lost_frees(void)
+{
+    return has_lost_frees;
 }
 
 static void collect(const void *node, VISIT when, void *list)

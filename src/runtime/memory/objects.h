@@ -24,15 +24,16 @@ typedef struct object {
     const char *name;
     const host_stack *allocated, *freed;
 
-    void *storage;           /* the source's own */
-    struct ordering *order;  /* of stream-ordered memory */
-    struct canary *canary;   /* in its gap; or NULL */
-    uint64_t born;           /* range_table_uses() when it was made */
-    uint64_t stream_id;      /* of a stream-ordered allocation */
-    bool was_passed_freed;   /* to a guarded kernel, which has been reported */
-    bool ended_with_context; /* and the driver has not yet offered its address again */
-    bool is_listed;          /* in the range tables */
-    bool is_held;            /* freed, but its source still needs this record */
+    void *storage;               /* the source's own */
+    struct ordering *order;      /* of stream-ordered memory */
+    struct canary *canary;       /* in its gap; or NULL */
+    uint64_t born;               /* range_table_uses() when it was made */
+    uint64_t stream_id;          /* of a stream-ordered allocation */
+    bool has_synchronous_copies; /* the program has set CU_POINTER_ATTRIBUTE_SYNC_MEMOPS */
+    bool was_passed_freed;       /* to a guarded kernel, which has been reported */
+    bool ended_with_context;     /* and the driver has not yet offered its address again */
+    bool is_listed;              /* in the range tables */
+    bool is_held;                /* freed, but its source still needs this record */
     struct object *older, *newer;
 } object;
 
@@ -49,6 +50,9 @@ void objects_forget_dead(uint64_t start, uint64_t end);
 /* The object whose footprint holds the address; or NULL. */
 object *objects_find(uint64_t address);
 object *objects_find_overlap(uint64_t start, uint64_t end);
+
+/* Whether there have been more frees than are remembered. */
+bool objects_have_lost_frees(void);
 
 /* A snapshot, for the caller to free. */
 typedef VEC(object *) object_list;

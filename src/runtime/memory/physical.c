@@ -51,8 +51,9 @@ static bool has_direct_peers(void)
     return has_any;
 }
 
-/* Like the driver's own buffers, ours can go to another process or a network card, where the system
- * lets them. That must be asked for now, and what is refused once is not asked for again. */
+/* Like the driver's own buffers, ours can go to another process, a network card or the engine that
+ * decompresses, where the system lets them. That must be asked for now, and what is refused once is
+ * not asked for again. */
 static CUresult create(physical *piece)
 {
     static bool was_refused;
@@ -64,6 +65,8 @@ static CUresult create(physical *piece)
         has_direct_peers() &&
         device_attribute(piece->device,
                          CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED);
+    if (device_attribute(piece->device, CU_DEVICE_ATTRIBUTE_MEM_DECOMPRESS_ALGORITHM_MASK))
+        shared.allocFlags.usage = CU_MEM_CREATE_USAGE_HW_DECOMPRESS;
     if (!was_refused) {
         CUresult result = DRIVER(cuMemCreate)(&piece->handle, piece->size_bytes, &shared, 0);
         piece->is_exportable = result == CUDA_SUCCESS && shared.requestedHandleTypes;

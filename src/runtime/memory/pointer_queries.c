@@ -1,7 +1,8 @@
 /* The program's questions about pointers. The answers must show neither our gaps, nor the freed
  * memory that we hold on to, nor that small buffers share their pages. */
 #include "runtime/memory/address_space.h"
-#include "runtime/memory/objects.h"
+#include "runtime/memory/disguise.h"
+#include "runtime/memory/pointers.h"
 
 enum { NOWHERE = 8 }; /* an address that the driver does not know */
 
@@ -26,7 +27,9 @@ static CUdeviceptr address_to_ask(CUdeviceptr address)
 static const object *allocation_at(uint64_t address)
 {
     const object *o = objects_find(address);
-    return o && o->state == STATE_LIVE && o->source != FROM_PROGRAM ? o : NULL;
+    return o && o->state == STATE_LIVE && o->source != FROM_PROGRAM && object_holds(o, address, 1)
+               ? o
+               : NULL;
 }
 
 HOOK(cuMemGetAddressRange_v2, (CUdeviceptr * base, size_t *size_bytes, CUdeviceptr address))
@@ -42,30 +45,56 @@ HOOK(cuMemGetAddressRange_v2, (CUdeviceptr * base, size_t *size_bytes, CUdevicep
     return result;
 }
 
+/* Where the driver would describe our mapping, and not a plain buffer. */
+static void correct_for_mapping(const object *o, CUpointer_attribute which, void *answer)
+{
+    if (which == CU_POINTER_ATTRIBUTE_CONTEXT && o->context)
+        *(CUcontext *)answer = o->context->handle;
+    else if (which == CU_POINTER_ATTRIBUTE_BUFFER_ID)
+        *(unsigned long long *)answer = o->base; /* which no other buffer has had */
+    else if (which == CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE)
+        *(bool *)answer = o->source == FROM_ARENA;
+    else if (which == CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES)
+        *(CUmemAllocationHandleType *)answer = CU_MEM_HANDLE_TYPE_NONE;
+    else if (which == CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE)
+        *(bool *)answer = true; /* also on a device that has no such engine */
+    else if (which == CU_POINTER_ATTRIBUTE_SYNC_MEMOPS)
+        *(bool *)answer = o->has_synchronous_copies;
+}
+
 static void correct_attribute(const object *o, CUpointer_attribute which, void *answer)
 {
     if (which == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR)
         *(CUdeviceptr *)answer = o->base;
     else if (which == CU_POINTER_ATTRIBUTE_RANGE_SIZE)
         *(size_t *)answer = o->size_bytes;
-    else if (which == CU_POINTER_ATTRIBUTE_CONTEXT && o->context &&
-             (o->source == FROM_ARENA || o->source == FROM_PEER))
-        *(CUcontext *)answer = o->context->handle;
-    else if (which == CU_POINTER_ATTRIBUTE_BUFFER_ID && o->source == FROM_ARENA)
-        *(unsigned long long *)answer = o->base; /* which no other buffer has had */
-    else if (which == CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE && o->source == FROM_ARENA)
-        *(bool *)answer = true;
+    else if (o->source == FROM_ARENA || o->source == FROM_PEER)
+        correct_for_mapping(o, which, answer);
+}
+
+/* The driver may give back the very address that it was asked about. */
+static void restore_address(CUpointer_attribute which, CUdeviceptr *answer, CUdeviceptr address)
+{
+    bool is_address =
+        which == CU_POINTER_ATTRIBUTE_HOST_POINTER || which == CU_POINTER_ATTRIBUTE_DEVICE_POINTER;
+    if (is_address && *answer == NOWHERE)
+        *answer = address;
 }
 
 static CUresult correct_attributes(CUresult result, unsigned count,
                                    const CUpointer_attribute *asked, void *const *answers,
                                    CUdeviceptr address)
 {
+    if (result != CUDA_SUCCESS)
+        return result;
     shim_lock();
-    const object *o = result == CUDA_SUCCESS ? allocation_at(address) : NULL;
-    for (unsigned i = 0; o && i < count; i++)
-        if (answers[i])
+    const object *o = allocation_at(address);
+    for (unsigned i = 0; i < count; i++) {
+        if (answers[i] && o)
             correct_attribute(o, asked[i], answers[i]);
+        else if (answers[i])
+            restore_address(asked[i], answers[i], address);
+    }
     shim_unlock();
     return result;
 }
@@ -82,4 +111,25 @@ HOOK(cuPointerGetAttributes,
     CUresult result =
         DRIVER(cuPointerGetAttributes)(count, asked, answers, address_to_ask(address));
     return correct_attributes(result, count, asked, answers, address);
+}
+
+HOOK(cuMemHostGetDevicePointer_v2, (CUdeviceptr * out, void *pointer, unsigned flags))
+{
+    return DRIVER(cuMemHostGetDevicePointer_v2)(
+        out, host_pointer(address_to_ask((uintptr_t)pointer)), flags);
+}
+
+HOOK(cuMemHostGetFlags, (unsigned *flags, void *pointer))
+{
+    return DRIVER(cuMemHostGetFlags)(flags, host_pointer(address_to_ask((uintptr_t)pointer)));
+}
+
+/* A plain buffer has no grants. */
+HOOK(cuMemGetAccess,
+     (unsigned long long *flags, const CUmemLocation *location, CUdeviceptr address))
+{
+    CUresult result = DRIVER(cuMemGetAccess)(flags, location, address_to_ask(address));
+    if (result == CUDA_SUCCESS && is_mapped_by_us(address))
+        *flags = CU_MEM_ACCESS_FLAGS_PROT_NONE;
+    return result;
 }

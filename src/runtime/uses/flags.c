@@ -17,6 +17,8 @@ static void add_instruction(flag_use *use, const ptx_instr *instr, bool is_in_lo
     ptx_op op = ptx_opcode(instr);
     if (op == OP_LD || op == OP_ATOM)
         use->may_poll |= is_in_loop && is_strong(instr);
+    use->may_signal |= op == OP_RED || op == OP_FENCE || op == OP_MEMBAR ||
+                       ((op == OP_ST || op == OP_ATOM) && is_strong(instr));
     if (op == OP_ST)
         use->may_signal_host |= is_strong(instr) && !ptx_has(instr, "gpu");
     else if (op == OP_ATOM || op == OP_RED || op == OP_FENCE || op == OP_MEMBAR)
@@ -45,11 +47,31 @@ flag_use flag_use_of(const kernel *k)
 {
     static intmap scanned;
     if (!k || !k->program)
-        return (flag_use){0};
+        return (flag_use){.may_poll = true, .may_signal = true, .may_signal_host = true};
     scanned_kernel *known = intmap_get(&scanned, (uintptr_t)k);
     if (!known)
         intmap_put(&scanned, (uintptr_t)k, known = heap_alloc(sizeof *known));
     if (known->name != k->name)
         *known = (scanned_kernel){k->name, scan(k->program)};
     return known->use;
+}
+
+bool launch_writes_watched_memory(const kernel *k, const launch_request *request)
+{
+    arena *mem = NULL;
+    void **parameters = k && k->slots ? launch_parameters(k, request, &mem) : NULL;
+    bool writes = false;
+    for (size_t i = 0; parameters && !writes && i < k->prover->slots.count; i++) {
+        const slot_use *slot = &k->slots[i];
+        uint64_t pointer;
+        if (!k->prover->slots.at[i].may_point || slot->access == ACCESS_NONE ||
+            slot->access == ACCESS_READ)
+            continue;
+        memcpy(&pointer, (char *)parameters[slot->parameter] + slot->offset_bytes, sizeof pointer);
+        const object *o = objects_find(pointer);
+        writes = o && host_can_watch(o);
+    }
+    if (mem)
+        arena_destroy(mem);
+    return writes;
 }

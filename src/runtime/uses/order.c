@@ -17,6 +17,7 @@ typedef struct {
     bool is_blocking; /* it takes turns with the legacy stream */
     vector_clock clock;
     uint64_t first_poll, last_poll; /* of work that may wait for a flag; or 0 */
+    uint64_t flagged_through; /* a flag in the device's memory may tell that this work has ended */
 } stream_record;
 
 typedef struct {
@@ -98,29 +99,60 @@ static stream_record *advance(CUstream stream)
     return s;
 }
 
+bool order_is_followed(void)
+{
+    return is_active && !has_given_up;
+}
+
+/* Whatever the work writes shows that the work before it has ended. */
+static stream_record *advance_by_work(CUstream stream)
+{
+    stream_record *s = is_active ? advance(stream) : NULL;
+    if (s)
+        s->flagged_through = now - 1;
+    return s;
+}
+
+static void signal_through(const stream_record *s, uint64_t time)
+{
+    for (unsigned i = 0; i < stream_count; i++)
+        signalled.times[i] = MAX(signalled.times[i], MIN(s->clock.times[i], time));
+}
+
 void order_note_work(CUstream stream)
 {
-    if (is_active)
-        advance(stream);
+    advance_by_work(stream);
 }
 
 void order_note_signal(CUstream stream)
 {
-    const stream_record *s = is_active ? advance(stream) : NULL;
+    const stream_record *s = advance_by_work(stream);
     if (s)
-        merge(&signalled, &s->clock);
+        signal_through(s, now);
 }
 
-void order_note_launch(CUstream stream, const struct kernel *k)
+void order_note_host_poll(void)
 {
-    stream_record *s = is_active ? advance(stream) : NULL;
-    flag_use use = s ? flag_use_of(k) : (flag_use){0};
+    for (unsigned i = 0; i < stream_count; i++)
+        signal_through(records[i], records[i]->flagged_through);
+}
+
+void order_note_launch(CUstream stream, const kernel *k, const launch_request *request)
+{
+    stream_record *s = advance_by_work(stream);
+    if (!s)
+        return;
+    flag_use use = flag_use_of(k);
     if (use.may_poll) {
         s->first_poll = s->first_poll ? s->first_poll : now;
         s->last_poll = now;
     }
+    if (use.may_signal)
+        s->flagged_through = now;
     if (use.may_signal_host)
-        merge(&signalled, &s->clock);
+        signal_through(s, now);
+    else if (launch_writes_watched_memory(k, request))
+        signal_through(s, now - 1);
 }
 
 static moment moment_of(const stream_record *s)

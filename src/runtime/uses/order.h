@@ -3,7 +3,7 @@
 #ifndef WARPSAN_RUNTIME_ORDER_H
 #define WARPSAN_RUNTIME_ORDER_H
 
-#include "runtime/memory/objects.h"
+#include "runtime/launch/launch.h"
 
 /* A launch, or a copy. */
 typedef struct {
@@ -16,13 +16,15 @@ typedef struct {
     bool is_doubtful;
 } ordered_use;
 
-struct kernel;
+bool order_is_followed(void);
 
 void order_note_work(CUstream stream);
 /* Work that may wait for a flag in memory, or set one, casts doubt on later findings. The kernel
  * may be NULL. */
-void order_note_launch(CUstream stream, const struct kernel *k);
+void order_note_launch(CUstream stream, const kernel *k, const launch_request *request);
 void order_note_signal(CUstream stream);
+/* The host copies a few bytes from the device, which any stream may have set as a flag. */
+void order_note_host_poll(void);
 
 void order_note_allocation(object *o, CUstream stream);
 /* Of the work that was noted last on the stream. */

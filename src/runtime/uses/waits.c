@@ -6,7 +6,10 @@
 
 static CUresult after_stream_wait(CUresult result, CUstream stream)
 {
-    return result == CUDA_ERROR_NOT_READY ? result : findings_after_wait(result, stream);
+    if (result == CUDA_ERROR_NOT_READY)
+        return result;
+    IN_CONTEXT_OF(stream);
+    return findings_after_wait(result, stream);
 }
 
 static CUresult after_event_wait(CUresult result, CUevent event)
@@ -18,18 +21,27 @@ static CUresult after_event_wait(CUresult result, CUevent event)
     return after_stream_wait(result, NULL);
 }
 
-HOOK(cuCtxSynchronize, (void))
+static CUresult after_context_wait(CUresult result)
 {
-    return findings_after_context_wait(DRIVER(cuCtxSynchronize)());
+    result = findings_after_context_wait(result);
+    shim_lock();
+    context *c = result == CUDA_SUCCESS ? context_current() : NULL;
+    shim_unlock();
+    if (c)
+        return_blocks_to_driver(c);
+    return result;
 }
 
-#if CUDA_VERSION < 13000
-CUresult cuCtxSynchronize_v2(CUcontext handle);
-#endif
+HOOK(cuCtxSynchronize, (void))
+{
+    return after_context_wait(DRIVER(cuCtxSynchronize)());
+}
 
 HOOK(cuCtxSynchronize_v2, (CUcontext handle))
 {
-    return findings_after_context_wait(DRIVER(cuCtxSynchronize_v2)(handle));
+    CUresult result = DRIVER(cuCtxSynchronize_v2)(handle);
+    IN_CONTEXT(result == CUDA_ERROR_INVALID_CONTEXT ? NULL : handle);
+    return after_context_wait(result);
 }
 
 STREAM_HOOK(cuStreamSynchronize, _ptsz, (CUstream stream), stream)
@@ -88,7 +100,6 @@ STREAM_HOOK(cuStreamWaitEvent, _ptsz, (CUstream stream, CUevent event, unsigned 
     return result;
 }
 
-#if CUDA_VERSION >= 12050
 HOOK(cuCtxRecordEvent, (CUcontext handle, CUevent event))
 {
     shim_lock();
@@ -105,23 +116,20 @@ HOOK(cuCtxWaitEvent, (CUcontext handle, CUevent event))
     shim_unlock();
     return DRIVER(cuCtxWaitEvent)(handle, event);
 }
-#endif
 
-HOOK(cuEventDestroy_v2, (CUevent event))
-{
-    shim_lock();
-    order_forget_event(event);
-    shim_unlock();
-    return DRIVER(cuEventDestroy_v2)(event);
-}
+#define DESTROY_HOOK(name, type, forget) \
+    HOOK(name, (type handle))            \
+    {                                    \
+        shim_lock();                     \
+        forget(handle);                  \
+        shim_unlock();                   \
+        return DRIVER(name)(handle);     \
+    }
 
-HOOK(cuStreamDestroy_v2, (CUstream stream))
-{
-    shim_lock();
-    order_forget_stream(stream);
-    shim_unlock();
-    return DRIVER(cuStreamDestroy_v2)(stream);
-}
+DESTROY_HOOK(cuEventDestroy, CUevent, order_forget_event)
+DESTROY_HOOK(cuEventDestroy_v2, CUevent, order_forget_event)
+DESTROY_HOOK(cuStreamDestroy, CUstream, order_forget_stream)
+DESTROY_HOOK(cuStreamDestroy_v2, CUstream, order_forget_stream)
 
 /* Work can also be ordered through memory, semaphores and the program's own callbacks. */
 #define UNTRACKED_ORDER(name, parameters, ...)        \
@@ -137,13 +145,26 @@ UNTRACKED_ORDER(cuLaunchHostFunc, (CUstream s, CUhostFn function, void *data), s
 UNTRACKED_ORDER(cuStreamAddCallback,
                 (CUstream s, CUstreamCallback function, void *data, unsigned flags), s, function,
                 data, flags)
-UNTRACKED_ORDER(cuStreamWaitValue32_v2,
-                (CUstream s, CUdeviceptr at, cuuint32_t value, unsigned flags), s, at, value, flags)
-UNTRACKED_ORDER(cuStreamWaitValue64_v2,
-                (CUstream s, CUdeviceptr at, cuuint64_t value, unsigned flags), s, at, value, flags)
-UNTRACKED_ORDER(cuStreamBatchMemOp_v2,
-                (CUstream s, unsigned count, CUstreamBatchMemOpParams *ops, unsigned flags), s,
-                count, ops, flags)
+UNTRACKED_ORDER(cuLaunchHostFunc_v2, (CUstream s, CUhostFn function, void *data, unsigned mode), s,
+                function, data, mode)
+
+#define MEMORY_OPERATIONS(version)                                                                \
+    UNTRACKED_ORDER(cuStreamWaitValue32##version,                                                 \
+                    (CUstream s, CUdeviceptr at, cuuint32_t value, unsigned flags), s, at, value, \
+                    flags)                                                                        \
+    UNTRACKED_ORDER(cuStreamWaitValue64##version,                                                 \
+                    (CUstream s, CUdeviceptr at, cuuint64_t value, unsigned flags), s, at, value, \
+                    flags)                                                                        \
+    UNTRACKED_ORDER(cuStreamBatchMemOp##version,                                                  \
+                    (CUstream s, unsigned count, CUstreamBatchMemOpParams *ops, unsigned flags),  \
+                    s, count, ops, flags)
+MEMORY_OPERATIONS()
+MEMORY_OPERATIONS(_v2)
+
+UNTRACKED_ORDER(cuSignalExternalSemaphoresAsync,
+                (const CUexternalSemaphore *all, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *how,
+                 unsigned count, CUstream s),
+                all, how, count, s)
 UNTRACKED_ORDER(cuWaitExternalSemaphoresAsync,
                 (const CUexternalSemaphore *all, const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *how,
                  unsigned count, CUstream s),

@@ -1,0 +1,28 @@
+/* What the program asks of the driver that we do not understand. None of it needs the lock. */
+#ifndef WARPSAN_RUNTIME_UNKNOWN_H
+#define WARPSAN_RUNTIME_UNKNOWN_H
+
+#include "runtime/code/kernel.h"
+
+/* Whether anything has happened that may bear on any later launch, so that none can be proved. */
+bool driver_use_is_unknown(void);
+
+/* For a launch of which something is not understood, so that no proof holds for any part of it. */
+static inline route route_without_proof(route decided)
+{
+    if (decided == ROUTE_PROVED)
+        return ROUTE_GUARDED;
+    return decided == ROUTE_CHECKED ? ROUTE_PARTIAL : decided;
+}
+
+/* A function that calls `function`, and records that it was called. */
+void *unknown_function_wrap(const char *name, void *function);
+
+/* For an attribute that the driver has accepted, and that lasts. */
+void unknown_check_function_attribute(CUfunction_attribute which);
+void unknown_check_node_attribute(CUlaunchAttributeID which);
+
+/* Says so if it is not. */
+bool launch_attribute_is_known(CUlaunchAttributeID which);
+
+#endif
