@@ -15,8 +15,12 @@ runtime_test_input(sharing sharing.cu ${program})
 # PTX for another architecture is of no use to warpsan, but the CPU device can run it.
 runtime_test_input(guarded guarded.cu -gencode arch=compute_90,code=sm_90
                    -gencode arch=compute_75,code=compute_75 -cudart shared -g -I${cases}/run)
+set(driver -Xlinker ${WARPSAN_LIB_DIR}/cpu/libcuda.so.1)
+runtime_test_input(host_calls host_calls.cu ${program} -g ${driver})
+runtime_test_input(graphs graphs.cu ${program})
 add_custom_target(test_runtime_inputs ALL
-  DEPENDS scenes scenes-per-thread gather.ptx gather.fatbin load sharing guarded)
+  DEPENDS host_calls graphs scenes scenes-per-thread gather.ptx gather.fatbin load sharing guarded)
+add_dependencies(test_runtime_inputs cpu_libcuda)
 
 # The shim once more, under TSan.
 get_target_property(shim_sources shim SOURCES)
@@ -39,16 +43,23 @@ target_link_libraries(load_image PRIVATE ws_base cuda_headers cpu_libcuda)
 add_library(mocked_driver SHARED $<TARGET_OBJECTS:cpu_driver_objects>)
 target_link_libraries(mocked_driver PRIVATE ws_exec ws_image ${CMAKE_DL_LIBS})
 target_link_options(mocked_driver PRIVATE LINKER:-Bsymbolic)
-add_library(mock_driver MODULE mock_driver.c)
-set_target_properties(mock_driver PROPERTIES C_VISIBILITY_PRESET default)
-target_link_libraries(mock_driver PRIVATE cuda_headers ${CMAKE_DL_LIBS} -Wl,--no-as-needed mocked_driver)
-target_link_options(mock_driver PRIVATE LINKER:-soname,libwarpsan-driver.so)
+foreach(mock mock_driver newer_driver)
+  add_library(${mock} MODULE ${mock}.c)
+  set_target_properties(${mock} PROPERTIES C_VISIBILITY_PRESET default)
+  target_link_libraries(${mock} PRIVATE cuda_headers ${CMAKE_DL_LIBS} -Wl,--no-as-needed mocked_driver)
+  target_link_options(${mock} PRIVATE LINKER:-soname,libwarpsan-driver.so LINKER:-Bsymbolic)
+endforeach()
+
+add_test(NAME runtime/entry-points COMMAND Python3::Interpreter -B ${here}/test_entry_points.py)
+set(variables WARPSAN=$<TARGET_FILE:warpsan> SHIM=$<TARGET_FILE:shim> CC=${CMAKE_C_COMPILER}
+              NEWER_DRIVER=$<TARGET_FILE:newer_driver> CUDA_HEADER=${CUDA_INCLUDE_DIR}/cuda.h)
+set_tests_properties(runtime/entry-points PROPERTIES ENVIRONMENT "${variables}")
 
 add_test(NAME runtime/programs COMMAND Python3::Interpreter -B ${here}/test_runtime.py)
 set_tests_properties(runtime/programs PROPERTIES ENVIRONMENT
   "WARPSAN=$<TARGET_FILE:warpsan>;MOCK_DRIVER=$<TARGET_FILE:mock_driver>")
 
-foreach(suite guarded sharing load)
+foreach(suite guarded sharing load host_calls graphs)
   foreach(device cpu gpu)
     add_test(NAME runtime/${device}/${suite}
       COMMAND ${here}/../run/if-device $<TARGET_FILE:warpsan> ${device}

@@ -42,6 +42,7 @@ class Run:
         self.notes = [r["message"] for r in records if r["type"] == "note"]
         counts = records[-1]["launches"]
         self.launches = tuple(counts[route] for route in ("proved", "checked", "guarded"))
+        self.partial = counts.get("partial", 0)
         self.skipped = counts.get("skipped", 0)
 
 

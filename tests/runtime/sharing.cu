@@ -29,18 +29,25 @@ static int status_of(pid_t child)
     return WEXITSTATUS(status);
 }
 
+static bool peer_has_own_network;
+
 // Runs this program again, with the handle on its standard input.
 static int run_peer(const char *role, const cudaIpcMemHandle_t &handle, int n, int excess)
 {
     int ends[2];
     REQUIRE(!pipe(ends) && write(ends[1], &handle, sizeof handle) == sizeof handle);
     std::string count = std::to_string(n), last = std::to_string(n - 1 + excess);
+    char *path = realpath("/proc/self/exe", nullptr);
     pid_t child = fork();
     if (!child) {
         dup2(ends[0], 0);
-        execl("/proc/self/exe", "sharing", role, last.c_str(), count.c_str(), nullptr);
+        if (peer_has_own_network)
+            execlp("unshare", "unshare", "-rn", path, role, last.c_str(), count.c_str(), nullptr);
+        else
+            execl(path, "sharing", role, last.c_str(), count.c_str(), nullptr);
         _exit(3);
     }
+    free(path);
     return status_of(child);
 }
 
@@ -122,6 +129,7 @@ static void forks(int excess)
 
 int main(int argc, char **argv)
 {
+    peer_has_own_network = getenv("PEER_HAS_OWN_NETWORK");
     std::string scene = argc > 1 ? argv[1] : "";
     int number = argc > 2 ? atoi(argv[2]) : 0;
     if (scene == "peer" && argc == 4)

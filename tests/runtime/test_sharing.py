@@ -1,6 +1,7 @@
 """Several processes: CUDA IPC, fork and exec."""
 
 import importlib.util
+import subprocess
 import sys
 import unittest
 
@@ -23,6 +24,12 @@ class Handles(Runs):
             self.assertEqual(
                 {(r["object"]["size"], r["offset"]) for r in run.records}, {(size, size)}
             )
+
+    def test_a_peer_in_another_network_namespace(self):
+        if subprocess.run("unshare -rn true", shell=True, capture_output=True).returncode:
+            self.skipTest("this system gives users no namespaces")
+        run = self.expect(0, "./sharing", "small", 0, PEER_HAS_OWN_NETWORK="1")
+        self.assertEqual((run.launches, run.notes), ((0, 1, 0), []))
 
     def test_use_after_close(self):
         run = self.expect(FOUND, "./sharing", "after-close")
