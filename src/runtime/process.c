@@ -68,7 +68,7 @@ static bool finish_in_time(bool is_exiting)
     if (is_late)
         pthread_detach(waiter);
     if (!is_started)
-        give_up(job); /* on the waiter's behalf */
+        job->is_given_up = true; /* on the waiter's behalf */
     give_up(job);
     return !is_late;
 }
