@@ -1,1 +1,1 @@
-warpsan_library(base SOURCES diag.c file.c map.c memory.c pattern.c str.c text.c vec.c)
+warpsan_library(base SOURCES diag.c file.c map.c memory.c output_file.c pattern.c str.c text.c vec.c)

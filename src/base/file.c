@@ -59,6 +59,17 @@ status file_read_text(arena *mem, const char *path, str *contents, diag *d)
     return st;
 }
 
+bool file_write_all(int fd, str bytes)
+{
+    for (size_t done = 0; done < bytes.length;) {
+        ssize_t written = TEMP_FAILURE_RETRY(write(fd, bytes.at + done, bytes.length - done));
+        if (written <= 0)
+            return false;
+        done += written;
+    }
+    return true;
+}
+
 status file_replace(const char *path, str contents, diag *d)
 {
     char temporary[PATH_MAX];
@@ -66,10 +77,8 @@ status file_replace(const char *path, str contents, diag *d)
     int fd = mkstemp(temporary);
     if (fd < 0)
         return refused(d, "write", path, errno);
-    size_t done = 0;
-    for (ssize_t n = 1; done < contents.length && n > 0; done += (size_t)MAX(n, 0))
-        n = write(fd, contents.at + done, contents.length - done);
-    if (close(fd) == 0 && done == contents.length && rename(temporary, path) == 0)
+    bool is_written = file_write_all(fd, contents);
+    if (close(fd) == 0 && is_written && rename(temporary, path) == 0)
         return ST_OK;
     int error = errno;
     unlink(temporary);
@@ -87,6 +96,36 @@ status folder_create(const char *path, diag *d)
             return refused(d, "create", part, errno);
     }
     return ST_OK;
+}
+
+bool file_is_command(const char *path)
+{
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISREG(info.st_mode) && access(path, X_OK) == 0;
+}
+
+static bool is_command_in(str folder, const char *name, char path[PATH_MAX])
+{
+    if (folder.length + strlen("/") + strlen(name) >= PATH_MAX)
+        return false;
+    char *end = mempcpy(path, folder.at, folder.length);
+    stpcpy(stpcpy(end, folder.length ? "/" : ""), name);
+    return file_is_command(path);
+}
+
+bool command_find(const char *name, char path[PATH_MAX])
+{
+    if (strchr(name, '/'))
+        return is_command_in(str_of(""), name, path);
+    const char *folders = getenv("PATH");
+    for (const char *at = folders ? folders : "/bin:/usr/bin";; at++) {
+        str folder = {at, strcspn(at, ":")};
+        if (is_command_in(folder, name, path))
+            return true;
+        at += folder.length;
+        if (!*at)
+            return false;
+    }
 }
 
 bool path_is_toolchain(const char *path)

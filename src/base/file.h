@@ -7,17 +7,26 @@
 #include "base/str.h"
 #include "base/text.h"
 
+#include <limits.h>
+
 /* The contents are followed by a NUL that `length` does not count. */
 status file_read(arena *mem, const char *path, str *contents, diag *d);
 
 /* The same for a file that a person may have saved; see text_normalise. */
 status file_read_text(arena *mem, const char *path, str *contents, diag *d);
 
+/* If not, errno says why. */
+bool file_write_all(int fd, str bytes);
+
 /* Readers see the old file or the new one, never a part. The new file is private to its owner. */
 status file_replace(const char *path, str contents, diag *d);
 
 /* Creates the folder and its parents, private to their owner. */
 status folder_create(const char *path, diag *d);
+
+/* The second searches as execvp does. Neither allocates. */
+bool file_is_command(const char *path);
+bool command_find(const char *name, char path[PATH_MAX]);
 
 /* Whether a source path belongs to a CUDA toolkit's or a compiler's headers, not to the user. */
 bool path_is_toolchain(const char *path);

@@ -32,12 +32,16 @@ struct arena {
     size_t used_bytes, capacity_bytes;
 };
 
+void heap_exhausted(void)
+{
+    fputs("warpsan: out of host memory\n", stderr);
+    abort();
+}
+
 static void *require(void *block)
 {
-    if (!block) {
-        fputs("warpsan: out of host memory\n", stderr);
-        abort();
-    }
+    if (!block)
+        heap_exhausted();
     return block;
 }
 

@@ -9,6 +9,8 @@
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define ALIGN_UP(n, unit) (((n) + (unit)-1) / (unit) * (unit))
 
+_Noreturn void heap_exhausted(void);
+
 /* Zeroed heap memory, released with free(). */
 __attribute__((returns_nonnull)) void *heap_alloc(size_t size_bytes);
 __attribute__((returns_nonnull)) void *heap_resize(void *block, size_t size_bytes);

@@ -59,3 +59,47 @@ str text_normalise(arena *mem, str bytes)
     }
     return (str){text, out - text};
 }
+
+static uint32_t take_utf8(const char **at)
+{
+    uint8_t lead = (uint8_t) * (*at)++;
+    int more = (lead >= 0xc0) + (lead >= 0xe0) + (lead >= 0xf0);
+    uint32_t point = more ? lead & 0x3f >> more : lead;
+    for (; more && (**at & 0xc0) == 0x80; more--)
+        point = point << 6 | (*(*at)++ & 0x3f);
+    return point;
+}
+
+static char *put_wide_unit(char *out, uint32_t unit, bool is_little_endian)
+{
+    out[!is_little_endian] = (char)(unit & 0xff);
+    out[is_little_endian] = (char)(unit >> 8);
+    return out + 2;
+}
+
+static str widen(arena *mem, const char *text, bool is_little_endian)
+{
+    char *bytes = arena_alloc(mem, 2 * strlen(text) + 1), *out = bytes;
+    while (*text) {
+        uint32_t point = take_utf8(&text);
+        if (point >= 0x10000) {
+            out = put_wide_unit(out, 0xd800 | (point - 0x10000) >> 10, is_little_endian);
+            point = 0xdc00 | (point & 0x3ff);
+        }
+        out = put_wide_unit(out, point, is_little_endian);
+    }
+    return (str){bytes, out - bytes};
+}
+
+str text_saved_like(arena *mem, str text, str saved)
+{
+    str plain = text_is_wide(saved) ? narrow(mem, saved) : saved;
+    bool has_returns = memmem(plain.at, plain.length, "\r\n", strlen("\r\n"));
+    char *lines = arena_alloc(mem, 2 * text.length + 1), *out = lines;
+    for (size_t i = 0; i < text.length; i++) {
+        if (has_returns && text.at[i] == '\n')
+            *out++ = '\r';
+        *out++ = text.at[i];
+    }
+    return text_is_wide(saved) ? widen(mem, lines, saved.at[0] == '\xff') : str_of(lines);
+}

@@ -11,4 +11,7 @@ bool text_is_wide(str bytes);
 /* A terminated copy in UTF-8, with no byte-order mark, whose lines end in LF. */
 str text_normalise(arena *mem, str bytes);
 
+/* The reverse, for text that is to follow `saved`: in its encoding, and with its line ends. */
+str text_saved_like(arena *mem, str text, str saved);
+
 #endif

@@ -1,6 +1,8 @@
 /* `warpsan check`: compile, explore, decide, report. */
 #include "check/account.h"
 #include "check/progress.h"
+#include "report/destinations.h"
+#include "report/escape.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -8,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { EXIT_USAGE = 2, EXIT_FOUND = 66, EFFORT_MAX = 100 };
+enum { EXIT_TROUBLE = 2, EXIT_FOUND = 66, EFFORT_MAX = 100 };
 
 /* Terms and histories of memory are walked recursively, and can be deep. */
 static const size_t stack_bytes = (size_t)1 << 30;
@@ -26,19 +28,23 @@ static const char usage[] =
     "                         with no tested limit (default: note)\n"
     "  --effort N             multiply the solver's limits by N (default: 1)\n"
     "  --list-unknown         list every access that could not be decided\n"
+    "  --strict               fail if any access could not be decided\n"
     "  --json FILE            write JSON Lines too\n"
     "  --sarif FILE           write SARIF 2.1.0 too\n"
     "  --no-progress          print no progress on long runs\n"
     "  --help                 print this text\n"
     "\n"
-    "Exit status: 66 if an error was found, 2 for a usage or input error, else 0.\n";
+    "Exit status: 66 if an error was found; 2 for a usage or input error, or if no access\n"
+    "was decided; else 0.\n";
 
 typedef struct {
     arena *mem;
     words files, flags, entries;
     const char *confirm, *json, *sarif;
     decide_options deciding;
-    bool list_unknown, no_progress, help;
+    bool list_unknown, is_strict, no_progress, help;
+    destinations reports;
+    output_file *json_file, *sarif_file; /* or NULL */
     int exit_status;
 } request;
 
@@ -66,6 +72,7 @@ static status apply_option(request *r, int option, diag *d)
         r->json = option == 'j' ? optarg : r->json;
         r->sarif = option == 's' ? optarg : r->sarif;
         r->list_unknown |= option == 'u';
+        r->is_strict |= option == 't';
         r->no_progress |= option == 'q';
         r->help |= option == 'h';
     }
@@ -75,11 +82,17 @@ static status apply_option(request *r, int option, diag *d)
 static status parse_command(int argc, char **argv, request *r, diag *d)
 {
     static const struct option options[] = {
-        {"entry", required_argument, NULL, 'e'},    {"confirm", required_argument, NULL, 'c'},
-        {"overflow", required_argument, NULL, 'o'}, {"effort", required_argument, NULL, 'f'},
-        {"json", required_argument, NULL, 'j'},     {"sarif", required_argument, NULL, 's'},
-        {"list-unknown", no_argument, NULL, 'u'},   {"no-progress", no_argument, NULL, 'q'},
-        {"help", no_argument, NULL, 'h'},           {0},
+        {"entry", required_argument, NULL, 'e'},
+        {"confirm", required_argument, NULL, 'c'},
+        {"overflow", required_argument, NULL, 'o'},
+        {"effort", required_argument, NULL, 'f'},
+        {"json", required_argument, NULL, 'j'},
+        {"sarif", required_argument, NULL, 's'},
+        {"list-unknown", no_argument, NULL, 'u'},
+        {"no-progress", no_argument, NULL, 'q'},
+        {"strict", no_argument, NULL, 't'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
     };
     status st = ST_OK;
     for (int option, at = 1;
@@ -126,7 +139,7 @@ static status add_named_source(const request *r, const char *file, sources liste
         return DIAG(d, ST_BAD_INPUT, "%s: not a CUDA, C++ or C source file", file);
     if (st == ST_OK && s.args.unknown.count && !out->count)
         VEC_EACH (flag, s.args.unknown)
-            fprintf(stderr, "warpsan check: ignoring the flag '%s'\n", *flag);
+            escape_print_line(stderr, "warpsan check: ignoring the flag '%s'", *flag);
     VEC_PUSH(r->mem, *out, s);
     return st;
 }
@@ -159,29 +172,63 @@ static status gather_sources(const request *r, sources *out, diag *d)
                : st;
 }
 
-static status write_report(const char *file, void (*write)(FILE *, const account *),
+static status open_reports(request *r, sources files, diag *d)
+{
+    r->reports.mem = r->mem;
+    VEC_EACH (name, r->files)
+        destinations_spare(&r->reports, *name);
+    VEC_EACH (flag, r->flags)
+        destinations_spare(&r->reports, *flag);
+    VEC_EACH (source, files)
+        destinations_spare(&r->reports, source->path);
+    status st = ST_OK;
+    if (r->json)
+        st = destinations_open(&r->reports, r->json, WRITES_LOG, &r->json_file, d);
+    if (st == ST_OK && r->sarif)
+        st = destinations_open(&r->reports, r->sarif, WRITES_REPORT, &r->sarif_file, d);
+    VEC_EACH (note, r->reports.notes)
+        escape_print_line(stderr, "warpsan check: %s", *note);
+    return st;
+}
+
+static status write_report(output_file *file, void (*write)(FILE *, const account *),
                            const account *a, diag *d)
 {
     if (!file)
         return ST_OK;
-    FILE *out = fopen(file, "we");
-    if (out)
-        write(out, a);
-    if (!out || (ferror(out) | fclose(out)))
-        return DIAG(d, ST_SYSTEM, "cannot write %s: %s", file, strerror(errno));
+    printout whole;
+    printout_start(&whole);
+    write(whole.out, a);
+    return printout_write(&whole, file, d);
+}
+
+static status check_completeness(const request *r, const account *a, diag *d)
+{
+    if (!a->safe && !a->faulty)
+        return DIAG(d, ST_UNSUPPORTED, "no access was decided");
+    if (r->is_strict && a->unknown && !a->errors)
+        return DIAG(d, ST_UNSUPPORTED, "--strict: %zu unknown access%s", a->unknown,
+                    a->unknown == 1 ? "" : "es");
     return ST_OK;
 }
 
-static status analyse(request *r, toolchain *tools, account *out, diag *d)
+/* One file that fails does not cost the other. */
+static status report_results(request *r, const account *a, diag *d)
 {
-    sources files = {0};
+    account_write_text(stderr, a, r->list_unknown);
+    r->exit_status = a->errors ? EXIT_FOUND : EXIT_SUCCESS;
+    bool has_json = write_report(r->json_file, account_write_json, a, d) == ST_OK;
+    bool has_sarif = write_report(r->sarif_file, account_write_sarif, a, d) == ST_OK;
+    return has_json && has_sarif ? check_completeness(r, a, d) : ST_SYSTEM;
+}
+
+static status analyse(request *r, toolchain *tools, sources files, account *out, diag *d)
+{
     program *p = ARENA_NEW(r->mem, program);
     if (!r->entries.count)
         VEC_PUSH(r->mem, r->entries, "main");
     LLVMValueRef *entries = ARENA_ARRAY(r->mem, LLVMValueRef, r->entries.count);
-    status st = gather_sources(r, &files, d);
-    if (st == ST_OK)
-        st = program_load(tools, files, p, d);
+    status st = program_load(tools, files, p, d);
     for (size_t i = 0; i < r->entries.count && st == ST_OK; i++)
         st = program_entry(p, r->entries.at[i], &entries[i], d);
     if (st == ST_OK)
@@ -190,22 +237,29 @@ static status analyse(request *r, toolchain *tools, account *out, diag *d)
     return st;
 }
 
-static status check(request *r, diag *d)
+static status check_sources(request *r, sources files, diag *d)
 {
     toolchain tools;
     account results = {0};
     status st = toolchain_open(r->mem, NULL, &tools, d);
     if (st == ST_OK)
-        st = analyse(r, &tools, &results, d);
+        st = analyse(r, &tools, files, &results, d);
     if (st == ST_OK && r->confirm)
         st = account_confirm(&tools, &results, r->confirm, d);
     toolchain_close(&tools);
-    if (st != ST_OK)
-        return st;
-    account_write_text(stderr, &results, r->list_unknown);
-    r->exit_status = results.errors ? EXIT_FOUND : EXIT_SUCCESS;
-    st = write_report(r->json, account_write_json, &results, d);
-    return st == ST_OK ? write_report(r->sarif, account_write_sarif, &results, d) : st;
+    return st == ST_OK ? report_results(r, &results, d) : st;
+}
+
+static status check(request *r, diag *d)
+{
+    sources files = {0};
+    status st = gather_sources(r, &files, d);
+    if (st == ST_OK)
+        st = open_reports(r, files, d);
+    if (st == ST_OK)
+        st = check_sources(r, files, d);
+    destinations_close(&r->reports);
+    return st;
 }
 
 static void *check_and_complain(void *context)
@@ -213,8 +267,8 @@ static void *check_and_complain(void *context)
     request *r = context;
     diag d;
     if (check(r, &d) != ST_OK) {
-        fprintf(stderr, "warpsan check: %s\n", d.message);
-        r->exit_status = r->exit_status ? r->exit_status : EXIT_USAGE;
+        escape_print_line(stderr, "warpsan check: %s", d.message);
+        r->exit_status = r->exit_status ? r->exit_status : EXIT_TROUBLE;
     }
     return NULL;
 }
@@ -224,8 +278,8 @@ int main(int argc, char **argv)
     request r = {arena_create(), .deciding.effort = 1};
     diag d;
     if (parse_command(argc, argv, &r, &d) != ST_OK) {
-        fprintf(stderr, "warpsan check: %s\n", d.message);
-        return EXIT_USAGE;
+        escape_print_line(stderr, "warpsan check: %s", d.message);
+        return EXIT_TROUBLE;
     }
     if (r.help)
         return fputs(usage, stdout) < 0;

@@ -9,13 +9,16 @@ enum { EXIT_TROUBLE = 2, EXIT_FOUND = 66 };
 /* Prints the message and yields EXIT_TROUBLE. */
 int cli_fail(const diag *d);
 
+/* To standard error whatever the options say, since a script will look for another file. */
+void cli_print_notes(const destinations *files);
+
 /* For a subcommand, argv[0] is its name. */
 int doctor_main(int argc, char **argv);
 int merge_main(int argc, char **argv);
 int profile_main(int argc, char **argv);
 int ptx_main(int argc, char **argv);
 
-/* Reports on saved JSON reports, and yields the exit status. `paths` ends in NULL. */
-int merge_logs(const options *opts, const char *const *paths);
+/* `--read`: reports on one saved log, and yields the exit status. */
+int merge_saved_report(const options *opts);
 
 #endif

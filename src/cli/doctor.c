@@ -1,17 +1,17 @@
 /* `warpsan doctor [PROGRAM]`: what this machine has, and what to do about what it lacks. */
 #include "cli/doctor.h"
 
-#include "base/str.h"
+#include "base/file.h"
 #include "cli/cli.h"
 #include "cli/driver.h"
 #include "cli/install.h"
+#include "report/escape.h"
 
 #include <cuda.h>
 #include <dlfcn.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { EXIT_PROBLEM = 1, OLDEST_DRIVER = 12000, OLDEST_SM = 75 };
@@ -21,30 +21,19 @@ void doctor_say(doctor *doc, verdict v, const char *topic, const char *format, .
     static const char *const labels[] = {
         [VERDICT_OK] = "ok", [VERDICT_NOTE] = "note", [VERDICT_PROBLEM] = "problem"};
     doc->problems += v == VERDICT_PROBLEM;
-    printf("%-8s %-13s ", labels[v], topic);
+    strbuf text = {0};
     va_list args;
     va_start(args, format);
-    vprintf(format, args);
+    strbuf_vprintf(&text, format, args);
     va_end(args);
-    putchar('\n');
-}
-
-static bool is_command(const char *path)
-{
-    struct stat info;
-    return stat(path, &info) == 0 && S_ISREG(info.st_mode) && access(path, X_OK) == 0;
+    escape_print_line(stdout, "%-8s %-13s %s", labels[v], topic, text.at);
+    strbuf_free(&text);
 }
 
 const char *doctor_find_command(arena *mem, const char *name)
 {
-    for (const char *at = getenv("PATH"); at && *at; at += *at == ':') {
-        int length = strcspn(at, ":");
-        const char *path = arena_printf(mem, "%.*s/%s", length, at, name);
-        if (length && is_command(path))
-            return path;
-        at += length;
-    }
-    return NULL;
+    char path[PATH_MAX];
+    return command_find(name, path) ? arena_printf(mem, "%s", path) : NULL;
 }
 
 /* The few driver functions that describe the devices. */

@@ -2,11 +2,11 @@
 #ifndef WARPSAN_CLI_FRAMEWORKS_H
 #define WARPSAN_CLI_FRAMEWORKS_H
 
-#include "base/memory.h"
 #include "cli/options.h"
-#include "report/report.h"
+#include "cli/run_folder.h"
 
-/* Sets this process's environment, which the program is about to inherit. */
-void frameworks_prepare(arena *mem, const options *opts, const char *run_folder, report *rep);
+/* Adds its variable, or yields a note on why it does not. */
+const char *frameworks_prepare(arena *mem, const options *opts, const char *run_folder,
+                               run_variables *variables);
 
 #endif

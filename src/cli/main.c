@@ -3,14 +3,21 @@
 #include "cli/cli.h"
 #include "cli/install.h"
 #include "cli/run.h"
+#include "report/escape.h"
 
 #include <errno.h>
 #include <unistd.h>
 
 int cli_fail(const diag *d)
 {
-    fprintf(stderr, "warpsan: %s\n", d->message);
+    escape_print_line(stderr, "warpsan: %s", d->message);
     return EXIT_TROUBLE;
+}
+
+void cli_print_notes(const destinations *files)
+{
+    VEC_EACH (note, files->notes)
+        escape_print_line(stderr, "warpsan: %s", *note);
 }
 
 /* What needs LLVM or Z3 is a program of its own, so that the rest builds and starts without them.
@@ -74,7 +81,7 @@ int main(int argc, char **argv)
     else if (opts.version)
         puts("warpsan " WARPSAN_VERSION);
     else if (opts.saved_report)
-        return merge_logs(&opts, (const char *[]){opts.saved_report, NULL});
+        return merge_saved_report(&opts);
     else if (opts.command[0])
         return run_program(&opts, (run_observer){0});
     else

@@ -4,49 +4,67 @@
 #include "cli/reporting.h"
 #include "report/json_read.h"
 
-static status read_log(const char *path, ledger *l, run_outcome *total, diag *d)
+static status read_log(const char *name, destinations *files, ledger *l, run_outcome *total,
+                       diag *d)
 {
+    const char *path = text_is(name, "-") ? "/dev/stdin" : name;
+    destinations_spare(files, path);
     arena *mem = arena_create();
     str text;
-    status st = file_read_text(mem, text_is(path, "-") ? "/dev/stdin" : path, &text, d);
+    status st = file_read_text(mem, path, &text, d);
     if (st == ST_OK)
-        st = jsonl_read(path, text, l, total, d);
+        st = jsonl_read(name, text, l, total, d);
     arena_destroy(mem);
     return st;
 }
 
-static status write_report(const output_setup *setup, ledger *l, const run_outcome *total, diag *d)
+static status read_inputs(const options *opts, const char *const *names, destinations *files,
+                          ledger *l, run_outcome *total, diag *d)
 {
-    outputs out;
-    status st = outputs_open(setup, l, &out, d);
-    if (st == ST_OK) {
-        VEC_EACH (entry, l->entries)
-            outputs_show(&out, *entry);
-        outputs_show_summary(&out, l, total);
-        st = outputs_finish(&out, l, total, d);
-    }
-    outputs_close(&out);
+    status st = reporting_read_rules(l->names.mem, opts, &l->rules, d);
+    VEC_EACH (note, l->rules.notes)
+        ledger_add_note(l, *note);
+    for (; st == ST_OK && *names; names++)
+        st = read_log(*names, files, l, total, d);
     return st;
 }
 
-int merge_logs(const options *opts, const char *const *paths)
+static status write_report(outputs *out, const ledger *l, run_outcome total, diag *d)
+{
+    outputs_show_banner(out);
+    VEC_EACH (entry, l->entries)
+        outputs_show(out, *entry);
+    outputs_show_summary(out, l, &total);
+    return outputs_finish(out, l, total, d);
+}
+
+/* `names` ends in NULL. */
+static int merge_logs(const options *opts, const char *const *names)
 {
     ledger l = {.names.mem = arena_create()};
+    destinations files = {.mem = l.names.mem, .is_merge = !opts->saved_report};
     run_outcome total = {0};
-    output_setup setup;
+    report_verdict verdict = {0};
+    outputs out;
     diag d;
-    status st = reporting_prepare(l.names.mem, opts, &setup, &l.rules, &d);
-    for (; st == ST_OK && *paths; paths++)
-        st = read_log(*paths, &l, &total, &d);
+    status st = read_inputs(opts, names, &files, &l, &total, &d);
     if (st == ST_OK)
-        st = write_report(&setup, &l, &total, &d);
-    bool has_errors = l.errors;
+        st = reporting_open(opts, &files, &out, &d);
+    if (st == ST_OK) {
+        verdict = ledger_verdict(&l, total);
+        st = write_report(&out, &l, total, &d);
+    }
+    destinations_close(&files);
     ledger_close(&l);
-    if (st != ST_OK)
-        return cli_fail(&d);
-    if (has_errors)
-        return reporting_error_status(opts);
-    return total.unfinished_runs ? EXIT_TROUBLE : 0;
+    if (st == ST_OK && total.failed_runs)
+        st = DIAG(&d, ST_BAD_INPUT, "%" PRIu64 " of %" PRIu64 " runs failed or did not finish",
+                  total.failed_runs, total.runs);
+    return reporting_exit_status(opts, &verdict, st, &d);
+}
+
+int merge_saved_report(const options *opts)
+{
+    return merge_logs(opts, (const char *[]){opts->saved_report, NULL});
 }
 
 static void print_help(void)
@@ -59,7 +77,8 @@ static void print_help(void)
          "  --sarif FILE\n      also write it as SARIF\n"
          "  --html FILE\n      also write it as one HTML page\n"
          "  --suppressions FILE\n      leave out what its rules match\n"
-         "  --gen-suppressions FILE\n      add to the file a rule for each error");
+         "  --gen-suppressions FILE\n      add to the file a rule for each error\n"
+         "  --strict\n      fail if a launch, an access or a process could not be checked in full");
 }
 
 /* Moves the names of the logs to the front of the arguments. */

@@ -168,6 +168,7 @@ static status apply(const given_option *given, options *out, diag *d)
     case OPTION_DEVICE_CALLERS:   style->device_callers = n; break;
     case OPTION_REQUIRE_CUDA:     out->requires_cuda = n; break;
     case OPTION_CHECK_STATUS:     out->checks_exit_status = n; break;
+    case OPTION_STRICT:           out->is_strict = true; break;
     case OPTION_SCHEME:           settings->scheme = n; break;
     case OPTION_PROOFS:           settings->proofs = n; break;
     case OPTION_ALLOCATOR:        settings->driver_allocator = n; break;

@@ -21,7 +21,7 @@ typedef struct {
     const char *cache_folder;             /* NULL for the default */
     const char *saved_report, *preloaded; /* or NULL */
     bool is_sanitizer;                    /* called as compute-sanitizer */
-    bool has_error_status, requires_cuda, checks_exit_status;
+    bool has_error_status, requires_cuda, checks_exit_status, is_strict;
     int error_status;
     bool no_cache, help, version;
     char **command; /* ends in NULL; may be empty */

@@ -6,11 +6,6 @@
 #include "cli/run.h"
 #include "cpu/exec/observer.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #define INSTALL_TRACER INSTALL_CPU_FOLDER "/libwarpsan-tracer.so"
 
 static const char usage[] =
@@ -43,6 +38,7 @@ typedef struct {
     arena *mem;
     options opts;
     const char *paths[FORM_COUNT];
+    output_file *files[FORM_COUNT]; /* or NULL */
     bool no_trace;
     profile profile;
 } request;
@@ -84,66 +80,27 @@ static status parse_arguments(char **argv, request *r, diag *d)
         if (st != ST_OK)
             return st;
     }
-    r->profile.command = r->opts.command = argv + (*argv && text_is(*argv, "--"));
+    r->opts.command = argv + (*argv && text_is(*argv, "--"));
+    r->profile.program = r->opts.command[0];
     if (!r->opts.help && !r->opts.command[0])
         return DIAG(d, ST_BAD_INPUT, "name a program to run; see warpsan profile --help");
     return ST_OK;
 }
 
-/* ---- Files ---- */
-
-static status cannot_write(const char *path, diag *d)
-{
-    return DIAG(d, ST_SYSTEM, "cannot write %s: %s", path, strerror(errno));
-}
-
-/* A long run must not be wasted on a wrong path. What the path holds now stays as it is. */
-static status try_path(const char *path, diag *d)
-{
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (fd >= 0) {
-        close(fd);
-        unlink(path);
-        return ST_OK;
-    }
-    struct stat info;
-    if (errno != EEXIST || stat(path, &info) != 0 || access(path, W_OK) != 0)
-        return cannot_write(path, d);
-    errno = EISDIR;
-    return S_ISDIR(info.st_mode) ? cannot_write(path, d) : ST_OK;
-}
-
-static status try_paths(const request *r, diag *d)
-{
-    for (int i = 0; i < FORM_COUNT; i++) {
-        if (!r->paths[i])
-            continue;
-        for (int other = 0; other < i; other++)
-            if (r->paths[other] && text_is(r->paths[i], r->paths[other]))
-                return DIAG(d, ST_BAD_INPUT, "%s and %s name the same file", forms[other].option,
-                            forms[i].option);
-        if (!text_is(r->paths[i], "-") && try_path(r->paths[i], d) != ST_OK)
-            return ST_SYSTEM;
-    }
-    return ST_OK;
-}
-
-/* NULL is standard error. */
-static status write_to(const char *path, const strbuf *text, diag *d)
-{
-    bool is_file = path && !text_is(path, "-");
-    FILE *to = is_file ? fopen(path, "we") : path ? stdout : stderr;
-    bool is_written = to && fwrite(text->at, 1, text->length, to) == text->length;
-    if (to)
-        is_written &= (is_file ? fclose(to) : fflush(to)) == 0;
-    return is_written || !path ? ST_OK : cannot_write(path, d);
-}
-
 /* ---- The run ---- */
 
-static status start(void *context, const char *folder, bool is_on_cpu, diag *d)
+static status open_files(void *context, destinations *files, diag *d)
 {
-    (void)folder;
+    request *r = context;
+    status st = ST_OK;
+    for (int i = 0; st == ST_OK && i < FORM_COUNT; i++)
+        if (r->paths[i])
+            st = destinations_open(files, r->paths[i], WRITES_REPORT, &r->files[i], d);
+    return st;
+}
+
+static status start(void *context, run_variables *variables, bool is_on_cpu, diag *d)
+{
     request *r = context;
     r->profile.is_on_cpu = is_on_cpu;
     r->profile.is_traced = is_on_cpu && !r->no_trace;
@@ -151,7 +108,7 @@ static status start(void *context, const char *folder, bool is_on_cpu, diag *d)
     const char *tracer;
     status st = r->profile.is_traced ? install_find(r->mem, INSTALL_TRACER, &tracer, d) : ST_OK;
     if (st == ST_OK && r->profile.is_traced)
-        setenv(EXEC_OBSERVER_VARIABLE, tracer, 1);
+        run_variables_add(r->mem, variables, PLACED_ALONE, EXEC_OBSERVER_VARIABLE, tracer);
     return st;
 }
 
@@ -167,7 +124,10 @@ static status finish(void *context, const char *folder, const run_counters *coun
             continue;
         strbuf text = {0};
         forms[i].write(&r->profile, &text);
-        st = write_to(r->paths[i], &text, d) == ST_OK ? st : ST_SYSTEM;
+        if (!r->files[i])
+            fputs(text.at, stderr);
+        else if (output_file_write(r->files[i], (str){text.at, text.length}, d) != ST_OK)
+            st = ST_SYSTEM;
         strbuf_free(&text);
     }
     if (st == ST_OK && r->profile.lost_records)
@@ -184,10 +144,8 @@ int profile_main(__attribute__((unused)) int argc, char **argv)
         return cli_fail(&d);
     if (r.opts.help)
         return fputs(usage, stdout) < 0 ? EXIT_TROUBLE : 0;
-    if (try_paths(&r, &d) != ST_OK)
-        return cli_fail(&d);
     r.mem = arena_create();
-    int exit_status = run_program(&r.opts, (run_observer){start, finish, &r});
+    int exit_status = run_program(&r.opts, (run_observer){open_files, start, finish, &r});
     arena_destroy(r.mem);
     return exit_status;
 }

@@ -6,6 +6,7 @@
 #include "prove/prove.h"
 #include "ptx/parse.h"
 #include "ptx/print.h"
+#include "report/escape.h"
 #include "scheme/scheme.h"
 
 #include <stdio.h>
@@ -57,8 +58,8 @@ static status print_image(const image *img, view wanted, diag *d)
         st = ptx_parse_bodies(m, d);
     if (st == ST_OK)
         st = render(m, wanted, &text, d);
-    if (st == ST_OK)
-        fputs(text.at, stdout);
+    for (char *rest = text.at; st == ST_OK && rest && *rest;)
+        escape_print_line(stdout, "%s", strsep(&rest, "\n"));
     strbuf_free(&text);
     arena_destroy(mem);
     return st;

@@ -4,11 +4,15 @@
 
 #include "cli/options.h"
 
-/* Expands the names of the outputs, and reads the suppressions. */
-status reporting_prepare(arena *mem, const options *opts, output_setup *setup, suppressions *rules,
-                         diag *d);
+/* Expands the names of the outputs and opens them. `files` knows the inputs, but for the
+ * suppressions. */
+status reporting_open(const options *opts, destinations *files, outputs *out, diag *d);
 
-/* The status for a report with errors; 0 if the program's own is to stand. */
-int reporting_error_status(const options *opts);
+status reporting_read_rules(arena *mem, const options *opts, suppressions *rules, diag *d);
+
+/* The exit status that the report calls for, or 0; and prints `d` if `st` is a failure. The verdict
+ * is zeroed if there was no report. */
+int reporting_exit_status(const options *opts, const report_verdict *verdict, status st,
+                          const diag *d);
 
 #endif

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "cli/cli.h"
 #include "cli/driver.h"
+#include "cli/escapees.h"
 #include "cli/frameworks.h"
 #include "cli/install.h"
 #include "cli/launch.h"
@@ -16,8 +17,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { POLL_MS = 50 };
-enum { SANITIZER_EXIT_NO_CUDA = 255 };
+enum { POLL_MS = 50, ESCAPEE_SEARCH_MS = 200 };
 /* How long to wait for processes that outlive the program. One of them may be a server. */
 enum { STRAGGLER_LIMIT_MS = 2000 };
 
@@ -29,10 +29,13 @@ typedef struct {
     run_libraries libraries;
     report_setup setup;
     diag device_note, cache_note; /* empty if there is nothing to say */
+    const char *nvtx_note;        /* or NULL */
     const char *folder;
     launch program;
-    bool has_stragglers;
-    uint64_t errors, processes;
+    destinations files;
+    outputs outputs;
+    run_ending ending;
+    report_verdict verdict;
 } run;
 
 static status take_cpu(run *r, diag *d)
@@ -102,48 +105,56 @@ static uint64_t now_ms(void)
 
 static void follow(run *r, report *rep)
 {
-    uint64_t deadline_ms = UINT64_MAX;
-    while (launch_wait(&r->program, POLL_MS)) {
+    uint64_t deadline_ms = UINT64_MAX, search_ms = now_ms() + POLL_MS;
+    escapees escaped = {0};
+    while (!r->ending.has_stragglers && launch_wait(&r->program, POLL_MS)) {
         report_poll(rep, now_ms());
         if (r->program.was_signalled)
             report_flush(rep);
+        if (now_ms() >= search_ms) {
+            escapees_look(&escaped, r->folder, rep);
+            search_ms = now_ms() + ESCAPEE_SEARCH_MS;
+        }
         if (!r->program.pid)
             deadline_ms = MIN(deadline_ms, now_ms() + STRAGGLER_LIMIT_MS);
-        if (r->program.interrupted || now_ms() >= deadline_ms) {
-            r->has_stragglers = true;
-            report_note(rep, "processes that the program started are still running; what they do "
-                             "from now on is not reported");
-            return;
-        }
+        r->ending.has_stragglers = r->program.interrupted || now_ms() >= deadline_ms;
     }
+    r->ending.wait_status = r->program.wait_status;
+    r->ending.escapees = escaped.count;
+    VEC_FREE(escaped);
+}
+
+static status start_program(run *r, diag *d)
+{
+    run_variables variables = run_folder_variables(r->mem, r->folder, &r->libraries);
+    if (!r->settings.frameworks_off)
+        r->nvtx_note = frameworks_prepare(r->mem, r->opts, r->folder, &variables);
+    status st = ST_OK;
+    if (r->observer.before)
+        st = r->observer.before(r->observer.context, &variables, r->libraries.cpu_folder, d);
+    if (st == ST_OK)
+        st = run_folder_export(r->mem, r->folder, variables, d);
+    return st == ST_OK ? launch_start(r->opts->command, &r->program, d) : st;
 }
 
 static status watch_program(run *r, report *rep, diag *d)
 {
-    run_folder_export(r->mem, r->folder, &r->libraries);
-    if (!r->settings.frameworks_off)
-        frameworks_prepare(r->mem, r->opts, r->folder, rep);
-    status st = r->observer.before ? r->observer.before(r->observer.context, r->folder,
-                                                        r->libraries.cpu_folder != NULL, d)
-                                   : ST_OK;
-    if (st == ST_OK)
-        st = launch_start(r->opts->command, &r->program, d);
-    if (st != ST_OK)
-        return st;
     unsetenv("DEBUGINFOD_URLS"); /* naming a frame must not wait on a network */
+    outputs_go_live(&r->outputs);
     if (*r->device_note.message)
         report_note(rep, "%s", r->device_note.message);
     if (*r->cache_note.message)
         report_note(rep, "%s", r->cache_note.message);
+    if (r->nvtx_note)
+        report_note(rep, "%s", r->nvtx_note);
     follow(r, rep);
-    bool device_failed = run_folder_device_failed(r->mem, r->folder);
-    if (device_failed)
+    r->ending.has_failed = run_folder_device_failed(r->mem, r->folder);
+    if (r->ending.has_failed)
         report_note(rep, "the CPU device could not run all of the program");
-    st = report_finish(rep, r->program.wait_status, &r->errors, d);
-    r->processes = report_counters(rep)->processes;
+    status st = report_finish(rep, r->ending, &r->verdict, d);
     if (st == ST_OK && r->observer.after)
         st = r->observer.after(r->observer.context, r->folder, report_counters(rep), d);
-    return device_failed ? ST_UNSUPPORTED : st;
+    return st;
 }
 
 static status run_in_folder(run *r, diag *d)
@@ -153,11 +164,13 @@ static status run_in_folder(run *r, diag *d)
     report *rep;
     status st = report_open(&r->setup, &rep, d);
     if (st == ST_OK) {
-        st = watch_program(r, rep, d);
+        st = start_program(r, d);
+        if (st == ST_OK)
+            st = watch_program(r, rep, d);
         report_close(rep);
     }
     /* Whatever still runs has the links in its environment, and needs them to start anything. */
-    if (!r->has_stragglers)
+    if (!r->ending.has_stragglers)
         run_folder_remove(r->folder);
     return st;
 }
@@ -177,33 +190,26 @@ static status find_libraries(run *r, diag *d)
 static status prepare_report(run *r, diag *d)
 {
     const options *opts = r->opts;
-    strbuf command = {0};
-    for (char **word = opts->command; *word; word++)
-        strbuf_printf(&command, "%s%s", command.length ? " " : "", *word);
     r->setup = (report_setup){.settings = &r->settings,
-                              .command = arena_printf(r->mem, "%s", command.at),
+                              .outputs = &r->outputs,
+                              .program = opts->command[0],
                               .requires_cuda = opts->requires_cuda,
                               .checks_exit_status = opts->checks_exit_status};
-    strbuf_free(&command);
-    return reporting_prepare(r->mem, opts, &r->setup.outputs, &r->setup.rules, d);
-}
-
-static int exit_status_of(const run *r, status st)
-{
-    const options *opts = r->opts;
-    if (r->errors && reporting_error_status(opts))
-        return reporting_error_status(opts);
+    destinations_spare_command(&r->files, opts->command);
+    status st = r->observer.open ? r->observer.open(r->observer.context, &r->files, d) : ST_OK;
+    if (st == ST_OK)
+        st = reporting_open(opts, &r->files, &r->outputs, d);
     if (st != ST_OK)
-        return EXIT_TROUBLE;
-    if (opts->requires_cuda && !r->processes && !r->program.wait_status)
-        return opts->is_sanitizer ? SANITIZER_EXIT_NO_CUDA : EXIT_TROUBLE;
-    return launch_end_alike(&r->program);
+        return st;
+    outputs_announce(&r->outputs);
+    return reporting_read_rules(r->mem, opts, &r->setup.rules, d);
 }
 
 int run_program(const options *opts, run_observer observer)
 {
     run r = {arena_create(), opts, opts->settings, observer};
-    diag d = {""};
+    r.files.mem = r.mem;
+    diag d;
     status st = prepare_report(&r, &d);
     if (st == ST_OK)
         st = find_libraries(&r, &d);
@@ -213,8 +219,8 @@ int run_program(const options *opts, run_observer observer)
         st = run_folder_create(r.mem, &r.libraries, &r.folder, &d);
     if (st == ST_OK)
         st = run_in_folder(&r, &d);
+    destinations_close(&r.files);
     arena_destroy(r.mem);
-    if (st != ST_OK && *d.message)
-        cli_fail(&d);
-    return exit_status_of(&r, st);
+    int exit_status = reporting_exit_status(opts, &r.verdict, st, &d);
+    return exit_status ? exit_status : launch_end_alike(&r.program);
 }

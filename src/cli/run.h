@@ -3,11 +3,14 @@
 #define WARPSAN_CLI_RUN_H
 
 #include "cli/options.h"
+#include "cli/run_folder.h"
 
-/* Lets a subcommand use the run folder. Either function may be NULL. */
+/* Lets a subcommand use the run folder. Any function may be NULL. */
 typedef struct {
-    /* Just before the program starts. It inherits the environment. */
-    status (*before)(void *context, const char *folder, bool is_on_cpu, diag *d);
+    /* First of all, for its own reports. They are closed with the run's. */
+    status (*open)(void *context, destinations *files, diag *d);
+    /* Just before the program starts. It may add variables. */
+    status (*before)(void *context, run_variables *variables, bool is_on_cpu, diag *d);
     /* After the summary, while the folder still holds what the program's processes wrote there. */
     status (*after)(void *context, const char *folder, const run_counters *counters, diag *d);
     void *context;

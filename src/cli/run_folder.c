@@ -1,6 +1,7 @@
 /* The private folder of one run, and the environment that leads a program to it. */
 #include "cli/run_folder.h"
 
+#include "base/file.h"
 #include "report/event.h"
 
 #include <dirent.h>
@@ -41,40 +42,66 @@ status run_folder_create(arena *mem, const run_libraries *libraries, const char 
     return ST_OK;
 }
 
-static void prepend(arena *mem, const char *variable, const char *item)
+void run_variables_add(arena *mem, run_variables *all, variable_placement placement,
+                       const char *name, const char *value)
 {
-    const char *rest = getenv(variable);
-    setenv(variable, rest && *rest ? arena_printf(mem, "%s:%s", item, rest) : item, true);
+    VEC_PUSH(mem, *all, (run_variable){placement, arena_printf(mem, "%s=%s", name, value)});
 }
 
-/* The user's own libraries stay first. The shim of a run around this one is dropped. */
-static void preload(arena *mem, const char *folder, const run_libraries *libraries)
+/* The shim of a run around this one is dropped. */
+static void preload_users_libraries(arena *mem, const char *asked_for)
 {
     const char *before = getenv("LD_PRELOAD"), *outer_run = getenv(RUN_VARIABLE);
     char *rest = arena_printf(mem, "%s", before ? before : "");
     strbuf list = {0};
-    char *asked = arena_printf(mem, "%s", libraries->preloaded ? libraries->preloaded : "");
+    char *asked = arena_printf(mem, "%s", asked_for ? asked_for : "");
     for (const char *item; (item = strsep(&asked, ",")) && *item;)
-        strbuf_printf(&list, "%s:", item);
+        strbuf_printf(&list, ":%s", item);
     for (const char *item; (item = strsep(&rest, " :"));)
         if (*item && !(outer_run && *outer_run && text_starts_with(item, outer_run)))
-            strbuf_printf(&list, "%s:", item);
-    strbuf_printf(&list, "%s/" FRONT_LINK, folder);
-    if (libraries->gate)
-        strbuf_printf(&list, ":%s/" CHANNEL_SHIM_LINK, folder);
-    setenv("LD_PRELOAD", list.at, true);
+            strbuf_printf(&list, ":%s", item);
+    setenv("LD_PRELOAD", list.length ? list.at + 1 : "", true);
     strbuf_free(&list);
 }
 
-void run_folder_export(arena *mem, const char *folder, const run_libraries *libraries)
+run_variables run_folder_variables(arena *mem, const char *folder, const run_libraries *libraries)
 {
-    preload(mem, folder, libraries);
-    prepend(mem, "LD_LIBRARY_PATH", folder);
+    preload_users_libraries(mem, libraries->preloaded);
+    const char *preloaded = arena_printf(mem, "%s/" FRONT_LINK, folder);
+    if (libraries->gate)
+        preloaded = arena_printf(mem, "%s:%s/" CHANNEL_SHIM_LINK, preloaded, folder);
+    /* The links come first, so that a process which did not preload the shim still finds it. */
+    const char *searched = folder;
     if (libraries->cpu_folder)
-        prepend(mem, "LD_LIBRARY_PATH", libraries->cpu_folder);
+        searched = arena_printf(mem, "%s:%s", folder, libraries->cpu_folder);
+    run_variables all = {0};
+    run_variables_add(mem, &all, PLACED_ALONE, RUN_VARIABLE, folder);
+    run_variables_add(mem, &all, PLACED_LAST, "LD_PRELOAD", preloaded);
+    run_variables_add(mem, &all, PLACED_FIRST, "LD_LIBRARY_PATH", searched);
     /* AddressSanitizer refuses to start behind any preloaded library. */
-    prepend(mem, "ASAN_OPTIONS", "verify_asan_link_order=0");
-    setenv(RUN_VARIABLE, folder, true);
+    run_variables_add(mem, &all, PLACED_FIRST, "ASAN_OPTIONS", "verify_asan_link_order=0");
+    return all;
+}
+
+static void set_variable(arena *mem, run_variable v)
+{
+    const char *name = arena_strndup(mem, v.entry, strcspn(v.entry, "=")), *value = getenv(name);
+    const char *theirs = value ? arena_printf(mem, "%s=%s", name, value) : NULL;
+    char *entry = variable_join(v, theirs, arena_alloc(mem, variable_joined_bytes(v, theirs)));
+    setenv(name, entry + strlen(name) + 1, true);
+}
+
+status run_folder_export(arena *mem, const char *folder, run_variables variables, diag *d)
+{
+    strbuf list = {0};
+    VEC_EACH (v, variables) {
+        set_variable(mem, *v);
+        strbuf_printf(&list, "%c%s%c", v->placement, v->entry, '\0');
+    }
+    status st = file_replace(arena_printf(mem, "%s/" RUN_VARIABLES_FILE, folder),
+                             (str){list.at, list.length}, d);
+    strbuf_free(&list);
+    return st;
 }
 
 bool run_folder_device_failed(arena *mem, const char *folder)

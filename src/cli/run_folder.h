@@ -3,9 +3,8 @@
 #define WARPSAN_CLI_RUN_FOLDER_H
 
 #include "base/diag.h"
-#include "base/memory.h"
-
-#include <stdbool.h>
+#include "base/vec.h"
+#include "report/variables.h"
 
 /* The installed library that sees every driver call; see runtime/gate/services.h. */
 #define GATE_PART "libwarpsan-gate.so"
@@ -20,8 +19,16 @@ typedef struct {
 /* Links the libraries into a new folder. */
 status run_folder_create(arena *mem, const run_libraries *libraries, const char **folder, diag *d);
 
-/* Sets this process's environment for its children. */
-void run_folder_export(arena *mem, const char *folder, const run_libraries *libraries);
+typedef VEC(run_variable) run_variables;
+
+void run_variables_add(arena *mem, run_variables *all, variable_placement placement,
+                       const char *name, const char *value);
+
+/* Those that every run needs. It also puts the user's libraries into LD_PRELOAD. */
+run_variables run_folder_variables(arena *mem, const char *folder, const run_libraries *libraries);
+
+/* Sets them in this process's environment, for its children, and lists them for the shim. */
+status run_folder_export(arena *mem, const char *folder, run_variables variables, diag *d);
 
 /* Whether the CPU device met something that it cannot run. */
 bool run_folder_device_failed(arena *mem, const char *folder);

@@ -79,12 +79,12 @@ static void add_section(strbuf *out, const section *s)
 void profile_write_html(const profile *p, strbuf *out)
 {
     arena *mem = arena_create();
-    const char *title = arena_printf(mem, "Profile of %s", basename(p->command[0]));
+    const char *title = arena_printf(mem, "Profile of %s", basename(p->program));
     strbuf_puts(out, head);
     add_element(mem, out, "title", title);
     strbuf_printf(out, "\n<style>\n%s</style>\n", style);
     add_element(mem, out, "h1", title);
-    add_element(mem, out, "code", profile_command_line(mem, p));
+    add_element(mem, out, "code", p->program);
     strbuf_printf(out, "\n<p>%s on the %s, by warpsan " WARPSAN_VERSION "</p>\n",
                   format_value(mem, UNIT_SECONDS, p->seconds), p->is_on_cpu ? "CPU device" : "GPU");
     section_list sections = profile_sections(mem, p);

@@ -146,9 +146,7 @@ static json_t *trace_of(const profile *p)
 
 void profile_write_json(const profile *p, strbuf *out)
 {
-    json_t *command = json_array();
-    for (char *const *word = p->command; *word; word++)
-        json_array_append_new(command, escape_json(*word));
+    json_t *command = json_pack("[o]", escape_json(p->program));
     const workload *allocations = &p->levels[LEVEL_ALLOCATIONS];
     json_t *record =
         json_pack("{sssisosssfsIsoso}", "type", "profile", "format", FORMAT_VERSION, "command",

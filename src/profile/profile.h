@@ -8,7 +8,7 @@
 
 typedef struct {
     /* The caller's. */
-    char *const *command;
+    const char *program; /* without its arguments, which may hold secrets */
     bool is_on_cpu, is_traced;
     uint64_t start_ns;
     uint64_t lost_records;

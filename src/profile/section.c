@@ -92,16 +92,6 @@ chart *section_add_chart(section *s, chart model)
     return VEC_LAST(s->charts);
 }
 
-const char *profile_command_line(arena *mem, const profile *p)
-{
-    strbuf line = {0};
-    for (char *const *word = p->command; *word; word++)
-        strbuf_printf(&line, "%s%s", word == p->command ? "" : " ", *word);
-    const char *copy = arena_strndup(mem, line.at, line.length);
-    strbuf_free(&line);
-    return copy;
-}
-
 section_list profile_sections(arena *mem, const profile *p)
 {
     section_list sections = {0};

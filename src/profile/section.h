@@ -45,7 +45,6 @@ typedef struct {
 typedef VEC(section *) section_list;
 
 section_list profile_sections(arena *mem, const profile *p);
-const char *profile_command_line(arena *mem, const profile *p);
 
 /* ---- For those who build sections ---- */
 

@@ -59,7 +59,7 @@ void profile_write_text(const profile *p, strbuf *out)
 {
     arena *mem = arena_create();
     strbuf_printf(out, "========= PROFILE of %s: %s on the %s\n",
-                  shorten(mem, profile_command_line(mem, p), LINE_COLUMNS),
+                  shorten(mem, p->program, LINE_COLUMNS),
                   format_value(mem, UNIT_SECONDS, p->seconds), p->is_on_cpu ? "CPU device" : "GPU");
     section_list sections = profile_sections(mem, p);
     VEC_EACH (s, sections) {

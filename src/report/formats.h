@@ -8,6 +8,9 @@
 
 enum { JSON_FORMAT_VERSION = 1 };
 
+/* The first line of a log, until the log is written whole. */
+#define JSON_START_RECORD "{\"type\":\"start\"}"
+
 typedef void report_writer(FILE *out, const ledger *l, const run_outcome *outcome);
 
 report_writer jsonl_write, sarif_write, html_write, xml_write;

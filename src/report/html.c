@@ -207,10 +207,13 @@ static void put_summary(page *p, const ledger *l, const run_outcome *outcome)
     const char *verdict = word_count(p->mem, l->errors, "error");
     if (!l->errors && !outcome->processes)
         verdict = "nothing was checked";
+    else if (!l->errors && outcome->failed_runs)
+        verdict = "the check is incomplete";
+    bool is_clean = !l->errors && outcome->processes && !outcome->failed_runs;
     put(p, "<title>warpsan: $</title>\n<h1>warpsan: <span class=$>$</span></h1>\n", verdict,
-        l->errors || !outcome->processes ? "bad" : "good", verdict);
-    if (outcome->command)
-        put(p, "<p><code>$</code></p>\n", outcome->command);
+        is_clean ? "good" : "bad", verdict);
+    if (outcome->program)
+        put(p, "<p><code>$</code></p>\n", outcome->program);
     put(p, "<p>Launches: $",
         word_routes(p->mem, outcome->proved, outcome->checked, outcome->guarded));
     put_list(p, "; $", word_gaps(p->mem, outcome));

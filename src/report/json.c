@@ -243,8 +243,10 @@ json_t *json_summary(const ledger *l, const run_outcome *outcome)
     put_count(record, "suppressed", l->suppressed);
     if (outcome->leaks_were_checked)
         put_number(record, "leaked", l->leaked_bytes);
-    put_count(record, "runs", outcome->runs + outcome->unfinished_runs);
+    put_count(record, "runs", outcome->runs);
+    put_count(record, "failed_runs", outcome->failed_runs);
     put_number(record, "processes", outcome->processes);
+    put_count(record, "unchecked_processes", outcome->unchecked_processes);
     put_text(record, "device", outcome->device);
     put_text(record, "scheme", outcome->scheme);
     put_text(record, "scheme_options", outcome->scheme_options);

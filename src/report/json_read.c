@@ -12,8 +12,9 @@ typedef struct {
     ledger *ledger;
     run_outcome *total;
     const char *name;
-    uint64_t errors;  /* since the last summary */
-    bool has_summary; /* after the last finding */
+    uint64_t errors;          /* since the last summary */
+    bool has_summary;         /* after the last finding */
+    uint64_t unfinished_runs; /* that left their first line; logs may have been joined */
 } reader;
 
 static const char *text_of(reader *r, const json_t *value)
@@ -162,7 +163,7 @@ static void read_kernel(reader *r, const json_t *record)
     };
     k.reasons = get_texts(r, record, "reasons", &k.reason_count);
     /* Each run counts as a process, so that their launches add up. */
-    ledger_add(r->ledger, &(event){EVENT_KERNEL, {.process = r->total->runs}, .kernel = k}, 0);
+    ledger_add(r->ledger, &(event){EVENT_KERNEL, {.process = r->total->summaries}, .kernel = k}, 0);
 }
 
 static void read_settings(reader *r, const json_t *list)
@@ -177,7 +178,25 @@ static void read_settings(reader *r, const json_t *list)
 static const char *common_text(const reader *r, const char *so_far, const char *next)
 {
     bool is_same = so_far && next ? text_is(so_far, next) : so_far == next;
-    return is_same || !r->total->runs ? next : "mixed";
+    return is_same || !r->total->summaries ? next : "mixed";
+}
+
+static void note(const reader *r, const char *what)
+{
+    ledger_add_note(r->ledger, arena_printf(r->mem, "%s %s", r->name, what));
+}
+
+/* A merged log has counted its failures, and holds the notes on them. */
+static uint64_t count_failures(const reader *r, const json_t *summary)
+{
+    uint64_t failed = get_number(summary, "failed_runs");
+    bool is_merged = get_number(summary, "runs"), was_killed = get_number(summary, "signal");
+    bool lacks_findings = r->errors < get_number(summary, "findings");
+    if (lacks_findings)
+        note(r, "holds fewer findings than its summary counts");
+    if (failed && !is_merged)
+        note(r, "is the log of a run that failed");
+    return MAX(failed, (uint64_t)(lacks_findings || was_killed));
 }
 
 static status read_summary(reader *r, const json_t *record, diag *d)
@@ -188,10 +207,11 @@ static status read_summary(reader *r, const json_t *record, diag *d)
     if (json_object_get(record, "accesses"))
         return DIAG(d, ST_UNSUPPORTED, "this is a report of warpsan check, not of a run");
     run_outcome *total = r->total;
-    total->device = common_text(r, total->device, get_text(r, record, "device"));
     total->scheme = common_text(r, total->scheme, get_text(r, record, "scheme"));
     total->scheme_options =
         common_text(r, total->scheme_options, get_text(r, record, "scheme_options"));
+    total->device = common_text(r, total->device, get_text(r, record, "device"));
+    total->summaries++;
     total->proved += get_number(launches, "proved");
     total->checked += get_number(launches, "checked");
     total->guarded += get_number(launches, "guarded");
@@ -203,11 +223,9 @@ static status read_summary(reader *r, const json_t *record, diag *d)
         total->signal = (int)get_number(record, "signal");
         total->exit_status = (int)get_number(record, "exit_status");
     }
-    total->runs++;
-    if (r->errors < get_number(record, "findings"))
-        ledger_add_note(
-            r->ledger,
-            arena_printf(r->mem, "%s holds fewer findings than its summary counts", r->name));
+    total->unchecked_processes += get_number(record, "unchecked_processes");
+    total->runs += MAX(get_number(record, "runs"), 1);
+    total->failed_runs += count_failures(r, record);
     r->errors = 0;
     r->ledger->suppressed += get_number(record, "suppressed");
     read_settings(r, json_object_get(record, "settings"));
@@ -227,6 +245,8 @@ static status read_record(reader *r, const json_t *record, diag *d)
         return read_summary(r, record, d);
     if (text_is(type, "kernel"))
         read_kernel(r, record);
+    else if (text_is(type, "start"))
+        r->unfinished_runs++;
     else if (is_note && message)
         ledger_add_note(r->ledger, message);
     return ST_OK;
@@ -268,14 +288,11 @@ status jsonl_read(const char *name, str text, ledger *l, run_outcome *total, dia
         if (st != ST_OK)
             return DIAG(d, st, "%s:%zu: %s", name, number, escape_controls(r.mem, why.message));
     }
-    if (!r.has_summary) {
-        total->unfinished_runs++;
-        ledger_add_note(
-            l, arena_printf(
-                   r.mem,
-                   "%s has no summary: that run did not finish, and its launches are not counted",
-                   r.name));
-    }
+    uint64_t unfinished = MAX(r.unfinished_runs, (uint64_t)!r.has_summary);
+    if (unfinished)
+        note(&r, "has no summary: that run did not finish, and its launches are not counted");
+    total->runs += unfinished;
+    total->failed_runs += unfinished;
     total->device = total->device ? total->device : "unknown";
     return ST_OK;
 }

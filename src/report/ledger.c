@@ -219,6 +219,14 @@ ledger_entry *ledger_add(ledger *l, const event *e, uint64_t now_ms)
     return NULL;
 }
 
+report_verdict ledger_verdict(const ledger *l, run_outcome outcome)
+{
+    report_verdict verdict = {.errors = l->errors, .outcome = outcome};
+    VEC_EACH (entry, l->entries)
+        verdict.doubts += (*entry)->diagnosis.finding.doubtful;
+    return verdict;
+}
+
 void ledger_close(ledger *l)
 {
     symbols_close(&l->names);

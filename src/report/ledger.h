@@ -54,11 +54,27 @@ void ledger_close(ledger *l);
 typedef struct {
     const char *device;
     const char *scheme, *scheme_options; /* NULL for the default */
-    const char *command;                 /* or NULL */
+    const char *program;                 /* or NULL; never its arguments, which may hold secrets */
     int exit_status, signal;             /* the program's; one of them is 0 */
     uint64_t proved, checked, guarded, partial, skipped, processes;
     bool leaks_were_checked;
-    unsigned runs, unfinished_runs; /* that were merged */
+    uint64_t unchecked_processes; /* wholly or in their last work */
+    uint64_t runs;                /* that were merged */
+    unsigned summaries;           /* that were read; one may stand for many runs */
+    uint64_t failed_runs;         /* whose findings may not all be here */
 } run_outcome;
+
+static inline bool run_passed_without_cuda(const run_outcome *outcome)
+{
+    return !outcome->processes && !outcome->exit_status && !outcome->signal;
+}
+
+/* What an exit status is made of. */
+typedef struct {
+    uint64_t errors, doubts; /* sites */
+    run_outcome outcome;
+} report_verdict;
+
+report_verdict ledger_verdict(const ledger *l, run_outcome outcome);
 
 #endif

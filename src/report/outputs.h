@@ -2,17 +2,17 @@
 #ifndef WARPSAN_REPORT_OUTPUTS_H
 #define WARPSAN_REPORT_OUTPUTS_H
 
+#include "report/destinations.h"
 #include "report/text.h"
 
-#include <stdio.h>
-
+/* In the order in which they are finished. The logs are last, and say if another could not be. */
 typedef enum {
     OUTPUT_TEXT,
-    OUTPUT_JSON,
     OUTPUT_SARIF,
     OUTPUT_HTML,
-    OUTPUT_SAVED, /* as JSON, or as XML */
     OUTPUT_SUPPRESSIONS,
+    OUTPUT_SAVED, /* as JSON, or as XML */
+    OUTPUT_JSON,
     OUTPUT_COUNT
 } output_kind;
 
@@ -25,22 +25,27 @@ typedef struct {
 
 typedef struct {
     output_setup setup;
-    FILE *files[OUTPUT_COUNT];
-    bool is_plain_file[OUTPUT_COUNT];
+    output_file *files[OUTPUT_COUNT]; /* or NULL */
+    bool is_live;
 } outputs;
 
-/* Opens the files before there is anything to write, so that a bad name costs no run. If another
- * warpsan is writing one, takes another name and says so in the ledger. */
-status outputs_open(const output_setup *setup, ledger *l, outputs *out, diag *d);
+/* Opens one file of the setup, if it has a path. The destinations own it. */
+status outputs_open(outputs *o, output_kind kind, destinations *set, diag *d);
 
-/* Prints the entry's text. A plain JSON file gets it too, in case warpsan is killed. */
+/* The first line of the text, if it has one. For a run, the next two show it. */
+void outputs_show_banner(outputs *o);
+
+/* Before a run: writes what costs no old contents. So a new log tells a merge of a failed start. */
+void outputs_announce(outputs *o);
+
+/* Once the program runs: the text and the logs give up their old contents, and grow with each
+ * entry, in case warpsan is killed. Until then, and without this call, the old files are whole. */
+void outputs_go_live(outputs *o);
+
 void outputs_show(outputs *o, ledger_entry *entry);
-
 void outputs_show_summary(outputs *o, const ledger *l, const run_outcome *outcome);
 
-/* Writes each file whole, with the final counts. */
-status outputs_finish(outputs *o, const ledger *l, const run_outcome *outcome, diag *d);
-
-void outputs_close(outputs *o);
+/* Writes each file whole, with the final counts. One that fails does not cost the others. */
+status outputs_finish(outputs *o, const ledger *l, run_outcome outcome, diag *d);
 
 #endif

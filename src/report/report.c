@@ -17,7 +17,6 @@ struct report {
     ledger ledger;
     size_t shown; /* entries */
     uint64_t now_ms;
-    outputs outputs;
     scoped_errors scoped;
 };
 
@@ -29,12 +28,10 @@ status report_open(const report_setup *setup, report **out, diag *d)
         return st;
     report *r = heap_alloc(sizeof *r);
     *r = (report){*setup, in, {.names.mem = arena_create(), .rules = setup->rules}};
-    st = outputs_open(&setup->outputs, &r->ledger, &r->outputs, d);
-    if (st == ST_OK)
-        *out = r;
-    else
-        report_close(r);
-    return st;
+    VEC_EACH (note, setup->rules.notes)
+        ledger_add_note(&r->ledger, *note);
+    *out = r;
+    return ST_OK;
 }
 
 static void take_event(report *r, const event *e)
@@ -72,7 +69,7 @@ static void show_entries(report *r, bool all)
         ledger_entry *entry = r->ledger.entries.at[r->shown];
         if (!all && !is_due(entry, r->now_ms))
             break;
-        outputs_show(&r->outputs, entry);
+        outputs_show(r->setup.outputs, entry);
     }
 }
 
@@ -107,14 +104,23 @@ void report_setting(report *r, const char *name, const char *value)
     ledger_add(&r->ledger, &(event){EVENT_SETTING, .setting = {name, value}}, r->now_ms);
 }
 
-static run_outcome outcome_of(const report *r, int wait_status)
+/* A proved launch leaves nothing to read, so without others only leaks can be lost. */
+static uint64_t processes_cut_short(const report *r)
 {
+    const run_counters *counters = report_counters(r);
+    bool may_have_news = counters->checked || counters->guarded || r->setup.settings->leak_check;
+    return may_have_news && !r->setup.settings->profile ? counters->unfinished_processes : 0;
+}
+
+static run_outcome outcome_of(const report *r, run_ending ending)
+{
+    int wait_status = ending.wait_status;
     const run_settings *settings = r->setup.settings;
     const run_counters *counters = report_counters(r);
     return (run_outcome){
         .scheme = settings->scheme == SCHEME_DEFAULT ? NULL : scheme_id_name(settings->scheme),
         .scheme_options = *settings->scheme_options ? settings->scheme_options : NULL,
-        .command = r->setup.command,
+        .program = r->setup.program,
         .device = r->setup.device,
         .exit_status = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 0,
         .signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0,
@@ -125,6 +131,9 @@ static run_outcome outcome_of(const report *r, int wait_status)
         .skipped = counters->skipped,
         .processes = counters->processes,
         .leaks_were_checked = settings->leak_check,
+        .unchecked_processes = ending.escapees + counters->excluded_processes +
+                               MAX(processes_cut_short(r), (uint64_t)ending.has_stragglers),
+        .failed_runs = ending.has_failed || r->inbox.shared->lost_events,
     };
 }
 
@@ -153,16 +162,32 @@ static void note_outcome(report *r, const run_outcome *outcome)
             l->ranks.count, l->rank_count);
 }
 
-status report_finish(report *r, int wait_status, uint64_t *errors, diag *d)
+static void note_losses(report *r, run_ending ending)
+{
+    uint64_t killed = processes_cut_short(r);
+    if (ending.has_stragglers)
+        report_note(r, "processes that the program started are still running; what they do from "
+                       "now on is not reported");
+    else if (killed)
+        report_note(r,
+                    "%" PRIu64
+                    " process%s that used CUDA ended abruptly, so leaks and the findings "
+                    "of the last kernels may be missing",
+                    killed, killed == 1 ? "" : "es");
+}
+
+status report_finish(report *r, run_ending ending, report_verdict *verdict, diag *d)
 {
     collect(r, true);
-    run_outcome outcome = outcome_of(r, wait_status);
+    run_outcome outcome = outcome_of(r, ending);
+    outcome.failed_runs |= r->setup.requires_cuda && run_passed_without_cuda(&outcome);
+    note_losses(r, ending);
     note_outcome(r, &outcome);
     show_entries(r, true);
     if (!r->setup.settings->profile)
-        outputs_show_summary(&r->outputs, &r->ledger, &outcome);
-    *errors = r->ledger.errors;
-    status st = outputs_finish(&r->outputs, &r->ledger, &outcome, d);
+        outputs_show_summary(r->setup.outputs, &r->ledger, &outcome);
+    *verdict = ledger_verdict(&r->ledger, outcome);
+    status st = outputs_finish(r->setup.outputs, &r->ledger, outcome, d);
     uint64_t lost = r->inbox.shared->lost_events;
     if (lost)
         return DIAG(d, ST_SYSTEM, "%" PRIu64 " findings or notes could not be written to %s", lost,
@@ -177,7 +202,6 @@ const run_counters *report_counters(const report *r)
 
 void report_close(report *r)
 {
-    outputs_close(&r->outputs);
     inbox_close(&r->inbox);
     ledger_close(&r->ledger);
     free(r);

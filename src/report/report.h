@@ -10,9 +10,9 @@ typedef struct {
     const char *folder; /* the run folder, which exists */
     const run_settings *settings;
     const char *device;
-    output_setup outputs;
+    outputs *outputs; /* open */
     suppressions rules;
-    const char *command;
+    const char *program;
     /* Notes then carry compute-sanitizer's words for a run without CUDA, and a failed one. */
     bool requires_cuda, checks_exit_status;
 } report_setup;
@@ -31,9 +31,16 @@ __attribute__((format(printf, 2, 3))) void report_note(report *r, const char *fo
 /* Lists in the summary a setting that we made for a framework. */
 void report_setting(report *r, const char *name, const char *value);
 
-/* Prints all that is left, and the summary. `wait_status` is the program's. Fails if the report is
- * not whole; `errors` is set in any case. */
-status report_finish(report *r, int wait_status, uint64_t *errors, diag *d);
+typedef struct {
+    int wait_status; /* the program's */
+    bool has_failed; /* on our side; a note has said how */
+    bool has_stragglers;
+    uint64_t escapees; /* processes that the shim did not follow */
+} run_ending;
+
+/* Prints all that is left, and the summary. Fails if the report is not whole; `verdict` is set in
+ * any case. */
+status report_finish(report *r, run_ending ending, report_verdict *verdict, diag *d);
 
 const run_counters *report_counters(const report *r);
 

@@ -11,6 +11,8 @@ enum { SUPPRESSIONS_LIMIT_BYTES = 16 << 20 };
 typedef struct {
     VEC(struct rule *) rules;
     VEC(struct xml_rule *) xml_rules;
+    bool has_xml;
+    VEC(const char *) notes; /* on rules that may hide more than was meant */
 } suppressions;
 
 /* Adds the rules of a file in either format. */

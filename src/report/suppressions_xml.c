@@ -4,7 +4,7 @@
 #include "base/pattern.h"
 #include "report/demangle.h"
 #include "report/formats.h"
-#include "report/suppression_rule.h"
+#include "report/xml_rule.h"
 
 #include <expat.h>
 
@@ -12,21 +12,13 @@ enum { DEPTH_LIMIT = 32 };
 /* A checked process keeps only the innermost frames of a stack. */
 enum { COMPARED_FRAME_LIMIT = 16 };
 
-typedef struct xml_rule element;
-
-/* A rule is its <record>. */
-struct xml_rule {
-    const char *name, *text;
-    element *parent;
-    VEC(element *) children;
-};
-
 /* Reading. */
 
 typedef struct {
     arena *mem;
     XML_Parser parser;
-    element *open;
+    xml_element *open;
+    unsigned long lines_before; /* the text that the parser sees */
     unsigned depth;
     strbuf text;
     const char *problem;
@@ -38,12 +30,20 @@ static void refuse(reader *r, const char *problem)
     XML_StopParser(r->parser, XML_FALSE);
 }
 
+static unsigned long current_line(const reader *r)
+{
+    return r->lines_before + XML_GetCurrentLineNumber(r->parser);
+}
+
 static void on_start(void *context, const char *name, const char **attributes)
 {
     (void)attributes;
     reader *r = context;
-    element *e = ARENA_NEW(r->mem, element);
-    *e = (element){arena_printf(r->mem, "%s", name), "", r->open};
+    xml_element *e = ARENA_NEW(r->mem, xml_element);
+    *e = (xml_element){.name = arena_printf(r->mem, "%s", name),
+                       .text = "",
+                       .line = current_line(r),
+                       .parent = r->open};
     VEC_PUSH(r->mem, r->open->children, e);
     r->open = e;
     r->text.length = 0;
@@ -67,7 +67,7 @@ static str trimmed(str text)
     return text;
 }
 
-static const element *child_of(const element *e, const char *name)
+const xml_element *xml_child(const xml_element *e, const char *name)
 {
     for (size_t i = 0; e && i < e->children.count; i++)
         if (text_is(e->children.at[i]->name, name))
@@ -77,20 +77,33 @@ static const element *child_of(const element *e, const char *name)
 
 static void on_end(void *context, const char *name)
 {
+    (void)name;
     reader *r = context;
     str text = trimmed((str){r->text.at, r->text.length});
     if (text.length)
         r->open->text = arena_strndup(r->mem, text.at, text.length);
-    if (r->depth == 2 && text_is(name, "record") && !child_of(r->open, "kind"))
-        refuse(r, "this <record> has no <kind>");
     r->text.length = 0;
     r->open = r->open->parent;
     r->depth--;
 }
 
+static status add_records(arena *mem, const char *file, const xml_element *root, suppressions *set,
+                          diag *d)
+{
+    VEC_EACH (child, root->children) {
+        if (!text_is((*child)->name, "record"))
+            continue;
+        status st = xml_rule_check(mem, file, *child, set, d);
+        if (st != ST_OK)
+            return st;
+        VEC_PUSH(mem, set->xml_rules, *child);
+    }
+    return ST_OK;
+}
+
 status xml_rules_parse(arena *mem, const char *name, str text, suppressions *set, diag *d)
 {
-    element *document = ARENA_NEW(mem, element);
+    xml_element *document = ARENA_NEW(mem, xml_element);
     reader r = {mem, XML_ParserCreate("UTF-8"), document};
     if (!r.parser)
         return DIAG(d, ST_SYSTEM, "%s: out of memory", name);
@@ -98,21 +111,16 @@ status xml_rules_parse(arena *mem, const char *name, str text, suppressions *set
     XML_SetElementHandler(r.parser, on_start, on_end);
     XML_SetCharacterDataHandler(r.parser, on_text);
     str body = trimmed(text); /* XML allows nothing before its declaration, but editors do */
-    size_t lines_before = 0;
     for (const char *c = text.at; c < body.at; c++)
-        lines_before += *c == '\n';
+        r.lines_before += *c == '\n';
     status st = ST_OK;
     if (XML_Parse(r.parser, body.at, (int)body.length, XML_TRUE) != XML_STATUS_OK)
-        st = DIAG(d, ST_BAD_INPUT, "%s:%lu: %s", name,
-                  lines_before + XML_GetCurrentLineNumber(r.parser),
+        st = DIAG(d, ST_BAD_INPUT, "%s:%lu: %s", name, current_line(&r),
                   r.problem ? r.problem : XML_ErrorString(XML_GetErrorCode(r.parser)));
     XML_ParserFree(r.parser);
     strbuf_free(&r.text);
-    if (st == ST_OK)
-        VEC_EACH (record, document->children.at[0]->children)
-            if (text_is((*record)->name, "record"))
-                VEC_PUSH(mem, set->xml_rules, *record);
-    return st;
+    set->has_xml = true;
+    return st == ST_OK ? add_records(mem, name, document->children.at[0], set, d) : st;
 }
 
 /* Matching. An element that is missing asks nothing. */
@@ -138,7 +146,7 @@ static const char *posix_form(arena *mem, const char *pattern)
 }
 
 /* A saved record has plain names such as "f(int*)", so equal text matches too. */
-static bool text_matches(arena *mem, const element *wanted, const char *text)
+static bool text_matches(arena *mem, const xml_element *wanted, const char *text)
 {
     if (!wanted || (text && text_is(wanted->text, text)))
         return true;
@@ -151,7 +159,7 @@ static bool text_matches(arena *mem, const element *wanted, const char *text)
     return matches;
 }
 
-static bool number_matches(const element *wanted, uint64_t n)
+static bool number_matches(const xml_element *wanted, uint64_t n)
 {
     return !wanted || strtoull(wanted->text, NULL, 10) == n;
 }
@@ -162,7 +170,7 @@ static bool is_head_of(const char *head, const char *name)
     return text_starts_with(name, head) && name[strlen(head)] == '(';
 }
 
-static bool name_matches(arena *mem, const element *wanted, const char *symbol)
+static bool name_matches(arena *mem, const xml_element *wanted, const char *symbol)
 {
     if (!wanted || !symbol)
         return !wanted;
@@ -176,7 +184,7 @@ static bool name_matches(arena *mem, const element *wanted, const char *symbol)
 }
 
 /* A saved record has the folders of the machine that it was saved on. */
-static bool path_matches(arena *mem, const element *wanted, const char *path)
+static bool path_matches(arena *mem, const xml_element *wanted, const char *path)
 {
     if (!wanted || !path)
         return !wanted;
@@ -184,22 +192,22 @@ static bool path_matches(arena *mem, const element *wanted, const char *path)
            text_matches(mem, wanted, basename(path));
 }
 
-static bool place_matches(arena *mem, const element *wanted, const frame *f)
+static bool place_matches(arena *mem, const xml_element *wanted, const frame *f)
 {
-    return number_matches(child_of(wanted, "line"), f->line) &&
-           path_matches(mem, child_of(wanted, "path"), f->file);
+    return number_matches(xml_child(wanted, "line"), f->line) &&
+           path_matches(mem, xml_child(wanted, "path"), f->file);
 }
 
-static bool mentions(const element *wanted, const char *child, const char *part)
+static bool mentions(const xml_element *wanted, const char *child, const char *part)
 {
-    return child_of(wanted, child) && strstr(child_of(wanted, child)->text, part);
+    return xml_child(wanted, child) && strstr(xml_child(wanted, child)->text, part);
 }
 
 /* Frames of the driver, the runtime and the toolchain differ under warpsan, and between machines.
  */
-static bool is_comparable(const element *wanted)
+bool xml_frame_is_compared(const xml_element *wanted)
 {
-    const element *path = child_of(wanted, "path"), *function = child_of(wanted, "func");
+    const xml_element *path = xml_child(wanted, "path"), *function = xml_child(wanted, "func");
     if (!text_is(wanted->name, "frame") || (path && path_is_toolchain(path->text)) ||
         (function && text_is(function->text, "_start")))
         return false;
@@ -207,19 +215,19 @@ static bool is_comparable(const element *wanted)
            !mentions(wanted, "func", "libcudart_static") && !mentions(wanted, "func", "__cudart");
 }
 
-static bool frame_matches(arena *mem, const element *wanted, const frame *f)
+static bool frame_matches(arena *mem, const xml_element *wanted, const frame *f)
 {
-    return name_matches(mem, child_of(wanted, "func"), f->function) &&
-           path_matches(mem, child_of(wanted, "module"), f->module) &&
+    return name_matches(mem, xml_child(wanted, "func"), f->function) &&
+           path_matches(mem, xml_child(wanted, "module"), f->module) &&
            place_matches(mem, wanted, f);
 }
 
 /* The frames must come in this order, but others may lie between. */
-static bool stack_matches(arena *mem, const element *wanted, frames stack)
+static bool stack_matches(arena *mem, const xml_element *wanted, frames stack)
 {
     size_t next = 0, compared = 0;
     for (size_t i = 0; wanted && i < wanted->children.count; i++) {
-        if (!is_comparable(wanted->children.at[i]) || ++compared > COMPARED_FRAME_LIMIT)
+        if (!xml_frame_is_compared(wanted->children.at[i]) || ++compared > COMPARED_FRAME_LIMIT)
             continue;
         while (next < stack.count && !frame_matches(mem, wanted->children.at[i], &stack.at[next]))
             next++;
@@ -229,33 +237,40 @@ static bool stack_matches(arena *mem, const element *wanted, frames stack)
     return true;
 }
 
-static bool where_matches(arena *mem, const element *where, const diagnosis *d)
+static bool where_matches(arena *mem, const xml_element *where, const diagnosis *d)
 {
-    const element *function = child_of(where, "func");
+    const xml_element *function = xml_child(where, "func");
     frames source = d->finding.source;
     return place_matches(mem, where, source.count ? source.at : &(frame){0}) &&
            (name_matches(mem, function, d->symbol) ||
             name_matches(mem, function, d->function_symbol));
 }
 
-static bool what_matches(arena *mem, const element *what, const diagnosis *d)
+/* compute-sanitizer has other words here, which ask nothing. */
+static bool kind_matches(const xml_element *error, finding_kind kind)
 {
-    const finding *f = &d->finding;
-    if (f->kind == KIND_LEAK)
-        return number_matches(child_of(what, "size"), f->object.size_bytes);
-    if (f->kind != KIND_API_ERROR)
-        return number_matches(child_of(what, "size"), f->size_bytes) &&
-               text_matches(mem, child_of(what, "direction"), access_kind_name(f->access));
-    const element *api = child_of(what, "api");
-    return (text_matches(mem, api, d->call) || text_matches(mem, api, f->api)) &&
-           text_matches(mem, child_of(what, "error"), f->error.name) &&
-           number_matches(child_of(what, "result"), f->error.code);
+    finding_kind named;
+    return !error || !finding_kind_named(error->text, &named) || named == kind;
 }
 
-bool xml_rule_matches(arena *scratch, const element *record, const diagnosis *d)
+static bool what_matches(arena *mem, const xml_element *what, const diagnosis *d)
 {
-    return text_is(child_of(record, "kind")->text, xml_record_kind(&d->finding)) &&
-           what_matches(scratch, child_of(record, "what"), d) &&
-           where_matches(scratch, child_of(record, "where"), d) &&
-           stack_matches(scratch, child_of(record, "hostStack"), d->whole_host);
+    const finding *f = &d->finding;
+    const xml_element *api = xml_child(what, "api"), *error = xml_child(what, "error");
+    if (!text_matches(mem, api, d->call) && !text_matches(mem, api, f->api))
+        return false;
+    if (f->kind == KIND_API_ERROR)
+        return text_matches(mem, error, f->error.name) &&
+               number_matches(xml_child(what, "result"), f->error.code);
+    uint64_t size_bytes = f->kind == KIND_LEAK ? f->object.size_bytes : f->size_bytes;
+    return kind_matches(error, f->kind) && number_matches(xml_child(what, "size"), size_bytes) &&
+           text_matches(mem, xml_child(what, "direction"), access_kind_name(f->access));
+}
+
+bool xml_rule_matches(arena *scratch, const xml_element *record, const diagnosis *d)
+{
+    return text_is(xml_child(record, "kind")->text, xml_record_kind(&d->finding)) &&
+           what_matches(scratch, xml_child(record, "what"), d) &&
+           where_matches(scratch, xml_child(record, "where"), d) &&
+           stack_matches(scratch, xml_child(record, "hostStack"), d->whole_host);
 }

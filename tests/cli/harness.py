@@ -54,6 +54,10 @@ class Case(unittest.TestCase):
     def kinds(self, *args, **env):
         return sorted(finding["kind"] for finding in self.findings(*args, **env))
 
+    def require_check(self):
+        if self.warpsan("check", "--help"):
+            self.skipTest("needs warpsan check")
+
     def assert_refused(self, args, message):
         self.assertEqual(self.warpsan(*args), 2)
         self.assertIn(message, self.err)

@@ -88,7 +88,9 @@ class Ranks(Case):
         )
         self.assertEqual((self.summary["launches"]["checked"], self.summary["leaked"]), (3, 2048))
         self.assertIn("launches: 0 proved, 2 checked", self.err)
-        self.assertEqual(self.findings_of_merge("merged"), found)
+        self.assertEqual(
+            self.findings_of_merge((self.root / "merged").rename(self.root / "both")), found
+        )
 
     def test_a_merge_says_what_is_wrong_with_a_log(self):
         self.warpsan("--json", "log", DEFECTS, "clean")
@@ -98,7 +100,7 @@ class Ranks(Case):
             self.assertEqual(self.warpsan("merge", "log", "cut"), 2)
             self.assertIn("cut has no summary", self.err)
         (self.root / "cut").write_text('{"type":"summary","format":1,"findings":1}')
-        self.warpsan("merge", "cut")
+        self.assertEqual(self.warpsan("merge", "cut"), 2)
         self.assertIn("cut holds fewer findings than its summary counts", self.err)
         for text, message in [
             ("\n========= ERROR SUMMARY", "bad:2: not a line of warpsan --json"),
@@ -110,13 +112,15 @@ class Ranks(Case):
         self.assertEqual((self.root / "log").read_text(), whole)
 
     def test_two_runs_do_not_share_a_log(self):
-        with self.start(WARPSAN, "--json", "log", DEFECTS, "write", "wait", "pause") as first:
+        flags = ["-q", "--json", "a.log"]
+        self.warpsan(*flags, "true")
+        with self.start(WARPSAN, *flags, DEFECTS, "write", "wait", "pause") as first:
             first.stdout.readline()
-            self.warpsan("--json", "log", DEFECTS, "free")
+            self.warpsan(*flags, DEFECTS, "free")
             first.terminate()
             first.communicate(timeout=TIMEOUT)
-        self.assertIn("another warpsan is writing log", self.err)
-        self.assertEqual(len(self.findings_of_merge(*self.root.glob("log*"))), 2)
+        self.assertIn("another warpsan is writing a.log", self.err)
+        self.assertEqual(len(self.findings_of_merge(*self.root.glob("*.log"))), 2)
 
 
 class Endings(Case):

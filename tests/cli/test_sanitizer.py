@@ -48,6 +48,7 @@ class CommandLines(Case):
             ("--scheme-option liveness", "needs a paper's --scheme"),
             ("--json a --sarif ./a", "named for two reports"),
             ("--log-file %q{UNSET}", "empty name"),
+            ("--json rank%q{UNSET}", "the variable UNSET, which is not set"),
         ]:
             with self.subTest(args[:40]):
                 self.assert_refused([*args.split(), "true"], message)

@@ -75,10 +75,36 @@ class Suppressions(Case):
             (f"<kind>Api</kind><hostStack>{driver}{frames}</hostStack>", {"api-error"}),
             (f"<kind>Api</kind><hostStack>{frames}{frames}</hostStack>", set()),
             ("<kind>Precise</kind><where><func>fill(int*, int)</func></where>", {"out-of-bounds"}),
-            ("<kind>InitcheckApiError</kind>", set()),
+            ("<kind>InitcheckApiError</kind><what><accessSize/></what>", set()),
+            ("<kind>Precise</kind><what><api>cudaFree</api></what>", {"invalid-free"}),
+            ("<kind>Precise</kind><what><error>use-after-free</error></what>", {"use-after-free"}),
         ]:
             with self.subTest(record):
                 self.assertEqual(self.hidden_by(xml(record)), hidden)
+
+    def test_an_unknown_element_beside_a_place_gets_a_note(self):
+        record = "<kind>Precise</kind><why/><where><func>fill</func></where>"
+        self.assertEqual(self.hidden_by(xml(record)), {"out-of-bounds"})
+        self.assertIn("note: rules:3: the rule ignores its unknown element <why>", self.err)
+
+    def test_a_record_that_would_hide_all_by_mistake_is_refused(self):
+        driver = "<frame><module>libcuda.so</module></frame>"
+        for body, message in [
+            ("<where><function>f</function></where>", "unknown element <function> in <where>"),
+            ("<where><path>a</path><lien>1</lien></where>", "unknown element <lien>"),
+            ("<were><func>f</func></were><what><size>4</size></what>", "unknown element <were>"),
+            ("<func>f</func>", "unknown element <func> in <record>"),
+            ("<what><bytes>4</bytes></what>", "unknown element <bytes> in <what>"),
+            ("<hostStack><func>f</func></hostStack>", "unknown element <func> in <hostStack>"),
+            ('<where func="f"/>', "this <where> is empty"),
+            ("<hostStack><frame>main</frame></hostStack>", "this <frame> is empty"),
+            ("<where><line>x</line></where>", "<line> takes a number, not 'x'"),
+            ("<what><text>Invalid read</text></what>", "nothing in this <record> is a condition"),
+            (f"<hostStack>{driver}</hostStack>", "nothing in this <record> is a condition"),
+        ]:
+            with self.subTest(body):
+                (self.root / "rules").write_text(xml(f"<kind>Precise</kind>{body}"))
+                self.assert_refused(["--suppressions", "rules", "true"], f"rules:3: {message}")
 
     def test_a_record_as_compute_sanitizer_saves_it_elsewhere(self):
         program = "<module>/ci/./defects</module>"

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -227,8 +228,10 @@ class Command(ProfileTest):
         self.assertNotIn("trace", self.profile("--no-trace", *scene("mix", 1)))
 
     def test_the_page_stands_alone_and_names_stay_text(self):
-        name = "<script src=//x>&\"'"
-        command = ["env", f"NAME={name}\x1b[2J".encode() + b"\xff", *scene("mix", 1)]
+        name = "<script src=x>&\"'"
+        program = bytes(self.folder) + f"/{name}\x1b[2J".encode() + b"\xff"
+        os.symlink(shutil.which("env"), program)
+        command = [program, *scene("mix", 1)]
         self.profile(f"--html={self.folder}/p.html", *command)
         self.assertNotIn("\x1b", self.done.stderr)
         page = Page((self.folder / "p.html").read_text())
@@ -240,11 +243,12 @@ class Command(ProfileTest):
 
     def test_bad_usage_runs_nothing_and_spares_old_files(self):
         old, mark = self.folder / "old", self.folder / "ran"
-        old.write_text("kept")
+        kept = '{"type":"profile"}'
+        old.write_text(kept)
         for words, message in [
             (["--html", self.folder / "no/page"], "cannot write"),
             (["--html", self.folder], "Is a directory"),
-            (["--html", old], "name the same file"),
+            (["--html", old], "named for two reports"),
             (["--html="], "needs a value"),
             (["--scheme", "lmi"], "unknown option --scheme"),
         ]:
@@ -252,7 +256,7 @@ class Command(ProfileTest):
             self.assertEqual(done.returncode, 2)
             self.assertIn(message, done.stderr)
         self.assertEqual(warpsan_profile("--json", old, self.folder / "absent").returncode, 2)
-        self.assertEqual((old.read_text(), mark.exists()), ("kept", False))
+        self.assertEqual((old.read_text(), mark.exists()), (kept, False))
 
     def test_one_failed_output_does_not_cost_the_others(self):
         found = self.profile("--text", "/dev/full", "true", status=2)

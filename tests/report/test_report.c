@@ -21,9 +21,10 @@
 static arena *mem;
 static char *folder, *text;
 static size_t text_bytes;
-static report_setup setup;
+static destinations files;
+static outputs written;
 static report *rep;
-static uint64_t errors;
+static report_verdict verdict;
 static diag why;
 
 static int start(__attribute__((unused)) void **state)
@@ -32,18 +33,23 @@ static int start(__attribute__((unused)) void **state)
     mem = arena_create();
     folder = mkdtemp(arena_printf(mem, "/tmp/warpsan-test-XXXXXX"));
     setenv(RUN_VARIABLE, folder, true);
-    setup = (report_setup){folder, &settings, "cpu", {.text = open_memstream(&text, &text_bytes)}};
-    setup.outputs.paths[OUTPUT_JSON] = arena_printf(mem, "%s/json", folder);
-    fflush(setup.outputs.text);
-    return report_open(&setup, &rep, &why);
+    files = (destinations){.mem = mem};
+    written = (outputs){.setup.text = open_memstream(&text, &text_bytes)};
+    written.setup.paths[OUTPUT_JSON] = arena_printf(mem, "%s/json", folder);
+    fflush(written.setup.text);
+    if (outputs_open(&written, OUTPUT_JSON, &files, &why) != ST_OK)
+        return -1;
+    outputs_go_live(&written);
+    return report_open(&(report_setup){folder, &settings, "cpu", &written}, &rep, &why);
 }
 
 static int stop(__attribute__((unused)) void **state)
 {
     report_close(rep);
-    fclose(setup.outputs.text);
+    destinations_close(&files);
+    fclose(written.setup.text);
     free(text);
-    unlink(setup.outputs.paths[OUTPUT_JSON]);
+    unlink(written.setup.paths[OUTPUT_JSON]);
     int left_over = rmdir(folder);
     arena_destroy(mem);
     return left_over;
@@ -73,13 +79,13 @@ static void send(finding f)
 
 static void finish(void)
 {
-    assert_int_equal(report_finish(rep, 0, &errors, &why), ST_OK);
+    assert_int_equal(report_finish(rep, (run_ending){0}, &verdict, &why), ST_OK);
 }
 
 static const char *json(void)
 {
     str contents = {""};
-    assert_int_equal(file_read(mem, setup.outputs.paths[OUTPUT_JSON], &contents, &why), ST_OK);
+    assert_int_equal(file_read(mem, written.setup.paths[OUTPUT_JSON], &contents, &why), ST_OK);
     return contents.at;
 }
 
@@ -116,7 +122,7 @@ TEST(a_finding_outlives_its_process)
     send(overflow(23));
     CHILD(channel_attach()->counters.proved += 40; channel_attach()->counters.checked += 2)
     finish();
-    assert_int_equal(errors, 1);
+    assert_int_equal(verdict.errors, 1);
     assert_string_equal(
         text, "========= Invalid __global__ write of size 4 bytes: out-of-bounds\n"
               "=========     at saxpy(int, float, float*, float*) in saxpy.cu:4\n"
@@ -158,7 +164,7 @@ TEST(an_argument_is_one_site_for_every_kind_of_memory)
     f.object = (finding_object){OBJECT_DEVICE, 0x10000, 4000, .argument = 3};
     send(f);
     finish();
-    assert_int_equal(errors, 2);
+    assert_int_equal(verdict.errors, 2);
     expect(json(), "\"count\":7,");
 }
 
@@ -171,7 +177,7 @@ TEST(sites_are_lines_where_there_are_lines)
     for (f.site = 0; f.site < 2; f.site++)
         send(f);
     finish();
-    assert_int_equal(errors, 3);
+    assert_int_equal(verdict.errors, 3);
     expect(text, "and 3 more times");
     expect(text, "build with -lineinfo");
 }
@@ -310,7 +316,7 @@ TEST(processes_may_send_at_the_same_time)
 {
     CHILD(pid_t other = fork(); send_often(); waitpid(other, NULL, 0))
     finish();
-    assert_int_equal(errors, 1);
+    assert_int_equal(verdict.errors, 1);
     expect(text, "and 1,999 more times");
 }
 
@@ -340,7 +346,7 @@ TEST(the_log_stays_small_and_loses_nothing)
         report_poll(rep, 0);
     }
     finish();
-    assert_int_equal(errors, SENDERS * SITES);
+    assert_int_equal(verdict.errors, SENDERS * SITES);
     size_t whole_counts = 0;
     for (const char *at = json(); (at = strstr(at, "\"count\":20,")); at++)
         whole_counts++;
@@ -355,7 +361,7 @@ TEST(notes_and_doubts_are_no_errors)
     CHILD(channel_send_note("Not %s\nAt all", "UTF-8: \xff"), channel_send_note("twice"))
     CHILD(channel_send_note("twice"))
     finish();
-    assert_int_equal(errors, 0);
+    assert_int_equal(verdict.errors, 0);
     expect(text, "========= note: doubtful __global__ write");
     expect(text, "\n=========     At all\n========= note: twice\n========= LAUNCHES");
     expect(json(), "{\"type\":\"note\",\"kind\":\"out-of-bounds\"");
@@ -386,14 +392,14 @@ TEST(a_torn_record_hides_no_other)
     report_poll(rep, 0);
     CHILD(channel_send_note("after the tear"))
     finish();
-    assert_int_equal(errors, 0);
+    assert_int_equal(verdict.errors, 0);
     expect(text, "after the tear");
 }
 
 TEST(an_event_that_cannot_be_written_fails_the_run)
 {
     CHILD(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0}), channel_send_note("lost"))
-    assert_int_equal(report_finish(rep, 0, &errors, &why), ST_SYSTEM);
+    assert_int_equal(report_finish(rep, (run_ending){0}, &verdict, &why), ST_SYSTEM);
     expect(why.message, "could not be written");
 }
 
