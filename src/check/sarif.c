@@ -2,6 +2,13 @@
 #include "check/account.h"
 #include "report/sarif_log.h"
 
+/* Section 3.27.23: either every result of a run has this list, or none has. */
+static void set_suppressions(json_t *result, bool is_silenced)
+{
+    json_object_set_new(result, "suppressions",
+                        is_silenced ? json_pack("[{ss}]", "kind", "inSource") : json_array());
+}
+
 static json_t *result_of(const entry *e)
 {
     strbuf text = {0};
@@ -14,8 +21,7 @@ static json_t *result_of(const entry *e)
         "message", sarif_message(text.at), "locations", sarif_location(e->stack.at, NULL),
         "relatedLocations", sarif_related_locations(e->allocated, e->freed, e->launched));
     strbuf_free(&text);
-    if (e->is_silenced)
-        json_object_set_new(result, "suppressions", json_pack("[{ss}]", "kind", "inSource"));
+    set_suppressions(result, e->is_silenced);
     if (e->fault->confirmed)
         json_object_set_new(result, "properties",
                             json_pack("{sb}", "confirmed", e->fault->confirmed == CONFIRM_YES));
@@ -30,6 +36,7 @@ static json_t *open_result_of(const unknown_entry *u)
     json_t *result =
         json_pack("{sssssssos[o]}", "ruleId", "unknown", "kind", "open", "level", "none", "message",
                   sarif_message(text.at), "locations", sarif_location(&u->place, NULL));
+    set_suppressions(result, false);
     strbuf_free(&text);
     return result;
 }

@@ -15,15 +15,21 @@ static json_t *message_of(arena *mem, const ledger_entry *entry)
     return sarif_message(text);
 }
 
-/* Without lines in the kernel, its launch is the nearest place that a viewer can show. */
-static json_t *locations_of(const diagnosis *d)
+/* Without lines in the kernel, its launch is the nearest place that a viewer can show; after that
+ * the allocation, and at last the program's file. */
+static json_t *locations_of(const diagnosis *d, const char *program)
 {
     const finding *f = &d->finding;
-    const frame *nearest = d->user_frame ? d->user_frame : f->host.count ? f->host.at : NULL;
-    frame place = nearest ? *nearest : (frame){0};
+    frame place = {.module = program};
+    if (d->user_frame)
+        place = *d->user_frame;
+    else if (f->host.count)
+        place = *f->host.at;
+    else if (f->object.allocated.count)
+        place = *f->object.allocated.at;
     if (f->kernel && !place.function)
         place.function = f->function ? f->function : f->kernel;
-    return nearest || f->kernel ? json_pack("[o]", sarif_location(&place, NULL)) : json_array();
+    return json_pack("[o]", sarif_location(&place, NULL));
 }
 
 static void add_stack(json_t *stacks, const char *role, frames stack)
@@ -48,13 +54,13 @@ static json_t *stacks_of(const finding *f)
     return stacks;
 }
 
-static json_t *result_of(arena *mem, const ledger_entry *entry)
+static json_t *result_of(arena *mem, const ledger_entry *entry, const char *program)
 {
     const finding *f = &entry->diagnosis.finding;
     frames launched = f->kernel ? f->host : (frames){0};
     return json_pack("{sssssososososI}", "ruleId", finding_kind_name(f->kind), "level",
                      f->doubtful ? "note" : "error", "message", message_of(mem, entry), "locations",
-                     locations_of(&entry->diagnosis), "relatedLocations",
+                     locations_of(&entry->diagnosis, program), "relatedLocations",
                      sarif_related_locations(f->object.allocated, f->object.freed, launched),
                      "stacks", stacks_of(f), "occurrenceCount",
                      (json_int_t)MIN(f->count, INT32_MAX));
@@ -73,11 +79,12 @@ void sarif_write(FILE *out, const ledger *l, const run_outcome *outcome)
         if ((*entry)->note)
             json_array_append_new(notes, notification_of((*entry)->note));
         else
-            json_array_append_new(results, result_of(mem, *entry));
+            json_array_append_new(results, result_of(mem, *entry, outcome->program));
     }
     sarif_write_log(out, "warpsan",
                     json_pack("{sos[{sbso}]so}", "results", results, "invocations",
-                              "executionSuccessful", true, "toolExecutionNotifications", notes,
-                              "properties", json_summary(l, outcome)));
+                              "executionSuccessful", !outcome->failed_runs,
+                              "toolExecutionNotifications", notes, "properties",
+                              json_summary(l, outcome)));
     arena_destroy(mem);
 }

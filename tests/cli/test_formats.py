@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import unittest
 from html.parser import HTMLParser
@@ -40,7 +41,33 @@ class Formats(Case):
 
             jsonschema.validate(log, json.loads(Path(schema).read_bytes()))
         self.assertEqual(log["version"], "2.1.0")
-        return log["runs"][0]
+        (run,) = log["runs"]
+        for rule in run["tool"]["driver"]["rules"]:  # what GitHub requires beyond the schema
+            for key in "shortDescription", "fullDescription", "help":
+                self.assertNotIn(rule[key]["text"], ("", rule["id"]))
+        for result in run["results"]:
+            self.assertEqual(len(result["locations"]), 1)
+            for place in result["locations"] + result.get("relatedLocations", []):
+                self.assertTrue(place["physicalLocation"]["artifactLocation"]["uri"])
+                self.assertGreater(place["physicalLocation"]["region"]["startLine"], 0)
+        return run
+
+    def test_sarif_has_a_place_and_a_rule_for_every_finding(self):
+        header = (PROJECT.parents[2] / "src/report/finding.h").read_text()
+        kinds = re.findall(r'X\(\w+, "([a-z-]+)"\)', header)
+        call = {"call": "f", "error": {"name": "e", "meaning": "m"}}
+        records = [{"type": "finding", "kind": kind} | call for kind in kinds]
+        stack = [{"file": "./a/../src//b.cu", "line": 3}]
+        records.append(records[0] | {"symbol": "_ZZ4mainENKUlvE_clEv", "stack": stack})
+        (self.root / "log").write_text("".join(json.dumps(r) + "\n" for r in records))
+        self.assertEqual(self.warpsan("merge", "log", "--sarif", "s"), 66)
+        run = self.sarif()
+        self.assertEqual([rule["id"] for rule in run["tool"]["driver"]["rules"]], kinds)
+        self.assertFalse(run["invocations"][0]["executionSuccessful"])  # the log has no summary
+        last = run["results"][-1]
+        self.assertIn("main::{{lambda()#1}}", last["message"]["text"])
+        place = last["locations"][0]["physicalLocation"]
+        self.assertEqual(place["artifactLocation"]["uri"], "src/b.cu")
 
     def test_each_names_the_line(self):
         self.assertEqual(self.warpsan(*EVERY_FORMAT, DEFECTS, "write", "wait", "free"), 66)
@@ -69,8 +96,8 @@ class Formats(Case):
             "__global__ void k(char *p) { p[4] = 0; }\n"
             "int main() { char *p; cudaMalloc(&p, 4); k<<<1, 1>>>(p); }\n"
         )
-        if self.warpsan("check", "--sarif", "s", "a.cu") == 2 and "LLVM" in self.err:
-            self.skipTest("needs warpsan check")
+        self.require_check()
+        self.assertEqual(self.warpsan("check", "--sarif", "s", "a.cu"), 66)
         (result,) = self.sarif()["results"]
         self.assertEqual(result["ruleId"], "out-of-bounds")
         self.assertEqual(result["relatedLocations"][0]["message"]["text"], "allocated here")
@@ -108,7 +135,7 @@ class Formats(Case):
         program = shutil.copy(DEFECTS, os.fsdecode(bytes(self.root) + b"/\xc3\xa9\xff\xc3"))
         self.assertEqual(self.warpsan(*EVERY_FORMAT, program, "free"), 66)
         self.assertTrue(self.read_log("j")[0]["stack"][0]["module"].endswith("/é??"))
-        self.assertIn("/é\\xff\\xc3 free", Page(self.root / "h").text)
+        self.assertIn("/é\\xff\\xc3\n", Page(self.root / "h").text)
         self.assertIn("é\\xff", ElementTree.parse(self.root / "x").findtext(".//module"))
         self.assertEqual(len(self.sarif()["results"]), 1)
 
