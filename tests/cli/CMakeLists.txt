@@ -25,8 +25,10 @@ add_custom_command(OUTPUT defects
   DEPENDS project/defects.cu)
 add_custom_target(test_defects ALL DEPENDS defects)
 
-foreach(topic formats processes sanitizer suppressions)
+add_executable(starter starter.c)
+
+foreach(topic children files formats processes sanitizer suppressions verdicts)
   add_test(NAME cli/${topic} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py)
   set_tests_properties(cli/${topic} PROPERTIES ENVIRONMENT
-    "WARPSAN=$<TARGET_FILE:warpsan>;DEFECTS=${CMAKE_CURRENT_BINARY_DIR}/defects")
+    "WARPSAN=$<TARGET_FILE:warpsan>;DEFECTS=${CMAKE_CURRENT_BINARY_DIR}/defects;STARTER=$<TARGET_FILE:starter>")
 endforeach()

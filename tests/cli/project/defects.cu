@@ -51,6 +51,12 @@ static void take(const char *step, int *a, int *b) {
   if (is("fork")) wait(nullptr);
   if (is("fail")) cudaFree(a), cudaFree(b), exit(3);
   if (is("_exit")) _exit(0);
+  if (is("_Exit")) _Exit(0);
+  if (is("quick_exit")) quick_exit(0);
+  if (is("alarm")) signal(SIGALRM, [](int) { _exit(0); }), raise(SIGALRM);
+  if (is("true")) execlp("true", "true", nullptr);
+  if (is("absent")) execlp("absent", "absent", nullptr);
+  if (is("vfork") && !vfork()) _exit(0);
   if (is("abort")) abort();
   if (is("crash")) raise(SIGSEGV);
   if (is("kill")) raise(SIGKILL);
