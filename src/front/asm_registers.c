@@ -1,37 +1,14 @@
 /* Mends inline PTX that names a register with a single %, such as "mov.u32 %0, %laneid;". */
 #include "front/asm_registers.h"
 
-#include <ctype.h>
+#include "front/tokens.h"
 
-static bool is_word_char(char c)
-{
-    return isalnum((unsigned char)c) || c == '_';
-}
+#include <ctype.h>
 
 static bool starts_asm(const char *at, size_t length)
 {
     str word = {at, length};
     return str_is(word, "asm") || str_is(word, "__asm") || str_is(word, "__asm__");
-}
-
-/* The length of the comment, literal or word at `at`; else 1. */
-static size_t token_length(const char *at)
-{
-    size_t length = 1;
-    if (text_starts_with(at, "//"))
-        return strcspn(at, "\n");
-    if (text_starts_with(at, "/*")) {
-        const char *end = strstr(at + 2, "*/");
-        return end ? (size_t)(end - at) + 2 : strlen(at);
-    }
-    if (*at == '"' || *at == '\'') {
-        while (at[length] && at[length] != *at && at[length] != '\n')
-            length += at[length] == '\\' && at[length + 1] ? 2 : 1;
-        return length + (at[length] == *at);
-    }
-    while (is_word_char(*at) && is_word_char(at[length]))
-        length++;
-    return length;
 }
 
 static void escape_literal(str literal, strbuf *out)

@@ -2,17 +2,12 @@
 #include "front/clang.h"
 
 #include "base/file.h"
+#include "front/macros.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <ftw.h>
 #include <libgen.h>
 #include <limits.h>
 #include <llvm-c/IRReader.h>
 #include <llvm-c/Transforms/PassBuilder.h>
-#include <spawn.h>
-#include <stdio.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 static const char *find_on_path(arena *mem, const char *name)
@@ -49,12 +44,20 @@ static const char *find_cuda(arena *mem, const char *nvcc, const char *own_folde
     return NULL;
 }
 
-/* NVIDIA's tools take lists of temporary files apart at commas, and pass them through a shell. */
-static void avoid_odd_temporary_folder(void)
+static status read_version(toolchain *t, diag *d)
 {
-    const char *folder = getenv("TMPDIR");
-    if (folder && (!*folder || strpbrk(folder, ",;\"'`$\\ ")))
-        unsetenv("TMPDIR");
+    static const char definition[] = "#define CUDART_VERSION";
+    const char *path = arena_printf(t->mem, "%s/include/cuda_runtime_api.h", t->cuda_home);
+    str header;
+    status st = file_read(t->mem, path, &header, d);
+    if (st != ST_OK)
+        return st;
+    const char *found = strstr(header.at, definition);
+    if (!found)
+        return DIAG(d, ST_BAD_INPUT, "%s does not give the toolkit's version", path);
+    unsigned long version = strtoul(found + strlen(definition), NULL, 10);
+    t->version = (toolkit_version){.major = version / 1000, .minor = version % 1000 / 10};
+    return ST_OK;
 }
 
 status toolchain_open(arena *mem, const char *nvcc, toolchain *out, diag *d)
@@ -71,26 +74,14 @@ status toolchain_open(arena *mem, const char *nvcc, toolchain *out, diag *d)
         return DIAG(d, ST_NOT_FOUND, "cannot find clang 22; install it or set WARPSAN_CLANG");
     if (!out->cuda_home)
         return DIAG(d, ST_NOT_FOUND, "cannot find the CUDA toolkit's headers; set CUDA_HOME");
-    avoid_odd_temporary_folder();
-    const char *temporary = getenv("TMPDIR");
     out->prelude = arena_printf(mem, "%s/include/crt/warpsan_prelude.h", out->own_folder);
-    char *scratch = arena_printf(mem, "%s/warpsan-XXXXXX", temporary ? temporary : "/tmp");
-    if (!mkdtemp(scratch))
-        return DIAG(d, ST_SYSTEM, "cannot create %s: %s", scratch, strerror(errno));
-    out->scratch = realpath(scratch, arena_alloc(mem, PATH_MAX));
-    return ST_OK;
-}
-
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *place)
-{
-    (void)info, (void)type, (void)place;
-    return remove(path);
+    status st = read_version(out, d);
+    return st == ST_OK ? scratch_create(mem, &out->scratch, d) : st;
 }
 
 void toolchain_close(toolchain *t)
 {
-    if (t->scratch)
-        nftw(t->scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    scratch_remove();
     t->scratch = NULL;
 }
 
@@ -104,19 +95,19 @@ static void add_words(const toolchain *t, words *command, const char *text)
     words_append(t->mem, command, words_split(t->mem, text));
 }
 
-static void add_cuda_flags(const toolchain *t, words *command, const source_file *s, code_side side)
+static void add_cuda_flags(toolchain *t, words *command, const source_file *s, code_side side)
 {
-    const char *arch = s->args.arch ? s->args.arch : "sm_90";
     VEC_PUSH(t->mem, *command, arena_printf(t->mem, "--cuda-path=%s", t->cuda_home));
-    VEC_PUSH(t->mem, *command, arena_printf(t->mem, "--cuda-gpu-arch=%s", arch));
+    VEC_PUSH(t->mem, *command, arena_printf(t->mem, "--cuda-gpu-arch=%s", source_architecture(s)));
     VEC_PUSH(t->mem, *command, arena_printf(t->mem, "-include%s", t->prelude));
     add_words(t, command, side == SIDE_HOST ? "--cuda-host-only" : "--cuda-device-only");
     add_words(t, command, "--no-offload-new-driver -Wno-unknown-cuda-version");
     if (s->args.relocatable)
         add_words(t, command, "-fgpu-rdc");
+    macros_add(t, s, side, command);
 }
 
-words clang_command(const toolchain *t, const source_file *s, code_side side)
+words clang_command(toolchain *t, const source_file *s, code_side side)
 {
     /* What nvcc and GCC only warn about must not stop clang. */
     static const char *const dialects[] = {
@@ -135,6 +126,8 @@ words clang_command(const toolchain *t, const source_file *s, code_side side)
         add_cuda_flags(t, &command, s, side);
     VEC_EACH (flag, s->args.language) {
         bool is_standard = text_starts_with(*flag, "-std=");
+        if (s->language == LANGUAGE_CUDA && macros_is_option(*flag))
+            continue;
         if (!is_standard || (s->language == LANGUAGE_C) == !strstr(*flag, "++"))
             VEC_PUSH(t->mem, command, *flag);
     }
@@ -147,41 +140,11 @@ void clang_ask_for_ir(const toolchain *t, words *command, code_side side, const 
 {
     add_words(t, command,
               "-g -O1 -Xclang -disable-llvm-passes -fno-discard-value-names -c -emit-llvm");
+    /* Whoever only reads a program need not know the options that nvcc wants for these. */
+    add_words(t, command, "-D__CUDACC_EXTENDED_LAMBDA__ -D__CUDACC_RELAXED_CONSTEXPR__");
     if (side == SIDE_DEVICE)
         add_words(t, command, "--cuda-noopt-device-debug");
     VEC_PUSH(t->mem, *command, arena_printf(t->mem, "-o%s", output));
-}
-
-status process_start(words command, const char *folder, const char *log, process *out, diag *d)
-{
-    char **argv = heap_alloc((command.count + 1) * sizeof *argv);
-    memcpy((void *)argv, (const void *)command.at, command.count * sizeof *argv);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    if (log) {
-        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-        posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log, O_WRONLY | O_CREAT, 0600);
-        posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-    }
-    if (folder)
-        posix_spawn_file_actions_addchdir_np(&actions, folder);
-    out->name = command.at[0];
-    int error = posix_spawnp(&out->pid, out->name, &actions, NULL, argv, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    free((void *)argv);
-    if (error)
-        return DIAG(d, ST_SYSTEM, "cannot run %s%s%s: %s", out->name, folder ? " in " : "",
-                    folder ? folder : "", strerror(error));
-    return ST_OK;
-}
-
-int process_wait(process p)
-{
-    int outcome = 0;
-    while (waitpid(p.pid, &outcome, 0) < 0)
-        if (errno != EINTR)
-            return EXIT_FAILURE;
-    return WIFEXITED(outcome) ? WEXITSTATUS(outcome) : 128 + WTERMSIG(outcome);
 }
 
 status module_load(LLVMContextRef context, const char *path, LLVMModuleRef *out, diag *d)

@@ -2,11 +2,16 @@
 #ifndef WARPSAN_FRONT_CLANG_H
 #define WARPSAN_FRONT_CLANG_H
 
+#include "front/process.h"
 #include "front/source.h"
 
 #include <llvm-c/Core.h>
 #include <llvm-c/TargetMachine.h>
-#include <sys/types.h>
+
+typedef struct {
+    unsigned major, minor;
+    unsigned build; /* 0 unless nvcc has been asked */
+} toolkit_version;
 
 typedef struct {
     arena *mem;
@@ -14,6 +19,7 @@ typedef struct {
     const char *own_folder; /* lib/warpsan */
     const char *prelude;    /* the header that makes clang take what nvcc takes */
     const char *scratch;    /* a private folder */
+    toolkit_version version;
     unsigned files_named;
     bool verbose; /* print each command */
 } toolchain;
@@ -26,20 +32,10 @@ void toolchain_close(toolchain *t);
 const char *toolchain_temporary(toolchain *t, const char *suffix);
 
 /* The start of a clang command for one side of a source: its language, macros and folders. */
-words clang_command(const toolchain *t, const source_file *s, code_side side);
+words clang_command(toolchain *t, const source_file *s, code_side side);
 
 /* Adds what makes clang write unoptimised bitcode with names and debug records. */
 void clang_ask_for_ir(const toolchain *t, words *command, code_side side, const char *output);
-
-typedef struct {
-    pid_t pid;
-    const char *name;
-} process;
-
-/* With a `log`, the command's output goes to that file. `folder` may be NULL too. */
-status process_start(words command, const char *folder, const char *log, process *out, diag *d);
-/* Yields the exit status, or 128 plus the signal. */
-int process_wait(process p);
 
 status module_load(LLVMContextRef context, const char *path, LLVMModuleRef *out, diag *d);
 status module_run_passes(LLVMModuleRef module, const char *passes,

@@ -4,8 +4,8 @@
 
 #include "front/clang.h"
 
-/* Reads the messages of a failed compilation. If it can mend a file that they name, it adds the
- * flags that substitute the copy to the source's own, and yields true. */
+/* Reads the messages of a failed compilation. If another try may do better, as with a mended copy
+ * of a file that they name, it adds the flags for that to the source's own, and yields true. */
 bool dialect_mend(toolchain *t, source_file *s, const char *messages);
 
 #endif

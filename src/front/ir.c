@@ -87,22 +87,71 @@ const char *ir_field_name(arena *mem, LLVMValueRef gep)
     return arena_strndup(mem, name, length);
 }
 
+static unsigned field_index(LLVMValueRef gep)
+{
+    return (unsigned)LLVMConstIntGetZExtValue(LLVMGetOperand(gep, 2));
+}
+
+static bool function_selects(LLVMValueRef function, LLVMTypeRef record, unsigned index)
+{
+    IR_EACH_BLOCK (block, function)
+        IR_EACH_INSTRUCTION (gep, block)
+            if (selects_field(gep) && LLVMGetGEPSourceElementType(gep) == record &&
+                field_index(gep) == index)
+                return true;
+    return false;
+}
+
+/* clang ends an over-aligned struct with bytes of padding, which no code selects. */
+static bool selects_last_field(LLVMValueRef gep)
+{
+    LLVMTypeRef record = LLVMGetGEPSourceElementType(gep);
+    unsigned last = LLVMCountStructElementTypes(record) - 1;
+    if (field_index(gep) + 1 != last)
+        return field_index(gep) == last;
+    LLVMTypeRef tail = LLVMStructGetTypeAtIndex(record, last);
+    if (LLVMGetTypeKind(tail) == LLVMArrayTypeKind)
+        tail = LLVMGetElementType(tail);
+    return tail == LLVMInt8TypeInContext(LLVMGetTypeContext(tail)) &&
+           !function_selects(LLVMGetBasicBlockParent(LLVMGetInstructionParent(gep)), record, last);
+}
+
+/* Whether the field that a GEP selects ends a struct which may have been given more memory than its
+ * type needs. A variable has not, nor has an inner field or an array's later element. */
+static bool may_be_longer(LLVMValueRef gep)
+{
+    if (!selects_last_field(gep))
+        return false;
+    LLVMTypeRef record = LLVMGetGEPSourceElementType(gep);
+    LLVMValueRef whole = LLVMGetOperand(gep, 0);
+    if (LLVMIsAAllocaInst(whole))
+        return LLVMGetAllocatedType(whole) != record;
+    if (!LLVMIsAGetElementPtrInst(whole))
+        return true;
+    LLVMTypeRef outer = LLVMGetGEPSourceElementType(whole);
+    if (selects_field(whole))
+        return LLVMStructGetTypeAtIndex(outer, field_index(whole)) != record ||
+               may_be_longer(whole);
+    unsigned operands = (unsigned)LLVMGetNumOperands(whole);
+    bool is_in_array = operands == 3 && LLVMGetTypeKind(outer) == LLVMArrayTypeKind;
+    if ((is_in_array ? LLVMGetElementType(outer) : outer) != record)
+        return true;
+    /* Rows that are wrapped in structs may be walked flat from the first, as a 2-D array may. */
+    return LLVMIsNull(LLVMGetOperand(whole, operands - 1)) &&
+           (!is_in_array || LLVMCountStructElementTypes(record) == 1);
+}
+
 uint64_t ir_array_field_bytes(LLVMTargetDataRef layout, LLVMValueRef gep)
 {
     if (!selects_field(gep))
         return 0;
     LLVMTypeRef record = LLVMGetGEPSourceElementType(gep);
     const char *record_name = LLVMGetStructName(record);
-    unsigned index = (unsigned)LLVMConstIntGetZExtValue(LLVMGetOperand(gep, 2));
-    LLVMTypeRef field = LLVMStructGetTypeAtIndex(record, index);
+    LLVMTypeRef field = LLVMStructGetTypeAtIndex(record, field_index(gep));
     if (!record_name || text_starts_with(record_name, "union.") ||
         LLVMGetTypeKind(field) != LLVMArrayTypeKind || LLVMGetArrayLength2(field) <= 1)
         return 0;
-    /* The last field of a struct that is not itself a variable, a field or an element. */
-    LLVMValueRef whole = LLVMGetOperand(gep, 0);
-    bool may_be_longer = index + 1 == LLVMCountStructElementTypes(record) &&
-                         !LLVMIsAAllocaInst(whole) && !LLVMIsAGetElementPtrInst(whole);
-    return may_be_longer ? 0 : LLVMABISizeOfType(layout, field);
+    return may_be_longer(gep) ? 0 : LLVMABISizeOfType(layout, field);
 }
 
 bool ir_calls(LLVMValueRef value, const char *prefix)

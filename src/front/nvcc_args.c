@@ -20,7 +20,7 @@ typedef enum {
     HOST,
     HOST_LIST,
     LINK,
-    DEVICE,
+    FEATURE, /* it defines the macro that is its spelling */
     PTXAS,
     DEPENDENCIES,
     TARGET,
@@ -32,8 +32,12 @@ typedef enum {
     RELOCATABLE,
     VERBOSE,
     DEFAULT_STREAM,
+    DEVICE_DEBUG,
+    FAST_MATH,
     CONTRACTION,
     DENORMALS,
+    DIVISION,
+    SQUARE_ROOT,
 } option_role;
 
 typedef struct {
@@ -66,11 +70,11 @@ static const option options[] = {
     {"-g", "--debug", NO_VALUE, HOST},
     {"-w", "--disable-warnings", NO_VALUE, HOST},
     {"-pg", "--profile", NO_VALUE, HOST},
-    {"-G", "--device-debug", NO_VALUE, IGNORE},
+    {"-G", "--device-debug", NO_VALUE, DEVICE_DEBUG},
     {"-lineinfo", "--generate-line-info", NO_VALUE, IGNORE},
     {"-v", "--verbose", NO_VALUE, VERBOSE},
     {"-shared", "--shared", NO_VALUE, LINK},
-    {"-use_fast_math", "--use_fast_math", NO_VALUE, DEVICE, "-fgpu-approx-transcendentals"},
+    {"-use_fast_math", "--use_fast_math", NO_VALUE, FAST_MATH},
     {"-MD", "--generate-dependencies-with-compile", NO_VALUE, DEPENDENCIES},
     {"-MMD", "--generate-nonsystem-dependencies-with-compile", NO_VALUE, DEPENDENCIES},
     {"-MP", "--generate-dependency-targets", NO_VALUE, DEPENDENCIES},
@@ -79,21 +83,26 @@ static const option options[] = {
     {"-default-stream", "--default-stream", VALUE, DEFAULT_STREAM},
     {"-fmad", "--fmad", VALUE, CONTRACTION},
     {"-ftz", "--ftz", VALUE, DENORMALS},
-    {"-prec-div", "--prec-div", VALUE, IGNORE},
-    {"-prec-sqrt", "--prec-sqrt", VALUE, IGNORE},
+    {"-prec-div", "--prec-div", VALUE, DIVISION},
+    {"-prec-sqrt", "--prec-sqrt", VALUE, SQUARE_ROOT},
     {"-res-usage", "--resource-usage", NO_VALUE, PTXAS, "-v"},
     {"-restrict", "--restrict", NO_VALUE, IGNORE},
     {"-m64", "--m64", NO_VALUE, IGNORE},
     {"-t", "--threads", VALUE, IGNORE},
     {"-Werror", "--Werror", NO_VALUE, IGNORE},
     {"-Xcudafe", NULL, VALUE, IGNORE},
+    {"-concat", "--concat", NO_VALUE, IGNORE},
+    {"-compress-mode", "--compress-mode", VALUE, IGNORE},
+    {"-no-compress", "--no-compress", NO_VALUE, IGNORE},
     {"-Xfatbin", "--fatbin-options", VALUE, IGNORE},
     {"-diag-suppress", "--diag-suppress", VALUE, IGNORE},
     {"-keep", "--keep", NO_VALUE, IGNORE},
     {"-keep-dir", "--keep-dir", VALUE, IGNORE},
-    {"-extended-lambda", "--extended-lambda", NO_VALUE, IGNORE},
-    {"-expt-extended-lambda", "--expt-extended-lambda", NO_VALUE, IGNORE},
-    {"-expt-relaxed-constexpr", "--expt-relaxed-constexpr", NO_VALUE, IGNORE},
+    {"-extended-lambda", "--extended-lambda", NO_VALUE, FEATURE, "__CUDACC_EXTENDED_LAMBDA__"},
+    {"-expt-extended-lambda", "--expt-extended-lambda", NO_VALUE, FEATURE,
+     "__CUDACC_EXTENDED_LAMBDA__"},
+    {"-expt-relaxed-constexpr", "--expt-relaxed-constexpr", NO_VALUE, FEATURE,
+     "__CUDACC_RELAXED_CONSTEXPR__"},
     {"-Wno-deprecated-gpu-targets", "--Wno-deprecated-gpu-targets", NO_VALUE, IGNORE},
     {"-allow-unsupported-compiler", "--allow-unsupported-compiler", NO_VALUE, IGNORE},
     {"-forward-unknown-to-host-compiler", "--forward-unknown-to-host-compiler", NO_VALUE, IGNORE},
@@ -176,10 +185,17 @@ static void note_architecture(parser *p, const char *value)
         p->out->arch = arena_printf(p->mem, "sm_%.*s", (int)strspn(number, "0123456789af"), number);
 }
 
+/* nvcc lets the host compiler preprocess both sides, and follows its choice of types. */
+static bool shapes_language(const char *word)
+{
+    return (word[0] == '-' && word[1] && strchr("DIU", word[1])) ||
+           text_starts_with(word, "-std=") || text_is(word, "-funsigned-char") ||
+           text_is(word, "-fsigned-char");
+}
+
 static void add_host_option(parser *p, const char *word)
 {
-    bool is_language = word[0] == '-' && word[1] && strchr("DIU", word[1]);
-    words *to = is_language                      ? &p->out->language
+    words *to = shapes_language(word)            ? &p->out->language
                 : text_starts_with(word, "-Wl,") ? &p->out->link
                                                  : &p->out->host;
     VEC_PUSH(p->mem, *to, word);
@@ -196,6 +212,7 @@ static status read_options_file(parser *p, const char *path)
                     OPTIONS_FILES_MAX);
     if (p->folder && path[0] != '/')
         path = arena_printf(p->mem, "%s/%s", p->folder, path);
+    VEC_PUSH(p->mem, p->out->options_files, path);
     str text;
     status st = file_read_text(p->mem, path, &text, p->d);
     p->depth++;
@@ -210,17 +227,19 @@ static void apply_setting(parser *p, option_role role, const char *value)
     nvcc_args *out = p->out;
     if (role == DEFAULT_STREAM && text_is(value, "per-thread"))
         VEC_PUSH(p->mem, out->language, "-DCUDA_API_PER_THREAD_DEFAULT_STREAM");
-    if (role == CONTRACTION && text_is(value, "false")) {
-        VEC_PUSH(p->mem, out->device, "-ffp-contract=off");
-        VEC_PUSH(p->mem, out->ptxas, "--fmad=false");
-    }
-    if (role == DENORMALS && text_is(value, "true"))
-        VEC_PUSH(p->mem, out->device, "-fgpu-flush-denormals-to-zero");
+    option_choice *choices[] = {[CONTRACTION] = &out->math.contracts,
+                                [DENORMALS] = &out->math.flushes_denormals,
+                                [DIVISION] = &out->math.precise_division,
+                                [SQUARE_ROOT] = &out->math.precise_square_root};
+    if (choices[role])
+        *choices[role] = text_is(value, "true") ? CHOICE_YES : CHOICE_NO;
     if (role == OUTPUT)
         out->output = value;
     out->all_cuda |= role == INPUT_LANGUAGE && (text_is(value, "cu") || text_is(value, "cuda"));
     out->compile_only |= role == COMPILE || role == COMPILE_RELOCATABLE;
     out->relocatable |= role == COMPILE_RELOCATABLE || (role == RELOCATABLE && *value == 't');
+    out->device_debug |= role == DEVICE_DEBUG;
+    out->math.is_fast |= role == FAST_MATH;
     out->verbose |= role == VERBOSE;
 }
 
@@ -229,7 +248,7 @@ static status apply(parser *p, const option *o, const char *value)
     nvcc_args *out = p->out;
     words *lists[] = {
         [LANGUAGE] = &out->language, [HOST] = &out->host,   [LINK] = &out->link,
-        [DEVICE] = &out->device,     [PTXAS] = &out->ptxas, [DEPENDENCIES] = &out->dependencies,
+        [FEATURE] = &out->features,  [PTXAS] = &out->ptxas, [DEPENDENCIES] = &out->dependencies,
         [TARGET] = &out->targets,
     };
     if (o->role == OPTIONS_FILE)

@@ -9,13 +9,25 @@
 
 typedef VEC(const char *) words;
 
+typedef enum { CHOICE_UNMADE, CHOICE_NO, CHOICE_YES } option_choice;
+
+typedef struct {
+    bool is_fast; /* it changes what an unmade choice means */
+    option_choice contracts, flushes_denormals, precise_division, precise_square_root;
+} math_options;
+
+static inline bool choice_or(option_choice c, bool otherwise)
+{
+    return c == CHOICE_UNMADE ? otherwise : c == CHOICE_YES;
+}
+
 typedef struct {
     words all; /* with each options file replaced by what it holds */
-    words inputs;
+    words inputs, options_files;
     words language;     /* macros, include folders and the standard, in clang's spelling */
     words host;         /* for the host compiler */
     words link;         /* for the linker */
-    words device;       /* for device code generation, in clang's spelling */
+    words features;     /* the macros by which nvcc shows that an option is on */
     words ptxas;        /* for the assembler */
     words dependencies; /* the -M family */
     words targets;      /* -arch, -code and -gencode, as nvcc spells them */
@@ -23,7 +35,8 @@ typedef struct {
     const char *arch;   /* the first architecture named: "sm_90"; or NULL */
     const char *output;
     bool all_cuda; /* -x cu */
-    bool compile_only, relocatable, verbose;
+    bool compile_only, relocatable, verbose, device_debug;
+    math_options math;
 } nvcc_args;
 
 /* Adds to `out`. Options files are read relative to `folder`, which may be NULL. */

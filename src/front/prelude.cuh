@@ -2,44 +2,43 @@
 #pragma once
 #pragma clang system_header
 
-#include <cmath>
+#include <ctype.h>
 #include <new>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <type_traits>
 
-#define __CUDACC_EXTENDED_LAMBDA__ 1
-#define __CUDACC_RELAXED_CONSTEXPR__ 1
+#include "warpsan_atomics.h"
+#include "warpsan_math.h"
+
+/* Thrust, CUB and libcu++ must learn who really compiles them before __NVCC__ is defined. */
+#if __has_include(<cuda/std/__cccl/compiler.h>)
+#include <cuda/std/__cccl/compiler.h>
+#endif
+
+/* To clang, every lambda is an ordinary one. */
+#define __nv_is_extended_device_lambda_closure_type(...) false
+#define __nv_is_extended_host_device_lambda_closure_type(...) false
+#define __nv_is_extended_device_lambda_with_preserved_return_type(...) false
+
 /* clang has them, but cooperative groups offer this_cluster() only if told so. */
 #define _CG_CLUSTER_INTRINSICS_AVAILABLE 1
 
-/* See cc/clusters.c. With no sizes, the launch gives them. */
+/* See cc/shapes.c. With no sizes, the launch gives them. */
+#define WARPSAN_CLUSTER(...) __attribute__((annotate("nvvm.cluster_dim", ##__VA_ARGS__)))
+#define WARPSAN_BLOCK(...) __attribute__((annotate("nvvm.reqntid", __VA_ARGS__)))
+#define WARPSAN_SHAPES(block, cluster, ...) WARPSAN_BLOCK block WARPSAN_CLUSTER cluster
 #undef __cluster_dims__
-#define __cluster_dims__(...) __attribute__((annotate("nvvm.cluster_dim", ##__VA_ARGS__)))
+#define __cluster_dims__(...) WARPSAN_CLUSTER(__VA_ARGS__)
+#undef __block_size__
+#define __block_size__(...) WARPSAN_SHAPES(__VA_ARGS__, (), )
+/* Such a kernel's launch may leave out the block. */
+extern "C" unsigned __cudaPushCallConfiguration(dim3, dim3 = 1, size_t, void *);
 
-using std::isfinite;
-using std::isinf;
-using std::isnan;
-using std::signbit;
-
-/* Host code may call these unqualified. Overloads that a program defines itself are preferred. */
-#define WARPSAN_MIXED(A, B)                                                               \
-    typename std::enable_if<(std::is_arithmetic<A>::value || std::is_enum<A>::value) &&   \
-                                (std::is_arithmetic<B>::value || std::is_enum<B>::value), \
-                            decltype(A() + B())>::type
-
-template <class A, class B> __host__ inline WARPSAN_MIXED(A, B) min(A a, B b)
-{
-    return a < b ? a : b;
-}
-
-template <class A, class B> __host__ inline WARPSAN_MIXED(A, B) max(A a, B b)
-{
-    return a < b ? b : a;
-}
-
-#undef WARPSAN_MIXED
+/* See cc/managed.c. Unlike an annotation, a section also marks a mere declaration. */
+#undef __managed__
+#define __managed__ __attribute__((device, section("warpsan.managed")))
 
 /* Cache hints change no result, so plain accesses stand in for them. */
 #define WARPSAN_HINTED_LOAD(name)                                       \
@@ -92,3 +91,5 @@ __warpsan_launch(void *kernel, const void *arguments, const dim3 *grid, const di
 }
 #endif
 #endif
+
+#include "warpsan_macros.h"

@@ -21,6 +21,11 @@ source_language source_language_of(const char *path, const nvcc_args *args)
     return is_c ? LANGUAGE_C : LANGUAGE_NONE;
 }
 
+const char *source_architecture(const source_file *s)
+{
+    return s->args.arch ? s->args.arch : "sm_90";
+}
+
 static const char *copy_string(arena *mem, const json_t *value)
 {
     const char *text = json_string_value(value);

@@ -11,11 +11,13 @@ typedef struct {
     const char *folder; /* where to compile it; NULL for the current one */
     source_language language;
     nvcc_args args;
+    const char *architecture_list; /* "800,900" if it is built for several; or NULL */
 } source_file;
 
 typedef VEC(source_file) sources;
 
 source_language source_language_of(const char *path, const nvcc_args *args);
+const char *source_architecture(const source_file *s); /* "sm_90" */
 
 /* Appends each C, C++ and CUDA file of a compilation database once, with `extra` after its flags.
  */

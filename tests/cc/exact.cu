@@ -66,6 +66,20 @@ __global__ void faults(Node *nodes, int *out, int bug)
     out[t] += text[t] + spare[t % 3] + sums[t];
 }
 
+__global__ void spills(int *out, int n, int bug)
+{
+    extern __shared__ int pool[];
+    int *keys = pool, *bins = keys + n, t = threadIdx.x;
+    float *sums = (float *)(bins + n);
+    for (int i = t; i < n + bug; i += blockDim.x)
+        keys[i] = 0; // out-of-bounds keys
+    for (int i = t; i < n; i += blockDim.x)
+        bins[i] = sums[i] = 0;
+    __syncthreads();
+    atomicAdd(&bins[unsigned(keys[t] + n - 1 + bug)], 1); // out-of-bounds bins
+    out[t] += keys[t] + bins[t] + sums[t];
+}
+
 template <class T> static T *zeros(size_t bytes)
 {
     T *p;
@@ -81,6 +95,7 @@ int main(int argc, char **argv)
     int *out = zeros<int>(2 * n * sizeof(int)), results[2 * n];
     idioms<<<1, n, (n + 4) * sizeof(int)>>>(nodes, zeros<Packet>(64), zeros<Point>(n * sizeof(Point)), out, n);
     faults<<<1, n, 2 * n * sizeof(int)>>>(nodes, out + n, argc > 1 ? atoi(argv[1]) : 0);
+    spills<<<1, n, 3 * 16 * sizeof(int)>>>(out, 16, argc > 1 ? atoi(argv[1]) : 0);
     if (cudaMemcpy(results, out, sizeof results, cudaMemcpyDeviceToHost) != cudaSuccess)
         return 1;
     printf("%d %d\n", results[n - 1], results[n]);

@@ -4,8 +4,10 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import tempfile
+import time
 import unittest
 from pathlib import Path
 
@@ -114,10 +116,104 @@ class Compile(unittest.TestCase):
         calls = re.findall(r"\tcall.*?, (\w+), ", ptx)
         self.assertEqual(calls, ["__cudaCDP2GetParameterBufferV2", "__cudaCDP2LaunchDeviceV2"])
 
+    def ptx_of(self, text, *options):
+        (self.root / "one.cu").write_text(text)
+        self.run_(0, WARPSAN, "cc", *options, "-c", "one.cu")
+        return self.run_(0, WARPSAN, "ptx", "--original", "one.o").stdout
+
+    def test_block_size_reaches_the_ptx(self):
+        ptx = self.ptx_of(
+            "__block_size__((8, 4, 2)) __global__ void one() {}\n"
+            "__block_size__((64, 1, 1), (2, 1, 1)) __global__ void two() {}\n"
+            "void launch() { one<<<3>>>(); }\n",
+            "-arch=sm_90",
+        )
+        shapes = re.findall(r"\.(reqntid|reqnctapercluster|blocksareclusters)(.*)", ptx)
+        self.assertEqual([name for name, _ in shapes].count("blocksareclusters"), 2)
+        sizes = [" 8, 4, 2", " 1, 1, 1", " 64, 1, 1", " 2, 1, 1"]
+        self.assertEqual([size for _, size in shapes if size], sizes)
+
+    def test_arithmetic_is_as_precise_as_nvcc_makes_it(self):
+        text = "__global__ void k(float *p) { p[0] = sqrtf(p[1]) / p[2], p[3] = expf(p[4]); }"
+        for options, wanted in [
+            ([], {"sqrt.rn.f32", "div.rn.f32", "fma.rm.f32"}),
+            (["-use_fast_math"], {"sqrt.approx.ftz.f32", "div.approx.ftz.f32"}),
+        ]:
+            ptx = self.ptx_of(text, *options)
+            self.assertEqual(set(re.findall(r"\b(?:sqrt|div|fma\.rm)\S+", ptx)), wanted)
+
+    def test_the_source_sees_the_virtual_architectures(self):
+        (self.root / "arch.cu").write_text(
+            "#include <cstdio>\n"
+            "__global__ void show() {\n#ifdef __CUDA_ARCH__\n"
+            'printf("%d %d %d %d\\n", __CUDA_ARCH__, __CUDA_ARCH_LIST__, EXTRA);\n#endif\n}\n'
+            "int main() { show<<<1, 1>>>(); return cudaDeviceSynchronize(); }\n"
+        )
+        targets = "-gencode=arch=compute_80,code=sm_90", "-gencode=arch=compute_75,code=sm_75"
+        options = *targets, "-cudart=shared", "-default-stream=per-thread"
+        flags = {**os.environ, "NVCC_APPEND_FLAGS": "-DOTHER=1,EXTRA=5"}
+        self.run_(0, WARPSAN, "cc", *options, "arch.cu", "-o", "app", env=flags)
+        self.assertEqual(self.run_(0, WARPSAN, "--device=cpu", "./app").stdout, "800 750 800 5\n")
+        self.assertIn("cudaLaunchKernel_ptsz", self.run_(0, "nm", "-u", "app").stdout)
+
+    def test_managed_variables_link_across_units_and_compilers(self):
+        files = {
+            "ours.cu": "__managed__ int ours[2] = {1, 2};\nextern __managed__ int theirs;\n"
+            "__global__ void add() { ours[1] += theirs; }\n"
+            "void run() { add<<<1, 1>>>(); cudaDeviceSynchronize(); }\n",
+            "theirs.cu": "__managed__ int theirs = 3;\nextern __managed__ int ours[2];\n"
+            "int second() { return ours[1]; }\n",
+            "main.cu": "#include <cstdio>\nextern __managed__ int ours[2], theirs;\n"
+            "void run();\nint second();\n"
+            'int main() { theirs *= 10; run(); printf("%d %d", ours[0], second()); }\n',
+        }
+        for name, text in files.items():
+            (self.root / name).write_text(text)
+        self.run_(0, os.environ["NVCC"], "-dc", "theirs.cu")
+        inputs = "main.cu", "ours.cu", "theirs.o"
+        self.run_(0, WARPSAN, "cc", "-O2", "-rdc=true", "-cudart=shared", *inputs, "-o", "app")
+        self.assertEqual(self.run_(0, WARPSAN, "--device=cpu", "./app").stdout, "1 32")
+
+    def test_a_library_may_keep_its_code_for_clang(self):
+        (self.root / "library.h").write_text(
+            "#ifdef __NVCC__\n#define VALUE 11\n#else\n#define VALUE 22\n#endif\n"
+            "#if defined(__NVCC__) && !defined(__CUDA_ARCH__)\nonly nvcc takes this\n#endif\n"
+        )
+        ptx = self.ptx_of('#include "library.h"\n__global__ void k(int *p) { *p = VALUE; }')
+        self.assertIn(" 22;", ptx)
+
+    def test_no_output_replaces_an_input(self):
+        source = self.root / "a.cu"
+        source.write_text("int main() {}\n")
+        (self.root / "link").symlink_to(source)
+        for options in ["-o", "./a.cu"], ["-c", "-o", "link"], ["-c", "-MD", "-MF", "a.cu"]:
+            self.assertIn("would replace", self.run_(2, WARPSAN, "cc", "a.cu", *options).stderr)
+        self.assertEqual(source.read_text(), "int main() {}\n")
+
+    def test_a_signal_leaves_no_folder_and_no_compiler(self):
+        slow = self.root / "slow-clang"
+        slow.write_text("#!/bin/sh\necho $$ >started.tmp; mv started.tmp started; exec sleep 60\n")
+        slow.chmod(0o755)
+        (self.root / "a.cu").touch()
+        (self.root / "tmp").mkdir()
+        variables = {**os.environ, "WARPSAN_CLANG": str(slow), "TMPDIR": str(self.root / "tmp")}
+        started = self.root / "started"
+        for number in [signal.SIGTERM, signal.SIGHUP]:
+            started.unlink(missing_ok=True)
+            with subprocess.Popen([WARPSAN, "cc", "a.cu"], cwd=self.root, env=variables) as cc:
+                while not started.exists() and cc.poll() is None:
+                    time.sleep(0.01)
+                cc.send_signal(number)
+                self.assertEqual(cc.wait(timeout=30), -number)
+            self.assertEqual(list((self.root / "tmp").iterdir()), [])
+            self.assertRaises(ProcessLookupError, os.kill, int(started.read_text()), 0)
+
     def test_it_is_a_compiler_launcher(self):
         (self.root / "put.cu").write_text(PROJECT["put.cu"])
         self.run_(0, WARPSAN, "cc", os.environ["NVCC"], "-MD", "-MF", "put.d", "-dc", "put.cu")
-        self.assertIn("put.o: put.cu", (self.root / "put.d").read_text())
+        target, *needed = (self.root / "put.d").read_text().replace("\\\n", "").split()
+        self.assertEqual([target, needed[0]], ["put.o:", "put.cu"])
+        self.assertEqual([name for name in needed if not (self.root / name).exists()], [])
         self.assertIn(
             "__warpsan_mark_field_write_first", self.run_(0, WARPSAN, "ptx", "put.o").stdout
         )

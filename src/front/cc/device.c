@@ -2,9 +2,10 @@
 #include "front/cc/device.h"
 
 #include "base/file.h"
-#include "front/cc/clusters.h"
 #include "front/cc/launches.h"
+#include "front/cc/managed.h"
 #include "front/cc/marks.h"
+#include "front/cc/shapes.h"
 #include "front/clang.h"
 
 #include <llvm-c/Analysis.h>
@@ -26,15 +27,16 @@ static const char *features_of(arena *mem, LLVMModuleRef module)
     return "";
 }
 
-static LLVMTargetMachineRef machine_for(arena *mem, LLVMModuleRef module, const char *arch)
+static LLVMTargetMachineRef machine_for(LLVMModuleRef module, const char *arch,
+                                        const char *features)
 {
     LLVMInitializeNVPTXTargetInfo();
     LLVMInitializeNVPTXTarget();
     LLVMInitializeNVPTXTargetMC();
     LLVMInitializeNVPTXAsmPrinter();
     return LLVMCreateTargetMachine(LLVMGetTargetFromName("nvptx64"), LLVMGetTarget(module), arch,
-                                   features_of(mem, module), LLVMCodeGenLevelAggressive,
-                                   LLVMRelocDefault, LLVMCodeModelDefault);
+                                   features, LLVMCodeGenLevelAggressive, LLVMRelocDefault,
+                                   LLVMCodeModelDefault);
 }
 
 /* PTX from LLVM has no inlined calls in its line table, so each line becomes the user's. */
@@ -76,9 +78,10 @@ static void prepare_for_output(arena *mem, LLVMModuleRef module)
 static status transform(arena *mem, LLVMModuleRef module, const char *arch, const char *ptx,
                         diag *d)
 {
-    LLVMTargetMachineRef machine = machine_for(mem, module, arch);
+    const char *features = shapes_apply(module) ? "+ptx90" : features_of(mem, module);
+    LLVMTargetMachineRef machine = machine_for(module, arch, features);
     char *message = NULL;
-    clusters_apply(module);
+    managed_mark_on_device(mem, module);
     launches_rewrite(mem, module);
     status st = marks_add(mem, module, machine, d);
     if (st == ST_OK && LLVMVerifyModule(module, LLVMReturnStatusAction, &message))

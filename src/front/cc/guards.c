@@ -18,20 +18,42 @@ typedef struct {
     intmap live_flags; /* by stack object */
 } tracker;
 
-/* Going back by a constant, or treating the field as a struct, finds the struct around it. */
+static bool is_negative(LLVMValueRef index)
+{
+    if (LLVMIsAConstantInt(index))
+        return LLVMConstIntGetSExtValue(index) < 0;
+    return LLVMGetInstructionOpcode(index) == LLVMSub && LLVMIsNull(LLVMGetOperand(index, 0));
+}
+
+static bool is_start_of_field(const marker *m, LLVMValueRef pointer)
+{
+    for (; pointer && !is_note(m, pointer, NOTE_FIELD); pointer = derived_from(m, pointer))
+        for (int i = 1; LLVMIsAGetElementPtrInst(pointer) && i < LLVMGetNumOperands(pointer); i++)
+            if (!LLVMIsNull(LLVMGetOperand(pointer, (unsigned)i)))
+                return false;
+    return pointer;
+}
+
+/* `(char *)p - offset` or `field - 1`, but not `field[-1]`: clang names a subscript "arrayidx". */
+static bool steps_out_backwards(const marker *m, LLVMValueRef gep)
+{
+    return text_starts_with(ir_name(gep), "add.ptr") && is_negative(LLVMGetOperand(gep, 1)) &&
+           (LLVMABISizeOfType(m->layout, LLVMGetGEPSourceElementType(gep)) == 1 ||
+            is_start_of_field(m, LLVMGetOperand(gep, 0)));
+}
+
+/* Going back from a field, or treating it as a struct, finds the struct around it. */
 static bool leaves_field(const tracker *t, LLVMValueRef value)
 {
-    LLVMValueRef note = t->kind == NOTE_FIELD ? LLVMIsAGetElementPtrInst(value) : NULL;
+    if (t->kind != NOTE_FIELD || !LLVMIsAGetElementPtrInst(value))
+        return false;
+    if (steps_out_backwards(t->m, value))
+        return true;
+    LLVMValueRef note = value;
     while (note && !is_note(t->m, note, NOTE_FIELD))
         note = derived_from(t->m, note);
-    if (!note)
-        return false;
-    LLVMTypeRef type = LLVMGetGEPSourceElementType(value);
-    LLVMValueRef index = LLVMIsAConstantInt(LLVMGetOperand(value, 1));
-    uint64_t field_bytes = LLVMConstIntGetZExtValue(LLVMGetOperand(note, NOTE_SIZE));
-    return LLVMABISizeOfType(t->m->layout, type) > field_bytes ||
-           (index && LLVMConstIntGetSExtValue(index) < -1 &&
-            LLVMABISizeOfType(t->m->layout, type) == 1);
+    return note && LLVMABISizeOfType(t->m->layout, LLVMGetGEPSourceElementType(value)) >
+                       LLVMConstIntGetZExtValue(LLVMGetOperand(note, NOTE_SIZE));
 }
 
 /* The note, phi or select that a pointer is computed from; or NULL. */

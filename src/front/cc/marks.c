@@ -19,6 +19,13 @@ LLVMValueRef derived_from(const marker *m, LLVMValueRef value)
     return passes ? LLVMGetOperand(value, 0) : NULL;
 }
 
+LLVMValueRef base_of(const marker *m, LLVMValueRef pointer)
+{
+    while (derived_from(m, pointer))
+        pointer = derived_from(m, pointer);
+    return pointer;
+}
+
 void add_attributes(const marker *m, LLVMValueRef function, const char *names)
 {
     /* LLVM's encoding of memory(inaccessiblemem: readwrite). */

@@ -37,6 +37,7 @@ status marks_add(arena *mem, LLVMModuleRef module, LLVMTargetMachineRef machine,
 bool is_note(const marker *m, LLVMValueRef value, note_kind kind);
 /* The pointer that `value` is computed from, through a GEP, a cast or a note; or NULL. */
 LLVMValueRef derived_from(const marker *m, LLVMValueRef value);
+LLVMValueRef base_of(const marker *m, LLVMValueRef pointer); /* the end of that chain */
 void remove_note(LLVMValueRef note);
 void add_attributes(const marker *m, LLVMValueRef function, const char *names);
 

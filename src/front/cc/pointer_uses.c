@@ -2,6 +2,7 @@
 #include "front/cc/pointer_uses.h"
 
 #include "base/str.h"
+#include "front/cc/reach.h"
 
 /* Arguments and special registers are taken to be counts. */
 static bool may_be_negative(LLVMValueRef value, intmap *seen)
@@ -68,9 +69,39 @@ static bool any_index(LLVMValueRef gep, bool (*test)(LLVMValueRef, intmap *))
 /* How the pointer at hand came from the variable. */
 typedef struct {
     bool goes_back, follows_thread;
+    LLVMValueRef offset_bytes; /* at most; NULL if that is unknown */
 } route;
 
-static void note_user(const marker *m, LLVMValueRef user, LLVMValueRef pointer, route way,
+/* `values[index]` shows nothing of how long the author took `values` to be. */
+static bool is_bare_argument(LLVMValueRef index, intmap *unused)
+{
+    (void)unused;
+    return LLVMIsAArgument(LLVMIsACastInst(index) ? LLVMGetOperand(index, 0) : index);
+}
+
+static LLVMValueRef offset_after(marker *m, LLVMValueRef step, LLVMValueRef before)
+{
+    if (!before || !LLVMIsAGetElementPtrInst(step) || any_index(step, is_bare_argument))
+        return before;
+    LLVMValueRef added = reach_of(m, step);
+    return added ? LLVMBuildAdd(m->b, before, added, "") : NULL;
+}
+
+static void note_extent(marker *m, ir_access a, route way, pointer_uses *uses)
+{
+    if (!way.offset_bytes || !LLVMIsAConstantInt(a.size)) {
+        uses->has_unknown_index = true;
+    } else {
+        LLVMValueRef end = LLVMBuildAdd(m->b, way.offset_bytes, a.size, "");
+        uses->reach_bytes = build_greatest(m, uses->reach_bytes, end);
+    }
+    if (LLVMIsALoadInst(a.instruction) || LLVMIsAAtomicRMWInst(a.instruction))
+        uses->element = LLVMTypeOf(a.instruction);
+    else if (LLVMIsAStoreInst(a.instruction))
+        uses->element = LLVMTypeOf(LLVMGetOperand(a.instruction, 0));
+}
+
+static void note_user(marker *m, LLVMValueRef user, LLVMValueRef pointer, route way,
                       pointer_uses *uses)
 {
     ir_access accesses[2];
@@ -79,16 +110,18 @@ static void note_user(const marker *m, LLVMValueRef user, LLVMValueRef pointer, 
     uses->goes_back |= escapes || way.goes_back;
     uses->reads |= escapes || LLVMIsAAtomicRMWInst(user) || LLVMIsAAtomicCmpXchgInst(user);
     uses->writes |= escapes;
+    uses->escapes |= escapes;
     for (const ir_access *a = accesses; a < accesses + count; a++) {
         if (LLVMGetOperand(user, a->operand) != pointer)
             continue;
         *(text_is(a->verb, "read") ? &uses->reads : &uses->writes) = true;
+        note_extent(m, *a, way, uses);
         if (way.follows_thread && LLVMIsAConstantInt(a->size))
             uses->bytes_per_thread = LLVMConstIntGetZExtValue(a->size);
     }
 }
 
-static void follow(const marker *m, LLVMValueRef pointer, route way, pointer_uses *uses)
+static void follow(marker *m, LLVMValueRef pointer, route way, pointer_uses *uses)
 {
     IR_EACH_USE (use, pointer) {
         LLVMValueRef user = LLVMGetUser(use);
@@ -98,15 +131,16 @@ static void follow(const marker *m, LLVMValueRef pointer, route way, pointer_use
             note_user(m, user, pointer, way, uses);
             continue;
         }
-        route further = {way.goes_back || any_index(user, may_be_negative),
-                         way.follows_thread || any_index(user, adds_thread_index)};
+        route further = {.goes_back = way.goes_back || any_index(user, may_be_negative),
+                         .follows_thread = way.follows_thread || any_index(user, adds_thread_index),
+                         .offset_bytes = offset_after(m, user, way.offset_bytes)};
         follow(m, user, further, uses);
     }
 }
 
-pointer_uses pointer_uses_of(const marker *m, LLVMValueRef pointer)
+pointer_uses pointer_uses_of(marker *m, LLVMValueRef pointer)
 {
-    pointer_uses uses = {0};
-    follow(m, pointer, (route){0}, &uses);
+    pointer_uses uses = {.reach_bytes = LLVMConstNull(m->i64)};
+    follow(m, pointer, (route){.offset_bytes = LLVMConstNull(m->i64)}, &uses);
     return uses;
 }

@@ -1,0 +1,13 @@
+/* Spellings that nvcc takes and clang does not. Lines keep their numbers. The text is terminated.
+ */
+#ifndef WARPSAN_FRONT_RESPELL_H
+#define WARPSAN_FRONT_RESPELL_H
+
+#include "base/str.h"
+
+/* `kernel << <1, 32 >> > ()` */
+void respell_chevrons(str text, strbuf *out);
+/* `#define UNROLL #pragma unroll` */
+void respell_pragma_macros(str text, strbuf *out);
+
+#endif
