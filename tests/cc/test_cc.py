@@ -159,8 +159,8 @@ class Compile(unittest.TestCase):
     def test_managed_variables_link_across_units_and_compilers(self):
         files = {
             "ours.cu": "__managed__ int ours[2] = {1, 2};\nextern __managed__ int theirs;\n"
-            "__global__ void add() { ours[1] += theirs; }\n"
-            "void run() { add<<<1, 1>>>(); cudaDeviceSynchronize(); }\n",
+            "static __managed__ int own;\n__global__ void add() { ours[1] += theirs + own; }\n"
+            "void run() { own = 100; add<<<1, 1>>>(); cudaDeviceSynchronize(); }\n",
             "theirs.cu": "__managed__ int theirs = 3;\nextern __managed__ int ours[2];\n"
             "int second() { return ours[1]; }\n",
             "main.cu": "#include <cstdio>\nextern __managed__ int ours[2], theirs;\n"
@@ -172,7 +172,7 @@ class Compile(unittest.TestCase):
         self.run_(0, os.environ["NVCC"], "-dc", "theirs.cu")
         inputs = "main.cu", "ours.cu", "theirs.o"
         self.run_(0, WARPSAN, "cc", "-O2", "-rdc=true", "-cudart=shared", *inputs, "-o", "app")
-        self.assertEqual(self.run_(0, WARPSAN, "--device=cpu", "./app").stdout, "1 32")
+        self.assertEqual(self.run_(0, WARPSAN, "--device=cpu", "./app").stdout, "1 132")
 
     def test_a_library_may_keep_its_code_for_clang(self):
         (self.root / "library.h").write_text(

@@ -75,12 +75,28 @@ static void prepare_for_output(arena *mem, LLVMModuleRef module)
     intmap_free(&is_user_scope);
 }
 
+/* With -rdc, clang adds a suffix to the name of a static variable once the host uses it. Kernels
+ * that came earlier in the source are left with the old name, which nothing defines. */
+static void join_renamed_variables(arena *mem, LLVMModuleRef module)
+{
+    for (LLVMValueRef v = LLVMGetFirstGlobal(module); v; v = LLVMGetNextGlobal(v)) {
+        const char *name = ir_name(v), *suffix = strstr(name, "__static__");
+        LLVMValueRef old =
+            suffix ? LLVMGetNamedGlobal(module, arena_strndup(mem, name, suffix - name)) : NULL;
+        if (!old || !LLVMIsDeclaration(old))
+            continue;
+        LLVMReplaceAllUsesWith(old, v);
+        LLVMDeleteGlobal(old);
+    }
+}
+
 static status transform(arena *mem, LLVMModuleRef module, const char *arch, const char *ptx,
                         diag *d)
 {
     const char *features = shapes_apply(module) ? "+ptx90" : features_of(mem, module);
     LLVMTargetMachineRef machine = machine_for(module, arch, features);
     char *message = NULL;
+    join_renamed_variables(mem, module);
     managed_mark_on_device(mem, module);
     launches_rewrite(mem, module);
     status st = marks_add(mem, module, machine, d);
