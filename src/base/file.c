@@ -2,6 +2,7 @@
 #include "base/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -57,6 +58,13 @@ status file_read_text(arena *mem, const char *path, str *contents, diag *d)
     if (st == ST_OK)
         *contents = text_normalise(mem, *contents);
     return st;
+}
+
+void file_reserve_standard_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY | O_CLOEXEC); /* takes the lowest free number */
 }
 
 bool file_write_all(int fd, str bytes)

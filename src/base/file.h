@@ -15,6 +15,10 @@ status file_read(arena *mem, const char *path, str *contents, diag *d);
 /* The same for a file that a person may have saved; see text_normalise. */
 status file_read_text(arena *mem, const char *path, str *contents, diag *d);
 
+/* Keeps a closed standard stream's number from the files that are opened later, or messages would
+ * be written into them. A program that is started still finds it closed. */
+void file_reserve_standard_streams(void);
+
 /* If not, errno says why. */
 bool file_write_all(int fd, str bytes);
 

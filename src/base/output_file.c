@@ -121,10 +121,26 @@ static void open_draft(output_file *f)
     flock(f->draft_fd, LOCK_EX | LOCK_NB);
 }
 
+/* As by `make clean`, when that is part of the run. */
+static void make_again_if_removed(output_file *f)
+{
+    int *fd = f->draft ? &f->draft_fd : &f->fd;
+    struct stat now;
+    if (!f->path || fstat(*fd, &now) != 0 || now.st_nlink)
+        return;
+    int made = open(f->path, O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    check(f, made >= 0);
+    if (made < 0)
+        return;
+    close(*fd);
+    *fd = made;
+}
+
 static void start_anew(output_file *f)
 {
     f->is_started = true;
     f->error = 0;
+    make_again_if_removed(f);
     if (f->draft && f->draft_fd < 0)
         open_draft(f);
     else if (!f->is_stream)

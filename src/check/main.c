@@ -1,4 +1,5 @@
 /* `warpsan check`: compile, explore, decide, report. */
+#include "base/file.h"
 #include "check/account.h"
 #include "check/progress.h"
 #include "report/destinations.h"
@@ -275,6 +276,7 @@ static void *check_and_complain(void *context)
 
 int main(int argc, char **argv)
 {
+    file_reserve_standard_streams();
     request r = {arena_create(), .deciding.effort = 1};
     diag d;
     if (parse_command(argc, argv, &r, &d) != ST_OK) {

@@ -1,5 +1,5 @@
 /* The warpsan command: picks a subcommand, or checks a run. */
-#include "base/str.h"
+#include "base/file.h"
 #include "cli/cli.h"
 #include "cli/install.h"
 #include "cli/run.h"
@@ -69,6 +69,7 @@ static void print_help(void)
 
 int main(int argc, char **argv)
 {
+    file_reserve_standard_streams();
     options opts = options_defaults(argc > 0 ? argv[0] : "");
     for (size_t i = 0; argc > 1 && !opts.is_sanitizer && i < COUNT_OF(subcommands); i++)
         if (text_is(argv[1], subcommands[i].name))

@@ -148,6 +148,12 @@ static status check_reach(const checker *c, const xml_element *record)
     return ST_OK;
 }
 
+/* One file may serve all of compute-sanitizer's tools. */
+static bool is_another_tools(const char *kind)
+{
+    return strstr(kind, "check") || is_listed("Analysis Hazard Barrier Sanitizer ", kind);
+}
+
 status xml_rule_check(arena *mem, const char *file, const xml_element *record, suppressions *set,
                       diag *d)
 {
@@ -155,8 +161,15 @@ status xml_rule_check(arena *mem, const char *file, const xml_element *record, s
     const xml_element *kind = xml_child(record, "kind"), *what = xml_child(record, "what");
     if (!kind || !*kind->text)
         return refuse(c, record, "this <record> has no <kind>");
-    if (!is_listed("Api Leak Imprecise Precise ", kind->text)) /* another tool's matches nothing */
+    if (!is_listed("Api Leak Imprecise Precise ", kind->text)) {
+        if (!is_another_tools(kind->text))
+            note(c, kind,
+                 arena_printf(mem,
+                              "no finding is of the kind '%.80s'; there are Api, Leak, "
+                              "Imprecise and Precise",
+                              kind->text));
         return ST_OK;
+    }
     status st = check_place(c, xml_child(record, "where"));
     if (st == ST_OK)
         st = check_stack(c, xml_child(record, "hostStack"));

@@ -7,7 +7,6 @@
 
 #include <assert.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -114,7 +113,7 @@ static variable_list missing_from(char *const *given, run_variable scope)
 /* With a new root or a new user it may not be, and the dynamic linker would complain. */
 static bool folder_is_in_reach(void)
 {
-    return faccessat(AT_FDCWD, channel_folder(), X_OK, AT_EACCESS) == 0;
+    return access(channel_folder(), X_OK) == 0;
 }
 
 /* For the joined entry and its mark. */

@@ -151,6 +151,16 @@ class Replacing(Files):
         self.assertEqual([self.contents()[name] for name in "hs"], [before["h"], before["s"]])
         self.assertEqual(self.warpsan("merge", "j"), 2)
 
+    def test_a_closed_standard_error_is_no_way_into_a_file(self):
+        self.call("sh", "-c", f"{WARPSAN} --gen-suppressions rules {DEFECTS} free 2>&-")
+        self.assertRegex((self.root / "rules").read_text(), r"\Ainvalid-free .*\n\Z")
+
+    def test_a_report_that_the_program_removes_is_made_again(self):
+        for _ in range(2):
+            self.assertEqual(self.warpsan("--json=j", "--html=h", "sh", "-c", "rm j h"), 0)
+            self.assertEqual(self.read_log("j"), [])
+            self.assertIn("</html>", (self.root / "h").read_text())
+
     def test_streams_and_open_files_work(self):
         for name in "-", "/dev/stdout":
             self.assertEqual(self.warpsan("--json", name, "--html", "/dev/null", "true"), 0)

@@ -87,6 +87,10 @@ class Suppressions(Case):
         self.assertEqual(self.hidden_by(xml(record)), {"out-of-bounds"})
         self.assertIn("note: rules:3: the rule ignores its unknown element <why>", self.err)
 
+    def test_a_misspelt_kind_hides_nothing_and_gets_a_note(self):
+        self.assertEqual(self.hidden_by(xml("<kind>leak</kind>")), set())
+        self.assertIn("note: rules:3: no finding is of the kind 'leak'", self.err)
+
     def test_a_record_that_would_hide_all_by_mistake_is_refused(self):
         driver = "<frame><module>libcuda.so</module></frame>"
         for body, message in [

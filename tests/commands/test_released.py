@@ -49,6 +49,11 @@ class Released(unittest.TestCase):
                 self.assertEqual(found, (status, errors, suppressed), done.stderr)
                 self.assertNotIn(".xml:", done.stderr)
 
+    def test_the_doubtful_access_that_is_left_fails_a_strict_run(self):
+        done = self.warpsan(*RUN, "--strict", "--suppressions", "generated.supp", "./faults")
+        self.assertEqual(done.returncode, 2)
+        self.assertIn("warpsan: --strict: 1 doubtful access", done.stderr)
+
     def test_a_report_of_check_is_not_merged(self):
         done = self.warpsan("merge", "check.jsonl")
         self.assertEqual(done.returncode, 2)
