@@ -55,7 +55,8 @@ static status refuse_strangers(const checker *c, const xml_element *e, const cha
         return ST_OK;
     return refuse(c, stranger,
                   arena_printf(c->mem, "unknown element <%.80s> in <%s>; there are %.*s",
-                               stranger->name, e->name, (int)strlen(known) - 1, known));
+                               stranger->name, stranger->parent->name, (int)strlen(known) - 1,
+                               known));
 }
 
 static status check_number(const checker *c, const xml_element *e)
