@@ -18,14 +18,16 @@ warpsan_library(terms SOURCES bits.c bounds.c lemma.c poly.c print.c range.c rew
 
 add_executable(warpsan-check
   # Memory, and the machine that runs the program.
-  access.c call.c cfg.c constant.c content.c explore.c float.c flow.c instruction.c invariant.c
-  iteration.c
-  launch.c loop.c memory.c naming.c path.c pointer.c program.c recurrence.c repetition.c
+  access.c call.c cfg.c constant.c content.c explore.c float.c float_order.c flow.c instruction.c
+  invariant.c iteration.c launch.c loop.c memory.c naming.c path.c pointer.c program.c recurrence.c
+  repetition.c screening.c
   # Models of libraries.
-  cuda.c device.c input.c libc.c library.c
+  allocation.c assembly.c command_line.c copy.c device.c foreign.c graph.c input.c launch_calls.c
+  libc.c library.c properties.c queries.c strings.c threads.c
   # Verdicts and reports.
   account.c confirm.c decide.c json.c main.c progress.c query.c refute.c relevance.c
-  sarif.c text.c witness.c)
-target_link_libraries(warpsan-check PRIVATE ws_terms ws_front ws_report Threads::Threads m)
+  sarif.c spelling.c text.c witness.c)
+target_link_libraries(warpsan-check PRIVATE ws_terms ws_front ws_report cuda_headers Threads::Threads m
+                      ${CMAKE_DL_LIBS})
 set_target_properties(warpsan-check PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${WARPSAN_LIB_DIR})
 configure_file(omp.h.in ${WARPSAN_LIB_DIR}/include/crt/fallback/omp.h COPYONLY)

@@ -26,7 +26,18 @@ object *object_create(machine *m, object_kind kind, term *size, const content *i
                                 kind == OBJECT_HEAP || kind == OBJECT_NONE);
     if (kind == OBJECT_DEVICE || kind == OBJECT_MANAGED || kind == OBJECT_PINNED)
         VEC_PUSH(m->mem, m->device_objects, o);
+    /* A merge takes an object that one side lacks to be the other's alone. For a variable that
+     * only one side sets, that does no harm. */
+    if (kind != OBJECT_STACK)
+        m->now.memory = memory_put(m->now.memory, memory_get(m->now.memory, o));
     return o;
+}
+
+term *handle_create(machine *m)
+{
+    object *o = object_create(m, OBJECT_NONE, NULL, content_filled(term_const(0)));
+    o->is_handle = true;
+    return o->address;
 }
 
 static const char *why_unresolved(term *pointer)
@@ -44,8 +55,15 @@ static term *load_racy(machine *m, term *seen_first, uint64_t size_bytes)
     return term_ite(is_late, other, seen_first);
 }
 
-static term *load_target(machine *m, const target *t, uint64_t size_bytes)
+typedef struct {
+    machine *m;
+    uint64_t size_bytes;
+} reader;
+
+static term *load_target(void *context, const target *t)
 {
+    machine *m = ((reader *)context)->m;
+    uint64_t size_bytes = ((reader *)context)->size_bytes;
     if (!t->object)
         return term_opaque(range_of_type(8 * size_bytes, true), why_unresolved(t->offset),
                            t->offset);
@@ -56,14 +74,17 @@ static term *load_target(machine *m, const target *t, uint64_t size_bytes)
 
 term *memory_load(machine *m, term *pointer, uint64_t size_bytes)
 {
-    targets all = pointer_targets(pointer, m->now.path);
-    term *value = NULL;
-    for (size_t i = all.count; i--;) {
-        term *loaded = load_target(m, &all.at[i], size_bytes);
-        value = value ? term_ite(all.at[i].guard, loaded, value) : loaded;
-    }
-    VEC_FREE(all);
-    return value ? value : term_const(0);
+    return pointer_over_targets(pointer, m->now.path, load_target, &(reader){m, size_bytes});
+}
+
+term *load_size(machine *m, term *record, size_t offset_bytes)
+{
+    return term_wrap(memory_load(m, term_plus(record, offset_bytes), sizeof(size_t)), 64, false);
+}
+
+term *load_unsigned(machine *m, term *record, size_t offset_bytes)
+{
+    return term_wrap(memory_load(m, term_plus(record, offset_bytes), sizeof(int)), 32, false);
 }
 
 term *memory_peek(machine *m, term *pointer, uint64_t size_bytes)
@@ -86,12 +107,18 @@ typedef struct {
     term *guard;
 } write;
 
+/* Text that libraries are given only to read. */
+static bool is_left_alone(const machine *m, const object *o)
+{
+    return o == m->argument_text || o->is_constant;
+}
+
 static void write_through(machine *m, term *pointer, write w)
 {
     targets all = pointer_targets(pointer, m->now.path);
     VEC_EACH (t, all) {
         m->stray_write |= !t->object && !term_is_const(t->offset);
-        if (!t->object || t->object == m->argument_text)
+        if (!t->object || (!w.value && is_left_alone(m, t->object)))
             continue;
         term *guard = w.guard ? term_and(w.guard, t->guard) : t->guard;
         slot s = memory_get(m->now.memory, t->object);
@@ -147,6 +174,18 @@ void memory_release(machine *m, object *o, term *guard)
     m->now.memory = memory_put(m->now.memory, s);
 }
 
+void memory_maybe_release(machine *m, object *o, const char *why)
+{
+    term *was_freed = term_nonzero(memory_get(m->now.memory, o).freed);
+    memory_release(
+        m, o, term_and(term_not(was_freed), term_nonzero(term_opaque((range){0, 1}, why, NULL))));
+}
+
+void memory_forget(machine *m, object *o, const char *why)
+{
+    memory_fill(m, o->address, NULL, content_opaque(why));
+}
+
 static obligation obligation_here(machine *m, access_kind access, const char *function)
 {
     return (obligation){site_here(m), m->launch, function, access, m->now.path, m->time};
@@ -160,6 +199,13 @@ void require_unknown(machine *m, const char *why)
     o.unknown = why;
     o.target.guard = term_bool(true);
     VEC_PUSH(NULL, m->trace->obligations, o);
+}
+
+void give_up(machine *m, const char *why)
+{
+    require_unknown(m, why);
+    m->why_lost = why;
+    memory_store(m, m->is_lost, 1, term_const(1));
 }
 
 /* The compiler's own copies of scalars and structs are not the user's accesses. */
@@ -184,6 +230,14 @@ static bool is_near_null(term *address)
     return wide_abs(poly_constant(address)) <= UINT32_MAX;
 }
 
+static void leave_unknown(machine *m, obligation o, term *condition, const char *why)
+{
+    o.unknown = why;
+    o.target.guard = term_and(o.target.guard, condition);
+    if (!term_is(o.target.guard, 0))
+        VEC_PUSH(NULL, m->trace->obligations, o);
+}
+
 static void require_target(machine *m, obligation o, target t)
 {
     o.target = t;
@@ -197,10 +251,21 @@ static void require_target(machine *m, obligation o, target t)
         o.unknown = why_unresolved(t.offset);
     else if (t.object && !t.object->size)
         o.unknown = "a buffer whose size the program does not show";
-    else if (t.object && t.object->on_host && !t.object->is_registered && m->launch)
-        o.unknown = "ordinary host memory, which only some devices can reach";
-    if (o.unknown || o.access == ACCESS_FREE || !is_bookkeeping(&o))
-        VEC_PUSH(NULL, m->trace->obligations, o);
+    if (!o.unknown && o.access != ACCESS_FREE && is_bookkeeping(&o))
+        return;
+    if (m->why_lost) {
+        term *is_lost = term_nonzero(memory_load(m, m->is_lost, 1));
+        leave_unknown(m, o, is_lost, m->why_lost);
+        o.target.guard = term_and(o.target.guard, term_not(is_lost));
+    }
+    if (!o.unknown && t.object && t.object->on_host && m->launch) {
+        leave_unknown(m, o, term_not(is_registered(m, &t, o.size)),
+                      "ordinary host memory, which only some devices can reach");
+        /* Beyond the object it is an error all the same, if the object is registered at all. */
+        if (!t.object->registration)
+            return;
+    }
+    VEC_PUSH(NULL, m->trace->obligations, o);
 }
 
 void require_access(machine *m, access_kind access, term *pointer, term *size, const char *function)

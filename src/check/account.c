@@ -125,16 +125,19 @@ static void describe_object(arena *mem, entry *e)
 
 static void tell_inputs(arena *mem, const fault *f, strbuf *out)
 {
-    for (size_t i = 0; i < f->inputs.count; i++) {
-        const witness_input *input = &f->inputs.at[i];
-        strbuf_puts(out, !i ? "with " : i + 1 < f->inputs.count ? ", " : " and ");
-        if (input->name)
+    size_t count = f->inputs.count + f->texts.count;
+    for (size_t i = 0; i < count; i++) {
+        strbuf_puts(out, !i ? "with " : i + 1 < count ? ", " : " and ");
+        const witness_input *input = i < f->inputs.count ? &f->inputs.at[i] : NULL;
+        if (!input)
+            strbuf_puts(out, f->texts.at[i - f->inputs.count]);
+        else if (input->name)
             strbuf_printf(out, "%s = %s (%s)", input->name, digits(mem, input->value),
                           input->source);
         else
             strbuf_printf(out, "%s = %s", input->source, digits(mem, input->value));
     }
-    strbuf_puts(out, f->inputs.count ? ", " : "");
+    strbuf_puts(out, count ? ", " : "");
 }
 
 static void tell_deed(arena *mem, const fault *f, strbuf *out)

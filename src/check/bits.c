@@ -230,6 +230,22 @@ term *term_concat(term *low, uint64_t low_bytes, term *high)
     return term_node(T_CONCAT, low_bytes, low, high, NULL);
 }
 
+static term *join_parts(void *context, term *a)
+{
+    if (a->op != T_CONCAT || a->value >= 8)
+        return a;
+    term *low = term_wrap(term_over_choices(a->arg[0], join_parts, context), 8 * a->value, false);
+    term *high = term_over_choices(a->arg[1], join_parts, context);
+    return term_add(low, term_scale(high, POWER_OF_2(8 * a->value)));
+}
+
+term *term_join(term *a)
+{
+    /* Only such parts leave an integer without any bound. */
+    bool may_have_parts = a->range.hi >= WIDE_INFINITY && !(a->flags & (HAS_OPAQUE | HAS_POINTER));
+    return may_have_parts ? term_over_choices(a, join_parts, NULL) : a;
+}
+
 static term *extract_from_concat(term *a, uint64_t offset_bytes, uint64_t size_bytes)
 {
     uint64_t split = (uint64_t)a->value;

@@ -14,13 +14,17 @@ static bool model_matches(const model *candidate, const char *name)
     if (strncmp(name, candidate->name, length) != 0)
         return false;
     const char *rest = name + length;
-    return !*rest || text_is(rest, "_v2") || text_is(rest, "_ptds") || text_is(rest, "_ptsz");
+    if (text_starts_with(rest, "_v") && rest[2] >= '2' && rest[2] <= '4')
+        rest += strlen("_v2");
+    return !*rest || text_is(rest, "_ptds") || text_is(rest, "_ptsz");
 }
 
 static const model *model_for(const char *name)
 {
-    static const model *const tables[] = {device_models, cuda_models, input_models, libc_models,
-                                          float_models};
+    static const model *const tables[] = {
+        device_models,   memory_models, copy_models,         launch_models, graph_models,
+        property_models, query_models,  command_line_models, input_models,  string_models,
+        thread_models,   libc_models,   float_models};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         for (const model *candidate = tables[i]; candidate->name; candidate++)
             if (model_matches(candidate, name))
@@ -62,6 +66,17 @@ term *call_signed(const call *c, size_t index)
     return call_observed(c, index, true);
 }
 
+term *call_role(const call *c, char role)
+{
+    const char *at = c->roles ? strchr(c->roles, role) : NULL;
+    return at ? call_unsigned(c, (size_t)(at - c->roles)) : NULL;
+}
+
+const char *call_result_name(machine *m, const call *c)
+{
+    return arena_printf(m->mem, "the result of %s", demangle_qualified(m->mem, c->name));
+}
+
 static term *unknown_result(machine *m, const call *c)
 {
     term from = {.flags = m->launch ? HAS_FREE | HAS_THREAD : 0};
@@ -71,9 +86,7 @@ static term *unknown_result(machine *m, const call *c)
     LLVMTypeRef type = LLVMTypeOf(c->instruction);
     if (LLVMGetTypeKind(type) == LLVMVoidTypeKind)
         return term_const(0);
-    const char *why = type_is_float(type) ? "floating-point arithmetic"
-                                          : arena_printf(m->mem, "the result of %s",
-                                                         demangle_qualified(m->mem, c->name));
+    const char *why = type_is_float(type) ? "floating-point arithmetic" : call_result_name(m, c);
     return unknown_value(m, type, why, &from);
 }
 
@@ -103,13 +116,12 @@ term *reference_bytes(LLVMValueRef call_instruction, unsigned index)
     return attribute ? term_const(LLVMGetEnumAttributeValue(attribute)) : NULL;
 }
 
-/* How much of its object a callee may write through an argument; NULL for all of it. */
-static term *writable_bytes(machine *m, LLVMValueRef call_instruction, unsigned index)
+term *call_written_bytes(machine *m, const call *c, size_t index)
 {
-    term *referenced = reference_bytes(call_instruction, index);
+    term *referenced = reference_bytes(c->instruction, (unsigned)index);
     if (referenced)
         return referenced;
-    LLVMValueRef gep = LLVMIsAGetElementPtrInst(LLVMGetOperand(call_instruction, index));
+    LLVMValueRef gep = LLVMIsAGetElementPtrInst(LLVMGetOperand(c->instruction, (unsigned)index));
     if (!gep || !ir_field_name(m->mem, gep))
         return NULL;
     unsigned field = (unsigned)LLVMConstIntGetZExtValue(LLVMGetOperand(gep, 2));
@@ -117,84 +129,76 @@ static term *writable_bytes(machine *m, LLVMValueRef call_instruction, unsigned 
         type_bytes(m, LLVMStructGetTypeAtIndex(LLVMGetGEPSourceElementType(gep), field)));
 }
 
+void call_write_through(machine *m, const call *c, size_t index)
+{
+    term *pointer = c->arg[index];
+    if (!(pointer->flags & HAS_POINTER) ||
+        (pointer->op == T_ADDRESS && pointer->object->is_constant))
+        return;
+    const char *why =
+        arena_printf(m->mem, "memory that %s writes", demangle_qualified(m->mem, c->name));
+    memory_fill(m, pointer, call_written_bytes(m, c, index), content_opaque(why));
+}
+
 term *call_unknown(machine *m, const call *c)
 {
-    const char *why = NULL;
-    for (unsigned i = 0; i < c->count; i++) {
-        LLVMValueRef argument = LLVMGetOperand(c->instruction, i);
-        bool is_constant = LLVMIsAGlobalVariable(argument) && LLVMIsGlobalConstant(argument);
-        if (!(c->arg[i]->flags & HAS_POINTER) || is_constant)
-            continue;
-        if (!why)
-            why =
-                arena_printf(m->mem, "memory that %s writes", demangle_qualified(m->mem, c->name));
-        memory_fill(m, c->arg[i], writable_bytes(m, c->instruction, i), content_opaque(why));
-    }
+    for (size_t i = 0; i < c->count; i++)
+        call_write_through(m, c, i);
     return NULL;
 }
 
-static bool takes_pointer(const call *c)
+static bool model_fits(const model *known, const call *c)
 {
-    for (size_t i = 0; i < c->count; i++)
-        if (c->arg[i]->flags & HAS_POINTER ||
-            LLVMGetTypeKind(LLVMTypeOf(LLVMGetOperand(c->instruction, i))) == LLVMPointerTypeKind)
-            return true;
-    return false;
-}
-
-static term *call_without_body(machine *m, const call *c)
-{
-    if (m->launch && takes_pointer(c) && !text_starts_with(c->name, "__nv_"))
-        require_unknown(m, arena_printf(m->mem, "what %s does with its pointers",
-                                        demangle_qualified(m->mem, c->name)));
-    return call_unknown(m, c);
-}
-
-/* Anything may have happened to any memory that the call could name. */
-static term *call_abandoned(machine *m, const call *c, const char *why)
-{
-    m->stray_write = true;
-    if (why)
-        require_unknown(m, why);
-    return call_unknown(m, c);
+    return known && c->count >= known->arguments &&
+           (!known->roles || c->count >= strlen(known->roles));
 }
 
 static term *call_function(machine *m, LLVMValueRef function, call *c)
 {
     routine *r = routine_of(m, function);
     c->name = ir_name(function);
-    if (r->model && c->count >= r->model->arguments) {
+    if (model_fits(r->model, c)) {
         c->variant = r->model->variant;
+        c->roles = r->model->roles;
         return r->model->run(m, c);
     }
     if (LLVMIsDeclaration(function))
         return call_without_body(m, c);
     if (m->time > INSTRUCTIONS_MAX || term_next_id() > TERMS_MAX ||
-        m->next_dynamic_id > OBJECT_ID_LIMIT - OBJECTS_SPARE)
-        return call_abandoned(m, c, "a call beyond the limit on the size of the analysis");
+        m->next_dynamic_id > OBJECT_ID_LIMIT - OBJECTS_SPARE) {
+        give_up(m, "a call beyond the limit on the size of the analysis");
+        return NULL;
+    }
     term *result = run_function(m, r, c->arg, c->count);
     if (result)
         return result;
-    bool matters = m->launch || (r->is_user_code && function_reaches(m, function, "cuda"));
-    const char *why = r->graph->is_irreducible ? "a jump into a loop" : "recursion";
-    return call_abandoned(m, c, matters ? why : NULL);
+    return call_abandoned(m, c, function,
+                          r->graph->is_irreducible ? "a jump into a loop" : "recursion");
+}
+
+/* An opaque index into a virtual table names all its entries, each of which may do the same again.
+ */
+static bool is_lost_in_library(const machine *m, const term *pointer, targets all)
+{
+    return all.count > 3 && pointer->flags & HAS_OPAQUE && !m->frame->routine->is_user_code;
 }
 
 /* Runs each function that the pointer may hold, and merges the outcomes. */
 term *call_through_pointer(machine *m, term *pointer, call *c)
 {
     targets all = pointer_targets(pointer, m->now.path);
+    if (is_lost_in_library(m, pointer, all)) {
+        all.count = 1;
+        all.at[0] = (target){.offset = pointer, .guard = term_bool(true)};
+    }
     state before = m->now;
     edges outcomes = {0};
     VEC_EACH (t, all) {
         m->now = (state){path_extend(before.path, t->guard, false), before.memory};
         m->alive = true;
         c->name = "a call through a pointer";
-        bool matters = m->launch || m->frame->routine->is_user_code;
-        term *result =
-            t->object && t->object->function
-                ? call_function(m, t->object->function, c)
-                : call_abandoned(m, c, matters ? "a call through an unknown pointer" : NULL);
+        term *result = t->object && t->object->function ? call_function(m, t->object->function, c)
+                                                        : call_unknown_pointer(m, c);
         edge outcome = {NULL, m->now, ARENA_NEW(m->mem, term *)};
         outcome.values[0] = result ? result : unknown_result(m, c);
         if (m->alive)
@@ -207,6 +211,11 @@ term *call_through_pointer(machine *m, term *pointer, call *c)
     edge merged = edges_merge(m, outcomes, 1);
     m->now = merged.state;
     return merged.values[0];
+}
+
+void call_back(machine *m, term *function, term **arguments, size_t count)
+{
+    call_through_pointer(m, function, &(call){m->instruction, NULL, arguments, count});
 }
 
 term *run_call(machine *m, LLVMValueRef instruction)

@@ -102,18 +102,44 @@ static const char *variable_name(machine *m, LLVMValueRef global)
     return last ? last + 1 : name;
 }
 
+static const char *literal_text(LLVMValueRef global)
+{
+    LLVMValueRef value = LLVMGetInitializer(global);
+    return value && LLVMIsNull(value) ? "" : ir_string(global);
+}
+
 static void describe_variable(machine *m, LLVMValueRef global, object *o)
 {
     LLVMTargetDataRef layout = LLVMGetModuleDataLayout(LLVMGetGlobalParent(global));
     LLVMTypeRef type = LLVMGlobalGetValueType(global);
     o->kind = variable_kind(global);
     o->name = variable_name(m, global);
-    o->text = LLVMIsGlobalConstant(global) ? ir_string(global) : NULL;
+    o->is_constant = LLVMIsGlobalConstant(global) && o->kind != OBJECT_CONSTANT;
+    o->text = o->is_constant ? literal_text(global) : NULL;
     o->initial = initial_content(m, global, layout);
     if (!LLVMIsDeclaration(global))
         o->size = term_const(LLVMABISizeOfType(layout, type));
     if (!o->on_host && !LLVMIsGlobalConstant(global))
         VEC_PUSH(m->mem, m->device_objects, o);
+    if (LLVMIsThreadLocal(global))
+        VEC_PUSH(m->mem, m->thread_locals, o);
+}
+
+/* Each file declares a library's variable anew; the first declaration stands for all. */
+static LLVMValueRef first_declaration(const machine *m, const char *name)
+{
+    VEC_EACH (module, m->program->modules[SIDE_HOST]) {
+        LLVMValueRef variable = LLVMGetNamedGlobal(*module, name);
+        if (variable && LLVMIsDeclaration(variable))
+            return variable;
+    }
+    return NULL;
+}
+
+term *library_variable(machine *m, const char *name)
+{
+    LLVMValueRef variable = first_declaration(m, name);
+    return variable ? global_object(m, variable)->address : NULL;
 }
 
 object *global_object(machine *m, LLVMValueRef global)
@@ -127,6 +153,9 @@ object *global_object(machine *m, LLVMValueRef global)
     LLVMValueRef twin = program_device_twin(m->program, linked);
     if (twin && LLVMIsAGlobalVariable(twin))
         linked = twin;
+    else if (LLVMIsAGlobalVariable(linked) && LLVMIsDeclaration(linked) &&
+             program_side(linked) == SIDE_HOST)
+        linked = first_declaration(m, ir_name(linked));
     if (linked != global) {
         o = global_object(m, linked);
     } else {
@@ -160,5 +189,9 @@ term *constant_value(machine *m, LLVMValueRef constant)
     }
     if (LLVMIsAConstantExpr(constant))
         return run_operator(m, LLVMGetConstOpcode(constant), constant);
+    if (LLVMIsAConstantStruct(constant)) {
+        initialiser in = {m, constant, m->frame->routine->layout};
+        return read_at(&in, constant, 0, type_bytes(m, type));
+    }
     return unknown_value(m, type, "an uninitialised variable", NULL);
 }

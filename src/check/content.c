@@ -17,6 +17,7 @@ struct content {
     content_reader read;
     void *context;
     struct remembered *loads;
+    term *token;
 };
 
 typedef struct remembered {
@@ -236,6 +237,23 @@ static term *load_from(const content *c, load l)
 term *content_load(const content *c, term *offset, uint64_t size_bytes)
 {
     return load_from(c, (load){offset, size_bytes, 0});
+}
+
+term *content_token(const content *c)
+{
+    if (!c->token)
+        ((content *)c)->token = term_opaque(RANGE_ALL, "the contents of memory", NULL);
+    return c->token;
+}
+
+void content_values(const content *c, intmap *seen, terms *out)
+{
+    for (; c && !intmap_get(seen, (uintptr_t)c); c = c->before) {
+        intmap_put(seen, (uintptr_t)c, (void *)c);
+        if (c->write.value)
+            VEC_PUSH(NULL, *out, c->write.value);
+        content_values(c->other, seen, out);
+    }
 }
 
 static const char *input_source(const term *value)

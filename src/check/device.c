@@ -1,4 +1,5 @@
-/* Models of what only device code has: special registers, barriers, partitions and inline PTX. */
+/* Models of what only device code has: special registers, barriers, partitions, and the
+ * built-in functions that are given pointers. */
 #include "check/machine.h"
 
 enum { WARP_SIZE = 32 };
@@ -21,7 +22,7 @@ static term *run_warp_size(machine *m, const call *c)
     return term_const(WARP_SIZE);
 }
 
-static term *lane_of(const launch *l)
+term *lane_of(const launch *l)
 {
     term *row = term_add(term_mul(l->thread_index[2], l->block[1]), l->thread_index[1]);
     return term_floor_mod(term_add(term_mul(row, l->block[0]), l->thread_index[0]), WARP_SIZE);
@@ -112,65 +113,116 @@ static term *run_naming(machine *m, const call *c)
     return term_add(start, term_tag(partition_at(m, start, name)));
 }
 
-/* The size of a PTX load or store, from its modifiers; 0 if it cannot be told. */
-static uint64_t ptx_access_bytes(const char *opcode)
+static void write_result(machine *m, term *pointer, term *size, const char *why)
 {
-    uint64_t elements = 1, bits = 0;
-    for (const char *at = opcode; *at && *at != ' ' && *at != '\t'; at++) {
-        if (at[0] == '.' && at[1] == 'v' && at[2] >= '2' && at[2] <= '8')
-            elements = (uint64_t)(at[2] - '0');
-        else if (at[0] == '.' && at[1] && strchr("bsuf", at[1]) && at[2] >= '1' && at[2] <= '9')
-            bits = strtoull(at + 2, NULL, 10);
-    }
-    return elements * bits / 8;
+    require_access(m, ACCESS_WRITE, pointer, size, NULL);
+    memory_fill(m, pointer, size, content_opaque(why));
 }
 
-static size_t output_count(LLVMValueRef assembly)
+/* Roles: f receives a number of as many bytes as the variant, and i an int; a is an array of n. */
+static term *run_math_with_pointers(machine *m, const call *c)
 {
-    size_t length, count = 0;
-    const char *constraints = LLVMGetInlineAsmConstraintString(assembly, &length);
-    for (size_t i = 0; i < length; i++)
-        count += constraints[i] == '=';
-    return count;
-}
-
-/* Understands one plain load or store whose address is an operand. */
-static bool run_ptx_access(machine *m, const call *c, const char *text, size_t outputs)
-{
-    text += strspn(text, " \t\n");
-    bool is_load = text_starts_with(text, "ld."), is_store = text_starts_with(text, "st.");
-    const char *bracket = strchr(text, '[');
-    if ((!is_load && !is_store) || bracket[1] != '$' || strchr(bracket + 1, '['))
-        return false;
-    char *end;
-    size_t operand = strtoull(bracket + 2, &end, 10) - outputs;
-    if (*end != ']' || operand >= c->count || !ptx_access_bytes(text))
-        return false;
-    term *size = term_const(ptx_access_bytes(text));
-    require_access(m, is_load ? ACCESS_READ : ACCESS_WRITE, c->arg[operand], size, NULL);
-    if (is_store)
-        memory_fill(m, c->arg[operand], size, content_opaque("memory that inline assembly writes"));
-    return true;
-}
-
-term *run_assembly(machine *m, const call *c)
-{
-    LLVMValueRef assembly = LLVMGetCalledValue(c->instruction);
-    size_t length;
-    const char *text = LLVMGetInlineAsmAsmString(assembly, &length);
-    if (!m->launch)
-        return call_unknown(m, c);
-    if (strstr(text, "%laneid") && !strchr(text, '[') && strchr(text, ';') == strrchr(text, ';'))
-        return lane_of(m->launch);
-    if (strstr(text, "bar.") || strstr(text, "barrier."))
-        run_barrier(m);
-    if (strchr(text, '[') && !run_ptx_access(m, c, text, output_count(assembly))) {
-        require_unknown(m, "an access in inline assembly");
-        m->stray_write = true;
-        call_unknown(m, c);
+    for (size_t i = 0; c->roles[i]; i++) {
+        if (c->roles[i] == 'f')
+            write_result(m, c->arg[i], term_const(c->variant), "floating-point arithmetic");
+        else if (c->roles[i] == 'i')
+            write_result(m, c->arg[i], term_const(sizeof(int)), "floating-point arithmetic");
+        else if (c->roles[i] == 'a')
+            require_access(m, ACCESS_READ, c->arg[i], term_scale(call_signed(c, 0), c->variant),
+                           NULL);
     }
     return NULL;
 }
+
+static bool prints_text(const char *format)
+{
+    for (const char *at = format; (at = strchr(at, '%')) && *++at; at += *at != 0) {
+        at += strspn(at, "-+ #*.0123456789l");
+        if (*at == 's')
+            return true;
+    }
+    return false;
+}
+
+static bool points_to_data(machine *m, term *value)
+{
+    targets all = pointer_targets(value, m->now.path);
+    bool found = false;
+    VEC_EACH (t, all)
+        found |= t->object && !t->object->is_constant;
+    VEC_FREE(all);
+    return found;
+}
+
+/* The variant is the position of the values, if the text is a format. */
+static term *run_text_reader(machine *m, const call *c)
+{
+    if (!m->launch)
+        return NULL;
+    const char *format = literal_of(m, c->arg[0]);
+    bool reads_data = points_to_data(m, c->arg[0]) || !(c->arg[0]->flags & HAS_POINTER);
+    if (c->variant && !reads_data && (!format || prints_text(format))) {
+        term *values = c->arg[c->variant];
+        term *size = values->op == T_ADDRESS ? values->object->size : term_const(0);
+        for (wide at = 0; at + (wide)sizeof(char *) <= size->value; at += sizeof(char *))
+            reads_data |= points_to_data(m, memory_load(m, term_plus(values, at), sizeof(char *)));
+    }
+    if (reads_data)
+        require_unknown(m, "text that ends wherever its terminator is");
+    return NULL;
+}
+
+static unsigned number_after(const char *text, char letter)
+{
+    return (unsigned)strtoul(strchr(text, letter) + 1, NULL, 10);
+}
+
+/* As in llvm.nvvm.wmma.m32n8k16.load.a.row.stride.f16.p0. Matrix a is m by k, b is k by n, and the
+ * others are m by n. The stride, in elements, is the last argument. */
+static term *run_matrix_access(machine *m, const call *c)
+{
+    const char *shape = c->name + strlen("llvm.nvvm.wmma."), *type = strstr(shape, ".stride.");
+    const char *load = strstr(shape, ".load."), *store = strstr(shape, ".store.");
+    if (!type || (!load && !store))
+        return call_without_body(m, c);
+    char matrix = load ? load[strlen(".load.")] : 'd';
+    wide rows = number_after(shape, matrix == 'b' ? 'k' : 'm');
+    wide columns = number_after(shape, matrix == 'a' ? 'k' : 'n');
+    bool by_rows = strstr(shape, ".row.");
+    term *stride = call_unsigned(c, c->count - 1);
+    term *elements =
+        term_plus(term_scale(stride, (by_rows ? rows : columns) - 1), by_rows ? columns : rows);
+    wide bits = strtol(strpbrk(type, "123456789"), NULL, 10);
+    term *size = term_floor_div(term_scale(elements, bits), 8);
+    if (load)
+        require_access(m, ACCESS_READ, c->arg[0], size, NULL);
+    else
+        write_result(m, c->arg[0], size, "floating-point data");
+    return NULL;
+}
+
+/* The variant is the size. A third argument says how much of it is read; the rest is zeros. */
+static term *run_async_copy(machine *m, const call *c)
+{
+    term *size = term_const(c->variant);
+    copy_on_device(m, c->arg[0], c->arg[1], size, c->count > 2 ? call_unsigned(c, 2) : size);
+    return NULL;
+}
+
+void copy_on_device(machine *m, term *to, term *from, term *size, term *read_size)
+{
+    require_access(m, ACCESS_READ, from, read_size, NULL);
+    require_access(m, ACCESS_WRITE, to, size, NULL);
+    if (read_size != size)
+        memory_fill(m, to, size, content_filled(term_const(0)));
+    memory_copy(m, to, from, read_size);
+}
+
+/* clang-format off */
+#define FOR_FLOAT_AND_DOUBLE(name, letters)                                       \
+    {"__nv_" name "f", run_math_with_pointers, .variant = 4, .roles = (letters)}, \
+    {"__nv_" name, run_math_with_pointers, .variant = 8, .roles = (letters)}
+/* clang-format on */
 
 const model device_models[] = {
     {NAMING_FUNCTION, run_naming, 1},
@@ -188,6 +240,25 @@ const model device_models[] = {
     {"llvm.nvvm.ldu.*", run_load, 1},
     {"llvm.nvvm.atomic.*", run_atomic, 1},
     {"llvm.nvvm.isspacep.*", call_ignore},
+    {"llvm.nvvm.prefetch*", call_ignore},
+    {"llvm.nvvm.wmma.*", run_matrix_access, 1},
+    {"llvm.nvvm.cp.async.ca.shared.global.4*", run_async_copy, 2, 4},
+    {"llvm.nvvm.cp.async.ca.shared.global.8*", run_async_copy, 2, 8},
+    {"llvm.nvvm.cp.async.ca.shared.global.16*", run_async_copy, 2, 16},
+    {"llvm.nvvm.cp.async.cg.shared.global.16*", run_async_copy, 2, 16},
+    {"vprintf", run_text_reader, 2, 1},
+    {"__nv_nan", run_text_reader, 1},
+    {"__nv_nanf", run_text_reader, 1},
+    {"_ZL3nanPKc", run_text_reader, 1},
+    {"_ZL4nanfPKc", run_text_reader, 1},
+    {"__nv_fast_sincosf", run_math_with_pointers, .variant = 4, .roles = "-ff"},
+    FOR_FLOAT_AND_DOUBLE("sincos", "-ff"),
+    FOR_FLOAT_AND_DOUBLE("sincospi", "-ff"),
+    FOR_FLOAT_AND_DOUBLE("modf", "-f"),
+    FOR_FLOAT_AND_DOUBLE("frexp", "-i"),
+    FOR_FLOAT_AND_DOUBLE("remquo", "--i"),
+    FOR_FLOAT_AND_DOUBLE("norm", "na"),
+    FOR_FLOAT_AND_DOUBLE("rnorm", "na"),
     {"__nv_mul24", run_multiply, 2, true},
     {"__nv_umul24", run_multiply, 2, false},
     {NULL},

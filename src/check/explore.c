@@ -1,4 +1,5 @@
 /* Starts the machine at each entry function, and accounts for kernels that it never reached. */
+#include "check/float.h"
 #include "check/machine.h"
 
 static void run_constructors(machine *m, LLVMModuleRef module)
@@ -22,11 +23,48 @@ static term *entry_argument(machine *m, LLVMValueRef parameter)
         o->name = name;
         return o->address;
     }
+    if (float_bits(type))
+        return float_convert(float_input(float_input_rank(name)), 64, float_bits(type));
     if (!type_bits(type))
-        return unknown_value(m, type, "a floating-point parameter", NULL);
+        return unknown_value(m, type, "a parameter of an unusual type", NULL);
     term *input = term_var(SYM_INPUT, range_of_type(type_bits(type), true), "parameter");
     input->name = name;
     return input;
+}
+
+static bool has_pointer_argument(LLVMValueRef call_instruction)
+{
+    for (unsigned i = 0; i < LLVMGetNumArgOperands(call_instruction); i++) {
+        LLVMValueRef argument = LLVMGetOperand(call_instruction, i);
+        if (LLVMGetTypeKind(LLVMTypeOf(argument)) == LLVMPointerTypeKind &&
+            !LLVMIsAAllocaInst(argument) && !ir_calls(call_instruction, NAMING_FUNCTION))
+            return true;
+    }
+    return false;
+}
+
+static bool is_user_access(LLVMValueRef instruction)
+{
+    if (LLVMIsACallInst(instruction) || LLVMIsAInvokeInst(instruction))
+        return has_pointer_argument(instruction);
+    bool is_store = LLVMIsAStoreInst(instruction);
+    if (!is_store && !LLVMIsALoadInst(instruction) && !LLVMIsAAtomicRMWInst(instruction))
+        return false;
+    return !LLVMIsAAllocaInst(LLVMGetOperand(instruction, is_store));
+}
+
+static void require_unreached(machine *m, LLVMValueRef function, const char *why)
+{
+    IR_EACH_BLOCK (b, function) {
+        IR_EACH_INSTRUCTION (instruction, b) {
+            if (!is_user_access(instruction))
+                continue;
+            site *where = ARENA_NEW(m->mem, site);
+            *where = (site){instruction, NULL, true};
+            VEC_PUSH(NULL, m->trace->obligations,
+                     (obligation){where, .target.guard = term_bool(true), .unknown = why});
+        }
+    }
 }
 
 static void run_entry(machine *m, LLVMValueRef function)
@@ -36,31 +74,12 @@ static void run_entry(machine *m, LLVMValueRef function)
     for (unsigned i = 0; i < count; i++)
         arguments[i] = entry_argument(m, LLVMGetParam(function, i));
     if (text_is(ir_name(function), "main"))
-        command_line_create(m, &arguments[0], &arguments[1]);
-    run_function(m, routine_of(m, function), arguments, count);
-}
-
-static bool is_user_access(LLVMValueRef instruction)
-{
-    bool is_store = LLVMIsAStoreInst(instruction);
-    if (!is_store && !LLVMIsALoadInst(instruction) && !LLVMIsAAtomicRMWInst(instruction))
-        return false;
-    return !LLVMIsAAllocaInst(LLVMGetOperand(instruction, is_store));
-}
-
-static void require_unreached(machine *m, LLVMValueRef kernel)
-{
-    IR_EACH_BLOCK (b, kernel) {
-        IR_EACH_INSTRUCTION (instruction, b) {
-            if (!is_user_access(instruction))
-                continue;
-            site *where = ARENA_NEW(m->mem, site);
-            *where = (site){instruction, NULL, true};
-            VEC_PUSH(NULL, m->trace->obligations,
-                     (obligation){where, .target.guard = term_bool(true),
-                                  .unknown = "a launch in a callback or an exception handler"});
-        }
-    }
+        command_line_pass(m, &arguments[0], &arguments[1]);
+    m->alive = true;
+    if (!run_function(m, routine_of(m, function), arguments, count))
+        require_unreached(m, function, "a jump into a loop");
+    else if (m->alive && text_is(ir_name(function), "main"))
+        run_exit_handlers(m, routine_of(m, function));
 }
 
 static bool may_run_unseen(machine *m, LLVMValueRef function, intmap *seen);
@@ -111,9 +130,25 @@ static void require_unreached_kernels(machine *m, LLVMModuleRef host)
         intmap_put(&m->launched, (uintptr_t)kernel, kernel);
         intmap seen = {0};
         if (may_run_unseen(m, program_resolve(m->program, stub), &seen))
-            require_unreached(m, kernel);
+            require_unreached(m, kernel, "a launch in a callback or an exception handler");
         intmap_free(&seen);
     }
+}
+
+/* At the start, so that its objects and symbols are older than any loop. */
+static void create_library_state(machine *m)
+{
+    term **cells[] = {&m->current_device, &m->default_stream,   &m->capture, &m->error_number,
+                      &m->exit_work,      &m->thread_exit_work, &m->is_lost};
+    for (size_t i = 0; i < COUNT_OF(cells); i++)
+        *cells[i] = handle_create(m);
+    m->device_description = content_opaque("a property of the device");
+    content_uninitialised();
+    command_line_create(m);
+    /* Reference counts come out the same either way. */
+    term *is_single_threaded = library_variable(m, "__libc_single_threaded");
+    if (is_single_threaded)
+        memory_store(m, is_single_threaded, 1, term_const(1));
 }
 
 trace *explore(const program *p, const LLVMValueRef *entries, size_t entry_count)
@@ -122,9 +157,11 @@ trace *explore(const program *p, const LLVMValueRef *entries, size_t entry_count
     *m = (machine){.program = p,
                    .mem = p->mem,
                    .trace = ARENA_NEW(p->mem, trace),
+                   .alive = true,
                    .unrolled = 1,
+                   .graph_nodes = 1,
                    .next_dynamic_id = OBJECT_ID_FIRST_DYNAMIC};
-    content_uninitialised(); /* so that its symbols are older than any loop */
+    create_library_state(m);
     VEC_EACH (module, p->modules[SIDE_HOST])
         run_constructors(m, *module);
     state start = m->now;

@@ -55,6 +55,25 @@ edge edges_merge(machine *m, edges all, size_t value_count)
     return merged;
 }
 
+bool branch_enter(machine *m, term *condition, branch *out)
+{
+    *out = (branch){m->now, path_settle(m->now.path, condition)};
+    if (!m->alive || term_is(out->condition, 0))
+        return false;
+    m->now.path = path_extend(m->now.path, out->condition, false);
+    return true;
+}
+
+void branch_leave(machine *m, const branch *b)
+{
+    if (term_is(b->condition, 1))
+        return;
+    state skipped = {path_extend(b->before.path, term_not(b->condition), false), b->before.memory};
+    m->now = m->alive ? merge_two(m, (edge){.state = m->now}, (edge){.state = skipped}, 0).state
+                      : skipped;
+    m->alive = true;
+}
+
 static term *incoming_value(machine *m, LLVMValueRef phi, LLVMBasicBlockRef from)
 {
     unsigned i = 0;

@@ -1,90 +1,57 @@
-/* Models of the ways in which input reaches a program: arguments, options, files and streams.
- * The text of argument i lies at offset i * TEXT_SPACING of one object. */
+/* Models of the ways in which numbers reach a program: parsed from text, or read from files and
+ * streams. */
+#include "check/float.h"
 #include "check/machine.h"
-
-#include <ctype.h>
-
-enum { TEXT_SPACING = 1 << 16, ARGUMENTS_MAX = 1 << 16 };
-
-static term *argument_text(const machine *m, term *index)
-{
-    return term_add(m->argument_text->address, term_scale(index, TEXT_SPACING));
-}
-
-static term *read_argv(void *context, term *offset, uint64_t size_bytes)
-{
-    if (size_bytes != sizeof(char *))
-        return term_opaque(RANGE_ALL, "part of argv", offset);
-    machine *m = context;
-    term *index = term_floor_div(offset, sizeof(char *));
-    return argument_text(m, index);
-}
-
-/* Numbers that are only ever read as int need no wrapping, which keeps terms plain. */
-static unsigned argument_bits(const program *p)
-{
-    static const char *const wide_readers[] = {"strto",  "__isoc23_strto",  "atol",
-                                               "sscanf", "__isoc99_sscanf", "__isoc23_sscanf"};
-    VEC_EACH (module, p->modules[SIDE_HOST])
-        IR_EACH_FUNCTION (function, *module)
-            for (size_t i = 0; LLVMIsDeclaration(function) && i < COUNT_OF(wide_readers); i++)
-                if (text_starts_with(ir_name(function), wide_readers[i]))
-                    return 64;
-    return 32;
-}
-
-void command_line_create(machine *m, term **argc, term **argv)
-{
-    command_line *line = &m->trace->arguments;
-    if (!line->count) {
-        line->count = term_var(SYM_INPUT, (range){1, ARGUMENTS_MAX}, "argc");
-        line->numbers =
-            term_var(SYM_INPUT, range_of_type(argument_bits(m->program), true), "argv")->symbol;
-        line->spellings = term_var(SYM_CHOICE, (range){-1, ARGUMENTS_MAX}, NULL)->symbol;
-        m->argument_text =
-            object_create(m, OBJECT_NONE, NULL, content_opaque("the text of an argument"));
-        m->argument_text->name = "argv";
-    }
-    *argc = line->count;
-    *argv = object_create(m, OBJECT_NONE, NULL, content_computed(read_argv, m))->address;
-}
-
-/* The position of the argument that a pointer is the start of, or NULL. */
-static term *argument_index(const machine *m, const target *t)
-{
-    return t->object && t->object == m->argument_text
-               ? poly_divide(t->offset, term_const(TEXT_SPACING))
-               : NULL;
-}
 
 static term *fresh_input(unsigned bits, const char *source)
 {
     return term_var(SYM_INPUT, range_of_type(bits, true), source);
 }
 
-static term *number_at(machine *m, const target *t, unsigned bits)
+static term *fresh_real(unsigned bits, const char *source)
 {
-    term *index = argument_index(m, t);
-    if (index)
-        return term_read(m->trace->arguments.numbers, index);
-    term *first =
-        t->object ? content_load(memory_get(m->now.memory, t->object).content, t->offset, 1) : NULL;
-    if (first &&
-        (t->object == m->argument_text || (first->flags & HAS_INPUT && t->object->on_host)))
-        return fresh_input(bits, "text that the program reads");
-    return term_opaque(range_of_type(bits, true), "a number parsed from text", first);
+    return float_convert(float_input(float_input_rank(source)), 64, bits);
 }
 
-static term *parse_number(machine *m, term *text, unsigned bits)
+/* A number that is wanted from a text. */
+typedef struct {
+    machine *m;
+    unsigned bits;
+    bool is_real;
+    size_t index; /* among the text's numbers */
+} parse;
+
+static term *parse_literal(const parse *p, const char *text)
 {
-    targets all = pointer_targets(text, m->now.path);
-    term *value = term_const(0);
-    for (size_t i = all.count; i--;) {
-        term *parsed = number_at(m, &all.at[i], bits);
-        value = i + 1 < all.count ? term_ite(all.at[i].guard, parsed, value) : parsed;
-    }
-    VEC_FREE(all);
-    return value;
+    if (p->is_real)
+        return term_const(float_encode(strtod(text, NULL), p->bits));
+    return term_const(strtoll(text, NULL, 10));
+}
+
+static term *parse_target(void *context, const target *t)
+{
+    const parse *p = context;
+    const command_line *line = &p->m->trace->arguments;
+    if (literal_at(t) && !p->index)
+        return parse_literal(p, literal_at(t));
+    term *first = t->object ? memory_load(p->m, term_add(t->object->address, t->offset), 1) : NULL;
+    term *position = first && !p->index ? text_position(p->m, first) : NULL;
+    if (position && p->is_real)
+        return float_convert(float_input(term_read(line->reals, position)), 64, p->bits);
+    if (position)
+        return term_read(line->numbers, position);
+    bool is_input =
+        first && t->object->on_host && (first->flags & HAS_INPUT || text_position(p->m, first));
+    const char *name = arena_printf(p->m->mem, "parse %u %d %zu", p->bits, p->is_real, p->index);
+    range values = p->is_real ? RANGE_ALL : range_of_type(p->bits, true);
+    if (!is_input || p->is_real)
+        return text_apply(p->m, name, t, values, "a number parsed from text");
+    return term_apply(name, &first, 1, SYM_INPUT, values, "text that the program reads");
+}
+
+static term *parse_number(term *text, parse p)
+{
+    return pointer_over_targets(text, p.m->now.path, parse_target, &p);
 }
 
 static unsigned result_bits(const call *c)
@@ -93,100 +60,15 @@ static unsigned result_bits(const call *c)
     return bits ? bits : 64;
 }
 
-static term *run_atoi(machine *m, const call *c)
+/* Roles: t a text, s a std::string, e receives where the number ends. The text is taken to be a
+ * number and nothing else, so that is at its terminator. */
+static term *run_parse(machine *m, const call *c)
 {
-    return parse_number(m, c->arg[0], result_bits(c));
-}
-
-/* The text is taken to be a number and nothing else, so `end` points at its terminator. */
-static term *run_strtol(machine *m, const call *c)
-{
-    object *end = object_create(m, OBJECT_NONE, term_const(1), content_filled(term_const(0)));
-    memory_store(m, c->arg[1], sizeof(char *), end->address);
-    return run_atoi(m, c);
-}
-
-/* A std::string starts with the pointer to its text. */
-static term *run_stoi(machine *m, const call *c)
-{
-    return parse_number(m, memory_load(m, c->arg[0], sizeof(char *)), result_bits(c));
-}
-
-static term *run_string_from_text(machine *m, const call *c)
-{
-    call self = *c;
-    self.count = 1;
-    call_unknown(m, &self);
-    memory_store(m, c->arg[0], sizeof(char *), c->arg[1]);
-    return NULL;
-}
-
-static term *run_string_text(machine *m, const call *c)
-{
-    return memory_load(m, c->arg[0], sizeof(char *));
-}
-
-static term *word_number(machine *m, const char *word)
-{
-    words *known = &m->trace->arguments.known_words;
-    size_t i = 0;
-    while (i < known->count && !text_is(known->at[i], word))
-        i++;
-    if (i == known->count)
-        VEC_PUSH(m->mem, *known, word);
-    return term_const(i);
-}
-
-/* Whether `text` is an argument that is spelt like the literal `word`; NULL if they are not such.
- */
-static term *argument_is(machine *m, term *text, term *word)
-{
-    const char *spelling = word->op == T_ADDRESS ? word->object->text : NULL;
-    targets all = pointer_targets(text, m->now.path);
-    term *index = all.count == 1 && spelling ? argument_index(m, &all.at[0]) : NULL;
-    VEC_FREE(all);
-    if (!index)
-        return NULL;
-    term *actual = term_read(m->trace->arguments.spellings, index);
-    return term_eq(actual, word_number(m, spelling));
-}
-
-static term *run_strcmp(machine *m, const call *c)
-{
-    term *same = argument_is(m, c->arg[0], c->arg[1]);
-    if (!same)
-        same = argument_is(m, c->arg[1], c->arg[0]);
-    return same ? term_flag(term_not(same)) : NULL;
-}
-
-static term *run_string_equals(machine *m, const call *c)
-{
-    term *same = argument_is(m, run_string_text(m, c), c->arg[1]);
-    return same ? term_flag(same) : NULL;
-}
-
-static void set_library_variable(machine *m, const char *name, uint64_t size_bytes, term *value)
-{
-    VEC_EACH (module, m->program->modules[SIDE_HOST]) {
-        LLVMValueRef variable = LLVMGetNamedGlobal(*module, name);
-        if (variable)
-            memory_store(m, global_object(m, variable)->address, size_bytes, value);
-    }
-}
-
-static term *run_getopt(machine *m, const call *c)
-{
-    (void)c;
-    if (!m->argument_text)
-        return NULL;
-    m->trace->arguments.uses_getopt = true;
-    m->options_read++;
-    term *letter = term_var(SYM_CHOICE, (range){-1, 4095}, NULL);
-    set_library_variable(m, "optarg", sizeof(char *),
-                         argument_text(m, term_plus(letter, OPTION_INDEX_BASE)));
-    set_library_variable(m, "optind", sizeof(int),
-                         term_var(SYM_CHOICE, (range){1, ARGUMENTS_MAX}, NULL));
-    return letter;
+    term *text = call_role(c, 't') ? call_role(c, 't') : string_text(m, call_role(c, 's'));
+    if (call_role(c, 'e'))
+        memory_store(m, call_role(c, 'e'), sizeof(char *), empty_text(m));
+    unsigned real_bits = float_bits(LLVMTypeOf(c->instruction));
+    return parse_number(text, (parse){m, real_bits ? real_bits : result_bits(c), real_bits});
 }
 
 static void store_input(machine *m, const call *c, size_t argument, uint64_t size_bytes,
@@ -199,12 +81,13 @@ static void store_input(machine *m, const call *c, size_t argument, uint64_t siz
 }
 
 /* Steps over one conversion of a scanf format; yields the size that it stores, or 0 for text. */
-static uint64_t conversion_bytes(const char **at)
+static uint64_t conversion_bytes(const char **at, bool *is_real)
 {
     *at += strspn(*at, "0123456789");
     size_t modifiers = strspn(*at, "hlLzjt");
     char modifier = (char)(modifiers ? **at : 0), letter = (*at)[modifiers];
     *at += modifiers + (letter != 0);
+    *is_real = letter && strchr("aefgEG", letter);
     if (!letter || strchr("s[", letter))
         return 0;
     if (letter == 'c' || modifier == 'h')
@@ -212,30 +95,39 @@ static uint64_t conversion_bytes(const char **at)
     return modifier ? 8 : 4;
 }
 
+static term *read_number(parse p, const char *source)
+{
+    return p.is_real ? fresh_real(p.bits, source) : fresh_input(p.bits, source);
+}
+
 /* The variant is the position of the format. Every conversion succeeds, or the input has ended. */
 static term *run_scanf(machine *m, const call *c)
 {
-    const char *at = ir_string(LLVMGetOperand(c->instruction, (unsigned)c->variant));
+    const char *at = literal_of(m, c->arg[c->variant]);
     if (!at)
         return call_unknown(m, c);
     bool from_text = strstr(c->name, "sscanf");
     const char *source = from_text ? "sscanf" : c->variant ? "fscanf" : "scanf";
+    bool starts_with_number = at[strspn(at, " ")] == '%';
     size_t first = (size_t)c->variant + 1, next = first;
     while ((at = strchr(at, '%')) && next < c->count) {
         if (*++at == '%' || *at == '*') {
             at++;
             continue;
         }
-        uint64_t size_bytes = conversion_bytes(&at);
-        if (!size_bytes)
+        parse p = {m, .index = next - first + (from_text && !starts_with_number)};
+        p.bits = 8 * (unsigned)conversion_bytes(&at, &p.is_real);
+        if (!p.bits && from_text)
+            call_write_through(m, c, next);
+        else if (!p.bits)
             memory_fill(m, c->arg[next], NULL, content_input(source, NULL));
-        else if (from_text && c->count == first + 1)
-            store_input(m, c, next, size_bytes, parse_number(m, c->arg[0], 8 * size_bytes));
         else
-            store_input(m, c, next, size_bytes, fresh_input(8 * size_bytes, source));
+            store_input(m, c, next, p.bits / 8,
+                        from_text ? parse_number(c->arg[0], p) : read_number(p, source));
         next++;
     }
-    term *ended = term_choice();
+    term *first_letter = from_text ? memory_load(m, c->arg[0], 1) : NULL;
+    term *ended = from_text ? term_eq(first_letter, term_const(0)) : term_choice();
     term *end_of_file = term_const(-1);
     return term_ite(ended, end_of_file, term_const(next - first));
 }
@@ -259,10 +151,19 @@ static term *run_fread(machine *m, const call *c)
     return term_ite(ended, term_const(0), count);
 }
 
+/* A stream's state stays as it is until the stream is used, which changes its first bytes. */
+static void use_stream(machine *m, term *stream)
+{
+    memory_fill(m, stream, term_const(sizeof(void *)), content_opaque("the state of a stream"));
+}
+
 static term *run_read(machine *m, const call *c)
 {
     read_bytes(m, c, 1, call_unsigned(c, 2), "read");
-    return c->variant ? c->arg[0] : NULL;
+    if (!c->variant)
+        return term_ite(term_choice(), term_const(0), call_unsigned(c, 2));
+    use_stream(m, c->arg[0]);
+    return c->arg[0];
 }
 
 static term *run_fgets(machine *m, const call *c)
@@ -272,12 +173,68 @@ static term *run_fgets(machine *m, const call *c)
     return term_ite(ended, term_const(0), c->arg[0]);
 }
 
-static term *run_getenv(machine *m, const call *c)
+enum { IS_DESCRIPTOR = 1, IS_STATUS, IS_PERMISSION };
+
+/* Whether a file can be opened is the world's choice, but the same each time. The result is a
+ * stream, unless the variant says otherwise. */
+static term *run_open(machine *m, const call *c)
 {
-    (void)c;
-    object *text = object_create(m, OBJECT_NONE, NULL, content_input("getenv", NULL));
-    term *is_unset = term_choice();
-    return term_ite(is_unset, term_const(0), text->address);
+    const char *name = literal_of(m, c->arg[0]);
+    term *is_missing = term_nonzero(
+        term_apply(name ? name : "file", c->arg, name ? 0 : 1, SYM_CHOICE, (range){0, 1}, NULL));
+    if (!c->variant)
+        return term_ite(is_missing, term_const(0), handle_create(m));
+    if (c->variant == IS_STATUS)
+        call_write_through(m, c, 1);
+    return term_ite(is_missing, term_const(-1), term_const(c->variant == IS_DESCRIPTOR ? 3 : 0));
+}
+
+static term *stream_has_failed(void *context, const target *t)
+{
+    const machine *m = context;
+    if (!t->object)
+        return term_opaque((range){0, 1}, "the state of a stream", NULL);
+    term *bytes = content_token(memory_get(m->now.memory, t->object).content);
+    return term_apply("has failed", &bytes, 1, SYM_CHOICE, (range){0, 1}, NULL);
+}
+
+/* The variant says whether it asks for a failure, or the end, rather than for their absence. */
+static term *run_stream_test(machine *m, const call *c)
+{
+    term *failed = term_nonzero(pointer_over_targets(c->arg[0], m->now.path, stream_has_failed, m));
+    return term_flag(c->variant ? failed : term_not(failed));
+}
+
+/* What a string stream was made from, and its contents before anything was taken out. */
+typedef struct {
+    term *text;
+    const content *fresh;
+} string_stream;
+
+/* The variant says whether it is given a std::string. */
+static term *run_string_stream(machine *m, const call *c)
+{
+    call_write_through(m, c, 0);
+    if (c->arg[0]->op == T_ADDRESS) {
+        object *o = c->arg[0]->object;
+        term *text = c->variant ? string_text(m, c->arg[1])
+                                : term_opaque(range_of_type(64, false), "a string stream", NULL);
+        string_stream made = {text, memory_get(m->now.memory, o).content};
+        intmap_put(&m->string_streams, o->id, arena_copy(m->mem, &made, sizeof made));
+    }
+    return NULL;
+}
+
+static term *extract(void *context, const target *t)
+{
+    parse p = *(parse *)context;
+    const string_stream *s = t->object ? intmap_get(&p.m->string_streams, t->object->id) : NULL;
+    if (s && s->fresh == memory_get(p.m->now.memory, t->object).content)
+        return parse_number(s->text, p);
+    term *first = s ? memory_load(p.m, s->text, 1) : NULL;
+    if (!t->object || (s && !(first->flags & HAS_INPUT) && !text_position(p.m, first)))
+        return term_opaque(range_of_type(p.bits, true), "a number parsed from text", NULL);
+    return read_number(p, "operator>>");
 }
 
 /* The last letter of the mangled name is the type that is read. */
@@ -285,8 +242,30 @@ static term *run_extraction(machine *m, const call *c)
 {
     char type = c->name[strlen(c->name) - 1];
     uint64_t size_bytes = strchr("ijf", type) ? 4 : strchr("st", type) ? 2 : type == 'b' ? 1 : 8;
-    store_input(m, c, 1, size_bytes, fresh_input(8 * size_bytes, "operator>>"));
+    parse p = {m, 8 * (unsigned)size_bytes, type == 'f' || type == 'd'};
+    store_input(m, c, 1, size_bytes, pointer_over_targets(c->arg[0], m->now.path, extract, &p));
+    use_stream(m, c->arg[0]);
     return c->arg[0];
+}
+
+/* A line or a word, into a std::string. */
+static term *run_extract_text(machine *m, const call *c)
+{
+    bool is_file =
+        c->arg[0]->op == T_ADDRESS && !intmap_get(&m->string_streams, c->arg[0]->object->id);
+    call_write_through(m, c, 1);
+    if (is_file) {
+        object *text = object_create(m, OBJECT_NONE, NULL, content_input("getline", NULL));
+        memory_store(m, c->arg[1], sizeof(char *), text->address);
+    }
+    use_stream(m, c->arg[0]);
+    return c->arg[0];
+}
+
+static term *run_end_of_file(machine *m, const call *c)
+{
+    (void)m, (void)c;
+    return term_flag(term_choice());
 }
 
 static term *run_rand(machine *m, const call *c)
@@ -309,22 +288,6 @@ static term *run_uniform_int(machine *m, const call *c)
     return term_min(term_max(drawn, low), high);
 }
 
-/* NVIDIA's samples, and the many programs that copy their helper, take options as -name=value. */
-static term *run_named_option(machine *m, const call *c)
-{
-    const char *name = c->arg[2]->op == T_ADDRESS ? c->arg[2]->object->text : NULL;
-    if (!name)
-        return NULL;
-    const char *key = arena_printf(m->mem, c->variant ? "option -%s" : "presence of -%s", name);
-    term *value = strmap_get(&m->named_options, str_of(key));
-    if (!value) {
-        value = c->variant ? fresh_input(32, key) : term_var(SYM_INPUT, (range){0, 1}, key);
-        value->newest = 0;
-        strmap_put(m->mem, &m->named_options, str_of(key), value);
-    }
-    return value;
-}
-
 static term *run_tell(machine *m, const call *c)
 {
     (void)m;
@@ -332,32 +295,28 @@ static term *run_tell(machine *m, const call *c)
     return c->variant ? term_concat(position, 8, term_const(0)) : position;
 }
 
-#define STRING_MEMBER(name) "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE" name
-#define STRING_CONST_MEMBER(name) "_ZNKSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE" name
+#define STRING_STREAM(name) "_ZNSt7__cxx11" name "IcSt11char_traitsIcESaIcEE"
+#define IOS_TEST(name) "_ZNKSt9basic_iosIcSt11char_traitsIcEE" name "Ev"
 
 const model input_models[] = {
-    {"atoi", run_atoi, 1},
-    {"atol", run_atoi, 1},
-    {"atoll", run_atoi, 1},
-    {"atof", call_ignore},
-    {"strtol", run_strtol, 2},
-    {"strtoll", run_strtol, 2},
-    {"strtoul", run_strtol, 2},
-    {"strtoull", run_strtol, 2},
-    {"__isoc23_strto*", run_strtol, 2},
-    {"_ZNSt7__cxx114stoi*", run_stoi, 1},
-    {"_ZNSt7__cxx114stol*", run_stoi, 1},
-    {"_ZNSt7__cxx115stoul*", run_stoi, 1},
-    {"_ZNSt7__cxx115stoll*", run_stoi, 1},
-    {"_ZNSt7__cxx116stoull*", run_stoi, 1},
-    {"strcmp", run_strcmp, 2},
-    {"strcasecmp", run_strcmp, 2},
-    {"strncmp", call_ignore},
-    {"strlen", call_ignore},
-    {"getopt", run_getopt},
-    {"getopt_long", run_getopt},
-    {"getopt_long_only", run_getopt},
-    {"getenv", run_getenv},
+    {"atoi", run_parse, .roles = "t"},
+    {"atol", run_parse, .roles = "t"},
+    {"atoll", run_parse, .roles = "t"},
+    {"atof", run_parse, .roles = "t"},
+    {"strtol", run_parse, .roles = "te"},
+    {"strtoll", run_parse, .roles = "te"},
+    {"strtoul", run_parse, .roles = "te"},
+    {"strtoull", run_parse, .roles = "te"},
+    {"strtof", run_parse, .roles = "te"},
+    {"strtod", run_parse, .roles = "te"},
+    {"__isoc23_strto*", run_parse, .roles = "te"},
+    {"_ZNSt7__cxx114stoi*", run_parse, .roles = "s"},
+    {"_ZNSt7__cxx114stol*", run_parse, .roles = "s"},
+    {"_ZNSt7__cxx114stof*", run_parse, .roles = "s"},
+    {"_ZNSt7__cxx114stod*", run_parse, .roles = "s"},
+    {"_ZNSt7__cxx115stoul*", run_parse, .roles = "s"},
+    {"_ZNSt7__cxx115stoll*", run_parse, .roles = "s"},
+    {"_ZNSt7__cxx116stoull*", run_parse, .roles = "s"},
     {"scanf", run_scanf, 1},
     {"fscanf", run_scanf, 2, 1},
     {"sscanf", run_scanf, 2, 1},
@@ -369,7 +328,15 @@ const model input_models[] = {
     {"__isoc23_sscanf", run_scanf, 2, 1},
     {"fread", run_fread, 3},
     {"fgets", run_fgets, 1},
-    {"fopen", call_ignore},
+    {"fopen", run_open, 1},
+    {"fopen64", run_open, 1},
+    {"open", run_open, 1, IS_DESCRIPTOR},
+    {"stat", run_open, 2, IS_STATUS},
+    {"access", run_open, 1, IS_PERMISSION},
+    {"fclose", call_succeed},
+    {"fseek", call_succeed},
+    {"ferror", call_succeed},
+    {"feof", run_end_of_file},
     {"read", run_read, 3},
     {"_ZNSi4readEPcl", run_read, 3, 1},
     {"_ZNSirsER*", run_extraction, 2},
@@ -381,23 +348,24 @@ const model input_models[] = {
     {"_ZNSt24uniform_int_distributionImEcl*", run_uniform_int, 2, false},
     {"_ZNSt25uniform_real_distribution*", call_ignore},
     {"_ZNSt19normal_distribution*", call_ignore},
-    {"_Z16checkCmdLineFlagiPPKcS0_", run_named_option, 3, false},
-    {"_Z21getCmdLineArgumentIntiPPKcS0_", run_named_option, 3, true},
     {"ftell", run_tell},
     {"_ZNSi5tellgEv", run_tell, 0, true},
-    {STRING_MEMBER("C2IS3_EEPKcRKS3_"), run_string_from_text, 2},
-    {STRING_MEMBER("C1IS3_EEPKcRKS3_"), run_string_from_text, 2},
-    {STRING_MEMBER("C1EPKcRKS3_"), run_string_from_text, 2},
-    {STRING_MEMBER("D*"), call_ignore},
-    {STRING_MEMBER("*"), call_unknown},
-    {STRING_CONST_MEMBER("5c_strEv"), run_string_text, 1},
-    {STRING_CONST_MEMBER("4dataEv"), run_string_text, 1},
-    {STRING_CONST_MEMBER("*"), call_ignore},
-    {"_ZSteqIcSt11char_traitsIcESaIcEEbRKNSt7__cxx1112basic_stringIT_T0_T1_EEPKS5_",
-     run_string_equals, 2},
-    /* The rest of strings and streams: long to follow, and of no use for sizes. */
-    {"_ZStplIcSt11char_traits*", call_unknown},
-    {"_ZNSt7__cxx119to_string*", call_unknown},
+    {IOS_TEST("4fail"), run_stream_test, 1, true},
+    {IOS_TEST("3eof"), run_stream_test, 1, true},
+    {IOS_TEST("nt"), run_stream_test, 1, true},
+    {IOS_TEST("4good"), run_stream_test, 1, false},
+    {IOS_TEST("cvb"), run_stream_test, 1, false},
+    {IOS_TEST("3bad"), call_succeed},
+    {"_ZNSt14basic_ifstreamIcSt11char_traitsIcEE7is_openEv", run_stream_test, 1, false},
+    {"_ZNSt14basic_ofstreamIcSt11char_traitsIcEE7is_openEv", run_stream_test, 1, false},
+    {"_ZNSt13basic_fstreamIcSt11char_traitsIcEE7is_openEv", run_stream_test, 1, false},
+    {"_ZSt7getlineIcSt11char_traits*", run_extract_text, 2},
+    {"_ZStrsIcSt11char_traitsIcESaIcEE*", run_extract_text, 2},
+    {STRING_STREAM("19basic_istringstream") "C1ERK*", run_string_stream, 2, true},
+    {STRING_STREAM("18basic_stringstream") "C1ERK*", run_string_stream, 2, true},
+    {STRING_STREAM("19basic_istringstream") "C*", run_string_stream, 1},
+    {STRING_STREAM("18basic_stringstream") "C*", run_string_stream, 1},
+    /* The rest of streams: long to follow, and of no use for sizes. */
     {"_ZNSt14basic_*", call_unknown},
     {"_ZNSt13basic_*", call_unknown},
     {"_ZNSt7__cxx1118basic_stringstream*", call_unknown},

@@ -65,7 +65,7 @@ static term *operand(machine *m, LLVMValueRef user, unsigned index)
 static term *observed(machine *m, LLVMValueRef user, unsigned index, bool is_signed)
 {
     unsigned bits = type_bits(LLVMTypeOf(LLVMGetOperand(user, index)));
-    return term_wrap(pointer_untagged(operand(m, user, index)), bits, is_signed);
+    return term_wrap(term_join(pointer_untagged(operand(m, user, index))), bits, is_signed);
 }
 
 static term *run_logic(LLVMOpcode op, term *a, term *b, unsigned bits)
@@ -76,6 +76,9 @@ static term *run_logic(LLVMOpcode op, term *a, term *b, unsigned bits)
             return term_ite(p, term_flag(term_not(q)), b);
         return term_flag(op == LLVMAnd ? term_and(p, q) : term_or(p, q));
     }
+    /* A pointer to a member function is odd only if that is virtual. */
+    if (op == LLVMAnd && a->op == T_ADDRESS && a->object->function && term_is(b, 1))
+        return term_const(0);
     term *both = term_bit_and(a, b, bits);
     if (op == LLVMAnd)
         return both;
@@ -301,9 +304,6 @@ static term *run_load(machine *m, LLVMValueRef load)
     uint64_t size_bytes = stored_bytes(m, type);
     if (m->launch)
         require_access(m, ACCESS_READ, pointer, term_const(size_bytes), NULL);
-    term *property = m->launch ? NULL : device_property(m, LLVMGetOperand(load, 0));
-    if (property)
-        return property;
     /* Arrays of floating-point data are the bulk of memory, and are not worth following. */
     if (type_is_float(type) && pointer->flags & (HAS_FREE | HAS_OPAQUE))
         return unknown_value(m, type, "floating-point data", m->launch ? pointer : NULL);
@@ -322,19 +322,57 @@ static void run_store(machine *m, LLVMValueRef store)
     memory_store(m, pointer, size_bytes, value);
 }
 
+static const char atomic_result[] = "the result of an atomic operation";
+
+static term *updated_value(machine *m, LLVMValueRef atomic, term *old, unsigned bits)
+{
+    term *given = operand(m, atomic, 1);
+    switch (LLVMGetAtomicRMWBinOp(atomic)) {
+    case LLVMAtomicRMWBinOpXchg:
+        return given;
+    case LLVMAtomicRMWBinOpAdd:
+        return term_add(old, given);
+    case LLVMAtomicRMWBinOpSub:
+        return term_sub(old, given);
+    case LLVMAtomicRMWBinOpAnd:
+        return run_logic(LLVMAnd, old, given, bits);
+    case LLVMAtomicRMWBinOpOr:
+        return run_logic(LLVMOr, old, given, bits);
+    case LLVMAtomicRMWBinOpXor:
+        return run_logic(LLVMXor, old, given, bits);
+    default:
+        return term_opaque(range_of_type(bits, true), atomic_result, old);
+    }
+}
+
+/* The host's threads take turns, so an atomic operation is a load and a store. */
+static term *run_host_atomic(machine *m, LLVMValueRef atomic, unsigned bits)
+{
+    term *pointer = operand(m, atomic, 0),
+         *old = settle_choice(m, memory_load(m, pointer, bits / 8));
+    if (LLVMIsAAtomicRMWInst(atomic)) {
+        memory_store(m, pointer, bits / 8, updated_value(m, atomic, old, bits));
+        return old;
+    }
+    term *found = term_eq(term_wrap(term_join(old), bits, true), observed(m, atomic, 1, true));
+    memory_store(m, pointer, bits / 8, term_ite(found, operand(m, atomic, 2), old));
+    return term_node(T_CONCAT, bits / 8, old, term_flag(found), NULL);
+}
+
 static term *run_atomic(machine *m, LLVMValueRef atomic)
 {
-    static const char why[] = "the result of an atomic operation";
-    term *pointer = operand(m, atomic, 0);
-    term *size = term_const(stored_bytes(m, LLVMTypeOf(LLVMGetOperand(atomic, 1))));
+    LLVMTypeRef type = LLVMTypeOf(LLVMGetOperand(atomic, 1));
+    if (!m->launch && type_bits(type))
+        return run_host_atomic(m, atomic, type_bits(type));
+    term *pointer = operand(m, atomic, 0), *size = term_const(stored_bytes(m, type));
     if (m->launch)
         require_access(m, ACCESS_ATOMIC, pointer, size, NULL);
-    term *result =
-        unknown_value(m, LLVMTypeOf(atomic), why, m->launch ? m->launch->thread_index[0] : NULL);
+    term *result = unknown_value(m, LLVMTypeOf(atomic), atomic_result,
+                                 m->launch ? m->launch->thread_index[0] : NULL);
     /* The first thread to get there receives what was there. */
     if (m->launch && type_bits(LLVMTypeOf(atomic)))
         result = term_ite(term_choice(), result, memory_peek(m, pointer, (uint64_t)size->value));
-    memory_fill(m, pointer, size, content_opaque(why));
+    memory_fill(m, pointer, size, content_opaque(atomic_result));
     return result;
 }
 

@@ -61,31 +61,8 @@ wide iteration_bound(term *condition, term *k)
 }
 
 typedef struct {
-    bool has_input, has_opaque, depends_on_program;
+    bool has_input, has_opaque;
 } novelty;
-
-/* Whether a value that the host tests may follow from the program's own arithmetic. */
-static bool is_related(const recurrence *r, const term *t)
-{
-    VEC_EACH (v, r->variables)
-        if (v->current == t)
-            return !v->is_tally;
-    return t->symbol->kind == SYM_OPAQUE && t->symbol->var->flags & HAS_FREE &&
-           (t->symbol->is_computed || !t->symbol->definition);
-}
-
-/* Whether it counts an inner loop whose way out follows from the program's own arithmetic. */
-static bool is_related_count(const recurrence *r, const term *t)
-{
-    if (t->symbol->kind != SYM_ITERATION || !t->symbol->definition)
-        return false;
-    terms symbols = term_symbols(t->symbol->definition->fact, r->first_id);
-    bool is_own = true;
-    VEC_EACH (s, symbols)
-        is_own &= (*s)->symbol->kind == SYM_ITERATION || is_related(r, *s);
-    VEC_FREE(symbols);
-    return is_own;
-}
 
 /* What a condition uses, other than k, that differs from one iteration to the next. */
 static novelty novelty_of(const recurrence *r, term *condition)
@@ -99,8 +76,6 @@ static novelty novelty_of(const recurrence *r, term *condition)
         bool is_input = (kind == SYM_INPUT || kind == SYM_CHOICE) && r->on_host;
         found.has_input |= is_input;
         found.has_opaque |= !is_input;
-        found.depends_on_program |=
-            !is_input && (!r->on_host || is_related(r, *s) || is_related_count(r, *s));
     }
     VEC_FREE(symbols);
     return found;
@@ -142,13 +117,12 @@ static term *count_of(term *condition, term *k)
 void iteration_constrain(recurrence *r, terms conditions)
 {
     term *k = r->k, *earlier_went_on = term_bool(true), *limit = term_bool(true), *start, *step;
-    bool exact = true, has_unknown_exit = false;
+    bool exact = true;
     size_t kept = 0;
     r->is_fixed = false;
     VEC_EACH (each, conditions) {
         novelty uses = novelty_of(r, *each);
-        exact &= !uses.depends_on_program || r->reads_options;
-        has_unknown_exit |= uses.has_opaque && !r->reads_options;
+        exact &= !uses.has_opaque || r->reads_options;
         if (uses.has_input || uses.has_opaque)
             continue;
         term *condition = as_inequality(straighten(*each, k), k);
@@ -168,9 +142,8 @@ void iteration_constrain(recurrence *r, terms conditions)
         limit = condition;
         kept++;
     }
-    if (!exact || (has_unknown_exit && !kept)) {
+    if (!exact) {
         term *unsure = term_opaque((range){0, 1}, "a loop whose end is not modelled", k);
-        unsure->symbol->is_computed = !exact;
         term *is_second = term_ge(term_const(1), k),
              *any_later = term_and(term_not(is_second), term_nonzero(unsure));
         earlier_went_on =

@@ -112,18 +112,6 @@ static void choose_thread(machine *m, launch *l, configuration shape)
     m->now.path = path_extend(m->now.path, fits, false);
 }
 
-static void load_arguments(machine *m, launch *l, term *array)
-{
-    LLVMTargetDataRef layout = routine_of(m, l->kernel)->layout;
-    for (unsigned i = 0; i < LLVMCountParams(l->kernel); i++) {
-        term *value = memory_load(m, term_plus(array, i * sizeof(void *)), sizeof(void *));
-        LLVMTypeRef type = LLVMTypeOf(LLVMGetParam(l->kernel, i));
-        if (!parameter_by_value(l->kernel, i))
-            value = memory_load(m, value, LLVMStoreSizeOfType(layout, type));
-        VEC_PUSH(m->mem, l->arguments, type_bits(type) == 1 ? term_wrap(value, 1, false) : value);
-    }
-}
-
 /* Marks what the kernel both reads and writes. Yields whether that is news. */
 static bool find_races(machine *m, const memory *before, uint64_t started)
 {
@@ -141,11 +129,8 @@ static bool find_races(machine *m, const memory *before, uint64_t started)
 
 void forget_device_memory(machine *m, const char *why)
 {
-    VEC_EACH (o, m->device_objects) {
-        slot s = memory_get(m->now.memory, *o);
-        s.content = content_opaque(why);
-        m->now.memory = memory_put(m->now.memory, s);
-    }
+    VEC_EACH (o, m->device_objects)
+        memory_forget(m, *o, why);
 }
 
 static void run_thread(machine *m, launch *l)
@@ -190,13 +175,12 @@ static const memory *visible_memory(machine *m, const memory *before)
     return before;
 }
 
-static void run_kernel(machine *m, LLVMValueRef kernel, configuration shape, term *argument_array)
+void run_kernel(machine *m, LLVMValueRef kernel, configuration shape, terms arguments)
 {
     state host = m->now;
     uint64_t endings = m->endings;
     launch *l = ARENA_NEW(m->mem, launch);
-    *l = (launch){.kernel = kernel, .site = site_here(m), .host_depth = path_depth(host.path)};
-    load_arguments(m, l, argument_array);
+    *l = (launch){.kernel = kernel, .site = site_here(m), .arguments = arguments};
     l->dynamic_shared =
         object_create(m, OBJECT_DYNAMIC_SHARED, shape.shared_bytes, content_uninitialised());
     m->kernel_first_object = m->next_dynamic_id;
@@ -216,26 +200,4 @@ static void run_kernel(machine *m, LLVMValueRef kernel, configuration shape, ter
     m->now = (state){host.path, visible_memory(m, host.memory)};
     m->endings = endings;
     m->alive = true;
-}
-
-void run_launch(machine *m, term *function, configuration shape, term *argument_array)
-{
-    targets all = pointer_targets(function, m->now.path);
-    VEC_EACH (t, all) {
-        LLVMValueRef stub = t->object ? t->object->function : NULL;
-        LLVMValueRef kernel = stub ? program_device_twin(m->program, stub) : NULL;
-        state before = m->now;
-        m->now.path = path_extend(before.path, t->guard, false);
-        if (kernel && !m->launch && !LLVMIsDeclaration(kernel)) {
-            run_kernel(m, kernel, shape, argument_array);
-        } else {
-            require_unknown(m, "a launch of a kernel that is not in these files");
-            forget_device_memory(m, "memory that an unknown kernel may write");
-        }
-        const memory *after = m->now.memory;
-        m->now =
-            (state){before.path,
-                    term_is(t->guard, 1) ? after : memory_merge(t->guard, after, before.memory)};
-    }
-    VEC_FREE(all);
 }

@@ -46,11 +46,10 @@ static term *run_realloc(machine *m, const call *c)
 static term *run_memcpy(machine *m, const call *c)
 {
     term *size = call_unsigned(c, 2);
-    if (m->launch) {
-        require_access(m, ACCESS_READ, c->arg[1], size, NULL);
-        require_access(m, ACCESS_WRITE, c->arg[0], size, NULL);
-    }
-    memory_copy(m, c->arg[0], c->arg[1], size);
+    if (m->launch)
+        copy_on_device(m, c->arg[0], c->arg[1], size, size);
+    else
+        memory_copy(m, c->arg[0], c->arg[1], size);
     return c->arg[0];
 }
 
@@ -122,41 +121,16 @@ static term *run_exit(machine *m, const call *c)
     return NULL;
 }
 
-/* A thread runs to its end as soon as it is started, which is one of the possible schedules. */
-static term *run_thread(machine *m, const call *c, term *function, term *argument)
+static term *run_errno(machine *m, const call *c)
 {
-    state before = m->now;
-    call_through_pointer(m, function, &(call){c->instruction, c->name, &argument, 1});
-    m->now = m->alive ? m->now : before;
-    m->alive = true;
-    return term_const(0);
-}
-
-static term *run_pthread_create(machine *m, const call *c)
-{
-    return run_thread(m, c, c->arg[2], c->arg[3]);
-}
-
-/* std::thread's state has its two destructors and then _M_run in its virtual table. */
-static term *run_std_thread(machine *m, const call *c)
-{
-    term *task = memory_load(m, c->arg[1], sizeof(void *));
-    term *table = memory_load(m, task, sizeof(void *));
-    return run_thread(m, c, memory_load(m, term_plus(table, 2 * sizeof(void *)), sizeof(void *)),
-                      task);
-}
-
-static term *run_guard_acquire(machine *m, const call *c)
-{
-    memory_store(m, c->arg[0], 1, term_const(1));
-    return term_const(1);
+    (void)c;
+    return m->error_number;
 }
 
 static term *run_print_to_buffer(machine *m, const call *c)
 {
-    call first = *c;
-    first.count = 1;
-    return call_unknown(m, &first);
+    call_write_through(m, c, 0);
+    return NULL;
 }
 
 const model libc_models[] = {
@@ -208,6 +182,7 @@ const model libc_models[] = {
     {"llvm.expect.*", call_pass_first, 1},
     {"llvm.threadlocal.address*", call_pass_first, 1},
     {"llvm.is.constant.*", call_succeed},
+    {"llvm.prefetch*", call_ignore},
     {"llvm.assume", call_ignore},
     {"llvm.invariant.*", call_ignore},
     {"llvm.stack*", call_ignore},
@@ -216,19 +191,13 @@ const model libc_models[] = {
     {"__assertfail", run_exit},
     {"exit", run_exit},
 
-    {"pthread_create", run_pthread_create, 4},
-    {"_ZNSt6thread15_M_start_thread*", run_std_thread, 2},
-    {"__cxa_guard_acquire", run_guard_acquire, 1},
-    {"__cxa_guard_release", call_ignore},
-    {"__cxa_atexit", call_succeed},
+    {"__errno_location", run_errno},
     {"__cuda_module_ctor", call_ignore},
     {"printf", call_ignore},
-    {"vprintf", call_ignore},
     {"fprintf", call_ignore},
     {"puts", call_ignore},
     {"fputs", call_ignore},
     {"fwrite", call_ignore},
-    {"memcmp", call_ignore},
     {"sprintf", run_print_to_buffer, 1},
     {"snprintf", run_print_to_buffer, 1},
     /* Output streams. */

@@ -26,7 +26,8 @@ typedef struct {
     const loop *loop;
     edge entry;
     uint32_t first_object;
-    size_t first_obligation;
+    size_t first_obligation, first_device_object;
+    size_t first_node, nodes_max; /* of graphs; each pass numbers its own from the first */
     recurrence r;
     VEC(region) regions;
     bool writes_integers, writes_pointers, launches;
@@ -51,12 +52,14 @@ static void run_pass(summary *s, pass *p)
     p->back = back.count ? edges_merge(m, back, s->entry.to->phi_count) : (edge){0};
     p->has_endings = m->endings != endings;
     s->launches |= m->launches != launches;
+    s->nodes_max = MAX(s->nodes_max, m->graph_nodes);
 }
 
 static void discard_pass(summary *s, pass *p)
 {
     VEC_FREE(p->exits);
     s->m->trace->obligations.count = s->first_obligation;
+    s->m->graph_nodes = s->first_node;
 }
 
 static void take_exits(pass *p, edges *out)
@@ -132,8 +135,9 @@ static bool is_cell(const effect *e)
     return e->value && term_is_const(e->offset) && e->size->value <= 8;
 }
 
-/* A write of known extent that covers no more than a small struct, as scalars. */
-static bool add_cells(summary *s, object *o, const effect *e, bool *news)
+/* A write of known extent that covers no more than a small struct, as scalars. One that ends the
+ * pass as it began, as a count of references does, is not carried. */
+static bool add_cells(summary *s, slot before, slot after, const effect *e, bool *news)
 {
     enum { STRUCT_BYTES_MAX = 128 };
     if (!e->offset || !term_is_const(e->offset) || !term_is_const(e->size) ||
@@ -141,8 +145,11 @@ static bool add_cells(summary *s, object *o, const effect *e, bool *news)
         return false;
     wide unit =
         is_cell(e) ? e->size->value : wide_gcd(wide_gcd(e->offset->value, e->size->value), 8);
-    for (wide at = 0; at < e->size->value; at += unit)
-        *news |= add_variable(s, (carried){CARRIED_CELL, o, term_plus(e->offset, at), 8 * unit});
+    for (wide at = 0; at < e->size->value; at += unit) {
+        term *offset = term_plus(e->offset, at), *was = content_load(before.content, offset, unit);
+        if (content_load(after.content, offset, unit) != was)
+            *news |= add_variable(s, (carried){CARRIED_CELL, after.object, offset, 8 * unit});
+    }
     return true;
 }
 
@@ -162,7 +169,7 @@ static bool learn_changes(summary *s, const pass *p, bool *learnt)
         effects done = {0};
         content_effects(after->content, before.content, &done);
         VEC_EACH (e, done) {
-            if (has_region(s, o) || add_cells(s, o, e, &news))
+            if (has_region(s, o) || add_cells(s, before, *after, e, &news))
                 continue;
             VEC_PUSH(NULL, s->regions, (region){o});
             news = true;
@@ -251,9 +258,20 @@ static void solve(summary *s, const pass *probed, uint64_t options_before)
     recurrence_solve(&s->r);
 }
 
+/* As when it goes through a few owners of buffers, and lets go of each. */
+static bool changes_memory_irregularly(const recurrence *r)
+{
+    VEC_EACH (v, r->variables)
+        if (v->kind != CARRIED_PHI && !v->is_exact)
+            return true;
+    return false;
+}
+
 static unsigned unroll_limit(const summary *s)
 {
     const recurrence *r = &s->r;
+    if (term_is(r->second_reached, 0))
+        return 1;
     if (r->is_fixed && DOUBLINGS_MAX * s->m->unrolled <= UNROLLED_COPIES_MAX)
         return DOUBLINGS_MAX + 1;
     bool has_count = r->count && term_is_const(r->count);
@@ -267,8 +285,12 @@ static unsigned unroll_limit(const summary *s)
         worthwhile = UNROLL_MAX;
     else if (has_count && r->on_host && s->writes_pointers)
         worthwhile = UNROLLED_COPIES_MAX;
+    else if (has_count && s->nodes_max > s->first_node && !s->launches)
+        worthwhile = UNROLL_MAX;
     else if (has_count && r->on_host && s->writes_integers)
         worthwhile = UNROLL_WRITES_MAX;
+    else if (has_count && r->on_host && changes_memory_irregularly(r))
+        worthwhile = UNROLL_LAUNCHES_MAX;
     if (s->launches && has_count && !s->writes_pointers)
         worthwhile = MIN(worthwhile, r->is_selfish ? UNROLL_MAX : UNROLL_LAUNCHES_MAX);
     bool affordable = count * s->m->unrolled <= UNROLLED_COPIES_MAX;
@@ -290,36 +312,6 @@ static bool unroll(summary *s, unsigned limit, edges *out)
     else
         take_exits(&p, out);
     return !p.back.to;
-}
-
-/* Notes what the loop has tested of each element of an input that it goes through. */
-static void record_screenings(const pass *p, repetition runs)
-{
-    terms conditions = {0};
-    term_conjuncts(path_since(p->back.state.path, runs.path), &conditions);
-    VEC_EACH (condition, conditions) {
-        terms symbols = term_symbols(*condition, runs.first_id), inputs = {0};
-        VEC_EACH (each, symbols)
-            if ((*each)->symbol->kind == SYM_INPUT)
-                VEC_PUSH(NULL, inputs, *each);
-        VEC_EACH (input, inputs) {
-            symbol *source = (*input)->symbol;
-            term *index = (*input)->op == T_READ ? (*input)->arg[0] : runs.var, *start;
-            wide stride;
-            if (inputs.count > 1 || !repetition_stride(&runs, index, &stride, &start) || !stride) {
-                if (source->is_data && !source->screened_at)
-                    source->screened_at = p->started;
-                continue;
-            }
-            term *entered = path_since(runs.path->parent, NULL);
-            screening found = {runs, index, term_implies(entered, *condition), p->started,
-                               source->screenings};
-            source->screenings = arena_copy(term_arena(), &found, sizeof found);
-        }
-        VEC_FREE(symbols);
-        VEC_FREE(inputs);
-    }
-    VEC_FREE(conditions);
 }
 
 /* Memory at the start of iteration k is what the iterations before it left. */
@@ -408,7 +400,7 @@ static bool run_summarised(summary *s, edges *out)
     repetition runs = {s->r.k, s->r.k, .first_id = p.first_id, .path = body,
                        .completed = p.back.state.path};
     if (p.back.to && !s->m->launch)
-        record_screenings(&p, runs);
+        screenings_record(runs, p.started);
     /* Only what follows the loop reads these summaries. */
     runs.count = p.exits.count == 1 && !p.has_endings ? s->r.count : NULL;
     runs.limit = runs.count ? runs.count : runs.limit;
@@ -418,7 +410,43 @@ static bool run_summarised(summary *s, edges *out)
     return true;
 }
 
-static void summarise(summary *s, edges *out)
+static bool holds_new_object(const summary *s, term *t)
+{
+    intmap seen = {0};
+    terms parts = {0};
+    term_collect(t, s->r.first_id, &seen, &parts);
+    bool found = false;
+    VEC_EACH (part, parts)
+        found |= (*part)->op == T_ADDRESS;
+    intmap_free(&seen);
+    VEC_FREE(parts);
+    return found;
+}
+
+/* Whether it makes a buffer or a graph on first use, and keeps that for later iterations. */
+static bool creates_lazily(const summary *s)
+{
+    if (s->m->device_objects.count == s->first_device_object && s->nodes_max == s->first_node)
+        return false;
+    VEC_EACH (v, s->r.variables)
+        if (!v->is_constant && term_mentions(v->next, v->current) && holds_new_object(s, v->next))
+            return true;
+    return false;
+}
+
+static void run_iterations(machine *m, const loop *l, edge entry, bool may_peel, edges *out);
+
+/* Runs the first iteration on its own, so that what it creates is older than the rest. */
+static void peel(summary *s, edges *out)
+{
+    pass p = {.start = s->entry};
+    run_pass(s, &p);
+    take_exits(&p, out);
+    if (p.back.to)
+        run_iterations(s->m, s->loop, p.back, false, out);
+}
+
+static void summarise(summary *s, bool may_peel, edges *out)
 {
     machine *m = s->m;
     uint64_t options_before = m->options_read;
@@ -439,22 +467,48 @@ static void summarise(summary *s, edges *out)
         }
         solve(s, &probed, options_before);
         unsigned limit = first ? unroll_limit(s) : 0;
-        if ((limit && unroll(s, limit, out)) || run_summarised(s, out))
+        if (limit && unroll(s, limit, out))
+            return;
+        if (may_peel && creates_lazily(s)) {
+            peel(s, out);
+            return;
+        }
+        if (run_summarised(s, out))
             return;
     }
 }
 
-void run_loop(machine *m, const loop *l, edge entry, edges *out)
+static void run_iterations(machine *m, const loop *l, edge entry, bool may_peel, edges *out)
 {
-    summary s = {m, l, entry, m->next_dynamic_id, m->trace->obligations.count};
+    summary s = {m,
+                 l,
+                 entry,
+                 m->next_dynamic_id,
+                 m->trace->obligations.count,
+                 m->device_objects.count,
+                 m->graph_nodes,
+                 m->graph_nodes};
     LLVMValueRef phi = LLVMGetFirstInstruction(entry.to->ir);
     for (size_t i = 0; i < entry.to->phi_count; i++, phi = LLVMGetNextInstruction(phi))
         VEC_PUSH(
             NULL, s.r.variables,
             (carried){CARRIED_PHI, .bits = type_bits(LLVMTypeOf(phi)), .first = entry.values[i]});
-    m->loops++;
-    summarise(&s, out);
-    m->loops--;
+    summarise(&s, may_peel, out);
+    m->graph_nodes = MAX(m->graph_nodes, s.nodes_max);
     VEC_FREE(s.r.variables);
     VEC_FREE(s.regions);
+}
+
+void run_loop(machine *m, const loop *l, edge entry, edges *out)
+{
+    size_t exits = out->count;
+    uint64_t endings = m->endings, launches = m->launches;
+    m->loops++;
+    run_iterations(m, l, entry, !m->launch, out);
+    m->loops--;
+    /* Only another thread, or a signal, can end such a loop. */
+    bool waits = out->count == exits && m->endings == endings && m->launches == launches;
+    m->now = entry.state;
+    if (waits && !thread_is_held_up(m))
+        require_unknown(m, "what follows a loop that waits for another thread");
 }

@@ -43,7 +43,7 @@ typedef struct {
     const program *program;
     arena *mem;
     trace *trace;
-    intmap routines, globals, properties;
+    intmap routines, globals, string_streams;
     uint32_t next_static_id, next_dynamic_id;
 
     state now;
@@ -67,10 +67,20 @@ typedef struct {
     VEC(object *) device_objects;
     VEC(struct configuration *) configurations;
 
+    /* What the libraries keep, as pointers to memory, so that branches and loops carry it. */
+    term *current_device, *default_stream, *capture, *error_number, *environment;
+    term *exit_work, *thread_exit_work; /* graphs */
+    size_t graph_nodes;                 /* so far, in all graphs */
+    bool graphs_free;                   /* some graph has a node that frees */
+
+    const content *device_description;
+    struct host_thread *thread; /* NULL in the main one */
+    VEC(object *) thread_locals;
+    term *is_lost;        /* holds 1 where nothing can be judged any more */
+    const char *why_lost; /* NULL as long as that is nowhere */
+
     object *argument_text;
     uint64_t options_read;
-    strmap named_options;
-
 } machine;
 
 typedef struct {
@@ -78,7 +88,9 @@ typedef struct {
     const char *name;
     term **arg;
     size_t count;
-    int variant; /* from the model's table entry */
+    int variant;       /* from the model's table entry */
+    const char *roles; /* likewise */
+    term *stream;      /* if a record names it, not an argument */
 } call;
 
 /* A library function, by what it does. `run` yields the result, or NULL for an unknown one. A name
@@ -88,14 +100,39 @@ typedef struct model {
     term *(*run)(machine *m, const call *c);
     unsigned arguments; /* that it needs at least */
     int variant;
+    const char *roles; /* a letter for each argument, which `run` finds them by; or NULL */
 } model;
 
-extern const model libc_models[], input_models[], cuda_models[], device_models[], float_models[];
+extern const model libc_models[], input_models[], string_models[], thread_models[], float_models[];
+extern const model command_line_models[];
+extern const model device_models[], memory_models[], copy_models[], launch_models[];
+extern const model graph_models[], property_models[], query_models[];
+
+/* clang-format off */
+/* The three calls that give a node of a graph its work. */
+#define GRAPH_NODE(prefix, node, suffix, run, kind, letters)                                           \
+    {prefix "Add" node "Node" suffix, run, .variant = (kind), .roles = "kg--" letters},          \
+    {prefix node "NodeSetParams" suffix, run, .variant = (kind), .roles = "k" letters},          \
+    {prefix "Exec" node "NodeSetParams" suffix, run, .variant = (kind), .roles = "xk" letters}
+
+/* A call of the runtime, and the one of the driver that takes the same arguments. */
+#define BOTH_APIS(name, run, kind, letters)                     \
+    {"cuda" name, run, .variant = (kind), .roles = (letters)},  \
+    {"cu" name, run, .variant = (kind), .roles = (letters)}
+/* clang-format on */
 
 /* flow.c */
 /* Runs the blocks of a loop once, or of the function if `l` is NULL. */
 void run_region(machine *m, const loop *l, edge entry, edges *back, edges *out);
-edge edges_merge(machine *m, edges all, size_t value_count);           /* consumes them */
+edge edges_merge(machine *m, edges all, size_t value_count); /* consumes them */
+/* For models: what runs between the two takes effect only where the condition holds. If that is
+ * plainly nowhere, branch_enter yields false and there is nothing to leave. */
+typedef struct {
+    state before;
+    term *condition;
+} branch;
+bool branch_enter(machine *m, term *condition, branch *out);
+void branch_leave(machine *m, const branch *b);
 LLVMTypeRef parameter_by_value(LLVMValueRef function, unsigned index); /* or NULL */
 term *run_function(machine *m, routine *r, term **arguments, size_t count);
 
@@ -115,6 +152,7 @@ bool type_is_float(LLVMTypeRef type);
 /* constant.c */
 term *constant_value(machine *m, LLVMValueRef constant);
 object *global_object(machine *m, LLVMValueRef global);
+term *library_variable(machine *m, const char *name); /* its address; NULL if nothing names it */
 
 /* float.c */
 term *float_constant(double value, LLVMTypeRef type);
@@ -126,26 +164,42 @@ term *reference_bytes(LLVMValueRef call_instruction,
                       unsigned index); /* NULL if it is no reference */
 term *run_call(machine *m, LLVMValueRef instruction);
 term *call_through_pointer(machine *m, term *pointer, call *c);
-term *call_unknown(machine *m, const call *c);
+void call_back(machine *m, term *function, term **arguments, size_t count);
+term *call_unknown(machine *m, const call *c); /* writes what its arguments point to */
+void call_write_through(machine *m, const call *c, size_t index);
+term *call_written_bytes(machine *m, const call *c, size_t index); /* NULL for the whole object */
 term *call_ignore(machine *m, const call *c);
 term *call_succeed(machine *m, const call *c); /* yields 0 */
 term *call_pass_first(machine *m, const call *c);
 term *call_unsigned(const call *c, size_t index);
 term *call_signed(const call *c, size_t index);
+const char *call_result_name(machine *m, const call *c);
+term *call_role(const call *c, char role); /* unsigned; NULL if no argument has it */
+
+/* foreign.c: code that is not followed */
+term *call_without_body(machine *m, const call *c);
+term *call_abandoned(machine *m, const call *c, LLVMValueRef function, const char *why);
+term *call_unknown_pointer(machine *m, const call *c);
 
 /* access.c */
 const site *site_here(machine *m);
 object *object_create(machine *m, object_kind kind, term *size, const content *initial);
+term *handle_create(machine *m); /* the address of new memory of a library's own, all zero */
 term *memory_load(machine *m, term *pointer, uint64_t size_bytes);
+term *load_size(machine *m, term *record, size_t offset_bytes);
+term *load_unsigned(machine *m, term *record, size_t offset_bytes);
 term *memory_peek(machine *m, term *pointer, uint64_t size_bytes); /* as the kernel found it */
 void memory_store(machine *m, term *pointer, uint64_t size_bytes, term *value);
 void memory_copy(machine *m, term *to, term *from, term *size);
 void memory_fill(machine *m, term *to, term *size, const content *with); /* NULL size: all of it */
 void memory_release(machine *m, object *o, term *guard);
+void memory_maybe_release(machine *m, object *o, const char *why);
+void memory_forget(machine *m, object *o, const char *why);
 void memory_free(machine *m, term *pointer, const char *function, unsigned kinds);
 void require_access(machine *m, access_kind access, term *pointer, term *size,
                     const char *function);
 void require_unknown(machine *m, const char *why);
+void give_up(machine *m, const char *why); /* all that follows on this path is unknown */
 
 /* naming.c */
 void name_from_debug_records(machine *m, LLVMValueRef instruction);
@@ -156,25 +210,70 @@ void name_value(term *value, const char *name);
 /* launch.c */
 typedef struct configuration {
     term *packed[4]; /* the grid and the block, each as x and y, then z */
-    term *shared_bytes;
+    term *shared_bytes, *stream;
 } configuration;
 
-void run_launch(machine *m, term *function, configuration shape, term *argument_array);
 void run_barrier(machine *m);
 void forget_device_memory(machine *m, const char *why);
+void run_kernel(machine *m, LLVMValueRef kernel, configuration shape, terms arguments);
+
+/* graph.c */
+/* What a call asks a stream or a graph to do, with all that it read from the host's memory. */
+typedef struct work {
+    void (*run)(machine *m, const struct work *w);
+    const char *name; /* of the call */
+    term **value;
+    size_t count;
+    LLVMValueRef kernel;
+    /* Once it is in a graph. */
+    activation frame;
+    LLVMValueRef instruction;
+    bool is_repeated; /* a loop put it there an unknown number of times */
+} work;
+
+/* Does the work now, or puts it into a graph, as the call's roles say: q a stream, g a graph to add
+ * to, k the node (or where it is handed back), x an executable graph that holds a copy of it. */
+void work_submit(machine *m, const call *c, work w);
+void work_add(machine *m, term *graph, work w);
+void work_add_if_capturing(machine *m, work w);
+void graph_run(machine *m, term *graph, bool backwards);
+
+/* launch_calls.c */
+void call_host_function(machine *m, const work *w); /* the first value, with the others */
+
+/* allocation.c */
+const char *api_name(machine *m, const call *c);
+term *api_status(machine *m, const call *c);
+void maybe_free_device_memory(machine *m, const char *why);
+term *is_registered(machine *m, const target *t, term *size);
+
+/* threads.c */
+bool thread_is_held_up(machine *m); /* notes that it is, unless it is the main one */
+void run_exit_handlers(machine *m, routine *main_routine);
 
 /* library.c */
 const model *library_model(machine *m, LLVMValueRef function); /* or NULL */
 /* Whether it can call, or pass on, an external function whose name has the prefix. */
 bool function_reaches(machine *m, LLVMValueRef function, const char *prefix);
 
-/* cuda.c */
-term *device_property(machine *m, LLVMValueRef pointer); /* NULL unless it points to a known one */
-
 /* device.c */
+term *lane_of(const launch *l);
+void copy_on_device(machine *m, term *to, term *from, term *size, term *read_size);
+
+/* assembly.c */
 term *run_assembly(machine *m, const call *c);
 
-/* input.c */
-void command_line_create(machine *m, term **argc, term **argv);
+/* command_line.c */
+void command_line_create(machine *m);
+void command_line_pass(machine *m, term **argc, term **argv);
+term *text_position(const machine *m, term *letter); /* NULL unless it is a letter of those */
+
+/* strings.c */
+const char *literal_at(const target *t); /* or NULL */
+const char *literal_of(machine *m, term *pointer);
+term *empty_text(machine *m);
+/* The opaque result of a pure function of the text at `t`. */
+term *text_apply(machine *m, const char *function, const target *t, range values, const char *why);
+term *string_text(machine *m, term *string); /* of a std::string */
 
 #endif

@@ -20,16 +20,21 @@ typedef struct content content;
 typedef struct object {
     uint32_t id;
     object_kind kind;
-    bool on_host;       /* ordinary host memory, or a function */
-    bool is_registered; /* so that kernels may use it all the same */
-    bool racy;          /* the running kernel's other threads may write it */
+    bool on_host;   /* ordinary host memory, or a function */
+    bool is_lent;   /* code that is not followed has been given it, and may still write it */
+    bool is_handle; /* a stream, an event or a graph */
+    bool is_constant;
+    bool racy; /* the running kernel's other threads may write it */
     const char *name;
     unsigned name_depth; /* of the call that named it */
     term *address;
     term *size; /* NULL if unknown */
     const site *allocated;
     LLVMValueRef function;
-    const char *text; /* of a string literal */
+    const char *text;            /* of a string literal */
+    term *device;                /* whose reset frees it; or NULL */
+    struct object *registration; /* of host memory: holds the range that kernels may use */
+    const struct work *work;     /* that it stands for in a graph */
     const content *initial;
     uint64_t read_at; /* the time at which an integer was last loaded from it */
 } object;
@@ -98,6 +103,10 @@ const content *content_copy(const content *before, term *offset, term *size, con
                             term *from_offset);
 const content *content_merge(term *condition, const content *a, const content *b);
 term *content_load(const content *c, term *offset, uint64_t size_bytes);
+/* A symbol that stands for all of its bytes, as an argument of term_apply. */
+term *content_token(const content *c);
+/* Appends each value that was ever stored in it, or in what it was copied from. */
+void content_values(const content *c, intmap *seen, terms *out);
 
 /* Appends, newest first, what was done between two states. `out` grows on the heap. */
 void content_effects(const content *after, const content *before, effects *out);
@@ -114,6 +123,12 @@ bool repetition_stride(const repetition *runs, term *position, wide *stride, ter
 term *repetition_find(const repetition *runs, term *position, term *wanted, term **exists);
 /* `t` as it was in the given run. */
 term *repetition_instance(const repetition *runs, term *t, term *number);
+
+/* screening.c */
+/* Notes what a loop that started at `time` has tested of each element of an input. */
+void screenings_record(repetition runs, uint64_t time);
+/* Notes a condition that holds in each run, if the runs go through the command line in step. */
+void screenings_add_of_text(repetition runs, term *condition, uint64_t time);
 
 /* memory.c */
 typedef struct memory memory; /* NULL is memory as the program starts */
@@ -136,6 +151,9 @@ void memory_changes(const memory *after, const memory *before, uint32_t id_limit
 
 /* pointer.c */
 targets pointer_targets(term *pointer, const path *p); /* the caller frees them */
+/* Applies `f` to each target, and makes the pointer's choice among the results. */
+term *pointer_over_targets(term *pointer, const path *p, term *(*f)(void *context, const target *),
+                           void *context);
 term *pointer_untagged(term *pointer);
 
 #endif

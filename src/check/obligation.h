@@ -10,7 +10,6 @@ typedef struct launch {
     const site *site;
     term *grid[3], *block[3], *block_index[3], *thread_index[3];
     uint32_t thread_first_id; /* symbols from this one on differ within a block */
-    unsigned host_depth;      /* of the path that led to it */
     object *dynamic_shared;
     terms arguments;
     VEC(window *) partitions;
@@ -29,16 +28,20 @@ typedef struct {
     const char *unknown; /* why it cannot be judged at all; or NULL */
 } obligation;
 
-enum { OPTION_INDEX_BASE = 1 << 20 };
+/* Text i starts at position i * TEXT_SPACING. It is an argument; or from OPTION_INDEX_BASE on, by
+ * letter, the value of an option that getopt read; or from VARIABLE_INDEX_BASE on that of one of
+ * the `variables` of the environment. */
+enum { TEXT_SPACING = 1 << 16, OPTION_INDEX_BASE = 1 << 20, VARIABLE_INDEX_BASE = 1 << 21 };
+enum { SHORT_TEXT_LETTERS = 16 };
 
-/* The command line, as sequences indexed by position; or by OPTION_INDEX_BASE plus the letter for
- * the value of an option that getopt read. */
+/* What a program can make of the text at a position, each as a sequence. Proofs take them to be
+ * independent; a witness spells the text out, and so ties them together. */
 typedef struct {
-    term *count;
-    symbol *numbers;
-    symbol *spellings; /* an index into `known_words`, where the program compares with one */
-    words known_words;
-    bool uses_getopt;
+    term *count; /* argc, or NULL */
+    symbol *letters, *numbers, *reals;
+    symbol *lengths; /* unless the text is short; then its letters tell */
+    symbol *is_set;  /* of a variable */
+    words variables;
 } command_line;
 
 typedef struct {

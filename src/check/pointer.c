@@ -65,3 +65,16 @@ targets pointer_targets(term *pointer, const path *p)
     split((target){NULL, pointer, term_bool(true), NULL}, p, &all);
     return all;
 }
+
+term *pointer_over_targets(term *pointer, const path *p, term *(*f)(void *context, const target *),
+                           void *context)
+{
+    targets all = pointer_targets(pointer, p);
+    term *value = NULL;
+    for (size_t i = all.count; i--;) {
+        term *one = f(context, &all.at[i]);
+        value = value ? term_ite(all.at[i].guard, one, value) : one;
+    }
+    VEC_FREE(all);
+    return value ? value : term_const(0);
+}

@@ -8,7 +8,7 @@ static void add_screenings(term *read, uint64_t time, terms *facts)
 {
     for (const screening *s = read->symbol->screenings; s; s = s->next) {
         term *exists = NULL, *number = repetition_find(&s->loop, s->index, read->arg[0], &exists);
-        if (number && s->time <= time)
+        if (number && s->time <= time && !term_is(exists, 0))
             term_conjuncts(
                 term_implies(exists, repetition_instance(&s->loop, s->condition, number)), facts);
     }
@@ -40,8 +40,10 @@ static void add_definitions(query *q, uint64_t time)
         }
         if (t->symbol->is_failure && q->scope != MODEST_INPUTS_AND_FAILURES)
             term_conjuncts(term_eq(t, term_const(0)), &q->facts);
-        if (t->op == T_READ && t->symbol->screenings && screenings++ < SCREENINGS_MAX)
+        size_t known = q->facts.count;
+        if (t->op == T_READ && screenings < SCREENINGS_MAX)
             add_screenings(t, time, &q->facts);
+        screenings += q->facts.count > known;
     }
     intmap_free(&seen);
     VEC_FREE(parts);
@@ -240,7 +242,6 @@ static bool simplify_once(query *q, bool assume)
     state_ranges(q, &ranges);
     bool changed = rewrite_facts(&r, &q->facts);
     rewrite_facts(&r, &q->tested);
-    rewrite_facts(&r, &q->in_kernel);
     term *bad = term_rewrite(&r, q->bad);
     changed |= bad != q->bad || s.assumed.count;
     q->bad = bad;
@@ -278,8 +279,6 @@ query query_create(const obligation *o, term *bad, terms shown, input_scope scop
         term_conjuncts(p->condition, &q.facts);
         if (p->tested)
             term_conjuncts(p->condition, &q.tested);
-        if (o->launch && p->depth > o->launch->host_depth)
-            term_conjuncts(p->condition, &q.in_kernel);
     }
     add_definitions(&q, o->time);
     simplify(&q, false);
@@ -302,7 +301,6 @@ void query_free(query *q)
 {
     VEC_FREE(q->facts);
     VEC_FREE(q->tested);
-    VEC_FREE(q->in_kernel);
     VEC_FREE(q->shown);
     bounds_free(&q->known);
 }

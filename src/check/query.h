@@ -13,9 +13,8 @@ typedef enum {
 } input_scope;
 
 typedef struct {
-    terms facts;     /* all that holds where the access is reached */
-    terms tested;    /* those facts that the user's host code tests */
-    terms in_kernel; /* and those that the kernel does */
+    terms facts;  /* all that holds where the access is reached */
+    terms tested; /* those facts that the user's host code tests */
     term *bad;
     terms shown; /* whose values a witness reports; simplified along with the facts */
     bounds known;

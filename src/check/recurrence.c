@@ -2,6 +2,8 @@
  * assignment. Any other becomes opaque. */
 #include "check/recurrence.h"
 
+#include "check/float.h"
+
 static const char changes_in_loop[] = "a variable that a loop changes irregularly";
 static const wide iterations_max = INT64_MAX;
 
@@ -13,6 +15,11 @@ static bool is_invariant(const recurrence *r, const term *t)
 static range type_range(const carried *v)
 {
     return v->bits ? range_of_type(v->bits, true) : RANGE_ALL;
+}
+
+static term *plain(const carried *v, term *value)
+{
+    return v->bits ? term_unwrap(value, v->bits) : value;
 }
 
 /* Whether `t` uses something of this iteration that is not a carried variable's placeholder. */
@@ -107,12 +114,19 @@ static term *rename_symbol(rewriter *w, term *t)
         return term_opaque(t->range, t->symbol->about ? t->symbol->about : changes_in_loop, t);
     if (t->op != T_VAR)
         return NULL;
+    if (t->symbol->operation && r->reads_options && float_follows_input(t)) {
+        float_operation op = *t->symbol->operation;
+        for (size_t i = 0; i < FLOAT_OPERANDS_MAX; i++)
+            op.operand[i] = term_rewrite(w, op.operand[i]);
+        return float_result(&op);
+    }
     bool is_free = t->symbol->kind == SYM_INPUT || t->symbol->kind == SYM_CHOICE;
     if (!is_free || t->symbol->definition)
         return term_opaque(t->range,
                            t->symbol->kind == SYM_OPAQUE ? t->symbol->about : changes_in_loop, t);
     term *copy = term_var(t->symbol->kind, t->range, t->symbol->about);
     copy->name = t->name;
+    copy->symbol->is_real = t->symbol->is_real;
     return copy;
 }
 
@@ -122,7 +136,7 @@ static term *any_value(const recurrence *r, const carried *v)
         term_is_const(v->first) && term_sub(v->next, v->current)->range.lo > 0)
         return term_var(SYM_CHOICE, (range){v->first->value, POWER_OF_2(16)}, NULL);
     return term_opaque(type_range(v), v->bits ? changes_in_loop : "floating-point arithmetic",
-                       v->is_tally ? NULL : r->k);
+                       r->k);
 }
 
 static rewriter iteration_rewriter(const recurrence *r, term *number)
@@ -146,9 +160,30 @@ static term *assigned_value(rewriter *w, const carried *v, term *t, bool *may_ke
         return term_rewrite(w, t);
     if (t->op != T_ITE)
         return NULL;
-    term *a = assigned_value(w, v, term_unwrap(t->arg[1], v->bits), may_keep);
-    term *b = a ? assigned_value(w, v, term_unwrap(t->arg[2], v->bits), may_keep) : NULL;
+    term *a = assigned_value(w, v, plain(v, t->arg[1]), may_keep);
+    term *b = a ? assigned_value(w, v, plain(v, t->arg[2]), may_keep) : NULL;
     return b ? term_ite(term_rewrite(w, t->arg[0]), a, b) : NULL;
+}
+
+/* The condition under which `t`, as above, assigns. */
+static term *assigns(const carried *v, term *t)
+{
+    if (t->op != T_ITE || !term_mentions(t, v->current))
+        return term_bool(t != v->current);
+    term *a = term_and(t->arg[0], assigns(v, plain(v, t->arg[1])));
+    return term_or(a, term_and(term_not(t->arg[0]), assigns(v, plain(v, t->arg[2]))));
+}
+
+/* An option counts wherever it stands, and the last one wins: if any iteration assigns, then so
+ * does `last`, and no earlier. Two walks of the command line thus find the same. */
+static void screen_assignments(const recurrence *r, const carried *v, term *last, term *took_place)
+{
+    term *any = term_var(SYM_ITERATION, r->k->range, NULL);
+    rewriter w = iteration_rewriter(r, any);
+    term *assigned = term_rewrite(&w, assigns(v, v->next));
+    intmap_free(&w.done);
+    screenings_add_of_text((repetition){any, r->k, .first_id = any->id},
+                           term_implies(assigned, term_and(took_place, term_ge(last, any))), 0);
 }
 
 /* The variable holds its first value, or what some earlier iteration assigned. */
@@ -162,8 +197,11 @@ static bool solve_assignment(const recurrence *r, carried *v)
     rewriter w = iteration_rewriter(r, earlier);
     term *value = assigned_value(&w, v, v->next, &may_keep);
     term *happened = term_between(term_const(0), earlier, r->k);
-    if (value && !always && r->reads_options)
+    if (value && !always && r->reads_options) {
         happened = term_and(happened, term_rewrite(&w, r->goes_on));
+        screen_assignments(r, v, earlier,
+                           term_and(happened, term_rewrite(&w, assigns(v, v->next))));
+    }
     intmap_free(&w.done);
     if (value)
         v->closed = term_ite(happened, value, v->first);
@@ -175,36 +213,58 @@ static void solve_drift(recurrence *r, carried *v, rewriter *first)
 {
     term *step = term_sub(v->next, v->current);
     v->closed = any_value(r, v);
-    bool is_computed = v->bits && !uses_data(r, v->next);
-    r->is_selfish |= is_computed;
+    r->is_selfish |= v->bits && !uses_data(r, v->next);
     if (!v->bits || v->closed->symbol->kind != SYM_OPAQUE)
         return;
-    v->closed->symbol->is_computed = is_computed;
     bool is_offset = !(step->flags & HAS_POINTER);
     bool is_bounded = is_offset && range_within(step->range, range_of_type(24, true));
     if (is_bounded || (is_offset && v->first->flags & HAS_POINTER)) {
         range reach = is_bounded ? range_mul(step->range, r->k->range) : range_of_type(64, true);
-        term *distance = term_opaque(reach, changes_in_loop, v->is_tally ? NULL : r->k);
-        distance->symbol->is_computed = is_computed;
+        term *distance = term_opaque(reach, changes_in_loop, r->k);
         v->closed = term_add(v->first, distance);
         term *least = term_scale(r->k, step->range.lo), *most = term_scale(r->k, step->range.hi);
-        if (is_bounded && !v->is_tally)
+        if (is_bounded)
             r->reached =
                 term_and(r->reached, term_or(term_ge(term_const(1), r->k),
                                              term_between(least, distance, term_plus(most, 1))));
     }
-    if (v->closed->op == T_VAR && !v->moved && !is_bounded && !v->is_tally && v->bits >= 32)
+    if (v->closed->op == T_VAR && !v->moved && !is_bounded && v->bits >= 32)
         v->arbitrary = v->closed;
     v->closed = term_ite(term_ge(term_const(1), r->k), term_rewrite(first, v->next), v->closed);
     v->closed = term_ite(term_ge(term_const(0), r->k), v->first, v->closed);
 }
 
+/* Finds the variables that keep their first values as long as they all have them, such as a pointer
+ * that is set only while it is null. */
+static void solve_constants(recurrence *r)
+{
+    VEC_EACH (v, r->variables)
+        v->is_constant = true;
+    for (bool dropped = true; dropped;) {
+        rewriter w = {.from_id = r->first_id};
+        VEC_EACH (v, r->variables)
+            if (v->is_constant)
+                rewriter_set(&w, v->current, v->first);
+        dropped = false;
+        VEC_EACH (v, r->variables) {
+            if (v->is_constant && plain(v, term_rewrite(&w, v->next)) != plain(v, v->first)) {
+                v->is_constant = false;
+                dropped = true;
+            }
+        }
+        intmap_free(&w.done);
+    }
+}
+
 static void solve_exactly(recurrence *r, wide last)
 {
     r->k = term_var(SYM_ITERATION, (range){0, last}, NULL);
-    VEC_EACH (v, r->variables)
+    VEC_EACH (v, r->variables) {
+        v->closed = v->first;
         v->is_exact =
-            v->bits && (solve_step(r, v) || solve_geometric(r, v) || solve_alternation(r, v));
+            v->is_constant ||
+            (v->bits && (solve_step(r, v) || solve_geometric(r, v) || solve_alternation(r, v)));
+    }
 }
 
 /* The conjuncts of `goes_on` with closed forms put in. The caller frees them. */
@@ -228,12 +288,9 @@ void recurrence_solve(recurrence *r)
 {
     VEC_EACH (v, r->variables) {
         v->arbitrary = NULL;
-        v->next = v->bits ? term_unwrap(v->next, v->bits) : v->next;
-        v->is_tally =
-            r->on_host &&
-            (!v->bits || (term_is_const(v->first) && !r->reads_options && uses_data(r, v->next) &&
-                          !(v->next->flags & HAS_INPUT) && term_is_unrelated(v->next, v->current)));
+        v->next = plain(v, v->next);
     }
+    solve_constants(r);
     /* Once to learn how far k goes, and again so that every term knows it. */
     solve_exactly(r, iterations_max);
     terms conditions = conditions_at_k(r);
@@ -254,7 +311,7 @@ void recurrence_solve(recurrence *r)
     iteration_constrain(r, conditions);
     VEC_FREE(conditions);
     VEC_EACH (v, r->variables)
-        if (!v->is_exact && !(v->bits && solve_assignment(r, v)))
+        if (!v->is_exact && !((v->bits || r->reads_options) && solve_assignment(r, v)))
             solve_drift(r, v, &first);
     intmap_free(&first.done);
 }

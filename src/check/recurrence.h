@@ -18,8 +18,7 @@ typedef struct {
     term *next;      /* its value at the end of that iteration */
     term *closed;    /* its value at the start of iteration k */
     term *arbitrary; /* the opaque integer that stands for it, if nothing else is known */
-    bool is_exact, is_geometric;
-    bool is_tally; /* the host counts something in data with it, such as mismatches */
+    bool is_constant, is_exact, is_geometric;
 } carried;
 
 typedef struct {

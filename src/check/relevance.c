@@ -44,22 +44,7 @@ terms query_slice(const query *q)
 typedef struct {
     uint64_t time;
     intmap done;
-    bool lenient;   /* the host's tests of values that have nothing to do with the input may pass */
-    bool in_kernel; /* and a kernel's, unless they test integers in memory */
 } judge;
-
-static bool may_pass(const judge *j, term *test)
-{
-    if (!j->lenient || test->flags & HAS_THREAD || !(test->flags & HAS_OPAQUE) ||
-        !term_is_unrelated(test, NULL))
-        return false;
-    terms symbols = j->in_kernel ? term_symbols(test, 0) : (terms){0};
-    bool reads_memory = false;
-    VEC_EACH (s, symbols)
-        reads_memory |= (*s)->op == T_READ && (*s)->symbol->kind == SYM_OPAQUE;
-    VEC_FREE(symbols);
-    return !reads_memory;
-}
 
 static term *certainty(judge *j, term *t);
 
@@ -81,8 +66,6 @@ static term *certainty_of_parts(judge *j, term *t)
              *b_decides = term_and(b, term_not(t->arg[1]));
         term *both = term_and(a, b);
         return term_is(both, 1) ? both : term_or(both, term_or(a_decides, b_decides));
-    } else if ((t->op == T_GE || t->op == T_EQ) && may_pass(j, t)) {
-        return term_bool(true);
     }
     term *all = t->op == T_DIV || t->op == T_REM ? term_nonzero(t->arg[1]) : term_bool(true);
     for (size_t i = 0; i < t->count; i++)
@@ -102,15 +85,10 @@ static term *certainty(judge *j, term *t)
 
 term *query_certainty(const query *q)
 {
-    judge strict = {q->time}, lenient = {q->time, .lenient = true};
-    term *all = certainty(&strict, q->bad);
+    judge j = {q->time};
+    term *all = certainty(&j, q->bad);
     VEC_EACH (fact, q->facts)
-        all = term_and(all, certainty(&lenient, *fact));
-    judge of_kernel = {q->time, .lenient = true, .in_kernel = true};
-    VEC_EACH (fact, q->in_kernel)
-        all = term_and(all, certainty(&of_kernel, *fact));
-    intmap_free(&of_kernel.done);
-    intmap_free(&strict.done);
-    intmap_free(&lenient.done);
+        all = term_and(all, certainty(&j, *fact));
+    intmap_free(&j.done);
     return all;
 }

@@ -151,20 +151,25 @@ const char *term_opaque_reason(term *t)
     return why ? why : fallback;
 }
 
-static bool is_unrelated(const term *t, const term *except, unsigned *budget)
+static term *over_choices(term *t, term *(*f)(void *, term *), void *context, unsigned *budget)
 {
-    if (t == except || !(t->flags & HAS_FREE))
-        return true;
-    if (t->op == T_VAR || t->op == T_READ)
-        return t->symbol->kind == SYM_OPAQUE && !(t->symbol->var->flags & HAS_FREE);
-    for (size_t i = t->op == T_ITE; i < t->count; i++)
-        if (!*budget || (--*budget, !is_unrelated(t->arg[i], except, budget)))
-            return false;
-    return true;
+    for (size_t i = 0; *budget && i < poly_count(t); i++) {
+        addend part = poly_at(t, i);
+        term *choice = part.monomial, *side[2];
+        if (choice->op != T_ITE)
+            continue;
+        --*budget;
+        for (size_t j = 0; j < 2; j++) {
+            term *chosen = term_add(t, term_scale(term_sub(choice->arg[j + 1], choice), part.coef));
+            side[j] = over_choices(chosen, f, context, budget);
+        }
+        return term_ite(choice->arg[0], side[0], side[1]);
+    }
+    return f(context, t);
 }
 
-bool term_is_unrelated(const term *t, const term *except)
+term *term_over_choices(term *t, term *(*f)(void *context, term *), void *context)
 {
-    unsigned budget = 1000;
-    return is_unrelated(t, except, &budget);
+    unsigned budget = 8;
+    return over_choices(t, f, context, &budget);
 }

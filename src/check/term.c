@@ -6,6 +6,7 @@ enum { TABLE_LEAVES_MAX = 70, ADDRESS_SPACING_BITS = 48 };
 static struct {
     arena *mem;
     intmap buckets;
+    strmap applications;
     uint32_t next_id;
 } store = {.next_id = 1};
 
@@ -121,6 +122,29 @@ term *term_opaque(range values, const char *why, const term *from)
     term *t = term_var(SYM_OPAQUE, values, why);
     if (from)
         t->flags |= from->flags & (HAS_FREE | HAS_THREAD | HAS_ITERATION);
+    return t;
+}
+
+term *term_apply(const char *function, term *const *arguments, size_t count, symbol_kind kind,
+                 range values, const char *about)
+{
+    strbuf key = {0};
+    strbuf_puts(&key, function);
+    for (size_t i = 0; i < count; i++)
+        strbuf_printf(&key, " %u", arguments[i]->id);
+    term *t = strmap_get(&store.applications, (str){key.at, key.length});
+    if (!t) {
+        t = term_var(kind, values, about);
+        /* It is no newer than its arguments, whichever iteration of a loop first asks for it. */
+        t->newest = 0;
+        for (size_t i = 0; i < count; i++) {
+            t->newest = MAX(t->newest, arguments[i]->newest);
+            t->flags |= arguments[i]->flags & (HAS_FREE | HAS_THREAD | HAS_ITERATION);
+        }
+        strmap_put(store.mem, &store.applications,
+                   str_of(arena_strndup(store.mem, key.at, key.length)), t);
+    }
+    strbuf_free(&key);
     return t;
 }
 

@@ -75,11 +75,14 @@ typedef struct symbol {
     struct screening *screenings; /* what loops have tested of every element */
     bool is_failure;              /* a choice: 1 if the CUDA call that `about` names fails */
     bool is_fallback;             /* opaque, but seldom what a value really is */
-    bool is_computed;             /* opaque, but follows from the program's arithmetic alone */
     bool is_aligned;      /* how far a loop has moved a pointer: a multiple of what it points to */
     uint64_t screened_at; /* when it was tested in a way that `screenings` does not hold; or 0 */
     unsigned element_bytes; /* if it is read by byte offset, not by index */
     bool is_data;           /* an input that is not a size: may be negative */
+    bool is_real;           /* a choice that is the rank of a double; see float.h */
+    bool is_of_text;        /* a view of the command line and the environment, read by position */
+    bool is_of_device;      /* an input that the user chooses by choosing a GPU */
+    const struct float_operation *operation; /* of which it is the result; or NULL */
 } symbol;
 
 struct term {
@@ -110,6 +113,9 @@ term *term_const(wide value);
 term *term_var(symbol_kind kind, range values, const char *about);
 /* `from` is what it was computed from, or NULL. */
 term *term_opaque(range values, const char *why, const term *from);
+/* The result of a pure function that is not modelled: one symbol for equal names and arguments. */
+term *term_apply(const char *function, term *const *arguments, size_t count, symbol_kind kind,
+                 range values, const char *about);
 term *term_read(symbol *sequence, term *index);
 term *term_address(struct object *object);
 term *term_tag(struct window *window);
@@ -177,6 +183,7 @@ term *term_shift_right(term *a, term *amount, unsigned bits); /* `a` is already 
 term *term_min(term *a, term *b);
 term *term_max(term *a, term *b);
 term *term_concat(term *low, uint64_t low_bytes, term *high);
+term *term_join(term *a); /* an integer that was put together from parts, as a sum */
 term *term_extract(term *a, uint64_t offset_bytes, uint64_t size_bytes);
 /* The range of an operation, given those of its arguments. */
 range term_range_from(const term *t, range (*of)(void *context, term *), void *context);
@@ -200,9 +207,8 @@ bool term_mentions(term *t, term *var);
 void term_collect(term *t, uint32_t from_id, intmap *seen, terms *out);
 /* The VARs and READs in `t` that hold something as new as `from_id`. The caller frees them. */
 terms term_symbols(term *t, uint32_t from_id);
-/* Whether its value comes from constants, `except`, and opaque values that were not computed from
- * anything free. */
-bool term_is_unrelated(const term *t, const term *except);
+/* Applies `f` to each value that `t` chooses among, and makes the same choice among the results. */
+term *term_over_choices(term *t, term *(*f)(void *context, term *), void *context);
 /* Why `t` is not known exactly, or NULL. */
 const char *term_opaque_reason(term *t);
 

@@ -1,6 +1,9 @@
 /* Finds a small solution of a query, and tells it in the user's terms. */
 #include "check/verdict.h"
 
+#include "check/float.h"
+#include "check/spelling.h"
+
 enum { SEARCH_ROUNDS = 12, SHRINK_ROUNDS = 3, SHRINK_STEPS = 6, INPUTS_SHOWN_MAX = 12 };
 enum { AT_OFFSET, AT_SIZE, AT_LIMIT, AT_FREED, AT_LAUNCH };
 
@@ -29,6 +32,7 @@ typedef struct {
     terms symbols;  /* of the whole query */
     terms decisive; /* those that the solution takes its course from */
     intmap visited;
+    spelling texts;
     term *wish; /* what has been settled of the solution so far */
     bool overflows;
     wide last_argument; /* that is read, whether or not argc is tested */
@@ -186,11 +190,31 @@ static void shrink_all(hunt *h)
     shrink(h, h->q->shown.at[AT_OFFSET], 0);
 }
 
+/* Each view of a text that the solution takes its course from is given what one real text yields.
+ * That may change the course, and so which views matter. */
+static bool spell_texts(hunt *h)
+{
+    h->texts = (spelling){h->mem, h->line, h->s, h->symbols, &h->wish};
+    for (bool found_more = true; found_more;) {
+        find_decisive(h, true);
+        if (!spelling_settle(&h->texts, h->decisive, &found_more))
+            return false;
+    }
+    return true;
+}
+
+static wide text_index(hunt *h, term *view)
+{
+    return wide_floor_div(solver_value(h->s, view->arg[0]), TEXT_SPACING);
+}
+
 static const char *source_of(hunt *h, term *input)
 {
-    if (input->op != T_READ || input->symbol != h->line->numbers)
+    if (!input->symbol->is_of_text)
         return input->symbol->about;
-    wide index = solver_value(h->s, input->arg[0]);
+    wide index = text_index(h, input), variable = index - VARIABLE_INDEX_BASE;
+    if (variable >= 0 && variable < (wide)h->line->variables.count)
+        return arena_printf(h->mem, "$%s", h->line->variables.at[variable]);
     if (index >= OPTION_INDEX_BASE)
         return arena_printf(h->mem, "option -%c", (char)(index - OPTION_INDEX_BASE));
     return arena_printf(h->mem, "argv[%d]", (int)index);
@@ -205,44 +229,79 @@ static const char *name_of(hunt *h, term *input)
     return arena_printf(h->mem, "%s[%s]", source->var->name, wide_format(index).text);
 }
 
+static bool is_unset_variable(hunt *h, term *t)
+{
+    return t->symbol == h->line->is_set && !solver_value(h->s, t);
+}
+
+static bool is_plain_number(hunt *h, term *t)
+{
+    return t->symbol == h->line->numbers && solver_value(h->s, t->arg[0]) % TEXT_SPACING == 0;
+}
+
+/* Notes an input that is no integer, unless it is an argument that only has to be some other word.
+ */
+static void describe_text(hunt *h, fault *f, term *t)
+{
+    const symbol *source = t->symbol;
+    const char *text = source->is_of_text ? spelling_of(&h->texts, text_index(h, t)) : NULL, *told;
+    if (is_unset_variable(h, t))
+        told = arena_printf(h->mem, "%s unset", source_of(h, t));
+    else if (source == h->line->is_set && text_is(text, "1"))
+        told = arena_printf(h->mem, "%s set", source_of(h, t));
+    else if (text && !is_plain_number(h, t) && (source->is_real || !text_is(text, "1")))
+        told = arena_printf(h->mem, "%s = \"%s\"", source_of(h, t), text);
+    else if (!text && source->is_real)
+        told = arena_printf(h->mem, "%s = %s", source_of(h, t),
+                            spelling_of_real(h->mem, solver_value(h->s, t)));
+    else
+        return;
+    VEC_EACH (earlier, f->texts)
+        if (text_is(*earlier, told))
+            return;
+    if (f->texts.count < INPUTS_SHOWN_MAX)
+        VEC_PUSH(h->mem, f->texts, told);
+}
+
+static void describe_integer(hunt *h, fault *f, term *t)
+{
+    if (t->symbol->kind != SYM_INPUT || t == h->line->count ||
+        (t->symbol->is_of_text && !is_plain_number(h, t)))
+        return;
+    witness_input input = {name_of(h, t), source_of(h, t), solver_value(h->s, t)};
+    f->is_command_line &= t->symbol->is_of_text;
+    VEC_EACH (earlier, f->inputs)
+        if (text_is(earlier->source, input.source) && earlier->value == input.value &&
+            (!input.name || (earlier->name && text_is(earlier->name, input.name))))
+            return;
+    if (f->inputs.count < INPUTS_SHOWN_MAX)
+        VEC_PUSH(h->mem, f->inputs, input);
+}
+
 static void describe_inputs(hunt *h, fault *f)
 {
     find_decisive(h, false);
     f->overflows = h->overflows;
     f->is_command_line = h->line->count != NULL;
+    VEC_EACH (each, h->decisive)
+        describe_integer(h, f, *each);
+    /* What only opens the way there is told too, if it is a text or the device. */
+    find_decisive(h, true);
     VEC_EACH (each, h->decisive) {
-        if ((*each)->symbol->kind != SYM_INPUT || *each == h->line->count)
-            continue;
-        witness_input input = {name_of(h, *each), source_of(h, *each), solver_value(h->s, *each)};
-        if ((*each)->symbol == h->line->numbers &&
-            solver_value(h->s, (*each)->arg[0]) < OPTION_INDEX_BASE)
-            h->last_argument = MAX(h->last_argument, solver_value(h->s, (*each)->arg[0]));
-        f->is_command_line &= (*each)->symbol == h->line->numbers;
-        bool is_repeat = false;
-        VEC_EACH (earlier, f->inputs)
-            is_repeat |= text_is(earlier->source, input.source) && earlier->value == input.value &&
-                         (!input.name || (earlier->name && text_is(earlier->name, input.name)));
-        if (!is_repeat && f->inputs.count < INPUTS_SHOWN_MAX)
-            VEC_PUSH(h->mem, f->inputs, input);
+        describe_text(h, f, *each);
+        if ((*each)->symbol->is_of_device)
+            describe_integer(h, f, *each);
+        if ((*each)->symbol->is_of_text && text_index(h, *each) < OPTION_INDEX_BASE)
+            h->last_argument = MAX(h->last_argument, text_index(h, *each));
     }
 }
 
-static void place_argument(hunt *h, words *options, words positions, term *read)
+/* Whether it is an input that a command line cannot give. */
+static bool is_from_elsewhere(hunt *h, term *t)
 {
-    wide index = solver_value(h->s, read->arg[0]), value = solver_value(h->s, read);
-    const char *text = arena_printf(h->mem, "%s", wide_format(value).text);
-    if (read->symbol == h->line->spellings) {
-        if (value < 0 || value >= (wide)h->line->known_words.count)
-            return;
-        text = h->line->known_words.at[value];
-    }
-    if (index > OPTION_INDEX_BASE + ' ' && index < OPTION_INDEX_BASE + 127) {
-        VEC_PUSH(h->mem, *options, arena_printf(h->mem, "-%c", (char)(index - OPTION_INDEX_BASE)));
-        VEC_PUSH(h->mem, *options, text);
-    } else if (index >= 1 && index <= (wide)positions.count &&
-               (!positions.at[index - 1] || read->symbol == h->line->spellings)) {
-        positions.at[index - 1] = text;
-    }
+    if (t->symbol->is_of_text)
+        return text_index(h, t) >= VARIABLE_INDEX_BASE && !is_unset_variable(h, t);
+    return (is_size_input(t) && t != h->line->count) || t->symbol->is_real;
 }
 
 static void describe_command_line(hunt *h, fault *f)
@@ -252,20 +311,23 @@ static void describe_command_line(hunt *h, fault *f)
     f->is_command_line &= count <= ARGUMENTS_SHOWN_MAX;
     if (!f->is_command_line)
         return;
-    words positions = {ARENA_ARRAY(h->mem, const char *, count + 1), count};
+    find_decisive(h, false);
     VEC_EACH (fact, h->q->tested)
         follow(h, *fact);
     VEC_EACH (each, h->decisive)
-        f->is_command_line &=
-            !is_size_input(*each) || *each == h->line->count || (*each)->symbol == h->line->numbers;
+        f->is_command_line &= !is_from_elsewhere(h, *each);
     find_decisive(h, true);
     VEC_EACH (each, h->decisive)
-        if ((*each)->op == T_READ &&
-            ((*each)->symbol == h->line->numbers || (*each)->symbol == h->line->spellings))
-            place_argument(h, &f->arguments, positions, *each);
-    /* What the query says nothing about is most often a count of repetitions. */
+        f->is_command_line &= is_size_input(*each) || !is_from_elsewhere(h, *each);
+    VEC_EACH (each, h->texts.spelt) {
+        wide letter = each->index - OPTION_INDEX_BASE;
+        if (letter > ' ' && letter <= '~') {
+            VEC_PUSH(h->mem, f->arguments, arena_printf(h->mem, "-%c", (char)letter));
+            VEC_PUSH(h->mem, f->arguments, each->text);
+        }
+    }
     for (size_t i = f->arguments.count; i < count; i++)
-        VEC_PUSH(h->mem, f->arguments, positions.at[i] ? positions.at[i] : "1");
+        VEC_PUSH(h->mem, f->arguments, spelling_of(&h->texts, i + 1));
 }
 
 static void describe(hunt *h, const trace *t, fault *f)
@@ -314,8 +376,10 @@ answer witness_find(arena *mem, const trace *t, query *q, unsigned effort, fault
     answer found = search(&h);
     if (found == ANSWER_YES) {
         shrink_all(&h);
-        describe(&h, t, out);
+        found = spell_texts(&h) ? ANSWER_YES : ANSWER_UNKNOWN;
     }
+    if (found == ANSWER_YES)
+        describe(&h, t, out);
     solver_destroy(h.s);
     VEC_FREE(h.symbols);
     VEC_FREE(h.decisive);

@@ -6,4 +6,12 @@ if(TARGET warpsan-check)
   add_test(NAME check/command COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_check.py)
   set_tests_properties(check/command PROPERTIES TIMEOUT 600
                        ENVIRONMENT "WARPSAN=$<TARGET_FILE:warpsan>;NVCC=${NVCC}")
+  foreach(scenes built_ins graphs memory_calls owners witnesses)
+    add_test(NAME check/${scenes}
+      COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_scenes.py
+              $<TARGET_FILE:warpsan> ${CMAKE_CURRENT_SOURCE_DIR}/scenes/${scenes}.cu)
+  endforeach()
+  add_test(NAME check/interfaces
+    COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_interfaces.py
+            $<TARGET_FILE:warpsan> ${CLANG_22} ${CUDA_INCLUDE_DIR} ${PROJECT_SOURCE_DIR}/src)
 endif()

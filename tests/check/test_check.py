@@ -103,7 +103,7 @@ extern "C" int elsewhere();
 __device__ int depth(int *a, int n) { return n ? depth(a, n - 1) : a[0]; }
 __global__ void recursive(int *a) { depth(a, 5); }
 __global__ void indexed(int *a, int i) { a[i] = 0; }
-__global__ void assembly(int *a) { asm("mov.u32 %r1, %laneid; red.add.u32 [%0], 1;" ::"l"(a)); }
+__global__ void assembly(int *a) { asm("mov.u32 %r1, %laneid; mbarrier.inval.b64 [%0];" ::"l"(a)); }
 __global__ void caught(int *a) { a[9] = 0; }
 __global__ void floating(int *a, float *x) { a[(int)x[threadIdx.x]] = 0; }
 int main() {
