@@ -24,23 +24,12 @@ static unsigned find_barrier(site *s)
     return s->address != NULL;
 }
 
-static bool moves_one_box(const ptx_instr *instr)
-{
-    static const char *const others[] = {"tile::gather4", "tile::scatter4", "im2col::w",
-                                         "im2col::w::128", "cta_group::2"};
-    for (size_t i = 0; i < COUNT_OF(others); i++)
-        if (ptx_has(instr, others[i]))
-            return false;
-    return true;
-}
-
 /* The hardware holds the global side to the map, and the host holds the map to its buffer. */
 static unsigned find_box(const roots *r, site *s)
 {
     ptx_operand *x = s->instr->operands;
     bool is_store = s->instr->name->spaces[0] == SPACE_GLOBAL;
     if (s->instr->operand_count < 2 || x[0].kind != OPND_ADDRESS || x[1].kind != OPND_ADDRESS ||
-        !moves_one_box(s->instr) ||
         !argument_at(r->ssa, &x[!is_store], 0, TENSOR_MAP_BYTES, &s->map_offset_bytes))
         return 0;
     s->address = &x[is_store];
@@ -149,7 +138,7 @@ static unsigned find_matrices(arena *mem, const roots *r, site out[MAX_ASYNC_SIT
     for (unsigned i = 0; i < instr->name->modifier_count; i++)
         /* NOLINTNEXTLINE(cert-err34-c): a modifier that is no shape leaves it as it is. */
         sscanf(instr->name->modifiers[i], "m64n%3u", &columns);
-    if (columns < MATRIX_GROUP_LINES || count < 4 || ptx_has(instr, "sp"))
+    if (columns < MATRIX_GROUP_LINES || count < 4)
         return 0;
     describe_matrix(mem, r, &out[0], &instr->operands[2]);
     out[0].rows = columns;

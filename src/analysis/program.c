@@ -1,6 +1,8 @@
 /* Runs the analyses in order. */
 #include "analysis/program.h"
 
+#include "ptx/directives.h"
+
 enum { MAX_LOOP_DEPTH = 64, FIRST_STEPS = 1 << 24, STEPS_PER_INSTRUCTION = 128 };
 
 int callee_of(const program *p, const ptx_instr *instr)
@@ -101,6 +103,8 @@ program *program_analyse(ptx_module *m, const argument_hints *hints)
         roots_build(m->mem, r->f, &r->ssa, hints, &r->roots);
         sites_find(m->mem, &r->cfg, &r->roots, p->site_count, &r->sites);
         p->site_count += r->sites.count;
+        if (!p->unknown_directive)
+            p->unknown_directive = ptx_unknown_directive(r->f);
         VEC_PUSH(m->mem, p->routines, r);
         strmap_put(m->mem, &p->routine_numbers, str_of(r->f->symbol->name),
                    (void *)(uintptr_t)p->routines.count);

@@ -22,8 +22,9 @@ typedef struct {
     const char *foreign_function; /* one that it calls, and that only a linker could supply */
     const char *runtime_function; /* one of NVIDIA's device runtime, as for a launch */
     bool copies_through_runtime;
-    strmap routine_numbers; /* by name, from 1 */
-    const char *excess;     /* the limit that it is past, if any; it then has no routines */
+    const char *unknown_directive; /* which might give a launch another shape */
+    strmap routine_numbers;        /* by name, from 1 */
+    const char *excess;            /* the limit that it is past, if any; it then has no routines */
 } program;
 
 /* What a check of a site has to test. A site that needs nothing is proved. */

@@ -2,6 +2,7 @@
 #include "analysis/sites.h"
 
 #include "analysis/async_sites.h"
+#include "ptx/directives.h"
 
 #include <stdio.h>
 
@@ -56,7 +57,16 @@ static bool skips_bytes(const ptx_instr *instr, uint32_t width_bytes)
         if (width_bytes > 16 && x->kind == OPND_VECTOR && x->count &&
             (x->items[0].kind == OPND_SINK || x->items[x->count - 1].kind == OPND_SINK))
             return true;
-    return ptx_has(instr, "cp_mask") || ptx_has(instr, "ignore_oob");
+    return false;
+}
+
+/* The compiler may widen a load over bytes that it does not use, and then says which it does. */
+static void trim_unused_bytes(site *s)
+{
+    const char *mask = ptx_pragma_argument(s->instr->prev, "used_bytes_mask");
+    uint64_t used = mask && ptx_opcode(s->instr) == OP_LD ? strtoull(mask, NULL, 0) : 0;
+    if (used)
+        s->width_bytes = MIN(s->width_bytes, 64U - __builtin_clzll(used));
 }
 
 static void measure(site *s)
@@ -65,6 +75,7 @@ static void measure(site *s)
     switch (ptx_ops[name->op].width) {
     case WIDTH_TYPE:
         s->width_bytes = s->align_bytes = ptx_type_bits(name->types[0]) / 8 * name->vector;
+        trim_unused_bytes(s);
         break;
     case WIDTH_COPY:
         measure_copy(s);
@@ -146,21 +157,39 @@ static void add_site(arena *mem, const roots *r, site s, site_list *out)
         VEC_PUSH(mem, *out, s);
 }
 
+/* Whether each address among the operands is one that the opcode's row accounts for. */
+static bool has_known_addresses(const ptx_instr *instr)
+{
+    const ptx_op_info *info = &ptx_ops[ptx_opcode(instr)];
+    for (uint32_t i = 0; i < instr->operand_count && !(info->traits & OP_HINTS); i++) {
+        const ptx_operand *x = &instr->operands[i];
+        if (x->kind == OPND_ADDRESS && ptx_operand_role(instr, i) < ADDR_READ &&
+            x != barrier_operand(instr))
+            return false;
+    }
+    return true;
+}
+
+static void add_unknown_site(arena *mem, site model, site_list *out)
+{
+    model.extent = EXTENT_UNKNOWN;
+    VEC_PUSH(mem, *out, model);
+}
+
 static void add_sites(arena *mem, const roots *r, site model, site_list *out)
 {
     const ptx_instr *instr = model.instr;
     const ptx_op_info *info = &ptx_ops[ptx_opcode(instr)];
-    bool has_address = ptx_opcode(instr) != OP_UNKNOWN;
-    for (uint32_t i = 0; i < instr->operand_count; i++)
-        has_address |= instr->operands[i].kind == OPND_ADDRESS;
+    if (!instr->name->is_understood) {
+        add_unknown_site(mem, model, out);
+        return;
+    }
     site async[MAX_ASYNC_SITES] = {model, model};
     unsigned async_count = async_sites_find(mem, r, async);
     for (unsigned i = 0; i < async_count; i++)
         add_site(mem, r, async[i], out);
-    if (info->width == WIDTH_OPAQUE && has_address && !async_count) {
-        model.extent = EXTENT_UNKNOWN;
-        VEC_PUSH(mem, *out, model);
-    }
+    if (info->width == WIDTH_OPAQUE ? !async_count : !has_known_addresses(instr))
+        add_unknown_site(mem, model, out);
     for (unsigned i = 0, addresses = 0; i < PTX_MAX_ROLES; i++) {
         if (info->roles[i] < ADDR_READ)
             continue;

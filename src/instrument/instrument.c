@@ -1,6 +1,7 @@
 /* The instrumenter's pipeline. */
 #include "instrument/rewriter.h"
 
+#include "ptx/directives.h"
 #include "ptx/parse.h"
 #include "ptx/print.h"
 #include "ptx/slice.h"
@@ -77,6 +78,15 @@ static void start_rewriting(twin_builder *t, routine *r, rewriter *w)
     w->start = r->f->first;
     for (ptx_instr *instr = w->start; instr != end; instr = instr->next)
         w->follows[instr->index] = instr->next;
+}
+
+/* One speaks of the next instruction, which may be ours by now; the other forbids calls. */
+static void drop_pragmas(ptx_function *f)
+{
+    PTX_EACH_INSTR (instr, f)
+        if (ptx_pragma_argument(instr, "used_bytes_mask") ||
+            ptx_pragma_argument(instr, "enable_smem_spilling"))
+            ptx_instr_remove(f, instr);
 }
 
 static void limit_registers(ptx_function *f, unsigned max_registers)
@@ -205,6 +215,7 @@ static status print_twin(twin_builder *t, const program *p, strbuf *text, diag *
     VEC_EACH (v, t->layout->owned)
         VEC_PUSH(mem, wanted, *v);
     VEC_EACH (r, p->routines) {
+        drop_pragmas((*r)->f);
         status st = ptx_validate((*r)->f, d);
         if (st != ST_OK)
             return st;
@@ -214,6 +225,8 @@ static status print_twin(twin_builder *t, const program *p, strbuf *text, diag *
     status st = ptx_slice(mem, t->module, wanted.at, wanted.count, &view, d);
     if (st == ST_OK) {
         ptx_strip_lines(&view);
+        if (t->options->newest_version)
+            ptx_lower_version(&view, t->options->newest_version);
         ptx_print(&view, text);
     }
     return st;

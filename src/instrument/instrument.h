@@ -22,6 +22,7 @@ typedef struct {
     unsigned (*register_limit)(const ptx_function *kernel, void *context); /* may be NULL */
     void *context;
 
+    unsigned newest_version;      /* of PTX, that the assembler takes; or 0 for any */
     const struct twin_pass *pass; /* other checks than ours; or NULL */
 } instrument_options;
 

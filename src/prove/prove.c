@@ -4,6 +4,7 @@
 
 enum { WORK_PER_PROOF = 2000000, WORK_PER_SITE = 4000, MAX_CALLS = 256, MAX_CALL_DEPTH = 12 };
 enum { MAX_WORK = 40000000 }; /* for one function */
+enum { VECTOR_BYTES = 16 };   /* before sm_100 */
 
 const char *doubt_text(doubt why)
 {
@@ -54,6 +55,7 @@ prover *prover_create(const program *analysed)
 {
     prover *p = ARENA_NEW(analysed->module->mem, prover);
     p->program = analysed;
+    p->useful_alignment = VECTOR_BYTES;
     p->has_static_shared =
         analysed->runtime_function || any_is_static_shared(&analysed->module->variables);
     size_t kernels = 0;
@@ -69,8 +71,11 @@ prover *prover_create(const program *analysed)
             add_slot(p, *r, (*r)->ssa.values.at[id]);
     VEC_EACH (r, analysed->routines) {
         add_box_slots(p, *r);
-        VEC_EACH (s, (*r)->sites)
+        VEC_EACH (s, (*r)->sites) {
             p->has_matrices |= s->extent == EXTENT_MATRIX;
+            if (s->space == SPACE_GLOBAL || s->space == SPACE_GENERIC)
+                p->useful_alignment = MAX(p->useful_alignment, s->align_bytes);
+        }
     }
     return p;
 }
@@ -233,6 +238,7 @@ static void prove_routine(const prover *p, const routine *r, const proof_launch 
 
 void prove(const prover *p, const proof_launch *launch, proof *out)
 {
+    launch = p->program->unknown_directive ? NULL : launch;
     *out = (proof){.needs = heap_alloc(p->program->site_count + 1),
                    .doubts = heap_alloc(p->program->site_count + 1),
                    .uses = heap_alloc((GRID_INPUTS + p->slots.count) * sizeof(input_use)),

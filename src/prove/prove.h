@@ -18,6 +18,7 @@ typedef struct {
     bool has_static_shared;
     bool has_matrices; /* operands of wgmma */
     bool knows_all_calls;
+    uint32_t useful_alignment; /* more in an argument helps no proof, and would split verdicts */
 } prover;
 
 prover *prover_create(const program *p);

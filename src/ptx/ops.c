@@ -116,6 +116,42 @@ static unsigned adjust_traits(const ptx_mnemonic *name)
     return traits;
 }
 
+static bool matches(const char *pattern, const char *text)
+{
+    for (; *pattern; pattern++) {
+        size_t length = *pattern == '#' ? strspn(text, "0123456789") : (size_t)(*pattern == *text);
+        if (!length)
+            return false;
+        text += length;
+    }
+    return !*text;
+}
+
+static bool is_known_modifier(const char *modifier, const char *const *known, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (matches(known[i], modifier))
+            return true;
+    return ptx_type_named(str_of(modifier)) || ptx_space_named(str_of(modifier));
+}
+
+/* The analyses take nothing from any other instruction but that it writes its results. */
+static bool has_known_modifiers(const ptx_mnemonic *name)
+{
+#include "ptx/modifiers.def"
+    const ptx_op_info *op = &ptx_ops[name->op];
+    for (unsigned i = 0; i < name->modifier_count; i++) {
+        const char *modifier = name->modifiers[i];
+        if ((op->traits & OP_PURE) &&
+            !is_known_modifier(modifier, pure_modifiers, COUNT_OF(pure_modifiers)))
+            return false;
+        if (op->width != WIDTH_NONE &&
+            !is_known_modifier(modifier, access_modifiers, COUNT_OF(access_modifiers)))
+            return false;
+    }
+    return true;
+}
+
 const ptx_mnemonic *ptx_mnemonic_decode(arena *mem, str text)
 {
     ptx_mnemonic *name = ARENA_NEW(mem, ptx_mnemonic);
@@ -134,6 +170,11 @@ const ptx_mnemonic *ptx_mnemonic_decode(arena *mem, str text)
     }
     classify_modifiers(name);
     name->traits = adjust_traits(name);
+    name->is_understood = name->op != OP_UNKNOWN && has_known_modifiers(name);
+    if (!name->is_understood && (name->traits & OP_PURE)) {
+        name->op = OP_UNKNOWN;
+        name->traits = ptx_ops[OP_UNKNOWN].traits;
+    }
     return name;
 }
 

@@ -72,6 +72,7 @@ enum {
     OP_CONVERGENT = 2, /* threads must reach the same copy of it, so it is never duplicated */
     OP_ORDERS = 4,     /* no load may move above it */
     OP_ENDS_BLOCK = 8,
+    OP_HINTS = 16, /* an address that it names is not accessed, and may be a bad one */
 };
 
 typedef enum {
@@ -111,7 +112,8 @@ extern const ptx_op_info ptx_ops[OP_COUNT];
 typedef struct {
     const char *text;
     ptx_op op;
-    unsigned traits; /* the opcode's, adjusted for modifiers such as .volatile and .cc */
+    bool is_understood; /* see modifiers.def */
+    unsigned traits;    /* the opcode's, adjusted for modifiers such as .volatile and .cc */
     const char *modifiers[PTX_MAX_MODIFIERS]; /* all parts after the opcode's spelling */
     unsigned modifier_count;
     ptx_type types[PTX_MAX_TYPES]; /* in order; the rest are TY_NONE */

@@ -5,6 +5,7 @@
 #include "cpu/driver/queue.h"
 #include "cpu/driver/stream.h"
 #include "cpu/failure.h"
+#include "ptx/directives.h"
 
 /* A cooperative grid may be as large as on a full H100, for programs that never ask. */
 enum { COOPERATIVE_MULTIPROCESSORS = 132 };
@@ -46,6 +47,13 @@ static CUresult check_grid(const kernel_work *k)
     return CUDA_SUCCESS;
 }
 
+static CUresult check_shape(kernel_work k)
+{
+    ptx_real_launch_shape(k.function->kernel->signature, k.grid, k.block);
+    TRY(check_block(&k));
+    return check_grid(&k);
+}
+
 /* The attributes that are left out only tune a GPU. */
 static void apply_attribute(kernel_work *k, CUlaunchAttributeID id,
                             const CUlaunchAttributeValue *value)
@@ -64,7 +72,7 @@ CUresult kernel_set_attribute(kernel_work *k, CUlaunchAttributeID id,
     REQUIRE_OR(function_exists(k->function, k->function_id), CUDA_ERROR_INVALID_HANDLE);
     kernel_work changed = *k;
     apply_attribute(&changed, id, value);
-    TRY(check_grid(&changed));
+    TRY(check_shape(changed));
     *k = changed;
     return CUDA_SUCCESS;
 }
@@ -144,8 +152,7 @@ CUresult work_make_kernel(work *w, const CUlaunchConfig *config, CUfunction func
             function_attribute(function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH + axis);
     for (unsigned i = 0; i < config->numAttrs; i++)
         apply_attribute(&k, config->attrs[i].id, &config->attrs[i].value);
-    TRY(check_block(&k));
-    TRY(check_grid(&k));
+    TRY(check_shape(k));
     if (function->needs.uses_heap)
         TRY(context_need_heap(function->module->ctx));
     TRY(pack_arguments(&k, arguments, extra));
@@ -196,6 +203,7 @@ CUresult kernel_run(const kernel_work *k)
     memcpy(launch.grid, k->grid, sizeof k->grid);
     memcpy(launch.block, k->block, sizeof k->block);
     memcpy(launch.cluster, k->cluster, sizeof k->cluster);
+    ptx_real_launch_shape(k->function->kernel->signature, launch.grid, launch.block);
 
     diag d;
     unsigned lock_depth = pages_begin_use();

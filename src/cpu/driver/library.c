@@ -3,6 +3,7 @@
 #include "cpu/driver/module.h"
 #include "cpu/driver/queue.h"
 #include "cpu/failure.h"
+#include "cpu/runnable.h"
 #include "ptx/parse.h"
 
 #include <stdio.h>
@@ -44,13 +45,6 @@ static void add_kernel(CUlibrary library, const ptx_function *signature)
     strmap_put(library->mem, &library->kernels_by_name, str_of(signature->symbol->name), kernel);
 }
 
-status image_runnable_ptx(arena *mem, const image *img, ptx_units *out, diag *d)
-{
-    status st = image_ptx_for_device(mem, img, devices.sm, out, d);
-    diag unused;
-    return st == ST_NOT_FOUND && image_ptx_newest(mem, img, out, &unused) == ST_OK ? ST_OK : st;
-}
-
 status parse_bodies(ptx_module *m, diag *d)
 {
     VEC_EACH (f, m->functions)
@@ -61,7 +55,7 @@ status parse_bodies(ptx_module *m, diag *d)
 
 static CUresult outline(CUlibrary library, diag *d)
 {
-    status st = image_runnable_ptx(library->mem, &library->image, &library->units, d);
+    status st = image_ptx_runnable(library->mem, &library->image, devices.sm, &library->units, d);
     if (st != ST_OK)
         return st == ST_NOT_FOUND ? CUDA_ERROR_NO_BINARY_FOR_GPU : CUDA_ERROR_INVALID_IMAGE;
     ptx_module *m;

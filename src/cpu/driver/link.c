@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "cpu/driver/module.h"
 #include "cpu/failure.h"
+#include "cpu/runnable.h"
 #include "ptx/parse.h"
 #include "ptx/print.h"
 
@@ -34,7 +35,7 @@ static status add_images(CUlinkState link, str contents, diag *d)
     status st = image_list_file(link->mem, contents, &images, d);
     for (size_t i = 0; st == ST_OK && i < images.count; i++) {
         ptx_units units = {0};
-        st = image_runnable_ptx(link->mem, &images.at[i], &units, d);
+        st = image_ptx_runnable(link->mem, &images.at[i], devices.sm, &units, d);
         VEC_EACH (unit, units)
             VEC_PUSH(link->mem, link->units, *unit);
     }

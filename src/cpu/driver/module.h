@@ -57,8 +57,6 @@ typedef struct {
 /* Fills the logs. Returns whether there was one for errors. */
 bool jit_options_answer(jit_options options, const char *error);
 
-/* The PTX for our architecture. Unlike a GPU, we can run any other where that is missing. */
-status image_runnable_ptx(arena *mem, const image *img, ptx_units *out, diag *d);
 status parse_bodies(ptx_module *m, diag *d);
 
 CUresult library_create(const void *data, bool data_stays, jit_options options, CUlibrary *out);

@@ -3,6 +3,7 @@
 #include "cpu/exec/access.h"
 #include "cpu/exec/builtin.h"
 #include "cpu/exec/decode.h"
+#include "ptx/directives.h"
 #include "ptx/parse.h"
 
 enum { DYNAMIC_SHARED_ALIGN = 16 };
@@ -193,26 +194,15 @@ static uint32_t deepest_target(linker *l)
     return stack_bytes;
 }
 
-/* Returns the product of the directive's dimensions, or 0 if the kernel lacks it. */
-static uint32_t read_shape(const ptx_function *f, const char *name, uint32_t shape[3])
-{
-    const ptx_directive *directive = ptx_function_directive(f, name);
-    if (!directive)
-        return 0;
-    for (unsigned i = 0; i < 3; i++)
-        shape[i] = i < directive->value_count ? (uint32_t)directive->values[i] : 1;
-    return shape[0] * shape[1] * shape[2];
-}
-
 static void read_declared_attributes(const ptx_function *f, exec_attributes *out)
 {
     uint32_t largest[3];
-    uint32_t threads = read_shape(f, "reqntid", out->required_block);
+    uint32_t threads = ptx_directive_shape(f, "reqntid", out->required_block);
     if (!threads)
-        threads = read_shape(f, "maxntid", largest);
+        threads = ptx_directive_shape(f, "maxntid", largest);
     out->max_threads = threads ? MIN(threads, BLOCK_MAX_THREADS) : BLOCK_MAX_THREADS;
     out->param_bytes = ptx_param_offset(f, f->params.count);
-    read_shape(f, "reqnctapercluster", out->required_cluster);
+    ptx_directive_shape(f, "reqnctapercluster", out->required_cluster);
 }
 
 /* ---- Linking ---- */

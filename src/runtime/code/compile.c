@@ -58,6 +58,17 @@ static twin_key key_of(const context *c, compile_job job)
     return key;
 }
 
+/* PTX ISA, "Release Notes": CUDA 12.0 has 8.0 and 13.0 has 9.0, but 12.6 brought no new version. */
+unsigned compile_newest_version(void)
+{
+    int driver = 0;
+    DRIVER(cuDriverGetVersion)(&driver);
+    unsigned major = driver / 1000, minor = driver % 1000 / 10;
+    if (major == 12 && minor >= 6)
+        minor--;
+    return major < 12 ? 0 : 10 * (major - 4) + minor;
+}
+
 static twin_cache *open_cache(void)
 {
     static twin_cache cache;

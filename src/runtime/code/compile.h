@@ -12,6 +12,9 @@ typedef struct {
     str library;            /* a fatbin to link it with; or empty */
 } compile_job;
 
+/* Of PTX, that the driver takes: 90 for 9.0; or 0 if that is not known. */
+unsigned compile_newest_version(void);
+
 status compile_and_load(const context *c, compile_job job, CUmodule *out, diag *d);
 
 #endif

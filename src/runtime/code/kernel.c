@@ -200,6 +200,11 @@ static launch_plan *new_plan(kernel *k, const site_needs *needs)
             }
         }
     }
+    if (k->program->unknown_directive) {
+        plan->is_partial = true;
+        channel_send_note("the kernel %s has a .%s directive whose effect is not known", k->name,
+                          k->program->unknown_directive);
+    }
     if (k->program->copies_through_runtime) {
         plan->is_partial = true;
         channel_send_note("copies and memsets that kernels start are not checked");

@@ -114,6 +114,11 @@ static CUresult link_to_original(const build *b)
                                 b->addresses.count * sizeof(CUdeviceptr));
     VEC_EACH (patch, b->layout.patches)
         result = result ? result : apply_patch(b, patch);
+    return result;
+}
+
+static void record_owned_variables(const build *b)
+{
     VEC_EACH (v, b->layout.owned) {
         CUdeviceptr address;
         size_t size_bytes;
@@ -121,7 +126,6 @@ static CUresult link_to_original(const build *b)
             CUDA_SUCCESS)
             module_record_variable(b->code->module, b->context, (*v)->name, address, size_bytes);
     }
-    return result;
 }
 
 static CUresult find_entries(const build *b)
@@ -180,7 +184,8 @@ static status instrument_and_load(build *b, diag *d)
                                   .is_plain = is_plain,
                                   .borrows = borrows,
                                   .register_limit = register_limit,
-                                  .context = b};
+                                  .context = b,
+                                  .newest_version = compile_newest_version()};
     strbuf text = {0};
     b->twin->stack = stack_use_of(b->program);
     b->job =
@@ -202,8 +207,11 @@ static status instrument_and_load(build *b, diag *d)
         return st;
     module_record_variables(b->code, b->context);
     CUresult result = link_to_original(b);
-    if (result != CUDA_SUCCESS || (result = find_entries(b)) != CUDA_SUCCESS)
+    if (result != CUDA_SUCCESS || (result = find_entries(b)) != CUDA_SUCCESS) {
+        DRIVER(cuModuleUnload)(b->twin->module);
         return DIAG(d, ST_SYSTEM, "its checked copy did not load (%s)", driver_error_name(result));
+    }
+    record_owned_variables(b);
     b->twin->plain_slots = b->used_plain_slots;
     b->twin->looks_up_ranges = b->layout.looks_up_ranges;
     return ST_OK;

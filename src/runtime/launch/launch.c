@@ -1,6 +1,7 @@
 /* From a launch's arguments to a verdict, and on to the code that runs. */
 #include "runtime/launch/launch.h"
 
+#include "ptx/directives.h"
 #include "runtime/findings.h"
 #include "runtime/launch/arguments.h"
 #include "runtime/launch/filter.h"
@@ -9,9 +10,6 @@
 #include "runtime/pools/region_bounds.h"
 #include "runtime/uses/order.h"
 #include "runtime/uses/tensor_faults.h"
-
-/* Alignment beyond a vector's helps no proof, and would only split verdicts. */
-enum { MAX_USEFUL_ALIGNMENT = 16 };
 
 static VEC(launch_record) records;
 static strmap record_numbers;
@@ -89,12 +87,17 @@ static int64_t read_slot(const kernel *k, void *const *parameters, size_t index)
     return (int64_t)(bits << spare_bits) >> spare_bits;
 }
 
-static proof_input input_of(int64_t value, const argument *a)
+static proof_input input_of_number(int64_t value)
 {
-    proof_input input = {{value, value, 1}};
+    return (proof_input){{value, value, 1}};
+}
+
+static proof_input input_of(const kernel *k, int64_t value, const argument *a)
+{
+    proof_input input = input_of_number(value);
     if (a->bounds.lo < a->bounds.hi && !a->is_unchecked) {
         input.is_pointer = true;
-        input.align_bytes = (uint32_t)MIN(value & -value, MAX_USEFUL_ALIGNMENT);
+        input.align_bytes = (uint32_t)MIN(value & -value, k->prover->useful_alignment);
         input.room = (reach){value - a->bounds.lo, a->bounds.hi - value};
     }
     return input;
@@ -121,19 +124,18 @@ static launch_plan *find_plan(const context *c, const launch_request *request, k
     proof_launch launch = {scratch.inputs, .shared_bytes = request->shared_bytes};
     memcpy(launch.block, request->block, sizeof launch.block);
     for (int axis = 0; axis < GRID_INPUTS; axis++)
-        launch.inputs[axis] = input_of(request->grid[axis], &(argument){0});
+        launch.inputs[axis] = input_of_number(request->grid[axis]);
     for (size_t i = 0; i < count; i++) {
         if (is_tensor_map(&k->prover->slots.at[i])) {
             scratch.arguments[i] = resolve_tensor_map(slot_place(k, parameters, i));
-            launch.inputs[GRID_INPUTS + i] =
-                input_of(scratch.arguments[i].bounds.hi, &(argument){0});
+            launch.inputs[GRID_INPUTS + i] = input_of_number(scratch.arguments[i].bounds.hi);
             continue;
         }
         int64_t value = read_slot(k, parameters, i);
         scratch.arguments[i] = k->prover->slots.at[i].may_point
                                    ? resolve_pointer(c, request, value, k->slots[i].may_be_root)
                                    : (argument){0};
-        launch.inputs[GRID_INPUTS + i] = input_of(value, &scratch.arguments[i]);
+        launch.inputs[GRID_INPUTS + i] = input_of(k, value, &scratch.arguments[i]);
     }
     if (is_disabled(TECHNIQUE_VERDICT_MEMORY))
         verdicts_forget(k->verdicts);
@@ -223,8 +225,6 @@ static void choose_code(context *c, const launchable *l, const launch_request *r
 {
     kernel *k = l ? l->kernel : NULL;
     *out = (launch_decision){k, ROUTE_GUARDED};
-    if (k)
-        kernel_prepare(k);
     void **parameters = k && !k->problem ? launch_parameters(k, request, &out->mem) : NULL;
     if (parameters && !k->verdicts)
         kernel_analyse(k, parameters);
@@ -272,10 +272,16 @@ static void choose_code(context *c, const launchable *l, const launch_request *r
         fill_bounds(out, entry, passed);
 }
 
-void launch_decide(context *c, const launch_request *request, launch_decision *out)
+void launch_decide(context *c, const launch_request *asked, launch_decision *out)
 {
-    bool may_check = c && is_plausible(request) && !settings()->profile;
+    launch_request real = *asked, *request = &real;
+    bool may_check = c && is_plausible(asked) && !settings()->profile;
     const launchable *l = may_check ? modules_find_launchable(request->handle, c) : NULL;
+    if (l)
+        kernel_prepare(l->kernel);
+    if (l && l->kernel->entry)
+        ptx_real_launch_shape(l->kernel->entry, real.grid, real.block);
+    l = is_plausible(request) ? l : NULL;
     CUfunction original = l ? l->original : NULL;
     choose_code(c, l, request, out);
     kernel *k = out->kernel;
