@@ -25,7 +25,13 @@ def build_cases(root: Path, folder: Path, nvcc: str) -> None:
     """Every tool gets the same programs: plain nvcc's, even where `warpsan cc` would see more."""
     score = ModuleType("score")
     SourceFileLoader(score.__name__, str(TESTS / "score")).exec_module(score)
-    settings = argparse.Namespace(peer=True, nvcc=nvcc, device="cpu", prebuilt=None)
+    settings = argparse.Namespace(
+        peer=True,
+        nvcc=nvcc,
+        device="cpu",
+        warpsan=TESTS.parents[1] / "build/bin/warpsan",
+        machine_code=False,
+    )
     cases = [score.Case(path, root) for path in sorted(root.rglob("*.cu"))]
     score.CACHE.mkdir(exist_ok=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:

@@ -1,6 +1,7 @@
 /* Runs the analyses in order. */
 #include "analysis/program.h"
 
+#include "analysis/calls.h"
 #include "ptx/directives.h"
 
 enum { MAX_LOOP_DEPTH = 64, FIRST_STEPS = 1 << 24, STEPS_PER_INSTRUCTION = 128 };
@@ -21,12 +22,6 @@ const char *external_callee(const ptx_instr *instr)
     return callee->function->is_defined ? NULL : callee->name;
 }
 
-static void note_runtime_call(program *p, const char *name)
-{
-    p->runtime_function = name;
-    p->copies_through_runtime |= strstr(name, "Memcpy") || strstr(name, "Memset");
-}
-
 static void note_external(program *p, const char *name)
 {
     if (text_is(name, "malloc"))
@@ -34,7 +29,7 @@ static void note_external(program *p, const char *name)
     else if (text_is(name, "free"))
         p->frees = true;
     else if (text_starts_with(name, "__cudaCDP"))
-        note_runtime_call(p, name);
+        p->runtime_function = name;
     else if (!text_is(name, "vprintf") && !text_is(name, "__assertfail") &&
              !text_is(name, "cudaGraphSetConditional"))
         p->foreign_function = name;
@@ -42,8 +37,10 @@ static void note_external(program *p, const char *name)
 
 static void note_address_taken(const ptx_symbol *symbol)
 {
-    if (symbol->kind == SYM_FUNCTION && symbol->function->is_kernel)
-        symbol->function->is_child = true;
+    if (symbol->kind != SYM_FUNCTION)
+        return;
+    symbol->function->is_address_taken = true;
+    symbol->function->is_child = symbol->function->is_kernel;
 }
 
 static void note_operand(ptx_operand *leaf, ptx_role role, void *context)
@@ -60,13 +57,14 @@ static void note_initialisers(const ptx_symbols *variables)
 }
 
 /* A kernel's address serves only to launch it. */
-static void find_children(const ptx_module *m)
+static void find_addresses_taken(const ptx_module *m)
 {
     note_initialisers(&m->variables);
     VEC_EACH (f, m->functions) {
         note_initialisers(&(*f)->variables);
         PTX_EACH_INSTR (instr, *f)
-            ptx_visit_operands(instr, note_operand, NULL);
+            if (ptx_opcode(instr) != OP_CALL)
+                ptx_visit_operands(instr, note_operand, NULL);
     }
 }
 
@@ -84,12 +82,26 @@ static const char *analyse_flow(arena *mem, routine *r, analysis_budget *budget)
     return ssa_build(mem, r->f, &r->cfg, budget, &r->ssa) ? NULL : tangled;
 }
 
+static void note_features(program *p, const routine *r)
+{
+    if (!p->unknown_directive)
+        p->unknown_directive = ptx_unknown_directive(r->f);
+    VEC_EACH (s, r->sites)
+        p->uses_textures |= s->extent == EXTENT_HANDLE;
+    PTX_EACH_INSTR (instr, r->f) {
+        p->has_marks |= mark_of_call(instr, &(mark){0});
+        p->rounds_to_words |= rounds_down_to_word(&r->ssa, instr);
+        if (external_callee(instr))
+            note_external(p, external_callee(instr));
+    }
+}
+
 program *program_analyse(ptx_module *m, const argument_hints *hints)
 {
     program *p = ARENA_NEW(m->mem, program);
     analysis_budget budget = FIRST_STEPS;
     p->module = m;
-    find_children(m);
+    find_addresses_taken(m);
     VEC_EACH (f, m->functions) {
         if (!(*f)->is_defined)
             continue;
@@ -102,17 +114,13 @@ program *program_analyse(ptx_module *m, const argument_hints *hints)
         }
         roots_build(m->mem, r->f, &r->ssa, hints, &r->roots);
         sites_find(m->mem, &r->cfg, &r->roots, p->site_count, &r->sites);
+        r->is_only_loaded = find_loaded_parameters(m->mem, r->f);
         p->site_count += r->sites.count;
-        if (!p->unknown_directive)
-            p->unknown_directive = ptx_unknown_directive(r->f);
         VEC_PUSH(m->mem, p->routines, r);
         strmap_put(m->mem, &p->routine_numbers, str_of(r->f->symbol->name),
                    (void *)(uintptr_t)p->routines.count);
-        PTX_EACH_INSTR (instr, r->f) {
-            p->has_marks |= mark_of_call(instr, &(mark){0});
-            if (external_callee(instr))
-                note_external(p, external_callee(instr));
-        }
+        note_features(p, r);
     }
+    p->stack = stack_use_of(p);
     return p;
 }

@@ -11,7 +11,14 @@ typedef struct {
     ssa ssa;
     roots roots;
     site_list sites;
+    bool *is_only_loaded; /* by parameter */
 } routine;
+
+typedef enum {
+    STACK_STATIC,  /* the assembler knows how much it takes */
+    STACK_SHALLOW, /* alloca, or a call through a pointer from the kernel itself */
+    STACK_RECURSIVE,
+} stack_use;
 
 typedef struct {
     ptx_module *module;
@@ -21,7 +28,9 @@ typedef struct {
     bool has_marks;               /* `warpsan cc` left tests of exact bounds in it */
     const char *foreign_function; /* one that it calls, and that only a linker could supply */
     const char *runtime_function; /* one of NVIDIA's device runtime, as for a launch */
-    bool copies_through_runtime;
+    bool rounds_to_words;         /* somewhere an address is rounded down to a multiple of four */
+    bool uses_textures;
+    stack_use stack;
     const char *unknown_directive; /* which might give a launch another shape */
     strmap routine_numbers;        /* by name, from 1 */
     const char *excess;            /* the limit that it is past, if any; it then has no routines */
@@ -33,6 +42,8 @@ typedef uint8_t site_needs;
 
 /* The bodies must be parsed. `hints` may be NULL. The result lives in the module's arena. */
 program *program_analyse(ptx_module *m, const argument_hints *hints);
+
+stack_use stack_use_of(const program *p);
 
 /* The index among the routines of the function that an instruction calls; or -1. */
 int callee_of(const program *p, const ptx_instr *instr);

@@ -2,6 +2,7 @@
 #include "analysis/sites.h"
 
 #include "analysis/async_sites.h"
+#include "analysis/builtin_sites.h"
 #include "ptx/directives.h"
 
 #include <stdio.h>
@@ -147,6 +148,41 @@ static bool is_launch_buffer(const root *r)
     return text_starts_with(callee, "__cudaCDP") && strstr(callee, "GetParameterBuffer");
 }
 
+static bool has_constant(const ptx_instr *instr, ptx_op op, int64_t value)
+{
+    return instr && ptx_opcode(instr) == op && instr->operand_count == 3 &&
+           instr->operands[2].kind == OPND_INT && instr->operands[2].value == value;
+}
+
+bool rounds_down_to_word(const ssa *values, const ptx_instr *instr)
+{
+    const ptx_operand *x = instr->operands;
+    if (has_constant(instr, OP_AND, -ROUNDED_BYTES))
+        return x[1].kind == OPND_REG &&
+               !has_constant(ssa_definition(ssa_of(values, &x[1])), OP_ADD, ROUNDED_BYTES - 1);
+    bool is_sum = ptx_opcode(instr) == OP_ADD;
+    if ((!is_sum && ptx_opcode(instr) != OP_SUB) || x[1].kind != OPND_REG)
+        return false;
+    const ptx_instr *low = ssa_definition(ssa_skip_moves(ssa_of(values, &x[2])));
+    if (is_sum)
+        low = low && ptx_opcode(low) == OP_NEG ? ssa_definition(ssa_of(values, &low->operands[1]))
+                                               : NULL;
+    return (has_constant(low, OP_AND, 3) || has_constant(low, OP_AND, 2)) &&
+           ssa_skip_moves(ssa_of(values, &low->operands[1])) ==
+               ssa_skip_moves(ssa_of(values, &x[1]));
+}
+
+static ptx_instr *find_rounding(const ssa *values, const site *s)
+{
+    if (s->extent != EXTENT_FIXED || s->width_bytes != ROUNDED_BYTES || s->address->value ||
+        s->role == ADDR_WRITE)
+        return NULL;
+    const ssa_value *v = ssa_skip_moves(ssa_of(values, s->address->items));
+    if (ssa_definition(v) && ptx_opcode(v->instr) == OP_CVTA)
+        v = ssa_skip_moves(ssa_of(values, &v->instr->operands[1]));
+    return ssa_definition(v) && rounds_down_to_word(values, v->instr) ? v->instr : NULL;
+}
+
 static void add_site(arena *mem, const roots *r, site s, site_list *out)
 {
     if (s.extent != EXTENT_MATRIX)
@@ -184,6 +220,8 @@ static void add_sites(arena *mem, const roots *r, site model, site_list *out)
         add_unknown_site(mem, model, out);
         return;
     }
+    if (builtin_sites_find(mem, r, model, out))
+        return;
     site async[MAX_ASYNC_SITES] = {model, model};
     unsigned async_count = async_sites_find(mem, r, async);
     for (unsigned i = 0; i < async_count; i++)
@@ -200,6 +238,7 @@ static void add_sites(arena *mem, const roots *r, site model, site_list *out)
         if (is_fixed_parameter(r->ssa, &s) || comes_from_driver(r->ssa, &s.address->items[0], 8))
             continue;
         measure(&s);
+        s.rounding = find_rounding(r->ssa, &s);
         add_site(mem, r, s, out);
     }
 }

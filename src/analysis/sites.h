@@ -4,7 +4,7 @@
 
 #include "analysis/roots.h"
 
-enum { TENSOR_MAP_BYTES = 128 };
+enum { TENSOR_MAP_BYTES = 128, ROUNDED_BYTES = 4 };
 
 /* How far an access reaches from its address. */
 typedef enum {
@@ -14,6 +14,8 @@ typedef enum {
     EXTENT_TILE,    /* `rows` of width_bytes, `size` elements of element_bits apart */
     EXTENT_BOX,     /* the box of the tensor map at map_offset_bytes in the kernel's arguments */
     EXTENT_MATRIX,  /* `rows` of a wgmma operand; the address holds its descriptor */
+    EXTENT_STRING,  /* what printf reads of a string, of at most `size` bytes if that is not NULL */
+    EXTENT_HANDLE,  /* a texture or surface object; the address holds its handle */
     EXTENT_UNKNOWN, /* it cannot be checked */
 } extent_kind;
 
@@ -32,7 +34,19 @@ typedef struct {
     unsigned rows, element_bits;
     bool is_transposed;
     uint32_t map_offset_bytes;
+    /* There are no atomics on bytes, so libraries work on the word around one. This is then the
+     * instruction that rounds the byte's address, its operand 1. */
+    ptx_instr *rounding;
 } site;
+
+static inline bool is_surface_access(const ptx_instr *instr)
+{
+    ptx_op op = ptx_opcode(instr);
+    return op == OP_SULD || op == OP_SUQ || op == OP_SUST || op == OP_SURED;
+}
+
+/* Whether it is `p & ~3` or `p - (p & 3)`, and no step of rounding up. */
+bool rounds_down_to_word(const ssa *values, const ptx_instr *instr);
 
 typedef VEC(site) site_list;
 

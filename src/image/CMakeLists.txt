@@ -1,4 +1,4 @@
 warpsan_library(image
-  SOURCES elf_file.c fatbin.c image.c line_table.c recover.c select.c
+  SOURCES elf_file.c fatbin.c frame_sizes.c image.c line_table.c recover.c select.c
   USES base
   LINKS ${ZSTD_LIBRARY} ${LZ4_LIBRARY})

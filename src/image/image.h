@@ -33,6 +33,9 @@ typedef VEC(str) ptx_units; /* each is NUL-terminated; ptx_parse_units joins the
  * another architecture; the message then names the compiler flag that would add it. */
 status image_ptx_for_device(arena *mem, const image *img, unsigned sm, ptx_units *out, diag *d);
 
+/* The cubin that the driver would choose; or an empty string. */
+str image_cubin_for_device(arena *mem, const image *img, unsigned sm);
+
 /* The unit that holds NVIDIA's device runtime, whose PTX is never given; or an empty string. */
 str image_device_runtime(const image *img);
 

@@ -197,6 +197,17 @@ status image_ptx_for_device(arena *mem, const image *img, unsigned sm, ptx_units
     return st;
 }
 
+str image_cubin_for_device(arena *mem, const image *img, unsigned sm)
+{
+    diag ignored;
+    search s = {.scratch = mem, .d = &ignored};
+    fatbin_entries entries = {0};
+    const fatbin_entry *code =
+        list_entries(&s, img->bytes, &entries) == ST_OK ? chosen_cubin(entries, sm) : NULL;
+    str bytes;
+    return code && fatbin_unpack(mem, code, &bytes, &ignored) == ST_OK ? bytes : (str){0};
+}
+
 status image_ptx_newest(arena *mem, const image *img, ptx_units *out, diag *d)
 {
     return image_ptx_for_device(mem, img, ANY_DEVICE, out, d);

@@ -77,3 +77,28 @@ void emit_owed_bytes(rewriter *w, ir_builder *b, const ptx_instr *instr, ir_val 
     else
         emit_completion(b, guard, barrier, instr->name->spaces[0], size);
 }
+
+/* The host passes the number of a misfit map, from 1, as the info of its bounds. */
+static void emit_misfit_note(rewriter *w, const site *s)
+{
+    const ptx_operand *map = &s->instr->operands[s->role == ADDR_WRITE ? 1 : 0];
+    const ptx_operand *coordinates = &map->items[map->count - 1];
+    ir_builder b = builder_before(w, s->instr);
+    ir_val number = emit_map_field(w, &b, s, offsetof(bounds, info)), resume;
+    ir_val is_misfit = IR_OP(&b, TY_PRED, "setp.ne.b32", number, ir_imm(0));
+    ir_builder cold = leave_line(w, &b, ir_and(&b, is_misfit, s->instr->guard), &resume);
+    ir_val arguments[1 + TENSOR_AXES] = {ir_add_imm(&cold, number, -1)};
+    for (uint32_t axis = 0; axis < TENSOR_AXES; axis++)
+        arguments[1 + axis] = axis < coordinates->count ? coordinates->items[axis] : ir_imm(0);
+    ir_call(&cold, runtime_function(w, "__warpsan_note_box"), NULL, 0, arguments,
+            COUNT_OF(arguments));
+    ir_branch(&cold, IR_NONE, resume);
+}
+
+void emit_misfit_notes(rewriter *w)
+{
+    VEC_EACH (s, w->routine->sites)
+        for (const check *c = checks_of(w, s->instr); c; c = c->next)
+            if (c->site == s && s->extent == EXTENT_BOX)
+                emit_misfit_note(w, s);
+}

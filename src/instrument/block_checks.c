@@ -250,7 +250,7 @@ static bool are_neighbours(const site *a, const site *b)
 
 static bool is_simple(const site *s)
 {
-    return (s->extent == EXTENT_FIXED || mask_of(s).kind) &&
+    return (s->extent == EXTENT_FIXED || s->extent == EXTENT_HANDLE || mask_of(s).kind) &&
            s->address->value == (int32_t)s->address->value;
 }
 

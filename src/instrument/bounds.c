@@ -51,7 +51,8 @@ void demand_bounds(rewriter *w, const root *r)
         if (r->value->kind == VALUE_PHI)
             state->incoming = new_bounds(&b);
         w->twin->layout->looks_up_ranges = true;
-        w->twin->has_frames |= r->kind == ROOT_LOADED;
+        if (r->kind == ROOT_LOADED && !demand_from_call(w, r))
+            w->twin->has_frames = true;
         push_inputs(w, r, &pending);
     }
 }
@@ -241,8 +242,10 @@ static void feed_phi(rewriter *w, const root *r)
 
 static void emit_definition(rewriter *w, const root *r)
 {
-    if (r->kind == ROOT_LOADED)
-        emit_look_up(w, r, w->roots[r->id].bounds);
+    if (w->roots[r->id].carried)
+        emit_received_bounds(w, r, w->roots[r->id].bounds);
+    else if (r->kind == ROOT_LOADED)
+        emit_look_up(w, r, w->roots[r->id].bounds, IR_NONE);
     else if (r->kind == ROOT_ALLOCA)
         emit_alloca(w, r);
     else if (r->kind == ROOT_PEER)

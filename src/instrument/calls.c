@@ -1,10 +1,16 @@
 /* What functions learn from their callers, and calls to the device's malloc and free.
  *
- * Every device function gains two parameters: the call_origin, and the innermost stack_frame. A
- * kernel that the device may launch gains none, and looks its arguments up. */
+ * Every device function gains parameters: the call_origin, the innermost stack_frame, and where the
+ * stack is counted, what is left of it. A kernel that the device may launch gains none, and looks
+ * its arguments up. */
 #include "instrument/rewriter.h"
 
-enum { HIDDEN_PARAMETERS = 2 };
+static const ptx_type hidden_types[] = {TY_B64, TY_B64, TY_B32};
+
+static size_t hidden_count(const rewriter *w)
+{
+    return COUNT_OF(hidden_types) - (w->twin->counts_stack ? 0 : 1);
+}
 
 static ptx_symbol *add_parameter(rewriter *w, ptx_function *f, ptx_type type, uint64_t length)
 {
@@ -16,7 +22,9 @@ static ptx_symbol *add_parameter(rewriter *w, ptx_function *f, ptx_type type, ui
 
 static ir_val read_parameter(ir_builder *b, ptx_symbol *param)
 {
-    return IR_OP(b, TY_B64, "ld.param.u64", ir_address(b, ir_symbol(param), 0));
+    ptx_type type = param->type == TY_B32 ? TY_B32 : TY_B64;
+    return IR_OP(b, type, ir_name(b, "ld.param.u%u", ptx_type_bits(type)),
+                 ir_address(b, ir_symbol(param), 0));
 }
 
 void emit_hidden_parameters(rewriter *w)
@@ -31,8 +39,10 @@ void emit_hidden_parameters(rewriter *w)
         w->extra_parameter->align_bytes = sizeof(call_origin);
         w->origin = read_parameter(&b, w->extra_parameter);
     } else {
-        w->origin = read_parameter(&b, add_parameter(w, f, TY_B64, 0));
-        w->frame = w->caller_frame = read_parameter(&b, add_parameter(w, f, TY_B64, 0));
+        ir_val *hidden[] = {&w->origin, &w->caller_frame, &w->stack_left};
+        for (size_t i = 0; i < hidden_count(w); i++)
+            *hidden[i] = read_parameter(&b, add_parameter(w, f, hidden_types[i], 0));
+        w->frame = w->caller_frame;
     }
 }
 
@@ -55,17 +65,18 @@ static void pass_hidden_arguments(rewriter *w, ptx_instr *call)
         origin = IR_OP(&b, TY_B64, "and.b64", origin, ir_imm(~(int64_t)UINT32_MAX));
         origin = IR_OP(&b, TY_B64, "or.b64", origin, ir_imm(add_place(w, call, NULL)));
     }
-    ir_val added[HIDDEN_PARAMETERS];
-    added[0] = ir_argument(&b, TY_B64, origin);
-    added[1] = ir_argument(&b, TY_B64, w->frame);
-    append_arguments(&b, call, added, HIDDEN_PARAMETERS);
+    ir_val added[] = {origin, w->frame, w->stack_left};
+    for (size_t i = 0; i < hidden_count(w); i++)
+        added[i] = ir_argument(&b, hidden_types[i], added[i]);
+    append_arguments(&b, call, added, hidden_count(w));
 }
 
 static void redirect_to_runtime(rewriter *w, ptx_instr *call, const char *name)
 {
     ir_builder b = builder_before(w, call);
     const ptx_function *callee = runtime_function(w, name);
-    ir_val added[] = {ir_imm(add_place(w, call, NULL)), w->origin, w->frame};
+    uint32_t place = add_place(w, call, NULL);
+    ir_val added[] = {ir_imm(place), emit_origin(w, &b, place), w->frame};
     size_t own = call->operands[CALL_ARGUMENTS].count, count = callee->params.count - own;
     for (size_t i = 0; i < count && i < COUNT_OF(added); i++)
         added[i] = ir_argument(&b, callee->params.at[own + i]->type, added[i]);
@@ -90,8 +101,8 @@ void rewrite_calls(rewriter *w)
         if (!instr->line || redirect_mark(w, instr))
             continue;
         if (ptx_opcode(instr) == OP_PROTOTYPE)
-            for (int i = 0; i < HIDDEN_PARAMETERS; i++)
-                add_parameter(w, instr->operands[0].symbol->function, TY_B64, 0);
+            for (size_t i = 0; i < hidden_count(w); i++)
+                add_parameter(w, instr->operands[0].symbol->function, hidden_types[i], 0);
         else if (ptx_opcode(instr) == OP_CALL && !external)
             pass_hidden_arguments(w, instr);
         else if (external && text_is(external, "malloc"))

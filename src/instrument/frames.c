@@ -128,36 +128,3 @@ void emit_frame(rewriter *w)
         demand_bounds(w, *r);
     }
 }
-
-static void emit_escape(rewriter *w, const site *s, ir_val value, int64_t offset)
-{
-    if (value.kind != OPND_REG || !ptx_type_is_integer(value.symbol->type))
-        return;
-    ir_builder b = builder_before(w, s->instr), cold = builder_out_of_line(w);
-    ir_val note = ir_label(&b), resume = ir_label(&b);
-    ir_val is_local = IR_OP(&b, TY_PRED, "isspacep.local", value);
-    ir_branch(&b, ir_and(&b, is_local, s->instr->guard), note);
-    ir_place(&b, resume);
-
-    ir_place(&cold, note);
-    ir_val base = generic_address(&cold, s->address->items[0], s->space);
-    ir_val location = ir_add_imm(&cold, base, s->address->value + offset);
-    ir_call(&cold, runtime_function(w, "__warpsan_note_escape"), NULL, 0,
-            IR_LIST(location, value, w->frame));
-    ir_branch(&cold, IR_NONE, resume);
-}
-
-/* Every store of a 64-bit integer is watched, so that a copy replaces what an earlier store left.
- */
-void emit_escapes(rewriter *w)
-{
-    VEC_EACH (s, w->routine->sites) {
-        const ptx_instr *instr = s->instr;
-        if (!w->twin->has_escapes || ptx_opcode(instr) != OP_ST ||
-            ptx_type_bits(instr->name->types[0]) != 64 || s->space == SPACE_PARAM)
-            continue;
-        const ptx_operand *stored = &instr->operands[1];
-        for (uint32_t lane = 0; lane < MAX(stored->count, 1); lane++)
-            emit_escape(w, s, stored->count ? stored->items[lane] : *stored, 8 * lane);
-    }
-}

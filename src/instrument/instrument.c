@@ -28,6 +28,41 @@ uint32_t add_place(rewriter *w, const ptx_instr *instr, const site *s)
     return w->twin->layout->places.count;
 }
 
+ir_builder leave_line(rewriter *w, ir_builder *b, ir_val condition, ir_val *resume)
+{
+    ir_builder cold = builder_out_of_line(w);
+    ir_val start = ir_label(b);
+    *resume = ir_label(b);
+    ir_branch(b, condition, start);
+    ir_place(b, *resume);
+    ir_place(&cold, start);
+    return cold;
+}
+
+static uint32_t excuses_at(const rewriter *w, uint32_t place)
+{
+    const instrument_options *options = w->twin->options;
+    const twin_place *at = &w->twin->layout->places.at[place - 1];
+    return options->excuses ? options->excuses(at->function, at->loc, options->context) : 0;
+}
+
+bool is_excused(const rewriter *w, uint32_t place)
+{
+    return excuses_at(w, place) != 0;
+}
+
+ir_val emit_origin(rewriter *w, ir_builder *b, uint32_t place)
+{
+    int64_t excuses = (int64_t)excuses_at(w, place) << ORIGIN_PLACE_BITS;
+    return excuses ? IR_OP(b, TY_B64, "or.b64", w->origin, ir_imm(excuses)) : w->origin;
+}
+
+ir_val read_link(rewriter *w, ir_builder *b, size_t offset)
+{
+    ir_val link = ir_symbol(ptx_module_find(w->twin->module, TWIN_LINK_NAME));
+    return IR_OP(b, TY_B64, "ld.const.u64", ir_address(b, link, (int64_t)offset));
+}
+
 const ptx_function *runtime_function(const rewriter *w, const char *name)
 {
     const ptx_symbol *symbol = ptx_module_find(w->twin->module, name);
@@ -47,20 +82,39 @@ static bool is_frame_slot(const rewriter *w, const site *s)
            (uint64_t)s->address->value + s->width_bytes <= s->root->size_bytes;
 }
 
-static void select_checks(rewriter *w)
+static bool is_wanted(const rewriter *w, const site *s)
 {
     const site_needs *needs = w->twin->options->needs;
-    VEC_EACH (s, w->routine->sites) {
-        check c = {s, needs ? needs[s->id] : NEEDS_ALL};
-        if (!c.needs || s->extent == EXTENT_UNKNOWN || is_frame_slot(w, s))
-            continue;
-        c.place = add_place(w, s->instr, s);
-        c.next = checks_of(w, s->instr);
-        intmap_put(&w->checks, (uintptr_t)s->instr, arena_copy(w->mem, &c, sizeof c));
-        demand_bounds(w, s->root);
-        w->twin->layout->looks_up_ranges |= !s->root && s->space != SPACE_SHARED;
-        w->twin->has_frames |= !s->root && s->space == SPACE_GENERIC;
+    return (!needs || needs[s->id]) && s->extent != EXTENT_UNKNOWN && !is_frame_slot(w, s);
+}
+
+static ir_val emit_byte_in_word(rewriter *w, const site *s)
+{
+    ir_builder b = builder_before(w, s->rounding);
+    return IR_OP(&b, TY_B32, "and.b32", ir_resize(&b, s->rounding->operands[1], 32),
+                 ir_imm(ROUNDED_BYTES - 1));
+}
+
+static void select_check(rewriter *w, const site *s)
+{
+    twin_builder *t = w->twin;
+    check c = {.site = s,
+               .needs = t->options->needs ? t->options->needs[s->id] : NEEDS_ALL,
+               .place = add_place(w, s->instr, s)};
+    demand_bounds(w, s->root);
+    t->layout->looks_up_ranges |= !s->root && s->space != SPACE_SHARED;
+    t->layout->looks_up_textures |= !s->root && s->extent == EXTENT_HANDLE;
+    t->has_frames |= !s->root && s->space == SPACE_GENERIC;
+    if (s->extent == EXTENT_STRING) {
+        VEC_PUSH(w->mem, w->strings, c);
+        return;
     }
+    if (s->extent == EXTENT_HANDLE)
+        c.site = decode_handle(w, s);
+    if (s->rounding)
+        c.byte_in_word = emit_byte_in_word(w, s);
+    c.next = checks_of(w, s->instr);
+    intmap_put(&w->checks, (uintptr_t)s->instr, arena_copy(w->mem, &c, sizeof c));
 }
 
 static void start_rewriting(twin_builder *t, routine *r, rewriter *w)
@@ -74,9 +128,9 @@ static void start_rewriting(twin_builder *t, routine *r, rewriter *w)
                     .kernel.function = r->f};
     /* Marks the end of the original code, and keeps it from running on into ours. */
     ir_builder b = builder_out_of_line(w);
-    const ptx_instr *end = ir_emit(&b, IR_NONE, "ret", NULL, 0);
+    w->end = ir_emit(&b, IR_NONE, "ret", NULL, 0);
     w->start = r->f->first;
-    for (ptx_instr *instr = w->start; instr != end; instr = instr->next)
+    for (ptx_instr *instr = w->start; instr != w->end; instr = instr->next)
         w->follows[instr->index] = instr->next;
 }
 
@@ -118,20 +172,27 @@ static void finish_kernel(rewriter *w)
     f->symbol->linkage = LINK_VISIBLE;
 }
 
-static void rewrite_function(rewriter *w)
+static void rewrite_interface(rewriter *w)
 {
-    const ptx_instr *end = w->routine->f->last;
     emit_hidden_parameters(w);
+    emit_stack_tests(w);
     emit_frame(w);
     rewrite_calls(w);
+}
+
+static void rewrite_body(rewriter *w)
+{
     emit_demanded_bounds(w);
     emit_escapes(w);
+    emit_stray_tests(w);
+    emit_string_checks(w);
+    emit_misfit_notes(w);
     if (!w->twin->options->no_loop_checks)
         emit_loop_checks(w);
     if (!w->twin->options->no_index_checks)
         find_indices(w);
-    emit_block_checks(w, end);
-    keep_contractions(w, end);
+    emit_block_checks(w, w->end);
+    keep_contractions(w, w->end);
     if (w->routine->f->is_kernel)
         finish_kernel(w);
     intmap_free(&w->checks);
@@ -152,8 +213,14 @@ static status rewrite_program(twin_builder *t, const program *p, diag *d)
         exposes |= exposes_objects(r, false);
         exposes_callee_stack |= !r->f->is_kernel && exposes_objects(r, true);
         start_rewriting(t, r, &rewriters[i]);
-        select_checks(&rewriters[i]);
+        rewriters[i].number = i;
     }
+    find_conventions(t, rewriters);
+    for (rewriter *w = rewriters; w < rewriters + p->routines.count; w++)
+        VEC_EACH (s, w->routine->sites)
+            if (is_wanted(w, s))
+                select_check(w, s);
+    settle_demands(t);
     if (t->layout->places.count + t->bounds_count > MAX_CHECKS) {
         for (size_t i = 0; i < p->routines.count; i++)
             intmap_free(&rewriters[i].checks);
@@ -162,8 +229,13 @@ static status rewrite_program(twin_builder *t, const program *p, diag *d)
     t->has_frames &= exposes;
     t->has_escapes = t->has_frames && exposes_callee_stack;
     t->layout->looks_up_ranges |= p->frees;
+    t->counts_stack = t->options->frame_bytes && p->stack != STACK_STATIC;
+    add_room_for_bounds(t);
     for (size_t i = 0; i < p->routines.count; i++)
-        rewrite_function(&rewriters[i]);
+        rewrite_interface(&rewriters[i]);
+    emit_passed_bounds(t);
+    for (size_t i = 0; i < p->routines.count; i++)
+        rewrite_body(&rewriters[i]);
     return ST_OK;
 }
 
@@ -236,7 +308,7 @@ status instrument(program *p, const instrument_options *options, twin_layout *la
                   diag *d)
 {
     *layout = (twin_layout){0};
-    twin_builder t = {p->module, options, layout};
+    twin_builder t = {.module = p->module, .options = options, .layout = layout, .program = p};
     ptx_symbols variables = p->module->variables;
     const twin_pass *pass = options->pass;
     if (p->excess)

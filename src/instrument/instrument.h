@@ -20,6 +20,10 @@ typedef struct {
      * own copy of any other, and of all if this is NULL. */
     bool (*borrows)(const ptx_symbol *variable, void *context);
     unsigned (*register_limit)(const ptx_function *kernel, void *context); /* may be NULL */
+    /* What a function takes of the stack in the original. If NULL, no overflow is looked for. */
+    uint32_t (*frame_bytes)(const ptx_function *f, void *context);
+    /* A bit for each fault_kind that the user may have suppressed at a place. May be NULL. */
+    uint32_t (*excuses)(const ptx_function *f, const ptx_loc *loc, void *context);
     void *context;
 
     unsigned newest_version;      /* of PTX, that the assembler takes; or 0 for any */
@@ -58,7 +62,7 @@ typedef struct {
     VEC(twin_object) objects;
     ptx_symbols borrowed, owned;
     VEC(twin_patch) patches;
-    bool looks_up_ranges;
+    bool looks_up_ranges, looks_up_textures;
 } twin_layout;
 
 /* Rewrites the program's module, whose analyses are stale afterwards, and prints it to `text`. */

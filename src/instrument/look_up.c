@@ -4,27 +4,25 @@
 
 enum { MAX_DELAY = 400 }; /* of a look-up, in instructions */
 
-static ir_val read_link(rewriter *w, ir_builder *b, size_t offset)
+/* Outside the arena this is nonsense, and a probe misses. */
+static ir_val emit_cell_shift(rewriter *w, ir_builder *b, ir_val pointer)
 {
-    ir_val link = ir_symbol(ptx_module_find(w->twin->module, TWIN_LINK_NAME));
-    return IR_OP(b, TY_B64, "ld.const.u64", ir_address(b, link, (int64_t)offset));
+    ir_val level =
+        IR_OP(b, TY_B64, "sub.s64", pointer, read_link(w, b, offsetof(twin_link, arena)));
+    level = ir_resize(b, IR_OP(b, TY_B64, "shr.u64", level, ir_imm(ARENA_CLASS_BITS)), 32);
+    return IR_OP(b, TY_B32, "mad.lo.s32", level, ir_imm(RANGE_LEVEL_SHIFT),
+                 ir_imm(RANGE_FIRST_SHIFT));
 }
 
-/* range_first_entry, as an address. Outside the arena the level is nonsense, and the probe misses.
- */
-static ir_val emit_bucket(rewriter *w, ir_builder *b, ir_val pointer)
+/* range_first_entry, as an address. */
+static ir_val emit_bucket(rewriter *w, ir_builder *b, ir_val pointer, ir_val shift)
 {
     ir_val state = read_link(w, b, offsetof(twin_link, state));
-    ir_val arena_base = read_link(w, b, offsetof(twin_link, arena));
     ir_val table =
         IR_OP(b, TY_B64, "ld.global.nc.u64", ir_address(b, state, offsetof(device_state, ranges)));
     ir_val length_bits =
         IR_OP(b, TY_B32, "and.b32", ir_resize(b, table, 32), ir_imm(RANGE_SIZE_MASK));
     ir_val entries = IR_OP(b, TY_B64, "and.b64", table, ir_imm(~(int64_t)RANGE_SIZE_MASK));
-    ir_val level = IR_OP(b, TY_B64, "sub.s64", pointer, arena_base);
-    level = ir_resize(b, IR_OP(b, TY_B64, "shr.u64", level, ir_imm(ARENA_CLASS_BITS)), 32);
-    ir_val shift =
-        IR_OP(b, TY_B32, "mad.lo.s32", level, ir_imm(RANGE_LEVEL_SHIFT), ir_imm(RANGE_FIRST_SHIFT));
     ir_val cell = ir_resize(b, IR_OP(b, TY_B64, "shr.u64", pointer, shift), 32);
     ir_val hash = IR_OP(b, TY_B32, "mul.lo.s32", cell, ir_imm((int32_t)RANGE_HASH_FACTOR));
     ir_val unused_bits = IR_OP(b, TY_B32, "sub.s32", ir_imm(33), length_bits);
@@ -38,9 +36,10 @@ static ir_val emit_holds(ir_builder *b, ir_val lo, ir_val hi, ir_val pointer)
     return IR_OP(b, TY_PRED, "setp.lt.and.s64", pointer, hi, is_above);
 }
 
-ir_bounds emit_range_probe(rewriter *w, ir_builder *b, ir_val pointer, ir_val *is_hit)
+static ir_bounds emit_probe(rewriter *w, ir_builder *b, ir_val pointer, ir_val shift,
+                            ir_val *is_hit)
 {
-    ir_val bucket = emit_bucket(w, b, pointer), entries[2][2], holds[2];
+    ir_val bucket = emit_bucket(w, b, pointer, shift), entries[2][2], holds[2];
     for (int i = 0; i < 2; i++) {
         entries[i][0] = ir_register(b, TY_B64);
         entries[i][1] = ir_register(b, TY_B64);
@@ -56,6 +55,17 @@ ir_bounds emit_range_probe(rewriter *w, ir_builder *b, ir_val pointer, ir_val *i
     ir_val is_base = IR_OP(b, TY_PRED, "setp.eq.s64", pointer, found.lo);
     found.info = IR_OP(b, TY_B32, "selp.b32", ir_imm(BOUNDS_FIRM), ir_imm(0), is_base);
     return found;
+}
+
+ir_bounds emit_range_probe(rewriter *w, ir_builder *b, ir_val pointer, ir_val *is_hit)
+{
+    return emit_probe(w, b, pointer, emit_cell_shift(w, b, pointer), is_hit);
+}
+
+ir_bounds emit_texture_probe(rewriter *w, ir_builder *b, ir_val address)
+{
+    ir_val is_hit;
+    return emit_probe(w, b, address, ir_imm(RANGE_FIRST_SHIFT), &is_hit);
 }
 
 typedef struct {
@@ -128,13 +138,15 @@ static ir_val emit_is_unchanged(rewriter *w, ir_builder *b, ir_val pointer, ir_b
     return ir_or(b, is_null, emit_holds(b, last.lo, last.hi, pointer));
 }
 
-void emit_look_up(rewriter *w, const root *r, ir_bounds to)
+void emit_look_up(rewriter *w, const root *r, ir_bounds to, ir_val is_known)
 {
     const ssa_value *v = r->value;
     ir_val pointer = ir_symbol(v->reg), location = emit_location(w, v), is_hit;
     ir_builder b = place_look_up(w, v), cold = builder_out_of_line(w);
     ir_val miss = ir_label(&b), resume = ir_label(&b);
-    if (v->block->loop && !w->twin->has_escapes)
+    if (is_known.kind)
+        ir_branch(&b, is_known, resume);
+    else if (v->block->loop && !w->twin->has_escapes)
         ir_branch(&b, emit_is_unchanged(w, &b, pointer, to), resume);
     move_bounds(&b, IR_NONE, to, emit_range_probe(w, &b, pointer, &is_hit));
     ir_branch(&b, ir_not(is_hit), miss);

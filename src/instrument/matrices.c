@@ -58,10 +58,8 @@ static ir_val emit_matrix_start(ir_builder *b, const site *s, ir_val descriptor)
 /* A copy of an operand's site, with a plain address and size. */
 static const site *decode_descriptor(rewriter *w, ir_builder *b, const site *s, ir_val descriptor)
 {
-    site *decoded = arena_copy(w->mem, s, sizeof *s);
-    ir_val address = ir_address(b, emit_matrix_start(b, s, descriptor), 0);
+    site *decoded = site_at(w, b, s, emit_matrix_start(b, s, descriptor));
     ir_val size = emit_matrix_bytes(b, s, descriptor);
-    decoded->address = arena_copy(w->mem, &address, sizeof address);
     decoded->size = arena_copy(w->mem, &size, sizeof size);
     decoded->extent = EXTENT_OPERAND;
     return decoded;
@@ -81,7 +79,8 @@ static ir_val disarm_matrix(rewriter *w, ptx_instr *instr, check *c, ir_builder 
     decoded.site = decode_descriptor(w, cold, c->site, descriptor);
     emit_is_allowed(w, cold, &decoded);
     ir_place(cold, passed);
-    *operand = IR_OP(&b, TY_B64, "selp.b64", ir_imm(0), descriptor, is_faulty);
+    if (!is_excused(w, c->place))
+        *operand = IR_OP(&b, TY_B64, "selp.b64", ir_imm(0), descriptor, is_faulty);
     return is_faulty;
 }
 

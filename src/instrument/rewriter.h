@@ -19,6 +19,7 @@ typedef struct check {
     uint32_t place;
     ir_val index; /* if the address is its root plus this times scale_bytes; else IR_NONE */
     int64_t scale_bytes;
+    ir_val byte_in_word; /* what the site's rounding takes off its address; or IR_NONE */
 
     bool is_covered;    /* a test earlier on the fast path vouches for it */
     struct check *next; /* of the same instruction */
@@ -29,6 +30,7 @@ typedef struct {
     bool is_demanded;
     uint32_t number;     /* of an argument in the kernel's bounds, or of a named object; from 1 */
     uint32_t frame_slot; /* from 1; or 0 if the frame does not list it */
+    const struct carried_word *carried; /* if its bounds come with it across a call; or NULL */
 } root_state;
 
 /* A value is a constant away from its anchor, which is no such sum itself. */
@@ -44,22 +46,29 @@ typedef struct {
     size_t bounds_count; /* roots whose bounds need registers */
     bool has_frames;     /* pointers are looked up, and some may point to stack or shared memory */
     bool has_escapes;    /* and a frame may end before the kernel does */
+    bool counts_stack;
+    const program *program;
+    struct convention **conventions; /* by routine, and then that of indirect calls */
 } twin_builder;
 
 typedef struct {
     twin_builder *twin;
     routine *routine;
+    size_t number; /* of the routine */
     arena *mem;
 
     ptx_instr *start;      /* the first original instruction; the prologue goes before it */
+    const ptx_instr *end;  /* follows the last */
     ptx_instr **follows;   /* by index: the original instruction after each */
     intmap checks;         /* from an instruction to its first check */
+    VEC(check) strings;    /* those that printf is given */
     root_state *roots;     /* by id */
     constant_sum *anchors; /* by value; NULL until they are needed */
 
     twin_kernel kernel;
     ptx_symbol *extra_parameter;
     ir_val origin, frame, caller_frame;
+    ir_val stack_left; /* of what the original has, in bytes */
     ptx_symbol *frame_variable;
     root_list listed; /* in the frame */
 } rewriter;
@@ -95,6 +104,13 @@ static inline check *checks_of(const rewriter *w, const ptx_instr *instr)
 
 /* instrument.c */
 uint32_t add_place(rewriter *w, const ptx_instr *instr, const site *s);
+/* Branches to code out of line if `condition` holds. That code must end with a branch to *resume.
+ */
+ir_builder leave_line(rewriter *w, ir_builder *b, ir_val condition, ir_val *resume);
+/* The origin to report with at a place; and whether the user may have suppressed a fault there. */
+ir_val emit_origin(rewriter *w, ir_builder *b, uint32_t place);
+bool is_excused(const rewriter *w, uint32_t place);
+ir_val read_link(rewriter *w, ir_builder *b, size_t offset); /* eight bytes of the twin_link */
 const ptx_function *runtime_function(const rewriter *w, const char *name);
 
 /* bounds.c: the bounds of roots */
@@ -113,16 +129,41 @@ ir_val base_of_address(ir_builder *b, const ptx_operand *address); /* in a regis
 /* look_up.c */
 /* Branch-free, and finds only objects in the arena; otherwise gives bounds that hold nothing. */
 ir_bounds emit_range_probe(rewriter *w, ir_builder *b, ir_val pointer, ir_val *is_hit);
-void emit_look_up(rewriter *w, const root *r, ir_bounds to);
+ir_bounds emit_texture_probe(rewriter *w, ir_builder *b, ir_val address);
+/* Unless `is_known`, which may be IR_NONE for never. */
+void emit_look_up(rewriter *w, const root *r, ir_bounds to, ir_val is_known);
+
+/* passing.c: bounds that cross calls with their pointers */
+void find_conventions(twin_builder *t, rewriter *all);
+/* Asks the other side of a call for the bounds of a loaded root. False if there is no such side. */
+bool demand_from_call(rewriter *w, const root *r);
+/* Passes those demands on, until no function has new ones. */
+void settle_demands(twin_builder *t);
+void add_room_for_bounds(twin_builder *t); /* before other parameters are added */
+void emit_passed_bounds(twin_builder *t);
+void emit_received_bounds(rewriter *w, const root *r, ir_bounds to);
 
 /* frames.c */
 bool exposes_objects(const routine *r, bool on_stack_only);
 void emit_frame(rewriter *w);
 void list_in_frame(rewriter *w, ir_builder *b, const root *r, ir_bounds object);
+
+/* escapes.c */
 void emit_escapes(rewriter *w);
+void emit_stray_tests(rewriter *w);
+
+/* builtins.c */
+/* The site as one of a byte, at the address that stands for its texture. */
+const site *decode_handle(rewriter *w, const site *s);
+void emit_string_checks(rewriter *w);
+
+/* stack_depth.c */
+void emit_stack_tests(rewriter *w);
 
 /* async.c */
 ir_val emit_box_bytes(rewriter *w, ir_builder *b, const site *s);
+/* Tells the host which copies through a map that is too large for its buffer go there. */
+void emit_misfit_notes(rewriter *w);
 /* Keeps a barrier from waiting for a copy that is dropped when `guard` holds. */
 void emit_owed_bytes(rewriter *w, ir_builder *b, const ptx_instr *instr, ir_val guard);
 
@@ -151,6 +192,8 @@ ir_val emit_index_test(rewriter *w, ir_builder *b, const check *c, ir_val index,
                        const tested_range *range);
 
 /* slow_path.c */
+/* A copy of a site, whose address is in a register. */
+site *site_at(rewriter *w, ir_builder *b, const site *s, ir_val address);
 ir_val emit_size(rewriter *w, ir_builder *b,
                  const site *s); /* the bytes that this thread touches */
 /* The quick test of one site, whatever its extent, just before its instruction. */

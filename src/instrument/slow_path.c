@@ -6,6 +6,14 @@
 enum { FULL_WARP = -1 };
 enum { MAX_INLINE_REPORTS = 40 }; /* in a kernel; more take the assembler too long */
 
+site *site_at(rewriter *w, ir_builder *b, const site *s, ir_val address)
+{
+    site *copy = arena_copy(w->mem, s, sizeof *s);
+    ir_val operand = ir_address(b, address, 0);
+    copy->address = arena_copy(w->mem, &operand, sizeof operand);
+    return copy;
+}
+
 static ir_val emit_tile_bytes(ir_builder *b, const site *s)
 {
     ir_val stride = IR_OP(b, TY_B32, "mov.u32", *s->size);
@@ -57,11 +65,13 @@ static ir_val emit_generic_address(ir_builder *b, const site *s)
     return IR_OP(b, TY_B64, "mad.wide.s32", offset, ir_imm(1), start);
 }
 
-/* An argument that is one object's base may be meant as the end of another. Yields whether the
- * access is a sound one to that other, and adds BOUNDS_BELOW to the bounds if so. */
-static ir_val emit_is_below(rewriter *w, ir_builder *b, const site *s, ir_val address, ir_val size,
-                            ir_bounds *object)
+/* An argument that is one object's base may be meant as the end of another. Adds BOUNDS_BELOW to
+ * the bounds if the access is a sound one to that other. */
+static void mark_if_below(rewriter *w, ir_builder *b, const site *s, ir_val address, ir_val size,
+                          ir_bounds *object)
 {
+    if (!s->root || s->root->kind != ROOT_ARGUMENT)
+        return;
     ir_val base = IR_OP(b, TY_B64, "min.s64", object->lo, object->hi);
     ir_val distance = IR_OP(b, TY_B64, "sub.s64", base, address);
     ir_val is_below = ir_not(emit_alignment_test(b, address, 0, s->align_bytes));
@@ -70,53 +80,78 @@ static ir_val emit_is_below(rewriter *w, ir_builder *b, const site *s, ir_val ad
     limit = ir_resize(b, size, 64);
     is_below = IR_OP(b, TY_PRED, "setp.ge.and.u64", distance, limit, is_below);
     IR_EMIT_IF(b, is_below, "or.b32", object->info, object->info, ir_imm(BOUNDS_BELOW));
-    return is_below;
-}
-
-static bool has_argument_root(const site *s)
-{
-    return s->root && s->root->kind == ROOT_ARGUMENT;
 }
 
 /* A value that lives across a call, even one that never happens, is confined to the few registers
- * that calls preserve, and the fast path pays in spills. So where the test alone is the verdict,
- * the report is written in line. */
-static ir_val emit_final_verdict(rewriter *w, ir_builder *b, const check *c)
+ * that calls preserve, and the fast path pays in spills. So where the root is its object's base,
+ * the verdict is reached in line. */
+static ir_val emit_verdict_in_line(rewriter *w, ir_builder *b, const check *c)
 {
     const site *s = c->site;
-    ir_val is_refused = emit_site_test(w, b, c), done = ir_label(b);
-    ir_branch(b, ir_not(is_refused), done);
+    ir_val is_allowed = IR_OP(b, TY_PRED, "not.pred", emit_site_test(w, b, c)), done = ir_label(b);
+    ir_branch(b, is_allowed, done);
     ir_val address = emit_generic_address(b, s), size = emit_size(w, b, s);
     ir_bounds object = bounds_of_root(w, b, s->root);
-    if (has_argument_root(s))
-        IR_EMIT(b, "not.pred", is_refused, emit_is_below(w, b, s, address, size, &object));
+    mark_if_below(w, b, s, address, size, &object);
     bool can_repeat = s->block->loop || w->routine->cfg.is_irreducible;
-    ir_inline(b, runtime_function(w, "__warpsan_record"),
-              IR_LIST(address, object.lo, object.hi, w->origin, size, object.info, ir_imm(c->place),
-                      ir_imm(can_repeat)));
+    ir_val answer =
+        ir_inline(b, runtime_function(w, "__warpsan_record"),
+                  IR_LIST(address, object.lo, object.hi, w->origin, size, object.info,
+                          ir_imm(c->place), ir_imm(s->align_bytes), ir_imm(can_repeat)));
+    IR_EMIT(b, "setp.ne.b32", is_allowed, answer, ir_imm(0));
     ir_place(b, done);
-    return ir_not(is_refused);
+    return is_allowed;
 }
 
-ir_val emit_is_allowed(rewriter *w, ir_builder *b, const check *c)
+static bool can_judge_in_line(const rewriter *w, const check *c)
+{
+    return is_final(w, c->site->root) && w->routine->f->is_kernel && !is_excused(w, c->place) &&
+           w->checks.count <= MAX_INLINE_REPORTS && !w->twin->options->no_inline_reports;
+}
+
+/* A word that another function may have rounded down from the address of a byte in it. */
+static bool may_be_rounded(const rewriter *w, const site *s)
+{
+    bool is_atomic = s->role != ADDR_WRITE && (s->instr->name->traits & OP_ORDERS);
+    return w->twin->program->rounds_to_words && is_atomic && s->width_bytes == ROUNDED_BYTES &&
+           s->root && s->root->kind == ROOT_LOADED;
+}
+
+static ir_val emit_verdict_by_call(rewriter *w, ir_builder *b, const check *c)
 {
     const site *s = c->site;
-    /* A device function's reports are told apart by caller, which only the runtime does. */
-    if (is_final(w, s->root) && b->f->is_kernel && w->checks.count <= MAX_INLINE_REPORTS &&
-        !w->twin->options->no_inline_reports)
-        return emit_final_verdict(w, b, c);
-
     ir_val address = emit_generic_address(b, s);
     ir_val size = emit_size(w, b, s);
     ir_bounds object = !s->root && s->space == SPACE_SHARED ? emit_window(b, address)
                                                             : bounds_of_root(w, b, s->root);
-    if (has_argument_root(s))
-        emit_is_below(w, b, s, address, size, &object);
-    ir_val answer = ir_register(b, TY_B32);
+    mark_if_below(w, b, s, address, size, &object);
+    ir_val origin = emit_origin(w, b, c->place), answer = ir_register(b, TY_B32);
+    uint32_t alignment = s->align_bytes | (may_be_rounded(w, s) ? MAY_BE_ROUNDED : 0);
     ir_call(b, runtime_function(w, "__warpsan_check"), &answer, 1,
-            IR_LIST(address, object.lo, object.hi, w->origin, w->frame, size, object.info,
-                    ir_imm(c->place << ALIGNMENT_BITS | s->align_bytes)));
+            IR_LIST(address, object.lo, object.hi, origin, w->frame, size, object.info,
+                    ir_imm(c->place << ALIGNMENT_BITS | alignment)));
     return IR_OP(b, TY_PRED, "setp.ne.b32", answer, ir_imm(0));
+}
+
+/* The access to a word, as one to the byte that its address was rounded down from. */
+static const site *site_of_byte(rewriter *w, ir_builder *b, const check *c)
+{
+    ir_val word = base_of_address(b, c->site->address);
+    ir_val offset = ir_resize(b, c->byte_in_word, ir_bits(word));
+    site *byte =
+        site_at(w, b, c->site,
+                IR_OP(b, word.symbol->type, ir_name(b, "add.s%u", ir_bits(word)), word, offset));
+    byte->width_bytes = byte->align_bytes = 1;
+    return byte;
+}
+
+ir_val emit_is_allowed(rewriter *w, ir_builder *b, const check *c)
+{
+    check exact = *c;
+    if (c->byte_in_word.kind)
+        exact.site = site_of_byte(w, b, c);
+    return can_judge_in_line(w, c) ? emit_verdict_in_line(w, b, &exact)
+                                   : emit_verdict_by_call(w, b, &exact);
 }
 
 static ir_val emit_all_allowed(rewriter *w, ir_builder *b, const ptx_instr *instr)

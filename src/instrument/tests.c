@@ -64,7 +64,9 @@ ir_val emit_range_test(rewriter *w, ir_builder *b, const tested_range *range)
     if (s->root)
         return emit_leaves_bounds(
             b, base, range, range->bounds.lo.kind ? range->bounds : bounds_of_root(w, b, s->root));
-    ir_bounds found = emit_range_probe(w, b, ir_add_imm(b, base, range->from), &is_hit);
+    ir_bounds found = s->extent == EXTENT_HANDLE
+                          ? emit_texture_probe(w, b, base)
+                          : emit_range_probe(w, b, ir_add_imm(b, base, range->from), &is_hit);
     return emit_leaves_bounds(b, base, range, found);
 }
 

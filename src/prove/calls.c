@@ -1,45 +1,16 @@
 /* Matches the stores before a call with the callee's loads of its parameters. */
 #include "prove/calls.h"
 
-static bool is_parameter_access(const ptx_instr *instr, ptx_op op)
-{
-    return ptx_opcode(instr) == op && instr->name->spaces[0] == SPACE_PARAM &&
-           instr->operand_count == 2 && instr->operands[op == OP_LD].kind == OPND_ADDRESS;
-}
+#include "analysis/calls.h"
 
-typedef struct {
-    const ptx_symbol *parameter;
-    bool is_named;
-} parameter_search;
-
-static void note_name(ptx_operand *leaf, ptx_role role, void *context)
-{
-    parameter_search *search = context;
-    (void)role;
-    search->is_named |= leaf->symbol == search->parameter;
-}
-
-/* A function that takes a parameter's address may write it. */
-static bool is_only_loaded(algebra *a, const ptx_function *f, const ptx_symbol *parameter)
-{
-    parameter_search search = {parameter};
-    PTX_EACH_INSTR (instr, f) {
-        if (--a->work_left <= 0)
-            return false;
-        if (!is_parameter_access(instr, OP_LD))
-            ptx_visit_operands(instr, note_name, &search);
-    }
-    return !search.is_named;
-}
-
-static const ptx_symbol *parameter_for(algebra *a, const ptx_instr *call,
+static const ptx_symbol *parameter_for(const evaluator *e, const ptx_instr *call,
                                        const ptx_symbol *argument)
 {
-    const ptx_function *callee = call->operands[CALL_CALLEE].symbol->function;
-    const ptx_operand *arguments = &call->operands[CALL_ARGUMENTS];
-    for (uint32_t i = 0; i < MIN(arguments->count, callee->params.count); i++)
-        if (arguments->items[i].symbol == argument)
-            return is_only_loaded(a, callee, callee->params.at[i]) ? callee->params.at[i] : NULL;
+    const program *p = e->prover->program;
+    const routine *callee = p->routines.at[callee_of(p, call)];
+    for (size_t i = 0; i < callee->f->params.count; i++)
+        if (variable_of_call(call, (int)i) == argument)
+            return callee->is_only_loaded[i] ? callee->f->params.at[i] : NULL;
     return NULL;
 }
 
@@ -66,7 +37,7 @@ static void note_store(evaluator *e, const ptx_instr *call, const ptx_instr *sto
                        call_frame *frame)
 {
     const ptx_operand *address = &store->operands[0], *source = &store->operands[1];
-    const ptx_symbol *parameter = parameter_for(e->a, call, address->items[0].symbol);
+    const ptx_symbol *parameter = parameter_for(e, call, address->items[0].symbol);
     unsigned width_bytes = ptx_type_bits(store->name->types[0]) / 8;
     for (unsigned lane = 0; parameter && lane < store->name->vector; lane++) {
         passed_value part = {parameter, address->value + (int64_t)lane * width_bytes, width_bytes};
@@ -84,23 +55,16 @@ const call_frame *describe_call(evaluator *e, const block *where, const ptx_inst
     frame->facts = facts_of_instruction(e, where, call);
     if (frame->facts && frame->facts->is_contradiction)
         return frame;
-    for (const ptx_instr *at = call; at != where->first;) {
-        at = at->prev;
-        if (ptx_opcode(at) == OP_CALL)
-            break;
-        if (!is_parameter_access(at, OP_ST))
-            continue;
-        if (at->operands[0].items[0].kind != OPND_SYMBOL)
-            break;
-        note_store(e, call, at, frame);
-    }
+    for (const ptx_instr *at = call; (at = preparation_before(at));)
+        if (parameter_accessed(at, OP_ST))
+            note_store(e, call, at, frame);
     return frame;
 }
 
 const passed_value *find_passed(const evaluator *e, const ssa_value *v)
 {
     const ptx_instr *load = e->frame ? ssa_definition(v) : NULL;
-    if (!load || !is_parameter_access(load, OP_LD))
+    if (!parameter_accessed(load, OP_LD))
         return NULL;
     const ptx_operand *address = &load->operands[1];
     unsigned width_bytes = ptx_type_bits(load->name->types[0]) / 8;

@@ -263,6 +263,10 @@ static site_needs prove_site(site_prover *s, const site *at, uint8_t *why)
     facts = facts_add(e->a, facts, touches_memory(e, at));
     if (facts && facts->is_contradiction)
         return 0;
+    if (at->extent == EXTENT_STRING) {
+        *why = DOUBT_DATA;
+        return NEEDS_BOUNDS;
+    }
     if (at->extent == EXTENT_UNKNOWN || at->extent == EXTENT_MATRIX) {
         *why = at->extent == EXTENT_MATRIX ? prove_matrix(s, at, facts) : DOUBT_INSTRUCTION;
         return *why ? NEEDS_ALL : 0;

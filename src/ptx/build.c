@@ -152,7 +152,8 @@ ir_val ir_resize(ir_builder *b, ir_val x, unsigned bits)
 {
     if (x.kind == OPND_INT || ir_bits(x) == bits)
         return x;
-    return IR_OP(b, bits == 64 ? TY_B64 : TY_B32, ir_name(b, "cvt.u%u.u%u", bits, ir_bits(x)), x);
+    ptx_type type = bits == 64 ? TY_B64 : TY_B32;
+    return IR_OP(b, bits == 16 ? TY_B16 : type, ir_name(b, "cvt.u%u.u%u", bits, ir_bits(x)), x);
 }
 
 static ir_val declare_like(ir_builder *b, const ptx_symbol *param)

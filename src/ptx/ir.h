@@ -121,7 +121,8 @@ struct ptx_function {
     ptx_module *module;
     bool is_kernel;
     bool is_defined;
-    bool is_child; /* a kernel that the device may launch; set by analysis/program */
+    bool is_address_taken; /* this and the next are set by analysis/program */
+    bool is_child;         /* a kernel that the device may launch */
     ptx_symbols results, params;
     VEC(ptx_directive) directives;
 

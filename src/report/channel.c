@@ -20,6 +20,8 @@
 /* Naming the frames of a large library can take the warpsan process many seconds. */
 enum { ANSWER_LIMIT_MS = 120000, POLL_MS = 2, ROOM_LIMIT_MS = 10000 };
 
+enum { CANDIDATES_AT_A_TIME = 2048 };
+
 static run_block_file *shared;
 static char run_folder[PATH_MAX - NAME_MAX], log_path[PATH_MAX];
 /* The variables are not read when sending: another thread may be changing the environment. */
@@ -201,24 +203,45 @@ uint64_t channel_scope(void)
     return own_scope;
 }
 
-static int take_answer(const char *path, char **text)
+/* NULL if none comes. */
+static const char *take_answer(arena *mem, uint64_t query)
 {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/" RUN_ANSWER_FILE, run_folder, query);
     for (int waited_ms = 0; access(path, F_OK) != 0; waited_ms += POLL_MS) {
         if (waited_ms >= ANSWER_LIMIT_MS || access(log_path, F_OK) != 0)
-            return -1;
+            return NULL;
         pause_briefly();
     }
-    arena *mem = arena_create();
     str answer;
     diag unused;
-    char *end = NULL;
-    long errors =
-        file_read(mem, path, &answer, &unused) == ST_OK ? strtol(answer.at, &end, 10) : -1;
-    if (errors > 0)
-        *text = heap_strdup(end + 1);
+    status st = file_read(mem, path, &answer, &unused);
     unlink(path);
+    return st == ST_OK ? answer.at : NULL;
+}
+
+void channel_count_lost_findings(void)
+{
+    if (channel_attach())
+        shared->lost_events++;
+}
+
+void channel_ask_suppressed(const finding *candidates, size_t count, uint32_t *kinds)
+{
+    int program_errno = errno;
+    arena *mem = arena_create();
+    memset(kinds, 0, count * sizeof *kinds);
+    for (size_t first = 0; first < count && channel_attach(); first += CANDIDATES_AT_A_TIME) {
+        candidate_list list = {shared->queries++, (finding *)candidates + first,
+                               MIN(count - first, CANDIDATES_AT_A_TIME)};
+        uint64_t lost = shared->lost_events;
+        send_event((event){EVENT_CANDIDATES, .candidates = list});
+        char *answer = lost == shared->lost_events ? (char *)take_answer(mem, list.query) : NULL;
+        for (size_t i = 0; answer && i < list.count; i++)
+            kinds[first + i] = strtoul(answer, &answer, 10);
+    }
     arena_destroy(mem);
-    return (int)errors;
+    errno = program_errno;
 }
 
 int channel_ask(char **text)
@@ -231,9 +254,14 @@ int channel_ask(char **text)
     if (findings == answered_findings)
         return 0;
     uint64_t query = shared->queries++;
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/" RUN_ANSWER_FILE, run_folder, query);
     send_event((event){EVENT_QUERY, .query = query});
     answered_findings = findings;
-    return take_answer(path, text);
+    arena *mem = arena_create();
+    const char *answer = take_answer(mem, query);
+    char *end = NULL;
+    long errors = answer ? strtol(answer, &end, 10) : -1;
+    if (errors > 0)
+        *text = heap_strdup(end + 1);
+    arena_destroy(mem);
+    return (int)errors;
 }

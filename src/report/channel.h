@@ -81,6 +81,7 @@ typedef struct {
     bool host_pointers_are_errors;
     bool driver_allocator;
     bool list_kernels;
+    bool has_suppressions;
     bool blocking_launches;
     bool nvtx_off, frameworks_off;
     destroy_mode destroy_on_error;
@@ -143,6 +144,14 @@ void channel_set_finished(bool is_finished);
 
 /* A finding that repeats an earlier one's site only adds to that one's count. */
 void channel_send_finding(const finding *f);
+
+/* For findings that were made but cannot be told, so that the run does not pass. */
+void channel_count_lost_findings(void);
+
+/* Sets, for each candidate, a bit for each finding_kind that a rule might suppress in its place.
+ * A candidate has only kernel, function and source, and in a joint twin no kernel. Without an
+ * answer, no bit is set. */
+void channel_ask_suppressed(const finding *candidates, size_t count, uint32_t *kinds);
 
 /* Something that was not checked, and what to do about it. Equal texts are shown once. */
 __attribute__((format(printf, 1, 2))) void channel_send_note(const char *format, ...);

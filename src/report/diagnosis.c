@@ -67,7 +67,7 @@ static void place_access(diagnosis *d)
 {
     const finding *f = &d->finding;
     d->is_located = f->access == ACCESS_FREE || (f->access != ACCESS_NONE && f->size_bytes);
-    d->has_thread = d->is_located && f->kernel && !f->is_inferred;
+    d->has_thread = (d->is_located || f->site) && f->kernel && !f->is_inferred;
     if (f->object.kind == OBJECT_NONE || !d->is_located)
         return;
     uint64_t offset = f->address - f->object.base, size_bytes = f->object.size_bytes;

@@ -135,6 +135,20 @@ static void code_finding(codec *c, finding *f)
     code_buffers(c, f);
 }
 
+static void code_candidates(codec *c, candidate_list *list)
+{
+    CODE(c, list->query);
+    code_count(c, &list->count);
+    if (!c->out)
+        list->at = ARENA_ARRAY(c->mem, finding, list->count + 1);
+    for (size_t i = 0; i < list->count; i++) {
+        finding candidate = list->at[i];
+        code_finding(c, &candidate);
+        if (!c->out)
+            list->at[i] = candidate;
+    }
+}
+
 static void code_kernel(codec *c, kernel_report *k)
 {
     CODE_TEXT(c, k->kernel);
@@ -173,6 +187,8 @@ static void code_event(codec *c, event *e)
         CODE(c, e->rank_count);
     else if (e->type == EVENT_QUERY)
         CODE(c, e->query);
+    else if (e->type == EVENT_CANDIDATES)
+        code_candidates(c, &e->candidates);
     else
         code_kernel(c, &e->kernel);
 }

@@ -35,12 +35,20 @@ typedef enum {
     EVENT_KERNEL,
     EVENT_SETTING,
     EVENT_RANK,
-    EVENT_QUERY
+    EVENT_QUERY,
+    EVENT_CANDIDATES
 } event_type;
 
 typedef struct {
     const char *name, *value;
 } framework_setting;
+
+/* The answer has a number for each, in text. */
+typedef struct {
+    uint64_t query;
+    finding *at;
+    size_t count;
+} candidate_list;
 
 typedef struct {
     uint32_t process, rank;
@@ -56,6 +64,7 @@ typedef struct {
         const char *note;
         kernel_report kernel;
         framework_setting setting;
+        candidate_list candidates;
         uint32_t rank_count; /* of the job in which this rank has initialised CUDA; or 0 */
         uint64_t query;      /* its number */
     };

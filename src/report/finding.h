@@ -16,6 +16,7 @@
     X(DOUBLE_FREE, "double-free")           \
     X(MISALIGNED, "misaligned")             \
     X(WILD_ACCESS, "wild-access")           \
+    X(STACK_OVERFLOW, "stack-overflow")     \
     X(LEAK, "leak")                         \
     X(API_ERROR, "api-error")               \
     X(DEVICE_FAULT, "device-fault")         \
@@ -45,7 +46,9 @@ typedef enum {
     X(PARAMETER, "parameter", "by-value argument")                     \
     X(HEAP, "heap", "device heap block")                               \
     X(FIELD, "field", "field")                                         \
-    X(PARTITION, "partition", "shared memory partition")
+    X(PARTITION, "partition", "shared memory partition") \
+    X(TEXTURE, "texture", "texture object") \
+    X(SURFACE, "surface", "surface object")
 
 typedef enum {
 #define X(id, name, noun) OBJECT_##id,
@@ -91,7 +94,7 @@ typedef struct {
     const char *detail; /* one more sentence for the reader, in lower case; or NULL */
 
     access_kind access;
-    const char *space; /* "global", "shared", "local", "constant" or "param" */
+    const char *space; /* "global", "shared", "local", "constant", "param", "texture" or "surface" */
     uint64_t address, size_bytes;
     uint64_t count; /* how often it happened: at least 1 */
     finding_object object;

@@ -1,6 +1,7 @@
 /* Decides when each entry is printed, and where. */
 #include "report/report.h"
 
+#include "report/foresight.h"
 #include "report/inbox.h"
 #include "report/rank.h"
 #include "report/scopes.h"
@@ -23,7 +24,9 @@ struct report {
 status report_open(const report_setup *setup, report **out, diag *d)
 {
     inbox in;
-    status st = inbox_open(setup->folder, setup->settings, &in, d);
+    run_settings settings = *setup->settings;
+    settings.has_suppressions = setup->rules.rules.count || setup->rules.xml_rules.count;
+    status st = inbox_open(setup->folder, &settings, &in, d);
     if (st != ST_OK)
         return st;
     report *r = heap_alloc(sizeof *r);
@@ -41,6 +44,8 @@ static void take_event(report *r, const event *e)
         scopes_add(&r->scoped, &r->ledger, e, site);
     else if (e->type == EVENT_QUERY)
         scopes_answer(&r->scoped, r->setup.folder, e);
+    else if (e->type == EVENT_CANDIDATES)
+        foresight_answer(&r->ledger.rules, r->setup.folder, &e->candidates);
 }
 
 /* A program that sends without a pause must not keep us from printing, or from its signals. */

@@ -35,8 +35,18 @@ typedef struct rule {
     line_range lines, from_lines;
 } rule;
 
+/* Of a place in device code, before there is a finding. */
+typedef struct {
+    bool kernel, line;
+} known_parts;
+
+/* suppressions_match.c */
+bool rule_matches(arena *scratch, const rule *r, const diagnosis *d);
+
 /* suppressions_xml.c */
 status xml_rules_parse(arena *mem, const char *name, str text, suppressions *set, diag *d);
 bool xml_rule_matches(arena *scratch, const struct xml_rule *record, const diagnosis *d);
+bool xml_rule_may_match(arena *scratch, const struct xml_rule *record, const diagnosis *d,
+                        known_parts known);
 
 #endif

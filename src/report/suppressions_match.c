@@ -87,11 +87,11 @@ static bool condition_holds(arena *mem, const rule *r, key k, const diagnosis *d
     }
 }
 
-static bool rule_matches(arena *mem, const rule *r, const diagnosis *d)
+bool rule_matches(arena *scratch, const rule *r, const diagnosis *d)
 {
     bool matches = !r->has_kind || r->kind == d->finding.kind;
     for (key k = 0; matches && k < KEY_COUNT; k++)
-        matches = !r->patterns[k] || condition_holds(mem, r, k, d);
+        matches = !r->patterns[k] || condition_holds(scratch, r, k, d);
     return matches;
 }
 

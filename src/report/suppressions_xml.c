@@ -274,3 +274,12 @@ bool xml_rule_matches(arena *scratch, const xml_element *record, const diagnosis
            where_matches(scratch, xml_child(record, "where"), d) &&
            stack_matches(scratch, xml_child(record, "hostStack"), d->whole_host);
 }
+
+bool xml_rule_may_match(arena *scratch, const xml_element *record, const diagnosis *d,
+                        known_parts known)
+{
+    const xml_element *what = xml_child(record, "what");
+    return text_is(xml_child(record, "kind")->text, xml_record_kind(&d->finding)) &&
+           !xml_child(what, "api") && kind_matches(xml_child(what, "error"), d->finding.kind) &&
+           (!known.kernel || !known.line || where_matches(scratch, xml_child(record, "where"), d));
+}

@@ -153,10 +153,12 @@ static const char *object_of(arena *mem, const finding_object *object, finding_k
         state = " that was freed";
     else if (kind == KIND_USE_AFTER_SCOPE)
         state = " whose scope has ended";
-    const char *article = object->name ? "the" : article_for(object->size_bytes);
-    const char *name = object->name ? arena_printf(mem, " '%s'", object->name) : "";
     const char *role =
         object->argument ? arena_printf(mem, ", passed as argument %u", object->argument) : "";
+    if (object->kind == OBJECT_TEXTURE || object->kind == OBJECT_SURFACE)
+        return arena_printf(mem, "a %s%s%s", nouns[object->kind], state, role);
+    const char *article = object->name ? "the" : article_for(object->size_bytes);
+    const char *name = object->name ? arena_printf(mem, " '%s'", object->name) : "";
     return arena_printf(mem, "%s %s-byte %s%s%s%s", article, grouped(object->size_bytes).text,
                         nouns[object->kind], name, state, role);
 }

@@ -24,6 +24,7 @@ static bool process_is_target(void)
     if ((!settings()->checks_only_root || shim_run()->root_process == getpid()) &&
         has_wanted_name())
         return true;
+    shim_run()->counters.excluded_processes++;
     channel_send_note("%s used CUDA unchecked, as --target-processes%s asks",
                       program_invocation_short_name, has_wanted_name() ? "" : "-filter");
     return false;

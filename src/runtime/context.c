@@ -1,6 +1,7 @@
 /* Follows contexts from their first use to their end. */
 #include "runtime/context.h"
 
+#include "cpu/runnable.h"
 #include "runtime/code/modules.h"
 #include "runtime/findings.h"
 #include "runtime/green.h"
@@ -10,6 +11,7 @@
 #include "runtime/memory/range_table.h"
 #include "runtime/process.h"
 #include "runtime/uses/order.h"
+#include "runtime/uses/textures.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -160,6 +162,7 @@ static void forget(context *c)
     canaries_end_with(c);
     allocations_end_with(c);
     modules_end_with(c);
+    textures_end_with(c);
     if (c->mail)
         munmap(c->mail, sizeof *c->mail);
     free(c->recent);
@@ -197,6 +200,16 @@ static bool is_primary(CUcontext handle, CUdevice device)
     return primary == handle;
 }
 
+/* Tests have it taken for a GPU, to reach the guarded route without one. */
+static bool is_cpu_device(CUdevice device)
+{
+    if (getenv("WARPSAN_AS_GPU"))
+        return false;
+    char name[sizeof CPU_DEVICE_NAME + 1] = "";
+    DRIVER(cuDeviceGetName)(name, sizeof name, device);
+    return text_is(name, CPU_DEVICE_NAME);
+}
+
 static context *adopt(CUcontext handle, unsigned long long id)
 {
     CUdevice device;
@@ -208,6 +221,7 @@ static context *adopt(CUcontext handle, unsigned long long id)
             device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
     c->reaches_host_memory = device_attribute(device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS);
     c->is_primary = is_primary(handle, device);
+    c->is_cpu_device = is_cpu_device(device);
     VEC_PUSH(NULL, contexts, c);
     process_follow();
     return c;

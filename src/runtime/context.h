@@ -14,6 +14,7 @@ typedef struct {
     CUdevice device;
     unsigned sm;
     bool is_primary;
+    bool is_cpu_device;
     bool reaches_host_memory;
     bool has_ended; /* the record then stays, empty and broken */
 
@@ -22,15 +23,17 @@ typedef struct {
     CUdeviceptr state, heap;
     mailbox *mail;
     struct range_table *ranges;
-    uint32_t place_count; /* of all its twins so far */
+    struct texture_set *textures; /* NULL until they matter */
 
     size_t raised_stack_bytes; /* the limit that twins needed; or 0 */
-    size_t own_stack_bytes;    /* then, the program's */
+    size_t own_stack_bytes;    /* the limit that the program would have without us; or 0 so far */
+    size_t told_stack_bytes;   /* that limit, as the device knows it */
 
     uint64_t *reported_counts; /* by report; NULL until there is one */
     uint64_t twin_launches;
     bool has_unread_work; /* twins were launched since the context was last idle */
     bool has_unread_counts;
+    bool has_stayed_busy;       /* when a twin was last to be loaded */
     bool has_faulted;           /* on a bad address */
     bool is_broken;             /* by that or another error that lasts: it will run no more work */
     bool has_device_error;      /* a kernel's access has been reported as one */

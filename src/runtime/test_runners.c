@@ -13,8 +13,7 @@ static void release_slot(context *c, size_t slot)
         return;
     c->reported_counts[slot] = 0;
     __atomic_store_n(&c->mail->reports[slot].kind, 0, __ATOMIC_RELEASE);
-    if (slot < KEYED_REPORTS)
-        context_write(c, at + offsetof(device_state, report_keys), &zero, sizeof zero);
+    context_write(c, at + offsetof(device_state, report_keys), &zero, sizeof zero);
 }
 
 /* The device describes only a place's first fault, and counts the rest. The next test that faults

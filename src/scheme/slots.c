@@ -3,7 +3,6 @@
 
 #include "base/memory.h"
 
-enum { GRANULE_BITS = 21 };
 _Static_assert(1 << GRANULE_BITS == SCHEME_GRANULE_BYTES, "a run of small slots is one granule");
 
 /* A permutation of the numbers of `bits` bits, since each step can be undone. It is the same in

@@ -50,7 +50,7 @@ static void faults_are_named(void **state)
         {EXEC_TRAP, "no live block", "call free, (%out);", ".extern .func free(.param .b64 p);"},
         {EXEC_DEADLOCK, "line 6: bar.sync", "shr.u32 %r0, %t, 5; bar.sync %r0;"},
         {EXEC_UNSUPPORTED, "line 6: frobnicate.b32: the CPU device lacks", "frobnicate.b32 %t;"},
-        {EXEC_UNSUPPORTED, "lacks .strange", "add.strange.s32 %t, %t, 1;"},
+        {EXEC_UNSUPPORTED, "add.strange.s32: the CPU device lacks", "add.strange.s32 %t, %t, 1;"},
         {EXEC_UNSUPPORTED, "wrong type", "add.s32 %t, %p0, 1;"},
         {EXEC_UNSUPPORTED, "line 6: call: the CPU device lacks the function absent", "call absent;",
          ".extern .func absent();"},

@@ -1,5 +1,5 @@
-# The sanitizer from end to end: tests/cases/run under the real warpsan, on the CPU device, and on
-# a GPU as well where there is one.
+# The sanitizer from end to end: tests/cases/run and defaults under the real warpsan, on the CPU
+# device, and on a GPU as well where there is one.
 
 set(cases ${PROJECT_SOURCE_DIR}/tests/cases)
 set(scratch ${CMAKE_CURRENT_BINARY_DIR}/scratch)
@@ -11,11 +11,11 @@ file(CREATE_LINK ${WARPSAN_LIB_DIR}/cpu/libcuda.so.1 ${scratch}/lib/libcuda.so S
 set(cpu_skips exact gpu)
 set(gpu_skips exact)
 
-function(run_cases name pattern)
+function(run_cases name folder pattern)
   foreach(device cpu gpu)
     add_test(NAME run/${device}/${name}
       COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/if-device $<TARGET_FILE:warpsan> ${device}
-              ${Python3_EXECUTABLE} ${cases}/score ${cases}/run --warpsan $<TARGET_FILE:warpsan>
+              ${Python3_EXECUTABLE} ${cases}/score ${cases}/${folder} --warpsan $<TARGET_FILE:warpsan>
               --nvcc ${NVCC} --device ${device} --only ${pattern} --skip ${${device}_skips})
     set_tests_properties(run/${device}/${name} PROPERTIES
       SKIP_RETURN_CODE 77 PROCESSORS 2 TIMEOUT 1200 LABELS ${device}
@@ -25,8 +25,9 @@ endfunction()
 
 # The cases that need exact bounds, which are all of field/, are run in tests/cc.
 foreach(folder api clean free global heap local shared streams use-after-free use-after-scope)
-  run_cases(${folder} ^${folder}/)
+  run_cases(${folder} run ^${folder}/)
 endforeach()
+run_cases(defaults defaults .)
 
 add_custom_command(OUTPUT unlisted_stack DEPENDS unlisted_stack.cu
   COMMAND ${NVCC} -arch=sm_90 -cudart shared ${CMAKE_CURRENT_SOURCE_DIR}/unlisted_stack.cu -o unlisted_stack)

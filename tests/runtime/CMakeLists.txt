@@ -12,14 +12,16 @@ runtime_test_input(gather.ptx gather.cu -arch=compute_90 -ptx)
 runtime_test_input(gather.fatbin gather.cu -arch=compute_90 -fatbin -Xfatbin=-compress-all)
 runtime_test_input(load load.cu ${program})
 runtime_test_input(sharing sharing.cu ${program})
-# PTX for another architecture is of no use to warpsan, but the CPU device can run it.
+# On a GPU, PTX for another architecture is of no use to warpsan. The CPU device can run it.
 runtime_test_input(guarded guarded.cu -gencode arch=compute_90,code=sm_90
                    -gencode arch=compute_75,code=compute_75 -cudart shared -g -I${cases}/run)
 set(driver -Xlinker ${WARPSAN_LIB_DIR}/cpu/libcuda.so.1)
 runtime_test_input(host_calls host_calls.cu ${program} -g ${driver})
 runtime_test_input(graphs graphs.cu ${program})
+runtime_test_input(verdicts verdicts.cu ${program} -g)
+runtime_test_input(gather.cubin gather.cu -arch=sm_90 -cubin -lineinfo)
 add_custom_target(test_runtime_inputs ALL
-  DEPENDS host_calls graphs scenes scenes-per-thread gather.ptx gather.fatbin load sharing guarded)
+  DEPENDS host_calls graphs verdicts gather.cubin scenes scenes-per-thread gather.ptx gather.fatbin load sharing guarded)
 add_dependencies(test_runtime_inputs cpu_libcuda)
 
 # The shim once more, under TSan.
@@ -59,7 +61,7 @@ add_test(NAME runtime/programs COMMAND Python3::Interpreter -B ${here}/test_runt
 set_tests_properties(runtime/programs PROPERTIES ENVIRONMENT
   "WARPSAN=$<TARGET_FILE:warpsan>;MOCK_DRIVER=$<TARGET_FILE:mock_driver>")
 
-foreach(suite guarded sharing load host_calls graphs)
+foreach(suite guarded sharing load host_calls graphs verdicts)
   foreach(device cpu gpu)
     add_test(NAME runtime/${device}/${suite}
       COMMAND ${here}/../run/if-device $<TARGET_FILE:warpsan> ${device}
@@ -88,6 +90,8 @@ set(score ${cases}/score ${cases}/run --warpsan $<TARGET_FILE:warpsan> --skip ex
 runtime_cases(proofs-off ${score} --nvcc ${NVCC} --flags=--proofs=off
               --only "^(clean|shared)/")
 runtime_cases(proofs-verify ${score} --nvcc ${NVCC} --flags=--proofs=verify)
+runtime_cases(proofs-verify-calls ${cases}/score ${cases}/defaults --warpsan $<TARGET_FILE:warpsan>
+              --nvcc ${NVCC} --flags=--proofs=verify --only "^row_|one_based|debug_build")
 runtime_cases(driver-allocator ${score} --nvcc ${NVCC} --flags=--allocator=driver
               --only "^(api|global|streams)/|_host$|after-free/global_")
 runtime_cases(debug-builds ${score} --nvcc "${NVCC} -G" --only

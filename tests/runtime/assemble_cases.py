@@ -10,14 +10,15 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 cases, warpsan, nvcc, ptxas = sys.argv[1:]
-root = Path(cases, "run").resolve()
+root = Path(cases).resolve()
 scorer = runpy.run_path(f"{cases}/score")
 
 
 def failure_of(path):
     # As the scorer builds it, which has mostly done so already, but never with `warpsan cc`.
     case = scorer["Case"](path, root)
-    binary = scorer["build"](case, Namespace(peer=True, nvcc=nvcc, device="cpu"))
+    how = Namespace(peer=True, nvcc=nvcc, device="cpu", warpsan=warpsan, machine_code=False)
+    binary = scorer["build"](case, how)
     done = subprocess.run(
         [warpsan, "ptx", "--proofs", "off", binary], capture_output=True, text=True
     )
@@ -34,7 +35,7 @@ def failure_of(path):
 
 
 scorer["CACHE"].mkdir(exist_ok=True)
-paths = sorted(root.rglob("*.cu"))
+paths = sorted(path for folder in ("run", "defaults") for path in (root / folder).rglob("*.cu"))
 with ThreadPoolExecutor(os.cpu_count()) as pool:
     failures = [
         f"{path}: {why}"

@@ -288,7 +288,7 @@ static void print_pointer(const char *name, void *pointer)
     }
     size_t size_bytes = 0;
     int range = cuMemGetAddressRange(&base, &size_bytes, p);
-    printf(" range %d %lld %zu", range, (long long)(p - base), size_bytes);
+    printf(" range %d %lld %zu", range, range ? 0 : (long long)(p - base), size_bytes);
     unsigned long long access = 0;
     CUmemLocation here = {CU_MEM_LOCATION_TYPE_DEVICE, 0};
     CUmemGenericAllocationHandle handle;

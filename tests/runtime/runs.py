@@ -39,7 +39,7 @@ class Run:
         self.records = [r for r in records if r["type"] == "finding"]
         self.doubts = [r for r in records if r["type"] == "note" and "kind" in r]
         self.findings = [(r["kind"], r.get("line"), r["count"]) for r in self.records]
-        self.notes = [r["message"] for r in records if r["type"] == "note"]
+        self.notes = [r["message"] for r in records if r["type"] == "note" and "kind" not in r]
         counts = records[-1]["launches"]
         self.launches = tuple(counts[route] for route in ("proved", "checked", "guarded"))
         self.partial = counts.get("partial", 0)

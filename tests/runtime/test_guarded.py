@@ -7,6 +7,7 @@ import unittest
 from runs import FOUND, HERE, Runs, lines_of, on_gpu
 
 line_of = lines_of("guarded.cu")
+os.environ["WARPSAN_AS_GPU"] = "1"
 
 
 def name_of(kernel):

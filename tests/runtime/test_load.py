@@ -79,6 +79,7 @@ class Threads(Runs):
                 *command,
                 TSAN_OPTIONS="ignore_noninstrumented_modules=1",
                 WARPSAN_CPU_ARCH=architecture,
+                WARPSAN_AS_GPU="1",
             )
             self.assertNotIn("ThreadSanitizer", run.errors)
             self.assertEqual((sum(run.launches), run.launches[2]), (640, guarded))

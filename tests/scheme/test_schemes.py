@@ -66,7 +66,8 @@ class Run:
 def built(name):
     case = SCORER["Case"](CASES / "run" / f"{name}.cu", CASES / "run")
     SCORER["CACHE"].mkdir(exist_ok=True)
-    return case, SCORER["build"](case, Namespace(peer=True, nvcc=NVCC, device=DEVICE))
+    how = Namespace(peer=True, nvcc=NVCC, device=DEVICE, warpsan=WARPSAN, machine_code=False)
+    return case, SCORER["build"](case, how)
 
 
 def cases(*patterns):
@@ -149,7 +150,9 @@ class Cusafe(SchemeTest):
         case = SCORER["Case"](CASES / "run/local/in_frame_padding.cu", CASES / "run")
         if subprocess.run([WARPSAN, "cc", "--version"], capture_output=True).returncode:
             self.skipTest("warpsan cc is not built")
-        how = Namespace(peer=None, exact=True, prebuilt=None, warpsan=WARPSAN, device=DEVICE)
+        how = Namespace(
+            peer=None, exact=True, prebuilt=None, warpsan=WARPSAN, device=DEVICE, machine_code=False
+        )
         program = SCORER["build"](case, how)
         self.assertEqual([f["line"] for f in Run("cusafe", program, "bug").findings], case.lines)
         self.assertEqual(Run("cusafe", program, "ok").status, 0)

@@ -215,7 +215,8 @@ static twin_link list_buffers(device *dev, const scenario *s, const kernel_argum
         list_range(dev, base, at + s->rooms[i].after);
     }
     uint64_t region = (uintptr_t)dev >> ARENA_CLASS_BITS;
-    return (twin_link){&dev->state, s->has_arena ? (region - BUFFER_LEVEL) << ARENA_CLASS_BITS : 0};
+    return (twin_link){.state = &dev->state,
+                       .arena = s->has_arena ? (region - BUFFER_LEVEL) << ARENA_CLASS_BITS : 0};
 }
 
 bool run_twin(bench *b, exec_program *twin, const twin_layout *layout, const scenario *s,

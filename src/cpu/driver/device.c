@@ -1,5 +1,6 @@
 /* Device queries. */
 #include "cpu/driver/device.h"
+#include "cpu/runnable.h"
 
 #include "base/str.h"
 #include "cpu/failure.h"
@@ -129,7 +130,7 @@ CUresult cuDeviceGetName(char *name, int length, CUdevice device)
 {
     TRY(check_device(device));
     REQUIRE(name && length > 0);
-    snprintf(name, length, "warpsan CPU device");
+    snprintf(name, length, CPU_DEVICE_NAME);
     return CUDA_SUCCESS;
 }
 

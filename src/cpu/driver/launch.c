@@ -123,10 +123,11 @@ static CUresult pack_arguments(kernel_work *k, void **arguments, void **extra)
         TRY(read_extra(extra, &packed));
     for (size_t i = 0; i < k->argument_count; i++)
         REQUIRE(arguments ? arguments[i] != NULL : packed.at != NULL);
+    REQUIRE_OR(packed.length <= k->argument_bytes, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
 
     k->arguments = heap_alloc(table_bytes(k) + k->argument_bytes);
     if (packed.at)
-        memcpy(packed_arguments(k), packed.at, MIN(packed.length, k->argument_bytes));
+        memcpy(packed_arguments(k), packed.at, packed.length);
     for (size_t i = 0; i < k->argument_count; i++) {
         k->arguments[i] = packed_arguments(k) + ptx_param_offset(signature, i);
         if (arguments)

@@ -2,6 +2,7 @@
 #ifndef WARPSAN_INSTRUMENT_DEVICE_ABI_H
 #define WARPSAN_INSTRUMENT_DEVICE_ABI_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #ifdef __CUDACC__
@@ -26,15 +27,16 @@ typedef struct {
 #define MAX_PLAIN_BYTES (INT64_C(1) << 33)
 
 enum {
-    BOUNDS_FIRM = 1,    /* the root is the object's base, so no other object excuses an access */
+    BOUNDS_FIRM = 1,    /* the root is the object's base */
     BOUNDS_NAMED = 2,   /* the code names the object: it was not found from an address */
     BOUNDS_WILD = 4,    /* the root is host memory that the kernel may not use */
     BOUNDS_RECHECK = 8, /* a heap block that the kernel might free; swapped though it may live */
     BOUNDS_HOME_SHIFT = 4,
     BOUNDS_BELOW = 64,    /* set for one access: it lies within `below_bytes` */
     BOUNDS_ADJOINS = 128, /* `below_bytes` is not 0, which a merge of roots would not tell */
+    BOUNDS_ALONE = 256,   /* of an argument: no other buffer was in its lane at the launch */
     /* The tag is a named object's number in the twin, or else the argument's; from 1. */
-    BOUNDS_TAG_SHIFT = 8,
+    BOUNDS_TAG_SHIFT = 9,
     BOUNDS_REGION_SHIFT = 20, /* above an argument's tag: the serial number of a pool's region */
 };
 
@@ -64,6 +66,10 @@ enum {
     RANGE_LEVEL_SHIFT = 3,
     RANGE_SIZE_MASK = 63, /* a table is named by its address plus the log2 of its length */
     ARENA_CLASS_BITS = 40,
+    ARENA_LANE_BITS = 37,
+    LANES_PER_LEVEL = 1 << (ARENA_CLASS_BITS - ARENA_LANE_BITS),
+    LANE_OUTSIDE = RANGE_LEVELS * LANES_PER_LEVEL,
+    GRANULE_BITS = 21, /* the arena is mapped in units of this size */
 };
 #define ARENA_BYTES ((uint64_t)RANGE_LEVELS << ARENA_CLASS_BITS)
 #define RANGE_HASH_FACTOR 0x9E3779B1U
@@ -71,6 +77,20 @@ enum {
 ABI_FUNCTION unsigned range_cell_shift(unsigned level)
 {
     return RANGE_FIRST_SHIFT + RANGE_LEVEL_SHIFT * level;
+}
+
+ABI_FUNCTION bool arena_holds(uint64_t arena_base, uint64_t address)
+{
+    return arena_base && address - arena_base < ARENA_BYTES;
+}
+
+/* Programs shift pointers by an array's lower bound, and such a pointer may come to equal the base
+ * of another object in its lane. The arena's lanes are too far apart for that to happen between
+ * them. All else, which we do not place, counts as one lane. */
+ABI_FUNCTION unsigned lane_of(uint64_t arena_base, uint64_t address)
+{
+    return arena_holds(arena_base, address) ? (address - arena_base) >> ARENA_LANE_BITS
+                                            : LANE_OUTSIDE;
 }
 
 /* Always even: checks read two entries at once. */
@@ -81,6 +101,18 @@ ABI_FUNCTION uint32_t range_first_entry(uint64_t address, unsigned level, unsign
            ~1U;
 }
 
+/* Texture and surface objects are listed as objects of one byte, at addresses that no memory has.
+ * Each context has a range of these, and each object a cell of the first level. */
+enum { TEXTURE_SHIFT = RANGE_FIRST_SHIFT + 1, SURFACE_OFFSET = 1 << RANGE_FIRST_SHIFT };
+enum { TEXTURE_HANDLE_BITS = 47, TEXTURE_RANGE_BITS = TEXTURE_HANDLE_BITS + TEXTURE_SHIFT };
+#define TEXTURE_HANDLE_MASK ((UINT64_C(1) << TEXTURE_HANDLE_BITS) - 1)
+
+ABI_FUNCTION uint64_t texture_address(uint64_t textures, uint64_t handle, bool is_surface)
+{
+    return textures + ((handle & TEXTURE_HANDLE_MASK) << TEXTURE_SHIFT) +
+           (is_surface ? SURFACE_OFFSET : 0);
+}
+
 /* ---- Blocks from the device's malloc, recorded by the device ---- */
 
 typedef enum { BLOCK_LIVE = 1, BLOCK_FREED } heap_state;
@@ -88,7 +120,9 @@ typedef enum { BLOCK_LIVE = 1, BLOCK_FREED } heap_state;
 /* A place in the code: the twin's number in the high half, and the place's in the low. */
 typedef uint64_t code_place;
 
-enum { ALIGNMENT_BITS = 8 }; /* where a place's number and an alignment share a word */
+/* A place's number and an alignment share a word, with a flag for a word access that may stand for
+ * one to a smaller value in it. */
+enum { ALIGNMENT_BITS = 9, MAY_BE_ROUNDED = 256 };
 
 typedef struct {
     uint64_t base; /* 0 in a free entry */
@@ -116,7 +150,7 @@ typedef enum {
     FAULT_NO_OBJECT,
     FAULT_INVALID_FREE,
     FAULT_DOUBLE_FREE,
-    FAULT_UNSORTED, /* out of bounds, dead or misaligned: the bounds tell which */
+    FAULT_STACK_OVERFLOW,
     /* The access went ahead. */
     FAULT_DOUBTFUL,
     FAULT_FALSE_ALARM, /* a paper's scheme would have stopped it, though it is valid */
@@ -126,14 +160,26 @@ typedef enum {
     FAULT_UNCHECKED,      /* on the chip, or in the arena while the table of ranges is stale */
 } fault_kind;
 
-/* The launch's number in the high half. In the low half, the last call that the user's code made.
- */
+/* The launch's number in the high half. In the low half, the place of the last call that the user's
+ * code made, and above that a bit for each kind of fault that the user may have suppressed here. */
 typedef uint64_t call_origin;
+
+enum { ORIGIN_PLACE_BITS = 24 };
+
+ABI_FUNCTION uint32_t origin_place(call_origin origin)
+{
+    return origin % (1 << ORIGIN_PLACE_BITS);
+}
+
+ABI_FUNCTION bool origin_excuses(call_origin origin, fault_kind kind)
+{
+    return kind < FAULT_DOUBTFUL && (origin >> ORIGIN_PLACE_BITS >> kind & 1);
+}
 
 typedef struct {
     uint32_t kind; /* written last; 0 until the report is complete */
     uint32_t thread[3], block[3];
-    uint32_t can_end_threads; /* of a direct report: it does once its count passes REPEAT_LIMIT */
+    uint32_t can_end_threads; /* of a report in line: it does once its count passes REPEAT_LIMIT */
     code_place place;
     call_origin origin;
     uint64_t address, size_bytes;
@@ -141,26 +187,33 @@ typedef struct {
     code_place allocated, freed; /* of a heap block */
 } device_report;
 
-/* A keyed report is claimed by its place, kind and caller. A direct one belongs to a place; places
- * share them only once there are more than this many. Dead objects and doubts have slots of
- * their own, so that one kind of report does not hide another at the same place. */
-enum {
-    KEYED_REPORTS = 1024,
-    DIRECT_REPORTS = 4096,
-    DIRECT_DEAD_REPORTS = 1024,
-    DIRECT_DOUBTS = 256,
-    MAX_REPORTS = KEYED_REPORTS + DIRECT_REPORTS + DIRECT_DEAD_REPORTS + DIRECT_DOUBTS,
-};
+/* A report is claimed by its place, kind and origin, and no two of those share one. */
+enum { REPORT_SLOT_BITS = 13, MAX_REPORTS = 1 << REPORT_SLOT_BITS, REPORT_PROBES = 256 };
 
 enum { PARTIAL_LAUNCH_SLOTS = 64 };
 
-/* When threads are ended: after so many faults of one warp, or for a direct report, in one loop. */
+/* When threads are ended: after so many faults of one warp, or at one place in a loop. */
 enum { REPEAT_LIMIT = 1 << 22, STREAK_SLOTS = 16384, STREAK_BITS = 18, STREAK_LIMIT = 1 << 17 };
+
+/* A tiled tensor map that is larger than its buffer. That is no fault until a copy goes there. */
+enum { TENSOR_AXES = 5, MISFIT_MAPS = 256 };
+
+typedef struct {
+    int64_t length, stride_bytes;
+    int32_t box, step; /* the box covers every step-th element */
+} tensor_axis;
+
+typedef struct {
+    tensor_axis axes[TENSOR_AXES];
+    int64_t last_start_bytes; /* of an element that is wholly in the buffer */
+    uint32_t is_reached;      /* set by the device */
+} misfit_map;
 
 typedef struct {
     uint32_t has_news, lost_reports, ended_threads; /* set by the device */
     uint32_t ranges_are_stale;                      /* set by the host */
     device_report reports[MAX_REPORTS];
+    misfit_map misfits[MISFIT_MAPS];
 } mailbox;
 
 /* One for each context, in device memory. */
@@ -168,30 +221,39 @@ typedef struct {
     uint64_t ranges;
     uint32_t range_levels; /* a bit for each level that holds objects outside the arena */
     mailbox *mail;
-    device_heap *heap; /* or NULL */
-    uint64_t report_keys[KEYED_REPORTS], report_counts[MAX_REPORTS];
+    device_heap *heap;              /* or NULL */
+    const uint8_t *mapped_granules; /* a bit for each of the arena's, if there are suppressions */
+    uint32_t stack_limit_bytes;     /* that the program would have without us */
+    uint64_t report_keys[MAX_REPORTS];
+    uint64_t report_counts[MAX_REPORTS + 1];         /* the last is of those that found no slot */
     uint32_t streaks[STREAK_SLOTS];                  /* an owner, above STREAK_BITS of its faults */
     uint32_t partial_launches[PARTIAL_LAUNCH_SLOTS]; /* 1 + the %gridid of those last counted */
-    uint64_t stray_pointers;                         /* of a scheme; see scheme/device/scheme.cuh */
+    uint64_t stray_pointers;                         /* see objects.cuh */
 } device_state;
 
 /* Each twin's constant __warpsan_link, which the host fills in after loading it. */
 typedef struct {
     device_state *state;
     uint64_t arena;
-    uint32_t twin, may_free;
-    uint32_t first_slot; /* of its direct reports */
+    uint32_t twin;
+    uint16_t may_free, reaches_host_memory;
+    call_origin telling_origin; /* the bits of an origin that tell its reports apart */
+    uint64_t textures;          /* see texture_address */
 } twin_link;
 
 /* ---- Stack frames, for pointers that escape from the function that made them ---- */
 
-enum { ESCAPE_SLOTS = 8 };
+/* A slot remembers the call whose stack a stored pointer belongs to. The word that it is stored in
+ * picks the slot. */
+enum { ESCAPE_SLOTS = 8, ESCAPE_WORD_BYTES = 8 };
 
 typedef struct {
+    uint64_t location, pointer, epoch;
+} stack_escape;
+
+typedef struct {
+    stack_escape escapes[ESCAPE_SLOTS];
     uint64_t frames_entered;
-    struct {
-        uint64_t location, pointer, epoch;
-    } escapes[ESCAPE_SLOTS];
 } thread_history;
 
 /* Followed by `count` bounds. */

@@ -125,6 +125,7 @@ extern "C" __device__ void __warpsan_free(void *pointer, uint32_t place, call_or
         kind = FAULT_DOUBLE_FREE;
     }
     report(kind, place, origin, address, 0, object.lo, object.hi, object.info);
+    end_thread_if_stuck();
 }
 
 #endif

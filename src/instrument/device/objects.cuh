@@ -8,7 +8,7 @@ enum { HEAP_PROBES = 32, HEAP_FIRST_SHIFT = 8, HEAP_LEVEL_SHIFT = 2 };
 
 ABI_FUNCTION bool is_in_arena(int64_t address)
 {
-    return __warpsan_link.arena && (uint64_t)address - __warpsan_link.arena < ARENA_BYTES;
+    return arena_holds(__warpsan_link.arena, address);
 }
 
 /* Dead objects hold addresses too. */
@@ -123,6 +123,30 @@ ABI_FUNCTION bool is_on_chip(int64_t address)
     return __isShared(pointer) || __isLocal(pointer) || __isGridConstant(pointer);
 }
 
+/* A pointer that is stored or passed while it is outside its object, as a shifted one may be, is
+ * later taken for one of the object where it lies. From then on, no verdict on such pointers is
+ * certain: those of the same twin, or for the heap, any. */
+ABI_FUNCTION atomic_word stray_bit(uint64_t address)
+{
+    return 1ULL << (is_on_chip(address) ? __warpsan_link.twin % 63 : 63);
+}
+
+ABI_FUNCTION atomic_word *strays(void)
+{
+    return (atomic_word *)&in_global(__warpsan_link.state)->stray_pointers;
+}
+
+ABI_FUNCTION void note_stray(uint64_t root_address)
+{
+    if (!(fresh(*strays()) & stray_bit(root_address)))
+        atomicOr(strays(), stray_bit(root_address));
+}
+
+ABI_FUNCTION bool may_be_stray(uint64_t root_address)
+{
+    return fresh(*strays()) & stray_bit(root_address);
+}
+
 /* The instrumenter widens this test to the whole cluster, where the target has such. */
 extern "C" __device__ __noinline__ uint32_t __warpsan_is_shared(int64_t address)
 {
@@ -190,8 +214,6 @@ static __device__ __noinline__ void report(fault_kind kind, uint32_t place, call
         r->freed = entry ? fresh(entry->freed) : 0;
         publish(r, kind);
     }
-    if (kind < FAULT_DOUBTFUL)
-        end_thread_if_stuck();
 }
 
 #endif

@@ -48,26 +48,35 @@ ABI_FUNCTION bool makes_launch_partial(device_state *state)
     return fresh(*last) != mark && atomicExch(last, mark) != mark;
 }
 
-/* Returns the report to fill in, or NULL if it is a repeat. */
-ABI_FUNCTION device_report *claim_report(fault_kind kind, uint32_t place, call_origin origin)
+/* MAX_REPORTS if there is none left. */
+ABI_FUNCTION uint32_t claim_slot(fault_kind kind, uint32_t place, call_origin origin, bool &is_new)
 {
-    device_state *state = __warpsan_link.state;
-    atomic_word key = (place_in_twin(place) << 4 | kind) ^ origin << 48;
-    uint32_t first = scatter(key) >> 16;
+    device_state *state = in_global(__warpsan_link.state);
+    atomic_word key = (place_in_twin(place) << 4 | kind) +
+                      (origin & __warpsan_link.telling_origin) * 0x9E3779B97F4A7C15;
+    uint32_t slot = scatter(key) >> (32 - REPORT_SLOT_BITS);
 #pragma unroll 1
-    for (uint32_t probe = 0; probe < KEYED_REPORTS; probe++) {
-        uint32_t slot = (first + probe) % KEYED_REPORTS;
+    for (uint32_t probe = 0; probe < REPORT_PROBES; probe++, slot = (slot + 1) % MAX_REPORTS) {
         atomic_word owner = fresh(state->report_keys[slot]);
         if (!owner)
             owner = atomicCAS((atomic_word *)&state->report_keys[slot], 0, key);
-        if (owner && owner != key)
-            continue;
-        if (kind < FAULT_UNKNOWN_MEMORY || makes_launch_partial(state))
-            atomicAdd((atomic_word *)&state->report_counts[slot], 1);
-        return owner ? nullptr : &state->mail->reports[slot];
+        is_new = !owner;
+        if (!owner || owner == key)
+            return slot;
     }
-    *(volatile uint32_t *)&state->mail->lost_reports = 1;
-    return nullptr;
+    in_global(state->mail)->lost_reports = 1;
+    return MAX_REPORTS;
+}
+
+/* Returns the report to fill in, or NULL if it is a repeat. */
+ABI_FUNCTION device_report *claim_report(fault_kind kind, uint32_t place, call_origin origin)
+{
+    device_state *state = in_global(__warpsan_link.state);
+    bool is_new;
+    uint32_t slot = claim_slot(kind, place, origin, is_new);
+    if (kind < FAULT_UNKNOWN_MEMORY || makes_launch_partial(state))
+        atomicAdd((atomic_word *)&state->report_counts[slot], 1);
+    return is_new ? &state->mail->reports[slot] : nullptr;
 }
 
 ABI_FUNCTION void describe(device_report *r, uint32_t place, call_origin origin, uint64_t address,

@@ -2,70 +2,18 @@
  * warpsan is built, and joined to each twin. A kernel gets as many registers as its most demanding
  * call needs, so these functions are kept small and their loops rolled. */
 #include "instrument/device/heap.cuh"
+#include "instrument/device/judge.cuh"
 
-enum : int64_t { NULL_PAGE_BYTES = 1 << 16, HIGHEST_ADDRESS = 1LL << 57 };
-
-ABI_FUNCTION bool fits(bounds object, int64_t address, uint32_t size_bytes)
+ABI_FUNCTION bounds recheck(bounds root)
 {
-    return object.lo <= address && address <= object.hi - size_bytes && object.lo < object.hi;
+    const volatile heap_entry *entry = root.info & BOUNDS_RECHECK ? find_heap_entry(root.hi) : 0;
+    return entry && entry->state == BLOCK_LIVE ? bounds{root.hi, root.lo, root.info} : root;
 }
 
-ABI_FUNCTION bool is_dead(bounds object)
+/* The bytes of a word that lie in the object at its start, or all if that is none. */
+ABI_FUNCTION uint32_t trim_word(int64_t address, uint32_t size_bytes, bounds object)
 {
-    return object.lo > object.hi;
-}
-
-ABI_FUNCTION fault_kind judge_unknown_memory(int64_t address, uint32_t root_info)
-{
-    if (is_on_chip(address))
-        return FAULT_UNCHECKED;
-    if (address < NULL_PAGE_BYTES || address >= HIGHEST_ADDRESS)
-        return FAULT_NO_OBJECT;
-    if (is_in_arena(address) || (root_info & BOUNDS_WILD))
-        return fresh(__warpsan_link.state->mail->ranges_are_stale) && !(root_info & BOUNDS_WILD)
-                   ? FAULT_UNCHECKED
-                   : FAULT_NO_OBJECT;
-    return FAULT_UNKNOWN_MEMORY;
-}
-
-/* The access lies outside its root's object. Sets `root` to the object that a report should name.
- */
-ABI_FUNCTION fault_kind judge(int64_t address, uint32_t size_bytes, bounds &root, bounds there)
-{
-    if (!root.lo && !there.lo && is_in_cluster(address))
-        there = shared_window(address);
-    bool is_in_live_object = fits(there, address, size_bytes);
-    if (!root.lo) {
-        if (!there.lo)
-            return judge_unknown_memory(address, root.info);
-        root = there;
-        return is_in_live_object ? fault_kind{}
-               : is_dead(there)  ? FAULT_DEAD_OBJECT
-                                 : FAULT_OUT_OF_BOUNDS;
-    }
-    if (is_in_live_object && (root.info & BOUNDS_ADJOINS) &&
-        address + size_bytes <= min(root.lo, root.hi) &&
-        holds(there.lo, there.hi, min(root.lo, root.hi)))
-        return is_dead(root) ? fault_kind{} : FAULT_DOUBTFUL;
-    if (is_dead(root)) {
-        /* A biased pointer may lie in a dead object, and be used only elsewhere. So may the end of
-         * a live one. */
-        bool is_region = root.info >> BOUNDS_REGION_SHIFT; /* `there` is then its whole pool */
-        bool is_elsewhere = is_region ? address + size_bytes <= root.hi || address >= root.lo
-                                      : !holds(there.lo, there.hi, root.hi);
-        bool is_biased = is_elsewhere && !(root.info & BOUNDS_FIRM);
-        bool is_end = there.hi == root.hi && bounds_home(root.info) == HOME_HOST_RECORDS;
-        return is_in_live_object && (is_biased || is_end) ? fault_kind{} : FAULT_DEAD_OBJECT;
-    }
-    if (!is_in_live_object || (root.info & BOUNDS_NAMED))
-        return FAULT_OUT_OF_BOUNDS;
-    if (!(root.info & BOUNDS_FIRM))
-        return FAULT_DOUBTFUL;
-    if (there.hi != root.lo)
-        return FAULT_OUT_OF_BOUNDS;
-    /* The base of one object can be the end of the one before. In the arena, only the parts of a
-     * pool adjoin, and a pointer there is seldom meant as an end. */
-    return is_in_arena(address) ? FAULT_DOUBTFUL : fault_kind{};
+    return fits(object, address, 1) ? min((int64_t)size_bytes, object.hi - address) : size_bytes;
 }
 
 /* Returns whether the access may go ahead. Any more arguments would not fit in registers. */
@@ -75,25 +23,65 @@ extern "C" __device__ uint32_t __warpsan_check(int64_t address, int64_t lo, int6
                                                uint32_t place_and_alignment)
 {
     uint32_t place = place_and_alignment >> ALIGNMENT_BITS,
-             align_bytes = place_and_alignment % (1 << ALIGNMENT_BITS);
+             align_bytes = place_and_alignment % (1 << ALIGNMENT_BITS) & ~MAY_BE_ROUNDED;
     if (!size_bytes)
         return true;
-    bounds root = {lo, hi, info};
-    if (info & BOUNDS_RECHECK) {
-        const heap_entry *entry = find_heap_entry(hi);
-        if (entry && ((volatile heap_entry *)entry)->state == BLOCK_LIVE)
-            root = {hi, lo, info};
-    }
+    bounds root = recheck({lo, hi, info}), there = {};
     fault_kind kind = {};
-    if (info & BOUNDS_BELOW)
+    if (info & BOUNDS_BELOW) {
         kind = is_dead(root) ? fault_kind{} : FAULT_DOUBTFUL;
-    else if (!fits(root, address, size_bytes))
-        kind = judge(address, size_bytes, root, find_object(address, frame));
-    if ((!kind || kind >= FAULT_DOUBTFUL) && (address & (align_bytes - 1)))
+    } else if (!fits(root, address, size_bytes)) {
+        there = find_object(address, frame);
+        if (place_and_alignment & MAY_BE_ROUNDED)
+            size_bytes = trim_word(address, size_bytes, root.lo ? root : there);
+        if (!fits(root, address, size_bytes))
+            kind = judge(address, size_bytes, root, there);
+    }
+    bool is_aligned = !(address & (align_bytes - 1));
+    bool goes_ahead = !kind || kind >= FAULT_DOUBTFUL;
+    if (goes_ahead && !is_aligned)
         kind = FAULT_MISALIGNED;
     if (kind)
         report(kind, place, origin, address, size_bytes, root.lo, root.hi, root.info);
-    return !kind || kind >= FAULT_DOUBTFUL;
+    goes_ahead |= origin_excuses(origin, kind) && is_mapped(address, root, there) &&
+                  (size_bytes <= align_bytes || is_mapped(address + size_bytes - 1, root, there));
+    if (goes_ahead && is_aligned)
+        return true;
+    end_thread_if_stuck();
+    return false;
+}
+
+/* For an access that has failed the test of a root which is its object's base, or has BOUNDS_BELOW.
+ * Returns whether it may go ahead. The instrumenter copies this body into the kernel, so every
+ * instruction and register counts; in a loop the count alone decides when threads are stuck. */
+extern "C" __device__ uint32_t __warpsan_record(int64_t address, int64_t lo, int64_t hi,
+                                                call_origin origin, uint32_t size_bytes,
+                                                uint32_t info, uint32_t place, uint32_t align_bytes,
+                                                uint32_t can_repeat)
+{
+    bounds root = {lo, hi, info};
+    bool is_inside = fits(root, address, size_bytes), goes_ahead = info & BOUNDS_BELOW;
+    if (!is_inside && has_neighbour_at(root, address) && !(address & (align_bytes - 1)))
+        goes_ahead |= fits(find_range(address), address, size_bytes);
+    if (goes_ahead && is_dead(root))
+        return true;
+    fault_kind kind = is_dead(root) ? FAULT_DEAD_OBJECT : FAULT_OUT_OF_BOUNDS;
+    if (goes_ahead || is_inside)
+        kind = goes_ahead ? FAULT_DOUBTFUL : FAULT_MISALIGNED;
+    device_state *state = in_global(__warpsan_link.state);
+    bool is_new;
+    uint32_t slot = claim_slot(kind, place, origin, is_new);
+    if (is_new) {
+        device_report *r = &in_global(state->mail)->reports[slot];
+        describe(r, place, origin, address, size_bytes, root);
+        r->can_end_threads = can_repeat && !goes_ahead;
+        publish(r, kind);
+    }
+    /* The assembler would wrap an atomic addition in code that combines a warp's. */
+    uint32_t before = atomicInc((uint32_t *)&state->report_counts[slot], UINT32_MAX - 1);
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p exit; }" ::"r"(
+        can_repeat && !goes_ahead && before >= REPEAT_LIMIT ? 1 : 0));
+    return goes_ahead;
 }
 
 /* Stands in for the marks of `warpsan cc`; see analysis/mark.h. */
@@ -105,43 +93,67 @@ extern "C" __device__ uint32_t __warpsan_report_mark(int64_t address, uint32_t s
     object_home home = __isShared(start)  ? HOME_SHARED
                        : __isLocal(start) ? HOME_STACK
                                           : HOME_HOST_RECORDS;
-    report(lo > hi ? FAULT_DEAD_OBJECT : FAULT_OUT_OF_BOUNDS, place, origin, address, size_bytes,
-           lo, hi, home << BOUNDS_HOME_SHIFT);
+    fault_kind kind = lo > hi ? FAULT_DEAD_OBJECT : FAULT_OUT_OF_BOUNDS;
+    report(kind, place, origin, address, size_bytes, lo, hi, home << BOUNDS_HOME_SHIFT);
+    if (origin_excuses(origin, kind))
+        return true;
+    end_thread_if_stuck();
     return false;
 }
 
-ABI_FUNCTION uint32_t direct_slot(uint32_t number, bool is_doubt, bool is_dead)
+/* The thread's calls need `used_bytes` of the stack that it has without us, which is too much. */
+extern "C" __device__ void __warpsan_overflow(uint32_t used_bytes, uint32_t place,
+                                              call_origin origin)
 {
-    return is_doubt  ? MAX_REPORTS - 1 - number % DIRECT_DOUBTS
-           : is_dead ? KEYED_REPORTS + DIRECT_REPORTS + number % DIRECT_DEAD_REPORTS
-                     : KEYED_REPORTS + number % DIRECT_REPORTS;
+    report(FAULT_STACK_OVERFLOW, place, origin, 0, used_bytes, 0,
+           __warpsan_link.state->stack_limit_bytes, 0);
+    if (!origin_excuses(origin, FAULT_STACK_OVERFLOW))
+        asm volatile("exit;");
 }
 
-/* For an access that is at fault for certain, or has BOUNDS_BELOW. The instrumenter copies this
- * body into the kernel, so every instruction and register counts: the place has a slot of its own,
- * and in a loop the count alone decides when threads are taken to be stuck. */
-extern "C" __device__ void __warpsan_record(int64_t address, int64_t lo, int64_t hi,
-                                            call_origin origin, uint32_t size_bytes, uint32_t info,
-                                            uint32_t place, uint32_t can_repeat)
+/* How many bytes printf reads of a string, of at most `limit`. Where the string runs out of its
+ * object, one more than the object has. */
+extern "C" __device__ uint32_t __warpsan_measure_string(const char *text, int64_t lo, int64_t hi,
+                                                        uint32_t info, uint32_t limit,
+                                                        const stack_frame *frame)
 {
-    device_state *state = in_global(__warpsan_link.state);
-    bool goes_ahead = info & BOUNDS_BELOW;
-    uint32_t slot = direct_slot(__warpsan_link.first_slot + place, goes_ahead, lo > hi);
-    /* The assembler would wrap an atomic addition in code that combines a warp's. */
-    uint32_t before = atomicInc((uint32_t *)&state->report_counts[slot], UINT32_MAX - 1);
-    if (!before && (!goes_ahead || lo < hi)) {
-        device_report *r = &in_global(state->mail)->reports[slot];
-        describe(r, place, origin, address, size_bytes, {lo, hi, info});
-        r->can_end_threads = can_repeat;
-        publish(r, goes_ahead ? FAULT_DOUBTFUL : FAULT_UNSORTED);
+    bounds object = recheck({lo, hi, info});
+    if (text && !fits(object, (int64_t)text, 1))
+        object = find_object((int64_t)text, frame);
+    uint32_t count = 0;
+#pragma unroll 1
+    for (bool has_ended = !text; !has_ended && count < limit; count++)
+        has_ended = !fits(object, (int64_t)text + count, 1) || !text[count];
+    return count;
+}
+
+/* Before a copy of the box at these coordinates, through misfit map `number`. */
+extern "C" __device__ void __warpsan_note_box(uint32_t number, int32_t c0, int32_t c1, int32_t c2,
+                                              int32_t c3, int32_t c4)
+{
+    mailbox *mail = __warpsan_link.state->mail;
+    misfit_map *map = &mail->misfits[number];
+    const int32_t starts[TENSOR_AXES] = {c0, c1, c2, c3, c4};
+    int64_t last_start_bytes = 0;
+#pragma unroll
+    for (int i = 0; i < TENSOR_AXES; i++) {
+        tensor_axis axis = map->axes[i];
+        int64_t covered = min((int64_t)axis.box, axis.length - starts[i]);
+        int64_t last = starts[i] + (int32_t)(covered - 1) / axis.step * axis.step;
+        if (covered <= 0 || last < 0)
+            return;
+        last_start_bytes += last * axis.stride_bytes;
     }
-    asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p exit; }" ::"r"(
-        can_repeat && !goes_ahead && before >= REPEAT_LIMIT ? 1 : 0));
+    if (last_start_bytes > map->last_start_bytes) {
+        map->is_reached = 1;
+        __threadfence_system();
+        mail->has_news = 1;
+    }
 }
 
-ABI_FUNCTION auto &escape_slot(const stack_frame *frame, uint64_t location)
+ABI_FUNCTION stack_escape &escape_slot(const stack_frame *frame, uint64_t location)
 {
-    return frame->history->escapes[(scatter(location) >> 16) % ESCAPE_SLOTS];
+    return frame->history->escapes[location / ESCAPE_WORD_BYTES % ESCAPE_SLOTS];
 }
 
 /* Whether the pointer was stored at `location` while an earlier call had that part of the stack. */
@@ -168,7 +180,7 @@ extern "C" __device__ bounds __warpsan_look_up(int64_t pointer, uint64_t locatio
         found = before.lo < before.hi ? before : found;
     } else if (bounds_home(found.info) == HOME_STACK &&
                outlived_its_frame(pointer, location, frame)) {
-        return {found.hi, found.lo, found.info | BOUNDS_FIRM};
+        return {found.hi, found.lo, found.info | BOUNDS_FIRM | BOUNDS_NAMED};
     } else if (pointer == min(found.lo, found.hi)) {
         found.info |= BOUNDS_FIRM;
     }
@@ -190,6 +202,24 @@ extern "C" __device__ void __warpsan_note_escape(uint64_t location, int64_t poin
     escape.location = owner && (!other || other == owner) ? location : 0;
     escape.pointer = pointer;
     escape.epoch = owner ? owner->epoch : 0;
+}
+
+/* Before a pointer is stored or passed that was computed from `root`, whose bounds are not at hand.
+ */
+extern "C" __device__ void __warpsan_note_shift(int64_t root, int64_t pointer,
+                                                const stack_frame *frame)
+{
+    bounds object = find_object(root, frame);
+    if (bounds_home(object.info) != HOME_HOST_RECORDS &&
+        (pointer < object.lo || pointer > object.hi))
+        note_stray(root);
+}
+
+/* The same for a root whose bounds are. It is copied into the program. */
+extern "C" __device__ void __warpsan_note_stray(int64_t lo, uint32_t info)
+{
+    if (bounds_home(info) != HOME_HOST_RECORDS)
+        note_stray(lo);
 }
 
 /* A device function passes its caller's frame; a kernel, its thread's history if it needs one. */

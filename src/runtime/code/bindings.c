@@ -113,8 +113,12 @@ const launchable *modules_find_launchable(void *handle, const context *c)
     CUfunction original = handle;
     if (b->is_kernel_handle && function_of_kernel(&original, handle) != CUDA_SUCCESS)
         return NULL;
-    b->last_use =
-        (launchable){kernel_named(module_code_for(b->module, c), b->name), original, c->id};
+    int frame_bytes = 0;
+    DRIVER(cuFuncGetAttribute)(&frame_bytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, original);
+    b->last_use = (launchable){.kernel = kernel_named(module_code_for(b->module, c), b->name),
+                               .original = original,
+                               .frame_bytes = frame_bytes,
+                               .context_id = c->id};
     return &b->last_use;
 }
 

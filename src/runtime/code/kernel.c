@@ -155,6 +155,8 @@ static slot_use describe_slot(const kernel *k, const argument_slot *slot)
             use.may_be_root |= s->root->kind == ROOT_MERGE && !was_number(slot->offset_bytes, k);
             if (s->root->kind == ROOT_ARGUMENT && s->root->offset_bytes == slot->offset_bytes) {
                 use.may_be_root = true;
+                use.is_handle = s->extent == EXTENT_HANDLE;
+                use.is_surface = use.is_handle && is_surface_access(s->instr);
                 use.access = access_of_role(s->role);
                 use.first_access = lasting_source_frames(k->program->module, s->instr->loc);
             }
@@ -189,14 +191,15 @@ static launch_plan *new_plan(kernel *k, const site_needs *needs)
     launch_plan *plan = ARENA_NEW(lasting, launch_plan);
     plan->needs = arena_copy(lasting, needs, k->program->site_count + 1);
     plan->needs_twin = k->program->allocates || k->program->frees || k->program->has_marks ||
-                       k->uses_function_pointers;
+                       k->uses_function_pointers || k->program->stack != STACK_STATIC;
     VEC_EACH (r, k->program->routines) {
         VEC_EACH (s, (*r)->sites) {
             bool is_checked = needs[s->id] || settings()->proofs != PROOFS_ON;
             plan->needs_twin |= is_checked && s->extent != EXTENT_UNKNOWN;
             if (needs[s->id] && s->extent == EXTENT_UNKNOWN && !plan->is_partial) {
                 plan->is_partial = true;
-                channel_send_note("the accesses of %s are not checked", s->instr->name->text);
+                const char *callee = external_callee(s->instr);
+                channel_send_note("the accesses of %s are not checked", callee ? callee : s->instr->name->text);
             }
         }
     }
@@ -204,10 +207,6 @@ static launch_plan *new_plan(kernel *k, const site_needs *needs)
         plan->is_partial = true;
         channel_send_note("the kernel %s has a .%s directive whose effect is not known", k->name,
                           k->program->unknown_directive);
-    }
-    if (k->program->copies_through_runtime) {
-        plan->is_partial = true;
-        channel_send_note("copies and memsets that kernels start are not checked");
     }
     VEC_PUSH(k->mem, k->plans, plan);
     return plan;
@@ -228,7 +227,7 @@ launch_plan *kernel_plan_for(kernel *k, verdict *v)
 launch_plan *kernel_unproved_plan(kernel *k)
 {
     if (!k->plans.count) {
-        launch_plan plan = {.needs_twin = true, .is_partial = k->program->copies_through_runtime};
+        launch_plan plan = {.needs_twin = true};
         VEC_PUSH(k->mem, k->plans, arena_copy(lasting, &plan, sizeof plan));
     }
     return k->plans.at[0];
@@ -279,6 +278,8 @@ void kernel_send_summary(const kernel *k)
         VEC_PUSH(mem, reasons, "it calls malloc or free");
     if (k->doubts && k->program->has_marks)
         VEC_PUSH(mem, reasons, "it tests exact bounds, from warpsan cc");
+    if (k->doubts && k->program->stack != STACK_STATIC)
+        VEC_PUSH(mem, reasons, "the depth of its stack is not known beforehand");
     if (k->doubts && k->uses_function_pointers)
         VEC_PUSH(mem, reasons, "it uses function pointers");
     for (size_t i = 0; k->doubts && i < k->program->routines.count; i++) {

@@ -28,6 +28,7 @@ typedef struct {
 typedef struct {
     uint32_t parameter, offset_bytes;
     bool may_be_root;
+    bool is_handle, is_surface; /* of a texture or surface object */
     frames first_access; /* outlives the kernel */
     access_kind access;  /* of that access; ACCESS_NONE if no site has this root */
 } slot_use;

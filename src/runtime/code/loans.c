@@ -24,10 +24,7 @@ static void copy_between_pointers(const ptx_symbol *v, CUdeviceptr to, CUdevicep
 
 static void copy_variables(module_code *code, const context *c, bool is_to_twin, CUstream stream)
 {
-    const twin *joint = NULL;
-    VEC_EACH (t, code->twins)
-        if ((*t)->context == c && !(*t)->kernel)
-            joint = *t;
+    const twin *joint = joint_twin_if_built(code, c);
     if (!joint)
         return;
     VEC_EACH (v, code->ptx->variables) {

@@ -146,13 +146,6 @@ HOOK(cuLibraryGetModule, (CUmodule * out, CUlibrary library))
     return result;
 }
 
-static bool is_cpu_device(CUdevice device)
-{
-    char name[sizeof CPU_DEVICE_NAME + 1] = "";
-    DRIVER(cuDeviceGetName)(name, sizeof name, device);
-    return text_is(name, CPU_DEVICE_NAME);
-}
-
 module_code *module_code_for(module *m, const context *c)
 {
     VEC_EACH (code, m->codes)
@@ -165,9 +158,8 @@ module_code *module_code_for(module *m, const context *c)
     diag d;
     if (m->problem)
         return code;
-    status st = is_cpu_device(c->device)
-                    ? image_ptx_runnable(m->mem, &m->image, c->sm, &units, &d)
-                    : image_ptx_for_device(m->mem, &m->image, c->sm, &units, &d);
+    status st = c->is_cpu_device ? image_ptx_runnable(m->mem, &m->image, c->sm, &units, &d)
+                                 : image_ptx_for_device(m->mem, &m->image, c->sm, &units, &d);
     if (st == ST_NOT_FOUND && m->closed_library)
         code->problem = arena_printf(m->mem, "%s has no PTX for them", m->closed_library);
     else if (st != ST_OK)

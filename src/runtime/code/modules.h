@@ -20,6 +20,8 @@ typedef struct {
     VEC(twin *) twins;
     VEC(unsigned long long) listed_in; /* the contexts that have its variables as objects */
     bool joint_twin_failed;
+    strmap frame_sizes; /* see native_frames.h */
+    bool has_read_frames;
 } module_code;
 
 typedef struct {
@@ -44,6 +46,7 @@ typedef struct module {
 typedef struct {
     kernel *kernel;
     CUfunction original;
+    uint32_t frame_bytes; /* of the original's stack */
     unsigned long long context_id;
 } launchable;
 

@@ -2,15 +2,23 @@
 #include "runtime/code/twin.h"
 
 #include "runtime/code/registers.h"
+#include "runtime/newer_driver.h"
 
 /* The last of a kernel's twins checks everything, and so serves any launch. */
 enum { MAX_TWINS_PER_KERNEL = 4 };
 
-static twin *joint_twin(module_code *code, context *c, diag *d)
+twin *joint_twin_if_built(const module_code *code, const context *c)
 {
     VEC_EACH (t, code->twins)
         if ((*t)->context == c && !(*t)->kernel)
             return *t;
+    return NULL;
+}
+
+static twin *joint_twin(module_code *code, context *c, diag *d)
+{
+    if (joint_twin_if_built(code, c))
+        return joint_twin_if_built(code, c);
     if (code->joint_twin_failed) {
         diag_set(d, "its module's functions could not be checked together");
         return NULL;
@@ -49,8 +57,9 @@ static bool fits(const twin *t, block_shape shape, unsigned limit)
            (!shape.is_cooperative || t->register_limit <= limit);
 }
 
-static twin *own_twin(const launchable *l, const launch_plan *plan, context *c, block_shape shape,
-                      diag *d)
+/* If none serves, `model` says what to build. */
+static twin *find_own_twin(const launchable *l, const launch_plan *plan, const context *c,
+                           block_shape shape, twin *model)
 {
     kernel *k = l->kernel;
     const site_needs *needs = settings()->proofs == PROOFS_ON ? plan->needs : NULL;
@@ -73,18 +82,18 @@ static twin *own_twin(const launchable *l, const launch_plan *plan, context *c, 
     bool is_last = count + 1 >= MAX_TWINS_PER_KERNEL;
     if (is_last && wider)
         return wider;
-    return twin_build(k->code, c,
-                      (twin){.kernel = k,
-                             .needs = is_last ? NULL : needs,
-                             .register_limit = limit,
-                             .limit_with_look_ups = registers_with_look_ups(limit, shape),
-                             .plain_slots = is_last ? 0 : shape.plain_slots},
-                      d);
+    *model = (twin){.kernel = k,
+                    .needs = is_last ? NULL : needs,
+                    .register_limit = limit,
+                    .limit_with_look_ups = registers_with_look_ups(limit, shape),
+                    .plain_slots = is_last ? 0 : shape.plain_slots};
+    return NULL;
 }
 
 static void copy_attributes(twin_entry *entry, CUfunction original)
 {
     static const CUfunction_attribute copied[] = {
+        (CUfunction_attribute)FUNCTION_ATTRIBUTE_SHARED_MEMORY_MODE, /* it bounds the next */
         CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
         CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
         CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
@@ -103,14 +112,19 @@ static void copy_attributes(twin_entry *entry, CUfunction original)
 }
 
 twin *twin_for_launch(const launchable *l, launch_plan *plan, context *c, block_shape shape,
-                      twin_entry **entry)
+                      bool may_build, twin_entry **entry)
 {
     kernel *k = l->kernel;
-    twin *t = plan->last_twin;
+    twin *t = plan->last_twin, model;
     diag d;
     if (!t || t->context != c || shape.is_cooperative || (t->kernel && !fits(t, shape, 0)))
+        t = k->uses_function_pointers ? joint_twin_if_built(k->code, c)
+                                      : find_own_twin(l, plan, c, shape, &model);
+    if (!t && !may_build)
+        return NULL;
+    if (!t)
         t = k->uses_function_pointers ? joint_twin(k->code, c, &d)
-                                      : own_twin(l, plan, c, shape, &d);
+                                      : twin_build(k->code, c, model, &d);
     if (!(plan->last_twin = t)) {
         kernel_give_up(k, d.message);
         return NULL;

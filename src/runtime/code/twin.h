@@ -26,7 +26,7 @@ struct twin {
     CUmodule module;
     twin_entry *entries;
     size_t entry_count;
-    bool looks_up_ranges;
+    bool looks_up_ranges, looks_up_textures;
     stack_use stack;
     scheme_coverage coverage;
 };
@@ -37,9 +37,10 @@ typedef struct {
     uint64_t plain_slots; /* a bit for each of the first slots */
 } block_shape;
 
-/* A twin that checks at least what the plan needs. NULL after the kernel has been given up. */
+/* A twin that checks at least what the plan needs. NULL after the kernel has been given up, or if
+ * there is none yet and none may be built. */
 twin *twin_for_launch(const launchable *l, launch_plan *plan, context *c, block_shape shape,
-                      twin_entry **entry);
+                      bool may_build, twin_entry **entry);
 
 /* `model` says what it is for. NULL if it cannot be made. */
 twin *twin_build(module_code *code, context *c, twin model, diag *d);
@@ -47,6 +48,7 @@ twin *twin_build(module_code *code, context *c, twin model, diag *d);
 /* Those of one context, which has ended; or with NULL, all. */
 void twins_unload(module_code *code, const context *ended);
 
+twin *joint_twin_if_built(const module_code *code, const context *c);
 bool joint_twin_owns(module_code *code, const char *variable);
 /* Changes the address if the joint twin owns the variable. */
 void joint_twin_find_variable(module_code *code, context *c, const char *name,

@@ -6,10 +6,13 @@
 #include "ptx/print.h"
 #include "ptx/slice.h"
 #include "runtime/code/compile.h"
+#include "runtime/code/excuses.h"
+#include "runtime/code/native_frames.h"
 #include "runtime/code/registers.h"
 #include "runtime/code/twin_records.h"
 #include "runtime/launch/scheme_launch.h"
 #include "runtime/memory/address_space.h"
+#include "runtime/uses/textures.h"
 
 enum { ALARM_REGISTERS = 24 };
 
@@ -23,6 +26,7 @@ typedef struct {
     VEC(CUdeviceptr) addresses; /* of the borrowed variables */
     const char *missing_variable;
     uint64_t used_plain_slots;
+    intmap excuses;
     compile_job job;
 } build;
 
@@ -81,6 +85,23 @@ static unsigned register_limit(const ptx_function *entry, void *data)
     return limit;
 }
 
+static const char *kernel_name(const build *b)
+{
+    return b->twin->kernel ? b->twin->kernel->name : NULL;
+}
+
+static uint32_t frame_bytes(const ptx_function *f, void *data)
+{
+    const build *b = data;
+    return native_frame_bytes(b->code, kernel_name(b), f);
+}
+
+static uint32_t excuses(const ptx_function *f, const ptx_loc *loc, void *data)
+{
+    const build *b = data;
+    return excuses_at(&b->excuses, f, loc);
+}
+
 static CUresult write_variable(const build *b, const char *name, uint64_t offset_bytes,
                                const void *from, size_t size_bytes)
 {
@@ -101,12 +122,17 @@ static CUresult apply_patch(const build *b, const twin_patch *patch)
                           MIN(patch->relocation.size_bytes, sizeof value));
 }
 
+/* A place stands for one kernel, except in a joint twin. A suppression may also name the launch. */
+static call_origin telling_origin(const build *b)
+{
+    bool launches_differ = !b->twin->kernel || settings()->has_suppressions;
+    return launches_differ ? UINT64_MAX : UINT32_MAX;
+}
+
 static CUresult link_to_original(const build *b)
 {
-    twin_link link = {.arena = address_space_base(), .may_free = b->program->frees};
+    twin_link link = {.arena = address_space_base(), .telling_origin = telling_origin(b), .textures = textures_base(b->context), .may_free = b->program->frees, .reaches_host_memory = b->context->reaches_host_memory};
     link.twin = twin_records_add(b->program->module, &b->layout, !b->twin->kernel);
-    link.first_slot = b->context->place_count;
-    b->context->place_count += b->layout.places.count;
     memcpy(&link.state, &b->context->state, sizeof b->context->state);
     CUresult result = write_variable(b, TWIN_LINK_NAME, 0, &link, sizeof link);
     if (result == CUDA_SUCCESS && b->addresses.count)
@@ -184,10 +210,13 @@ static status instrument_and_load(build *b, diag *d)
                                   .is_plain = is_plain,
                                   .borrows = borrows,
                                   .register_limit = register_limit,
+.frame_bytes = frame_bytes,
+.excuses = excuses,
                                   .context = b,
                                   .newest_version = compile_newest_version()};
     strbuf text = {0};
-    b->twin->stack = stack_use_of(b->program);
+    b->twin->stack = b->program->stack;
+    b->excuses = active_scheme() ? (intmap){0} : excuses_ask(b->program, kernel_name(b));
     b->job =
         (compile_job){.optimise = !b->program->module->is_debug, .max_registers = MAX_REGISTERS};
     bool uses_heap = b->program->allocates || b->program->frees;
@@ -214,6 +243,7 @@ static status instrument_and_load(build *b, diag *d)
     record_owned_variables(b);
     b->twin->plain_slots = b->used_plain_slots;
     b->twin->looks_up_ranges = b->layout.looks_up_ranges;
+    b->twin->looks_up_textures = b->layout.looks_up_textures;
     return ST_OK;
 }
 
@@ -276,6 +306,7 @@ twin *twin_build(module_code *code, context *c, twin model, diag *d)
     if (st == ST_OK)
         st = instrument_and_load(&b, d);
     restore_capture(mode);
+    intmap_free(&b.excuses);
     arena_destroy(b.mem);
     if (st != ST_OK)
         return NULL;

@@ -20,6 +20,7 @@ static place_record describe_place(const ptx_module *m, const twin_place *place)
         record.access = access_of_role(place->site->role);
         record.space = place->site->space;
         record.site = place->site->id;
+        record.is_of_handle = place->site->extent == EXTENT_HANDLE;
     }
     if (place->mark) {
 #define X(id, spelling) [MARK_##id] = OBJECT_##id,

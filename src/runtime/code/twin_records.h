@@ -18,6 +18,7 @@ typedef struct {
     access_kind access;
     ptx_space space;
     uint32_t site;
+    bool is_of_handle;
     named_object marked; /* what a mark guards; else of no kind */
 } place_record;
 

@@ -5,6 +5,7 @@
 #include "runtime/findings.h"
 #include "runtime/guarded/scans.h"
 #include "runtime/memory/allocate.h"
+#include "runtime/memory/carve.h"
 
 enum { LONGEST_CANARY_BYTES = 2048, MOST_PADDED_BYTES = 1 << 20 };
 
@@ -173,7 +174,7 @@ void canaries_fill(context *c, CUstream stream)
 /* A write before a buffer's start lands in the canary of the one before it. */
 static scan_answer add_with_neighbour(scan_order *order, canary *k)
 {
-    const object *o = objects_find(k->base - 1);
+    const object *o = carve_neighbour_at(k->base, k->base - 1);
     canary *before = canary_of(o);
     if (before && before != k && before->is_filled && !before->is_closed && !before->is_queued &&
         o->source == FROM_ARENA && o->context == order->context && !order->stream)

@@ -2,6 +2,8 @@
 #include "runtime/guarded/canary.h"
 
 #include "runtime/guarded/recent.h"
+#include "runtime/memory/address_space.h"
+#include "runtime/memory/carve.h"
 
 canary no_canary;
 
@@ -36,8 +38,8 @@ void canary_acquit(canary *k, uint64_t launch)
 static canary *follower_of(const canary *k)
 {
     uint64_t end = k->base + k->size_bytes + k->length_bytes;
-    const object *next = end == k->footprint_end ? objects_find(end) : NULL;
-    return next && next->base == end ? canary_of(next) : NULL;
+    const object *next = end == k->footprint_end ? carve_neighbour_at(k->base, end) : NULL;
+    return next && (next->base - end) % GRANULE_BYTES == 0 ? canary_of(next) : NULL;
 }
 
 static const char *explain(const canary *k, bool runs_on)
@@ -100,7 +102,9 @@ void canary_report(const context *c, canary *k, damage found, uint64_t latest)
     canary *blamed = next && !touches_start && next->suspect_count ? next : k;
     if (next && blamed == k)
         next->was_overrun = true;
+    /* Each buffer sees the canary at its own addresses. */
+    uint64_t start = blamed == k ? k->base + k->size_bytes : blamed->base - k->length_bytes;
     if (!(k->was_overrun && touches_start))
-        send(c, blamed, (stretch){k->base + k->size_bytes + found.first, found.end - found.first},
+        send(c, blamed, (stretch){start + found.first, found.end - found.first},
              touches_start && touches_end, latest);
 }

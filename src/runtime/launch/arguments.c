@@ -4,8 +4,10 @@
 
 #include "runtime/memory/address_space.h"
 #include "runtime/memory/pointers.h"
+#include "runtime/memory/range_table.h"
 #include "runtime/pools/captured_regions.h"
 #include "runtime/uses/tensor_faults.h"
+#include "runtime/uses/textures.h"
 
 enum { NULL_PAGE_BYTES = 1 << 16 };
 #define LOWEST_DEVICE_ADDRESS (1ULL << 32)
@@ -15,8 +17,16 @@ static argument in_range(uint64_t pointer, uint64_t base, uint64_t size_bytes, b
 {
     int64_t lo = (int64_t)base, hi = (int64_t)(base + size_bytes);
     argument a = {{is_live ? lo : hi, is_live ? hi : lo, pointer == base ? BOUNDS_FIRM : 0}};
-    a.needs_ranges = pointer != base;
+    a.needs_ranges = true;
+    a.is_plain = pointer == base;
     return a;
+}
+
+/* An access outside a buffer is then at fault whatever else there is, if the argument is its base. */
+static void make_alone(argument *a)
+{
+    a->bounds.info |= BOUNDS_ALONE;
+    a->needs_ranges = !a->is_plain;
 }
 
 static bool reaches(const object *o, uint64_t pointer)
@@ -76,7 +86,8 @@ static void narrow_to_region(const context *c, const launch_request *request, ui
     a->bounds.info |= r.serial << BOUNDS_REGION_SHIFT;
     a->bounds.below_bytes = r.below_bytes && may_take_end_pointers(c, request) ? r.below_bytes : 0;
     a->bounds.info |= a->bounds.below_bytes ? BOUNDS_ADJOINS : 0;
-    a->needs_ranges = narrow.needs_ranges;
+    a->is_plain = narrow.is_plain;
+    make_alone(a);
 }
 
 argument resolve_pointer(const context *c, const launch_request *request, uint64_t pointer,
@@ -95,19 +106,34 @@ argument resolve_pointer(const context *c, const launch_request *request, uint64
     if (!reaches(o, pointer))
         return (argument){.needs_ranges = true};
     argument a = in_range(pointer, o->base, o->size_bytes, o->state == STATE_LIVE);
-    a.needs_ranges |= o->source == FROM_PROGRAM;
+    a.is_plain &= o->source != FROM_PROGRAM; /* it may be the end of the one before */
+    if (!range_tables_list_neighbours(o))
+        make_alone(&a);
     a.is_ordered = o->order != NULL;
     if (regions_exist() && o->state == STATE_LIVE)
         narrow_to_region(c, request, pointer, o, &a);
     return a;
 }
 
-argument resolve_tensor_map(const void *map)
+argument resolve_handle(context *c, uint64_t handle, bool is_surface)
+{
+    const object *o = objects_find(texture_review(c, handle, is_surface));
+    if (!o)
+        return (argument){.needs_ranges = true};
+    argument a = in_range(o->base, o->base, o->size_bytes, o->state == STATE_LIVE);
+    make_alone(&a);
+    return a;
+}
+
+argument resolve_tensor_map(context *c, const void *map)
 {
     tensor t = tensor_of_map(map);
     const object *o = objects_find(t.address);
     argument a = {tensor_bounds(t), .is_unchecked = !t.box_bytes};
-    a.is_misfit_tensor = t.misfit_api != NULL;
+    if (t.misfit_api && !a.bounds.lo && tensor_overruns_buffer(t)) {
+        a.bounds.info = tensor_watch(c, t);
+        a.is_unchecked |= !a.bounds.info;
+    }
     a.is_ordered = o && o->order;
     if (a.is_unchecked)
         channel_send_note("copies through a tensor map of unknown layout are not checked");

@@ -9,7 +9,7 @@ typedef struct {
     bool is_unchecked;
     bool is_loose; /* held to a pool's buffer, since its own region is not known */
     bool is_ordered;
-    bool is_misfit_tensor;
+    bool is_plain; /* see instrument_options */
     bool needs_ranges; /* whether an access outside it is at fault depends on other objects */
 } argument;
 
@@ -17,7 +17,9 @@ typedef struct {
 argument resolve_pointer(const context *c, const launch_request *request, uint64_t pointer,
                          bool may_be_root);
 
-/* Its bounds are those of tensor_bounds. */
-argument resolve_tensor_map(const void *map);
+argument resolve_handle(context *c, uint64_t handle, bool is_surface);
+
+/* Its bounds are those of tensor_bounds, and their info is what tensor_watch gives. */
+argument resolve_tensor_map(context *c, const void *map);
 
 #endif

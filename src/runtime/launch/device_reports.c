@@ -8,7 +8,9 @@
 #include "runtime/memory/scheme_memory.h"
 #include "runtime/pools/region_bounds.h"
 #include "runtime/uses/tensor_faults.h"
+#include "runtime/uses/textures.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 frames frames_of_place(code_place place)
@@ -21,7 +23,7 @@ frames frames_of_place(code_place place)
 static frames frames_of_report(arena *mem, const device_report *r)
 {
     frames own = frames_of_place(r->place);
-    frames caller = frames_of_place((r->place & ~(uint64_t)UINT32_MAX) | (uint32_t)r->origin);
+    frames caller = frames_of_place((r->place & ~(uint64_t)UINT32_MAX) | origin_place(r->origin));
     frames both = {ARENA_ARRAY(mem, frame, own.count + caller.count), own.count + caller.count};
     for (size_t i = 0; i < both.count; i++)
         both.at[i] = i < own.count ? own.at[i] : caller.at[i - own.count];
@@ -129,6 +131,16 @@ static void classify_mark(const device_report *r, named_object marked, finding *
                                  marked.name};
 }
 
+static void classify_overflow(arena *mem, const device_report *r, finding *f)
+{
+    f->kind = KIND_STACK_OVERFLOW;
+    f->access = ACCESS_WRITE;
+    f->space = "local";
+    f->size_bytes = 0;
+    f->detail = arena_printf(mem, "the thread needs %" PRIu64 " bytes of stack here, and has %" PRId64
+                             "; see cudaLimitStackSize", r->size_bytes, r->object.hi);
+}
+
 static bool contradicts_proof(const device_report *r, const place_record *place,
                               const launch_record *launch)
 {
@@ -172,10 +184,14 @@ bool device_report_send(const device_report *r, uint64_t count)
                  .host = stack_frames(mem, launch ? launch->stack : NULL)};
     memcpy(f.thread, r->thread, sizeof f.thread);
     memcpy(f.block, r->block, sizeof f.block);
-    if (place->marked.kind)
+    if (r->kind == FAULT_STACK_OVERFLOW)
+        classify_overflow(mem, r, &f);
+    else if (place->marked.kind)
         classify_mark(r, place->marked, &f);
     else
         classify(mem, r, &f);
+    if (place->is_of_handle)
+        textures_explain(&f);
     f.space = f.space ? f.space : space_name(place, f.object.kind);
     tensor_explain(mem, &f);
     if (contradicts_proof(r, place, launch)) {
@@ -185,5 +201,5 @@ bool device_report_send(const device_report *r, uint64_t count)
     }
     channel_send_finding(&f);
     arena_destroy(mem);
-    return !f.doubtful;
+    return !f.doubtful && !origin_excuses(r->origin, r->kind);
 }

@@ -2,6 +2,7 @@
 #include "runtime/context.h"
 
 #include "runtime/findings.h"
+#include "runtime/memory/address_space.h"
 #include "runtime/memory/range_table.h"
 
 #include <sys/mman.h>
@@ -56,6 +57,21 @@ static CUresult create_mailbox(mailbox **mail, CUdeviceptr *on_device)
     return DRIVER(cuMemHostGetDevicePointer_v2)(on_device, pages, 0);
 }
 
+/* One copy serves all contexts, and may have been registered by another. */
+static CUresult share_granules(context *c)
+{
+    uint8_t *granules = address_space_granules();
+    CUdeviceptr on_device;
+    if (!granules)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    DRIVER(cuMemHostRegister_v2)
+    (granules, GRANULE_MAP_BYTES, CU_MEMHOSTREGISTER_DEVICEMAP | CU_MEMHOSTREGISTER_PORTABLE);
+    CUresult result = DRIVER(cuMemHostGetDevicePointer_v2)(&on_device, granules, 0);
+    return result ? result
+                  : context_write(c, c->state + offsetof(device_state, mapped_granules), &on_device,
+                                  sizeof on_device);
+}
+
 static CUresult create_state(context *c)
 {
     mailbox *mail = NULL;
@@ -64,6 +80,8 @@ static CUresult create_state(context *c)
         c->state ? CUDA_SUCCESS : context_allocate_zeroed(c, &c->state, sizeof(device_state));
     if (result == CUDA_SUCCESS && !c->ranges)
         result = range_table_create(c);
+    if (result == CUDA_SUCCESS && settings()->has_suppressions)
+        result = share_granules(c);
     if (result == CUDA_SUCCESS)
         result = create_mailbox(&mail, &on_device);
     if (result == CUDA_SUCCESS)

@@ -9,7 +9,12 @@
 #include "runtime/memory/pointers.h"
 #include "runtime/pools/region_bounds.h"
 #include "runtime/uses/order.h"
-#include "runtime/uses/tensor_faults.h"
+#include "runtime/uses/tensor_maps.h"
+#include "runtime/uses/textures.h"
+
+enum { MAX_TAGGED_PARAMETERS = (1 << (BOUNDS_REGION_SHIFT - BOUNDS_TAG_SHIFT)) - 1 };
+
+enum { LOAD_PATIENCE_MS = 10000 };
 
 static VEC(launch_record) records;
 static strmap record_numbers;
@@ -59,11 +64,10 @@ void **launch_parameters(const kernel *k, const launch_request *request, arena *
     if (request->parameters || !count)
         return count ? request->parameters : none;
     str packed = launch_packed_parameters(request);
-    if (!packed.at)
-        return NULL;
     size_t whole_bytes = ptx_param_offset(k->entry, count);
-    char *copy =
-        memcpy(arena_alloc(arena_of(mem), whole_bytes), packed.at, MIN(packed.length, whole_bytes));
+    if (!packed.at || packed.length > whole_bytes)
+        return NULL;
+    char *copy = memcpy(arena_alloc(arena_of(mem), whole_bytes), packed.at, packed.length);
     void **parameters = ARENA_ARRAY(*mem, void *, count);
     for (size_t i = 0; i < count; i++)
         parameters[i] = copy + ptx_param_offset(k->entry, i);
@@ -110,7 +114,7 @@ static struct {
     size_t capacity;
 } scratch;
 
-static launch_plan *find_plan(const context *c, const launch_request *request, kernel *k,
+static launch_plan *find_plan(context *c, const launch_request *request, kernel *k,
                               void *const *parameters)
 {
     size_t count = k->prover->slots.count;
@@ -126,16 +130,23 @@ static launch_plan *find_plan(const context *c, const launch_request *request, k
     for (int axis = 0; axis < GRID_INPUTS; axis++)
         launch.inputs[axis] = input_of_number(request->grid[axis]);
     for (size_t i = 0; i < count; i++) {
+        argument *a = &scratch.arguments[i];
         if (is_tensor_map(&k->prover->slots.at[i])) {
-            scratch.arguments[i] = resolve_tensor_map(slot_place(k, parameters, i));
-            launch.inputs[GRID_INPUTS + i] = input_of_number(scratch.arguments[i].bounds.hi);
+            *a = resolve_tensor_map(c, slot_place(k, parameters, i));
+            /* No box of this size is proved, so a twin runs that watches the copies. */
+            launch.inputs[GRID_INPUTS + i] =
+                input_of_number(a->bounds.info ? INT32_MAX : a->bounds.hi);
             continue;
         }
         int64_t value = read_slot(k, parameters, i);
-        scratch.arguments[i] = k->prover->slots.at[i].may_point
-                                   ? resolve_pointer(c, request, value, k->slots[i].may_be_root)
-                                   : (argument){0};
-        launch.inputs[GRID_INPUTS + i] = input_of(k, value, &scratch.arguments[i]);
+        *a = (argument){0};
+        if (k->slots[i].is_handle) {
+            *a = resolve_handle(c, value, k->slots[i].is_surface);
+            value = a->bounds.lo;
+        } else if (k->prover->slots.at[i].may_point) {
+            *a = resolve_pointer(c, request, value, k->slots[i].may_be_root);
+        }
+        launch.inputs[GRID_INPUTS + i] = input_of(k, value, a);
     }
     if (is_disabled(TECHNIQUE_VERDICT_MEMORY))
         verdicts_forget(k->verdicts);
@@ -148,8 +159,7 @@ static uint64_t find_plain_slots(const kernel *k)
     uint64_t plain = 0;
     for (size_t i = 0; i < MIN(k->prover->slots.count, 64); i++) {
         const argument *a = &scratch.arguments[i];
-        if ((a->bounds.info & BOUNDS_FIRM) && !a->needs_ranges &&
-            a->bounds.hi - a->bounds.lo <= MAX_PLAIN_BYTES)
+        if (a->is_plain && a->bounds.hi - a->bounds.lo <= MAX_PLAIN_BYTES)
             plain |= 1ULL << i;
     }
     return plain;
@@ -182,7 +192,9 @@ static void fill_bounds(launch_decision *out, const twin_entry *entry, bounds *p
             passed[i].hi = a->bounds.hi;
             passed[i].below_bytes = a->bounds.below_bytes;
             passed[i].words = (uint32_t)(MAX(a->bounds.hi - a->bounds.lo, 0) / 4);
-            passed[i].info = a->bounds.info | (k->slots[slot].parameter + 1) << BOUNDS_TAG_SHIFT;
+            passed[i].info = a->bounds.info;
+            if (!is_tensor_map(s) && k->slots[slot].parameter < MAX_TAGGED_PARAMETERS)
+                passed[i].info |= (k->slots[slot].parameter + 1) << BOUNDS_TAG_SHIFT;
             out->needs_ranges |= a->needs_ranges;
             out->route = a->is_unchecked ? ROUTE_PARTIAL : out->route;
         }
@@ -215,9 +227,74 @@ static void review_arguments(launch_decision *out, bool *is_partial)
     for (size_t i = 0; i < k->prover->slots.count; i++) {
         const argument *a = &scratch.arguments[i];
         *is_partial |= a->is_loose && k->slots[i].may_be_root;
-        out->needs_use_check |= a->is_ordered || a->is_misfit_tensor;
+        out->needs_use_check |= a->is_ordered;
         *is_partial |= a->is_unchecked && is_tensor_map(&k->prover->slots.at[i]);
     }
+}
+
+static void run_twin(context *c, const twin *t, const twin_entry *entry, void *const *parameters,
+                     bool is_partial, launch_decision *out)
+{
+    if (!stack_limit_raise(c, t->stack, entry->function)) {
+        channel_send_note("the kernel %s ran unchecked: there is no room for the larger stack that "
+                          "its checks need; lower cudaLimitStackSize if you can",
+                          out->kernel->name);
+        return;
+    }
+    bounds *passed = add_parameter(out, entry, parameters);
+    out->twin = entry->function;
+    out->needs_ranges = t->looks_up_ranges;
+    is_partial |= t->looks_up_textures && !textures_prepare_table(c);
+    is_partial |= active_scheme()
+                      ? !scheme_pass_arguments(out->kernel, t, entry, parameters, passed)
+                      : t->looks_up_ranges && regions_hide_from_lookups();
+    out->route = is_partial ? ROUTE_PARTIAL : ROUTE_CHECKED;
+    if (!active_scheme())
+        fill_bounds(out, entry, passed);
+}
+
+/* False if a twin would have to be built first, and may not be. */
+static bool choose_route(context *c, const launchable *l, const launch_request *request,
+                         void *const *parameters, bool may_build, launch_decision *out)
+{
+    kernel *k = l->kernel;
+    bool is_scheme = settings()->scheme != SCHEME_DEFAULT;
+    launch_plan *plan = is_scheme ? scheme_plan_launch(c, k) : find_plan(c, request, k, parameters);
+    if (!plan)
+        return true;
+    bool is_partial = plan->is_partial;
+    if (!is_scheme)
+        review_arguments(out, &is_partial);
+    out->plan = plan;
+    if (!plan->needs_twin) {
+        out->route = is_partial ? ROUTE_PARTIAL : ROUTE_PROVED;
+        return true;
+    }
+    block_shape shape = {request->block[0] * request->block[1] * request->block[2],
+                         request->shared_bytes, request->is_cooperative,
+                         is_scheme ? 0 : find_plain_slots(k)};
+    if (c->is_broken ||
+        (shape.threads > k->accepted_threads && !original_accepts(l, shape.threads)))
+        return true;
+    k->accepted_threads = MAX(k->accepted_threads, shape.threads);
+    twin_entry *entry;
+    const twin *t = twin_for_launch(l, plan, c, shape, may_build, &entry);
+    if (t)
+        run_twin(c, t, entry, parameters, is_partial, out);
+    return t || k->problem;
+}
+
+/* A GPU's driver loads code only once its context is idle, which it never will be if a running
+ * kernel waits for this launch. Having waited in vain once, we only look. It releases the lock. */
+static bool waits_in_vain(context *c)
+{
+    if (c->is_cpu_device)
+        return false;
+    unsigned patience_ms = c->has_stayed_busy ? 0 : LOAD_PATIENCE_MS;
+    shim_unlock();
+    bool is_busy = context_stays_busy(c, patience_ms);
+    shim_lock();
+    return c->has_stayed_busy = is_busy;
 }
 
 static void choose_code(context *c, const launchable *l, const launch_request *request,
@@ -231,45 +308,16 @@ static void choose_code(context *c, const launchable *l, const launch_request *r
     if (k && filter_leaves_out(k, !request->is_in_graph) &&
         (!parameters || k->problem || filter_may_skip(k)))
         out->route = ROUTE_SKIPPED;
-    if (!parameters || k->problem || out->route == ROUTE_SKIPPED)
+    if (!parameters || k->problem || out->route == ROUTE_SKIPPED ||
+        choose_route(c, l, request, parameters, false, out))
         return;
-    bool is_scheme = settings()->scheme != SCHEME_DEFAULT;
-    launch_plan *plan = is_scheme ? scheme_plan_launch(c, k) : find_plan(c, request, k, parameters);
-    if (!plan)
-        return;
-    bool is_partial = plan->is_partial;
-    if (!is_scheme)
-        review_arguments(out, &is_partial);
-    out->plan = plan;
-    if (!plan->needs_twin) {
-        out->route = is_partial ? ROUTE_PARTIAL : ROUTE_PROVED;
-        return;
-    }
-    block_shape shape = {request->block[0] * request->block[1] * request->block[2],
-                         request->shared_bytes, request->is_cooperative,
-                         is_scheme ? 0 : find_plain_slots(k)};
-    if (shape.threads > k->accepted_threads &&
-        (c->is_broken || !original_accepts(l, shape.threads)))
-        return;
-    k->accepted_threads = MAX(k->accepted_threads, shape.threads);
-    twin_entry *entry;
-    const twin *t = c->is_broken ? NULL : twin_for_launch(l, plan, c, shape, &entry);
-    if (!t)
-        return;
-    if (!stack_limit_raise(c, t->stack, entry->function)) {
-        channel_send_note("the kernel %s ran unchecked: there is no room for the larger stack that "
-                          "its checks need; lower cudaLimitStackSize if you can",
+    launchable own = *l; /* a launch in another context would change it */
+    if (waits_in_vain(c))
+        channel_send_note("the kernel %s ran unchecked: its checked copy could not be loaded while "
+                          "an earlier kernel kept running",
                           k->name);
-        return;
-    }
-    bounds *passed = add_parameter(out, entry, parameters);
-    is_partial |= is_scheme ? !scheme_pass_arguments(k, t, entry, parameters, passed)
-                            : t->looks_up_ranges && regions_hide_from_lookups();
-    out->route = is_partial ? ROUTE_PARTIAL : ROUTE_CHECKED;
-    out->twin = entry->function;
-    out->needs_ranges = t->looks_up_ranges;
-    if (!is_scheme)
-        fill_bounds(out, entry, passed);
+    else if (!k->problem)
+        choose_route(c, &own, request, parameters, true, out);
 }
 
 void launch_decide(context *c, const launch_request *asked, launch_decision *out)
@@ -277,8 +325,10 @@ void launch_decide(context *c, const launch_request *asked, launch_decision *out
     launch_request real = *asked, *request = &real;
     bool may_check = c && is_plausible(asked) && !settings()->profile;
     const launchable *l = may_check ? modules_find_launchable(request->handle, c) : NULL;
-    if (l)
+    if (l) {
         kernel_prepare(l->kernel);
+        stack_limit_note_frame(c, l->frame_bytes);
+    }
     if (l && l->kernel->entry)
         ptx_real_launch_shape(l->kernel->entry, real.grid, real.block);
     l = is_plausible(request) ? l : NULL;
@@ -298,8 +348,6 @@ static void check_use(const kernel *k, size_t index, void *const *parameters, CU
     const slot_use *slot = &k->slots[index];
     ordered_use use = {NULL, k->name, slot->parameter + 1, slot->first_access, slot->access, stack};
     object *o = objects_find(read_slot(k, parameters, index));
-    if (is_tensor_map(&k->prover->slots.at[index]))
-        tensor_confirm_misfit(tensor_of_map(slot_place(k, parameters, index)));
     if (stream && o && o->order)
         order_check_use(o, stream, &use);
 }

@@ -27,7 +27,7 @@ typedef struct {
     kernel *kernel; /* NULL if the handle is unknown */
     route route;
     const launch_plan *plan;
-    bool needs_use_check; /* it uses stream-ordered memory, or a tensor map that does not fit */
+    bool needs_use_check; /* it uses stream-ordered memory */
 
     CUfunction twin;    /* NULL to run the original */
     void **parameters;  /* NULL for the program's own */
@@ -36,7 +36,7 @@ typedef struct {
     arena *mem;
 } launch_decision;
 
-/* These need the lock. */
+/* These need the lock, which the first may release for a while. */
 void launch_decide(context *c, const launch_request *request, launch_decision *out);
 void launch_set_origin(launch_decision *decision, const host_stack *stack);
 /* Without a stream, nothing is said of order. */

@@ -10,6 +10,8 @@
 #include "runtime/memory/allocate.h"
 #include "runtime/memory/pointers.h"
 #include "runtime/own_thread.h"
+#include "runtime/uses/tensor_faults.h"
+#include "runtime/uses/textures.h"
 
 #include <time.h>
 
@@ -64,20 +66,12 @@ static void note_ended_threads(void)
     channel_send_note("threads that kept faulting were ended early");
 }
 
-static fault_kind sort_fault(const device_report *r)
-{
-    int64_t address = (int64_t)r->address;
-    if (r->object.lo > r->object.hi)
-        return FAULT_DEAD_OBJECT;
-    bool fits = r->object.lo <= address && address <= r->object.hi - (int64_t)r->size_bytes;
-    return fits ? FAULT_MISALIGNED : FAULT_OUT_OF_BOUNDS;
-}
-
 /* Without counts, a new report stands for one occurrence. Returns whether one may explain a fault.
  */
 static bool read_reports(context *c, const uint64_t *counts, bool may_call_driver)
 {
     bool explains_fault = false;
+    tensor_collect(c);
     for (size_t i = 0; i < MAX_REPORTS; i++) {
         uint32_t kind = __atomic_load_n(&c->mail->reports[i].kind, __ATOMIC_ACQUIRE);
         if (!kind || kind > FAULT_UNCHECKED)
@@ -85,13 +79,12 @@ static bool read_reports(context *c, const uint64_t *counts, bool may_call_drive
         if (!c->reported_counts)
             c->reported_counts = heap_alloc(MAX_REPORTS * sizeof *c->reported_counts);
         device_report r = c->mail->reports[i];
-        r.kind = kind == FAULT_UNSORTED ? sort_fault(&r) : kind;
         uint64_t *reported = &c->reported_counts[i], total = MAX(counts ? counts[i] : 0, 1);
         if (kind >= FAULT_UNKNOWN_MEMORY && may_call_driver)
             explains_fault |= read_unchecked(c, &r, counts ? counts[i] : 1, reported);
         if (total <= *reported || kind >= FAULT_UNKNOWN_MEMORY)
             continue;
-        if (kind == FAULT_UNSORTED && r.can_end_threads && total > REPEAT_LIMIT)
+        if (r.can_end_threads && total > REPEAT_LIMIT)
             note_ended_threads();
         c->has_device_error |= device_report_send(&r, total - *reported);
         *reported = total;
@@ -103,8 +96,9 @@ static bool take_news(mailbox *mail)
 {
     if (__atomic_load_n(&mail->lost_reports, __ATOMIC_RELAXED) == 1) {
         mail->lost_reports = 2;
-        channel_send_note("more than %d places were at fault, and the rest are not shown",
+        channel_send_note("nearly %d places were at fault, and there was no room for more",
                           MAX_REPORTS);
+        channel_count_lost_findings();
     }
     if (__atomic_load_n(&mail->ended_threads, __ATOMIC_RELAXED) == 1) {
         mail->ended_threads = 2;
@@ -191,6 +185,8 @@ static CUresult after_wait(CUresult result, CUstream stream, bool is_idle)
         order_note_stream_done(stream);
     if (c && result == CUDA_SUCCESS && (stream || is_idle))
         recent_note_done(c, stream);
+    if (c && result == CUDA_SUCCESS && is_idle)
+        textures_note_idle(c);
     if (c && result == CUDA_SUCCESS) {
         canaries_after_wait(c, stream, is_idle);
         result = destroy_if_asked(c, result);

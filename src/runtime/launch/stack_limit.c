@@ -13,37 +13,6 @@ enum {
     MAX_STACK_BYTES = 500 << 10, /* a thread has 512 KiB of local memory, less the driver's share */
 };
 
-/* An indirect call may lead anywhere but to a kernel, so in a device function it may recurse. */
-static stack_use visit(intmap *seen, const ptx_function *f)
-{
-    stack_use *known = intmap_get(seen, (uintptr_t)f), use = STACK_STATIC;
-    if (known)
-        return *known;
-    intmap_put(seen, (uintptr_t)f, known = ARENA_NEW(f->module->mem, stack_use));
-    *known = STACK_RECURSIVE; /* for a call that comes back here */
-    PTX_EACH_INSTR (instr, f) {
-        stack_use added = ptx_opcode(instr) == OP_ALLOCA ? STACK_SHALLOW : STACK_STATIC;
-        if (ptx_opcode(instr) == OP_CALL && instr->operands[CALL_CALLEE].kind == OPND_SYMBOL)
-            added = visit(seen, instr->operands[CALL_CALLEE].symbol->function);
-        else if (ptx_opcode(instr) == OP_CALL)
-            added = f->is_kernel ? STACK_SHALLOW : STACK_RECURSIVE;
-        use = MAX(use, added);
-    }
-    return *known = use;
-}
-
-stack_use stack_use_of(const program *p)
-{
-    intmap seen = {0};
-    stack_use use = STACK_STATIC;
-    VEC_EACH (r, p->routines) {
-        stack_use added = visit(&seen, (*r)->f);
-        use = MAX(use, added);
-    }
-    intmap_free(&seen);
-    return use;
-}
-
 /* Every thread that can be resident gets a stack. We take at most half of the free memory. */
 static size_t affordable_growth_bytes(const context *c)
 {
@@ -65,13 +34,36 @@ static bool set_limit(context *c, size_t present_bytes, size_t least_bytes, size
     return true;
 }
 
+void stack_limit_note_frame(context *c, uint32_t frame_bytes)
+{
+    if (!c->own_stack_bytes)
+        DRIVER(cuCtxGetLimit)(&c->own_stack_bytes, CU_LIMIT_STACK_SIZE);
+    if (frame_bytes > c->own_stack_bytes) {
+        c->own_stack_bytes = frame_bytes;
+        modules_outdate_decisions();
+    }
+}
+
+static bool tell_own_limit(context *c)
+{
+    if (c->told_stack_bytes == c->own_stack_bytes)
+        return true;
+    uint32_t limit_bytes = (uint32_t)c->own_stack_bytes;
+    CUstreamCaptureMode mode = relax_capture();
+    CUresult result = context_write(c, c->state + offsetof(device_state, stack_limit_bytes),
+                                    &limit_bytes, sizeof limit_bytes);
+    restore_capture(mode);
+    c->told_stack_bytes = result == CUDA_SUCCESS ? limit_bytes : 0;
+    return result == CUDA_SUCCESS;
+}
+
 bool stack_limit_raise(context *c, stack_use use, CUfunction function)
 {
     if (use == STACK_STATIC)
         return true;
-    size_t present_bytes = c->raised_stack_bytes;
-    if (!present_bytes && !DRIVER(cuCtxGetLimit)(&present_bytes, CU_LIMIT_STACK_SIZE))
-        c->own_stack_bytes = present_bytes;
+    if (!tell_own_limit(c))
+        return false;
+    size_t present_bytes = MAX(c->raised_stack_bytes, c->own_stack_bytes);
     int frame_bytes = 0;
     DRIVER(cuFuncGetAttribute)(&frame_bytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, function);
     size_t fixed_bytes = (size_t)frame_bytes + RUNTIME_BYTES;
@@ -104,8 +96,10 @@ HOOK(cuCtxSetLimit, (CUlimit which, size_t value))
     CUresult result = DRIVER(cuCtxSetLimit)(which, value);
     shim_lock();
     context *c = result == CUDA_SUCCESS && which == CU_LIMIT_STACK_SIZE ? context_current() : NULL;
-    if (c)
+    if (c) {
+        DRIVER(cuCtxGetLimit)(&c->own_stack_bytes, CU_LIMIT_STACK_SIZE);
         forget_raise(c);
+    }
     shim_unlock();
     return result;
 }
@@ -115,7 +109,7 @@ HOOK(cuCtxGetLimit, (size_t * value, CUlimit which))
     shim_lock();
     CUresult result = DRIVER(cuCtxGetLimit)(value, which);
     context *c = result == CUDA_SUCCESS && which == CU_LIMIT_STACK_SIZE ? context_current() : NULL;
-    if (c && c->raised_stack_bytes)
+    if (c && c->own_stack_bytes)
         *value = c->own_stack_bytes;
     shim_unlock();
     return result;

@@ -7,9 +7,8 @@
 #include "analysis/program.h"
 #include "runtime/context.h"
 
-typedef enum { STACK_STATIC, STACK_SHALLOW, STACK_RECURSIVE } stack_use;
-
-stack_use stack_use_of(const program *p);
+/* Before each launch. The driver raises the limit, for good, to the frame of a kernel that needs it. */
+void stack_limit_note_frame(context *c, uint32_t frame_bytes);
 
 /* Before a launch of a twin's function. False if the limit cannot be raised far enough. */
 bool stack_limit_raise(context *c, stack_use use, CUfunction function);

@@ -3,10 +3,23 @@
 
 #include <assert.h>
 #include <search.h>
+#include <sys/mman.h>
 
 enum { MAX_DEVICES = 64, GAP_CHOICES = 4 };
 #define REGION_BYTES (1ULL << ARENA_CLASS_BITS)
-#define REGION_MARGIN_BYTES (1ULL << 34) /* keeps a wrapped 32-bit index inside the arena */
+#define LANE_BYTES (1ULL << ARENA_LANE_BITS)
+#define MARGIN_BYTES (1ULL << 34) /* keeps a wrapped 32-bit index away from the next lane */
+#define SKEW_BYTES                                                                 \
+    (977ULL * GRANULE_BYTES) /* keeps the distances between lanes from being round \
+                              */
+
+/* From this level on a buffer may be too long for a lane, and the whole region serves as one. */
+enum { FIRST_WIDE_LEVEL = 8 };
+
+typedef struct {
+    uint64_t cursor; /* from the lane's start */
+    bool has_wrapped;
+} lane_use;
 
 typedef struct {
     uint64_t address, size_bytes;
@@ -14,8 +27,8 @@ typedef struct {
 } mapping;
 
 static CUdeviceptr base;
-static uint64_t cursors[RANGE_LEVELS];
-static bool has_wrapped[RANGE_LEVELS];
+static lane_use lanes[RANGE_LEVELS][LANES_PER_LEVEL];
+static uint8_t *mapped_granules;
 static void *mappings;
 static uint64_t readers[MAX_DEVICES]; /* by owner, a bit for each other device */
 
@@ -43,14 +56,33 @@ uint64_t address_space_base(void)
 
 bool address_space_holds(uint64_t address)
 {
-    return base && address - base < ARENA_BYTES;
+    return arena_holds(base, address);
+}
+
+unsigned address_space_lane_of(uint64_t address)
+{
+    return lane_of(base, address);
+}
+
+static unsigned lane_count(unsigned level)
+{
+    return level < FIRST_WIDE_LEVEL ? LANES_PER_LEVEL : 1;
+}
+
+static uint64_t lane_start(unsigned level, unsigned lane)
+{
+    return base + level * REGION_BYTES + lane * (LANE_BYTES + SKEW_BYTES) + MARGIN_BYTES;
 }
 
 bool address_space_was_used(uint64_t address)
 {
-    uint64_t level = (address - base) >> ARENA_CLASS_BITS, offset = (address - base) % REGION_BYTES;
-    return address_space_holds(address) && offset >= REGION_MARGIN_BYTES &&
-           (has_wrapped[level] || offset < cursors[level]);
+    if (!address_space_holds(address))
+        return false;
+    unsigned level = (address - base) >> ARENA_CLASS_BITS;
+    unsigned lane = lane_of(base, address) % lane_count(level);
+    const lane_use *use = &lanes[level][lane];
+    uint64_t start = lane_start(level, lane);
+    return address >= start && (use->has_wrapped || address - start < use->cursor);
 }
 
 bool address_space_supports(CUdevice device)
@@ -78,38 +110,63 @@ static mapping *find_mapping(uint64_t address, uint64_t size_bytes)
     return found ? *found : NULL;
 }
 
-/* Stress tests make the regions wrap early. */
-static uint64_t usable_bytes(void)
+/* Stress tests make the lanes wrap early. */
+static uint64_t usable_bytes(unsigned level)
 {
-    static uint64_t usable;
-    if (!usable) {
+    static uint64_t asked;
+    if (!asked) {
         const char *text = getenv("WARPSAN_REGION_MIB");
-        uint64_t asked = text ? strtoull(text, NULL, 10) << 20 : 0;
-        usable = MIN(asked ? asked : UINT64_MAX, REGION_BYTES - 2 * REGION_MARGIN_BYTES);
+        asked = text ? strtoull(text, NULL, 10) << 20 : 0;
+        asked = asked ? asked : UINT64_MAX;
     }
-    return usable;
+    return MIN(asked / lane_count(level), REGION_BYTES / lane_count(level) - 2 * MARGIN_BYTES);
 }
 
-/* After a wrap, the cursor steps over what is still mapped. Returns 0 if the region is full. */
-static uint64_t take_addresses(unsigned level, uint64_t size_bytes)
+/* After a wrap, the cursor steps over what is still mapped. Returns 0 if the lane is full. */
+static uint64_t take_addresses(unsigned level, unsigned lane, uint64_t size_bytes)
 {
-    uint64_t region = base + level * REGION_BYTES, *cursor = &cursors[level];
+    uint64_t start = lane_start(level, lane);
+    lane_use *use = &lanes[level][lane];
     for (int wraps = 0; wraps < 2;) {
-        uint64_t at =
-            MAX(*cursor, REGION_MARGIN_BYTES) + (1ULL + uneven_number(GAP_CHOICES)) * GRANULE_BYTES;
-        if (at - REGION_MARGIN_BYTES + size_bytes > usable_bytes()) {
-            has_wrapped[level] = true;
-            *cursor = 0;
+        uint64_t at = use->cursor + (1ULL + uneven_number(GAP_CHOICES)) * GRANULE_BYTES;
+        if (at + size_bytes > usable_bytes(level)) {
+            *use = (lane_use){.has_wrapped = true};
             wraps++;
             continue;
         }
         const mapping *taken =
-            find_mapping(region + at - GRANULE_BYTES, size_bytes + 2ULL * GRANULE_BYTES);
-        *cursor = taken ? taken->address + taken->size_bytes - region : at + size_bytes;
+            find_mapping(start + at - GRANULE_BYTES, size_bytes + 2ULL * GRANULE_BYTES);
+        use->cursor = taken ? taken->address + taken->size_bytes - start : at + size_bytes;
         if (!taken)
-            return region + at;
+            return start + at;
     }
     return 0;
+}
+
+static void mark_granules(const mapping *m, bool is_mapped)
+{
+    if (!mapped_granules || !address_space_holds(m->address))
+        return;
+    uint64_t first = (m->address - base) >> GRANULE_BITS;
+    for (uint64_t i = first; i < first + (m->size_bytes >> GRANULE_BITS); i++)
+        mapped_granules[i / 8] = (mapped_granules[i / 8] & ~(1 << i % 8)) | is_mapped << i % 8;
+}
+
+static void mark_mapping(const void *node, VISIT when, int depth)
+{
+    (void)when, (void)depth;
+    mark_granules(*(mapping *const *)node, true);
+}
+
+uint8_t *address_space_granules(void)
+{
+    if (mapped_granules)
+        return mapped_granules;
+    void *pages =
+        mmap(NULL, GRANULE_MAP_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    mapped_granules = pages == MAP_FAILED ? NULL : pages;
+    twalk(mappings, mark_mapping);
+    return mapped_granules;
 }
 
 static CUresult grant_access(const mapping *m, uint64_t devices)
@@ -134,12 +191,15 @@ CUresult address_space_map_at(uint64_t address, physical memory)
         return result;
     }
     tsearch(memcpy(heap_alloc(sizeof m), &m, sizeof m), &mappings, compare_mappings);
+    mark_granules(&m, true);
     return CUDA_SUCCESS;
 }
 
-CUresult address_space_map(unsigned level, physical memory, uint64_t *address)
+CUresult address_space_map(unsigned level, unsigned lane, physical memory, uint64_t *address)
 {
-    uint64_t at = take_addresses(level, memory.size_bytes);
+    uint64_t at = 0;
+    for (unsigned i = 0; !at && i < lane_count(level); i++)
+        at = take_addresses(level, (lane + i) % lane_count(level), memory.size_bytes);
     CUresult result = at ? address_space_map_at(at, memory) : CUDA_ERROR_OUT_OF_MEMORY;
     if (result == CUDA_SUCCESS)
         *address = at;
@@ -159,6 +219,7 @@ physical address_space_unmap(uint64_t address)
     mapping *m = find_mapping(address, 1);
     assert(m);
     physical memory = m->memory;
+    mark_granules(m, false);
     DRIVER(cuMemUnmap)(m->address, m->size_bytes);
     tdelete(m, &mappings, compare_mappings);
     free(m);

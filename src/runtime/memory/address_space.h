@@ -1,12 +1,13 @@
-/* The arena: one large reservation of device addresses, with a region for each size class. Within a
- * region addresses only rise, until it wraps. All of it needs the lock. */
+/* The arena: one large reservation of device addresses, with a region for each size class. A
+ * region has lanes, which keep buffers far apart; see lane_of. Within a lane addresses only rise,
+ * until it wraps. All of it needs the lock. */
 #ifndef WARPSAN_RUNTIME_ADDRESS_SPACE_H
 #define WARPSAN_RUNTIME_ADDRESS_SPACE_H
 
 #include "runtime/context.h"
 #include "runtime/memory/physical.h"
 
-enum { GRANULE_BYTES = 2 << 20 };
+enum { GRANULE_BYTES = 1 << GRANULE_BITS, GRANULE_MAP_BYTES = ARENA_BYTES / GRANULE_BYTES / 8 };
 
 static inline unsigned range_level_of_size(uint64_t size_bytes)
 {
@@ -19,14 +20,19 @@ static inline unsigned range_level_of_size(uint64_t size_bytes)
 /* Reserves the arena on the first call. 0 if the driver cannot, or if the settings forbid it. */
 uint64_t address_space_base(void);
 bool address_space_holds(uint64_t address);
+unsigned address_space_lane_of(uint64_t address);
+
+/* A bit for each granule that is mapped, in pages of their own, kept from now on; or NULL. */
+uint8_t *address_space_granules(void);
 
 /* Whether the address was mapped once, so that a pointer to it has been freed. */
 bool address_space_was_used(uint64_t address);
 
 bool address_space_supports(CUdevice device);
 
-/* Maps the memory at fresh addresses of a level, between unmapped gaps. */
-CUresult address_space_map(unsigned level, physical memory, uint64_t *address);
+/* Maps the memory at fresh addresses of a level, between unmapped gaps, and in that lane unless it
+ * is full. */
+CUresult address_space_map(unsigned level, unsigned lane, physical memory, uint64_t *address);
 /* The same at an address that the caller has reserved. */
 CUresult address_space_map_at(uint64_t address, physical memory);
 /* What is mapped there, and how far into it the address lies. */

@@ -1,11 +1,14 @@
 /* A large buffer has a mapping of its own. Small ones are cut from shared pages, with no driver
  * call, by a cursor that only moves forward through a view: one mapping of a page. The holes that
- * frees leave in a page are used again through a new view, and so at new addresses. */
+ * frees leave in a page are used again through a new view, and so at new addresses. Each lane has a
+ * view of its own, and for the smallest buffers these are views of one page. */
 #include "runtime/memory/carve.h"
 
 #include "base/map.h"
 #include "runtime/memory/address_space.h"
 #include "runtime/memory/pointers.h"
+#include "runtime/memory/range_table.h"
+#include "runtime/memory/scheme_memory.h"
 
 /* The driver's own blocks are 512 bytes apart, and textures need that alignment. */
 enum {
@@ -14,20 +17,23 @@ enum {
     LEAST_GAP_BYTES = 16,
     MAX_SMALL_UNITS = PAGE_UNITS / 2,
     SMALL_LEVELS = 4,
-    MAX_VIEWS = 16,
+    SHARED_LEVELS =
+        2, /* a page holds so many of their buffers that a view for each lane is cheap */
+    MAX_VIEWS = 4 * LANES_PER_LEVEL,
 };
 
 typedef struct page {
     physical memory;
     uint64_t is_used[PAGE_UNITS / 64];
     unsigned used_units, view_count;
+    uint64_t view_addresses[MAX_VIEWS];
     bool is_waiting; /* in its supply's list of sparse pages */
 } page;
 
 typedef struct {
     CUdevice device;
     unsigned level;
-    struct view *current;
+    struct view *current[LANES_PER_LEVEL];
     VEC(page *) sparse; /* at most half full */
 } supply;
 
@@ -35,7 +41,7 @@ typedef struct view {
     supply *supply;
     page *page;
     uint64_t address;
-    unsigned cursor, block_count;
+    unsigned lane, cursor, block_count;
 } view;
 
 static VEC(supply *) supplies;
@@ -46,7 +52,7 @@ static supply *supply_for(CUdevice device, unsigned level)
         if ((*s)->device == device && (*s)->level == level)
             return *s;
     supply *s = heap_alloc(sizeof *s);
-    *s = (supply){device, level};
+    *s = (supply){.device = device, .level = level};
     VEC_PUSH(NULL, supplies, s);
     return s;
 }
@@ -99,21 +105,31 @@ static void release_page_if_unused(supply *s, page *p)
 
 static void close_view_if_unused(view *v)
 {
-    if (v->block_count || v == v->supply->current)
+    if (v->block_count || v == v->supply->current[v->lane])
         return;
     address_space_unmap(v->address);
-    v->page->view_count--;
+    uint64_t *addresses = v->page->view_addresses;
+    for (unsigned i = 0, last = --v->page->view_count; i < last; i++)
+        addresses[i] = addresses[i] == v->address ? addresses[last] : addresses[i];
     release_page_if_unused(v->supply, v->page);
     free(v);
 }
 
+static bool is_worth_a_view(const page *p, unsigned units)
+{
+    return 2 * p->used_units <= PAGE_UNITS && p->view_count < MAX_VIEWS &&
+           find_hole(p, 0, units) < PAGE_UNITS;
+}
+
 static CUresult choose_page(supply *s, unsigned units, page **out)
 {
+    for (unsigned lane = 0; s->level < SHARED_LEVELS && lane < LANES_PER_LEVEL; lane++)
+        if (s->current[lane] && is_worth_a_view(*out = s->current[lane]->page, units))
+            return CUDA_SUCCESS;
     while (s->sparse.count) {
         page *p = *out = VEC_POP(s->sparse);
         p->is_waiting = false;
-        if (2 * p->used_units <= PAGE_UNITS && p->view_count < MAX_VIEWS &&
-            find_hole(p, 0, units) < PAGE_UNITS)
+        if (is_worth_a_view(p, units))
             return CUDA_SUCCESS;
     }
     physical memory;
@@ -123,35 +139,35 @@ static CUresult choose_page(supply *s, unsigned units, page **out)
     return result;
 }
 
-static CUresult open_view(supply *s, unsigned units)
+static CUresult open_view(supply *s, unsigned lane, unsigned units)
 {
-    view fresh = {s}, *old = s->current;
+    view fresh = {.supply = s, .lane = lane}, *old = s->current[lane];
     CUresult result = choose_page(s, units, &fresh.page);
     if (result != CUDA_SUCCESS)
         return result;
-    result = address_space_map(s->level, fresh.page->memory, &fresh.address);
+    result = address_space_map(s->level, lane, fresh.page->memory, &fresh.address);
     if (result != CUDA_SUCCESS) {
         release_page_if_unused(s, fresh.page);
         return result;
     }
-    fresh.page->view_count++;
-    s->current = memcpy(heap_alloc(sizeof fresh), &fresh, sizeof fresh);
+    fresh.page->view_addresses[fresh.page->view_count++] = fresh.address;
+    s->current[lane] = memcpy(heap_alloc(sizeof fresh), &fresh, sizeof fresh);
     if (old)
         close_view_if_unused(old);
     return CUDA_SUCCESS;
 }
 
-static CUresult carve_small(supply *s, unsigned units, object *model)
+static CUresult carve_small(supply *s, unsigned lane, unsigned units, object *model)
 {
-    unsigned first =
-        s->current ? find_hole(s->current->page, s->current->cursor, units) : PAGE_UNITS;
+    view *v = s->current[lane];
+    unsigned first = v ? find_hole(v->page, v->cursor, units) : PAGE_UNITS;
     if (first == PAGE_UNITS) {
-        CUresult result = open_view(s, units);
+        CUresult result = open_view(s, lane, units);
         if (result != CUDA_SUCCESS)
             return result;
-        first = find_hole(s->current->page, 0, units);
+        v = s->current[lane];
+        first = find_hole(v->page, 0, units);
     }
-    view *v = s->current;
     toggle_units(v->page, first, units);
     v->page->used_units += units;
     v->cursor = first + units;
@@ -162,14 +178,14 @@ static CUresult carve_small(supply *s, unsigned units, object *model)
     return CUDA_SUCCESS;
 }
 
-static CUresult map_large(CUdevice device, unsigned level, object *model)
+static CUresult map_large(CUdevice device, unsigned level, unsigned lane, object *model)
 {
     uint64_t mapped_bytes = ALIGN_UP(model->size_bytes + settings()->padding_bytes, GRANULE_BYTES);
     physical memory;
     CUresult result = physical_take(device, mapped_bytes, &memory);
     if (result != CUDA_SUCCESS)
         return result;
-    result = address_space_map(level, memory, &model->base);
+    result = address_space_map(level, lane, memory, &model->base);
     if (result != CUDA_SUCCESS)
         physical_give_back(memory);
     model->start = model->base - GRANULE_BYTES / 2;
@@ -182,17 +198,32 @@ CUresult carve_block(CUdevice device, object *model)
     if (model->size_bytes >> ARENA_CLASS_BITS)
         return CUDA_ERROR_OUT_OF_MEMORY;
     unsigned level = range_level_of_size(model->size_bytes);
+    unsigned lane = range_tables_emptiest_lane(level);
     uint64_t gap_bytes = MAX(LEAST_GAP_BYTES, settings()->padding_bytes);
     uint64_t units = (model->size_bytes + gap_bytes + UNIT_BYTES - 1) / UNIT_BYTES;
     units += uneven_number(4) == 0;
     if (level < SMALL_LEVELS && units <= MAX_SMALL_UNITS)
-        return carve_small(supply_for(device, level), units, model);
-    return map_large(device, level, model);
+        return carve_small(supply_for(device, level), lane, units, model);
+    return map_large(device, level, lane, model);
 }
 
 uint64_t carve_mapped_end(const object *o)
 {
     return o->storage ? o->end : o->end - GRANULE_BYTES / 2;
+}
+
+object *carve_neighbour_at(uint64_t base, uint64_t address)
+{
+    const object *o = objects_find(base);
+    const view *v = o && o->source == FROM_ARENA && !active_scheme() ? o->storage : NULL;
+    if (!v || address - v->address >= GRANULE_BYTES)
+        return objects_find(address);
+    for (unsigned i = 0; i < v->page->view_count; i++) {
+        object *other = objects_find(v->page->view_addresses[i] + (address - v->address));
+        if (other && other->state == STATE_LIVE)
+            return other;
+    }
+    return NULL;
 }
 
 void carve_release(object *o)
@@ -218,10 +249,12 @@ void carve_release(object *o)
 void carve_trim(CUdevice device)
 {
     VEC_EACH (s, supplies) {
-        view *v = (*s)->current;
-        if (v && (*s)->device == device && !v->block_count) {
-            (*s)->current = NULL;
-            close_view_if_unused(v);
+        for (unsigned lane = 0; (*s)->device == device && lane < LANES_PER_LEVEL; lane++) {
+            view *v = (*s)->current[lane];
+            if (v && !v->block_count) {
+                (*s)->current[lane] = NULL;
+                close_view_if_unused(v);
+            }
         }
     }
     physical_trim();
@@ -259,8 +292,9 @@ const char *carve_find_flaw(object_list blocks, size_t *mapping_count)
     intmap views = {0}, pages = {0};
     const char *flaw = NULL;
     VEC_EACH (s, supplies)
-        if ((*s)->current)
-            rebuilt_view(&views, &pages, mem, (*s)->current);
+        for (unsigned lane = 0; lane < LANES_PER_LEVEL; lane++)
+            if ((*s)->current[lane])
+                rebuilt_view(&views, &pages, mem, (*s)->current[lane]);
     VEC_EACH (o, blocks) {
         const view *v = (*o)->storage;
         view *copy = rebuilt_view(&views, &pages, mem, v);

@@ -9,6 +9,10 @@ CUresult carve_block(CUdevice device, object *model);
 
 uint64_t carve_mapped_end(const object *o);
 
+/* The object whose memory lies at an address beside the block at `base`. It may see that memory
+ * through another view, whose addresses differ by whole granules. */
+object *carve_neighbour_at(uint64_t base, uint64_t address);
+
 /* No work that uses the block may be pending. Its addresses are not used again. */
 void carve_release(object *o);
 

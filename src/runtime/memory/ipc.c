@@ -142,7 +142,8 @@ static CUresult map_parcel(context *c, const parcel *p, object *model)
     CUresult result = physical_import(c->device, p->fd, p->memory_bytes, &memory);
     if (result != CUDA_SUCCESS)
         return result;
-    result = address_space_map(range_level_of_size(p->size_bytes), memory, &model->start);
+    unsigned level = range_level_of_size(p->size_bytes);
+    result = address_space_map(level, range_tables_emptiest_lane(level), memory, &model->start);
     if (result != CUDA_SUCCESS)
         physical_give_back(memory);
     model->base = model->start + p->offset_bytes;

@@ -115,6 +115,8 @@ HOOK(cuPointerGetAttributes,
 
 HOOK(cuMemHostGetDevicePointer_v2, (CUdeviceptr * out, void *pointer, unsigned flags))
 {
+    if (is_mapped_by_us((uintptr_t)pointer))
+        return CUDA_ERROR_INVALID_VALUE;
     return DRIVER(cuMemHostGetDevicePointer_v2)(
         out, host_pointer(address_to_ask((uintptr_t)pointer)), flags);
 }

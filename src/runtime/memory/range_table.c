@@ -22,6 +22,7 @@ typedef struct range_table {
 } range_table;
 
 static uint64_t uses;
+static size_t populations[LANE_OUTSIDE + 1];
 
 uint64_t range_table_uses(void)
 {
@@ -103,6 +104,7 @@ void range_tables_add(object *o)
 {
     range_tables_remove(o);
     o->is_listed = true;
+    populations[address_space_lane_of(o->base)]++;
     VEC_EACH (c, *all_contexts()) {
         range_table *t = (*c)->ranges;
         if (!t || !t->is_filled || !(*c)->mail)
@@ -120,7 +122,26 @@ void range_tables_remove(object *o)
     VEC_EACH (c, *all_contexts())
         if (o->is_listed && (*c)->ranges && (*c)->ranges->is_filled)
             for_each_cell((*c)->ranges, o, remove_cell);
+    if (o->is_listed)
+        populations[address_space_lane_of(o->base)]--;
     o->is_listed = false;
+}
+
+bool range_tables_list_neighbours(const object *o)
+{
+    return populations[address_space_lane_of(o->base)] > (o->is_listed ? 1 : 0);
+}
+
+/* Equals take turns, so that no lane wraps long before the others. */
+unsigned range_tables_emptiest_lane(unsigned level)
+{
+    static unsigned latest[RANGE_LEVELS];
+    const size_t *counts = &populations[(size_t)level * LANES_PER_LEVEL];
+    unsigned best = (latest[level] + 1) % LANES_PER_LEVEL;
+    for (unsigned i = 1, first = best; i < LANES_PER_LEVEL; i++)
+        if (counts[(first + i) % LANES_PER_LEVEL] < counts[best])
+            best = (first + i) % LANES_PER_LEVEL;
+    return latest[level] = best;
 }
 
 static CUresult send_new_copy(context *c, range_table *t)

@@ -12,6 +12,10 @@ void range_table_destroy(context *c); /* after the context has ended */
 void range_tables_add(object *o);
 void range_tables_remove(object *o);
 
+/* Whether another object is listed in its lane; and the lane of a level that has the fewest. */
+bool range_tables_list_neighbours(const object *o);
+unsigned range_tables_emptiest_lane(unsigned level);
+
 /* Before a launch that may look ranges up. */
 CUresult range_table_send(context *c);
 

@@ -13,6 +13,15 @@ typedef struct {
     bool is_settled;
 } suspicion;
 
+typedef struct {
+    tensor tensor;
+    unsigned long long context_id;
+    arena *mem;
+    finding fault; /* as it was at the launch */
+} watched_map;
+
+static watched_map watched[MISFIT_MAPS];
+static size_t watched_count;
 static intmap suspicions; /* from the stack of the call that encoded a map */
 static arena *suspicion_mem;
 static uint64_t stale_addresses[STALE_MAPS];
@@ -45,34 +54,78 @@ static uint64_t key_of(tensor t)
     return (uintptr_t)t.misfit_stack + 1;
 }
 
+static finding describe_overrun(arena *mem, tensor t)
+{
+    finding f = {.access = ACCESS_READ,
+                 .address = t.address,
+                 .size_bytes = t.size_bytes,
+                 .count = 1,
+                 .api = t.misfit_api,
+                 .host = stack_frames(mem, t.misfit_stack)};
+    object *o;
+    host_access_is_faulty(extent_of(t), &o, &f.kind);
+    f.object = object_describe(mem, o);
+    return f;
+}
+
 void tensor_suspect(tensor t)
 {
     if (intmap_get(&suspicions, key_of(t)))
         return;
     arena *mem = suspicion_mem = suspicion_mem ? suspicion_mem : arena_create();
     suspicion *s = ARENA_NEW(mem, suspicion);
-    s->note = (finding){.doubtful = true,
-                        .detail = "this tensor map does not fit its buffer, but no kernel was seen "
-                                  "to copy through it unchanged",
-                        .access = ACCESS_READ,
-                        .address = t.address,
-                        .size_bytes = t.size_bytes,
-                        .api = t.misfit_api,
-                        .host = stack_frames(mem, t.misfit_stack)};
-    object *o;
-    host_access_is_faulty(extent_of(t), &o, &s->note.kind);
-    s->note.object = object_describe(mem, o);
+    s->note = describe_overrun(mem, t);
+    s->note.doubtful = true;
+    s->note.count = 0;
+    s->note.detail = "this tensor map does not fit its buffer, but no kernel was seen to copy "
+                     "through it unchanged";
     intmap_put(&suspicions, key_of(t), s);
 }
 
-void tensor_confirm_misfit(tensor t)
+static bool is_same_map(const tensor *a, const tensor *b)
 {
-    suspicion *s = t.misfit_api ? intmap_get(&suspicions, key_of(t)) : NULL;
-    if (!s || is_stale(t))
-        return;
+    return a->address == b->address && a->misfit_stack == b->misfit_stack &&
+           memcmp(a->axes, b->axes, sizeof a->axes) == 0;
+}
+
+static void describe_misfit(misfit_map *map, const watched_map *w)
+{
+    const finding_object *buffer = &w->fault.object;
+    const tensor *t = &w->tensor;
+    bool starts_inside = t->address - buffer->base < buffer->size_bytes;
+    int64_t room_bytes = starts_inside ? (int64_t)(buffer->base + buffer->size_bytes - t->address) : 0;
+    *map = (misfit_map){.last_start_bytes = room_bytes - t->axes[0].stride_bytes};
+    memcpy(map->axes, t->axes, sizeof map->axes);
+}
+
+uint32_t tensor_watch(context *c, tensor t)
+{
+    suspicion *s = intmap_get(&suspicions, key_of(t));
+    diag ignored;
+    if (!s || !t.axes[0].length || context_prepare_for_twins(c, false, &ignored) != ST_OK)
+        return 0;
     s->is_settled = true;
-    if (tensor_overruns_buffer(t))
-        host_access_report(t.misfit_api, extent_of(t), t.misfit_stack);
+    size_t number = 0;
+    while (number < MISFIT_MAPS && !is_same_map(&watched[number].tensor, &t))
+        number++;
+    if (number == MISFIT_MAPS || watched[number].context_id != c->id) {
+        tensor_collect(c);
+        watched_map *w = &watched[number = watched_count++ % MISFIT_MAPS];
+        if (w->mem)
+            arena_destroy(w->mem);
+        *w = (watched_map){.tensor = t, .context_id = c->id, .mem = arena_create()};
+        w->fault = describe_overrun(w->mem, t);
+        describe_misfit(&c->mail->misfits[number], w);
+    }
+    return number + 1;
+}
+
+void tensor_collect(context *c)
+{
+    for (size_t i = 0; i < MIN(watched_count, MISFIT_MAPS); i++)
+        if (watched[i].context_id == c->id &&
+            __atomic_exchange_n(&c->mail->misfits[i].is_reached, 0, __ATOMIC_ACQUIRE))
+            channel_send_finding(&watched[i].fault);
 }
 
 /* A library that uses stand-ins does so from many places, and one note serves for all. */

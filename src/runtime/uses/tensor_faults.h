@@ -9,10 +9,15 @@
 
 bool tensor_overruns_buffer(tensor t);
 
-/* Of a map that does so when it is encoded. It becomes an error if a kernel is launched that copies
- * through it as it is, and a note at exit otherwise. */
+/* Of a map that does so when it is encoded. It becomes an error if a copy through it reaches the
+ * excess, and a note at exit if no copy was seen at all. */
 void tensor_suspect(tensor t);
-void tensor_confirm_misfit(tensor t);
+
+/* Before a launch that is given such a map. Returns its number among the mailbox's misfits, from 1;
+ * or 0 if its copies cannot be followed. */
+uint32_t tensor_watch(context *c, tensor t);
+/* Reports those that a copy has overrun. */
+void tensor_collect(context *c);
 
 /* What a twin is given for a map: as many bytes as its box has. They start at 0, or beyond all
  * shared memory if its buffer has been freed, so that any copy which really runs fails its check.

@@ -124,7 +124,16 @@ HOOK(cuTensorMapEncodeTiled,
     layout l = {type, interleave, rank, lengths, strides, steps[0] == 1 ? box[0] : 0};
     for (uint32_t i = 1; i < rank; i++)
         l.box_elements *= (box[i] + steps[i] - 1) / MAX(steps[i], 1);
-    after_encode("cuTensorMapEncodeTiled", map, measure(address, l));
+    tensor t = measure(address, l);
+    for (uint32_t i = 0; t.box_bytes && i < TENSOR_AXES; i++) {
+        t.axes[i] = (tensor_axis){.length = 1, .box = 1, .step = 1};
+        if (i < rank)
+            t.axes[i] = (tensor_axis){.length = (int64_t)lengths[i],
+                                      .stride_bytes = i ? (int64_t)strides[i - 1] : element_bytes(type),
+                                      .box = (int32_t)box[i],
+                                      .step = (int32_t)MAX(steps[i], 1)};
+    }
+    after_encode("cuTensorMapEncodeTiled", map, t);
     return result;
 }
 
@@ -171,8 +180,10 @@ HOOK(cuTensorMapReplaceAddress, (CUtensorMap * map, void *address))
     tensor t = tensor_of_map(map);
     shim_unlock();
     CUresult result = DRIVER(cuTensorMapReplaceAddress)(map, address);
+    t.address = (uintptr_t)address;
+    t.size_bytes = MAX(t.size_bytes, 1);
+    t.misfit_api = NULL;
     if (result == CUDA_SUCCESS)
-        after_encode("cuTensorMapReplaceAddress", map,
-                     (tensor){(uintptr_t)address, MAX(t.size_bytes, 1), t.box_bytes});
+        after_encode("cuTensorMapReplaceAddress", map, t);
     return result;
 }

@@ -78,30 +78,6 @@ ABI_FUNCTION bool lies_in(bounds object, alarm_site at)
            span_fits(at.address - object.lo, at.size_bytes, object.hi - object.lo);
 }
 
-/* A tagged pointer that is stored or passed while it is outside its slot, as a biased or an end
- * pointer may be, is later taken for one of the slot where it lies. From then on, no alarm about
- * such pointers is certain: those of the same twin, or for the heap, any. */
-ABI_FUNCTION atomic_word stray_bit(uint64_t address)
-{
-    return 1ULL << (is_on_chip(address) ? __warpsan_link.twin % 63 : 63);
-}
-
-ABI_FUNCTION atomic_word *strays(void)
-{
-    return (atomic_word *)&in_global(__warpsan_link.state)->stray_pointers;
-}
-
-ABI_FUNCTION void note_stray(uint64_t root_address)
-{
-    if (!(fresh(*strays()) & stray_bit(root_address)))
-        atomicOr(strays(), stray_bit(root_address));
-}
-
-ABI_FUNCTION bool may_be_stray(uint64_t root_address)
-{
-    return fresh(*strays()) & stray_bit(root_address);
-}
-
 /* An alarm about a tagged pointer, whose object the scheme's own metadata gives. */
 ABI_FUNCTION verdict judge_in_slot(alarm_site at, int64_t lo, int64_t hi, bool is_live)
 {

@@ -36,7 +36,7 @@ static bool may_be_on_chip(const emitter *e, const site *s)
 static bool is_covered(const emitter *e, const site *s)
 {
     const root *r = s->root;
-    if (s->extent == EXTENT_UNKNOWN || s->extent == EXTENT_BOX || s->extent == EXTENT_MATRIX)
+    if (s->extent >= EXTENT_BOX)
         return false;
     if (r && (r->symbol || r->kind == ROOT_PEER))
         return r->symbol && checks_variable(e->plan, r);

@@ -18,7 +18,7 @@ int main() {
   const size_t limits[] = {2048, 4096};
   unsigned *out = dev_zeros<unsigned>(1);
   for (size_t limit : limits) {
-    const int n = limit / 32;
+    const int n = limit / 32 - 1; // a frame has 32 bytes, and the null pointer takes one too
     Node *nodes = dev_zeros<Node>(n);
     CHECK(cudaDeviceSetLimit(cudaLimitStackSize, limit));
     link<<<1, 1>>>(nodes, n);
