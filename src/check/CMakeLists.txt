@@ -25,7 +25,7 @@ add_executable(warpsan-check
   allocation.c assembly.c command_line.c copy.c device.c foreign.c graph.c input.c launch_calls.c
   libc.c library.c properties.c queries.c strings.c threads.c
   # Verdicts and reports.
-  account.c confirm.c decide.c json.c main.c progress.c query.c refute.c relevance.c
+  account.c confirm.c decide.c json.c main.c partition.c progress.c query.c refute.c relevance.c
   sarif.c spelling.c text.c witness.c)
 target_link_libraries(warpsan-check PRIVATE ws_terms ws_front ws_report cuda_headers Threads::Threads m
                       ${CMAKE_DL_LIBS})

@@ -245,6 +245,8 @@ static void require_target(machine *m, obligation o, target t)
         o.freed = memory_get(m->now.memory, t.object).freed;
     if (t.window) {
         t.window->used = true;
+        if (LLVMIsALoadInst(m->instruction))
+            t.window->type = LLVMTypeOf(m->instruction);
         t.window->written |= o.access != ACCESS_READ;
     }
     if (!t.object && !is_near_null(t.offset))

@@ -127,25 +127,6 @@ static term *outside(term *offset, term *size, term *limit)
     return term_and(term_lt(term_const(0), size), leaves);
 }
 
-static term *window_start(const window *w, const object *o)
-{
-    return term_sub(w->pointer, o->address);
-}
-
-/* As far as the nearest partition in use that starts later. If only one of two is ever written,
- * they are two names for one array. */
-static term *partition_size(const window *w, const object *o)
-{
-    term *start = window_start(w, o), *end = o->size;
-    VEC_EACH (other, w->launch->partitions) {
-        if (*other == w || !(*other)->used || (*other)->doubtful || (*other)->written != w->written)
-            continue;
-        term *next = window_start(*other, o);
-        end = term_ite(term_between(term_plus(start, 1), next, end), next, end);
-    }
-    return term_sub(end, start);
-}
-
 static size_t list_access_hazards(const obligation *o, hazard *out)
 {
     const object *held = o->target.object;
@@ -166,7 +147,7 @@ static size_t list_access_hazards(const obligation *o, hazard *out)
                  offset, held->size};
     /* An access that is wider than its field is meant to cover the neighbours. */
     bool spans = w && w->size && term_is(term_lt(w->size, o->size), 1);
-    if (w && !w->doubtful && !spans && !(window_start(w, held)->flags & HAS_POINTER)) {
+    if (w && !w->doubtful && !w->is_swept && !spans && !(window_start(w, held)->flags & HAS_POINTER)) {
         term *inside = term_wrap(term_sub(o->target.offset, window_start(w, held)), 64, true);
         term *limit = w->size ? w->size : partition_size(w, held);
         out[count++] =
@@ -212,6 +193,46 @@ static void doubt_partitions(decider *d, const obligation *o)
     term *inside = term_sub(o->target.offset, window_start(w, o->target.object));
     if (!w->doubtful && !(inside->flags & HAS_OPAQUE))
         w->doubtful = can_happen(d, o, term_lt(term_wrap(inside, 64, true), term_const(0)));
+}
+
+/* Whether, with the inputs of a witness, some access through the partition goes far into the next.
+ */
+static bool sweeps(decider *d, const fault *f, neighbour next)
+{
+    const object *held = f->access->target.object;
+    term *start = window_start(f->window, held);
+    term *far = term_add(term_add(start, partition_size(f->window, held)), next.spill_max);
+    VEC_EACH (o, d->trace->obligations) {
+        if (o->target.window != f->window || o->unknown || o->target.offset->flags & HAS_OPAQUE)
+            continue;
+        term *end = term_add(term_wrap(o->target.offset, 64, true), o->size);
+        if (can_happen(d, o, term_and(f->inputs_are, term_lt(far, end))))
+            return true;
+    }
+    return false;
+}
+
+/* The next partition may be a second name for a part of this one, so only a spill is an error, not
+ * a sweep of both. It takes a neighbour of some size to tell them apart. The smallest inputs may
+ * leave the partition all but empty, so a spill by the last thread is tried too. */
+static result judge_spill(decider *d, const obligation *o, hazard h, result found)
+{
+    enum { TELLING_ELEMENTS = 16 };
+    neighbour next = partition_neighbour(h.window, o->target.object);
+    term *is_telling = term_ge(next.size, term_scale(o->size, TELLING_ELEMENTS));
+    if (!can_happen(d, o, term_and(h.bad, is_telling)))
+        return found;
+    term *is_last = term_eq(term_plus(o->launch->thread_index[0], 1), o->launch->block[0]);
+    term *is_near = term_ge(term_add(h.limit, next.spill_max), term_add(h.offset, o->size));
+    term *attempts[] = {is_telling, term_and(is_last, is_near)};
+    for (size_t i = 0; i < COUNT_OF(attempts); i++) {
+        h.bad = term_and(h.bad, attempts[i]);
+        found = judge(d, o, &h);
+        if (found.outcome == UNKNOWN || (found.outcome == FAULTY && !sweeps(d, found.fault, next)))
+            return found;
+    }
+    o->target.window->is_swept = true;
+    return (result){SAFE};
 }
 
 static str key_of(arena *mem, const void *a, const void *b, uintptr_t c)
@@ -275,8 +296,12 @@ static void decide_one(decider *d, const obligation *o)
     }
     hazard hazards[3];
     size_t count = list_hazards(o, hazards);
-    for (size_t i = 0; i < count && v->outcome != FAULTY; i++)
-        record(d, v, judge(d, o, &hazards[i]));
+    for (size_t i = 0; i < count && v->outcome != FAULTY; i++) {
+        const window *w = hazards[i].window;
+        result r = judge(d, o, &hazards[i]);
+        bool enters_neighbour = r.outcome == FAULTY && w && w->kind == OBJECT_PARTITION;
+        record(d, v, enters_neighbour ? judge_spill(d, o, hazards[i], r) : r);
+    }
 }
 
 verdicts decide_all(arena *mem, const trace *t, decide_options options)

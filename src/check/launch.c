@@ -94,18 +94,50 @@ static term *index_below(machine *m, symbol_kind kind, term *size, wide limit)
     return index;
 }
 
+/* The sizes in an annotation that the prelude makes of __block_size__ or __cluster_dims__. Those
+ * that it leaves out are 1. Yields whether the kernel has it. */
+static bool annotated_shape(LLVMValueRef kernel, const char *key, term *out[3])
+{
+    enum { ANNOTATED = 0, TEXT = 1, ARGUMENTS = 4 };
+    LLVMValueRef list = LLVMGetNamedGlobal(LLVMGetGlobalParent(kernel), "llvm.global.annotations");
+    LLVMValueRef entries = list ? LLVMGetInitializer(list) : NULL, sizes = NULL;
+    for (int i = 0; entries && i < LLVMGetNumOperands(entries); i++) {
+        LLVMValueRef entry = LLVMGetOperand(entries, (unsigned)i);
+        const char *text = ir_string(LLVMGetAggregateElement(entry, TEXT));
+        if (LLVMGetAggregateElement(entry, ANNOTATED) == kernel && text && text_is(text, key))
+            sizes = LLVMIsAGlobalVariable(LLVMGetAggregateElement(entry, ARGUMENTS));
+    }
+    for (unsigned axis = 0; axis < 3; axis++) {
+        LLVMValueRef size = sizes ? LLVMGetAggregateElement(LLVMGetInitializer(sizes), axis) : NULL;
+        out[axis] = term_const(size ? LLVMConstIntGetZExtValue(size) : 1);
+    }
+    return sizes;
+}
+
+/* A kernel that fixes its block is launched with a grid of clusters. */
+static void set_shape(launch *l, configuration shape)
+{
+    term *cluster[3];
+    bool fixes_block = annotated_shape(l->kernel, "nvvm.reqntid", l->block);
+    annotated_shape(l->kernel, "nvvm.cluster_dim", cluster);
+    for (int axis = 0; axis < 3; axis++) {
+        l->grid[axis] = dimension(shape.packed, axis);
+        if (fixes_block)
+            l->grid[axis] = term_mul(l->grid[axis], cluster[axis]);
+        else
+            l->block[axis] = dimension(shape.packed + 2, axis);
+    }
+}
+
 static void choose_thread(machine *m, launch *l, configuration shape)
 {
     m->kernel_first_id = term_next_id();
-    for (int axis = 2; axis >= 0; axis--) {
-        l->grid[axis] = dimension(shape.packed, axis);
+    set_shape(l, shape);
+    for (int axis = 2; axis >= 0; axis--)
         l->block_index[axis] = index_below(m, SYM_BLOCK, l->grid[axis], grid_limits[axis]);
-    }
     l->thread_first_id = term_next_id();
-    for (int axis = 2; axis >= 0; axis--) {
-        l->block[axis] = dimension(shape.packed + 2, axis);
+    for (int axis = 2; axis >= 0; axis--)
         l->thread_index[axis] = index_below(m, SYM_THREAD, l->block[axis], block_limits[axis]);
-    }
     term *threads = term_mul(term_mul(l->block[0], l->block[1]), l->block[2]);
     term *fits = term_ge(term_const(BLOCK_THREADS_MAX), threads);
     fits = term_and(fits, term_ge(term_const(SHARED_BYTES_MAX), shape.shared_bytes));

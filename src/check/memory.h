@@ -47,7 +47,9 @@ typedef struct window {
     term *size;    /* NULL for a partition, which ends where the next one starts */
     const void *scope;
     struct launch *launch;
+    LLVMTypeRef type; /* that it is loaded as, or NULL */
     bool used, written, doubtful;
+    bool is_swept; /* its accesses are meant to go on through the next partition */
 } window;
 
 /* One of the things that a pointer may point to. */

@@ -53,6 +53,16 @@ typedef struct {
 /* Runs the entry functions, and every kernel that they launch, for all inputs at once. */
 trace *explore(const program *p, const LLVMValueRef *entries, size_t entry_count);
 
+/* partition.c. Sizes are in bytes. */
+typedef struct {
+    term *size;
+    term *spill_max; /* to go further into it is to sweep both, as through a tile and its inside */
+} neighbour;
+
+term *window_start(const window *w, const object *o);
+term *partition_size(const window *w, const object *o); /* up to the next one in use */
+neighbour partition_neighbour(const window *w, const object *o);
+
 /* The innermost frame in the user's code, or the innermost of all if there is none. */
 const site *site_in_user_code(const site *s);
 

@@ -344,6 +344,11 @@ static void describe(hunt *h, const trace *t, fault *f)
             places[i][axis] = solver_value(h->s, shown[AT_LAUNCH + 4 * axis + i]);
     }
     describe_inputs(h, f);
+    f->inputs_are = term_bool(true);
+    VEC_EACH (each, h->symbols)
+        if (is_size_input(*each))
+            f->inputs_are =
+                term_and(f->inputs_are, term_eq(*each, term_const(solver_value(h->s, *each))));
     VEC_EACH (each, h->symbols)
         if ((*each)->symbol->is_failure && solver_value(h->s, *each))
             f->failed_call = (*each)->symbol->about;

@@ -93,3 +93,44 @@ SCENE(assembly)
 {
     stage<<<1, 32>>>(buffer(), 31);
 }
+
+__global__ void __block_size__((32, 1, 1), (2, 1, 1)) in_clusters(int *p, int *q)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    p[i] = 0;
+    q[i] = 0; // out-of-bounds: (31,0,0) of block (3,0,0)
+}
+
+SCENE(a_fixed_block)
+{
+    in_clusters<<<2, 1>>>(buffer(128), buffer(127));
+}
+
+__global__ void stencil(int *out)
+{
+    extern __shared__ int memory[];
+    int *tile = memory, *inside = tile + 2;
+    inside[threadIdx.x] = 1;
+    if (threadIdx.x < 2)
+        tile[threadIdx.x] = inside[blockDim.x + threadIdx.x] = 0;
+    __syncthreads();
+    for (int k = 0; k < 5; k++)
+        out[threadIdx.x] += tile[threadIdx.x + k];
+}
+
+__global__ void two_arrays(int *out, int n)
+{
+    extern __shared__ int memory[];
+    int *keys = memory, *values = keys + n;
+    values[threadIdx.x] = 1;
+    keys[threadIdx.x] = 1; // out-of-bounds
+}
+
+SCENE(a_second_name_is_no_partition)
+{
+    int n = atoi(argv[1]);
+    if (n < 1 || n > 256)
+        return;
+    stencil<<<1, n, (n + 4) * sizeof(int)>>>(buffer(n));
+    two_arrays<<<1, 256, (n + 256) * sizeof(int)>>>(buffer(), n);
+}
