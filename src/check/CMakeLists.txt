@@ -22,7 +22,7 @@ add_executable(warpsan-check
   invariant.c iteration.c launch.c loop.c memory.c naming.c path.c pointer.c program.c recurrence.c
   repetition.c screening.c
   # Models of libraries.
-  allocation.c assembly.c command_line.c copy.c device.c foreign.c graph.c input.c launch_calls.c
+  allocation.c assembly.c command_line.c copy.c device.c files.c foreign.c graph.c input.c launch_calls.c
   libc.c library.c properties.c queries.c strings.c threads.c
   # Verdicts and reports.
   account.c confirm.c decide.c json.c main.c partition.c progress.c query.c refute.c relevance.c

@@ -113,6 +113,11 @@ static bool is_left_alone(const machine *m, const object *o)
     return o == m->argument_text || o->is_constant;
 }
 
+static bool is_plain_variable(const object *o)
+{
+    return o->kind != OBJECT_HEAP && o->size && term_is(o->size, sizeof(void *));
+}
+
 static void write_through(machine *m, term *pointer, write w)
 {
     targets all = pointer_targets(pointer, m->now.path);
@@ -123,6 +128,8 @@ static void write_through(machine *m, term *pointer, write w)
         term *guard = w.guard ? term_and(w.guard, t->guard) : t->guard;
         slot s = memory_get(m->now.memory, t->object);
         const content *after = w.from;
+        if (w.value && w.value->op == T_ADDRESS && !is_plain_variable(t->object))
+            w.value->object->is_in_collection = true;
         if (w.value)
             after = content_store(s.content, (effect){t->offset, w.size, w.value,
                                                       path_extend(m->now.path, guard, false)});

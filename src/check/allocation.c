@@ -106,14 +106,22 @@ void maybe_free_device_memory(machine *m, const char *why)
             memory_maybe_release(m, *o, why);
 }
 
+/* A buffer that only plain variables ever held has not been lost track of. */
+void allow_for_unknown_free(machine *m)
+{
+    VEC_EACH (o, m->device_objects)
+        if ((DEVICE_KINDS | PINNED_KINDS) & 1 << (*o)->kind && (*o)->is_in_collection)
+            memory_maybe_release(m, *o, "a free of a pointer that is not known");
+}
+
 static void free_memory(machine *m, const work *w)
 {
     term *pointer = w->value[0];
     memory_free(m, pointer, w->name, (unsigned)w->value[1]->value);
-    /* In a loop such a pointer is most often one that an earlier loop allocated, which is none of
-     * the buffers that are still known. */
-    if (!(pointer->flags & HAS_POINTER) && pointer->flags & HAS_OPAQUE && !m->loops)
-        maybe_free_device_memory(m, "a free of a pointer that is not known");
+    if (!(pointer->flags & HAS_POINTER) && pointer->flags & HAS_OPAQUE && !m->probing) {
+        m->unknown_frees++;
+        allow_for_unknown_free(m);
+    }
 }
 
 /* The variant has a bit for each kind of object that it frees. */
@@ -141,8 +149,7 @@ static term *run_reset(machine *m, const call *c)
         object *o = *each;
         slot s = memory_get(m->now.memory, o);
         if (o->device) {
-            memory_release(m, o,
-                           term_and(term_eq(o->device, device), term_not(term_nonzero(s.freed))));
+            memory_release(m, o, term_eq(o->device, device));
         } else if (o->kind == OBJECT_GLOBAL || o->kind == OBJECT_CONSTANT) {
             s.content = o->on_host ? s.content : o->initial;
             m->now.memory = memory_put(m->now.memory, s);

@@ -23,8 +23,8 @@ static const model *model_for(const char *name)
 {
     static const model *const tables[] = {
         device_models,   memory_models, copy_models,         launch_models, graph_models,
-        property_models, query_models,  command_line_models, input_models,  string_models,
-        thread_models,   libc_models,   float_models};
+        property_models, query_models,  command_line_models, file_models,   input_models,
+        string_models,   thread_models, libc_models,         float_models};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         for (const model *candidate = tables[i]; candidate->name; candidate++)
             if (model_matches(candidate, name))

@@ -147,7 +147,8 @@ static size_t list_access_hazards(const obligation *o, hazard *out)
                  offset, held->size};
     /* An access that is wider than its field is meant to cover the neighbours. */
     bool spans = w && w->size && term_is(term_lt(w->size, o->size), 1);
-    if (w && !w->doubtful && !w->is_swept && !spans && !(window_start(w, held)->flags & HAS_POINTER)) {
+    if (w && !w->doubtful && !w->is_swept && !spans &&
+        !(window_start(w, held)->flags & HAS_POINTER)) {
         term *inside = term_wrap(term_sub(o->target.offset, window_start(w, held)), 64, true);
         term *limit = w->size ? w->size : partition_size(w, held);
         out[count++] =

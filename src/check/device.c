@@ -113,6 +113,25 @@ static term *run_naming(machine *m, const call *c)
     return term_add(start, term_tag(partition_at(m, start, name)));
 }
 
+enum {
+    SPACE_SHARED = 1 << OBJECT_SHARED | 1 << OBJECT_DYNAMIC_SHARED,
+    SPACE_GLOBAL = 1 << OBJECT_DEVICE | 1 << OBJECT_MANAGED | 1 << OBJECT_PINNED |
+                   1 << OBJECT_GLOBAL | 1 << OBJECT_HEAP,
+};
+
+static term *is_in_space(void *context, const target *t)
+{
+    const call *c = context;
+    return t->object ? term_const((c->variant >> t->object->kind) & 1)
+                     : term_opaque((range){0, 1}, "the space of an unknown pointer", t->offset);
+}
+
+/* The variant has a bit for each kind of object in the space. */
+static term *run_space_test(machine *m, const call *c)
+{
+    return pointer_over_targets(c->arg[0], m->now.path, is_in_space, (void *)c);
+}
+
 static void write_result(machine *m, term *pointer, term *size, const char *why)
 {
     require_access(m, ACCESS_WRITE, pointer, size, NULL);
@@ -239,7 +258,11 @@ const model device_models[] = {
     {"llvm.nvvm.ldg.*", run_load, 1},
     {"llvm.nvvm.ldu.*", run_load, 1},
     {"llvm.nvvm.atomic.*", run_atomic, 1},
+    {"llvm.nvvm.isspacep.global", run_space_test, 1, SPACE_GLOBAL},
+    {"llvm.nvvm.isspacep.shared", run_space_test, 1, SPACE_SHARED},
     {"llvm.nvvm.isspacep.*", call_ignore},
+    {"_ZNK18cooperative_groups4__v110grid_group4syncEv", run_synchronise},
+
     {"llvm.nvvm.prefetch*", call_ignore},
     {"llvm.nvvm.wmma.*", run_matrix_access, 1},
     {"llvm.nvvm.cp.async.ca.shared.global.4*", run_async_copy, 2, 4},

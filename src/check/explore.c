@@ -139,9 +139,10 @@ static void require_unreached_kernels(machine *m, LLVMModuleRef host)
 static void create_library_state(machine *m)
 {
     term **cells[] = {&m->current_device, &m->default_stream,   &m->capture, &m->error_number,
-                      &m->exit_work,      &m->thread_exit_work, &m->is_lost};
+                      &m->exit_work,      &m->thread_exit_work, &m->is_lost, &m->random_numbers};
     for (size_t i = 0; i < COUNT_OF(cells); i++)
         *cells[i] = handle_create(m);
+    memory_forget(m, m->error_number->object, "errno");
     m->device_description = content_opaque("a property of the device");
     content_uninitialised();
     command_line_create(m);

@@ -135,10 +135,11 @@ static term *moving_operand(const float_operation *op)
     bool is_binary = op->function == FLOAT_FMIN || op->function == FLOAT_FMAX ||
                      (op->function >= FLOAT_ADD && op->function <= FLOAT_DIVIDE);
     bool scales = op->function == FLOAT_MULTIPLY || op->function == FLOAT_DIVIDE;
+    bool is_square = op->function == FLOAT_MULTIPLY && op->operand[0] == op->operand[1];
     for (size_t i = 0; i < (is_binary ? 2 : 1); i++) {
         term *t = op->operand[i];
         double number = float_number(t->value, op->operand_bits);
-        if (term_is_const(t) ? !isfinite(number) || (scales && number == 0) : moving != NULL)
+        if (term_is_const(t) ? !isfinite(number) || (scales && number == 0) : moving && !is_square)
             return NULL;
         moving = term_is_const(t) ? moving : t;
     }

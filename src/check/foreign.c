@@ -256,6 +256,8 @@ static term *call_standard(machine *m, const call *c)
     disturb(m, &r, why, r.calls_free);
     reach_free(&r);
     call_unknown(m, c);
+    if (m->reads_errno && !text_starts_with(c->name, "llvm."))
+        memory_forget(m, m->error_number->object, "errno");
     bool is_of_threads = text_starts_with(c->name, "pthread_") && !strstr(c->name, "try");
     if (is_of_threads && type_bits(LLVMTypeOf(c->instruction)) == 32)
         return term_const(0);
@@ -371,6 +373,7 @@ term *call_unknown_pointer(machine *m, const call *c)
 {
     static const char why[] = "a call through an unknown pointer";
     bool is_users = m->launch || m->frame->routine->is_user_code;
+    m->unknown_calls++;
     LLVMTypeRef type = LLVMGetCalledFunctionType(c->instruction);
     reach r = is_users ? reach_of_arguments(m, c) : (reach){m};
     VEC_EACH (module, m->program->modules[m->launch ? SIDE_DEVICE : SIDE_HOST]) {

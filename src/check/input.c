@@ -3,6 +3,8 @@
 #include "check/float.h"
 #include "check/machine.h"
 
+static const char read_again[] = "input that the program has had before";
+
 static term *fresh_input(unsigned bits, const char *source)
 {
     return term_var(SYM_INPUT, range_of_type(bits, true), source);
@@ -60,13 +62,16 @@ static unsigned result_bits(const call *c)
     return bits ? bits : 64;
 }
 
-/* Roles: t a text, s a std::string, e receives where the number ends. The text is taken to be a
+/* Roles: t a text, s a std::string, e receives where the number ends. In a witness the text is a
  * number and nothing else, so that is at its terminator. */
 static term *run_parse(machine *m, const call *c)
 {
     term *text = call_role(c, 't') ? call_role(c, 't') : string_text(m, call_role(c, 's'));
-    if (call_role(c, 'e'))
-        memory_store(m, call_role(c, 'e'), sizeof(char *), empty_text(m));
+    if (call_role(c, 'e') && !term_is(call_role(c, 'e'), 0)) {
+        term *elsewhere = term_opaque(range_of_type(64, false), "what follows a number", NULL);
+        term *end = term_ite(term_choice(), empty_text(m), elsewhere);
+        memory_store(m, call_role(c, 'e'), sizeof(char *), end);
+    }
     unsigned real_bits = float_bits(LLVMTypeOf(c->instruction));
     return parse_number(text, (parse){m, real_bits ? real_bits : result_bits(c), real_bits});
 }
@@ -97,56 +102,98 @@ static uint64_t conversion_bytes(const char **at, bool *is_real)
 
 static term *read_number(parse p, const char *source)
 {
+    if (!source)
+        return term_opaque(range_of_type(p.bits, true), read_again, NULL);
     return p.is_real ? fresh_real(p.bits, source) : fresh_input(p.bits, source);
+}
+
+static const content *read_content(const char *source, const char *name)
+{
+    return source ? content_input(source, name) : content_opaque(read_again);
+}
+
+/* Stores each conversion of a format, from `text` if there is one. Yields their number. */
+static size_t convert_all(machine *m, const call *c, const char *format, term *text,
+                          const char *source)
+{
+    size_t first = (size_t)c->variant + 1, next = first, index = 0;
+    for (const char *at = format; (at = strchr(at, '%')) && next < c->count; index++) {
+        if (*++at == '%' || *at == '*') {
+            at++;
+            continue;
+        }
+        parse p = {m, .index = index};
+        p.bits = 8 * (unsigned)conversion_bytes(&at, &p.is_real);
+        if (p.bits)
+            store_input(m, c, next, p.bits / 8,
+                        text ? parse_number(text, p) : read_number(p, source));
+        else if (text)
+            call_write_through(m, c, next);
+        else
+            memory_fill(m, c->arg[next], NULL, read_content(source, NULL));
+        next++;
+    }
+    return next - first;
 }
 
 /* The variant is the position of the format. Every conversion succeeds, or the input has ended. */
 static term *run_scanf(machine *m, const call *c)
 {
-    const char *at = literal_of(m, c->arg[c->variant]);
-    if (!at)
+    const char *format = literal_of(m, c->arg[c->variant]);
+    if (!format)
         return call_unknown(m, c);
-    bool from_text = strstr(c->name, "sscanf");
-    const char *source = from_text ? "sscanf" : c->variant ? "fscanf" : "scanf";
-    bool starts_with_number = at[strspn(at, " ")] == '%';
-    size_t first = (size_t)c->variant + 1, next = first;
-    while ((at = strchr(at, '%')) && next < c->count) {
-        if (*++at == '%' || *at == '*') {
-            at++;
-            continue;
-        }
-        parse p = {m, .index = next - first + (from_text && !starts_with_number)};
-        p.bits = 8 * (unsigned)conversion_bytes(&at, &p.is_real);
-        if (!p.bits && from_text)
-            call_write_through(m, c, next);
-        else if (!p.bits)
-            memory_fill(m, c->arg[next], NULL, content_input(source, NULL));
-        else
-            store_input(m, c, next, p.bits / 8,
-                        from_text ? parse_number(c->arg[0], p) : read_number(p, source));
-        next++;
+    const char *source = c->variant ? source_if_new(m, c->arg[0], "fscanf") : "scanf";
+    term *count = term_const(convert_all(m, c, format, NULL, source));
+    return term_ite(term_choice(), term_const(-1), count);
+}
+
+static term *letter_of(machine *m, term *text, size_t index)
+{
+    return term_wrap(memory_load(m, term_plus(text, index), 1), 8, true);
+}
+
+/* Every conversion succeeds if the text starts as the format does, and then as its first field. */
+static term *run_sscanf(machine *m, const call *c)
+{
+    const char *format = literal_of(m, c->arg[1]);
+    if (!format)
+        return call_unknown(m, c);
+    size_t length = strcspn(format, "% \t");
+    term *matches = term_bool(true), *field = letter_of(m, c->arg[0], length);
+    for (size_t i = 0; i < length; i++)
+        matches = term_and(matches, term_eq(letter_of(m, c->arg[0], i), term_const(format[i])));
+    const char *conversion = format + length + strspn(format + length, "%*0123456789hlLzjt \t");
+    term *fits = term_nonzero(field);
+    if (*conversion && strchr("diufeg", *conversion)) {
+        fits = term_between(term_const('0'), field, term_const('9' + 1));
+        for (const char *other = "+-. \t"; *other; other++)
+            fits = term_or(fits, term_eq(field, term_const(*other)));
     }
-    term *first_letter = from_text ? memory_load(m, c->arg[0], 1) : NULL;
-    term *ended = from_text ? term_eq(first_letter, term_const(0)) : term_choice();
-    term *end_of_file = term_const(-1);
-    return term_ite(ended, end_of_file, term_const(next - first));
+    matches = term_and(matches, fits);
+    term *result = term_scale(term_flag(term_eq(letter_of(m, c->arg[0], 0), term_const(0))), -1);
+    branch b;
+    if (branch_enter(m, matches, &b)) {
+        size_t count = convert_all(m, c, format, term_plus(c->arg[0], length), NULL);
+        result = term_ite(matches, term_const(count), result);
+        branch_leave(m, &b);
+    }
+    return result;
 }
 
 static void read_bytes(machine *m, const call *c, size_t argument, term *size, const char *source)
 {
+    const char *name = name_of_destination(m, LLVMGetOperand(c->instruction, (unsigned)argument));
     if (term_is(size, 4) || term_is(size, 8))
         store_input(m, c, argument, (uint64_t)size->value,
-                    fresh_input(8 * (unsigned)size->value, source));
+                    read_number((parse){m, 8 * (unsigned)size->value}, source));
     else
-        memory_fill(m, c->arg[argument], size,
-                    content_input(
-                        source, name_of_destination(m, LLVMGetOperand(c->instruction, argument))));
+        memory_fill(m, c->arg[argument], size, read_content(source, name));
 }
 
 static term *run_fread(machine *m, const call *c)
 {
     term *count = call_unsigned(c, 2);
-    read_bytes(m, c, 0, term_mul(call_unsigned(c, 1), count), "fread");
+    read_bytes(m, c, 0, term_mul(call_unsigned(c, 1), count), source_if_new(m, c->arg[3], "fread"));
     term *ended = term_choice();
     return term_ite(ended, term_const(0), count);
 }
@@ -159,7 +206,7 @@ static void use_stream(machine *m, term *stream)
 
 static term *run_read(machine *m, const call *c)
 {
-    read_bytes(m, c, 1, call_unsigned(c, 2), "read");
+    read_bytes(m, c, 1, call_unsigned(c, 2), source_if_new(m, c->arg[0], "read"));
     if (!c->variant)
         return term_ite(term_choice(), term_const(0), call_unsigned(c, 2));
     use_stream(m, c->arg[0]);
@@ -168,25 +215,9 @@ static term *run_read(machine *m, const call *c)
 
 static term *run_fgets(machine *m, const call *c)
 {
-    memory_fill(m, c->arg[0], NULL, content_input("fgets", NULL));
+    memory_fill(m, c->arg[0], NULL, read_content(source_if_new(m, c->arg[2], "fgets"), NULL));
     term *ended = term_choice();
     return term_ite(ended, term_const(0), c->arg[0]);
-}
-
-enum { IS_DESCRIPTOR = 1, IS_STATUS, IS_PERMISSION };
-
-/* Whether a file can be opened is the world's choice, but the same each time. The result is a
- * stream, unless the variant says otherwise. */
-static term *run_open(machine *m, const call *c)
-{
-    const char *name = literal_of(m, c->arg[0]);
-    term *is_missing = term_nonzero(
-        term_apply(name ? name : "file", c->arg, name ? 0 : 1, SYM_CHOICE, (range){0, 1}, NULL));
-    if (!c->variant)
-        return term_ite(is_missing, term_const(0), handle_create(m));
-    if (c->variant == IS_STATUS)
-        call_write_through(m, c, 1);
-    return term_ite(is_missing, term_const(-1), term_const(c->variant == IS_DESCRIPTOR ? 3 : 0));
 }
 
 static term *stream_has_failed(void *context, const target *t)
@@ -234,7 +265,7 @@ static term *extract(void *context, const target *t)
     term *first = s ? memory_load(p.m, s->text, 1) : NULL;
     if (!t->object || (s && !(first->flags & HAS_INPUT) && !text_position(p.m, first)))
         return term_opaque(range_of_type(p.bits, true), "a number parsed from text", NULL);
-    return read_number(p, "operator>>");
+    return read_number(p, source_if_new(p.m, t->object->address, "operator>>"));
 }
 
 /* The last letter of the mangled name is the type that is read. */
@@ -255,23 +286,21 @@ static term *run_extract_text(machine *m, const call *c)
         c->arg[0]->op == T_ADDRESS && !intmap_get(&m->string_streams, c->arg[0]->object->id);
     call_write_through(m, c, 1);
     if (is_file) {
-        object *text = object_create(m, OBJECT_NONE, NULL, content_input("getline", NULL));
+        object *text = object_create(m, OBJECT_NONE, NULL,
+                                     read_content(source_if_new(m, c->arg[0], "getline"), NULL));
         memory_store(m, c->arg[1], sizeof(char *), text->address);
     }
     use_stream(m, c->arg[0]);
     return c->arg[0];
 }
 
-static term *run_end_of_file(machine *m, const call *c)
-{
-    (void)m, (void)c;
-    return term_flag(term_choice());
-}
-
 static term *run_rand(machine *m, const call *c)
 {
-    (void)m, (void)c;
-    term *value = term_var(SYM_INPUT, (range){0, INT32_MAX}, "rand()");
+    (void)c;
+    range values = {0, INT32_MAX};
+    if (!source_if_new(m, m->random_numbers, "rand()"))
+        return term_opaque(values, read_again, NULL);
+    term *value = term_var(SYM_INPUT, values, "rand()");
     value->symbol->is_data = true;
     return value;
 }
@@ -286,13 +315,6 @@ static term *run_uniform_int(machine *m, const call *c)
     term *drawn = term_var(SYM_INPUT, range_of_type(bits, c->variant), "uniform_int_distribution");
     drawn->symbol->is_data = true;
     return term_min(term_max(drawn, low), high);
-}
-
-static term *run_tell(machine *m, const call *c)
-{
-    (void)m;
-    term *position = term_var(SYM_INPUT, (range){0, POWER_OF_2(40)}, "the size of a file");
-    return c->variant ? term_concat(position, 8, term_const(0)) : position;
 }
 
 #define STRING_STREAM(name) "_ZNSt7__cxx11" name "IcSt11char_traitsIcESaIcEE"
@@ -319,24 +341,15 @@ const model input_models[] = {
     {"_ZNSt7__cxx116stoull*", run_parse, .roles = "s"},
     {"scanf", run_scanf, 1},
     {"fscanf", run_scanf, 2, 1},
-    {"sscanf", run_scanf, 2, 1},
+    {"sscanf", run_sscanf, 2, 1},
     {"__isoc99_scanf", run_scanf, 1},
     {"__isoc99_fscanf", run_scanf, 2, 1},
-    {"__isoc99_sscanf", run_scanf, 2, 1},
+    {"__isoc99_sscanf", run_sscanf, 2, 1},
     {"__isoc23_scanf", run_scanf, 1},
     {"__isoc23_fscanf", run_scanf, 2, 1},
-    {"__isoc23_sscanf", run_scanf, 2, 1},
-    {"fread", run_fread, 3},
-    {"fgets", run_fgets, 1},
-    {"fopen", run_open, 1},
-    {"fopen64", run_open, 1},
-    {"open", run_open, 1, IS_DESCRIPTOR},
-    {"stat", run_open, 2, IS_STATUS},
-    {"access", run_open, 1, IS_PERMISSION},
-    {"fclose", call_succeed},
-    {"fseek", call_succeed},
-    {"ferror", call_succeed},
-    {"feof", run_end_of_file},
+    {"__isoc23_sscanf", run_sscanf, 2, 1},
+    {"fread", run_fread, 4},
+    {"fgets", run_fgets, 3},
     {"read", run_read, 3},
     {"_ZNSi4readEPcl", run_read, 3, 1},
     {"_ZNSirsER*", run_extraction, 2},
@@ -348,8 +361,6 @@ const model input_models[] = {
     {"_ZNSt24uniform_int_distributionImEcl*", run_uniform_int, 2, false},
     {"_ZNSt25uniform_real_distribution*", call_ignore},
     {"_ZNSt19normal_distribution*", call_ignore},
-    {"ftell", run_tell},
-    {"_ZNSi5tellgEv", run_tell, 0, true},
     {IOS_TEST("4fail"), run_stream_test, 1, true},
     {IOS_TEST("3eof"), run_stream_test, 1, true},
     {IOS_TEST("nt"), run_stream_test, 1, true},

@@ -124,6 +124,7 @@ static term *run_exit(machine *m, const call *c)
 static term *run_errno(machine *m, const call *c)
 {
     (void)c;
+    m->reads_errno = true;
     return m->error_number;
 }
 

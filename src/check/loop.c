@@ -30,7 +30,7 @@ typedef struct {
     size_t first_node, nodes_max; /* of graphs; each pass numbers its own from the first */
     recurrence r;
     VEC(region) regions;
-    bool writes_integers, writes_pointers, launches;
+    bool writes_integers, writes_pointers, launches, calls_unknown;
 } summary;
 
 /* One run of the body. */
@@ -46,12 +46,13 @@ static void run_pass(summary *s, pass *p)
 {
     machine *m = s->m;
     edges back = {0};
-    uint64_t endings = m->endings, launches = m->launches;
+    uint64_t endings = m->endings, launches = m->launches, unknown_calls = m->unknown_calls;
     p->started = ++m->time;
     run_region(m, s->loop, p->start, &back, &p->exits);
     p->back = back.count ? edges_merge(m, back, s->entry.to->phi_count) : (edge){0};
     p->has_endings = m->endings != endings;
     s->launches |= m->launches != launches;
+    s->calls_unknown |= m->unknown_calls != unknown_calls;
     s->nodes_max = MAX(s->nodes_max, m->graph_nodes);
 }
 
@@ -276,6 +277,10 @@ static unsigned unroll_limit(const summary *s)
         return DOUBLINGS_MAX + 1;
     bool has_count = r->count && term_is_const(r->count);
     wide count = has_count ? MAX(r->count->value, 0) : UNROLL_MAX;
+    if (!has_count && r->on_host && r->k->range.hi <= UNROLL_LAUNCHES_MAX) {
+        has_count = true;
+        count = r->k->range.hi;
+    }
     bool starts_known = true;
     VEC_EACH (v, r->variables)
         starts_known &=
@@ -289,7 +294,7 @@ static unsigned unroll_limit(const summary *s)
         worthwhile = UNROLL_MAX;
     else if (has_count && r->on_host && s->writes_integers)
         worthwhile = UNROLL_WRITES_MAX;
-    else if (has_count && r->on_host && changes_memory_irregularly(r))
+    else if (has_count && r->on_host && (s->calls_unknown || changes_memory_irregularly(r)))
         worthwhile = UNROLL_LAUNCHES_MAX;
     if (s->launches && has_count && !s->writes_pointers)
         worthwhile = MIN(worthwhile, r->is_selfish ? UNROLL_MAX : UNROLL_LAUNCHES_MAX);
@@ -502,10 +507,16 @@ static void run_iterations(machine *m, const loop *l, edge entry, bool may_peel,
 void run_loop(machine *m, const loop *l, edge entry, edges *out)
 {
     size_t exits = out->count;
-    uint64_t endings = m->endings, launches = m->launches;
+    uint64_t endings = m->endings, launches = m->launches, unknown_frees = m->unknown_frees;
     m->loops++;
     run_iterations(m, l, entry, !m->launch, out);
     m->loops--;
+    /* No probe can tell such a free from one of a pointer that it has yet to work out. */
+    for (size_t i = exits; m->unknown_frees != unknown_frees && i < out->count; i++) {
+        m->now = out->at[i].state;
+        allow_for_unknown_free(m);
+        out->at[i].state = m->now;
+    }
     /* Only another thread, or a signal, can end such a loop. */
     bool waits = out->count == exits && m->endings == endings && m->launches == launches;
     m->now = entry.state;

@@ -43,7 +43,7 @@ typedef struct {
     const program *program;
     arena *mem;
     trace *trace;
-    intmap routines, globals, string_streams;
+    intmap routines, globals;
     uint32_t next_static_id, next_dynamic_id;
 
     state now;
@@ -63,12 +63,15 @@ typedef struct {
     uint32_t kernel_first_id, kernel_first_object;
     bool stray_write; /* the kernel wrote through a pointer that is not understood */
     uint64_t launches;
+    uint64_t unknown_calls; /* through pointers */
+    uint64_t unknown_frees;
     intmap launched;
     VEC(object *) device_objects;
     VEC(struct configuration *) configurations;
 
     /* What the libraries keep, as pointers to memory, so that branches and loops carry it. */
     term *current_device, *default_stream, *capture, *error_number, *environment;
+    term *random_numbers;
     term *exit_work, *thread_exit_work; /* graphs */
     size_t graph_nodes;                 /* so far, in all graphs */
     bool graphs_free;                   /* some graph has a node that frees */
@@ -81,6 +84,8 @@ typedef struct {
 
     object *argument_text;
     uint64_t options_read;
+    intmap files, sources, string_streams;
+    bool reads_errno;
 } machine;
 
 typedef struct {
@@ -104,7 +109,7 @@ typedef struct model {
 } model;
 
 extern const model libc_models[], input_models[], string_models[], thread_models[], float_models[];
-extern const model command_line_models[];
+extern const model command_line_models[], file_models[];
 extern const model device_models[], memory_models[], copy_models[], launch_models[];
 extern const model graph_models[], property_models[], query_models[];
 
@@ -245,6 +250,7 @@ void call_host_function(machine *m, const work *w); /* the first value, with the
 const char *api_name(machine *m, const call *c);
 term *api_status(machine *m, const call *c);
 void maybe_free_device_memory(machine *m, const char *why);
+void allow_for_unknown_free(machine *m);
 term *is_registered(machine *m, const target *t, term *size);
 
 /* threads.c */
@@ -267,6 +273,10 @@ term *run_assembly(machine *m, const call *c);
 void command_line_create(machine *m);
 void command_line_pass(machine *m, term **argc, term **argv);
 term *text_position(const machine *m, term *letter); /* NULL unless it is a letter of those */
+
+/* files.c */
+/* Notes that a source is read. Yields `name` if that gives new input, and else NULL. */
+const char *source_if_new(machine *m, term *source, const char *name);
 
 /* strings.c */
 const char *literal_at(const target *t); /* or NULL */

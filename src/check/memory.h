@@ -24,17 +24,19 @@ typedef struct object {
     bool is_lent;   /* code that is not followed has been given it, and may still write it */
     bool is_handle; /* a stream, an event or a graph */
     bool is_constant;
-    bool racy; /* the running kernel's other threads may write it */
+    bool is_in_collection; /* its address has been stored in an array, a struct or the heap */
+    bool racy;             /* the running kernel's other threads may write it */
     const char *name;
     unsigned name_depth; /* of the call that named it */
     term *address;
     term *size; /* NULL if unknown */
     const site *allocated;
     LLVMValueRef function;
-    const char *text;            /* of a string literal */
-    term *device;                /* whose reset frees it; or NULL */
-    struct object *registration; /* of host memory: holds the range that kernels may use */
-    const struct work *work;     /* that it stands for in a graph */
+    const char *text;                     /* of a string literal */
+    term *device;                         /* whose reset frees it; or NULL */
+    struct object *registration;          /* of host memory: holds the range that kernels may use */
+    const struct work *work;              /* that it stands for in a graph */
+    const struct finished_thread *thread; /* whose handle it is */
     const content *initial;
     uint64_t read_at; /* the time at which an integer was last loaded from it */
 } object;

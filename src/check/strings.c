@@ -206,7 +206,6 @@ static term *run_copy_text(machine *m, const call *c)
 static term *run_assign(machine *m, const call *c)
 {
     term *text = c->roles[1] ? text_argument(m, c, 1) : empty_text(m);
-    call_write_through(m, c, 0);
     memory_store(m, c->arg[0], sizeof(char *), text);
     return c->arg[0];
 }

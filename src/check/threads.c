@@ -28,7 +28,44 @@ static void take_thread_locals(machine *m, const memory *other)
     m->now.memory = memory_put(m->now.memory, memory_get(other, m->thread_exit_work->object));
 }
 
-static void run_thread(machine *m, term *function, term *argument)
+/* What a thread did, and the memory that it left. Its handle points to an object that has this. */
+typedef struct finished_thread {
+    VEC(obligation) accesses;
+    const memory *memory;
+} finished_thread;
+
+static term *handle_of_thread(machine *m, size_t first_obligation)
+{
+    finished_thread *done = ARENA_NEW(m->mem, finished_thread);
+    done->memory = m->now.memory;
+    for (size_t i = first_obligation; i < m->trace->obligations.count; i++)
+        if (m->trace->obligations.at[i].target.object)
+            VEC_PUSH(m->mem, done->accesses, m->trace->obligations.at[i]);
+    term *handle = handle_create(m);
+    handle->object->thread = done;
+    return handle;
+}
+
+/* Until it is joined, it may just as well have run after what was freed in the meantime. */
+static void join(machine *m, term *handle)
+{
+    const finished_thread *done = handle->op == T_ADDRESS ? handle->object->thread : NULL;
+    if (!done || m->probing)
+        return;
+    VEC_EACH (each, done->accesses) {
+        obligation o = *each;
+        term *freed = memory_get(m->now.memory, o.target.object).freed;
+        if (freed == memory_get(done->memory, o.target.object).freed)
+            continue;
+        o.unknown = "a buffer that is freed before the thread is joined";
+        o.target.guard = term_and(term_and(o.target.guard, term_nonzero(freed)),
+                                  path_since(m->now.path, path_common(m->now.path, o.path)));
+        VEC_PUSH(NULL, m->trace->obligations, o);
+    }
+}
+
+/* Yields its handle. */
+static term *run_thread(machine *m, term *function, term *argument)
 {
     state before = m->now;
     uint64_t endings = m->endings;
@@ -56,12 +93,20 @@ static void run_thread(machine *m, term *function, term *argument)
             m->trace->obligations.at[i].unknown = waits;
         give_up(m, waits);
     }
+    return handle_of_thread(m, obligations);
 }
 
 static term *run_pthread_create(machine *m, const call *c)
 {
-    memory_store(m, c->arg[0], sizeof(void *), term_const(1));
-    run_thread(m, c->arg[2], c->arg[3]);
+    term *handle = run_thread(m, c->arg[2], c->arg[3]);
+    memory_store(m, c->arg[0], sizeof(void *), handle);
+    return term_const(0);
+}
+
+static term *run_pthread_join(machine *m, const call *c)
+{
+    join(m, c->arg[0]);
+    call_write_through(m, c, 1);
     return term_const(0);
 }
 
@@ -81,14 +126,16 @@ static term *run_std_thread(machine *m, const call *c)
 {
     term *task = memory_load(m, c->arg[1], sizeof(void *));
     term *table = memory_load(m, task, sizeof(void *));
-    memory_store(m, c->arg[0], sizeof(void *), term_const(1));
-    run_thread(m, memory_load(m, term_plus(table, 2 * sizeof(void *)), sizeof(void *)), task);
+    term *body = memory_load(m, term_plus(table, 2 * sizeof(void *)), sizeof(void *));
+    term *handle = run_thread(m, body, task);
+    memory_store(m, c->arg[0], sizeof(void *), handle);
     return NULL;
 }
 
 /* It is no longer joinable. */
 static term *run_std_join(machine *m, const call *c)
 {
+    join(m, memory_load(m, c->arg[0], sizeof(void *)));
     memory_store(m, c->arg[0], sizeof(void *), term_const(0));
     return NULL;
 }
@@ -171,6 +218,7 @@ void run_exit_handlers(machine *m, routine *main_routine)
 
 const model thread_models[] = {
     {"pthread_create", run_pthread_create, 4},
+    {"pthread_join", run_pthread_join, 2},
     {"pthread_exit", run_pthread_exit},
     {"_ZNSt6thread15_M_start_thread*", run_std_thread, 2},
     {"_ZNSt6thread4joinEv", run_std_join, 1},

@@ -20,7 +20,7 @@ typedef struct {
     const site *freed;
     const char *failed_call; /* that has to fail first, or NULL */
     VEC(witness_input) inputs;
-    term *inputs_are; /* that all inputs are as in the witness */
+    term *inputs_are;     /* that all inputs are as in the witness */
     words texts;          /* inputs that are no integers, as in `argv[1] = "fast"` */
     words arguments;      /* a command line, without the program's name */
     bool is_command_line; /* the arguments are the whole witness */

@@ -1,6 +1,7 @@
 // Memory that built-in functions and inline PTX touch.
 #include "scene.h"
 
+#include <cooperative_groups/memcpy_async.h>
 #include <cuda_fp16.h>
 #include <cuda_pipeline.h>
 #include <mma.h>
@@ -133,4 +134,12 @@ SCENE(a_second_name_is_no_partition)
         return;
     stencil<<<1, n, (n + 4) * sizeof(int)>>>(buffer(n));
     two_arrays<<<1, 256, (n + 256) * sizeof(int)>>>(buffer(), n);
+}
+
+SCENE(groups)
+{
+    using namespace cooperative_groups;
+    int *p = buffer();
+    RUN(32, __shared__ int t[32]; memcpy_async(this_thread_block(), t, p, 128); this_grid().sync());
+    RUN(32, __shared__ int t[32]; memcpy_async(this_thread_block(), t, p + 4, 128)); // out-of-bounds
 }

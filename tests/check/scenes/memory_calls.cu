@@ -135,3 +135,14 @@ SCENE(a_library_may_write_but_does_not_free)
     FILL(index, 32);
     cudaFree(index);
 }
+
+SCENE(a_reset_in_a_loop)
+{
+    int *p = buffer();
+    for (int i = 0; i < atoi(argv[1]); i++) {
+        int *fresh = buffer();
+        FILL(fresh, 32);
+        FILL(p, 32); // use-after-free
+        cudaDeviceReset();
+    }
+}

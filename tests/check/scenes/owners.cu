@@ -183,3 +183,36 @@ SCENE(a_thread_that_waits)
     helper.join();
     cudaFree(p); // unknown: waits
 }
+
+SCENE(a_list_of_steps)
+{
+    int *p = nullptr;
+    std::vector<std::function<void()>> steps;
+    steps.push_back([&] { p = buffer(); });
+    steps.push_back([&] { cudaMemset(p, 0, 129); }); // out-of-bounds
+    for (auto &step : steps)
+        step();
+}
+
+SCENE(a_free_before_the_join)
+{
+    int *p = buffer(), *q = buffer();
+    std::vector<std::thread> helpers;
+    for (int i = 0; i < 4; i++)
+        helpers.emplace_back([=] { cudaMemset(p + 8 * i, 0, 32); });
+    std::thread late([=] { cudaMemset(q, 0, 128); }); // unknown: joined
+    for (std::thread &helper : helpers)
+        helper.join();
+    cudaFree(p);
+    cudaFree(q);
+    late.join();
+}
+
+SCENE(a_free_through_a_map)
+{
+    int *p = buffer();
+    std::map<int, int *> buffers{{1, buffer()}, {2, p}};
+    for (auto &each : buffers)
+        cudaFree(each.second); // unknown
+    FILL(p, 32);               // unknown
+}

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <unistd.h>
+#include <vector>
 
 static int *buffer_if(bool wanted)
 {
@@ -220,4 +221,72 @@ SCENE(a_buffer_that_only_one_branch_touches)
         cudaFree(p);
     if (n <= 5)
         FILL(p, 32);
+}
+
+struct Scaling {
+    float alpha, beta;
+    int *p;
+};
+__constant__ float constant_beta;
+
+SCENE(a_float_on_its_ways_to_a_kernel)
+{
+    float beta = atof(argv[1]), *on_device = buffer<float>(1);
+    Scaling s = {1, beta, buffer_if(beta != 0)};
+    cudaMemcpyToSymbol(constant_beta, &s.beta, sizeof(float));
+    cudaMemcpy(on_device, &s.beta, sizeof(float), cudaMemcpyHostToDevice);
+    RUN(32, if (s.beta * s.beta > 0 || constant_beta || *on_device) s.p[threadIdx.x] = 1);
+}
+
+SCENE(options_as_strings)
+{
+    std::vector<std::string> all(argv + 1, argv + argc);
+    std::string mode = "plain";
+    int n = 32;
+    for (int i = 1; i < argc; i++) {
+        std::string word = argv[i];
+        if (word == "-n" && i + 1 < argc)
+            n = std::stoi(argv[++i]);
+        else if (word == "--mode")
+            mode = argv[++i];
+    }
+    int *p = buffer_if(mode == "fused"), *q = buffer();
+    if (mode == "fused")
+        FILL(p, 32);
+    FILL(q, n); // out-of-bounds: argv[1] = "-n"
+    int *r = buffer_if(argc > 1 && all[0] == "x");
+    if (argc > 1 && all[0] == "x")
+        FILL(r, 32);
+}
+
+SCENE(formats_and_suffixes)
+{
+    int n = 32, *p = buffer();
+    sscanf(argv[1], "--threads=%d", &n);
+    FILL(p, n); // out-of-bounds: "--threads=33"
+    if (sscanf(argv[2], "%d", &n) != 1 && !strcmp(argv[2], "all"))
+        FILL(p, 64); // out-of-bounds: "all"
+    char *end;
+    strtol(argv[3], &end, 10);
+    FILL(p, *end == 'k' ? 64 : 32); // unknown
+}
+
+SCENE(input_that_is_read_again)
+{
+    FILE *file = fopen(argv[1], "r");
+    int first, again;
+    if (!file || fscanf(file, "%d", &first) != 1)
+        return;
+    rewind(file);
+    fscanf(file, "%d", &again);
+    int *p = buffer(first);
+    FILL(p, again); // unknown: has had before
+    char line[64];
+    fgets(line, sizeof line, stdin);
+    int *q = buffer(atoi(line));
+    FILL(q, atoi(line));
+    srand(1);
+    int *r = buffer(rand() % 32 + 1);
+    srand(1);
+    FILL(r, rand() % 32 + 1); // unknown: has had before
 }
