@@ -60,15 +60,18 @@ static void bring_to_life(machine *m, const work *w)
 }
 
 /* A graph's allocation has its address at once, and lives from each launch on. */
+static void allocate_in_graph(machine *m, const call *c, object *o)
+{
+    memory_maybe_release(m, o, "memory that a graph has yet to allocate");
+    work_submit(m, c, (work){bring_to_life, .value = &o->address, .count = 1});
+}
+
 static term *run_malloc_async(machine *m, const call *c)
 {
     object *o = allocate_into(m, c, call_role(c, 'n'));
     o->device = NULL; /* pools outlive a reset */
-    term *is_capturing = term_nonzero(memory_load(m, m->capture, sizeof(void *)));
-    if (!term_is(is_capturing, 0)) {
-        memory_maybe_release(m, o, "memory that a graph has yet to allocate");
-        work_submit(m, c, (work){bring_to_life, .value = &o->address, .count = 1});
-    }
+    if (!term_is(memory_load(m, m->capture, sizeof(void *)), 0))
+        allocate_in_graph(m, c, o);
     return api_status(m, c);
 }
 
@@ -96,6 +99,35 @@ static term *run_malloc_3d(machine *m, const call *c)
     allocate_into(m, c, term_mul(term_mul(after_pointer[0], height), depth));
     for (size_t i = 0; i < COUNT_OF(after_pointer); i++)
         memory_store(m, term_plus(out, (i + 1) * sizeof(size_t)), sizeof(size_t), after_pointer[i]);
+    return term_const(0);
+}
+
+/* Roles: f the format; the extent e, or the width w and the height h. A size of 0 stands for 1. */
+static term *run_malloc_array(machine *m, const call *c)
+{
+    term *bits = term_const(0), *one = term_const(1), *extent = call_role(c, 'e');
+    for (size_t channel = 0; channel < 4; channel++)
+        bits = term_add(bits, load_unsigned(m, call_role(c, 'f'), channel * sizeof(int)));
+    term *sizes[] = {call_role(c, 'w'), call_role(c, 'h'), one};
+    for (size_t i = 0; extent && i < COUNT_OF(sizes); i++)
+        sizes[i] = load_size(m, extent, i * sizeof(size_t));
+    array_shape shape = {.element_bytes = term_floor_div(bits, 8)};
+    shape.row_bytes = term_mul(sizes[0], shape.element_bytes);
+    shape.rows_per_slice = term_max(sizes[1], one);
+    term *rows = term_mul(shape.rows_per_slice, term_max(sizes[2], one));
+    object *o = allocate_into(m, c, term_mul(shape.row_bytes, rows));
+    o->array = arena_copy(m->mem, &shape, sizeof shape);
+    return term_const(0);
+}
+
+/* The driver's record is the same. */
+static term *run_allocation_node(machine *m, const call *c)
+{
+    typedef struct cudaMemAllocNodeParams params;
+    term *record = call_role(c, 'r'), *size = load_size(m, record, offsetof(params, bytesize));
+    object *o = object_create(m, OBJECT_DEVICE, size, content_uninitialised());
+    memory_store(m, term_plus(record, offsetof(params, dptr)), sizeof(void *), o->address);
+    allocate_in_graph(m, c, o);
     return term_const(0);
 }
 
@@ -274,11 +306,16 @@ const model memory_models[] = {
     {"cudaMallocPitch", run_malloc_pitch, .variant = OBJECT_DEVICE, "oPwh"},
     {"cuMemAllocPitch", run_malloc_pitch, .variant = OBJECT_DEVICE, "oPwh"},
     {"cudaMalloc3D", run_malloc_3d, .variant = OBJECT_DEVICE, "oe"},
+    {"cudaMallocArray", run_malloc_array, .variant = OBJECT_DEVICE, "ofwh"},
+    {"cudaMalloc3DArray", run_malloc_array, .variant = OBJECT_DEVICE, "ofe"},
+    BOTH_APIS("GraphAddMemAllocNode", run_allocation_node, 0, "kg--r"),
 
     {"cudaFree", run_free, .variant = DEVICE_KINDS, "p"},
     {"cuMemFree", run_free, .variant = DEVICE_KINDS, "p"},
     {"cudaFreeAsync", run_free, .variant = DEVICE_KINDS, "pq"},
     {"cuMemFreeAsync", run_free, .variant = DEVICE_KINDS, "pq"},
+    {"cudaFreeArray", run_free, .variant = DEVICE_KINDS, "p"},
+    BOTH_APIS("GraphAddMemFreeNode", run_free, DEVICE_KINDS, "kg--p"),
     {"cudaFreeHost", run_free, .variant = PINNED_KINDS, "p"},
     {"cuMemFreeHost", run_free, .variant = PINNED_KINDS, "p"},
     {"cudaDeviceReset", run_reset},

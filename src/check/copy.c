@@ -1,7 +1,8 @@
 /* Models of the copies and fills of the CUDA runtime and driver. Roles: d and s are the destination
  * and the source, D and S their pitches, + an offset into the one that is a symbol (the variant), n
- * a count, w and h a width and a height, v a value, r a record of such things. For q, g, k and x,
- * see work_submit. An end that has no role is a CUDA array. */
+ * a count, w and h a width and a height, v a value, r a record of such things. A and B are a
+ * destination and a source that are CUDA arrays; the column and the row follow each. For q, g, k
+ * and x, see work_submit. An end that has no role is an array of the driver's. */
 #include "check/machine.h"
 
 #include <cuda.h>
@@ -10,7 +11,7 @@
 
 /* One end of a copy. */
 typedef struct {
-    term *pointer; /* NULL for a CUDA array */
+    term *pointer; /* NULL for a CUDA array that is not known */
     term *pitch, *rows_per_slice;
 } end;
 
@@ -104,9 +105,41 @@ static extent extent_of_call(const call *c, wide element_bytes)
     return (extent){term_scale(width, element_bytes), height ? height : one, one};
 }
 
+/* A position is laid out like an extent. */
+static end moved_to(end e, extent position)
+{
+    term *rows = position.height;
+    if (e.rows_per_slice)
+        rows = term_add(rows, term_mul(position.depth, e.rows_per_slice));
+    e.pointer = term_add(e.pointer, term_add(term_mul(rows, e.pitch), position.width_bytes));
+    return e;
+}
+
+static const array_shape *shape_of(term *array)
+{
+    return array->op == T_ADDRESS ? array->object->array : NULL;
+}
+
+static end end_in_array(term *array, extent position)
+{
+    const array_shape *shape = shape_of(array);
+    return shape ? moved_to((end){array, shape->row_bytes, shape->rows_per_slice}, position)
+                 : (end){NULL};
+}
+
+static end end_of_call(const call *c, char pointer, char pitch, char array)
+{
+    const char *role = strchr(c->roles, array);
+    if (!role)
+        return (end){call_role(c, pointer), call_role(c, pitch)};
+    size_t at = (size_t)(role - c->roles);
+    extent position = {call_unsigned(c, at + 1), call_unsigned(c, at + 2), term_const(0)};
+    return end_in_array(c->arg[at], position);
+}
+
 static term *run_copy(machine *m, const call *c)
 {
-    end to = {call_role(c, 'd'), call_role(c, 'D')}, from = {call_role(c, 's'), call_role(c, 'S')};
+    end to = end_of_call(c, 'd', 'D', 'A'), from = end_of_call(c, 's', 'S', 'B');
     end *symbol_end = c->variant == 'd' ? &to : &from;
     if (call_role(c, '+'))
         symbol_end->pointer = term_add(symbol_end->pointer, call_role(c, '+'));
@@ -134,26 +167,20 @@ static end load_pitched(machine *m, term *record)
     return (end){pointer, pitch, load_size(m, record, offsetof(struct cudaPitchedPtr, ysize))};
 }
 
-/* A position is laid out like an extent. */
-static end moved_to(end e, extent position)
-{
-    term *rows = position.height;
-    if (e.rows_per_slice)
-        rows = term_add(rows, term_mul(position.depth, e.rows_per_slice));
-    e.pointer = term_add(e.pointer, term_add(term_mul(rows, e.pitch), position.width_bytes));
-    return e;
-}
-
 typedef struct {
     size_t array, position, pointer;
 } end_layout;
 
-static end load_end(machine *m, term *record, end_layout at)
+/* In an array, positions and widths count elements, and `element_bytes` receives their size. */
+static end load_end(machine *m, term *record, end_layout at, term **element_bytes)
 {
-    if (!term_is(load_size(m, record, at.array), 0))
-        return (end){NULL};
-    end e = load_pitched(m, term_plus(record, at.pointer));
-    return moved_to(e, load_extent(m, term_plus(record, at.position)));
+    term *array = load_size(m, record, at.array);
+    extent position = load_extent(m, term_plus(record, at.position));
+    if (term_is(array, 0))
+        return moved_to(load_pitched(m, term_plus(record, at.pointer)), position);
+    *element_bytes = shape_of(array) ? shape_of(array)->element_bytes : in_an_array();
+    position.width_bytes = term_mul(position.width_bytes, *element_bytes);
+    return end_in_array(array, position);
 }
 
 #define LAYOUT_3D(type)                                                                 \
@@ -171,12 +198,11 @@ static term *run_copy_3d(machine *m, const call *c)
         size_t extent;
     } layouts[] = {LAYOUT_3D(struct cudaMemcpy3DParms), LAYOUT_3D(struct cudaMemcpy3DPeerParms)};
     term *record = call_role(c, 'r');
-    end to = load_end(m, record, layouts[c->variant].to);
-    end from = load_end(m, record, layouts[c->variant].from);
+    term *element_bytes = term_const(1);
+    end to = load_end(m, record, layouts[c->variant].to, &element_bytes);
+    end from = load_end(m, record, layouts[c->variant].from, &element_bytes);
     extent box = load_extent(m, term_plus(record, layouts[c->variant].extent));
-    /* Then the width counts the array's elements. */
-    if (!to.pointer || !from.pointer)
-        box.width_bytes = in_an_array();
+    box.width_bytes = term_mul(box.width_bytes, element_bytes);
     return submit_copy(m, c, to, from, box);
 }
 
@@ -272,15 +298,17 @@ const model copy_models[] = {
     WITH_ASYNC("cudaMemcpyToSymbol", run_copy, 'd', "dsn+-"),
     WITH_ASYNC("cudaMemcpyFromSymbol", run_copy, 's', "dsn+-"),
     WITH_ASYNC("cudaMemcpy2D", run_copy, 0, "dDsSwh-"),
-    WITH_ASYNC("cudaMemcpyToArray", run_copy, 0, "---sn-"),
-    WITH_ASYNC("cudaMemcpyFromArray", run_copy, 0, "d---n-"),
-    WITH_ASYNC("cudaMemcpy2DToArray", run_copy, 0, "---sSwh-"),
-    WITH_ASYNC("cudaMemcpy2DFromArray", run_copy, 0, "dD---wh-"),
+    WITH_ASYNC("cudaMemcpyToArray", run_copy, 0, "A--sn-"),
+    WITH_ASYNC("cudaMemcpyFromArray", run_copy, 0, "dB--n-"),
+    WITH_ASYNC("cudaMemcpy2DToArray", run_copy, 0, "A--sSwh-"),
+    WITH_ASYNC("cudaMemcpy2DFromArray", run_copy, 0, "dDB--wh-"),
     WITH_ASYNC("cudaMemcpy3D", run_copy_3d, false, "r"),
     WITH_ASYNC("cudaMemcpy3DPeer", run_copy_3d, true, "r"),
     WITH_ASYNC("cudaMemset", run_fill, 1, "dvn"),
     WITH_ASYNC("cudaMemset2D", run_fill, 1, "dDvwh"),
     WITH_ASYNC("cudaMemset3D", run_fill_3d, 0, "rve"),
+    {"cudaMemcpyArrayToArray", run_copy, .roles = "A--B--n"},
+    {"cudaMemcpy2DArrayToArray", run_copy, .roles = "A--B--wh"},
     {"cudaMemcpyBatchAsync", run_copy_batch, .roles = "---n"},
 
     WITH_ASYNC("cuMemcpy", run_copy, 0, "dsn"),

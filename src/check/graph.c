@@ -263,6 +263,20 @@ static term *run_rearrange(machine *m, const call *c)
     return term_const(0);
 }
 
+/* Roles: f and t are arrays of nodes, and the last argument is their length. */
+static term *run_add_dependencies(machine *m, const call *c)
+{
+    enum { EDGES_MAX = 256 };
+    term *count = call_unsigned(c, c->count - 1);
+    bool keeps_order = term_is_const(count) && count->value <= EDGES_MAX;
+    for (wide i = 0; keeps_order && i < count->value; i++) {
+        term *from = load_cell(m, term_plus(call_role(c, 'f'), i * CELL_BYTES));
+        term *to = load_cell(m, term_plus(call_role(c, 't'), i * CELL_BYTES));
+        keeps_order = term_is(term_lt(from, to), 1);
+    }
+    return keeps_order ? term_const(0) : run_rearrange(m, c);
+}
+
 /* One capture at a time is followed. */
 static term *run_begin_capture(machine *m, const call *c)
 {
@@ -331,7 +345,7 @@ const model graph_models[] = {
     BOTH_APIS("GraphAddEmptyNode", run_add_idle_node, 0, "kg"),
     BOTH_APIS("GraphAddEventRecordNode", run_add_idle_node, 0, "kg"),
     BOTH_APIS("GraphAddEventWaitNode", run_add_idle_node, 0, "kg"),
-    BOTH_APIS("GraphAddDependencies", run_rearrange, 0, "g"),
+    BOTH_APIS("GraphAddDependencies", run_add_dependencies, 0, "gft"),
     BOTH_APIS("GraphRemoveDependencies", run_rearrange, 0, "g"),
     BOTH_APIS("GraphNodeSetEnabled", run_rearrange, 0, "g"),
     {NULL},

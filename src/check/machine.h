@@ -247,6 +247,11 @@ void graph_run(machine *m, term *graph, bool backwards);
 void call_host_function(machine *m, const work *w); /* the first value, with the others */
 
 /* allocation.c */
+/* A CUDA array is taken for a buffer with no padding. */
+typedef struct array_shape {
+    term *element_bytes, *row_bytes, *rows_per_slice;
+} array_shape;
+
 const char *api_name(machine *m, const call *c);
 term *api_status(machine *m, const call *c);
 void maybe_free_device_memory(machine *m, const char *why);

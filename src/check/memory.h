@@ -37,6 +37,7 @@ typedef struct object {
     struct object *registration;          /* of host memory: holds the range that kernels may use */
     const struct work *work;              /* that it stands for in a graph */
     const struct finished_thread *thread; /* whose handle it is */
+    const struct array_shape *array;      /* if it is a CUDA array */
     const content *initial;
     uint64_t read_at; /* the time at which an integer was last loaded from it */
 } object;

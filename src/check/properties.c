@@ -299,7 +299,17 @@ static term *run_get_memory(machine *m, const call *c)
     return term_const(0);
 }
 
+static term *run_get_version(machine *m, const call *c)
+{
+    range since_sm_75 = {10000, 99999};
+    memory_store(m, c->arg[0], sizeof(int),
+                 term_apply(c->name, NULL, 0, SYM_OPAQUE, since_sm_75, "the version of CUDA"));
+    return term_const(0);
+}
+
 const model property_models[] = {
+    BOTH_APIS("DriverGetVersion", run_get_version, 0, "-"),
+    {"cudaRuntimeGetVersion", run_get_version, 1},
     {"cudaGetDeviceProperties", run_get_properties, 1},
     BOTH_APIS("DeviceGetAttribute", run_get_attribute, 0, "--"),
     {"cuDeviceComputeCapability", run_get_capability, 2},

@@ -23,15 +23,19 @@ static term *run_poll(machine *m, const call *c)
     return term_scale(term_flag(term_choice()), NOT_READY);
 }
 
-#define RUNTIME(name, letters)                     \
-    {                                              \
-        "cuda" name, run_query, .roles = (letters) \
-    }
-#define DRIVER(name, letters)                    \
-    {                                            \
-        "cu" name, run_query, .roles = (letters) \
-    }
+/* The first argument receives a record of the others. */
+static term *run_describe_channels(machine *m, const call *c)
+{
+    for (size_t i = 1; i < c->count; i++)
+        memory_store(m, term_plus(c->arg[0], (i - 1) * sizeof(int)), sizeof(int), c->arg[i]);
+    return NULL;
+}
+
+/* clang-format off */
+#define RUNTIME(name, letters) {"cuda" name, run_query, .roles = (letters)}
+#define DRIVER(name, letters) {"cu" name, run_query, .roles = (letters)}
 #define BOTH(name, letters) BOTH_APIS(name, run_query, 0, letters)
+/* clang-format on */
 
 const model query_models[] = {
     {"cudaGetLastError", api_status},
@@ -39,18 +43,16 @@ const model query_models[] = {
     {"cudaStreamSynchronize", api_status},
     {"cudaGetErrorName", call_ignore},
     {"cudaGetErrorString", call_ignore},
-    {"cudaCreateChannelDesc", call_unknown},
+    {"cudaCreateChannelDesc", run_describe_channels, 6},
     BOTH_APIS("StreamQuery", run_poll, 0, ""),
     BOTH_APIS("EventQuery", run_poll, 0, ""),
 
-    /* Errors, versions and profiling. */
+    /* Errors and profiling. */
     RUNTIME("PeekAtLastError", ""),
     RUNTIME("ThreadSynchronize", ""),
     DRIVER("GetErrorName", "-8"),
     DRIVER("GetErrorString", "-8"),
     DRIVER("Init", ""),
-    BOTH("DriverGetVersion", "4"),
-    RUNTIME("RuntimeGetVersion", "4"),
     BOTH("ProfilerStart", ""),
     BOTH("ProfilerStop", ""),
 
@@ -171,12 +173,9 @@ const model query_models[] = {
     DRIVER("MemUnmap", ""),
     DRIVER("MemSetAccess", ""),
 
-    /* Arrays, textures and surfaces. Each access to one is unknown. */
-    RUNTIME("MallocArray", "8"),
-    RUNTIME("Malloc3DArray", "8"),
+    /* Other arrays, textures and surfaces. Each access to one is unknown. */
     RUNTIME("MallocMipmappedArray", "8"),
     RUNTIME("GetMipmappedArrayLevel", "8"),
-    RUNTIME("FreeArray", ""),
     RUNTIME("FreeMipmappedArray", ""),
     RUNTIME("GetChannelDesc", "w"),
     RUNTIME("ArrayGetInfo", "ww4"),

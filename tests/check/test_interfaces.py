@@ -60,7 +60,7 @@ def in_tables(clang, sources):
         source = re.sub(r"^#include.*", "", macros + text, flags=re.M)
         command = [clang, "-E", "-P", "-xc", "-"]
         expanded = subprocess.run(command, input=source, capture_output=True, text=True, check=True)
-        names |= set(re.findall(r'\{"(cu\w+)"', re.sub(r'"\s+"', "", expanded.stdout)))
+        names |= set(re.findall(r'\{\s*"(cu\w+)"', re.sub(r'"\s+"', "", expanded.stdout)))
     return names
 
 

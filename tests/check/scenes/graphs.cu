@@ -172,6 +172,25 @@ SCENE(explicit_nodes)
     cudaGraphLaunch(exec, 0);
 }
 
+SCENE(nodes_that_allocate_and_free)
+{
+    cudaGraph_t graph;
+    cudaGraphExec_t exec;
+    cudaGraphNode_t nodes[4];
+    cudaMemAllocNodeParams memory = {};
+    memory.bytesize = 128;
+    cudaGraphCreate(&graph, 0);
+    cudaGraphAddMemAllocNode(&nodes[0], graph, nullptr, 0, &memory);
+    cudaMemsetParams fill = {memory.dptr, 0, 0, 1, 128, 1};
+    cudaGraphAddMemsetNode(&nodes[1], graph, nullptr, 0, &fill);
+    cudaGraphAddMemFreeNode(&nodes[2], graph, nullptr, 0, memory.dptr);
+    cudaGraphAddMemsetNode(&nodes[3], graph, nullptr, 0, &fill); // use-after-free
+    cudaGraphAddDependencies(graph, nodes, nodes + 1, nullptr, 3);
+    cudaGraphInstantiate(&exec, graph, 0);
+    cudaGraphLaunch(exec, 0);
+    cudaGraphLaunch(exec, 0);
+}
+
 SCENE(a_node_that_is_not_modelled)
 {
     cudaGraph_t graph;
@@ -179,7 +198,7 @@ SCENE(a_node_that_is_not_modelled)
     cudaGraphNode_t node;
     int *p = buffer();
     cudaGraphCreate(&graph, 0);
-    cudaGraphAddMemFreeNode(&node, graph, nullptr, 0, p); // unknown
+    cudaGraphAddNode(&node, graph, nullptr, nullptr, 0, nullptr); // unknown
     cudaGraphInstantiate(&exec, graph, 0);
     cudaGraphLaunch(exec, 0); // unknown
     FILL(p, 32);              // unknown

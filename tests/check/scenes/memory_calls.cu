@@ -65,10 +65,24 @@ SCENE(symbols_hints_and_batches)
     cudaMemcpyBatchAsync(to, from, sizes, 2, nullptr, nullptr, 0, 0);
     sizes[1]++;
     cudaMemcpyBatchAsync(to, from, sizes, 2, nullptr, nullptr, 0, 0); // out-of-bounds
+}
+
+SCENE(arrays)
+{
+    int host[8] = {};
     cudaArray_t array;
     cudaChannelFormatDesc format = cudaCreateChannelDesc<int>();
     cudaMallocArray(&array, &format, 4, 2);
-    cudaMemcpy2DToArray(array, 0, 0, host, 16, 16, 2, cudaMemcpyDefault); // unknown: CUDA array
+    cudaMemcpy2DToArray(array, 0, 0, host, 16, 16, 2, cudaMemcpyDefault);
+    cudaMemcpy2DToArray(array, 0, 1, host, 16, 16, 2, cudaMemcpyDefault);   // out-of-bounds
+    cudaMemcpy2DFromArray(host, 20, array, 0, 0, 16, 2, cudaMemcpyDefault); // out-of-bounds
+    cudaMemcpy3DParms copy = {};
+    copy.srcPtr = make_cudaPitchedPtr(host, 8, 2, 2);
+    copy.extent = make_cudaExtent(2, 2, 2);
+    cudaMalloc3DArray(&copy.dstArray, &format, copy.extent);
+    cudaMemcpy3D(&copy);
+    cudaFreeArray(copy.dstArray);
+    cudaMemcpy3D(&copy); // use-after-free
 }
 
 SCENE(registered_memory)
