@@ -288,7 +288,7 @@ static term *run_write_value(machine *m, const call *c)
 /* clang-format off */
 /* A call, and its form that ends with a stream. */
 #define WITH_ASYNC(name, run, kind, letters)             \
-    {name, run, .variant = (kind), .roles = letters},    \
+    {name, run, .variant = (kind), .roles = (letters)},  \
     {name "Async", run, .variant = (kind), .roles = letters "q"}
 /* clang-format on */
 

@@ -8,6 +8,7 @@ enum {
     UNROLL_MAX = 64,
     UNROLL_WRITES_MAX = 32,
     UNROLL_LAUNCHES_MAX = 8,
+    UNROLL_SHORT_MAX = 8,
     UNROLLED_COPIES_MAX = 256,
     INVARIANT_SEARCHES_MAX = 40,
 };
@@ -277,7 +278,7 @@ static unsigned unroll_limit(const summary *s)
         return DOUBLINGS_MAX + 1;
     bool has_count = r->count && term_is_const(r->count);
     wide count = has_count ? MAX(r->count->value, 0) : UNROLL_MAX;
-    if (!has_count && r->on_host && r->k->range.hi <= UNROLL_LAUNCHES_MAX) {
+    if (!has_count && r->on_host && r->k->range.hi <= UNROLL_SHORT_MAX) {
         has_count = true;
         count = r->k->range.hi;
     }
@@ -286,16 +287,15 @@ static unsigned unroll_limit(const summary *s)
         starts_known &=
             v->is_exact || !term_mentions(r->goes_on, v->current) || term_is_const(v->first);
     wide worthwhile = 1;
-    if (r->is_selfish && (has_count || (starts_known && !r->is_counted)))
+    bool only_adds_nodes = has_count && s->nodes_max > s->first_node && !s->launches;
+    if (only_adds_nodes || (r->is_selfish && (has_count || (starts_known && !r->is_counted))))
         worthwhile = UNROLL_MAX;
     else if (has_count && r->on_host && s->writes_pointers)
         worthwhile = UNROLLED_COPIES_MAX;
-    else if (has_count && s->nodes_max > s->first_node && !s->launches)
-        worthwhile = UNROLL_MAX;
     else if (has_count && r->on_host && s->writes_integers)
         worthwhile = UNROLL_WRITES_MAX;
     else if (has_count && r->on_host && (s->calls_unknown || changes_memory_irregularly(r)))
-        worthwhile = UNROLL_LAUNCHES_MAX;
+        worthwhile = UNROLL_SHORT_MAX;
     if (s->launches && has_count && !s->writes_pointers)
         worthwhile = MIN(worthwhile, r->is_selfish ? UNROLL_MAX : UNROLL_LAUNCHES_MAX);
     bool affordable = count * s->m->unrolled <= UNROLLED_COPIES_MAX;

@@ -247,7 +247,7 @@ static void describe_text(hunt *h, fault *f, term *t)
     const char *text = source->is_of_text ? spelling_of(&h->texts, text_index(h, t)) : NULL, *told;
     if (is_unset_variable(h, t))
         told = arena_printf(h->mem, "%s unset", source_of(h, t));
-    else if (source == h->line->is_set && text_is(text, "1"))
+    else if (text && source == h->line->is_set && text_is(text, "1"))
         told = arena_printf(h->mem, "%s set", source_of(h, t));
     else if (text && !is_plain_number(h, t) && (source->is_real || !text_is(text, "1")))
         told = arena_printf(h->mem, "%s = \"%s\"", source_of(h, t), text);

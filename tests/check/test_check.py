@@ -133,10 +133,14 @@ class Check(unittest.TestCase):
         done = subprocess.run(command, cwd=self.root, capture_output=True, text=True)
         self.assertEqual(done.returncode, status, done.stderr)
         self.text = done.stderr
-        if status == 2:
+        if status == 2 and "no access was decided" not in self.text:
             return []
         *records, self.summary = map(json.loads, (self.root / "out.jsonl").read_text().splitlines())
         return records
+
+    def check_undecided(self, *arguments):
+        self.check(2, *arguments)
+        self.assertEqual((self.summary["accesses"]["unknown"], self.summary["errors"]), (1, 0))
 
     def test_report_gives_a_small_witness_and_repeats(self):
         arguments = CASES / "wrapper_struct.cu", "--", "-DBUG=1"
@@ -182,7 +186,7 @@ class Check(unittest.TestCase):
 
     def test_entries_take_asserts_as_preconditions(self):
         entries = "--entry", "lib::careful", "--entry", "borrowed"
-        (note,) = self.check(0, *entries, self.write("lib.cu", LIBRARY))
+        (note,) = self.check(2, *entries, self.write("lib.cu", LIBRARY))
         self.assertIn("size", note["message"])
         (finding,) = self.check(66, "--entry", "careless", "lib.cu")
         self.assertIn("size = 1 (parameter) and threads = 2 (parameter)", finding["message"])
@@ -208,12 +212,12 @@ class Check(unittest.TestCase):
             "if ((v = v * 3 % 7)) return 0",
         ):
             with self.subTest(step):
-                self.check(0, self.write("returns.cu", RETURNS.replace("STEP", step)))
+                self.check_undecided(self.write("returns.cu", RETURNS.replace("STEP", step)))
 
     def test_a_float_of_the_programs_own_arithmetic_is_not_data(self):
         step = "v = v * 3 % 7; if (!j && (int)((float)(v > m ? m : v | 3) / 2) != 6) return 0"
         text = RETURNS.replace("for (int i = m; i < 5; i++)", "").replace("STEP", step)
-        self.check(0, self.write("halves.cu", text.replace("2 * n + 1", "n < 4 ? 5 : 1")))
+        self.check_undecided(self.write("halves.cu", text.replace("2 * n + 1", "n < 4 ? 5 : 1")))
 
     def test_a_bitwise_test_does_not_hide_the_first_iteration(self):
         self.check(66, self.write("bits.cu", BITS))
