@@ -119,6 +119,15 @@ static term *run_arithmetic(machine *m, LLVMOpcode op, LLVMValueRef value, unsig
     return term_is_const(result) ? term_unwrap(result, bits) : result;
 }
 
+/* argv[argc] is null, although it is held as one more text. */
+static term *target_is_null(const machine *m, const target *t)
+{
+    term *argc = m->trace->arguments.count;
+    if (argc && t->object == m->argument_text)
+        return term_eq(t->offset, term_scale(argc, TEXT_SPACING));
+    return t->object ? term_bool(false) : term_eq(t->offset, term_const(0));
+}
+
 static term *run_comparison(machine *m, LLVMValueRef value)
 {
     LLVMIntPredicate test = LLVMGetICmpPredicate(value);
@@ -131,8 +140,7 @@ static term *run_comparison(machine *m, LLVMValueRef value)
         targets all = pointer_targets(a, m->now.path);
         term *is_null = term_bool(false);
         VEC_EACH (t, all)
-            if (!t->object)
-                is_null = term_or(is_null, term_and(t->guard, term_eq(t->offset, b)));
+            is_null = term_or(is_null, term_and(t->guard, target_is_null(m, t)));
         VEC_FREE(all);
         /* A loop's pointer stands for all that it may become. */
         if (!(a->flags & HAS_OPAQUE))
@@ -297,6 +305,19 @@ static uint64_t stored_bytes(const machine *m, LLVMTypeRef type)
     return LLVMStoreSizeOfType(m->frame->routine->layout, type);
 }
 
+/* A mere choice among variables, as std::max makes, is not. */
+static bool is_indexed(const machine *m, term *pointer)
+{
+    if (!(pointer->flags & (HAS_FREE | HAS_OPAQUE)))
+        return false;
+    targets all = pointer_targets(pointer, m->now.path);
+    bool found = false;
+    VEC_EACH (t, all)
+        found |= !term_is_const(t->offset);
+    VEC_FREE(all);
+    return found;
+}
+
 static term *run_load(machine *m, LLVMValueRef load)
 {
     LLVMTypeRef type = LLVMTypeOf(load);
@@ -305,7 +326,7 @@ static term *run_load(machine *m, LLVMValueRef load)
     if (m->launch)
         require_access(m, ACCESS_READ, pointer, term_const(size_bytes), NULL);
     /* Arrays of floating-point data are the bulk of memory, and are not worth following. */
-    if (type_is_float(type) && pointer->flags & (HAS_FREE | HAS_OPAQUE))
+    if (type_is_float(type) && is_indexed(m, pointer))
         return unknown_value(m, type, "floating-point data", m->launch ? pointer : NULL);
     term *value = settle_choice(m, memory_load(m, pointer, size_bytes));
     return type_bits(type) == 1 ? term_wrap(value, 1, false) : value;

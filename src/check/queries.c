@@ -15,12 +15,13 @@ static term *run_query(machine *m, const call *c)
     return term_const(0);
 }
 
-/* Whether the work is done depends on the timing alone. */
+/* The work may always be done already; whether it can still be under way is opaque. */
 static term *run_poll(machine *m, const call *c)
 {
     enum { NOT_READY = 600 };
     (void)m, (void)c;
-    return term_scale(term_flag(term_choice()), NOT_READY);
+    term *is_busy = term_nonzero(term_opaque((range){0, 1}, "the timing of a stream", NULL));
+    return term_scale(term_flag(term_and(term_choice(), is_busy)), NOT_READY);
 }
 
 /* The first argument receives a record of the others. */

@@ -140,7 +140,8 @@ class Check(unittest.TestCase):
 
     def check_undecided(self, *arguments):
         self.check(2, *arguments)
-        self.assertEqual((self.summary["accesses"]["unknown"], self.summary["errors"]), (1, 0))
+        counts = self.summary["accesses"]
+        self.assertEqual((counts["unknown"], counts["faulty"]), (1, 0))
 
     def test_report_gives_a_small_witness_and_repeats(self):
         arguments = CASES / "wrapper_struct.cu", "--", "-DBUG=1"

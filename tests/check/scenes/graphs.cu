@@ -203,3 +203,19 @@ SCENE(a_node_that_is_not_modelled)
     cudaGraphLaunch(exec, 0); // unknown
     FILL(p, 32);              // unknown
 }
+
+SCENE(a_free_between_replays)
+{
+    Recorder r;
+    int *p = buffer(), *pinned;
+    cudaMallocHost(&pinned, 128);
+    r.stream = cudaStreamPerThread;
+    r.begin();
+    cudaMemcpyAsync(p, pinned, 128, cudaMemcpyDefault, r.stream); // use-after-free
+    r.end();
+    for (int i = 0; i < 100; i++) {
+        r.launch();
+        if (i == 50)
+            cudaFreeHost(pinned);
+    }
+}

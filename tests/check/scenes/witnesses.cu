@@ -1,6 +1,7 @@
 // One value that is tested twice gives one answer, and what cannot be certain is no error.
 #include "scene.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <fstream>
 #include <iostream>
@@ -289,4 +290,28 @@ SCENE(input_that_is_read_again)
     int *r = buffer(rand() % 32 + 1);
     srand(1);
     FILL(r, rand() % 32 + 1); // unknown: has had before
+}
+
+SCENE(an_absent_argument_and_a_finished_stream)
+{
+    int *p = buffer();
+    if (argc == 2 && !argv[1])
+        FILL(p, 64);
+    if (!argv[1])
+        FILL(p, 64); // out-of-bounds
+    cudaStreamSynchronize(0);
+    if (cudaStreamQuery(0) == cudaErrorNotReady)
+        FILL(p, 64); // unknown
+}
+
+SCENE(a_clamped_float_from_an_option)
+{
+    float given = 0;
+    for (int c; (c = getopt(argc, argv, "p:")) != -1;)
+        if (c == 'p')
+            given = atof(optarg);
+    float share = std::min(1.0f, std::max(0.0f, given));
+    int *p = buffer_if(share > 0 && share < 1);
+    RUN(32, if (share != 0 && share != 1) p[threadIdx.x] = 1);
+    RUN(32, if (share != 0) p[threadIdx.x] = 1); // wild-access: option -p = "1"
 }
