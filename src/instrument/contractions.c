@@ -1,7 +1,6 @@
 /* Keeps floating-point results the same to the bit. The assembler fuses a product into the sums
- * that use it, if none of them names a rounding, nothing else uses it, and all lie in one basic
- * block. A check's branch would part them, so each sum gets the product made again just before it.
- */
+ * that use it, in whatever blocks, if none of them names a rounding and nothing else uses it. A
+ * checked copy of the product would prevent that, so each sum gets it made again just before. */
 #include "instrument/rewriter.h"
 
 /* A product, or a copy or negation of one. */
@@ -9,7 +8,7 @@ typedef struct {
     const ssa_value *product;
     bool is_negated;
     uint32_t stretch;      /* how many checks precede it */
-    uint32_t fusable_uses; /* by sums, copies and negations in its block */
+    uint32_t fusable_uses; /* by sums, copies and negations */
 
     /* Of the product itself. */
     bool has_other_use, is_parted;
@@ -37,8 +36,7 @@ bool is_fusable_product(const ptx_instr *instr)
 static term *term_of(const rewriter *w, term *terms, const ptx_instr *user, unsigned operand)
 {
     const ssa_value *v = ssa_of(&w->routine->ssa, &user->operands[operand]);
-    bool is_near = v && v->block == w->routine->cfg.block_of[user->index];
-    return is_near && terms[v->id].product ? &terms[v->id] : NULL;
+    return v && terms[v->id].product ? &terms[v->id] : NULL;
 }
 
 static void follow_instruction(const rewriter *w, term *terms, const ptx_instr *instr,

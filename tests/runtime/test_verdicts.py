@@ -96,6 +96,16 @@ class Images(Runs):
                 run = self.run_image(0, image)
                 self.assertEqual((run.launches[0], run.partial), (0, 3))
 
+    def test_no_fault_hides_another_among_thousands_of_places(self):
+        stores = ["st.global.u32 [%a+20], 1;"] * 4200
+        stores[3] = ".loc 1 1 0\nst.global.u32 [%a+32], 1;"
+        stores[3 + 4096] = ".loc 1 2 0\nst.global.u32 [%a+36], 1;"
+        image = gather(body="\n".join(stores)) + '.file 1 "many.cu"'
+        rules = self.folder / "rules"
+        rules.write_text("* file=many.cu:1")
+        run = self.run_image(FOUND, image, "--proofs", "off", "--suppressions", rules)
+        self.assertEqual(run.findings, [("out-of-bounds", 2, 12)])
+
     def test_ptx_that_is_newer_than_the_driver(self):
         cubin = Path("gather.cubin").read_bytes()
         newer = cubin.replace(b".version 9.0", b".version 9.9")

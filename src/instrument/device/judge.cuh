@@ -16,8 +16,19 @@ ABI_FUNCTION bool is_dead(bounds object)
     return object.lo > object.hi;
 }
 
+/* The driver's own memory for the grid barrier of cooperative groups: a size, and a counter. */
+ABI_FUNCTION bool is_in_barrier_workspace(int64_t address)
+{
+    uint32_t high, low;
+    asm("mov.u32 %0, %%envreg1; mov.u32 %1, %%envreg2;" : "=r"(high), "=r"(low));
+    uint64_t workspace = (uint64_t)high << 32 | low;
+    return workspace && address - workspace < 2 * sizeof(uint32_t);
+}
+
 ABI_FUNCTION fault_kind judge_unknown_memory(int64_t address, uint32_t root_info)
 {
+    if (is_in_barrier_workspace(address))
+        return {};
     if (is_on_chip(address))
         return FAULT_UNCHECKED;
     if (address < NULL_PAGE_BYTES || address >= HIGHEST_ADDRESS)

@@ -329,9 +329,10 @@ void launch_decide(context *c, const launch_request *asked, launch_decision *out
         kernel_prepare(l->kernel);
         stack_limit_note_frame(c, l->frame_bytes);
     }
-    if (l && l->kernel->entry)
+    if (l && l->kernel->entry && l->kernel->entry->directives.count) {
         ptx_real_launch_shape(l->kernel->entry, real.grid, real.block);
-    l = is_plausible(request) ? l : NULL;
+        l = is_plausible(request) ? l : NULL;
+    }
     CUfunction original = l ? l->original : NULL;
     choose_code(c, l, request, out);
     kernel *k = out->kernel;
