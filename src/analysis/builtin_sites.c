@@ -4,7 +4,7 @@
 #include "analysis/calls.h"
 #include "analysis/program.h"
 
-enum { POINTER_BYTES = 8, INT_BYTES = 4, MAX_STEPS = 16 };
+enum { INT_BYTES = 4 };
 
 typedef struct {
     arena *mem;
@@ -12,29 +12,6 @@ typedef struct {
     site model;
     site_list *out;
 } finder;
-
-/* An address that is a constant away from a symbol's. */
-typedef struct {
-    const ptx_symbol *symbol;
-    int64_t offset_bytes;
-} fixed_address;
-
-static fixed_address find_address(const ssa *values, const ptx_operand *x)
-{
-    int64_t offset_bytes = 0;
-    for (int step = 0; x && step < MAX_STEPS; step++) {
-        if (x->kind == OPND_SYMBOL)
-            return (fixed_address){x->symbol, offset_bytes + x->value};
-        const ptx_instr *instr = ssa_definition(ssa_of(values, x));
-        ptx_op op = instr ? ptx_opcode(instr) : OP_UNKNOWN;
-        if (op == OP_ADD && instr->operands[2].kind == OPND_INT)
-            offset_bytes += instr->operands[2].value;
-        else if (op != OP_MOV && op != OP_CVTA)
-            break;
-        x = &instr->operands[1];
-    }
-    return (fixed_address){0};
-}
 
 static ptx_operand *pointer_argument(const finder *f, int index)
 {
@@ -91,7 +68,7 @@ static const char *initial_text(const finder *f, fixed_address at)
 /* Unlike a variable with a name of its own, a literal cannot lose its terminator. */
 static bool is_literal(const finder *f, const ptx_operand *x)
 {
-    fixed_address at = find_address(f->roots->ssa, x);
+    fixed_address at = fixed_address_of(f->roots->ssa, x);
     return initial_text(f, at) && strstr(at.symbol->name, "$str");
 }
 
@@ -103,7 +80,7 @@ static ptx_operand *find_stored(const finder *f, fixed_address buffer, byte_rang
     for (ptx_instr *at = f->model.instr; (at = preparation_before(at));) {
         if (ptx_opcode(at) != OP_ST)
             continue;
-        fixed_address to = find_address(f->roots->ssa, at->operands->items);
+        fixed_address to = fixed_address_of(f->roots->ssa, at->operands->items);
         int64_t start_bytes = to.offset_bytes + at->operands->value;
         if (to.symbol == buffer.symbol && store_overlaps(at, start_bytes, bytes))
             return stored_operand(*store = at, start_bytes, bytes);
@@ -173,7 +150,7 @@ static bool find_string(const finder *f, fixed_address buffer, conversion c)
 static bool is_in_frame(const finder *f, int index, int64_t size_bytes)
 {
     const ptx_operand *pointer = pointer_argument(f, index);
-    fixed_address at = find_address(f->roots->ssa, pointer);
+    fixed_address at = fixed_address_of(f->roots->ssa, pointer);
     const root *r = at.symbol ? root_of_operand(f->roots, pointer) : NULL;
     return r && at.symbol->space == SPACE_LOCAL && at.offset_bytes >= (int64_t)r->offset_bytes &&
            (uint64_t)(at.offset_bytes + size_bytes) <= r->offset_bytes + r->size_bytes;
@@ -182,8 +159,8 @@ static bool is_in_frame(const finder *f, int index, int64_t size_bytes)
 /* vprintf(format, buffer) */
 static bool find_printed(const finder *f)
 {
-    const char *format = initial_text(f, find_address(f->roots->ssa, pointer_argument(f, 0)));
-    fixed_address buffer = find_address(f->roots->ssa, pointer_argument(f, 1));
+    const char *format = initial_text(f, fixed_address_of(f->roots->ssa, pointer_argument(f, 0)));
+    fixed_address buffer = fixed_address_of(f->roots->ssa, pointer_argument(f, 1));
     int64_t used_bytes = 0;
     bool is_known = format;
     for (const char *at = format; is_known && (at = strchr(at, '%'));) {

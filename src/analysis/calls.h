@@ -4,7 +4,7 @@
 
 #include "analysis/ssa.h"
 
-enum { RESULT_INDEX = -1 };
+enum { RESULT_INDEX = -1, POINTER_BYTES = 8 };
 
 /* The .param variable that a load or a store names; or NULL. */
 ptx_symbol *parameter_accessed(const ptx_instr *instr, ptx_op op);

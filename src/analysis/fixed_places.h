@@ -18,4 +18,13 @@ bool argument_at(const ssa *s, const ptx_operand *address, uint64_t skipped, uin
 /* Where a load reads the kernel's arguments; false if it does not, or at no fixed place. */
 bool argument_offset(const ssa *s, const ptx_instr *load, unsigned lane, uint32_t *offset_bytes);
 
+/* An address that is a constant away from a symbol's. */
+typedef struct {
+    const ptx_symbol *symbol;
+    int64_t offset_bytes;
+} fixed_address;
+
+/* `x` may be NULL. The symbol is NULL if there is no such. */
+fixed_address fixed_address_of(const ssa *values, const ptx_operand *x);
+
 #endif

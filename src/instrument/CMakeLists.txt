@@ -12,7 +12,7 @@ set_source_files_properties(instrument.c PROPERTIES OBJECT_DEPENDS ${runtime_ptx
 warpsan_library(instrument
   SOURCES async.c block_checks.c bounds.c builtins.c calls.c contractions.c escapes.c frames.c
           index_checks.c instrument.c look_up.c loop_checks.c matrices.c passing.c shared_layout.c
-          slow_path.c stack_depth.c tests.c variables.c
+          slow_path.c spills.c stack_depth.c tests.c variables.c
   USES analysis)
 add_dependencies(ws_instrument device_runtime)
 add_dependencies(ws_instrument_san device_runtime)

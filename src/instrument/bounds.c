@@ -7,7 +7,7 @@ static const roots *roots_of(const rewriter *w)
     return &w->routine->roots;
 }
 
-static ir_bounds new_bounds(ir_builder *b)
+ir_bounds new_bounds(ir_builder *b)
 {
     ir_bounds made;
     made.lo = ir_register(b, TY_B64);
@@ -51,8 +51,10 @@ void demand_bounds(rewriter *w, const root *r)
         if (r->value->kind == VALUE_PHI)
             state->incoming = new_bounds(&b);
         w->twin->layout->looks_up_ranges = true;
-        if (r->kind == ROOT_LOADED && !demand_from_call(w, r))
+        if (r->kind == ROOT_LOADED && !demand_from_call(w, r)) {
             w->twin->has_frames = true;
+            demand_from_spills(w, r, &pending);
+        }
         push_inputs(w, r, &pending);
     }
 }
@@ -244,6 +246,8 @@ static void emit_definition(rewriter *w, const root *r)
 {
     if (w->roots[r->id].carried)
         emit_received_bounds(w, r, w->roots[r->id].bounds);
+    else if (w->roots[r->id].spilled)
+        emit_reloaded_bounds(w, r, w->roots[r->id].bounds);
     else if (r->kind == ROOT_LOADED)
         emit_look_up(w, r, w->roots[r->id].bounds, IR_NONE);
     else if (r->kind == ROOT_ALLOCA)

@@ -172,6 +172,12 @@ static void finish_kernel(rewriter *w)
     f->symbol->linkage = LINK_VISIBLE;
 }
 
+static void free_rewriter(rewriter *w)
+{
+    intmap_free(&w->checks);
+    intmap_free(&w->spilled_words);
+}
+
 static void rewrite_interface(rewriter *w)
 {
     emit_hidden_parameters(w);
@@ -183,6 +189,7 @@ static void rewrite_interface(rewriter *w)
 static void rewrite_body(rewriter *w)
 {
     emit_demanded_bounds(w);
+    emit_spills(w);
     emit_escapes(w);
     emit_stray_tests(w);
     emit_string_checks(w);
@@ -195,7 +202,7 @@ static void rewrite_body(rewriter *w)
     keep_contractions(w, w->end);
     if (w->routine->f->is_kernel)
         finish_kernel(w);
-    intmap_free(&w->checks);
+    free_rewriter(w);
 }
 
 static status refuse_size(size_t check_count, diag *d)
@@ -214,6 +221,7 @@ static status rewrite_program(twin_builder *t, const program *p, diag *d)
         exposes_callee_stack |= !r->f->is_kernel && exposes_objects(r, true);
         start_rewriting(t, r, &rewriters[i]);
         rewriters[i].number = i;
+        find_spills(&rewriters[i]);
     }
     find_conventions(t, rewriters);
     for (rewriter *w = rewriters; w < rewriters + p->routines.count; w++)
@@ -223,7 +231,7 @@ static status rewrite_program(twin_builder *t, const program *p, diag *d)
     settle_demands(t);
     if (t->layout->places.count + t->bounds_count > MAX_CHECKS) {
         for (size_t i = 0; i < p->routines.count; i++)
-            intmap_free(&rewriters[i].checks);
+            free_rewriter(&rewriters[i]);
         return refuse_size(t->layout->places.count + t->bounds_count, d);
     }
     t->has_frames &= exposes;

@@ -10,7 +10,7 @@
 
 #include "analysis/calls.h"
 
-enum { POINTER_BYTES = 8, CARRIED_BYTES = 24, MAX_CARRIED_WORDS = 32 };
+enum { CARRIED_BYTES = 24, MAX_CARRIED_WORDS = 32 };
 
 /* A call, or a store of a result; and the root of the pointer that it gives, or NULL. */
 typedef struct {

@@ -31,6 +31,7 @@ typedef struct {
     uint32_t number;     /* of an argument in the kernel's bounds, or of a named object; from 1 */
     uint32_t frame_slot; /* from 1; or 0 if the frame does not list it */
     const struct carried_word *carried; /* if its bounds come with it across a call; or NULL */
+    const struct spilled_word *spilled; /* if it is loaded from such a word; or NULL */
 } root_state;
 
 /* A value is a constant away from its anchor, which is no such sum itself. */
@@ -57,11 +58,13 @@ typedef struct {
     size_t number; /* of the routine */
     arena *mem;
 
-    ptx_instr *start;      /* the first original instruction; the prologue goes before it */
-    const ptx_instr *end;  /* follows the last */
-    ptx_instr **follows;   /* by index: the original instruction after each */
-    intmap checks;         /* from an instruction to its first check */
-    VEC(check) strings;    /* those that printf is given */
+    ptx_instr *start;     /* the first original instruction; the prologue goes before it */
+    const ptx_instr *end; /* follows the last */
+    ptx_instr **follows;  /* by index: the original instruction after each */
+    intmap checks;        /* from an instruction to its first check */
+    VEC(check) strings;   /* those that printf is given */
+    intmap spilled_words; /* by their place in the frame */
+    VEC(struct spilled_word *) demanded_words;
     root_state *roots;     /* by id */
     constant_sum *anchors; /* by value; NULL until they are needed */
 
@@ -114,6 +117,7 @@ ir_val read_link(rewriter *w, ir_builder *b, size_t offset); /* eight bytes of t
 const ptx_function *runtime_function(const rewriter *w, const char *name);
 
 /* bounds.c: the bounds of roots */
+ir_bounds new_bounds(ir_builder *b);
 void demand_bounds(rewriter *w, const root *r);
 void emit_demanded_bounds(rewriter *w);
 ir_bounds bounds_of_root(rewriter *w, ir_builder *b, const root *r);
@@ -142,6 +146,13 @@ void settle_demands(twin_builder *t);
 void add_room_for_bounds(twin_builder *t); /* before other parameters are added */
 void emit_passed_bounds(twin_builder *t);
 void emit_received_bounds(rewriter *w, const root *r, ir_bounds to);
+
+/* spills.c: bounds that follow their pointers through the function's own frame */
+void find_spills(rewriter *w);
+/* Adds the roots whose bounds a loaded one may take. */
+void demand_from_spills(rewriter *w, const root *r, root_list *pending);
+void emit_reloaded_bounds(rewriter *w, const root *r, ir_bounds to);
+void emit_spills(rewriter *w); /* once all bounds are in their registers */
 
 /* frames.c */
 bool exposes_objects(const routine *r, bool on_stack_only);

@@ -96,5 +96,7 @@ runtime_cases(driver-allocator ${score} --nvcc ${NVCC} --flags=--allocator=drive
               --only "^(api|global|streams)/|_host$|after-free/global_")
 runtime_cases(debug-builds ${score} --nvcc "${NVCC} -G" --only
               "one_past_end|pointer_from_table|static_single|in_frame_adjacent|linked_list|heap/adjacent|cooperative")
+runtime_cases(debug-calls ${cases}/score ${cases}/defaults --warpsan $<TARGET_FILE:warpsan>
+              --nvcc "${NVCC} -G" --only "^row_|memcpy")
 runtime_cases(per-thread-streams ${score} --nvcc "${NVCC} -default-stream per-thread" --only
               "memcpy_past_end|free_async|graph_replay|pool_overflow")
