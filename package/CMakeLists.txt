@@ -13,6 +13,7 @@ endfunction()
 
 copy_files(include/*.h ${prefix}/include)
 copy_files(README.md ${doc})
+copy_files(CHANGELOG.md ${doc})
 copy_files(docs/* ${doc}/docs)
 
 file(MAKE_DIRECTORY ${WARPSAN_LIB_DIR}/compat)

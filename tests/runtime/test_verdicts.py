@@ -84,6 +84,12 @@ class Images(Runs):
         self.assertEqual((run.output, run.launches), ("7 0 0 0\n", (3, 0, 0)))
 
     @on_cpu
+    def test_an_access_of_256_bits_is_proved(self):
+        load = "{ .reg .b64 %v<4>; ld.global.v4.u64 {%v0, %v1, %v2, %v3}, [%a]; }"
+        image = gather(body=load, version="8.8").replace("sm_90", "sm_100")
+        self.assertEqual(self.run_image(0, image).launches, (3, 0, 0))
+
+    @on_cpu
     def test_an_unknown_directive_or_instruction_is_not(self):
         unreached = "{ .reg .pred %never; setp.eq.u64 %never, %clock64, 0; @%never "
         for image in (
