@@ -1,4 +1,4 @@
-/* NVIDIA's libraries that the CPU device cannot run. */
+/* NVIDIA's libraries, which the CPU device cannot run and the shim does not look into. */
 #ifndef WARPSAN_CPU_LIBRARIES_H
 #define WARPSAN_CPU_LIBRARIES_H
 

@@ -3,6 +3,7 @@
 #include "runtime/code/modules.h"
 
 #include "base/file.h"
+#include "cpu/libraries.h"
 #include "cpu/runnable.h"
 #include "ptx/parse.h"
 #include "runtime/code/kernel.h"
@@ -49,17 +50,26 @@ static module *new_module(void *handle, bool is_library)
     return m;
 }
 
-/* For a library that users do not build, the name of its file; or NULL. */
-static const char *closed_library_name(const char *path)
+/* Users do not build these, so a flag for the compiler is no advice. */
+static bool is_framework(const char *file)
 {
-    static const char *const prefixes[] = {
-        "libcublas",   "libcudnn", "libcufft", "libcurand", "libcusolver",   "libcusparse",
-        "libcutensor", "libnccl",  "libnpp",   "libnvjpeg", "libtorch_cuda", "xla_cuda"};
-    const char *slash = path ? strrchr(path, '/') : NULL;
-    for (size_t i = 0; slash && i < COUNT_OF(prefixes); i++)
-        if (text_starts_with(slash + 1, prefixes[i]))
-            return slash + 1;
-    return NULL;
+    return text_starts_with(file, "libtorch_cuda") || text_starts_with(file, "xla_cuda");
+}
+
+static void read_image(module *m, const void *data, const char *path)
+{
+    diag d;
+    str contents = {data};
+    status st = data ? ST_OK : file_read(m->mem, path, &contents, &d);
+    if (st == ST_OK)
+        st = image_open(m->mem, contents.at, &m->image, &d);
+    if (st != ST_OK) {
+        m->problem = arena_printf(m->mem, "%s", d.message);
+        return;
+    }
+    if (data && !m->image.is_static)
+        image_retain(m->mem, &m->image);
+    linker_add_units(&m->image);
 }
 
 /* With no data, the image is read from `path`. */
@@ -68,24 +78,18 @@ static CUresult after_load(CUresult result, void *const *handle, bool is_library
 {
     if (result != CUDA_SUCCESS)
         return result;
-    diag d;
-    str contents = {data};
     char *origin = module_path_at(data);
     origin = origin ? origin : module_path_at(caller);
-    const char *closed = closed_library_name(origin);
+    const char *file = origin ? basename(origin) : "";
     shim_lock();
     module *m = new_module(*handle, is_library);
-    m->closed_library = closed ? arena_printf(m->mem, "%s", closed) : NULL;
+    m->framework = is_framework(file) ? arena_printf(m->mem, "%s", file) : NULL;
+    /* Their licence forbids reading their code, PTX or not. */
+    if (gpu_library_name(file))
+        m->problem = arena_printf(m->mem, "they are %s's own", gpu_library_name(file));
+    else
+        read_image(m, data, path);
     free(origin);
-    status st = data ? ST_OK : file_read(m->mem, path, &contents, &d);
-    if (st == ST_OK)
-        st = image_open(m->mem, contents.at, &m->image, &d);
-    if (st != ST_OK)
-        m->problem = arena_printf(m->mem, "%s", d.message);
-    else if (data && !m->image.is_static)
-        image_retain(m->mem, &m->image);
-    if (st == ST_OK)
-        linker_add_units(&m->image);
     shim_unlock();
     return result;
 }
@@ -160,8 +164,8 @@ module_code *module_code_for(module *m, const context *c)
         return code;
     status st = c->is_cpu_device ? image_ptx_runnable(m->mem, &m->image, c->sm, &units, &d)
                                  : image_ptx_for_device(m->mem, &m->image, c->sm, &units, &d);
-    if (st == ST_NOT_FOUND && m->closed_library)
-        code->problem = arena_printf(m->mem, "%s has no PTX for them", m->closed_library);
+    if (st == ST_NOT_FOUND && m->framework)
+        code->problem = arena_printf(m->mem, "%s has no PTX for them", m->framework);
     else if (st != ST_OK)
         code->problem = arena_printf(m->mem, "%s", d.message);
     else if (ptx_parse_units(m->mem, units.at, units.count, &code->ptx, &d) != ST_OK)

@@ -36,8 +36,8 @@ typedef struct module {
     bool is_library;
     context *context; /* of a CUmodule */
     image image;
-    const char *problem;        /* with the image */
-    const char *closed_library; /* the name of the one that it is from; or NULL */
+    const char *problem;   /* with the image */
+    const char *framework; /* the file of the one that it is from; or NULL */
     VEC(module_code *) codes;
     VEC(module_alias) aliases; /* a library's CUmodules, as far as the program has asked */
 } module;
