@@ -40,10 +40,18 @@ term *handle_create(machine *m)
     return o->address;
 }
 
+/* One way down is enough. All of a pointer into a tree of choices is too much to go through. */
 static const char *why_unresolved(term *pointer)
 {
-    const char *why = term_opaque_reason(pointer);
-    return why ? why : "a pointer that is made from an integer";
+    term *t = pointer;
+    while (t->flags & HAS_OPAQUE && t->count &&
+           !(t->op == T_READ && t->symbol->kind == SYM_OPAQUE)) {
+        size_t i = t->count - 1;
+        while (i && !(t->arg[i]->flags & HAS_OPAQUE))
+            i--;
+        t = t->arg[i];
+    }
+    return t->flags & HAS_OPAQUE ? t->symbol->about : "a pointer that is made from an integer";
 }
 
 /* The first thread to run sees what was there; any other may see what a neighbour wrote. */

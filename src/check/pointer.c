@@ -3,22 +3,33 @@
 
 enum { TARGETS_MAX = 64 };
 
-term *pointer_untagged(term *pointer)
+static term *drop_tags(term *pointer, intmap *done)
 {
-    term *plain = pointer;
-    for (size_t i = 0; pointer->flags & HAS_POINTER && i < poly_count(pointer); i++) {
+    term *plain = pointer->flags & HAS_POINTER ? intmap_get(done, pointer->id) : pointer;
+    if (plain)
+        return plain;
+    plain = pointer;
+    for (size_t i = 0; i < poly_count(pointer); i++) {
         addend part = poly_at(pointer, i);
         term *atom = part.monomial, *bare = atom;
         if (atom->op == T_TAG) {
             bare = term_const(0);
         } else if (atom->op == T_ITE && atom->flags & HAS_POINTER) {
-            term *when_true = pointer_untagged(atom->arg[1]);
-            bare = term_ite(atom->arg[0], when_true, pointer_untagged(atom->arg[2]));
+            term *when_true = drop_tags(atom->arg[1], done);
+            bare = term_ite(atom->arg[0], when_true, drop_tags(atom->arg[2], done));
         }
         if (bare != atom)
             plain = term_add(plain, term_scale(term_sub(bare, atom), part.coef));
     }
+    intmap_put(done, pointer->id, plain);
     return plain;
+}
+
+term *pointer_untagged(term *pointer)
+{
+    /* Choices share their sides, and terms never change. */
+    static intmap done;
+    return drop_tags(pointer, &done);
 }
 
 /* The addend that says where the pointer points: a choice first, else its base. */

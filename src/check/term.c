@@ -5,7 +5,7 @@ enum { TABLE_LEAVES_MAX = 70, ADDRESS_SPACING_BITS = 48 };
 
 static struct {
     arena *mem;
-    intmap buckets;
+    intmap buckets, equalities;
     strmap applications;
     uint32_t next_id;
 } store = {.next_id = 1};
@@ -231,6 +231,17 @@ term *term_lt(term *a, term *b)
     return term_ge(b, term_plus(a, 1));
 }
 
+/* Choices share their sides, so each difference is worked out only once. */
+static term *compare_pointers(term *difference, addend choice)
+{
+    term *known = intmap_get(&store.equalities, difference->id);
+    if (!known) {
+        known = compare_sides(difference, choice, term_eq);
+        intmap_put(&store.equalities, difference->id, known);
+    }
+    return known;
+}
+
 term *term_eq(term *a, term *b)
 {
     term *d = term_sub(a, b);
@@ -241,7 +252,7 @@ term *term_eq(term *a, term *b)
     for (size_t i = 0; i < poly_count(d); i++) {
         term *part = poly_at(d, i).monomial;
         if (part->op == T_ITE && part->flags & HAS_POINTER && poly_count(d) <= 2)
-            return compare_sides(d, poly_at(d, i), term_eq);
+            return compare_pointers(d, poly_at(d, i));
     }
     wide content = poly_content(d);
     if (poly_constant(d) % content)
