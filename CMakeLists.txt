@@ -12,7 +12,7 @@ include(cmake/Dependencies.cmake)
 enable_testing()
 
 # Lowest layer first: a folder includes only those before it.
-set(layers base ptx image analysis prove instrument scheme cpu report profile runtime frameworks
+set(layers base ir channel ptx image analysis prove instrument scheme cpu report profile runtime frameworks
            front check cli)
 if(NOT WARPSAN_LLVM)
   list(REMOVE_ITEM layers front check)

@@ -2,7 +2,7 @@
 #ifndef WARPSAN_ANALYSIS_CFG_H
 #define WARPSAN_ANALYSIS_CFG_H
 
-#include "ptx/ir.h"
+#include "ir/ir.h"
 
 typedef struct block block;
 typedef VEC(block *) block_list;

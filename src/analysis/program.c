@@ -2,7 +2,7 @@
 #include "analysis/program.h"
 
 #include "analysis/calls.h"
-#include "ptx/directives.h"
+#include "ir/directives.h"
 
 enum { MAX_LOOP_DEPTH = 64, FIRST_STEPS = 1 << 24, STEPS_PER_INSTRUCTION = 128 };
 

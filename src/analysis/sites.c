@@ -3,7 +3,7 @@
 
 #include "analysis/async_sites.h"
 #include "analysis/builtin_sites.h"
-#include "ptx/directives.h"
+#include "ir/directives.h"
 
 #include <stdio.h>
 

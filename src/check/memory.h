@@ -2,8 +2,8 @@
 #ifndef WARPSAN_CHECK_MEMORY_H
 #define WARPSAN_CHECK_MEMORY_H
 
+#include "channel/finding.h"
 #include "check/path.h"
-#include "report/finding.h"
 
 #include <llvm-c/Core.h>
 #include <llvm-c/Target.h>

@@ -2,9 +2,9 @@
 #include "cli/driver.h"
 
 #include "base/str.h"
+#include "channel/channel.h"
 #include "cli/install.h"
 #include "cli/run_folder.h"
-#include "report/channel.h"
 
 #include <dlfcn.h>
 #include <glob.h>

@@ -1,8 +1,8 @@
 /* What each option means, and the two sets of defaults. */
 #include "cli/options.h"
 
+#include "channel/kernel_filter.h"
 #include "cli/option_table.h"
-#include "report/kernel_filter.h"
 #include "scheme/options.h"
 
 enum { STATUS_LIMIT = 255, PADDING_LIMIT_BYTES = 1 << 30, CACHE_LIMIT_MIB = 1 << 30 };

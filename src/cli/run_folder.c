@@ -2,7 +2,7 @@
 #include "cli/run_folder.h"
 
 #include "base/file.h"
-#include "report/event.h"
+#include "channel/event.h"
 
 #include <dirent.h>
 #include <errno.h>

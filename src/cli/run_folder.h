@@ -4,7 +4,7 @@
 
 #include "base/diag.h"
 #include "base/vec.h"
-#include "report/variables.h"
+#include "channel/variables.h"
 
 /* The installed library that sees every driver call; see runtime/gate/services.h. */
 #define GATE_PART "libwarpsan-gate.so"

@@ -4,7 +4,7 @@
 #include "instrument/rewriter.h"
 
 #include "analysis/calls.h"
-#include "ptx/inline.h"
+#include "ir/inline.h"
 
 static bool is_wide_integer(ir_val x)
 {

@@ -1,11 +1,11 @@
 /* The instrumenter's pipeline. */
 #include "instrument/rewriter.h"
 
-#include "ptx/directives.h"
+#include "ir/directives.h"
+#include "ir/slice.h"
+#include "ir/validate.h"
 #include "ptx/parse.h"
 #include "ptx/print.h"
-#include "ptx/slice.h"
-#include "ptx/validate.h"
 
 #include <assert.h>
 

@@ -5,7 +5,7 @@
 #include "analysis/induction.h"
 #include "instrument/device/abi.h"
 #include "instrument/instrument.h"
-#include "ptx/build.h"
+#include "ir/build.h"
 
 /* A `bounds`, in registers or constants. */
 typedef struct {

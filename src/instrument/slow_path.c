@@ -1,7 +1,7 @@
 /* The exact check: the device runtime judges each access, and one at fault is dropped. */
 #include "instrument/rewriter.h"
 
-#include "ptx/inline.h"
+#include "ir/inline.h"
 
 enum { FULL_WARP = -1 };
 enum { MAX_INLINE_REPORTS = 40 }; /* in a kernel; more take the assembler too long */

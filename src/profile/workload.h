@@ -3,8 +3,8 @@
 #ifndef WARPSAN_PROFILE_WORKLOAD_H
 #define WARPSAN_PROFILE_WORKLOAD_H
 
+#include "channel/finding.h"
 #include "profile/journal.h"
-#include "report/finding.h"
 
 enum { SIZE_CLASSES = 64, KIND_SLOTS = OBJECT_MAPPED + 1 };
 

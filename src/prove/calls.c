@@ -64,7 +64,7 @@ const call_frame *describe_call(evaluator *e, const block *where, const ptx_inst
 const passed_value *find_passed(const evaluator *e, const ssa_value *v)
 {
     const ptx_instr *load = e->frame ? ssa_definition(v) : NULL;
-    if (!parameter_accessed(load, OP_LD))
+    if (!load || !parameter_accessed(load, OP_LD))
         return NULL;
     const ptx_operand *address = &load->operands[1];
     unsigned width_bytes = ptx_type_bits(load->name->types[0]) / 8;

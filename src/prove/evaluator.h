@@ -5,8 +5,8 @@
 #ifndef WARPSAN_PROVE_EVALUATOR_H
 #define WARPSAN_PROVE_EVALUATOR_H
 
+#include "prove/algebra/threads.h"
 #include "prove/prove.h"
-#include "prove/threads.h"
 
 enum { MAX_HYPOTHESES = 4 };
 enum { MAX_EVALUATION_DEPTH = 160 }; /* we run on the stack of a thread that is not ours */

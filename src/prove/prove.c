@@ -1,6 +1,6 @@
 /* Proves each function for all its callers, and then what is left for each call by itself. */
+#include "ir/slice.h"
 #include "prove/calls.h"
-#include "ptx/slice.h"
 
 enum { WORK_PER_PROOF = 2000000, WORK_PER_SITE = 4000, MAX_CALLS = 256, MAX_CALL_DEPTH = 12 };
 enum { MAX_WORK = 40000000 }; /* for one function */

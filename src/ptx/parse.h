@@ -3,7 +3,7 @@
 #define WARPSAN_PTX_PARSE_H
 
 #include "base/diag.h"
-#include "ptx/ir.h"
+#include "ir/ir.h"
 
 /* The module borrows `source`, which must outlive it. */
 status ptx_parse(arena *mem, str source, ptx_module **out, diag *d);

@@ -1,6 +1,6 @@
 /* The statements of a function body. */
+#include "ir/validate.h"
 #include "ptx/parser.h"
-#include "ptx/validate.h"
 
 typedef struct {
     ptx_instr *instr;

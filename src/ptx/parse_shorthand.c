@@ -1,5 +1,5 @@
 /* Forms that the IR does not have, spelled out as instructions before the one that uses them. */
-#include "ptx/build.h"
+#include "ir/build.h"
 #include "ptx/parser.h"
 
 static ir_val compute(parser *p, ptx_type type, const char *mnemonic, const ir_val *inputs,

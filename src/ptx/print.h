@@ -2,7 +2,7 @@
 #ifndef WARPSAN_PTX_PRINT_H
 #define WARPSAN_PTX_PRINT_H
 
-#include "ptx/ir.h"
+#include "ir/ir.h"
 
 /* The bodies of the module's functions must be parsed. */
 void ptx_print(const ptx_module *m, strbuf *out);

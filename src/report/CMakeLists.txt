@@ -1,6 +1,3 @@
-# The side of a checked process.
-warpsan_library(channel SOURCES channel.c event.c kernel_filter.c rank.c variables.c USES base LINKS Threads::Threads)
-
 # The side of the warpsan process. Of the C++ runtime it takes only the demangler.
 warpsan_library(report
   SOURCES

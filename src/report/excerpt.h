@@ -3,7 +3,7 @@
 #define WARPSAN_REPORT_EXCERPT_H
 
 #include "base/vec.h"
-#include "report/finding.h"
+#include "channel/finding.h"
 
 typedef struct {
     uint32_t first_line;

@@ -2,7 +2,7 @@
 #ifndef WARPSAN_REPORT_FORESIGHT_H
 #define WARPSAN_REPORT_FORESIGHT_H
 
-#include "report/event.h"
+#include "channel/event.h"
 #include "report/suppressions.h"
 
 void foresight_answer(const suppressions *rules, const char *folder, const candidate_list *asked);

@@ -3,7 +3,7 @@
 #define WARPSAN_REPORT_INBOX_H
 
 #include "base/diag.h"
-#include "report/event.h"
+#include "channel/event.h"
 
 typedef struct {
     run_block_file *shared;

@@ -2,7 +2,7 @@
 #ifndef WARPSAN_REPORT_LEDGER_H
 #define WARPSAN_REPORT_LEDGER_H
 
-#include "report/event.h"
+#include "channel/event.h"
 #include "report/suppressions.h"
 
 typedef VEC(uint32_t) rank_set; /* ascending */

@@ -1,9 +1,9 @@
 /* Decides when each entry is printed, and where. */
 #include "report/report.h"
 
+#include "channel/rank.h"
 #include "report/foresight.h"
 #include "report/inbox.h"
-#include "report/rank.h"
 #include "report/scopes.h"
 
 #include <sys/wait.h>

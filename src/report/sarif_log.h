@@ -2,7 +2,7 @@
 #ifndef WARPSAN_REPORT_SARIF_LOG_H
 #define WARPSAN_REPORT_SARIF_LOG_H
 
-#include "report/finding.h"
+#include "channel/finding.h"
 
 #include <jansson.h>
 #include <stdio.h>

@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "base/vec.h"
-#include "report/finding.h"
+#include "channel/finding.h"
 
 /* Remembers modules and answers. Zeroed, with an arena, it is ready. */
 typedef struct {

@@ -3,7 +3,7 @@
 #define WARPSAN_REPORT_USER_CODE_H
 
 #include "base/memory.h"
-#include "report/finding.h"
+#include "channel/finding.h"
 
 /* The user's frames in a resolved host stack, as far as main, with plain names and short paths.
  * `kernel` is the kernel that the stack launches, or NULL. */

@@ -1,7 +1,7 @@
 /* Decides for the gate which processes are checked, and which failed calls are errors. */
 #include "base/export.h"
 #include "base/str.h"
-#include "report/kernel_filter.h"
+#include "channel/kernel_filter.h"
 #include "runtime/driver.h"
 #include "runtime/gate/services.h"
 #include "runtime/stacks.h"

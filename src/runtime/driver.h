@@ -6,7 +6,7 @@
 #define __CUDA_API_VERSION_INTERNAL
 #include <cuda.h>
 
-#include "report/channel.h"
+#include "channel/channel.h"
 #include "runtime/newer_driver.h"
 
 #include <stdbool.h>

@@ -2,8 +2,8 @@
 #include "runtime/environment.h"
 
 #include "base/file.h"
-#include "report/event.h"
-#include "report/variables.h"
+#include "channel/event.h"
+#include "channel/variables.h"
 
 #include <assert.h>
 #include <errno.h>

@@ -4,7 +4,7 @@
 #include "runtime/python_frames.h"
 
 #include "base/str.h"
-#include "report/channel.h"
+#include "channel/channel.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #define WARPSAN_RUNTIME_PYTHON_FRAMES_H
 
 #include "base/memory.h"
-#include "report/finding.h"
+#include "channel/finding.h"
 
 enum { MAX_PYTHON_CALLS = 40 };
 

@@ -3,7 +3,7 @@
 #define WARPSAN_RUNTIME_STACKS_H
 
 #include "base/memory.h"
-#include "report/finding.h"
+#include "channel/finding.h"
 
 typedef struct host_stack host_stack;
 

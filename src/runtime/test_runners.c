@@ -1,6 +1,6 @@
 /* What a test runner calls between tests, so that a finding is laid to the test that caused it. */
 #include "base/export.h"
-#include "report/channel.h"
+#include "channel/channel.h"
 #include "runtime/context.h"
 
 #include <stdlib.h>

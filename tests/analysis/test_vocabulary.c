@@ -97,8 +97,7 @@ static void what_is_not_understood_cannot_be_checked(void **state)
         "add.saturating.s32 %x, %x, 1;",
         "mov.u32 %x, [%a];",
         "tex.1d.v4.s32.s32 {%x, %x, %x, %y}, [%a, %a, {%x}];",
-        "{ .param .b64 f; .param .b64 b; .param .b32 r; st.param.b64 [f], %a;"
-        " st.param.b64 [b], 0; call (r), vprintf, (f, b); }",
+        "{ .param .b64 f; .param .b32 r; st.param.b64 [f], %a; call (r), vprintf, (f, f); }",
     };
     for (size_t i = 0; i < COUNT_OF(bodies); i++) {
         const program *p = analyse(".extern .func (.param .b32 r) vprintf(.param .b64 f, "

@@ -1,6 +1,6 @@
 /* Stands in for the shim. It reports a finding, with the true host stack, at each launch through
  * the shared CUDA runtime and at the first call of any runtime into the driver. */
-#include "report/channel.h"
+#include "channel/channel.h"
 
 #include <dlfcn.h>
 #include <execinfo.h>

@@ -53,7 +53,7 @@ class Formats(Case):
         return run
 
     def test_sarif_has_a_place_and_a_rule_for_every_finding(self):
-        header = (PROJECT.parents[2] / "src/report/finding.h").read_text()
+        header = (PROJECT.parents[2] / "src/channel/finding.h").read_text()
         kinds = re.findall(r'X\(\w+, "([a-z-]+)"\)', header)
         call = {"call": "f", "error": {"name": "e", "meaning": "m"}}
         records = [{"type": "finding", "kind": kind} | call for kind in kinds]

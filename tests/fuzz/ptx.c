@@ -1,9 +1,9 @@
 /* Targets that read PTX: the parser with the printer, and all that makes a twin. */
 #include "instrument/instrument.h"
+#include "ir/slice.h"
 #include "prove/prove.h"
 #include "ptx/parse.h"
 #include "ptx/print.h"
-#include "ptx/slice.h"
 #include "targets.h"
 
 #include <stdio.h>

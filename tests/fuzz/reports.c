@@ -1,8 +1,8 @@
 /* Targets for what the command reads: its options, suppressions, and the reports that it merges. */
+#include "channel/kernel_filter.h"
 #include "cli/options.h"
 #include "report/formats.h"
 #include "report/json_read.h"
-#include "report/kernel_filter.h"
 #include "report/text.h"
 #include "targets.h"
 

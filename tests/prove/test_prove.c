@@ -1,9 +1,9 @@
 /* What the proof must achieve on compiled kernels, and how seldom it must run. That it claims no
  * more than is true is the concern of tests/soundness. */
 #include "base/file.h"
-#include "prove/verdicts.h"
+#include "ir/slice.h"
+#include "prove/verdicts/verdicts.h"
 #include "ptx/parse.h"
-#include "ptx/slice.h"
 
 #include <setjmp.h>
 

@@ -1,7 +1,7 @@
 /* The parser's limits, and that its cost grows no faster than its input. */
+#include "ir/slice.h"
 #include "ptx/parse.h"
 #include "ptx/print.h"
-#include "ptx/slice.h"
 
 #include <setjmp.h>
 #include <time.h>

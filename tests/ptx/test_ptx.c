@@ -1,9 +1,9 @@
 /* The parser and the printer: round trips, errors, joined units and slices. */
 #include "base/file.h"
-#include "ptx/build.h"
+#include "ir/build.h"
+#include "ir/slice.h"
 #include "ptx/parse.h"
 #include "ptx/print.h"
-#include "ptx/slice.h"
 
 #include <setjmp.h>
 

@@ -2,7 +2,7 @@
  *
  * SOUNDNESS_KERNELS sets how many kernels each test tries, and SOUNDNESS_SEED the first one's seed.
  * A failure prints the seed, the launch and the kernel. */
-#include "prove/verdicts.h"
+#include "prove/verdicts/verdicts.h"
 #include "ptx/parse.h"
 #include "soundness/scenarios.h"
 

@@ -5,7 +5,7 @@
 #include "cpu/driver/queue.h"
 #include "cpu/driver/stream.h"
 #include "cpu/failure.h"
-#include "ptx/directives.h"
+#include "ir/directives.h"
 
 /* A cooperative grid may be as large as on a full H100, for programs that never ask. */
 enum { COOPERATIVE_MULTIPROCESSORS = 132 };

@@ -2,7 +2,7 @@
 #ifndef WARPSAN_CPU_EXEC_CODE_H
 #define WARPSAN_CPU_EXEC_CODE_H
 
-#include "ptx/ir.h"
+#include "ir/ir.h"
 
 enum { WARP_LANES = 32 };
 

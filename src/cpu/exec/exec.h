@@ -7,7 +7,7 @@
 #define WARPSAN_CPU_EXEC_EXEC_H
 
 #include "base/diag.h"
-#include "ptx/ir.h"
+#include "ir/ir.h"
 
 /* ---- The pages that kernels may touch ---- */
 

@@ -3,7 +3,7 @@
 #include "cpu/exec/access.h"
 #include "cpu/exec/builtin.h"
 #include "cpu/exec/decode.h"
-#include "ptx/directives.h"
+#include "ir/directives.h"
 #include "ptx/parse.h"
 
 enum { DYNAMIC_SHARED_ALIGN = 16 };

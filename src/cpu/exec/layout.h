@@ -2,7 +2,7 @@
 #ifndef WARPSAN_CPU_EXEC_LAYOUT_H
 #define WARPSAN_CPU_EXEC_LAYOUT_H
 
-#include "ptx/ir.h"
+#include "ir/ir.h"
 
 typedef struct basic_block {
     uint32_t number;

@@ -1,9 +1,9 @@
 /* The library that the CPU device loads for `warpsan profile`: counts the events of each launch,
  * feeds the models, and adds the outcome to the kernel's file. */
 #include "base/export.h"
+#include "channel/event.h"
 #include "profile/tracer/lookaside.h"
 #include "profile/tracer/plan.h"
-#include "report/event.h"
 
 /* The allocations that one instruction of a warp has looked up. Its lanes share each look-up. */
 typedef struct {

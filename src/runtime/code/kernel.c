@@ -1,9 +1,9 @@
 /* Prepares a kernel at its first launch, and keeps its counts. */
 #include "runtime/code/kernel.h"
 
+#include "ir/slice.h"
 #include "ptx/parse.h"
 #include "ptx/print.h"
-#include "ptx/slice.h"
 #include "runtime/memory/objects.h"
 
 enum { MAX_INLINING = 32, MAX_REASONS = 20 };
@@ -199,7 +199,8 @@ static launch_plan *new_plan(kernel *k, const site_needs *needs)
             if (needs[s->id] && s->extent == EXTENT_UNKNOWN && !plan->is_partial) {
                 plan->is_partial = true;
                 const char *callee = external_callee(s->instr);
-                channel_send_note("the accesses of %s are not checked", callee ? callee : s->instr->name->text);
+                channel_send_note("the accesses of %s are not checked",
+                                  callee ? callee : s->instr->name->text);
             }
         }
     }

@@ -2,7 +2,7 @@
 #ifndef WARPSAN_RUNTIME_KERNEL_H
 #define WARPSAN_RUNTIME_KERNEL_H
 
-#include "prove/verdicts.h"
+#include "prove/verdicts/verdicts.h"
 #include "runtime/code/modules.h"
 #include "runtime/code/occupancy.h"
 #include "scheme/scheme.h"
@@ -29,8 +29,8 @@ typedef struct {
     uint32_t parameter, offset_bytes;
     bool may_be_root;
     bool is_handle, is_surface; /* of a texture or surface object */
-    frames first_access; /* outlives the kernel */
-    access_kind access;  /* of that access; ACCESS_NONE if no site has this root */
+    frames first_access;        /* outlives the kernel */
+    access_kind access;         /* of that access; ACCESS_NONE if no site has this root */
 } slot_use;
 
 static inline bool is_tensor_map(const argument_slot *slot)

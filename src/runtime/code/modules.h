@@ -3,7 +3,7 @@
 #define WARPSAN_RUNTIME_MODULES_H
 
 #include "image/image.h"
-#include "ptx/ir.h"
+#include "ir/ir.h"
 #include "runtime/context.h"
 
 typedef struct kernel kernel;

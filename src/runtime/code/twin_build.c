@@ -2,9 +2,9 @@
 #include "runtime/code/twin.h"
 
 #include "instrument/instrument.h"
+#include "ir/slice.h"
 #include "ptx/parse.h"
 #include "ptx/print.h"
-#include "ptx/slice.h"
 #include "runtime/code/compile.h"
 #include "runtime/code/excuses.h"
 #include "runtime/code/native_frames.h"
@@ -131,7 +131,11 @@ static call_origin telling_origin(const build *b)
 
 static CUresult link_to_original(const build *b)
 {
-    twin_link link = {.arena = address_space_base(), .telling_origin = telling_origin(b), .textures = textures_base(b->context), .may_free = b->program->frees, .reaches_host_memory = b->context->reaches_host_memory};
+    twin_link link = {.arena = address_space_base(),
+                      .telling_origin = telling_origin(b),
+                      .textures = textures_base(b->context),
+                      .may_free = b->program->frees,
+                      .reaches_host_memory = b->context->reaches_host_memory};
     link.twin = twin_records_add(b->program->module, &b->layout, !b->twin->kernel);
     memcpy(&link.state, &b->context->state, sizeof b->context->state);
     CUresult result = write_variable(b, TWIN_LINK_NAME, 0, &link, sizeof link);
@@ -210,8 +214,8 @@ static status instrument_and_load(build *b, diag *d)
                                   .is_plain = is_plain,
                                   .borrows = borrows,
                                   .register_limit = register_limit,
-.frame_bytes = frame_bytes,
-.excuses = excuses,
+                                  .frame_bytes = frame_bytes,
+                                  .excuses = excuses,
                                   .context = b,
                                   .newest_version = compile_newest_version()};
     strbuf text = {0};

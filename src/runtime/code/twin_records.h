@@ -2,9 +2,9 @@
 #ifndef WARPSAN_RUNTIME_TWIN_RECORDS_H
 #define WARPSAN_RUNTIME_TWIN_RECORDS_H
 
+#include "channel/finding.h"
 #include "instrument/device/abi.h"
 #include "instrument/instrument.h"
-#include "report/finding.h"
 
 typedef struct {
     object_kind kind;

@@ -2,7 +2,7 @@
 #include "runtime/gate/gate.h"
 
 #include "base/map.h"
-#include "report/channel.h"
+#include "channel/channel.h"
 #include "runtime/gate/services.h"
 
 #include <dlfcn.h>

@@ -22,7 +22,8 @@ static argument in_range(uint64_t pointer, uint64_t base, uint64_t size_bytes, b
     return a;
 }
 
-/* An access outside a buffer is then at fault whatever else there is, if the argument is its base. */
+/* An access outside a buffer is then at fault whatever else there is, if the argument is its base.
+ */
 static void make_alone(argument *a)
 {
     a->bounds.info |= BOUNDS_ALONE;

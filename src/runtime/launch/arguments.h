@@ -9,7 +9,7 @@ typedef struct {
     bool is_unchecked;
     bool is_loose; /* held to a pool's buffer, since its own region is not known */
     bool is_ordered;
-    bool is_plain; /* see instrument_options */
+    bool is_plain;     /* see instrument_options */
     bool needs_ranges; /* whether an access outside it is at fault depends on other objects */
 } argument;
 

@@ -137,8 +137,10 @@ static void classify_overflow(arena *mem, const device_report *r, finding *f)
     f->access = ACCESS_WRITE;
     f->space = "local";
     f->size_bytes = 0;
-    f->detail = arena_printf(mem, "the thread needs %" PRIu64 " bytes of stack here, and has %" PRId64
-                             "; see cudaLimitStackSize", r->size_bytes, r->object.hi);
+    f->detail = arena_printf(mem,
+                             "the thread needs %" PRIu64 " bytes of stack here, and has %" PRId64
+                             "; see cudaLimitStackSize",
+                             r->size_bytes, r->object.hi);
 }
 
 static bool contradicts_proof(const device_report *r, const place_record *place,

@@ -2,8 +2,8 @@
 #ifndef WARPSAN_RUNTIME_DEVICE_REPORTS_H
 #define WARPSAN_RUNTIME_DEVICE_REPORTS_H
 
+#include "channel/finding.h"
 #include "instrument/device/abi.h"
-#include "report/finding.h"
 
 /* Returns whether it was an error, and not a doubt. */
 bool device_report_send(const device_report *r, uint64_t count);

@@ -1,7 +1,7 @@
 /* Applies the filters on kernels and launches, in each process by itself. */
 #include "runtime/launch/filter.h"
 
-#include "report/kernel_filter.h"
+#include "channel/kernel_filter.h"
 
 bool filter_leaves_out(kernel *k, bool is_counted)
 {

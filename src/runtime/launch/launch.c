@@ -1,7 +1,7 @@
 /* From a launch's arguments to a verdict, and on to the code that runs. */
 #include "runtime/launch/launch.h"
 
-#include "ptx/directives.h"
+#include "ir/directives.h"
 #include "runtime/findings.h"
 #include "runtime/launch/arguments.h"
 #include "runtime/launch/filter.h"

@@ -7,7 +7,8 @@
 #include "analysis/program.h"
 #include "runtime/context.h"
 
-/* Before each launch. The driver raises the limit, for good, to the frame of a kernel that needs it. */
+/* Before each launch. The driver raises the limit, for good, to the frame of a kernel that needs
+ * it. */
 void stack_limit_note_frame(context *c, uint32_t frame_bytes);
 
 /* Before a launch of a twin's function. False if the limit cannot be raised far enough. */

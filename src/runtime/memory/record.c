@@ -1,8 +1,8 @@
 /* Writes this process's allocations to the profile's journal. */
 #include "runtime/memory/record.h"
 
+#include "channel/event.h"
 #include "profile/journal.h"
-#include "report/event.h"
 #include "runtime/memory/address_space.h"
 
 #include <errno.h>

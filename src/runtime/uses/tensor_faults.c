@@ -93,7 +93,8 @@ static void describe_misfit(misfit_map *map, const watched_map *w)
     const finding_object *buffer = &w->fault.object;
     const tensor *t = &w->tensor;
     bool starts_inside = t->address - buffer->base < buffer->size_bytes;
-    int64_t room_bytes = starts_inside ? (int64_t)(buffer->base + buffer->size_bytes - t->address) : 0;
+    int64_t room_bytes =
+        starts_inside ? (int64_t)(buffer->base + buffer->size_bytes - t->address) : 0;
     *map = (misfit_map){.last_start_bytes = room_bytes - t->axes[0].stride_bytes};
     memcpy(map->axes, t->axes, sizeof map->axes);
 }

@@ -128,10 +128,11 @@ HOOK(cuTensorMapEncodeTiled,
     for (uint32_t i = 0; t.box_bytes && i < TENSOR_AXES; i++) {
         t.axes[i] = (tensor_axis){.length = 1, .box = 1, .step = 1};
         if (i < rank)
-            t.axes[i] = (tensor_axis){.length = (int64_t)lengths[i],
-                                      .stride_bytes = i ? (int64_t)strides[i - 1] : element_bytes(type),
-                                      .box = (int32_t)box[i],
-                                      .step = (int32_t)MAX(steps[i], 1)};
+            t.axes[i] =
+                (tensor_axis){.length = (int64_t)lengths[i],
+                              .stride_bytes = i ? (int64_t)strides[i - 1] : element_bytes(type),
+                              .box = (int32_t)box[i],
+                              .step = (int32_t)MAX(steps[i], 1)};
     }
     after_encode("cuTensorMapEncodeTiled", map, t);
     return result;

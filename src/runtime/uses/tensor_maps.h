@@ -9,9 +9,9 @@
 #include <stdint.h>
 
 typedef struct {
-    uint64_t address, size_bytes; /* in global memory */
+    uint64_t address, size_bytes;  /* in global memory */
     tensor_axis axes[TENSOR_AXES]; /* of a tiled map; else zeros */
-    uint32_t box_bytes;           /* that one copy moves; 0 if that is not known */
+    uint32_t box_bytes;            /* that one copy moves; 0 if that is not known */
 
     /* The call that encoded it, if its extent did not fit its buffer then; else NULL. */
     const char *misfit_api;

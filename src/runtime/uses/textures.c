@@ -190,8 +190,12 @@ static CUresult after_create(CUresult result, const unsigned long long *handle, 
         describe_memory(t, resource);
         uint64_t at = address_of(set, t);
         intmap_put(&set->by_address, at, t);
-        objects_add(&(object){.base = at, .size_bytes = 1, .start = at, .end = at + 1,
-                              .kind = is_surface ? OBJECT_SURFACE : OBJECT_TEXTURE, .context = c,
+        objects_add(&(object){.base = at,
+                              .size_bytes = 1,
+                              .start = at,
+                              .end = at + 1,
+                              .kind = is_surface ? OBJECT_SURFACE : OBJECT_TEXTURE,
+                              .context = c,
                               .allocated = stack});
     }
     shim_unlock();

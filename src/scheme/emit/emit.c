@@ -1,7 +1,7 @@
 /* The pipeline that inserts a scheme's checks. */
 #include "scheme/emit/emitter.h"
 
-#include "ptx/inline.h"
+#include "ir/inline.h"
 
 #define VARIANT_MARK "SCHEME_VARIANT"
 
