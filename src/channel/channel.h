@@ -22,7 +22,6 @@ typedef enum { PROOFS_ON, PROOFS_OFF, PROOFS_VERIFY } proof_mode;
     X(LOOP_CHECKS, "loop-checks")       \
     X(BLOCK_CHECKS, "block-checks")     \
     X(MERGED_CHECKS, "merged-checks")   \
-    X(INDEX_CHECKS, "index-checks")     \
     X(INLINE_REPORTS, "inline-reports") \
     X(REGISTER_LIMIT, "register-limit") \
     X(VERDICT_MEMORY, "verdict-memory")

@@ -2,7 +2,7 @@
 #include "base/file.h"
 #include "cli/cli.h"
 #include "image/image.h"
-#include "instrument/instrument.h"
+#include "instrument/bounds/pass.h"
 #include "prove/prove.h"
 #include "ptx/parse.h"
 #include "ptx/print.h"
@@ -40,7 +40,8 @@ static status render(ptx_module *m, view wanted, strbuf *text, diag *d)
     proof result = {0};
     if (wanted.shown == SHOW_UNPROVED)
         prove(prover_create(p), NULL, &result);
-    status st = instrument(p, &(instrument_options){result.needs}, &layout, text, d);
+    status st = bounds_instrument(&(bounds_config){.needs = result.needs}, p,
+                                  (instrument_options){0}, &layout, text, d);
     proof_free(&result);
     return st;
 }

@@ -273,8 +273,9 @@ static bool add_to_test(test *t, const check *c)
     range_group fresh = {c};
     fresh.anchor = find_anchor(t->w, &s->address->items[0], &fresh.shift);
     for (range_group *g = t->groups; g < t->groups + t->group_count; g++)
-        if (!t->w->twin->options->no_merged_checks && fresh.anchor && g->anchor == fresh.anchor &&
-            are_neighbours(g->leader->site, s) && join_group(g, c, fresh.shift))
+        if (!t->w->twin->options->bounds->no_merged_checks && fresh.anchor &&
+            g->anchor == fresh.anchor && are_neighbours(g->leader->site, s) &&
+            join_group(g, c, fresh.shift))
             return true;
     if (t->group_count == MAX_RANGES || ++t->search_count > MAX_SEARCHES || !can_test_early(t, s))
         return false;
@@ -285,7 +286,7 @@ static bool add_to_test(test *t, const check *c)
 
 static void gather_members(test *t, const ptx_instr *end)
 {
-    unsigned limit = t->w->twin->options->no_block_checks ? 1 : MAX_DISTANCE;
+    unsigned limit = t->w->twin->options->bounds->no_block_checks ? 1 : MAX_DISTANCE;
     for (const ptx_instr *instr = t->at; instr != end && limit--; instr = instr->next)
         for (check *c = checks_of(t->w, instr); c; c = c->next)
             if (!c->is_covered && (is_simple(c->site) ? add_to_test(t, c) : instr == t->at))

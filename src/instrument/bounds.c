@@ -145,7 +145,8 @@ bool is_final(const rewriter *w, const root *r)
 {
     const instrument_options *options = w->twin->options;
     if (r && r->kind == ROOT_ARGUMENT)
-        return options->is_plain && options->is_plain(r->offset_bytes, options->context);
+        return options->bounds->is_plain &&
+               options->bounds->is_plain(r->offset_bytes, options->context);
     return r && (root_is_fixed(r) || r->kind == ROOT_ALLOCA);
 }
 

@@ -84,7 +84,7 @@ static bool is_frame_slot(const rewriter *w, const site *s)
 
 static bool is_wanted(const rewriter *w, const site *s)
 {
-    const site_needs *needs = w->twin->options->needs;
+    const site_needs *needs = w->twin->options->bounds->needs;
     return (!needs || needs[s->id]) && s->extent != EXTENT_UNKNOWN && !is_frame_slot(w, s);
 }
 
@@ -99,7 +99,7 @@ static void select_check(rewriter *w, const site *s)
 {
     twin_builder *t = w->twin;
     check c = {.site = s,
-               .needs = t->options->needs ? t->options->needs[s->id] : NEEDS_ALL,
+               .needs = t->options->bounds->needs ? t->options->bounds->needs[s->id] : NEEDS_ALL,
                .place = add_place(w, s->instr, s)};
     demand_bounds(w, s->root);
     t->layout->looks_up_ranges |= !s->root && s->space != SPACE_SHARED;
@@ -194,10 +194,8 @@ static void rewrite_body(rewriter *w)
     emit_stray_tests(w);
     emit_string_checks(w);
     emit_misfit_notes(w);
-    if (!w->twin->options->no_loop_checks)
+    if (!w->twin->options->bounds->no_loop_checks)
         emit_loop_checks(w);
-    if (!w->twin->options->no_index_checks)
-        find_indices(w);
     emit_block_checks(w, w->end);
     keep_contractions(w, w->end);
     if (w->routine->f->is_kernel)
@@ -329,4 +327,11 @@ status instrument(program *p, const instrument_options *options, twin_layout *la
     bind_variables(&t, p, variables);
     align_dynamic_shared(&t, p);
     return print_twin(&t, p, text, d);
+}
+
+status bounds_instrument(const bounds_config *config, program *p, instrument_options options,
+                         twin_layout *layout, strbuf *text, diag *d)
+{
+    options.bounds = config;
+    return instrument(p, &options, layout, text, d);
 }

@@ -9,12 +9,7 @@
 #define TWIN_VARIABLES_NAME "__warpsan_variables" /* the address of each of `borrowed` */
 
 typedef struct {
-    const site_needs *needs; /* by site; NULL to check them all */
-    bool no_loop_checks, no_block_checks, no_merged_checks, no_index_checks, no_inline_reports;
-
-    /* Whether, in every launch of the twin, the argument at an offset is the base of a buffer of at
-     * most MAX_PLAIN_BYTES, and of no other but as `below_bytes` says. May be NULL. */
-    bool (*is_plain)(uint32_t offset_bytes, void *context);
+    const struct bounds_config *bounds;
 
     /* Whether the twin reaches a .global or .const variable at the original's address. It has its
      * own copy of any other, and of all if this is NULL. */

@@ -3,8 +3,8 @@
 #define WARPSAN_INSTRUMENT_REWRITER_H
 
 #include "analysis/induction.h"
+#include "instrument/bounds/pass.h"
 #include "instrument/device/abi.h"
-#include "instrument/instrument.h"
 #include "ir/build.h"
 
 /* A `bounds`, in registers or constants. */

@@ -106,7 +106,7 @@ static ir_val emit_verdict_in_line(rewriter *w, ir_builder *b, const check *c)
 static bool can_judge_in_line(const rewriter *w, const check *c)
 {
     return is_final(w, c->site->root) && w->routine->f->is_kernel && !is_excused(w, c->place) &&
-           w->checks.count <= MAX_INLINE_REPORTS && !w->twin->options->no_inline_reports;
+           w->checks.count <= MAX_INLINE_REPORTS && !w->twin->options->bounds->no_inline_reports;
 }
 
 /* A word that another function may have rounded down from the address of a byte in it. */

@@ -1,5 +1,5 @@
 /* Targets that read PTX: the parser with the printer, and all that makes a twin. */
-#include "instrument/instrument.h"
+#include "instrument/bounds/pass.h"
 #include "ir/slice.h"
 #include "prove/prove.h"
 #include "ptx/parse.h"
@@ -102,7 +102,8 @@ void fuzz_twin(arena *mem, str input)
     twin_layout layout;
     strbuf text = {0};
     diag d;
-    if (instrument(p, &(instrument_options){result.needs}, &layout, &text, &d) == ST_OK)
+    if (bounds_instrument(&(bounds_config){.needs = result.needs}, p, (instrument_options){0},
+                          &layout, &text, &d) == ST_OK)
         parse_own_text(mem, keep(mem, &text));
     strbuf_free(&text);
     proof_free(&result);

@@ -3,7 +3,7 @@
  *
  * To be quick, the test cuts the proof short and checks only some sites. `scaling INSTRUCTIONS
  * [SHAPE]` does neither, and allows ten times as much. */
-#include "instrument/instrument.h"
+#include "instrument/bounds/pass.h"
 #include "prove/prove.h"
 #include "ptx/parse.h"
 #include "scaling/shapes.h"
@@ -71,7 +71,8 @@ static void *process(void *context)
     for (uint32_t i = 0; i < p->site_count; i++)
         result.needs[i] = j->is_quick && i % QUICK_SHARE ? 0 : NEEDS_ALL;
     twin_layout layout;
-    status st = instrument(p, &(instrument_options){result.needs}, &layout, &twin, &d);
+    status st = bounds_instrument(&(bounds_config){.needs = result.needs}, p,
+                                  (instrument_options){0}, &layout, &twin, &d);
     printf(" %10.2f %s", lap_seconds(), st == ST_OK ? "" : d.message);
     return st == ST_OK || st == ST_UNSUPPORTED ? NULL : context;
 }

@@ -3,8 +3,8 @@
 #define WARPSAN_TESTS_SOUNDNESS_BENCH_H
 
 #include "cpu/exec/exec.h"
+#include "instrument/bounds/pass.h"
 #include "instrument/device/abi.h"
-#include "instrument/instrument.h"
 #include "prove/prove.h"
 #include "soundness/kernel.h"
 

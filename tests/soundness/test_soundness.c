@@ -229,17 +229,16 @@ static twin make_twin(trial *t, unsigned techniques_off, bool uses_proof)
         proof_launch launch = describe_launch(t, pr);
         prove(pr, &launch, &result);
     }
-    instrument_options options = {.needs = result.needs,
-                                  .no_loop_checks = techniques_off & 1,
-                                  .no_block_checks = techniques_off & 2,
-                                  .no_merged_checks = techniques_off & 4,
-                                  .no_index_checks = techniques_off & 8,
-                                  .no_inline_reports = techniques_off & 16,
-                                  .is_plain = techniques_off & 32 ? NULL : is_plain,
-                                  .context = &t->now};
+    bounds_config config = {.needs = result.needs,
+                            .no_loop_checks = techniques_off & 1,
+                            .no_block_checks = techniques_off & 2,
+                            .no_merged_checks = techniques_off & 4,
+                            .no_inline_reports = techniques_off & 8,
+                            .is_plain = techniques_off & 16 ? NULL : is_plain};
+    instrument_options options = {.context = &t->now};
     strbuf text = {0};
     diag d;
-    if (instrument(p, &options, &made.layout, &text, &d) != ST_OK)
+    if (bounds_instrument(&config, p, options, &made.layout, &text, &d) != ST_OK)
         fail_msg("seed %" PRIu64 ": %s", t->seed, d.message);
     made.code = bench_load(t->bench, t->mem, str_of(arena_strndup(t->mem, text.at, text.length)));
     strbuf_free(&text);

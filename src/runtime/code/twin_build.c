@@ -1,7 +1,7 @@
 /* Instruments a kernel, loads the result, and links it to the original module. */
 #include "runtime/code/twin.h"
 
-#include "instrument/instrument.h"
+#include "instrument/bounds/pass.h"
 #include "ir/slice.h"
 #include "ptx/parse.h"
 #include "ptx/print.h"
@@ -205,14 +205,13 @@ static status instrument_for_scheme(build *b, instrument_options options, strbuf
 
 static status instrument_and_load(build *b, diag *d)
 {
-    instrument_options options = {.needs = b->twin->needs,
-                                  .no_loop_checks = is_disabled(TECHNIQUE_LOOP_CHECKS),
-                                  .no_block_checks = is_disabled(TECHNIQUE_BLOCK_CHECKS),
-                                  .no_merged_checks = is_disabled(TECHNIQUE_MERGED_CHECKS),
-                                  .no_index_checks = is_disabled(TECHNIQUE_INDEX_CHECKS),
-                                  .no_inline_reports = is_disabled(TECHNIQUE_INLINE_REPORTS),
-                                  .is_plain = is_plain,
-                                  .borrows = borrows,
+    bounds_config config = {.needs = b->twin->needs,
+                            .no_loop_checks = is_disabled(TECHNIQUE_LOOP_CHECKS),
+                            .no_block_checks = is_disabled(TECHNIQUE_BLOCK_CHECKS),
+                            .no_merged_checks = is_disabled(TECHNIQUE_MERGED_CHECKS),
+                            .no_inline_reports = is_disabled(TECHNIQUE_INLINE_REPORTS),
+                            .is_plain = is_plain};
+    instrument_options options = {.borrows = borrows,
                                   .register_limit = register_limit,
                                   .frame_bytes = frame_bytes,
                                   .excuses = excuses,
@@ -228,8 +227,9 @@ static status instrument_and_load(build *b, diag *d)
     if (st == ST_OK && b->program->runtime_function)
         st = find_device_runtime(b, d);
     if (st == ST_OK)
-        st = active_scheme() ? instrument_for_scheme(b, options, &text, d)
-                             : instrument(b->program, &options, &b->layout, &text, d);
+        st = active_scheme()
+                 ? instrument_for_scheme(b, options, &text, d)
+                 : bounds_instrument(&config, b->program, options, &b->layout, &text, d);
     if (st == ST_OK && b->missing_variable)
         st = DIAG(d, ST_NOT_FOUND, "the driver does not know its variable %s", b->missing_variable);
     b->job.text = (str){text.at, text.length};
