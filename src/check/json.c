@@ -1,5 +1,5 @@
 /* The report as JSON Lines. */
-#include "check/account.h"
+#include "check/verdict/explanation.h"
 
 #include <jansson.h>
 

@@ -1,9 +1,10 @@
 /* `warpsan check`: compile, explore, decide, report. */
 #include "base/file.h"
-#include "check/account.h"
-#include "check/progress.h"
-#include "report/destinations.h"
-#include "report/escape.h"
+#include "check/run/machine.h"
+#include "check/state/progress.h"
+#include "check/verdict/explanation.h"
+#include "report/diagnose/escape.h"
+#include "report/write/destinations.h"
 
 #include <errno.h>
 #include <getopt.h>

@@ -1,6 +1,6 @@
 /* The report as SARIF 2.1.0, which code-scanning services and editors read. */
-#include "check/account.h"
-#include "report/sarif_log.h"
+#include "check/verdict/explanation.h"
+#include "report/write/sarif_log.h"
 
 /* Section 3.27.23: either every result of a run has this list, or none has. */
 static void set_suppressions(json_t *result, bool is_silenced)

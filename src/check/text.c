@@ -1,6 +1,6 @@
 /* The report as text, in the run-time checker's style. */
-#include "check/account.h"
-#include "report/escape.h"
+#include "check/verdict/explanation.h"
+#include "report/diagnose/escape.h"
 
 #define LINE "========="
 #define DETAIL LINE "     "

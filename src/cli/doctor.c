@@ -5,7 +5,7 @@
 #include "cli/cli.h"
 #include "cli/driver.h"
 #include "cli/install.h"
-#include "report/escape.h"
+#include "report/diagnose/escape.h"
 
 #include <cuda.h>
 #include <dlfcn.h>

@@ -3,7 +3,7 @@
 #include "cli/cli.h"
 #include "cli/install.h"
 #include "cli/run.h"
-#include "report/escape.h"
+#include "report/diagnose/escape.h"
 
 #include <errno.h>
 #include <unistd.h>

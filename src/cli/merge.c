@@ -2,7 +2,7 @@
 #include "base/file.h"
 #include "cli/cli.h"
 #include "cli/reporting.h"
-#include "report/json_read.h"
+#include "report/gather/json_read.h"
 
 static status read_log(const char *name, destinations *files, ledger *l, run_outcome *total,
                        diag *d)

@@ -3,7 +3,7 @@
 #define WARPSAN_CLI_OPTIONS_H
 
 #include "base/diag.h"
-#include "report/outputs.h"
+#include "report/write/outputs.h"
 
 #include <stdio.h>
 

@@ -6,7 +6,7 @@
 #include "prove/prove.h"
 #include "ptx/parse.h"
 #include "ptx/print.h"
-#include "report/escape.h"
+#include "report/diagnose/escape.h"
 #include "scheme/scheme.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* The profile as one page that needs no other file, runs no script and fetches nothing. */
 #include "profile/svg.h"
-#include "report/escape.h"
+#include "report/diagnose/escape.h"
 
 static const char head[] =
     "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"

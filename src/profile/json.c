@@ -1,7 +1,7 @@
 /* The profile as one JSON object, on one line. It holds counts, and leaves shares to its reader. */
 #include "profile/profile.h"
-#include "report/demangle.h"
-#include "report/escape.h"
+#include "report/diagnose/demangle.h"
+#include "report/diagnose/escape.h"
 
 #include <jansson.h>
 

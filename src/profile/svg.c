@@ -1,7 +1,7 @@
 /* Draws bars, lines and steps. */
 #include "profile/svg.h"
 
-#include "report/escape.h"
+#include "report/diagnose/escape.h"
 
 #include <math.h>
 

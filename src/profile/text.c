@@ -1,6 +1,6 @@
 /* The profile as tables for a terminal. */
 #include "profile/section.h"
-#include "report/escape.h"
+#include "report/diagnose/escape.h"
 
 enum { LINE_COLUMNS = 100, MAX_CELL_COLUMNS = 32, MAX_CELLS = 10, MAX_ROWS = 41 };
 

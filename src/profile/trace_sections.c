@@ -1,6 +1,6 @@
 /* The sections that need the CPU device's trace: accesses, roots, and the models of hardware. */
 #include "profile/section.h"
-#include "report/demangle.h"
+#include "report/diagnose/demangle.h"
 
 #define MODEL_NOTE "These are counts from a model, not cycle times. "
 

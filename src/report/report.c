@@ -2,9 +2,9 @@
 #include "report/report.h"
 
 #include "channel/rank.h"
-#include "report/foresight.h"
-#include "report/inbox.h"
+#include "report/gather/inbox.h"
 #include "report/scopes.h"
+#include "report/suppress/foresight.h"
 
 #include <sys/wait.h>
 

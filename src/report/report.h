@@ -2,7 +2,7 @@
 #ifndef WARPSAN_REPORT_REPORT_H
 #define WARPSAN_REPORT_REPORT_H
 
-#include "report/outputs.h"
+#include "report/write/outputs.h"
 
 typedef struct report report;
 

@@ -3,7 +3,7 @@
 #ifndef WARPSAN_REPORT_SCOPES_H
 #define WARPSAN_REPORT_SCOPES_H
 
-#include "report/text.h"
+#include "report/write/text.h"
 
 typedef struct {
     uint64_t scope;

@@ -1,6 +1,6 @@
 /* Terms against the machine's own arithmetic: random expressions must agree with it when they are
  * folded, in their ranges, and in the solver. */
-#include "check/solver.h"
+#include "check/solve/solver.h"
 
 #include <setjmp.h>
 

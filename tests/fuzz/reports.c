@@ -1,9 +1,9 @@
 /* Targets for what the command reads: its options, suppressions, and the reports that it merges. */
 #include "channel/kernel_filter.h"
 #include "cli/options.h"
-#include "report/formats.h"
-#include "report/json_read.h"
-#include "report/text.h"
+#include "report/gather/json_read.h"
+#include "report/write/formats.h"
+#include "report/write/text.h"
 #include "targets.h"
 
 /* Each line is an argument. */

@@ -1,10 +1,10 @@
 /* Sends events from child processes, and reads the report that they make. */
 #include "base/file.h"
-#include "report/demangle.h"
-#include "report/escape.h"
-#include "report/formats.h"
-#include "report/json_read.h"
+#include "report/diagnose/demangle.h"
+#include "report/diagnose/escape.h"
+#include "report/gather/json_read.h"
 #include "report/report.h"
+#include "report/write/formats.h"
 
 #include <setjmp.h>
 #include <signal.h>

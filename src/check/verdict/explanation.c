@@ -1,0 +1,255 @@
+/* Turns verdicts into places, names and sentences. */
+#include "check/verdict/explanation.h"
+
+#include "base/file.h"
+#include "front/ir.h"
+#include "report/diagnose/demangle.h"
+
+enum { FRAMES_MAX = 5 };
+
+static const char silencer[] = "warpsan: ignore";
+
+static const char *const kind_names[] = {
+#define X(id, name) name,
+    FINDING_KINDS(X)
+#undef X
+};
+
+static const struct {
+    const char *name, *noun;
+} object_kinds[] = {
+#define X(id, name, noun) {name, noun},
+    OBJECT_KINDS(X)
+#undef X
+};
+
+static const char *digits(arena *mem, wide n)
+{
+    return arena_printf(mem, "%s", wide_format(n).text);
+}
+
+static frame frame_of(arena *mem, const site *s)
+{
+    LLVMValueRef function = LLVMGetBasicBlockParent(LLVMGetInstructionParent(s->instruction));
+    ir_place place = ir_place_of(mem, s->instruction);
+    if (!place.line)
+        place = ir_place_of(mem, function);
+    return (frame){.function = demangle_qualified(mem, ir_name(function)), place.file, place.line};
+}
+
+/* The user's frames from `s` outwards, as far as `end`. */
+static frames frames_of(arena *mem, const site *s, const site *end)
+{
+    frames all = {ARENA_ARRAY(mem, frame, FRAMES_MAX)};
+    for (; s && all.count < FRAMES_MAX; s = s->caller) {
+        if (end && s->instruction == end->instruction)
+            break;
+        if (s->in_user_code)
+            all.at[all.count++] = frame_of(mem, s);
+    }
+    return all;
+}
+
+static const char *line_of(arena *mem, const frame *f, unsigned line)
+{
+    str text;
+    diag ignored;
+    if (!f->file || !line || file_read_text(mem, f->file, &text, &ignored) != ST_OK)
+        return NULL;
+    const char *at = text.at;
+    /* As clang counts them: a carriage return alone ends a line too. */
+    while (*at && --line) {
+        at += strcspn(at, "\r\n");
+        at += text_starts_with(at, "\r\n") ? 2 : *at != 0;
+    }
+    return *at ? arena_strndup(mem, at, strcspn(at, "\r\n")) : NULL;
+}
+
+/* By a comment on its line, or on a line of its own just above. */
+static bool is_silenced(arena *mem, const frame *f)
+{
+    const char *line = line_of(mem, f, f->line), *above = line_of(mem, f, f->line - 1);
+    if (line && strstr(line, silencer))
+        return true;
+    return above && above[strspn(above, " \t")] == '/' && strstr(above, silencer);
+}
+
+static const char *space_of(const object *o)
+{
+    switch (o ? o->kind : OBJECT_NONE) {
+    case OBJECT_SHARED:
+    case OBJECT_DYNAMIC_SHARED:
+        return "shared";
+    case OBJECT_STACK:
+        return "local";
+    case OBJECT_PARAMETER:
+        return "param";
+    case OBJECT_CONSTANT:
+        return "constant";
+    default:
+        return "global";
+    }
+}
+
+static unsigned argument_number(const launch *l, const object *o)
+{
+    for (size_t i = 0; l && o && i < l->arguments.count; i++)
+        if (term_is(poly_coefficient(l->arguments.at[i], o->address), 1))
+            return (unsigned)i + 1;
+    return 0;
+}
+
+static void describe_object(arena *mem, entry *e)
+{
+    const fault *f = e->fault;
+    const object *o = f->access->target.object;
+    if (!o)
+        return;
+    object_kind kind = f->window ? f->window->kind : o->kind;
+    bool is_plain_host = o->on_host && kind != OBJECT_STACK;
+    e->object_kind = is_plain_host ? "host" : object_kinds[kind].name;
+    e->object_name = f->window ? f->window->name : o->name;
+    e->argument = argument_number(f->access->launch, o);
+    strbuf text = {0};
+    strbuf_printf(&text, "the %s-byte %s", digits(mem, f->limit),
+                  is_plain_host ? "host buffer" : object_kinds[kind].noun);
+    if (e->object_name)
+        strbuf_printf(&text, " '%s'", e->object_name);
+    if (e->argument)
+        strbuf_printf(&text, ", passed as argument %u", e->argument);
+    e->object = arena_strndup(mem, text.at, text.length);
+    strbuf_free(&text);
+    if (kind != OBJECT_DYNAMIC_SHARED && kind != OBJECT_PARTITION && o->kind != OBJECT_STACK)
+        e->allocated = frames_of(mem, o->allocated, NULL);
+}
+
+static void tell_inputs(arena *mem, const fault *f, strbuf *out)
+{
+    size_t count = f->inputs.count + f->texts.count;
+    for (size_t i = 0; i < count; i++) {
+        strbuf_puts(out, !i ? "with " : i + 1 < count ? ", " : " and ");
+        const witness_input *input = i < f->inputs.count ? &f->inputs.at[i] : NULL;
+        if (!input)
+            strbuf_puts(out, f->texts.at[i - f->inputs.count]);
+        else if (input->name)
+            strbuf_printf(out, "%s = %s (%s)", input->name, digits(mem, input->value),
+                          input->source);
+        else
+            strbuf_printf(out, "%s = %s", input->source, digits(mem, input->value));
+    }
+    strbuf_puts(out, count ? ", " : "");
+}
+
+static void tell_deed(arena *mem, const fault *f, strbuf *out)
+{
+    const obligation *o = f->access;
+    const char *verb = o->access == ACCESS_READ    ? "reads"
+                       : o->access == ACCESS_WRITE ? "writes"
+                                                   : "updates";
+    if (f->kind == KIND_DOUBLE_FREE)
+        strbuf_puts(out, "frees it a second time");
+    else if (f->kind == KIND_INVALID_FREE && o->wrong_family)
+        strbuf_puts(out, "is given memory that it cannot free");
+    else if (f->kind == KIND_INVALID_FREE)
+        strbuf_printf(out, "is given a pointer %s bytes from the start", digits(mem, f->offset));
+    else if (f->kind == KIND_WILD_ACCESS)
+        strbuf_printf(out, "%s through a null pointer", verb);
+    else if (o->launch && f->offset % f->size == 0 && f->limit % f->size == 0)
+        strbuf_printf(out, "%s element %s of %s", verb, digits(mem, f->offset / f->size),
+                      digits(mem, f->limit / f->size));
+    else
+        strbuf_printf(out, "%s bytes %s to %s of %s", verb, digits(mem, f->offset),
+                      digits(mem, f->offset + f->size - 1), digits(mem, f->limit));
+    if (f->kind == KIND_USE_AFTER_FREE || f->kind == KIND_USE_AFTER_SCOPE)
+        strbuf_puts(out, f->kind == KIND_USE_AFTER_FREE ? " after the free"
+                                                        : " after its scope has ended");
+}
+
+static const char *witness_sentence(arena *mem, const fault *f)
+{
+    strbuf text = {0};
+    if (f->failed_call)
+        strbuf_printf(&text, "when %s fails, ", f->failed_call);
+    tell_inputs(mem, f, &text);
+    if (f->access->launch)
+        strbuf_printf(&text, "thread (%d,%d,%d) of block (%d,%d,%d) ", (int)f->thread[0],
+                      (int)f->thread[1], (int)f->thread[2], (int)f->block[0], (int)f->block[1],
+                      (int)f->block[2]);
+    else
+        strbuf_printf(&text, "%s ", f->access->call);
+    tell_deed(mem, f, &text);
+    const char *sentence = arena_strndup(mem, text.at, text.length);
+    strbuf_free(&text);
+    return sentence;
+}
+
+static const char *headline_of(arena *mem, const entry *e)
+{
+    const obligation *o = e->fault->access;
+    if (o->access == ACCESS_FREE)
+        return arena_printf(mem, "Malloc/Free error encountered: %s", e->kind);
+    const char *by = o->launch ? arena_printf(mem, "__%s__", e->space) : o->call;
+    return arena_printf(mem, "Invalid %s %s of size %s byte%s: %s", by, e->access,
+                        digits(mem, e->fault->size), e->fault->size == 1 ? "" : "s", e->kind);
+}
+
+static entry entry_of(arena *mem, fault *f)
+{
+    static const char *const access_names[] = {"", "read", "write", "atomic", "free"};
+    const obligation *o = f->access;
+    const site *launched = o->launch ? o->launch->site : NULL;
+    entry e = {f, kind_names[f->kind], access_names[o->access]};
+    if (o->launch) {
+        e.space = space_of(o->target.object);
+        e.symbol = ir_name(o->launch->kernel);
+        e.kernel = demangle(mem, e.symbol);
+    }
+    e.stack = frames_of(mem, o->site, launched);
+    if (!e.stack.count)
+        e.stack.at[e.stack.count++] = frame_of(mem, site_in_user_code(o->site));
+    e.launched = frames_of(mem, launched, NULL);
+    e.freed = frames_of(mem, f->freed, NULL);
+    e.source_line = line_of(mem, e.stack.at, e.stack.at->line);
+    for (size_t i = 0; i < e.stack.count; i++)
+        e.is_silenced |= is_silenced(mem, &e.stack.at[i]);
+    describe_object(mem, &e);
+    e.headline = headline_of(mem, &e);
+    e.witness = witness_sentence(mem, f);
+    return e;
+}
+
+static void add_unknown(arena *mem, account *a, const access_verdict *v)
+{
+    frame place = frame_of(mem, site_in_user_code(v->site));
+    place.file = place.file ? place.file : "?";
+    VEC_EACH (known, a->unknowns) {
+        if (known->place.line == place.line && text_is(known->place.file, place.file) &&
+            text_is(known->reason, v->reason)) {
+            known->count++;
+            return;
+        }
+    }
+    VEC_PUSH(mem, a->unknowns, (unknown_entry){place, v->reason, 1});
+}
+
+account account_create(arena *mem, verdicts all)
+{
+    account a = {0};
+    VEC_EACH (f, all.faults) {
+        entry e = entry_of(mem, *f);
+        a.silenced += e.is_silenced;
+        a.notes += !e.is_silenced && (*f)->is_note;
+        a.errors += !e.is_silenced && !(*f)->is_note;
+        VEC_PUSH(mem, a.entries, e);
+    }
+    VEC_EACH (each, all.accesses) {
+        outcome result = (*each)->outcome;
+        a.safe += result <= SAFE_UNLESS_OVERFLOW;
+        a.safe_unless_overflow += result == SAFE_UNLESS_OVERFLOW;
+        a.faulty += result == FAULTY;
+        a.unknown += result == UNKNOWN;
+        if (result == UNKNOWN)
+            add_unknown(mem, &a, *each);
+    }
+    return a;
+}

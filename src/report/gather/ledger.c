@@ -1,0 +1,234 @@
+/* Merges events: findings by site, notes by text, and kernels by name. */
+#include "report/gather/ledger.h"
+
+#include "report/diagnose/demangle.h"
+
+#include <inttypes.h>
+
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+static void key_frames(strbuf *key, frames stack)
+{
+    for (const frame *f = stack.at; f && f < stack.at + stack.count; f++)
+        strbuf_printf(key, "|%s:%" PRIu64, or_empty(f->file ? f->file : f->module),
+                      f->file ? f->line : f->offset);
+}
+
+/* An argument is one way to reach an object, whichever allocator each launch's came from. */
+static object_kind key_kind(const finding_object *object)
+{
+    return object->argument && object->kind <= OBJECT_MAPPED ? OBJECT_DEVICE : object->kind;
+}
+
+/* A site is a line, not an instruction: an unrolled loop has one fault, not four. Two accesses on
+ * one line differ in their direction or in the way that they reached their object. */
+static void key_finding(strbuf *key, const finding *f, const char *symbol, const char *call)
+{
+    strbuf_printf(key, "%d %d %d %s %s %s %u %d %u %s", f->kind, f->doubtful, f->access,
+                  or_empty(f->space), or_empty(symbol), or_empty(call), f->error.code,
+                  key_kind(&f->object), f->object.argument, or_empty(f->object.name));
+    if (f->kind == KIND_LEAK || f->is_inferred)
+        key_frames(key, f->object.allocated);
+    if (f->source.count)
+        key_frames(key, f->source);
+    else if (f->kernel && !f->is_inferred)
+        strbuf_printf(key, "|%u", f->site);
+    else
+        key_frames(key, f->host);
+}
+
+static ledger_entry *find_entry(const ledger *l, const strbuf *key)
+{
+    return strmap_get(&l->entry_by_key, (str){key->at, key->length});
+}
+
+static void file_entry(ledger *l, const strbuf *key, ledger_entry *entry)
+{
+    arena *mem = l->names.mem;
+    strmap_put(mem, &l->entry_by_key, str_of(arena_strndup(mem, key->at, key->length)), entry);
+}
+
+static ledger_entry *add_entry(ledger *l, const strbuf *key, ledger_entry fresh)
+{
+    ledger_entry *entry = arena_copy(l->names.mem, &fresh, sizeof fresh);
+    file_entry(l, key, entry);
+    if (entry->is_suppressed)
+        l->suppressed++;
+    else
+        VEC_PUSH(l->names.mem, l->entries, entry);
+    if (!entry->is_suppressed && !entry->note && !entry->diagnosis.finding.doubtful)
+        entry->error_number = ++l->errors;
+    return entry;
+}
+
+void rank_set_add(arena *mem, rank_set *set, uint32_t rank)
+{
+    size_t place = set->count;
+    while (place && set->at[place - 1] > rank)
+        place--;
+    if (place && set->at[place - 1] == rank)
+        return;
+    VEC_PUSH(mem, *set, rank);
+    memmove(set->at + place + 1, set->at + place, (set->count - 1 - place) * sizeof rank);
+    set->at[place] = rank;
+}
+
+/* A new entry counts nothing yet. */
+static ledger_entry *entry_for_site(ledger *l, diagnosis d, event_origin origin, uint64_t now_ms)
+{
+    bool is_suppressed = suppressions_match(&l->rules, &d);
+    d.finding.count = d.leaked_bytes = 0;
+    strbuf key = {0};
+    strbuf_puts(&key, is_suppressed ? "suppressed " : "site ");
+    key_finding(&key, &d.finding, d.symbol, d.call);
+    ledger_entry *entry = find_entry(l, &key);
+    if (!entry)
+        entry = add_entry(l, &key,
+                          (ledger_entry){.diagnosis = d,
+                                         .origin = origin,
+                                         .is_suppressed = is_suppressed,
+                                         .first_ms = now_ms});
+    strbuf_free(&key);
+    return entry;
+}
+
+static void count_in(ledger *l, ledger_entry *entry, event_origin origin, uint64_t count,
+                     uint64_t leaked_bytes)
+{
+    diagnosis *d = &entry->diagnosis;
+    d->finding.count += count;
+    if (origin.has_rank)
+        rank_set_add(l->names.mem, &entry->ranks, origin.rank);
+    if (d->finding.kind == KIND_LEAK && !entry->is_suppressed) {
+        d->leaked_bytes += leaked_bytes;
+        l->leaked_bytes += leaked_bytes;
+        l->leaked_blocks += count;
+    }
+}
+
+/* Entries are also filed under each finding as it was sent, so a repeat costs no diagnosis. */
+static ledger_entry *add_finding(ledger *l, const event *e, uint64_t now_ms)
+{
+    const finding *f = &e->finding;
+    strbuf key = {0};
+    strbuf_puts(&key, "sent ");
+    key_finding(&key, f, f->kernel, f->api);
+    if (l->rules.xml_rules.count) { /* they may ask more of a finding than its site */
+        strbuf_printf(&key, " %" PRIu64, f->size_bytes);
+        key_frames(&key, f->host);
+    }
+    ledger_entry *entry = find_entry(l, &key);
+    if (!entry) {
+        event kept = event_copy(l->names.mem, e);
+        entry = entry_for_site(l, diagnose(&l->names, &kept.finding), e->origin, now_ms);
+        file_entry(l, &key, entry);
+    }
+    strbuf_free(&key);
+    uint64_t count = MAX(f->count, 1);
+    count_in(l, entry, e->origin, count, count * f->object.size_bytes);
+    entry->last_ms = now_ms;
+    return entry;
+}
+
+ledger_entry *ledger_merge(ledger *l, const diagnosis *d, event_origin origin)
+{
+    ledger_entry *entry = entry_for_site(l, *d, origin, 0);
+    count_in(l, entry, origin, MAX(d->finding.count, 1), d->leaked_bytes);
+    return entry;
+}
+
+void ledger_add_note(ledger *l, const char *note)
+{
+    strbuf key = {0};
+    strbuf_printf(&key, "note %s", note);
+    if (!find_entry(l, &key))
+        add_entry(l, &key, (ledger_entry){arena_printf(l->names.mem, "%s", note)});
+    strbuf_free(&key);
+}
+
+static void total_kernel(ledger_kernel *k)
+{
+    const kernel_report *least_proved = &k->by_process.at->kernel;
+    uint64_t proved = 0, checked = 0, guarded = 0;
+    VEC_EACH (e, k->by_process) {
+        if (e->kernel.unproved_sites > least_proved->unproved_sites)
+            least_proved = &e->kernel;
+        proved += e->kernel.proved;
+        checked += e->kernel.checked;
+        guarded += e->kernel.guarded;
+    }
+    k->total = *least_proved;
+    k->total.proved = proved;
+    k->total.checked = checked;
+    k->total.guarded = guarded;
+}
+
+static void add_kernel(ledger *l, event e)
+{
+    arena *mem = l->names.mem;
+    str symbol = str_of(e.kernel.kernel);
+    ledger_kernel *k = strmap_get(&l->kernel_by_symbol, symbol);
+    if (!k) {
+        k = ARENA_NEW(mem, ledger_kernel);
+        k->name = demangle(mem, symbol.at);
+        strmap_put(mem, &l->kernel_by_symbol, symbol, k);
+        VEC_PUSH(mem, l->kernels, k);
+    }
+    size_t i = 0;
+    while (i < k->by_process.count && k->by_process.at[i].origin.process != e.origin.process)
+        i++;
+    if (i < k->by_process.count)
+        k->by_process.at[i] = e;
+    else
+        VEC_PUSH(mem, k->by_process, e);
+    total_kernel(k);
+}
+
+static void add_setting(ledger *l, framework_setting setting)
+{
+    arena *mem = l->names.mem;
+    VEC_EACH (known, l->settings)
+        if (text_is(known->name, setting.name) && text_is(known->value, setting.value))
+            return;
+    VEC_PUSH(mem, l->settings,
+             (framework_setting){arena_printf(mem, "%s", setting.name),
+                                 arena_printf(mem, "%s", setting.value)});
+}
+
+static void add_rank(ledger *l, const event *e)
+{
+    rank_set_add(l->names.mem, &l->ranks, e->origin.rank);
+    l->rank_count = MAX(l->rank_count, e->rank_count);
+}
+
+ledger_entry *ledger_add(ledger *l, const event *e, uint64_t now_ms)
+{
+    if (e->type == EVENT_FINDING)
+        return add_finding(l, e, now_ms);
+    if (e->type == EVENT_NOTE && e->note)
+        ledger_add_note(l, e->note);
+    else if (e->type == EVENT_SETTING && e->setting.name && e->setting.value)
+        add_setting(l, e->setting);
+    else if (e->type == EVENT_KERNEL && e->kernel.kernel)
+        add_kernel(l, event_copy(l->names.mem, e));
+    else if (e->type == EVENT_RANK)
+        add_rank(l, e);
+    return NULL;
+}
+
+report_verdict ledger_verdict(const ledger *l, run_outcome outcome)
+{
+    report_verdict verdict = {.errors = l->errors, .outcome = outcome};
+    VEC_EACH (entry, l->entries)
+        verdict.doubts += (*entry)->diagnosis.finding.doubtful;
+    return verdict;
+}
+
+void ledger_close(ledger *l)
+{
+    symbols_close(&l->names);
+    arena_destroy(l->names.mem);
+}

@@ -1,0 +1,108 @@
+/* Decides whether a finding is suppressed. */
+#include "report/diagnose/demangle.h"
+#include "report/suppress/suppression_rule.h"
+
+#include <limits.h>
+
+/* Only "*" and "?" are special, since C++ names are full of brackets. */
+static bool glob_matches(const char *pattern, const char *text)
+{
+    const char *after_star = NULL, *retry = NULL;
+    while (text && *text) {
+        if (*pattern == '*') {
+            after_star = ++pattern;
+            retry = text;
+        } else if (*pattern == '?' || *pattern == *text) {
+            pattern++;
+            text++;
+        } else if (after_star) {
+            pattern = after_star;
+            text = ++retry;
+        } else {
+            return false;
+        }
+    }
+    return text && !pattern[strspn(pattern, "*")];
+}
+
+static bool name_matches(arena *mem, const char *pattern, const char *symbol)
+{
+    return symbol &&
+           (glob_matches(pattern, symbol) || glob_matches(pattern, demangle(mem, symbol)) ||
+            glob_matches(pattern, demangle_qualified(mem, symbol)) ||
+            glob_matches(pattern, demangle_bare(mem, symbol)));
+}
+
+static bool path_end_matches(const char *pattern, const char *path)
+{
+    for (const char *tail = path; tail; tail = (tail = strchr(tail, '/')) ? tail + 1 : NULL)
+        if (glob_matches(pattern, tail))
+            return true;
+    return false;
+}
+
+static bool path_matches(const char *pattern, const char *path)
+{
+    char real[PATH_MAX];
+    return path &&
+           (path_end_matches(pattern, path) || path_end_matches(pattern, realpath(path, real)));
+}
+
+static bool place_matches(const char *pattern, line_range lines, const frame *f)
+{
+    return f && (!lines.first || (f->line >= lines.first && f->line <= lines.last)) &&
+           (!pattern || path_matches(pattern, f->file));
+}
+
+static bool stack_matches(arena *mem, const rule *r, key k, frames stack)
+{
+    for (size_t i = 0; i < stack.count; i++) {
+        const frame *f = &stack.at[i];
+        if ((k == KEY_FROM && place_matches(r->patterns[k], r->from_lines, f)) ||
+            (k == KEY_FUNCTION && name_matches(mem, r->patterns[k], f->function)) ||
+            (k == KEY_MODULE && path_matches(r->patterns[k], f->module)))
+            return true;
+    }
+    return false;
+}
+
+static bool condition_holds(arena *mem, const rule *r, key k, const diagnosis *d)
+{
+    const char *pattern = r->patterns[k];
+    const finding *f = &d->finding;
+    switch (k) {
+    case KEY_KERNEL:
+        return name_matches(mem, pattern, d->symbol);
+    case KEY_FILE:
+    case KEY_LINE:
+        return place_matches(r->patterns[KEY_FILE], r->lines, d->user_frame);
+    case KEY_CALL:
+        return glob_matches(pattern, d->call) || glob_matches(pattern, f->api);
+    case KEY_ERROR:
+        return f->error.code && (glob_matches(pattern, f->error.name) ||
+                                 text_is(pattern, arena_printf(mem, "%u", f->error.code)));
+    default:
+        return stack_matches(mem, r, k, d->whole_site) ||
+               (k == KEY_FUNCTION && name_matches(mem, pattern, d->function_symbol));
+    }
+}
+
+bool rule_matches(arena *scratch, const rule *r, const diagnosis *d)
+{
+    bool matches = !r->has_kind || r->kind == d->finding.kind;
+    for (key k = 0; matches && k < KEY_COUNT; k++)
+        matches = !r->patterns[k] || condition_holds(scratch, r, k, d);
+    return matches;
+}
+
+bool suppressions_match(const suppressions *set, const diagnosis *d)
+{
+    arena *mem = arena_create();
+    bool matches = false;
+    VEC_EACH (r, set->rules)
+        matches = matches || rule_matches(mem, *r, d);
+    VEC_EACH (r, set->xml_rules)
+        matches = matches || xml_rule_matches(mem, *r, d);
+    arena_destroy(mem);
+    return matches;
+}

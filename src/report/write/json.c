@@ -1,0 +1,270 @@
+/* Reports as JSON Lines. A field that does not apply, or is not known, is left out. */
+#include "report/diagnose/demangle.h"
+#include "report/diagnose/escape.h"
+#include "report/gather/json_read.h"
+#include "report/write/formats.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+
+/* Takes the value, which may be NULL. */
+static void put(json_t *object, const char *key, json_t *value)
+{
+    if (value)
+        json_object_set_new(object, key, value);
+}
+
+static void put_text(json_t *object, const char *key, const char *text)
+{
+    put(object, key, escape_json(text));
+}
+
+static void put_number(json_t *object, const char *key, uint64_t n)
+{
+    put(object, key, json_integer((json_int_t)MIN(n, (uint64_t)INT64_MAX)));
+}
+
+/* Leaves 0 out. */
+static void put_count(json_t *object, const char *key, uint64_t n)
+{
+    if (n)
+        put_number(object, key, n);
+}
+
+/* As text: many readers hold numbers in 53 bits. */
+static void put_address(json_t *object, const char *key, uint64_t address)
+{
+    put(object, key, json_sprintf("0x%" PRIx64, address));
+}
+
+static void put_line(json_t *object, const frame *f)
+{
+    if (!f || !f->file)
+        return;
+    put_text(object, "file", f->file);
+    put_number(object, "line", f->line);
+}
+
+static json_t *stack_of(frames stack)
+{
+    json_t *list = stack.count ? json_array() : NULL;
+    for (size_t i = 0; i < stack.count; i++) {
+        const frame *f = &stack.at[i];
+        json_t *item = json_object();
+        put_text(item, "function", f->function);
+        put_line(item, f);
+        put_text(item, "module", f->module);
+        if (f->module)
+            put_address(item, "address", f->offset);
+        json_array_append_new(list, item);
+    }
+    return list;
+}
+
+static json_t *object_of(const finding_object *object)
+{
+    if (object->kind == OBJECT_NONE)
+        return NULL;
+    json_t *out = json_object();
+    put_text(out, "kind", object_kind_name(object->kind));
+    put_text(out, "name", object->name);
+    put_address(out, "base", object->base);
+    put_number(out, "size", object->size_bytes);
+    if (object->argument)
+        put_number(out, "argument", object->argument);
+    return out;
+}
+
+static json_t *index_of(const uint32_t index[3])
+{
+    return json_pack("[III]", (json_int_t)index[0], (json_int_t)index[1], (json_int_t)index[2]);
+}
+
+static void put_access(json_t *record, const diagnosis *d)
+{
+    const finding *f = &d->finding;
+    put_text(record, "access", access_kind_name(f->access));
+    put_text(record, "space", f->space);
+    if (!d->is_located)
+        return;
+    put_address(record, "address", f->address);
+    if (f->access != ACCESS_FREE)
+        put_number(record, "size", f->size_bytes);
+    if (d->place != PLACE_UNKNOWN)
+        put(record, "offset", json_integer((json_int_t)(f->address - f->object.base)));
+    if (d->has_thread) {
+        put(record, "thread", index_of(f->thread));
+        put(record, "block", index_of(f->block));
+    }
+}
+
+static void put_inference(json_t *record, const finding *f)
+{
+    arena *mem = arena_create();
+    json_t *suspects = f->suspect_count ? json_array() : NULL;
+    json_t *buffers = f->buffer_count ? json_array() : NULL;
+    for (size_t i = 0; i < f->suspect_count; i++)
+        json_array_append_new(suspects, escape_json(demangle(mem, f->suspects[i])));
+    for (size_t i = 0; i < f->buffer_count; i++) {
+        json_t *buffer = object_of(&f->buffers[i]);
+        put(buffer, "allocated", stack_of(f->buffers[i].allocated));
+        put(buffer, "freed", stack_of(f->buffers[i].freed));
+        json_array_append_new(buffers, buffer);
+    }
+    put(record, "inferred", f->is_inferred ? json_true() : NULL);
+    put(record, "suspects", suspects);
+    put(record, "buffers", buffers);
+    arena_destroy(mem);
+}
+
+static json_t *error_of(const finding *f)
+{
+    if (f->kind != KIND_API_ERROR)
+        return NULL;
+    json_t *error = json_object();
+    put_number(error, "code", f->error.code);
+    put_text(error, "name", f->error.name);
+    put_text(error, "meaning", f->error.meaning);
+    return error;
+}
+
+static void put_finding(json_t *record, const diagnosis *d)
+{
+    const finding *f = &d->finding;
+    put_text(record, "kind", finding_kind_name(f->kind));
+    put_line(record, d->user_frame);
+    put_number(record, "count", f->count);
+    put_text(record, "message", f->detail);
+    put_text(record, "kernel", f->kernel);
+    put_text(record, "symbol", d->symbol);
+    put_text(record, "function", f->function);
+    put_text(record, "call", d->call);
+    put_access(record, d);
+    put(record, "object", object_of(&f->object));
+    if (f->kind == KIND_LEAK)
+        put_number(record, "leaked", d->leaked_bytes);
+    put(record, "stack", stack_of(f->kernel ? f->source : f->host));
+    put(record, "allocated", stack_of(f->object.allocated));
+    put(record, "freed", stack_of(f->object.freed));
+    if (f->kernel)
+        put(record, "launched", stack_of(f->host));
+    if (f->kernel && !f->source.count)
+        put_count(record, "site", f->site);
+    put_inference(record, f);
+    put(record, "error", error_of(f));
+}
+
+static void put_origin(json_t *record, const ledger_entry *entry)
+{
+    put_number(record, "pid", entry->origin.process);
+    if (entry->origin.has_rank)
+        put_number(record, "rank", entry->origin.rank);
+    json_t *ranks = entry->ranks.count ? json_array() : NULL;
+    VEC_EACH (rank, entry->ranks)
+        json_array_append_new(ranks, json_integer(*rank));
+    put(record, "ranks", ranks);
+}
+
+static json_t *record_of(const char *type)
+{
+    return json_pack("{ss}", "type", type);
+}
+
+/* Takes the record. */
+static void write_record(FILE *out, json_t *record)
+{
+    json_dumpf(record, out, JSON_COMPACT);
+    fputc('\n', out);
+    json_decref(record);
+}
+
+void jsonl_entry(FILE *out, const ledger_entry *entry)
+{
+    bool is_note = entry->note || entry->diagnosis.finding.doubtful;
+    json_t *record = record_of(is_note ? "note" : "finding");
+    if (entry->note) {
+        put_text(record, "message", entry->note);
+    } else {
+        put_finding(record, &entry->diagnosis);
+        put_origin(record, entry);
+    }
+    write_record(out, record);
+}
+
+static json_t *routes_of(uint64_t proved, uint64_t checked, uint64_t guarded)
+{
+    json_t *routes = json_object();
+    put_number(routes, "proved", proved);
+    put_number(routes, "checked", checked);
+    put_number(routes, "guarded", guarded);
+    return routes;
+}
+
+static void write_kernel(FILE *out, const ledger_kernel *k)
+{
+    const kernel_report *total = &k->total;
+    json_t *record = record_of("kernel"), *reasons = json_array();
+    put_text(record, "kernel", k->name);
+    put_text(record, "symbol", total->kernel);
+    put(record, "launches", routes_of(total->proved, total->checked, total->guarded));
+    put_number(record, "sites", total->sites);
+    put_number(record, "unproved_sites", total->unproved_sites);
+    put_count(record, "registers", total->registers);
+    put_count(record, "checked_registers", total->checked_registers);
+    put_count(record, "warps_per_sm", total->warps_per_sm);
+    put_count(record, "checked_warps_per_sm", total->checked_warps_per_sm);
+    for (size_t i = 0; i < total->reason_count; i++)
+        json_array_append_new(reasons, escape_json(total->reasons[i]));
+    put(record, "reasons", reasons);
+    write_record(out, record);
+}
+
+static json_t *settings_of(const ledger *l)
+{
+    json_t *list = l->settings.count ? json_array() : NULL;
+    VEC_EACH (setting, l->settings) {
+        json_t *item = json_object();
+        put_text(item, "name", setting->name);
+        put_text(item, "value", setting->value);
+        json_array_append_new(list, item);
+    }
+    return list;
+}
+
+json_t *json_summary(const ledger *l, const run_outcome *outcome)
+{
+    json_t *record = record_of("summary");
+    json_t *launches = routes_of(outcome->proved, outcome->checked, outcome->guarded);
+    put_number(launches, "partial", outcome->partial);
+    put_count(launches, "skipped", outcome->skipped);
+    put_number(record, "format", JSON_FORMAT_VERSION);
+    put_number(record, "findings", l->errors);
+    put(record, "launches", launches);
+    put_number(record, "notes", l->entries.count - l->errors);
+    put_count(record, "suppressed", l->suppressed);
+    if (outcome->leaks_were_checked)
+        put_number(record, "leaked", l->leaked_bytes);
+    put_count(record, "runs", outcome->runs);
+    put_count(record, "failed_runs", outcome->failed_runs);
+    put_number(record, "processes", outcome->processes);
+    put_count(record, "unchecked_processes", outcome->unchecked_processes);
+    put_text(record, "device", outcome->device);
+    put_text(record, "scheme", outcome->scheme);
+    put_text(record, "scheme_options", outcome->scheme_options);
+    put(record, "settings", settings_of(l));
+    if (outcome->signal)
+        put_number(record, "signal", outcome->signal);
+    else
+        put_number(record, "exit_status", outcome->exit_status);
+    put_text(record, "version", WARPSAN_VERSION);
+    return record;
+}
+
+void jsonl_write(FILE *out, const ledger *l, const run_outcome *outcome)
+{
+    VEC_EACH (entry, l->entries)
+        jsonl_entry(out, *entry);
+    VEC_EACH (kernel, l->kernels)
+        write_kernel(out, *kernel);
+    write_record(out, json_summary(l, outcome));
+}

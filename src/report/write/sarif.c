@@ -1,0 +1,90 @@
+/* A run's report as SARIF, which code-scanning services and editors read. */
+#include "report/write/formats.h"
+#include "report/write/sarif_log.h"
+#include "report/write/wording.h"
+
+static json_t *message_of(arena *mem, const ledger_entry *entry)
+{
+    const diagnosis *d = &entry->diagnosis;
+    const char *text = word_headline(mem, d);
+    if (d->finding.kernel)
+        text = arena_printf(mem, "%s\nat %s", text, d->finding.kernel);
+    sentences facts = word_facts(mem, entry);
+    VEC_EACH (fact, facts)
+        text = arena_printf(mem, "%s\n%s", text, *fact);
+    return sarif_message(text);
+}
+
+/* Without lines in the kernel, its launch is the nearest place that a viewer can show; after that
+ * the allocation, and at last the program's file. */
+static json_t *locations_of(const diagnosis *d, const char *program)
+{
+    const finding *f = &d->finding;
+    frame place = {.module = program};
+    if (d->user_frame)
+        place = *d->user_frame;
+    else if (f->host.count)
+        place = *f->host.at;
+    else if (f->object.allocated.count)
+        place = *f->object.allocated.at;
+    if (f->kernel && !place.function)
+        place.function = f->function ? f->function : f->kernel;
+    return json_pack("[o]", sarif_location(&place, NULL));
+}
+
+static void add_stack(json_t *stacks, const char *role, frames stack)
+{
+    if (!stack.count)
+        return;
+    json_t *list = json_array();
+    for (size_t i = 0; i < stack.count; i++)
+        json_array_append_new(list,
+                              json_pack("{so}", "location", sarif_location(&stack.at[i], NULL)));
+    json_array_append_new(stacks,
+                          json_pack("{soso}", "message", sarif_message(role), "frames", list));
+}
+
+static json_t *stacks_of(const finding *f)
+{
+    json_t *stacks = json_array();
+    add_stack(stacks, "access", f->source);
+    add_stack(stacks, f->kernel ? "launch" : "call", f->host);
+    add_stack(stacks, "allocation", f->object.allocated);
+    add_stack(stacks, "free", f->object.freed);
+    return stacks;
+}
+
+static json_t *result_of(arena *mem, const ledger_entry *entry, const char *program)
+{
+    const finding *f = &entry->diagnosis.finding;
+    frames launched = f->kernel ? f->host : (frames){0};
+    return json_pack("{sssssososososI}", "ruleId", finding_kind_name(f->kind), "level",
+                     f->doubtful ? "note" : "error", "message", message_of(mem, entry), "locations",
+                     locations_of(&entry->diagnosis, program), "relatedLocations",
+                     sarif_related_locations(f->object.allocated, f->object.freed, launched),
+                     "stacks", stacks_of(f), "occurrenceCount",
+                     (json_int_t)MIN(f->count, INT32_MAX));
+}
+
+static json_t *notification_of(const char *text)
+{
+    return json_pack("{ssso}", "level", "note", "message", sarif_message(text));
+}
+
+void sarif_write(FILE *out, const ledger *l, const run_outcome *outcome)
+{
+    arena *mem = arena_create();
+    json_t *results = json_array(), *notes = json_array();
+    VEC_EACH (entry, l->entries) {
+        if ((*entry)->note)
+            json_array_append_new(notes, notification_of((*entry)->note));
+        else
+            json_array_append_new(results, result_of(mem, *entry, outcome->program));
+    }
+    sarif_write_log(out, "warpsan",
+                    json_pack("{sos[{sbso}]so}", "results", results, "invocations",
+                              "executionSuccessful", !outcome->failed_runs,
+                              "toolExecutionNotifications", notes, "properties",
+                              json_summary(l, outcome)));
+    arena_destroy(mem);
+}

@@ -1,0 +1,33 @@
+/* The sentences of a report, which every format shares. They are not escaped. */
+#ifndef WARPSAN_REPORT_WRITE_WORDING_H
+#define WARPSAN_REPORT_WRITE_WORDING_H
+
+#include "report/gather/ledger.h"
+
+typedef VEC(const char *) sentences;
+
+/* "1 byte", "4,000 bytes" */
+const char *word_count(arena *mem, uint64_t n, const char *noun);
+
+/* "main at saxpy.cu:21" if `joint` is "at"; without lines, "main (saxpy+0x1c2f)". */
+const char *word_frame(arena *mem, const frame *f, const char *joint);
+
+/* "40 proved, 2 checked, 0 guarded" */
+const char *word_routes(arena *mem, uint64_t proved, uint64_t checked, uint64_t guarded);
+
+/* "Invalid __global__ write of size 4 bytes: out-of-bounds" */
+const char *word_headline(arena *mem, const diagnosis *d);
+
+/* "on ranks 0-3, 7; shown for rank 2"; NULL outside a parallel job. */
+const char *word_ranks(arena *mem, const ledger_entry *entry);
+
+/* Who did it, how often, and to which object; in lower case. */
+sentences word_facts(arena *mem, const ledger_entry *entry);
+
+/* How to build so that the report says more. */
+sentences word_hints(arena *mem, const diagnosis *d);
+
+/* What the three routes leave out. */
+sentences word_gaps(arena *mem, const run_outcome *outcome);
+
+#endif
