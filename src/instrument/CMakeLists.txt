@@ -13,6 +13,6 @@ warpsan_library(instrument
   SOURCES async.c block_checks.c bounds.c builtins.c calls.c contractions.c escapes.c frames.c
           index_checks.c instrument.c look_up.c loop_checks.c matrices.c passing.c shared_layout.c
           slow_path.c spills.c stack_depth.c tests.c variables.c
-  USES analysis)
+  USES analysis ptx)
 add_dependencies(ws_instrument device_runtime)
 add_dependencies(ws_instrument_san device_runtime)

@@ -39,6 +39,22 @@ void ptx_visit_operands(ptx_instr *instr, ptx_visitor *visit, void *context)
     }
 }
 
+ptx_module ptx_module_like(arena *mem, const ptx_module *m)
+{
+    ptx_module empty = {.mem = mem,
+                        .version = m->version,
+                        .sm = m->sm,
+                        .target = m->target,
+                        .is_debug = m->is_debug,
+                        .has_independent_samplers = m->has_independent_samplers,
+                        .made_names = m->made_names,
+                        .rename_count = m->rename_count,
+                        .implied_count = m->implied_count};
+    VEC_EACH (pragma, m->pragmas)
+        VEC_PUSH(mem, empty.pragmas, *pragma);
+    return empty;
+}
+
 const ptx_mnemonic *ptx_module_mnemonic(ptx_module *m, str text)
 {
     const ptx_mnemonic *name = strmap_get(&m->mnemonics, text);

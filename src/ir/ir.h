@@ -5,6 +5,7 @@
 #ifndef WARPSAN_IR_IR_H
 #define WARPSAN_IR_IR_H
 
+#include "base/diag.h"
 #include "base/map.h"
 #include "base/vec.h"
 #include "ir/ops.h"
@@ -126,11 +127,12 @@ struct ptx_function {
     ptx_symbols results, params;
     VEC(ptx_directive) directives;
 
-    /* The body; empty until ptx_parse_body if the module was parsed lazily. */
+    /* The body. A front end that reads it only on demand leaves it empty, and sets `read_body`. */
     ptx_symbols registers; /* those that are used, register parameters included */
     ptx_symbols variables; /* all but the .param variables of calls */
     ptx_instr *first, *last;
 
+    status (*read_body)(ptx_function *f, diag *d); /* NULL once it has succeeded */
     str unparsed_body;
     uint32_t unparsed_line;
     struct ptx_unit *unit; /* the names that its text can see */
@@ -180,6 +182,8 @@ ptx_role ptx_operand_role(const ptx_instr *instr, unsigned operand);
 typedef void ptx_visitor(ptx_operand *leaf, ptx_role role, void *context);
 void ptx_visit_operands(ptx_instr *instr, ptx_visitor *visit, void *context);
 
+/* A module for the same target and with the same pragmas, which holds nothing. */
+ptx_module ptx_module_like(arena *mem, const ptx_module *m);
 const ptx_mnemonic *ptx_module_mnemonic(ptx_module *m, str text);
 ptx_symbol *ptx_module_find(const ptx_module *m, const char *name); /* or NULL */
 const char *ptx_module_file(const ptx_module *m, uint32_t number);  /* or NULL */

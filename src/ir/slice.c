@@ -1,8 +1,6 @@
 /* Reachability among a module's functions and variables. */
 #include "ir/slice.h"
 
-#include "ptx/parse.h"
-
 typedef struct {
     intmap reached;
     ptx_symbols pending;
@@ -34,10 +32,11 @@ static status follow(walk *w, const ptx_symbol *symbol, diag *d)
         reach(w, relocation->target);
     if (symbol->kind != SYM_FUNCTION)
         return ST_OK;
-    status st = ptx_parse_body(symbol->function, d);
-    VEC_EACH (v, symbol->function->variables)
+    ptx_function *f = symbol->function;
+    status st = f->read_body ? f->read_body(f, d) : ST_OK;
+    VEC_EACH (v, f->variables)
         reach(w, *v);
-    PTX_EACH_INSTR (instr, symbol->function)
+    PTX_EACH_INSTR (instr, f)
         ptx_visit_operands(instr, reach_operand, w);
     return st;
 }
@@ -114,13 +113,7 @@ status ptx_slice(arena *mem, ptx_module *m, ptx_symbol *const *wanted, size_t co
         reach(&w, wanted[i]);
     while (st == ST_OK && w.pending.count)
         st = follow(&w, VEC_POP(w.pending), d);
-    ptx_module view = {.mem = mem,
-                       .version = m->version,
-                       .sm = m->sm,
-                       .target = m->target,
-                       .is_debug = m->is_debug,
-                       .has_independent_samplers = m->has_independent_samplers,
-                       .pragmas = m->pragmas};
+    ptx_module view = ptx_module_like(mem, m);
     if (all_are_in_place(m, &w.found))
         keep_found(&w, &view);
     else

@@ -6,7 +6,7 @@
 #include "ir/ir.h"
 
 /* Makes `out` a view of `m` that holds only `wanted` and what they reach, in their order in `m`.
- * Parses the bodies that it needs, and costs nothing for the rest.
+ * Reads the bodies that it needs, and costs nothing for the rest.
  * The view's lists live in `mem`, and it has no debug sections. */
 status ptx_slice(arena *mem, ptx_module *m, ptx_symbol *const *wanted, size_t count,
                  ptx_module *out, diag *d);

@@ -314,7 +314,7 @@ static void parse_function_body(body_parser *b, ptx_function *f)
 
 status ptx_parse_body(ptx_function *f, diag *d)
 {
-    if (!f->unparsed_body.length)
+    if (!f->read_body)
         return ST_OK;
     body_parser b = {.p = {.mem = f->module->mem,
                            .module = f->module,
@@ -327,6 +327,7 @@ status ptx_parse_body(ptx_function *f, diag *d)
     status st = b.p.failed ? ST_BAD_INPUT : ptx_validate(f, d);
     if (st == ST_OK) {
         f->unparsed_body = (str){0};
+        f->read_body = NULL;
     } else {
         f->first = f->last = NULL;
         f->registers.count = f->variables.count = 0;

@@ -25,6 +25,7 @@ static void parse_function(parser *p, ptx_linkage linkage)
     parse_signature(p, f);
     f->symbol->linkage = linkage;
     if ((f->is_defined = parser_sees(p, "{"))) {
+        f->read_body = ptx_parse_body;
         f->unparsed_line = p->next.line;
         f->unparsed_body = skip_block(p);
     } else {

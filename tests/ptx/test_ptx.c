@@ -1,6 +1,7 @@
 /* The parser and the printer: round trips, errors, joined units and slices. */
 #include "base/file.h"
 #include "ir/build.h"
+#include "ir/clone.h"
 #include "ir/slice.h"
 #include "ptx/parse.h"
 #include "ptx/print.h"
@@ -258,6 +259,32 @@ static void a_slice_holds_what_its_kernel_reaches(void **state)
     }
 }
 
+static void rename_symbol(ptx_operand *leaf, ptx_role role, void *context)
+{
+    (void)role;
+    const ptx_function *f = context;
+    assert_true(!leaf->symbol->owner || leaf->symbol->owner == f);
+    assert_true(!leaf->symbol->function || leaf->symbol->function->module == f->module);
+    leaf->symbol->name = "renamed";
+}
+
+static void a_clone_is_the_same_and_shares_no_symbol(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(samples); i++) {
+        const ptx_module *m = parse(read_sample(i));
+        str text = print(m);
+        ptx_module *copy = ptx_clone(mem, m);
+        assert_string_equal(print(copy).at, text.at);
+        VEC_EACH (f, copy->functions)
+            assert_ptr_equal(ptx_module_find(copy, (*f)->symbol->name)->function, *f);
+        VEC_EACH (f, copy->functions)
+            PTX_EACH_INSTR (instr, *f)
+                ptx_visit_operands(instr, rename_symbol, *f);
+        assert_string_equal(print(m).at, text.at);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -272,6 +299,7 @@ int main(void)
         cmocka_unit_test(parameters_and_initialisers_are_laid_out),
         cmocka_unit_test(units_are_joined_as_by_a_linker),
         cmocka_unit_test(a_slice_holds_what_its_kernel_reaches),
+        cmocka_unit_test(a_clone_is_the_same_and_shares_no_symbol),
     };
     mem = arena_create();
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

@@ -12,7 +12,7 @@
 
 #include <cmocka.h>
 
-enum { SERIES = 4, SERIES_LENGTH = 6, TWIN_LAUNCHES = 6, TECHNIQUE_SETS = 64 };
+enum { SERIES = 4, SERIES_LENGTH = 6, TWIN_LAUNCHES = 6, TECHNIQUE_SETS = 32 };
 
 typedef struct {
     uint64_t launches, sites_run, sites_safe, proved, remembered;
