@@ -45,6 +45,11 @@ program *program_analyse(ptx_module *m, const argument_hints *hints);
 
 stack_use stack_use_of(const program *p);
 
+/* Whether it takes generic addresses in that space; and in any whose objects the host cannot know.
+ */
+bool exposes_space(const routine *r, ptx_space space);
+bool exposes_objects(const routine *r, bool on_stack_only);
+
 /* The index among the routines of the function that an instruction calls; or -1. */
 int callee_of(const program *p, const ptx_instr *instr);
 

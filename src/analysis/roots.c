@@ -448,3 +448,25 @@ const root *root_of_operand(const roots *r, const ptx_operand *x)
         return find_fixed(r, &(fixed_key){ROOT_VARIABLE, (uintptr_t)x->symbol, 0});
     return root_of_value(r, ssa_of(r->ssa, x));
 }
+
+static size_t root_input_count(const root *r)
+{
+    if (r->kind != ROOT_MERGE)
+        return 0;
+    return r->value->kind == VALUE_PHI ? r->value->block->preds.count : 2;
+}
+
+static const root *root_input(const roots *all, const ssa_value *merge, size_t index)
+{
+    if (merge->kind == VALUE_PHI)
+        return root_of_value(all, merge->inputs[index]);
+    if (!merge->previous)
+        return root_of_operand(all, &merge->instr->operands[1 + index]);
+    return index == 0 ? root_of_write(all, merge) : root_of_value(all, merge->previous);
+}
+
+void root_inputs(arena *mem, const roots *all, const root *r, root_list *out)
+{
+    for (size_t i = 0; i < root_input_count(r); i++)
+        VEC_PUSH(mem, *out, root_input(all, r->value, i));
+}

@@ -51,6 +51,10 @@ const root *root_of_operand(const roots *r, const ptx_operand *x);
 /* The root that an instruction's result has whenever its guard lets it run. */
 const root *root_of_write(const roots *r, const ssa_value *v);
 
+/* Appends the roots that `r` merges, if any: for a phi, one for each edge; else the one that is
+ * chosen when its predicate holds, and then the other. An input without a root is NULL. */
+void root_inputs(arena *mem, const roots *all, const root *r, root_list *out);
+
 static inline bool root_is_fixed(const root *r)
 {
     return r->kind <= ROOT_STACK;

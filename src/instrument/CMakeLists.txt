@@ -6,13 +6,10 @@ add_custom_command(OUTPUT ${runtime_ptx}
           ${CMAKE_CURRENT_SOURCE_DIR}/device/runtime.cu -o ${runtime_ptx}
   DEPENDS ${runtime_sources})
 add_custom_target(device_runtime DEPENDS ${runtime_ptx})
-set_source_files_properties(instrument.c PROPERTIES OBJECT_DEPENDS ${runtime_ptx}
+set_source_files_properties(bounds/pass.c PROPERTIES OBJECT_DEPENDS ${runtime_ptx}
   COMPILE_DEFINITIONS DEVICE_RUNTIME_PTX="${runtime_ptx}")
 
-warpsan_library(instrument
-  SOURCES async.c block_checks.c bounds.c builtins.c calls.c contractions.c escapes.c frames.c
-          index_checks.c instrument.c look_up.c loop_checks.c matrices.c passing.c shared_layout.c
-          slow_path.c spills.c stack_depth.c tests.c variables.c
-  USES analysis ptx)
+file(GLOB sources CONFIGURE_DEPENDS *.c bounds/*.c)
+warpsan_library(instrument SOURCES ${sources} USES analysis ptx)
 add_dependencies(ws_instrument device_runtime)
 add_dependencies(ws_instrument_san device_runtime)

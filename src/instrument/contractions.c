@@ -62,13 +62,13 @@ static void follow_instruction(const rewriter *w, term *terms, const ptx_instr *
     }
 }
 
-static void find_terms(const rewriter *w, term *terms, const ptx_instr *end)
+static void find_terms(const rewriter *w, term *terms, const intmap *copied)
 {
     uint32_t stretch = 0;
-    for (const ptx_instr *instr = w->start; instr != end; instr = instr->next) {
+    for (const ptx_instr *instr = w->start; instr != w->end; instr = instr->next) {
         if (!instr->line)
             stretch += ptx_opcode(instr) == OP_LABEL || ptx_opcode(instr) == OP_BRA;
-        else if (checks_of(w, instr))
+        else if (copied && intmap_get(copied, (uintptr_t)instr))
             stretch++;
         else if (instr->operand_count > 1 && w->routine->cfg.block_of[instr->index])
             follow_instruction(w, terms, instr, stretch);
@@ -126,10 +126,10 @@ static void mend_instruction(const rewriter *w, term *terms, ptx_instr *instr)
     }
 }
 
-void keep_contractions(rewriter *w, const ptx_instr *end)
+void keep_contractions(rewriter *w, const intmap *copied)
 {
     term *terms = heap_alloc(w->routine->ssa.values.count * sizeof *terms);
-    find_terms(w, terms, end);
+    find_terms(w, terms, copied);
     for (ptx_instr *instr = w->start; instr; instr = instr->next)
         mend_instruction(w, terms, instr);
     free(terms);

@@ -16,12 +16,6 @@ enum { RUNTIME_PTX_VERSION = 77, LARGE_PARAMETERS_PTX_VERSION = 81, SMALL_PARAME
 enum { MAX_CHECKS = 50000 };
 enum { CLUSTER_SM = 90 };
 
-__asm__(".section .rodata\n"
-        "device_runtime_ptx: .incbin \"" DEVICE_RUNTIME_PTX "\"\n"
-        ".byte 0\n"
-        ".previous");
-extern const char device_runtime_ptx[] __attribute__((visibility("hidden")));
-
 uint32_t add_place(rewriter *w, const ptx_instr *instr, const site *s)
 {
     VEC_PUSH(w->mem, w->twin->layout->places, (twin_place){w->routine->f, instr->loc, s});
@@ -72,60 +66,16 @@ const ptx_function *runtime_function(const rewriter *w, const char *name)
     return symbol->function;
 }
 
-/* nvcc reaches spilled scalars as [%SP + constant], which is as safe as a register. */
-static bool is_frame_slot(const rewriter *w, const site *s)
-{
-    const ptx_operand *base = &s->address->items[0];
-    return s->root && s->root->kind == ROOT_VARIABLE && s->extent == EXTENT_FIXED &&
-           frame_at(&w->routine->ssa, base) && s->address->value >= 0 &&
-           s->address->value % s->align_bytes == 0 &&
-           (uint64_t)s->address->value + s->width_bytes <= s->root->size_bytes;
-}
-
-static bool is_wanted(const rewriter *w, const site *s)
-{
-    const site_needs *needs = w->twin->options->bounds->needs;
-    return (!needs || needs[s->id]) && s->extent != EXTENT_UNKNOWN && !is_frame_slot(w, s);
-}
-
-static ir_val emit_byte_in_word(rewriter *w, const site *s)
-{
-    ir_builder b = builder_before(w, s->rounding);
-    return IR_OP(&b, TY_B32, "and.b32", ir_resize(&b, s->rounding->operands[1], 32),
-                 ir_imm(ROUNDED_BYTES - 1));
-}
-
-static void select_check(rewriter *w, const site *s)
-{
-    twin_builder *t = w->twin;
-    check c = {.site = s,
-               .needs = t->options->bounds->needs ? t->options->bounds->needs[s->id] : NEEDS_ALL,
-               .place = add_place(w, s->instr, s)};
-    demand_bounds(w, s->root);
-    t->layout->looks_up_ranges |= !s->root && s->space != SPACE_SHARED;
-    t->layout->looks_up_textures |= !s->root && s->extent == EXTENT_HANDLE;
-    t->has_frames |= !s->root && s->space == SPACE_GENERIC;
-    if (s->extent == EXTENT_STRING) {
-        VEC_PUSH(w->mem, w->strings, c);
-        return;
-    }
-    if (s->extent == EXTENT_HANDLE)
-        c.site = decode_handle(w, s);
-    if (s->rounding)
-        c.byte_in_word = emit_byte_in_word(w, s);
-    c.next = checks_of(w, s->instr);
-    intmap_put(&w->checks, (uintptr_t)s->instr, arena_copy(w->mem, &c, sizeof c));
-}
-
-static void start_rewriting(twin_builder *t, routine *r, rewriter *w)
+static void start_rewriting(twin_builder *t, routine *r)
 {
     arena *mem = t->module->mem;
-    *w = (rewriter){.twin = t,
-                    .routine = r,
-                    .mem = mem,
-                    .follows = ARENA_ARRAY(mem, ptx_instr *, r->cfg.instr_count),
-                    .roots = ARENA_ARRAY(mem, root_state, r->roots.all.count),
-                    .kernel.function = r->f};
+    VEC_PUSH(mem, t->rewriters,
+             (rewriter){.twin = t,
+                        .routine = r,
+                        .mem = mem,
+                        .follows = ARENA_ARRAY(mem, ptx_instr *, r->cfg.instr_count),
+                        .kernel.function = r->f});
+    rewriter *w = &VEC_LAST(t->rewriters);
     /* Marks the end of the original code, and keeps it from running on into ours. */
     ir_builder b = builder_out_of_line(w);
     w->end = ir_emit(&b, IR_NONE, "ret", NULL, 0);
@@ -172,92 +122,34 @@ static void finish_kernel(rewriter *w)
     f->symbol->linkage = LINK_VISIBLE;
 }
 
-static void free_rewriter(rewriter *w)
+status limit_checks(size_t count, diag *d)
 {
-    intmap_free(&w->checks);
-    intmap_free(&w->spilled_words);
+    if (count <= MAX_CHECKS)
+        return ST_OK;
+    return DIAG(d, ST_UNSUPPORTED, "it needs %zu checks and look-ups, and the limit is %d", count,
+                MAX_CHECKS);
 }
 
-static void rewrite_interface(rewriter *w)
+static status run_passes(twin_builder *t, twin_pass *const *passes, diag *d)
 {
-    emit_hidden_parameters(w);
-    emit_stack_tests(w);
-    emit_frame(w);
-    rewrite_calls(w);
-}
-
-static void rewrite_body(rewriter *w)
-{
-    emit_demanded_bounds(w);
-    emit_spills(w);
-    emit_escapes(w);
-    emit_stray_tests(w);
-    emit_string_checks(w);
-    emit_misfit_notes(w);
-    if (!w->twin->options->bounds->no_loop_checks)
-        emit_loop_checks(w);
-    emit_block_checks(w, w->end);
-    keep_contractions(w, w->end);
-    if (w->routine->f->is_kernel)
-        finish_kernel(w);
-    free_rewriter(w);
-}
-
-static status refuse_size(size_t check_count, diag *d)
-{
-    return DIAG(d, ST_UNSUPPORTED, "it needs %zu checks and look-ups, and the limit is %d",
-                check_count, MAX_CHECKS);
-}
-
-static status rewrite_program(twin_builder *t, const program *p, diag *d)
-{
-    rewriter *rewriters = ARENA_ARRAY(t->module->mem, rewriter, p->routines.count);
-    bool exposes = false, exposes_callee_stack = false;
-    for (size_t i = 0; i < p->routines.count; i++) {
-        routine *r = p->routines.at[i];
-        exposes |= exposes_objects(r, false);
-        exposes_callee_stack |= !r->f->is_kernel && exposes_objects(r, true);
-        start_rewriting(t, r, &rewriters[i]);
-        rewriters[i].number = i;
-        find_spills(&rewriters[i]);
+    VEC_EACH (r, t->program->routines)
+        start_rewriting(t, *r);
+    for (twin_pass *const *pass = passes; *pass; pass++) {
+        status st = (*pass)->plan(*pass, t, d);
+        if (st != ST_OK)
+            return st;
     }
-    find_conventions(t, rewriters);
-    for (rewriter *w = rewriters; w < rewriters + p->routines.count; w++)
-        VEC_EACH (s, w->routine->sites)
-            if (is_wanted(w, s))
-                select_check(w, s);
-    settle_demands(t);
-    if (t->layout->places.count + t->bounds_count > MAX_CHECKS) {
-        for (size_t i = 0; i < p->routines.count; i++)
-            free_rewriter(&rewriters[i]);
-        return refuse_size(t->layout->places.count + t->bounds_count, d);
+    VEC_EACH (w, t->rewriters) {
+        emit_hidden_parameters(w);
+        for (twin_pass *const *pass = passes; *pass; pass++)
+            (*pass)->rewrite(*pass, w);
+        rewrite_calls(w);
     }
-    t->has_frames &= exposes;
-    t->has_escapes = t->has_frames && exposes_callee_stack;
-    t->layout->looks_up_ranges |= p->frees;
-    t->counts_stack = t->options->frame_bytes && p->stack != STACK_STATIC;
-    add_room_for_bounds(t);
-    for (size_t i = 0; i < p->routines.count; i++)
-        rewrite_interface(&rewriters[i]);
-    emit_passed_bounds(t);
-    for (size_t i = 0; i < p->routines.count; i++)
-        rewrite_body(&rewriters[i]);
-    return ST_OK;
-}
-
-static status run_pass(twin_builder *t, const program *p, const twin_pass *pass, diag *d)
-{
-    if (p->site_count > MAX_CHECKS)
-        return refuse_size(p->site_count, d);
-    pass->plan(pass, t, p);
-    VEC_EACH (r, p->routines) {
-        rewriter w;
-        start_rewriting(t, *r, &w);
-        emit_hidden_parameters(&w);
-        pass->rewrite(pass, &w);
-        if ((*r)->f->is_kernel)
-            finish_kernel(&w);
-    }
+    for (twin_pass *const *pass = passes; *pass; pass++)
+        (*pass)->finish(*pass, t);
+    VEC_EACH (w, t->rewriters)
+        if (w->routine->f->is_kernel)
+            finish_kernel(w);
     return ST_OK;
 }
 
@@ -273,12 +165,14 @@ static void admit_clusters(ptx_module *m)
             instr->name = ptx_module_mnemonic(m, str_of("isspacep.shared::cluster"));
 }
 
-static status join_runtime(ptx_module *m, const char *runtime_ptx, diag *d)
+static status join_runtimes(ptx_module *m, twin_pass *const *passes, diag *d)
 {
     if (ptx_module_find(m, TWIN_LINK_NAME))
         return DIAG(d, ST_UNSUPPORTED, "this PTX has been instrumented already");
     unsigned version = m->version;
-    status st = ptx_parse_into(m, str_of(runtime_ptx), d);
+    status st = ST_OK;
+    for (twin_pass *const *pass = passes; *pass && st == ST_OK; pass++)
+        st = ptx_parse_into(m, str_of((*pass)->runtime_ptx), d);
     m->version = MAX(version, RUNTIME_PTX_VERSION);
     admit_clusters(m);
     return st;
@@ -310,28 +204,20 @@ static status print_twin(twin_builder *t, const program *p, strbuf *text, diag *
     return st;
 }
 
-status instrument(program *p, const instrument_options *options, twin_layout *layout, strbuf *text,
-                  diag *d)
+status instrument(program *p, twin_pass *const *passes, const instrument_options *options,
+                  twin_layout *layout, strbuf *text, diag *d)
 {
     *layout = (twin_layout){0};
     twin_builder t = {.module = p->module, .options = options, .layout = layout, .program = p};
     ptx_symbols variables = p->module->variables;
-    const twin_pass *pass = options->pass;
     if (p->excess)
         return DIAG(d, ST_UNSUPPORTED, "%s", p->excess);
-    status st = join_runtime(p->module, pass ? pass->runtime_ptx : device_runtime_ptx, d);
+    status st = join_runtimes(p->module, passes, d);
     if (st == ST_OK)
-        st = pass ? run_pass(&t, p, pass, d) : rewrite_program(&t, p, d);
+        st = run_passes(&t, passes, d);
     if (st != ST_OK)
         return st;
     bind_variables(&t, p, variables);
     align_dynamic_shared(&t, p);
     return print_twin(&t, p, text, d);
-}
-
-status bounds_instrument(const bounds_config *config, program *p, instrument_options options,
-                         twin_layout *layout, strbuf *text, diag *d)
-{
-    options.bounds = config;
-    return instrument(p, &options, layout, text, d);
 }

@@ -1,4 +1,4 @@
-/* Makes a twin: PTX that does what the original does, and checks the accesses that need it. */
+/* Makes a twin: PTX that does what the original does, and the checks of some passes. */
 #ifndef WARPSAN_INSTRUMENT_INSTRUMENT_H
 #define WARPSAN_INSTRUMENT_INSTRUMENT_H
 
@@ -8,9 +8,9 @@
 #define TWIN_LINK_NAME "__warpsan_link"           /* a twin_link */
 #define TWIN_VARIABLES_NAME "__warpsan_variables" /* the address of each of `borrowed` */
 
-typedef struct {
-    const struct bounds_config *bounds;
+typedef struct twin_pass twin_pass; /* see rewriter.h */
 
+typedef struct {
     /* Whether the twin reaches a .global or .const variable at the original's address. It has its
      * own copy of any other, and of all if this is NULL. */
     bool (*borrows)(const ptx_symbol *variable, void *context);
@@ -21,8 +21,7 @@ typedef struct {
     uint32_t (*excuses)(const ptx_function *f, const ptx_loc *loc, void *context);
     void *context;
 
-    unsigned newest_version;      /* of PTX, that the assembler takes; or 0 for any */
-    const struct twin_pass *pass; /* other checks than ours; or NULL */
+    unsigned newest_version; /* of PTX, that the assembler takes; or 0 for any */
 } instrument_options;
 
 /* What a report can name: an access, or a call. */
@@ -60,8 +59,9 @@ typedef struct {
     bool looks_up_ranges, looks_up_textures;
 } twin_layout;
 
-/* Rewrites the program's module, whose analyses are stale afterwards, and prints it to `text`. */
-status instrument(program *p, const instrument_options *options, twin_layout *layout, strbuf *text,
-                  diag *d);
+/* Rewrites the program's module, whose analyses are stale afterwards, and prints it to `text`.
+ * The list of passes ends with NULL. */
+status instrument(program *p, twin_pass *const *passes, const instrument_options *options,
+                  twin_layout *layout, strbuf *text, diag *d);
 
 #endif

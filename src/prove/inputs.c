@@ -133,15 +133,14 @@ bool collect_fixed_roots(const evaluator *e, const root *r, root_list *out)
             VEC_PUSH(e->a->mem, *out, r);
             continue;
         }
-        const ssa_value *v = r->value;
-        for (size_t edge = 0; edge < (v->inputs ? v->block->preds.count : 2); edge++) {
-            const root *input = v->inputs ? root_of_value(all, v->inputs[edge])
-                                          : root_of_operand(all, &v->instr->operands[1 + edge]);
+        root_list inputs = {0};
+        root_inputs(e->a->mem, all, r, &inputs);
+        VEC_EACH (input, inputs) {
             size_t at = 0;
-            while (at < seen.count && seen.at[at] != input)
+            while (at < seen.count && seen.at[at] != *input)
                 at++;
             if (at == seen.count)
-                VEC_PUSH(e->a->mem, seen, input);
+                VEC_PUSH(e->a->mem, seen, *input);
         }
     }
     return true;

@@ -4,7 +4,7 @@
 
 #include "instrument/instrument.h"
 
-typedef struct bounds_config {
+typedef struct {
     const site_needs *needs; /* by site; NULL to check them all */
     bool no_loop_checks, no_block_checks, no_merged_checks, no_inline_reports;
 

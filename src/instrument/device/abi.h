@@ -18,7 +18,7 @@
 typedef struct {
     int64_t lo, hi;
     uint32_t info;
-    uint32_t words; /* of a plain argument: how many whole 4-byte words its buffer has */
+    uint32_t words; /* of a tensor map: how many 4-byte words a copy through it owes its barrier */
     /* Of an argument that is one object's base and another's end, as in a pool: the size of that
      * other, if it is live. An access that lies wholly in it goes ahead, and is doubtful. */
     uint64_t below_bytes;

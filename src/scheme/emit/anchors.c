@@ -23,23 +23,6 @@ void move_anchor(ir_builder *b, ir_val guard, anchor to, anchor from)
     ir_move(b, guard, to.meta, from.meta);
 }
 
-/* For a phi, one for each edge; else the one that is chosen when its predicate holds, and the
- * other. An input without a root is NULL. */
-void merge_inputs(arena *mem, const routine *r, const root *merged, root_list *out)
-{
-    const ssa_value *v = merged->value;
-    if (v->kind == VALUE_PHI) {
-        for (size_t i = 0; i < v->block->preds.count; i++)
-            VEC_PUSH(mem, *out, root_of_value(&r->roots, v->inputs[i]));
-    } else if (v->previous) {
-        VEC_PUSH(mem, *out, root_of_write(&r->roots, v));
-        VEC_PUSH(mem, *out, root_of_value(&r->roots, v->previous));
-    } else {
-        for (int i = 1; i <= 2; i++)
-            VEC_PUSH(mem, *out, root_of_operand(&r->roots, &v->instr->operands[i]));
-    }
-}
-
 static anchor new_anchor(ir_builder *b)
 {
     ir_val pointer = ir_register(b, TY_B64);
@@ -59,10 +42,8 @@ void demand_anchor(emitter *e, const root *r)
             continue;
         state->is_demanded = true;
         state->own = new_anchor(&b);
-        if (r && r->kind == ROOT_MERGE) {
-            state->incoming = r->value->kind == VALUE_PHI ? new_anchor(&b) : state->incoming;
-            merge_inputs(e->w->mem, e->routine, r, &pending);
-        }
+        if (r)
+            root_inputs(e->w->mem, &e->routine->roots, r, &pending);
     }
 }
 
@@ -124,34 +105,13 @@ static void describe_loaded(emitter *e, const root *r)
     ir_move(&b, IR_NONE, own.meta, emit_description(e, &b, own.pointer).meta);
 }
 
-static void describe_merge(emitter *e, const root *r)
-{
-    const ssa_value *v = r->value;
-    anchor own = anchor_of(e, r);
-    if (v->kind == VALUE_PHI) {
-        const ptx_instr *label = v->block->first;
-        while (label != v->block->last && ptx_opcode(e->w->follows[label->index]) == OP_LABEL)
-            label = e->w->follows[label->index];
-        ir_builder b = builder_before(e->w, label->next);
-        move_anchor(&b, IR_NONE, own, e->anchors[r->id].incoming);
-        return;
-    }
-    root_list inputs = {0};
-    merge_inputs(e->w->mem, e->routine, r, &inputs);
-    ir_builder b = builder_after(e->w, v->instr);
-    ir_val which = v->previous ? v->instr->guard : v->instr->operands[3];
-    move_anchor(&b, IR_NONE, own, anchor_of(e, inputs.at[which.kind == OPND_REG || !which.value]));
-    if (which.kind == OPND_REG)
-        move_anchor(&b, which, own, anchor_of(e, inputs.at[0]));
-}
-
 static void describe_root(emitter *e, const root *r)
 {
     ir_builder b = builder_before(e->w, e->w->start);
     if (r && r->kind == ROOT_LOADED)
         describe_loaded(e, r);
     else if (r && r->kind == ROOT_MERGE)
-        describe_merge(e, r);
+        shadow_merge(&e->merges, r);
     else if (!r || r->kind == ROOT_PEER || r->kind == ROOT_ALLOCA)
         move_anchor(&b, IR_NONE, anchor_of(e, r), foreign_anchor(e, &b));
     else
@@ -162,10 +122,18 @@ static void describe_root(emitter *e, const root *r)
         emit_alloca(e, r);
 }
 
+static shadow anchor_as_shadow(void *context, ir_builder *b, const root *r)
+{
+    (void)b;
+    anchor own = anchor_of(context, r);
+    return (shadow){{own.pointer, own.meta}};
+}
+
 /* Merges come last, since a guarded load is described before it is merged. */
 void emit_anchors(emitter *e)
 {
     ir_builder b = builder_before(e->w, e->w->start);
+    e->merges = (shadows){.w = e->w, .of_root = anchor_as_shadow, .context = e};
     if (scheme_defines(e, "__scheme_load_state"))
         e->state = emit_inline(e, &b, "__scheme_load_state", NULL, 0);
     if (e->anchors[e->routine->roots.all.count].is_demanded)
@@ -174,25 +142,4 @@ void emit_anchors(emitter *e)
         VEC_EACH (r, e->routine->roots.all)
             if (e->anchors[(*r)->id].is_demanded && ((*r)->kind == ROOT_MERGE) == merges)
                 describe_root(e, *r);
-}
-
-ir_builder builder_at_end(const rewriter *w, const block *from)
-{
-    return !from->last                                ? builder_before(w, w->start)
-           : from->last->name->traits & OP_ENDS_BLOCK ? builder_before(w, from->last)
-                                                      : builder_after(w, from->last);
-}
-
-void feed_anchors(emitter *e)
-{
-    VEC_EACH (r, e->routine->roots.all) {
-        anchor incoming = e->anchors[(*r)->id].incoming;
-        root_list inputs = {0};
-        if (incoming.pointer.kind)
-            merge_inputs(e->w->mem, e->routine, *r, &inputs);
-        for (size_t i = 0; i < inputs.count; i++) {
-            ir_builder b = builder_at_end(e->w, (*r)->value->block->preds.at[i]);
-            move_anchor(&b, IR_NONE, incoming, anchor_of(e, inputs.at[i]));
-        }
-    }
 }

@@ -17,9 +17,10 @@ ir_val emit_inline(const emitter *e, ir_builder *b, const char *function, const 
 }
 
 /* Stack pointers that go to NVIDIA's device runtime could not be untagged. */
-static void plan_program(const twin_pass *pass, twin_builder *t, const program *p)
+static status plan_program(twin_pass *pass, twin_builder *t, diag *d)
 {
     scheme_plan *plan = (scheme_plan *)pass;
+    const program *p = t->program;
     t->layout->looks_up_ranges = true;
     plan->has_roots =
         !plan->config->is_hardware_only && ptx_module_find(p->module, "__scheme_describe");
@@ -34,27 +35,31 @@ static void plan_program(const twin_pass *pass, twin_builder *t, const program *
         plan_shared_slots(plan);
     if (p->allocates && !plan->checks->tags_heap)
         plan->coverage->missed_spaces |= 1U << SPACE_GENERIC;
+    return limit_checks(p->site_count, d);
 }
 
-static void rewrite_calls_and_marks(const emitter *e)
+static void find_stack_marks(scheme_plan *plan, const emitter *e)
 {
-    VEC(ptx_instr *) stack_marks = {0};
     mark found;
-    EACH_ORIGINAL_INSTR (instr, e)
+    EACH_ORIGINAL_INSTR (instr, e->w)
         if (mark_of_call(instr, &found) && found.object == MARK_STACK &&
             scheme_defines(e, "__scheme_stack_mark"))
-            VEC_PUSH(e->w->mem, stack_marks, instr);
-    rewrite_calls(e->w);
-    VEC_EACH (call, stack_marks)
+            VEC_PUSH(e->w->mem, plan->stack_marks, instr);
+}
+
+static void redirect_stack_marks(twin_pass *pass, twin_builder *t)
+{
+    VEC_EACH (call, ((scheme_plan *)pass)->stack_marks)
         (*call)->operands[CALL_CALLEE] =
-            ir_symbol(runtime_function(e->w, "__scheme_stack_mark")->symbol);
+            ir_symbol(ptx_module_find(t->module, "__scheme_stack_mark"));
 }
 
 /* Code that follows one instruction must come before the code that precedes the next, so the passes
  * that add the former run first. */
-static void rewrite_function(const twin_pass *pass, rewriter *w)
+static void rewrite_function(twin_pass *pass, rewriter *w)
 {
-    emitter e = {(const scheme_plan *)pass, w, w->routine, w->routine->f->last};
+    scheme_plan *plan = (scheme_plan *)pass;
+    emitter e = {.plan = plan, .w = w, .routine = w->routine};
     unsigned thinning = e.plan->config->thinning;
     e.anchors = ARENA_ARRAY(w->mem, anchor_state, e.routine->roots.all.count + 1);
     e.poisons = ARENA_ARRAY(w->mem, ir_val, e.routine->f->registers.count + 1);
@@ -71,7 +76,7 @@ static void rewrite_function(const twin_pass *pass, rewriter *w)
     emit_anchors(&e);
     emit_invalidations(&e);
     emit_poisons(&e);
-    feed_anchors(&e);
+    shadow_feed_phis(&e.merges);
 
     if (thinning & THIN_LOOPS)
         hoist_loop_checks(&e);
@@ -80,8 +85,8 @@ static void rewrite_function(const twin_pass *pass, rewriter *w)
     emit_untagging(&e);
     emit_returns(&e);
     skip_shared_headers(&e);
-    keep_contractions(w, e.end);
-    rewrite_calls_and_marks(&e);
+    keep_contractions(w, NULL);
+    find_stack_marks(plan, &e);
 }
 
 static char *with_variant(arena *mem, const char *runtime_ptx, unsigned variant)
@@ -101,15 +106,17 @@ status scheme_instrument(const scheme_config *config, program *p, instrument_opt
                          twin_layout *layout, scheme_coverage *coverage, strbuf *text, diag *d)
 {
     const scheme_checks *checks = &scheme_of(config)->checks;
-    scheme_plan plan = {{with_variant(p->module->mem, checks->runtime_ptx, config->variant),
-                         plan_program, rewrite_function},
-                        config,
-                        checks,
-                        coverage,
-                        p};
+    scheme_plan plan = {
+        .pass = {.runtime_ptx = with_variant(p->module->mem, checks->runtime_ptx, config->variant),
+                 .plan = plan_program,
+                 .rewrite = rewrite_function,
+                 .finish = redirect_stack_marks},
+        .config = config,
+        .checks = checks,
+        .coverage = coverage,
+        .program = p};
     *coverage = (scheme_coverage){0};
-    options.pass = &plan.pass;
-    status st = instrument(p, &options, layout, text, d);
+    status st = instrument(p, (twin_pass *[]){&plan.pass, NULL}, &options, layout, text, d);
     intmap_free(&plan.shared_slots);
     return st;
 }

@@ -2,7 +2,7 @@
 #ifndef WARPSAN_SCHEME_EMIT_EMITTER_H
 #define WARPSAN_SCHEME_EMIT_EMITTER_H
 
-#include "instrument/rewriter.h"
+#include "instrument/shadow.h"
 #include "scheme/scheme.h"
 
 /* A shared variable that has moved into a slot. */
@@ -18,12 +18,13 @@ typedef struct {
     scheme_coverage *coverage;
     const program *program;
 
-    bool has_roots;       /* else an access is judged by its address alone */
-    bool has_slots;       /* variables may move */
-    bool has_tags;        /* generic pointers to variables carry tags */
-    bool has_callee_tags; /* also to those of functions that return */
-    bool hides_variables; /* pointers to them get where no check can tell their bounds */
-    intmap shared_slots;  /* by symbol */
+    bool has_roots;               /* else an access is judged by its address alone */
+    bool has_slots;               /* variables may move */
+    bool has_tags;                /* generic pointers to variables carry tags */
+    bool has_callee_tags;         /* also to those of functions that return */
+    bool hides_variables;         /* pointers to them get where no check can tell their bounds */
+    intmap shared_slots;          /* by symbol */
+    VEC(ptx_instr *) stack_marks; /* calls, if the scheme has its own report for them */
 } scheme_plan;
 
 /* A root, as the scheme's device code takes it. */
@@ -32,7 +33,7 @@ typedef struct {
 } anchor;
 
 typedef struct {
-    anchor own, incoming; /* `incoming` is what the edges into a phi write */
+    anchor own;
     bool is_demanded;
     bool is_followed; /* by an access */
     uint32_t number;  /* of a variable among the twin's objects, from 1 */
@@ -66,21 +67,17 @@ typedef struct {
     const scheme_plan *plan;
     rewriter *w;
     const routine *routine;
-    ptx_instr *end; /* the `ret` after the last original instruction */
 
     VEC(scheme_check) checks;
     VEC(escape) escapes;
     anchor_state *anchors; /* by root id */
-    ir_val state;          /* of a scheme without roots */
-    ir_val *poisons;       /* by the index of an original register; IR_NONE if it has none */
+    shadows merges;
+    ir_val state;    /* of a scheme without roots */
+    ir_val *poisons; /* by the index of an original register; IR_NONE if it has none */
 
     VEC(stack_slot) stack_slots;
     ir_val slots, slots_bytes; /* the generic address of them all */
 } emitter;
-
-#define EACH_ORIGINAL_INSTR(instr, e)                              \
-    for (ptx_instr * (instr) = (e)->w->start; (instr) != (e)->end; \
-         (instr) = (e)->w->follows[(instr)->index])
 
 /* emit.c */
 bool scheme_defines(const emitter *e, const char *function);
@@ -89,14 +86,11 @@ ir_val emit_inline(const emitter *e, ir_builder *b, const char *function, const 
 #define EMIT_INLINE(e, b, function, ...) emit_inline(e, b, function, IR_LIST(__VA_ARGS__))
 
 /* anchors.c */
-void merge_inputs(arena *mem, const routine *r, const root *merged, root_list *out);
 void demand_anchor(emitter *e, const root *r);
 void emit_anchors(emitter *e);
-void feed_anchors(emitter *e); /* after all code that follows an instruction */
 anchor anchor_of(const emitter *e, const root *r);
 anchor emit_description(const emitter *e, ir_builder *b, ir_val pointer);
 void move_anchor(ir_builder *b, ir_val guard, anchor to, anchor from);
-ir_builder builder_at_end(const rewriter *w, const block *from); /* before its branch, if any */
 
 /* poison.c */
 void emit_poisons(emitter *e);

@@ -80,7 +80,7 @@ ptx_instr *argument_store(const ptx_instr *call, unsigned index)
 /* Optimised code does not tell a pointer from its copies in registers, so they all end together. */
 void emit_invalidations(emitter *e)
 {
-    EACH_ORIGINAL_INSTR (instr, e) {
+    EACH_ORIGINAL_INSTR (instr, e->w) {
         const char *callee = e->plan->checks->invalidates_on_free ? external_callee(instr) : NULL;
         const ptx_instr *store =
             callee && text_is(callee, "free") ? argument_store(instr, 0) : NULL;

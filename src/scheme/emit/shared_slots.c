@@ -12,8 +12,7 @@ static bool is_static_shared(const root *r)
 static void find_exposed(arena *mem, const routine *r, root_list *exposed)
 {
     VEC_EACH (merged, r->roots.all)
-        if ((*merged)->kind == ROOT_MERGE)
-            merge_inputs(mem, r, *merged, exposed);
+        root_inputs(mem, &r->roots, *merged, exposed);
     PTX_EACH_INSTR (instr, r->f)
         if (ptx_opcode(instr) == OP_CVTA && !ptx_has(instr, "to"))
             VEC_PUSH(mem, *exposed, root_of_operand(&r->roots, &instr->operands[1]));

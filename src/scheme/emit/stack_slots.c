@@ -219,7 +219,7 @@ static void move_references(const emitter *e, ptx_instr *instr)
 void move_stack_objects(emitter *e)
 {
     const ssa *values = &e->routine->ssa;
-    EACH_ORIGINAL_INSTR (instr, e)
+    EACH_ORIGINAL_INSTR (instr, e->w)
         if (e->stack_slots.count &&
             !(ptx_opcode(instr) == OP_CVTA && frame_at(values, &instr->operands[0])))
             move_references(e, instr);
@@ -253,7 +253,7 @@ void emit_returns(emitter *e)
 {
     bool has_epoch = counts_epochs(e);
     bool marks_result = e->stack_slots.count && scheme_defines(e, "__scheme_returned");
-    EACH_ORIGINAL_INSTR (instr, e) {
+    EACH_ORIGINAL_INSTR (instr, e->w) {
         ir_builder b = builder_before(e->w, instr);
         if (has_epoch && ptx_opcode(instr) == OP_RET)
             emit_return(e, instr);
@@ -262,5 +262,5 @@ void emit_returns(emitter *e)
                                              e->slots, e->slots_bytes);
     }
     if (has_epoch)
-        emit_return(e, e->end);
+        emit_return(e, e->w->end);
 }

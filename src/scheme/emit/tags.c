@@ -67,7 +67,7 @@ static void note_escape(emitter *e, ptx_instr *store, ir_val value)
 
 void demand_tags(emitter *e)
 {
-    EACH_ORIGINAL_INSTR (instr, e) {
+    EACH_ORIGINAL_INSTR (instr, e->w) {
         if (root_to_tag(e, instr))
             demand_anchor(e, root_to_tag(e, instr));
         const ptx_operand *stored = ptx_opcode(instr) == OP_ST ? &instr->operands[1] : NULL;
@@ -87,7 +87,7 @@ static void emit_escape(const emitter *e, const escape *stored)
 
 void emit_tagging(emitter *e)
 {
-    EACH_ORIGINAL_INSTR (instr, e) {
+    EACH_ORIGINAL_INSTR (instr, e->w) {
         if (!root_to_tag(e, instr))
             continue;
         ir_builder b = builder_after(e->w, instr);
@@ -148,7 +148,7 @@ void emit_untagging(emitter *e)
         return;
     VEC_EACH (stored, e->escapes)
         emit_escape(e, stored);
-    EACH_ORIGINAL_INSTR (instr, e) {
+    EACH_ORIGINAL_INSTR (instr, e->w) {
         ir_builder b = builder_before(e->w, instr);
         if (takes_generic_address(instr))
             instr->operands[1] = emit_untagged(e, &b, instr->operands[1]);

@@ -1,6 +1,6 @@
 /* A twin runs on a larger stack than the original, which would hide an overflow. So it counts what
  * the original's frames would have taken. */
-#include "instrument/rewriter.h"
+#include "instrument/bounds/checker.h"
 
 static ir_val emit_limit(rewriter *w, ir_builder *b)
 {

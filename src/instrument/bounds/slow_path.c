@@ -1,44 +1,17 @@
 /* The exact check: the device runtime judges each access, and one at fault is dropped. */
-#include "instrument/rewriter.h"
+#include "instrument/bounds/checker.h"
 
 #include "ir/inline.h"
 
 enum { FULL_WARP = -1 };
 enum { MAX_INLINE_REPORTS = 40 }; /* in a kernel; more take the assembler too long */
 
-site *site_at(rewriter *w, ir_builder *b, const site *s, ir_val address)
+site *site_at(checker *k, ir_builder *b, const site *s, ir_val address)
 {
-    site *copy = arena_copy(w->mem, s, sizeof *s);
+    site *copy = arena_copy(k->mem, s, sizeof *s);
     ir_val operand = ir_address(b, address, 0);
-    copy->address = arena_copy(w->mem, &operand, sizeof operand);
+    copy->address = arena_copy(k->mem, &operand, sizeof operand);
     return copy;
-}
-
-static ir_val emit_tile_bytes(ir_builder *b, const site *s)
-{
-    ir_val stride = IR_OP(b, TY_B32, "mov.u32", *s->size);
-    ir_val bits = IR_OP(b, TY_B64, "mul.wide.u32", stride, ir_imm((s->rows - 1) * s->element_bits));
-    ir_val bytes = ir_add_imm(b, IR_OP(b, TY_B64, "shr.u64", bits, ir_imm(3)), s->width_bytes);
-    return ir_resize(b, IR_OP(b, TY_B64, "min.u64", bytes, ir_imm(UINT32_MAX)), 32);
-}
-
-ir_val emit_size(rewriter *w, ir_builder *b, const site *s)
-{
-    ir_val width = ir_imm(s->width_bytes);
-    if (s->extent == EXTENT_BOX)
-        return emit_box_bytes(w, b, s);
-    if (s->extent == EXTENT_TILE)
-        return emit_tile_bytes(b, s);
-    if (s->extent == EXTENT_ROWS && s->rows < 32) {
-        ir_val lane = IR_OP(b, TY_B32, "mov.u32", ir_special("%laneid"));
-        ir_val has_row = IR_OP(b, TY_PRED, "setp.lt.u32", lane, ir_imm(s->rows));
-        return IR_OP(b, TY_B32, "selp.b32", width, ir_imm(0), has_row);
-    }
-    if (s->extent != EXTENT_OPERAND)
-        return width;
-    if (s->size->kind == OPND_REG && s->size->symbol->type == TY_PRED)
-        return IR_OP(b, TY_B32, "selp.b32", ir_imm(0), width, *s->size);
-    return *s->size;
 }
 
 /* With no root, a shared access is held to the block's whole window. */
@@ -67,7 +40,7 @@ static ir_val emit_generic_address(ir_builder *b, const site *s)
 
 /* An argument that is one object's base may be meant as the end of another. Adds BOUNDS_BELOW to
  * the bounds if the access is a sound one to that other. */
-static void mark_if_below(rewriter *w, ir_builder *b, const site *s, ir_val address, ir_val size,
+static void mark_if_below(checker *k, ir_builder *b, const site *s, ir_val address, ir_val size,
                           ir_bounds *object)
 {
     if (!s->root || s->root->kind != ROOT_ARGUMENT)
@@ -75,7 +48,7 @@ static void mark_if_below(rewriter *w, ir_builder *b, const site *s, ir_val addr
     ir_val base = IR_OP(b, TY_B64, "min.s64", object->lo, object->hi);
     ir_val distance = IR_OP(b, TY_B64, "sub.s64", base, address);
     ir_val is_below = ir_not(emit_alignment_test(b, address, 0, s->align_bytes));
-    ir_val limit = bytes_below_argument(w, b, s->root);
+    ir_val limit = bytes_below_argument(k, b, s->root);
     is_below = IR_OP(b, TY_PRED, "setp.le.and.u64", distance, limit, is_below);
     limit = ir_resize(b, size, 64);
     is_below = IR_OP(b, TY_PRED, "setp.ge.and.u64", distance, limit, is_below);
@@ -85,80 +58,80 @@ static void mark_if_below(rewriter *w, ir_builder *b, const site *s, ir_val addr
 /* A value that lives across a call, even one that never happens, is confined to the few registers
  * that calls preserve, and the fast path pays in spills. So where the root is its object's base,
  * the verdict is reached in line. */
-static ir_val emit_verdict_in_line(rewriter *w, ir_builder *b, const check *c)
+static ir_val emit_verdict_in_line(checker *k, ir_builder *b, const check *c)
 {
     const site *s = c->site;
-    ir_val is_allowed = IR_OP(b, TY_PRED, "not.pred", emit_site_test(w, b, c)), done = ir_label(b);
+    ir_val is_allowed = IR_OP(b, TY_PRED, "not.pred", emit_site_test(k, b, c)), done = ir_label(b);
     ir_branch(b, is_allowed, done);
-    ir_val address = emit_generic_address(b, s), size = emit_size(w, b, s);
-    ir_bounds object = bounds_of_root(w, b, s->root);
-    mark_if_below(w, b, s, address, size, &object);
-    bool can_repeat = s->block->loop || w->routine->cfg.is_irreducible;
+    ir_val address = emit_generic_address(b, s), size = emit_size(k->w, b, s);
+    ir_bounds object = bounds_of_root(k, b, s->root);
+    mark_if_below(k, b, s, address, size, &object);
+    bool can_repeat = s->block->loop || k->routine->cfg.is_irreducible;
     ir_val answer =
-        ir_inline(b, runtime_function(w, "__warpsan_record"),
-                  IR_LIST(address, object.lo, object.hi, w->origin, size, object.info,
+        ir_inline(b, runtime_function(k->w, "__warpsan_record"),
+                  IR_LIST(address, object.lo, object.hi, k->w->origin, size, object.info,
                           ir_imm(c->place), ir_imm(s->align_bytes), ir_imm(can_repeat)));
     IR_EMIT(b, "setp.ne.b32", is_allowed, answer, ir_imm(0));
     ir_place(b, done);
     return is_allowed;
 }
 
-static bool can_judge_in_line(const rewriter *w, const check *c)
+static bool can_judge_in_line(const checker *k, const check *c)
 {
-    return is_final(w, c->site->root) && w->routine->f->is_kernel && !is_excused(w, c->place) &&
-           w->checks.count <= MAX_INLINE_REPORTS && !w->twin->options->bounds->no_inline_reports;
+    return is_final(k, c->site->root) && k->routine->f->is_kernel && !is_excused(k->w, c->place) &&
+           k->checks.count <= MAX_INLINE_REPORTS && !k->plan->config->no_inline_reports;
 }
 
 /* A word that another function may have rounded down from the address of a byte in it. */
-static bool may_be_rounded(const rewriter *w, const site *s)
+static bool may_be_rounded(const checker *k, const site *s)
 {
     bool is_atomic = s->role != ADDR_WRITE && (s->instr->name->traits & OP_ORDERS);
-    return w->twin->program->rounds_to_words && is_atomic && s->width_bytes == ROUNDED_BYTES &&
+    return k->plan->program->rounds_to_words && is_atomic && s->width_bytes == ROUNDED_BYTES &&
            s->root && s->root->kind == ROOT_LOADED;
 }
 
-static ir_val emit_verdict_by_call(rewriter *w, ir_builder *b, const check *c)
+static ir_val emit_verdict_by_call(checker *k, ir_builder *b, const check *c)
 {
     const site *s = c->site;
     ir_val address = emit_generic_address(b, s);
-    ir_val size = emit_size(w, b, s);
+    ir_val size = emit_size(k->w, b, s);
     ir_bounds object = !s->root && s->space == SPACE_SHARED ? emit_window(b, address)
-                                                            : bounds_of_root(w, b, s->root);
-    mark_if_below(w, b, s, address, size, &object);
-    ir_val origin = emit_origin(w, b, c->place), answer = ir_register(b, TY_B32);
-    uint32_t alignment = s->align_bytes | (may_be_rounded(w, s) ? MAY_BE_ROUNDED : 0);
-    ir_call(b, runtime_function(w, "__warpsan_check"), &answer, 1,
-            IR_LIST(address, object.lo, object.hi, origin, w->frame, size, object.info,
+                                                            : bounds_of_root(k, b, s->root);
+    mark_if_below(k, b, s, address, size, &object);
+    ir_val origin = emit_origin(k->w, b, c->place), answer = ir_register(b, TY_B32);
+    uint32_t alignment = s->align_bytes | (may_be_rounded(k, s) ? MAY_BE_ROUNDED : 0);
+    ir_call(b, runtime_function(k->w, "__warpsan_check"), &answer, 1,
+            IR_LIST(address, object.lo, object.hi, origin, k->w->frame, size, object.info,
                     ir_imm(c->place << ALIGNMENT_BITS | alignment)));
     return IR_OP(b, TY_PRED, "setp.ne.b32", answer, ir_imm(0));
 }
 
 /* The access to a word, as one to the byte that its address was rounded down from. */
-static const site *site_of_byte(rewriter *w, ir_builder *b, const check *c)
+static const site *site_of_byte(checker *k, ir_builder *b, const check *c)
 {
     ir_val word = base_of_address(b, c->site->address);
     ir_val offset = ir_resize(b, c->byte_in_word, ir_bits(word));
     site *byte =
-        site_at(w, b, c->site,
+        site_at(k, b, c->site,
                 IR_OP(b, word.symbol->type, ir_name(b, "add.s%u", ir_bits(word)), word, offset));
     byte->width_bytes = byte->align_bytes = 1;
     return byte;
 }
 
-ir_val emit_is_allowed(rewriter *w, ir_builder *b, const check *c)
+ir_val emit_is_allowed(checker *k, ir_builder *b, const check *c)
 {
     check exact = *c;
     if (c->byte_in_word.kind)
-        exact.site = site_of_byte(w, b, c);
-    return can_judge_in_line(w, c) ? emit_verdict_in_line(w, b, &exact)
-                                   : emit_verdict_by_call(w, b, &exact);
+        exact.site = site_of_byte(k, b, c);
+    return can_judge_in_line(k, c) ? emit_verdict_in_line(k, b, &exact)
+                                   : emit_verdict_by_call(k, b, &exact);
 }
 
-static ir_val emit_all_allowed(rewriter *w, ir_builder *b, const ptx_instr *instr)
+static ir_val emit_all_allowed(checker *k, ir_builder *b, const ptx_instr *instr)
 {
     ir_val all = IR_NONE;
-    for (const check *c = checks_of(w, instr); c; c = c->next)
-        all = ir_and(b, all, emit_is_allowed(w, b, c));
+    for (const check *c = checks_of(k, instr); c; c = c->next)
+        all = ir_and(b, all, emit_is_allowed(k, b, c));
     return all;
 }
 
@@ -183,16 +156,16 @@ static void zero_result(ptx_operand *leaf, ptx_role role, void *context)
 }
 
 /* A load that is dropped gives zero. A bulk copy still owes its barrier the bytes. */
-static void emit_dropped(rewriter *w, ir_builder *b, const ptx_instr *instr, ir_val guard)
+static void emit_dropped(checker *k, ir_builder *b, const ptx_instr *instr, ir_val guard)
 {
     zeroing z = {b, guard};
     ptx_visit_operands((ptx_instr *)instr, zero_result, &z);
-    emit_owed_bytes(w, b, instr, guard);
+    emit_owed_bytes(k, b, instr, guard);
 }
 
-void emit_checked_copy(rewriter *w, ir_builder *b, const ptx_instr *instr)
+void emit_checked_copy(checker *k, ir_builder *b, const ptx_instr *instr)
 {
-    if (!checks_of(w, instr)) {
+    if (!checks_of(k, instr)) {
         ir_copy(b, instr);
         return;
     }
@@ -200,7 +173,7 @@ void emit_checked_copy(rewriter *w, ir_builder *b, const ptx_instr *instr)
     ir_val done = ir_label(b);
     if (instr->guard.kind)
         ir_branch(b, ir_not(instr->guard), done);
-    ir_val is_allowed = emit_all_allowed(w, b, instr);
+    ir_val is_allowed = emit_all_allowed(k, b, instr);
     /* Two branches, each of which writes the results. Under predicates they would seem to the
      * assembler to keep their old values, and to need registers all the way from the start. */
     ir_val dropped = ir_label(b);
@@ -208,36 +181,36 @@ void emit_checked_copy(rewriter *w, ir_builder *b, const ptx_instr *instr)
     ir_copy(b, instr)->guard = IR_NONE;
     ir_branch(b, IR_NONE, done);
     ir_place(b, dropped);
-    emit_dropped(w, b, instr, IR_NONE);
+    emit_dropped(k, b, instr, IR_NONE);
     ir_place(b, done);
 }
 
-ir_val emit_site_test(rewriter *w, ir_builder *b, const check *c)
+ir_val emit_site_test(checker *k, ir_builder *b, const check *c)
 {
     const site *s = c->site;
-    ir_val base = base_of_address(b, s->address), size = emit_size(w, b, s);
+    ir_val base = base_of_address(b, s->address), size = emit_size(k->w, b, s);
     int64_t offset = s->address->value;
     ir_val suspect = emit_alignment_test(b, base, offset, s->align_bytes);
     tested_range first = {s, base, offset, offset + (size.kind == OPND_INT ? size.value : 1)};
-    suspect = ir_or(b, suspect, emit_range_test(w, b, &first));
+    suspect = ir_or(b, suspect, emit_range_test(k, b, &first));
     if (size.kind == OPND_INT)
         return suspect;
     ir_val added = ir_resize(b, size, ir_bits(base));
     ir_val end = IR_OP(b, base.symbol->type, ir_name(b, "add.s%u", ir_bits(base)), base, added);
-    suspect = ir_or(b, suspect, emit_range_test(w, b, &(tested_range){s, end, offset - 1, offset}));
+    suspect = ir_or(b, suspect, emit_range_test(k, b, &(tested_range){s, end, offset - 1, offset}));
     /* The last term keeps a huge size from wrapping a 32-bit address back into the object. */
     suspect = ir_or(b, suspect, IR_OP(b, TY_PRED, "setp.lt.s32", size, ir_imm(0)));
     return IR_OP(b, TY_PRED, "setp.ne.and.b32", size, ir_imm(0), suspect);
 }
 
 /* All the warp's threads run the instruction or none does, so one bad address drops it for all. */
-void check_in_place(rewriter *w, ptx_instr *instr)
+void check_in_place(checker *k, ptx_instr *instr)
 {
-    ir_builder b = builder_before(w, instr), cold = builder_out_of_line(w);
+    ir_builder b = builder_before(k->w, instr), cold = builder_out_of_line(k->w);
     ir_val judge = ir_label(&b), resume = ir_label(&b), suspect = IR_NONE;
     ir_val is_allowed = IR_OP(&b, TY_PRED, "mov.pred", ir_imm(1));
-    for (const check *c = checks_of(w, instr); c; c = c->next)
-        suspect = ir_or(&b, suspect, emit_site_test(w, &b, c));
+    for (const check *c = checks_of(k, instr); c; c = c->next)
+        suspect = ir_or(&b, suspect, emit_site_test(k, &b, c));
     ir_branch(&b, ir_and(&b, suspect, instr->guard), judge);
     ir_place(&b, resume);
     ir_val runs = IR_OP(&b, TY_PRED, "mov.pred", ir_imm(1)), dropped = ir_label(&b),
@@ -248,9 +221,9 @@ void check_in_place(rewriter *w, ptx_instr *instr)
     ir_place(&b, done);
 
     ir_place(&cold, judge);
-    ir_move(&cold, IR_NONE, is_allowed, emit_all_allowed(w, &cold, instr));
+    ir_move(&cold, IR_NONE, is_allowed, emit_all_allowed(k, &cold, instr));
     ir_branch(&cold, IR_NONE, resume);
     ir_place(&cold, dropped);
-    emit_dropped(w, &cold, instr, IR_NONE);
+    emit_dropped(k, &cold, instr, IR_NONE);
     ir_branch(&cold, IR_NONE, done);
 }

@@ -3,7 +3,7 @@
  * A branch before each load would make every load wait for the one before. So the addresses of the
  * accesses ahead are computed early, neighbours are merged into one range, and one branch leaves
  * for a checked copy of the run. That copy reports only what really happens. */
-#include "instrument/rewriter.h"
+#include "instrument/bounds/checker.h"
 
 #include <assert.h>
 
@@ -25,7 +25,7 @@ typedef struct {
 } range_group;
 
 typedef struct {
-    rewriter *w;
+    checker *k;
     ir_builder b;
     ptx_instr *at; /* the test goes before this */
     range_group groups[MAX_RANGES];
@@ -50,9 +50,9 @@ ptx_operand *rename_results(ir_builder *b, ptx_instr *instr)
     return results;
 }
 
-static bool needs_test(const rewriter *w, const ptx_instr *instr)
+static bool needs_test(const checker *k, const ptx_instr *instr)
 {
-    for (const check *c = checks_of(w, instr); c; c = c->next)
+    for (const check *c = checks_of(k, instr); c; c = c->next)
         if (!c->is_covered)
             return true;
     return false;
@@ -95,7 +95,7 @@ static bool can_move_to_test(const test *t, const ptx_instr *instr)
     if (instr_is_repeatable(instr))
         return !is_fusable_product(instr); /* a copy might be rounded otherwise */
     if (ptx_opcode(instr) != OP_LD || (instr->name->traits & OP_ORDERS) ||
-        needs_test(t->w, instr) || ir_bits(result->count ? result->items[0] : *result) < 16)
+        needs_test(t->k, instr) || ir_bits(result->count ? result->items[0] : *result) < 16)
         return false;
     for (const ptx_instr *at = t->at; at != instr && !ptx_has(instr, "nc"); at = at->next)
         if (at->name->traits & OP_ORDERS)
@@ -159,7 +159,7 @@ static void replace_hoisted_loads(test *t, const ptx_instr *last)
         const ptx_instr *copy = intmap_get(&t->hoisted, (uintptr_t)instr);
         if (!copy || instr_is_repeatable(instr))
             continue;
-        ir_builder b = builder_before(t->w, instr);
+        ir_builder b = builder_before(t->k->w, instr);
         const ptx_operand *old = instr->operands, *early = copy->operands;
         for (uint32_t i = 0; i < MAX(old->count, 1); i++)
             if (!old->count || old->items[i].kind == OPND_REG)
@@ -171,33 +171,33 @@ static void replace_hoisted_loads(test *t, const ptx_instr *last)
 
 /* ---- Grouping accesses ---- */
 
-static constant_sum anchor_of(const rewriter *w, const ssa_value *v)
+static constant_sum anchor_of(const checker *k, const ssa_value *v)
 {
     const ptx_instr *instr = ssa_definition(v);
     if (v->source)
-        return w->anchors[v->source->id];
+        return k->anchors[v->source->id];
     if (!instr || ptx_opcode(instr) != OP_ADD || instr->name->modifier_count != 1 ||
         instr->operand_count != 3)
         return (constant_sum){v};
     const ptx_operand *addend = &instr->operands[2];
-    const ssa_value *from = ssa_of(&w->routine->ssa, &instr->operands[1]);
+    const ssa_value *from = ssa_of(&k->routine->ssa, &instr->operands[1]);
     if (!from || addend->kind != OPND_INT || addend->value != (int32_t)addend->value)
         return (constant_sum){v};
-    return (constant_sum){w->anchors[from->id].value, w->anchors[from->id].shift + addend->value};
+    return (constant_sum){k->anchors[from->id].value, k->anchors[from->id].shift + addend->value};
 }
 
 /* Strips constant additions from a base. */
-static const void *find_anchor(rewriter *w, const ptx_operand *base, int64_t *shift)
+static const void *find_anchor(checker *k, const ptx_operand *base, int64_t *shift)
 {
-    const ssa *values = &w->routine->ssa;
-    if (!w->anchors) {
-        w->anchors = ARENA_ARRAY(w->mem, constant_sum, values->values.count);
+    const ssa *values = &k->routine->ssa;
+    if (!k->anchors) {
+        k->anchors = ARENA_ARRAY(k->mem, constant_sum, values->values.count);
         for (size_t id = 1; id < values->values.count; id++)
-            w->anchors[id] = anchor_of(w, values->values.at[id]);
+            k->anchors[id] = anchor_of(k, values->values.at[id]);
     }
     const ssa_value *v = ssa_of(values, base);
-    *shift = v ? w->anchors[v->id].shift : 0;
-    return v ? (const void *)w->anchors[v->id].value : base->symbol;
+    *shift = v ? k->anchors[v->id].shift : 0;
+    return v ? (const void *)k->anchors[v->id].value : base->symbol;
 }
 
 static bool add_alignment(range_group *g, int64_t offset, uint32_t bytes)
@@ -257,7 +257,7 @@ static bool is_simple(const site *s)
 static bool can_test_early(const test *t, const site *s)
 {
     unsigned budget = MAX_HOIST_DEPTH;
-    ir_bounds object = s->root ? t->w->roots[s->root->id].bounds : (ir_bounds){0};
+    ir_bounds object = s->root ? t->k->roots[s->root->id].bounds : (ir_bounds){0};
     ir_val mask = mask_of(s);
     const ptx_operand *inputs[] = {&s->address->items[0], &s->instr->guard, &mask, &object.lo,
                                    &object.hi};
@@ -271,11 +271,10 @@ static bool add_to_test(test *t, const check *c)
 {
     const site *s = c->site;
     range_group fresh = {c};
-    fresh.anchor = find_anchor(t->w, &s->address->items[0], &fresh.shift);
+    fresh.anchor = find_anchor(t->k, &s->address->items[0], &fresh.shift);
     for (range_group *g = t->groups; g < t->groups + t->group_count; g++)
-        if (!t->w->twin->options->bounds->no_merged_checks && fresh.anchor &&
-            g->anchor == fresh.anchor && are_neighbours(g->leader->site, s) &&
-            join_group(g, c, fresh.shift))
+        if (!t->k->plan->config->no_merged_checks && fresh.anchor && g->anchor == fresh.anchor &&
+            are_neighbours(g->leader->site, s) && join_group(g, c, fresh.shift))
             return true;
     if (t->group_count == MAX_RANGES || ++t->search_count > MAX_SEARCHES || !can_test_early(t, s))
         return false;
@@ -286,11 +285,11 @@ static bool add_to_test(test *t, const check *c)
 
 static void gather_members(test *t, const ptx_instr *end)
 {
-    unsigned limit = t->w->twin->options->bounds->no_block_checks ? 1 : MAX_DISTANCE;
+    unsigned limit = t->k->plan->config->no_block_checks ? 1 : MAX_DISTANCE;
     for (const ptx_instr *instr = t->at; instr != end && limit--; instr = instr->next)
-        for (check *c = checks_of(t->w, instr); c; c = c->next)
+        for (check *c = checks_of(t->k, instr); c; c = c->next)
             if (!c->is_covered && (is_simple(c->site) ? add_to_test(t, c) : instr == t->at))
-                VEC_PUSH(t->w->mem, t->members, c);
+                VEC_PUSH(t->k->mem, t->members, c);
 }
 
 /* ---- Emitting ---- */
@@ -309,18 +308,13 @@ static ir_val emit_group(test *t, range_group *g)
     ir_val base = s->address->items[0], guard = s->instr->guard, mask = mask_of(s),
            suspect = IR_NONE;
     g->bytes.site = s;
-    g->bytes.bounds = s->root ? t->w->roots[s->root->id].bounds : (ir_bounds){0};
-    bool tests_index =
-        g->needs_bounds && !g->alignment_count && index_decides(g->leader, &g->bytes);
-    base = tests_index ? g->leader->index : base;
+    g->bytes.bounds = s->root ? t->k->roots[s->root->id].bounds : (ir_bounds){0};
     ptx_operand *inputs[] = {&base, &guard, &mask, &g->bytes.bounds.lo, &g->bytes.bounds.hi};
     for (size_t i = 0; i < COUNT_OF(inputs); i++)
         hoist_operand(t, s->instr, inputs[i]);
     g->bytes.base = base_of_address(&t->b, &(ptx_operand){.items = &base});
-    if (tests_index)
-        suspect = emit_index_test(t->w, &t->b, g->leader, base, &g->bytes);
-    else if (g->needs_bounds)
-        suspect = emit_range_test(t->w, &t->b, &g->bytes);
+    if (g->needs_bounds)
+        suspect = emit_range_test(t->k, &t->b, &g->bytes);
     for (unsigned i = 0; i < g->alignment_count; i++)
         suspect = ir_or(&t->b, suspect,
                         emit_alignment_test(&t->b, g->bytes.base, g->alignments[i].offset,
@@ -329,9 +323,9 @@ static ir_val emit_group(test *t, range_group *g)
                         : IR_NONE;
 }
 
-static void emit_test(rewriter *w, ptx_instr *at, const ptx_instr *end, ir_val slow_path)
+static void emit_test(checker *k, ptx_instr *at, const ptx_instr *end, ir_val slow_path)
 {
-    test t = {.w = w, .b = builder_before(w, at), .at = at};
+    test t = {.k = k, .b = builder_before(k->w, at), .at = at};
     gather_members(&t, end);
     assert(t.members.at); /* the first access always fits */
     ir_val suspect = IR_NONE;
@@ -339,7 +333,7 @@ static void emit_test(rewriter *w, ptx_instr *at, const ptx_instr *end, ir_val s
         suspect = ir_or(&t.b, suspect, emit_group(&t, &t.groups[i]));
     VEC_EACH (c, t.members) {
         if (!is_simple((*c)->site))
-            suspect = ir_or(&t.b, suspect, ir_and(&t.b, emit_site_test(w, &t.b, *c), at->guard));
+            suspect = ir_or(&t.b, suspect, ir_and(&t.b, emit_site_test(k, &t.b, *c), at->guard));
         (*c)->is_covered = true;
     }
     if (suspect.kind)
@@ -349,47 +343,47 @@ static void emit_test(rewriter *w, ptx_instr *at, const ptx_instr *end, ir_val s
 }
 
 /* Returns the last instruction that it has dealt with. */
-static ptx_instr *check_run(rewriter *w, ptx_instr *first)
+static ptx_instr *check_run(checker *k, ptx_instr *first)
 {
     ptx_instr *last = first;
     for (ptx_instr *instr = first; can_be_copied(instr); instr = instr->next)
-        last = needs_test(w, instr) ? instr : last;
+        last = needs_test(k, instr) ? instr : last;
 
-    ir_builder b = builder_before(w, last->next), cold = builder_out_of_line(w);
+    ir_builder b = builder_before(k->w, last->next), cold = builder_out_of_line(k->w);
     ir_val resume = ir_label(&b);
     ir_place(&b, resume);
     ptx_instr *end = last->next;
 
     intmap copies = {0}; /* from a checked instruction to what precedes its copy */
     for (const ptx_instr *instr = first; instr != end; instr = instr->next) {
-        if (checks_of(w, instr))
+        if (checks_of(k, instr))
             intmap_put(&copies, (uintptr_t)instr, cold.f->last);
-        emit_checked_copy(w, &cold, instr);
+        emit_checked_copy(k, &cold, instr);
     }
     ir_branch(&cold, IR_NONE, resume);
     for (ptx_instr *instr = first; instr != end; instr = instr->next) {
-        if (!needs_test(w, instr))
+        if (!needs_test(k, instr))
             continue;
         ir_builder entry =
-            builder_before(w, ((ptx_instr *)intmap_get(&copies, (uintptr_t)instr))->next);
+            builder_before(k->w, ((ptx_instr *)intmap_get(&copies, (uintptr_t)instr))->next);
         ir_val slow_path = ir_label(&entry);
         ir_place(&entry, slow_path);
-        emit_test(w, instr, end, slow_path);
+        emit_test(k, instr, end, slow_path);
     }
     intmap_free(&copies);
     return end;
 }
 
-void emit_block_checks(rewriter *w, const ptx_instr *end)
+void emit_block_checks(checker *k)
 {
-    for (ptx_instr *instr = w->start; instr != end; instr = instr->next) {
-        if (!needs_test(w, instr))
+    for (ptx_instr *instr = k->w->start; instr != k->w->end; instr = instr->next) {
+        if (!needs_test(k, instr))
             continue;
         if (can_be_copied(instr))
-            instr = check_run(w, instr);
+            instr = check_run(k, instr);
         else if (ptx_opcode(instr) == OP_WGMMA_MMA)
-            instr = check_matrices(w, instr);
+            instr = check_matrices(k, instr);
         else
-            check_in_place(w, instr);
+            check_in_place(k, instr);
     }
 }

@@ -4,7 +4,7 @@
  * The test sits where the registers hold the first iteration's values. It guesses the number of the
  * last iteration, confirms that the loop would end there, and tests the first and last addresses.
  */
-#include "instrument/rewriter.h"
+#include "instrument/bounds/checker.h"
 
 enum { MAX_EXPRESSION_NODES = 48, MAX_STRIDE_BITS = 30, MAX_RANGES = 16, MAX_REMAINDER = 8 };
 
@@ -21,7 +21,7 @@ typedef struct {
 } loop_range;
 
 typedef struct {
-    rewriter *w;
+    checker *k;
     const ssa *ssa;
     const loop *loop;
     ptx_instr *label, *exit_branch, *back_branch; /* the last two may be the same */
@@ -107,7 +107,7 @@ static ir_val emit_first(loop_test *t, ir_val x)
 {
     const ssa_value *v = ssa_of(t->ssa, &x);
     if (x.count) {
-        x.items = arena_copy(t->w->mem, x.items, x.count * sizeof x);
+        x.items = arena_copy(t->k->mem, x.items, x.count * sizeof x);
         for (uint32_t i = 0; i < x.count; i++)
             x.items[i] = emit_first(t, x.items[i]);
     }
@@ -293,7 +293,7 @@ static void emit_range(loop_test *t, loop_range *r)
         p = widen(t, p, true);
 
     const root *held_to = r->bytes.site->root;
-    bool is_rising = p.stride.kind == OPND_INT && p.stride.value >= 0 && is_final(t->w, held_to) &&
+    bool is_rising = p.stride.kind == OPND_INT && p.stride.value >= 0 && is_final(t->k, held_to) &&
                      r->bytes.to <= UINT16_MAX;
     ir_val stride = IR_OP(&t->b, TY_B64, "mov.u64", p.stride);
     suspect_if(t, "setp.gt.u64", ir_add_imm(&t->b, stride, 1 << MAX_STRIDE_BITS),
@@ -303,7 +303,7 @@ static void emit_range(loop_test *t, loop_range *r)
     for (int i = 0; i < 2; i++) {
         r->bytes.base = ir_resize(&t->b, ends[i], bits);
         r->bytes.sides = !is_rising ? BOTH_SIDES : i ? UPPER_SIDE : LOWER_SIDE;
-        t->suspect = ir_or(&t->b, t->suspect, emit_range_test(t->w, &t->b, &r->bytes));
+        t->suspect = ir_or(&t->b, t->suspect, emit_range_test(t->k, &t->b, &r->bytes));
         if (r->align_bytes > 1)
             t->suspect = ir_or(&t->b, t->suspect,
                                emit_alignment_test(&t->b, i ? stride : p.first,
@@ -368,13 +368,13 @@ static bool match_shape(loop_test *t)
 
 static void emit_checked_loop(loop_test *t, ir_val start)
 {
-    ir_builder cold = builder_out_of_line(t->w);
+    ir_builder cold = builder_out_of_line(t->k->w);
     ir_place(&cold, start);
     for (const ptx_instr *instr = t->label->next; instr != t->exit_branch; instr = instr->next)
-        emit_checked_copy(t->w, &cold, instr);
+        emit_checked_copy(t->k, &cold, instr);
     ir_val out = t->exit_branch->operands[0], goes_on = t->exit_branch->guard;
     if (t->exit_branch == t->back_branch) {
-        ir_builder after = builder_before(t->w, t->exit_branch->next);
+        ir_builder after = builder_before(t->k->w, t->exit_branch->next);
         ir_place(&after, out = ir_label(&after));
     } else {
         goes_on = ir_not(goes_on);
@@ -399,17 +399,17 @@ static bool is_remainder_loop(const loop_test *t)
            (uint64_t)start->operands[2].value < MAX_REMAINDER;
 }
 
-static void check_loop(rewriter *w, const loop *l)
+static void check_loop(checker *k, const loop *l)
 {
-    loop_test t = {.w = w, .ssa = &w->routine->ssa, .loop = l};
+    loop_test t = {.k = k, .ssa = &k->routine->ssa, .loop = l};
     if (!match_shape(&t) || is_remainder_loop(&t))
         return;
     for (const ptx_instr *instr = t.label; instr != t.exit_branch; instr = instr->next)
-        for (check *c = checks_of(w, instr); c; c = c->next)
+        for (check *c = checks_of(k, instr); c; c = c->next)
             c->is_covered = can_hoist_site(&t, c->site) && add_range(&t, c);
     if (!t.range_count)
         return;
-    t.b = builder_before(w, t.label->next);
+    t.b = builder_before(k->w, t.label->next);
     ir_val checked = ir_label(&t.b), body = ir_label(&t.b);
     emit_checked_loop(&t, checked);
     emit_last_iteration(&t);
@@ -420,9 +420,9 @@ static void check_loop(rewriter *w, const loop *l)
     t.back_branch->operands[0] = body;
 }
 
-void emit_loop_checks(rewriter *w)
+void emit_loop_checks(checker *k)
 {
-    VEC_EACH (l, w->routine->cfg.loops)
+    VEC_EACH (l, k->routine->cfg.loops)
         if ((*l)->is_innermost)
-            check_loop(w, *l);
+            check_loop(k, *l);
 }

@@ -1,23 +1,23 @@
 /* Bounds for pointers that the kernel loads. The common case, an object in the arena whose entry is
  * in its first bucket, is decided in line; device/abi.h describes the table. */
-#include "instrument/rewriter.h"
+#include "instrument/bounds/checker.h"
 
 enum { MAX_DELAY = 400 }; /* of a look-up, in instructions */
 
 /* Outside the arena this is nonsense, and a probe misses. */
-static ir_val emit_cell_shift(rewriter *w, ir_builder *b, ir_val pointer)
+static ir_val emit_cell_shift(checker *k, ir_builder *b, ir_val pointer)
 {
     ir_val level =
-        IR_OP(b, TY_B64, "sub.s64", pointer, read_link(w, b, offsetof(twin_link, arena)));
+        IR_OP(b, TY_B64, "sub.s64", pointer, read_link(k->w, b, offsetof(twin_link, arena)));
     level = ir_resize(b, IR_OP(b, TY_B64, "shr.u64", level, ir_imm(ARENA_CLASS_BITS)), 32);
     return IR_OP(b, TY_B32, "mad.lo.s32", level, ir_imm(RANGE_LEVEL_SHIFT),
                  ir_imm(RANGE_FIRST_SHIFT));
 }
 
 /* range_first_entry, as an address. */
-static ir_val emit_bucket(rewriter *w, ir_builder *b, ir_val pointer, ir_val shift)
+static ir_val emit_bucket(checker *k, ir_builder *b, ir_val pointer, ir_val shift)
 {
-    ir_val state = read_link(w, b, offsetof(twin_link, state));
+    ir_val state = read_link(k->w, b, offsetof(twin_link, state));
     ir_val table =
         IR_OP(b, TY_B64, "ld.global.nc.u64", ir_address(b, state, offsetof(device_state, ranges)));
     ir_val length_bits =
@@ -36,10 +36,9 @@ static ir_val emit_holds(ir_builder *b, ir_val lo, ir_val hi, ir_val pointer)
     return IR_OP(b, TY_PRED, "setp.lt.and.s64", pointer, hi, is_above);
 }
 
-static ir_bounds emit_probe(rewriter *w, ir_builder *b, ir_val pointer, ir_val shift,
-                            ir_val *is_hit)
+static ir_bounds emit_probe(checker *k, ir_builder *b, ir_val pointer, ir_val shift, ir_val *is_hit)
 {
-    ir_val bucket = emit_bucket(w, b, pointer, shift), entries[2][2], holds[2];
+    ir_val bucket = emit_bucket(k, b, pointer, shift), entries[2][2], holds[2];
     for (int i = 0; i < 2; i++) {
         entries[i][0] = ir_register(b, TY_B64);
         entries[i][1] = ir_register(b, TY_B64);
@@ -57,15 +56,15 @@ static ir_bounds emit_probe(rewriter *w, ir_builder *b, ir_val pointer, ir_val s
     return found;
 }
 
-ir_bounds emit_range_probe(rewriter *w, ir_builder *b, ir_val pointer, ir_val *is_hit)
+ir_bounds emit_range_probe(checker *k, ir_builder *b, ir_val pointer, ir_val *is_hit)
 {
-    return emit_probe(w, b, pointer, emit_cell_shift(w, b, pointer), is_hit);
+    return emit_probe(k, b, pointer, emit_cell_shift(k, b, pointer), is_hit);
 }
 
-ir_bounds emit_texture_probe(rewriter *w, ir_builder *b, ir_val address)
+ir_bounds emit_texture_probe(checker *k, ir_builder *b, ir_val address)
 {
     ir_val is_hit;
-    return emit_probe(w, b, address, ir_imm(RANGE_FIRST_SHIFT), &is_hit);
+    return emit_probe(k, b, address, ir_imm(RANGE_FIRST_SHIFT), &is_hit);
 }
 
 typedef struct {
@@ -81,14 +80,14 @@ static void note_register(ptx_operand *leaf, ptx_role role, void *context)
 }
 
 /* Waiting until the pointer is first used keeps the loads in between in flight together. */
-static ir_builder place_look_up(const rewriter *w, const ssa_value *v)
+static ir_builder place_look_up(const checker *k, const ssa_value *v)
 {
     if (v->kind == VALUE_ENTRY)
-        return builder_before(w, w->start);
+        return builder_before(k->w, k->w->start);
     const ptx_instr *last = v->instr;
     register_search search = {v->reg};
     for (int left = MAX_DELAY; left && last != v->block->last && !v->previous; left--) {
-        ptx_instr *next = w->follows[last->index];
+        ptx_instr *next = k->w->follows[last->index];
         ptx_visit_operands(next, note_register, &search);
         bool is_passable = (next->name->traits & OP_PURE) ||
                            (ptx_opcode(next) == OP_LD && !(next->name->traits & OP_ORDERS));
@@ -96,66 +95,66 @@ static ir_builder place_look_up(const rewriter *w, const ssa_value *v)
             break;
         last = next;
     }
-    return builder_after(w, last);
+    return builder_after(k->w, last);
 }
 
 /* Where the pointer was loaded from, if that can tell which call's stack it means. */
-static ir_val emit_location(rewriter *w, const ssa_value *v)
+static ir_val emit_location(checker *k, const ssa_value *v)
 {
     ptx_instr *load = v->instr;
-    if (!w->twin->has_escapes || !load || ptx_opcode(load) != OP_LD ||
+    if (!k->plan->has_escapes || !load || ptx_opcode(load) != OP_LD ||
         load->name->spaces[0] == SPACE_PARAM)
         return ir_imm(0);
-    ir_builder b = builder_before(w, load);
+    ir_builder b = builder_before(k->w, load);
     const ptx_operand *address = &load->operands[1];
     ir_val base = generic_address(&b, address->items[0], load->name->spaces[0]);
     return IR_OP(&b, TY_B64, "add.s64", base, ir_imm(address->value + 8 * v->lane));
 }
 
 /* A parameter cannot point into the frame of the call that receives it. */
-static ir_val visible_frames(const rewriter *w, const ssa_value *v)
+static ir_val visible_frames(const checker *k, const ssa_value *v)
 {
     if (v->kind == VALUE_ENTRY)
-        return w->caller_frame;
+        return k->w->caller_frame;
     if (ptx_opcode(v->instr) != OP_LD)
-        return w->frame;
-    VEC_EACH (param, w->routine->f->params)
+        return k->w->frame;
+    VEC_EACH (param, k->routine->f->params)
         if (*param == v->instr->operands[1].items[0].symbol)
-            return w->caller_frame;
-    return w->frame;
+            return k->w->caller_frame;
+    return k->w->frame;
 }
 
 /* In a loop, the next pointer often lies in the same object as the last, or ends a list. */
-static ir_val emit_is_unchanged(rewriter *w, ir_builder *b, ir_val pointer, ir_bounds last)
+static ir_val emit_is_unchanged(checker *k, ir_builder *b, ir_val pointer, ir_bounds last)
 {
-    ir_builder start = builder_before(w, w->start);
-    move_bounds(&start, IR_NONE, last, bounds_of_root(w, &start, NULL));
+    ir_builder start = builder_before(k->w, k->w->start);
+    move_bounds(&start, IR_NONE, last, bounds_of_root(k, &start, NULL));
     ir_val is_base = IR_OP(b, TY_PRED, "setp.eq.s64", pointer, last.lo);
     IR_EMIT(b, "and.b32", last.info, last.info, ir_imm(~BOUNDS_FIRM));
     IR_EMIT_IF(b, is_base, "or.b32", last.info, last.info, ir_imm(BOUNDS_FIRM));
     ir_val is_null = IR_OP(b, TY_PRED, "setp.eq.s64", pointer, ir_imm(0));
-    move_bounds(b, is_null, last, bounds_of_root(w, b, NULL));
+    move_bounds(b, is_null, last, bounds_of_root(k, b, NULL));
     return ir_or(b, is_null, emit_holds(b, last.lo, last.hi, pointer));
 }
 
-void emit_look_up(rewriter *w, const root *r, ir_bounds to, ir_val is_known)
+void emit_look_up(checker *k, const root *r, ir_bounds to, ir_val is_known)
 {
     const ssa_value *v = r->value;
-    ir_val pointer = ir_symbol(v->reg), location = emit_location(w, v), is_hit;
-    ir_builder b = place_look_up(w, v), cold = builder_out_of_line(w);
+    ir_val pointer = ir_symbol(v->reg), location = emit_location(k, v), is_hit;
+    ir_builder b = place_look_up(k, v), cold = builder_out_of_line(k->w);
     ir_val miss = ir_label(&b), resume = ir_label(&b);
     if (is_known.kind)
         ir_branch(&b, is_known, resume);
-    else if (v->block->loop && !w->twin->has_escapes)
-        ir_branch(&b, emit_is_unchanged(w, &b, pointer, to), resume);
-    move_bounds(&b, IR_NONE, to, emit_range_probe(w, &b, pointer, &is_hit));
+    else if (v->block->loop && !k->plan->has_escapes)
+        ir_branch(&b, emit_is_unchanged(k, &b, pointer, to), resume);
+    move_bounds(&b, IR_NONE, to, emit_range_probe(k, &b, pointer, &is_hit));
     ir_branch(&b, ir_not(is_hit), miss);
     ir_place(&b, resume);
 
     ir_place(&cold, miss);
-    move_bounds(&cold, IR_NONE, to, bounds_of_root(w, &cold, NULL));
+    move_bounds(&cold, IR_NONE, to, bounds_of_root(k, &cold, NULL));
     ir_branch(&cold, IR_OP(&cold, TY_PRED, "setp.eq.s64", pointer, ir_imm(0)), resume);
-    ir_call(&cold, runtime_function(w, "__warpsan_look_up"), IR_LIST(to.lo, to.hi, to.info),
-            IR_LIST(pointer, location, visible_frames(w, v)));
+    ir_call(&cold, runtime_function(k->w, "__warpsan_look_up"), IR_LIST(to.lo, to.hi, to.info),
+            IR_LIST(pointer, location, visible_frames(k, v)));
     ir_branch(&cold, IR_NONE, resume);
 }

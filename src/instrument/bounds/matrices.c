@@ -1,5 +1,5 @@
 /* Checks of wgmma, whose operands a descriptor places in shared memory. */
-#include "instrument/rewriter.h"
+#include "instrument/bounds/checker.h"
 
 #include "analysis/async_sites.h"
 
@@ -56,30 +56,30 @@ static ir_val emit_matrix_start(ir_builder *b, const site *s, ir_val descriptor)
 }
 
 /* A copy of an operand's site, with a plain address and size. */
-static const site *decode_descriptor(rewriter *w, ir_builder *b, const site *s, ir_val descriptor)
+static const site *decode_descriptor(checker *k, ir_builder *b, const site *s, ir_val descriptor)
 {
-    site *decoded = site_at(w, b, s, emit_matrix_start(b, s, descriptor));
+    site *decoded = site_at(k, b, s, emit_matrix_start(b, s, descriptor));
     ir_val size = emit_matrix_bytes(b, s, descriptor);
-    decoded->size = arena_copy(w->mem, &size, sizeof size);
+    decoded->size = arena_copy(k->mem, &size, sizeof size);
     decoded->extent = EXTENT_OPERAND;
     return decoded;
 }
 
 /* A descriptor of 0 means the start of shared memory, which can always be read. */
-static ir_val disarm_matrix(rewriter *w, ptx_instr *instr, check *c, ir_builder *cold)
+static ir_val disarm_matrix(checker *k, ptx_instr *instr, check *c, ir_builder *cold)
 {
-    ir_builder b = builder_before(w, instr);
+    ir_builder b = builder_before(k->w, instr);
     ir_val *operand = c->site->address->items, passed = ir_label(cold);
     ir_val descriptor = IR_OP(&b, TY_B64, "mov.b64", *operand);
     check decoded = *c;
-    decoded.site = decode_descriptor(w, &b, c->site, descriptor);
-    ir_val is_faulty = ir_and(&b, emit_site_test(w, &b, &decoded), instr->guard);
+    decoded.site = decode_descriptor(k, &b, c->site, descriptor);
+    ir_val is_faulty = ir_and(&b, emit_site_test(k, &b, &decoded), instr->guard);
     if (instr->guard.kind)
         ir_branch(cold, ir_not(is_faulty), passed);
-    decoded.site = decode_descriptor(w, cold, c->site, descriptor);
-    emit_is_allowed(w, cold, &decoded);
+    decoded.site = decode_descriptor(k, cold, c->site, descriptor);
+    emit_is_allowed(k, cold, &decoded);
     ir_place(cold, passed);
-    if (!is_excused(w, c->place))
+    if (!is_excused(k->w, c->place))
         *operand = IR_OP(&b, TY_B64, "selp.b64", ir_imm(0), descriptor, is_faulty);
     return is_faulty;
 }
@@ -93,20 +93,20 @@ static bool continues_group(const ptx_instr *instr)
 
 /* The assembler runs wgmma instructions one at a time if a branch parts them. So an operand that is
  * at fault is replaced, and is reported once the whole group has been issued. */
-ptx_instr *check_matrices(rewriter *w, ptx_instr *first)
+ptx_instr *check_matrices(checker *k, ptx_instr *first)
 {
-    ir_builder cold = builder_out_of_line(w);
+    ir_builder cold = builder_out_of_line(k->w);
     ir_val report = ir_label(&cold), resume = ir_label(&cold), any = IR_NONE;
     ptx_instr *last = first;
     ir_place(&cold, report);
     for (ptx_instr *instr = first; continues_group(instr) && ptx_opcode(last) != OP_WGMMA_COMMIT;
          instr = instr->next) {
-        ir_builder b = builder_before(w, last = instr);
-        for (check *c = checks_of(w, instr); c; c = c->next)
-            any = ir_or(&b, any, disarm_matrix(w, instr, c, &cold));
+        ir_builder b = builder_before(k->w, last = instr);
+        for (check *c = checks_of(k, instr); c; c = c->next)
+            any = ir_or(&b, any, disarm_matrix(k, instr, c, &cold));
     }
     ir_branch(&cold, IR_NONE, resume);
-    ir_builder b = builder_before(w, last->next);
+    ir_builder b = builder_before(k->w, last->next);
     ir_branch(&b, any, report);
     ir_place(&b, resume);
     return last;

@@ -1,40 +1,20 @@
 /* What the checks of asynchronous copies need: the sizes that tensor maps imply, and the bytes that
  * a dropped copy owes its barrier. */
-#include "instrument/rewriter.h"
+#include "instrument/bounds/checker.h"
 
 #include "analysis/async_sites.h"
 
 enum { MAX_CLUSTER_BLOCKS = 16 };
 
-static ir_val emit_map_field(rewriter *w, ir_builder *b, const site *s, size_t offset_bytes)
-{
-    size_t index = 0;
-    while (index < w->kernel.argument_offsets.count &&
-           w->kernel.argument_offsets.at[index] != s->map_offset_bytes)
-        index++;
-    if (index == w->kernel.argument_offsets.count)
-        VEC_PUSH(w->mem, w->kernel.argument_offsets, s->map_offset_bytes);
-    size_t at = sizeof(call_origin) + index * sizeof(bounds) + offset_bytes;
-    return IR_OP(b, TY_B32, "ld.param.u32",
-                 ir_address(b, ir_symbol(w->extra_parameter), (int64_t)at));
-}
-
-/* The host passes it as the end of bounds that start at 0. For a map whose buffer has been freed
- * they start beyond all shared memory, so that the copy fails its check. */
-ir_val emit_box_bytes(rewriter *w, ir_builder *b, const site *s)
-{
-    return emit_map_field(w, b, s, offsetof(bounds, hi));
-}
-
-static ir_val emit_owed_size(rewriter *w, ir_builder *b, const ptx_instr *instr)
+static ir_val emit_owed_size(checker *k, ir_builder *b, const ptx_instr *instr)
 {
     if (ptx_ops[ptx_opcode(instr)].width == WIDTH_BULK)
         return instr->operands[2];
-    const site *first = checks_of(w, instr)->site;
-    while (first > w->routine->sites.at && first[-1].instr == first->instr)
+    const site *first = checks_of(k, instr)->site;
+    while (first > k->routine->sites.at && first[-1].instr == first->instr)
         first--;
     if (first->extent == EXTENT_BOX)
-        return IR_OP(b, TY_B32, "shl.b32", emit_map_field(w, b, first, offsetof(bounds, words)),
+        return IR_OP(b, TY_B32, "shl.b32", emit_map_field(k->w, b, first, offsetof(bounds, words)),
                      ir_imm(2));
     return ir_imm((int64_t)ptx_type_bits(instr->name->types[0]) / 8 * instr->name->vector);
 }
@@ -62,16 +42,16 @@ static void emit_completions(ir_builder *b, ir_val guard, const ptx_instr *instr
     }
 }
 
-void emit_owed_bytes(rewriter *w, ir_builder *b, const ptx_instr *instr, ir_val guard)
+void emit_owed_bytes(checker *k, ir_builder *b, const ptx_instr *instr, ir_val guard)
 {
     const ptx_operand *address = barrier_operand(instr);
     if (!address)
         return;
-    for (const check *c = checks_of(w, instr); c; c = c->next)
+    for (const check *c = checks_of(k, instr); c; c = c->next)
         if (c->site->address == address)
-            guard = ir_and(b, guard, ir_not(emit_site_test(w, b, c)));
+            guard = ir_and(b, guard, ir_not(emit_site_test(k, b, c)));
     ir_val barrier = ir_add_imm(b, base_of_address(b, address), address->value);
-    ir_val size = emit_owed_size(w, b, instr);
+    ir_val size = emit_owed_size(k, b, instr);
     if (ptx_has(instr, "multicast::cluster"))
         emit_completions(b, guard, instr, barrier, size);
     else
@@ -79,26 +59,26 @@ void emit_owed_bytes(rewriter *w, ir_builder *b, const ptx_instr *instr, ir_val 
 }
 
 /* The host passes the number of a misfit map, from 1, as the info of its bounds. */
-static void emit_misfit_note(rewriter *w, const site *s)
+static void emit_misfit_note(checker *k, const site *s)
 {
     const ptx_operand *map = &s->instr->operands[s->role == ADDR_WRITE ? 1 : 0];
     const ptx_operand *coordinates = &map->items[map->count - 1];
-    ir_builder b = builder_before(w, s->instr);
-    ir_val number = emit_map_field(w, &b, s, offsetof(bounds, info)), resume;
+    ir_builder b = builder_before(k->w, s->instr);
+    ir_val number = emit_map_field(k->w, &b, s, offsetof(bounds, info)), resume;
     ir_val is_misfit = IR_OP(&b, TY_PRED, "setp.ne.b32", number, ir_imm(0));
-    ir_builder cold = leave_line(w, &b, ir_and(&b, is_misfit, s->instr->guard), &resume);
+    ir_builder cold = leave_line(k->w, &b, ir_and(&b, is_misfit, s->instr->guard), &resume);
     ir_val arguments[1 + TENSOR_AXES] = {ir_add_imm(&cold, number, -1)};
     for (uint32_t axis = 0; axis < TENSOR_AXES; axis++)
         arguments[1 + axis] = axis < coordinates->count ? coordinates->items[axis] : ir_imm(0);
-    ir_call(&cold, runtime_function(w, "__warpsan_note_box"), NULL, 0, arguments,
+    ir_call(&cold, runtime_function(k->w, "__warpsan_note_box"), NULL, 0, arguments,
             COUNT_OF(arguments));
     ir_branch(&cold, IR_NONE, resume);
 }
 
-void emit_misfit_notes(rewriter *w)
+void emit_misfit_notes(checker *k)
 {
-    VEC_EACH (s, w->routine->sites)
-        for (const check *c = checks_of(w, s->instr); c; c = c->next)
+    VEC_EACH (s, k->routine->sites)
+        for (const check *c = checks_of(k, s->instr); c; c = c->next)
             if (c->site == s && s->extent == EXTENT_BOX)
-                emit_misfit_note(w, s);
+                emit_misfit_note(k, s);
 }

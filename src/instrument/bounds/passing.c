@@ -6,7 +6,7 @@
  *
  * Only words whose bounds some check needs are carried. All functions whose addresses are taken
  * share one convention with all indirect calls, since any of these may reach any of those. */
-#include "instrument/rewriter.h"
+#include "instrument/bounds/checker.h"
 
 #include "analysis/calls.h"
 
@@ -14,7 +14,7 @@ enum { CARRIED_BYTES = 24, MAX_CARRIED_WORDS = 32 };
 
 /* A call, or a store of a result; and the root of the pointer that it gives, or NULL. */
 typedef struct {
-    rewriter *w;
+    checker *k;
     ptx_instr *instr;
     const root *root;
 } crossing;
@@ -28,7 +28,7 @@ typedef struct carried_word {
 } carried_word;
 
 typedef struct convention {
-    VEC(rewriter *) bodies;
+    VEC(checker *) bodies;
     VEC(ptx_function *) signatures; /* those of the bodies, and the prototypes */
     VEC(crossing) calls;
     VEC(carried_word *) words;
@@ -38,18 +38,18 @@ typedef struct convention {
 
 /* ---- Who calls whom ---- */
 
-static convention *indirect_convention(const twin_builder *t)
+static convention *indirect_convention(const bounds_plan *plan)
 {
-    return t->conventions[t->program->routines.count];
+    return plan->conventions[plan->program->routines.count];
 }
 
 /* NULL for a function that has no body. */
-static convention *convention_of_call(const twin_builder *t, const ptx_instr *call)
+static convention *convention_of_call(const bounds_plan *plan, const ptx_instr *call)
 {
     if (call->operands[CALL_CALLEE].kind != OPND_SYMBOL)
-        return indirect_convention(t);
-    int callee = callee_of(t->program, call);
-    return callee < 0 ? NULL : t->conventions[callee];
+        return indirect_convention(plan);
+    int callee = callee_of(plan->program, call);
+    return callee < 0 ? NULL : plan->conventions[callee];
 }
 
 static void add_signature(arena *mem, convention *c, ptx_function *f)
@@ -61,9 +61,9 @@ static void add_signature(arena *mem, convention *c, ptx_function *f)
         c->is_fixed |= (*param)->space == SPACE_REG;
 }
 
-static void add_call(rewriter *w, convention *c, ptx_instr *call)
+static void add_call(checker *k, convention *c, ptx_instr *call)
 {
-    VEC_PUSH(w->mem, c->calls, (crossing){.w = w, .instr = call});
+    VEC_PUSH(k->mem, c->calls, (crossing){.k = k, .instr = call});
     uint32_t declared = 0;
     for (const ptx_instr *at = call; (at = preparation_before(at));)
         declared += ptx_opcode(at) == OP_DECLARE;
@@ -71,33 +71,33 @@ static void add_call(rewriter *w, convention *c, ptx_instr *call)
         declared != call->operands[CALL_RESULTS].count + call->operands[CALL_ARGUMENTS].count;
 }
 
-static void add_members(rewriter *w)
+static void add_members(checker *k)
 {
-    convention *own = w->twin->conventions[w->number];
-    VEC_PUSH(w->mem, own->bodies, w);
-    add_signature(w->mem, own, w->routine->f);
-    own->is_fixed |= w->routine->f->is_kernel;
-    PTX_EACH_INSTR (instr, w->routine->f) {
+    convention *own = k->plan->conventions[k->number];
+    VEC_PUSH(k->mem, own->bodies, k);
+    add_signature(k->mem, own, k->routine->f);
+    own->is_fixed |= k->routine->f->is_kernel;
+    PTX_EACH_INSTR (instr, k->routine->f) {
         if (ptx_opcode(instr) == OP_PROTOTYPE)
-            add_signature(w->mem, indirect_convention(w->twin), instr->operands->symbol->function);
-        else if (ptx_opcode(instr) == OP_CALL && convention_of_call(w->twin, instr))
-            add_call(w, convention_of_call(w->twin, instr), instr);
+            add_signature(k->mem, indirect_convention(k->plan), instr->operands->symbol->function);
+        else if (ptx_opcode(instr) == OP_CALL && convention_of_call(k->plan, instr))
+            add_call(k, convention_of_call(k->plan, instr), instr);
     }
 }
 
-void find_conventions(twin_builder *t, rewriter *all)
+void find_conventions(bounds_plan *plan)
 {
-    size_t count = t->program->routines.count;
-    t->conventions = ARENA_ARRAY(t->module->mem, convention *, count + 1);
-    t->conventions[count] = ARENA_NEW(t->module->mem, convention);
+    arena *mem = plan->program->module->mem;
+    size_t count = plan->program->routines.count;
+    plan->conventions = ARENA_ARRAY(mem, convention *, count + 1);
+    plan->conventions[count] = ARENA_NEW(mem, convention);
     for (size_t i = 0; i < count; i++) {
-        const ptx_function *f = all[i].routine->f;
-        t->conventions[i] = f->is_address_taken && !f->is_kernel
-                                ? indirect_convention(t)
-                                : ARENA_NEW(t->module->mem, convention);
+        const ptx_function *f = plan->program->routines.at[i]->f;
+        plan->conventions[i] = f->is_address_taken && !f->is_kernel ? indirect_convention(plan)
+                                                                    : ARENA_NEW(mem, convention);
     }
-    for (size_t i = 0; i < count; i++)
-        add_members(&all[i]);
+    VEC_EACH (k, plan->checkers)
+        add_members(k);
 }
 
 /* ---- Which words ---- */
@@ -116,19 +116,19 @@ static const carried_word *carry(arena *mem, convention *c, int index, int64_t o
     return VEC_LAST(c->words);
 }
 
-bool demand_from_call(rewriter *w, const root *r)
+bool demand_from_call(checker *k, const root *r)
 {
     const ptx_instr *load = ssa_definition(r->value), *call = call_of_result(load);
     const ptx_symbol *variable = parameter_accessed(load, OP_LD);
-    if (!variable || !w->twin->conventions)
+    if (!variable)
         return false;
     int64_t offset_bytes = load->operands[1].value + (int64_t)POINTER_BYTES * r->value->lane;
-    const carried_word **word = &w->roots[r->id].carried;
+    const carried_word **word = &k->roots[r->id].carried;
     if (call)
-        *word = carry(w->mem, convention_of_call(w->twin, call), RESULT_INDEX, offset_bytes);
-    for (size_t i = 0; i < w->routine->f->params.count; i++)
-        if (w->routine->f->params.at[i] == variable && w->routine->is_only_loaded[i])
-            *word = carry(w->mem, w->twin->conventions[w->number], (int)i, offset_bytes);
+        *word = carry(k->mem, convention_of_call(k->plan, call), RESULT_INDEX, offset_bytes);
+    for (size_t i = 0; i < k->routine->f->params.count; i++)
+        if (k->routine->f->params.at[i] == variable && k->routine->is_only_loaded[i])
+            *word = carry(k->mem, k->plan->conventions[k->number], (int)i, offset_bytes);
     return *word;
 }
 
@@ -149,11 +149,11 @@ static void add_source(carried_word *word, crossing source, const ptx_operand *v
 {
     bool is_number =
         value && (value->kind != OPND_REG || !ptx_type_is_integer(value->symbol->type));
-    source.root = value && !is_number ? root_of_operand(&source.w->routine->roots, value) : NULL;
-    VEC_PUSH(source.w->mem, word->sources, source);
-    demand_bounds(source.w, source.root);
+    source.root = value && !is_number ? root_of_operand(&source.k->routine->roots, value) : NULL;
+    VEC_PUSH(source.k->mem, word->sources, source);
+    demand_bounds(source.k, source.root);
     if (!source.root && !is_number)
-        word->may_lack_bounds = source.w->twin->has_frames = true;
+        word->may_lack_bounds = source.k->plan->has_frames = true;
 }
 
 /* All else in a function's frame is in its variables. */
@@ -168,14 +168,14 @@ static bool has_unnamed_stack(const routine *r)
     return false;
 }
 
-static void find_returns(carried_word *word, rewriter *w, byte_range bytes)
+static void find_returns(carried_word *word, checker *k, byte_range bytes)
 {
-    const ptx_symbol *result = variable_of_signature(w->routine->f, RESULT_INDEX);
-    bool may_be_unnamed = has_unnamed_stack(w->routine);
-    PTX_EACH_INSTR (instr, w->routine->f)
+    const ptx_symbol *result = variable_of_signature(k->routine->f, RESULT_INDEX);
+    bool may_be_unnamed = has_unnamed_stack(k->routine);
+    PTX_EACH_INSTR (instr, k->routine->f)
         if (has_room(result) && parameter_accessed(instr, OP_ST) == result &&
             store_overlaps(instr, instr->operands->value, bytes))
-            add_source(word, (crossing){.w = w, .instr = instr},
+            add_source(word, (crossing){.k = k, .instr = instr},
                        may_be_unnamed ? NULL
                                       : stored_operand(instr, instr->operands->value, bytes));
 }
@@ -184,8 +184,8 @@ static void find_sources(const convention *c, carried_word *word)
 {
     byte_range bytes = {word->offset_bytes, POINTER_BYTES};
     if (word->index == RESULT_INDEX) {
-        VEC_EACH (w, c->bodies)
-            find_returns(word, *w, bytes);
+        VEC_EACH (k, c->bodies)
+            find_returns(word, *k, bytes);
         return;
     }
     VEC_EACH (call, c->calls)
@@ -193,12 +193,12 @@ static void find_sources(const convention *c, carried_word *word)
             add_source(word, *call, passed_operand(call->instr, word->index, bytes));
 }
 
-void settle_demands(twin_builder *t)
+void settle_demands(bounds_plan *plan)
 {
     for (bool has_new = true; has_new;) {
         has_new = false;
-        for (size_t i = 0; i <= t->program->routines.count; i++) {
-            convention *c = t->conventions[i];
+        for (size_t i = 0; i <= plan->program->routines.count; i++) {
+            convention *c = plan->conventions[i];
             has_new |= c->settled_count < c->words.count;
             while (c->settled_count < c->words.count)
                 find_sources(c, c->words.at[c->settled_count++]);
@@ -233,11 +233,11 @@ static ir_val place_of(ir_builder *b, const carried_word *word, ptx_symbol *vari
 }
 
 /* An object in the frame of the function that returns is dead to its caller. */
-static ir_bounds end_own_frame(const rewriter *w, ir_builder *b, ir_bounds object)
+static ir_bounds end_own_frame(const checker *k, ir_builder *b, ir_bounds object)
 {
     ir_val is_own = IR_NONE;
-    VEC_EACH (v, w->routine->f->variables) {
-        if ((*v)->space != SPACE_LOCAL || *v == w->frame_variable)
+    VEC_EACH (v, k->routine->f->variables) {
+        if ((*v)->space != SPACE_LOCAL || *v == k->frame_variable)
             continue;
         ir_val start = generic_address(b, ir_symbol(*v), SPACE_LOCAL);
         ir_val offset = IR_OP(b, TY_B64, "sub.s64", object.lo, start);
@@ -257,11 +257,11 @@ static void emit_source(const carried_word *word, crossing source)
     bool is_result = word->index == RESULT_INDEX;
     ptx_symbol *variable = is_result ? parameter_accessed(source.instr, OP_ST)
                                      : variable_of_call(source.instr, word->index);
-    ir_builder b =
-        is_result ? builder_after(source.w, source.instr) : builder_before(source.w, source.instr);
-    ir_bounds object = bounds_of_root(source.w, &b, source.root);
+    ir_builder b = is_result ? builder_after(source.k->w, source.instr)
+                             : builder_before(source.k->w, source.instr);
+    ir_bounds object = bounds_of_root(source.k, &b, source.root);
     if (is_result && source.root)
-        object = end_own_frame(source.w, &b, object);
+        object = end_own_frame(source.k, &b, object);
     IR_EMIT(&b, "st.param.b64", place_of(&b, word, variable, offsetof(bounds, lo)), object.lo);
     IR_EMIT(&b, "st.param.b64", place_of(&b, word, variable, offsetof(bounds, hi)), object.hi);
     IR_EMIT(&b, "st.param.b32", place_of(&b, word, variable, offsetof(bounds, info)), object.info);
@@ -284,32 +284,32 @@ static void emit_sources(const convention *c)
             emit_source(*word, *source);
 }
 
-static void for_each_convention(const twin_builder *t, void (*apply)(const convention *c))
+static void for_each_convention(const bounds_plan *plan, void (*apply)(const convention *c))
 {
-    for (size_t i = 0; i < t->program->routines.count; i++)
-        if (t->conventions[i] != indirect_convention(t))
-            apply(t->conventions[i]);
-    apply(indirect_convention(t));
+    for (size_t i = 0; i < plan->program->routines.count; i++)
+        if (plan->conventions[i] != indirect_convention(plan))
+            apply(plan->conventions[i]);
+    apply(indirect_convention(plan));
 }
 
-void add_room_for_bounds(twin_builder *t)
+void add_room_for_bounds(bounds_plan *plan)
 {
-    for_each_convention(t, widen_convention);
+    for_each_convention(plan, widen_convention);
 }
 
-void emit_passed_bounds(twin_builder *t)
+void emit_passed_bounds(bounds_plan *plan)
 {
-    for_each_convention(t, emit_sources);
+    for_each_convention(plan, emit_sources);
 }
 
-void emit_received_bounds(rewriter *w, const root *r, ir_bounds to)
+void emit_received_bounds(checker *k, const root *r, ir_bounds to)
 {
-    const carried_word *word = w->roots[r->id].carried;
+    const carried_word *word = k->roots[r->id].carried;
     ptx_symbol *variable = parameter_accessed(r->value->instr, OP_LD);
-    ir_builder b = builder_after(w, r->value->instr);
+    ir_builder b = builder_after(k->w, r->value->instr);
     IR_EMIT(&b, "ld.param.b64", to.lo, place_of(&b, word, variable, offsetof(bounds, lo)));
     IR_EMIT(&b, "ld.param.b64", to.hi, place_of(&b, word, variable, offsetof(bounds, hi)));
     IR_EMIT(&b, "ld.param.b32", to.info, place_of(&b, word, variable, offsetof(bounds, info)));
     if (word->may_lack_bounds)
-        emit_look_up(w, r, to, IR_OP(&b, TY_PRED, "setp.ne.b64", to.lo, ir_imm(0)));
+        emit_look_up(k, r, to, IR_OP(&b, TY_PRED, "setp.ne.b64", to.lo, ir_imm(0)));
 }

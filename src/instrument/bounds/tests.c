@@ -1,5 +1,5 @@
 /* The quick tests. Each yields a predicate that is true unless the accesses are surely in order. */
-#include "instrument/rewriter.h"
+#include "instrument/bounds/checker.h"
 
 /* Whether `span` bytes at `offset` leave `size` bytes. Below the start, the offset is huge. */
 static ir_val emit_leaves_size(ir_builder *b, ir_val offset, int64_t span, ir_val size)
@@ -51,7 +51,7 @@ static ir_val emit_leaves_bounds(ir_builder *b, ir_val base, const tested_range 
     return IR_OP(b, TY_PRED, "setp.gt.or.s64", base, highest, is_below);
 }
 
-ir_val emit_range_test(rewriter *w, ir_builder *b, const tested_range *range)
+ir_val emit_range_test(checker *k, ir_builder *b, const tested_range *range)
 {
     const site *s = range->site;
     if (s->root && s->root->symbol)
@@ -63,10 +63,10 @@ ir_val emit_range_test(rewriter *w, ir_builder *b, const tested_range *range)
     ir_val base = generic_address(b, range->base, s->space), is_hit;
     if (s->root)
         return emit_leaves_bounds(
-            b, base, range, range->bounds.lo.kind ? range->bounds : bounds_of_root(w, b, s->root));
+            b, base, range, range->bounds.lo.kind ? range->bounds : bounds_of_root(k, b, s->root));
     ir_bounds found = s->extent == EXTENT_HANDLE
-                          ? emit_texture_probe(w, b, base)
-                          : emit_range_probe(w, b, ir_add_imm(b, base, range->from), &is_hit);
+                          ? emit_texture_probe(k, b, base)
+                          : emit_range_probe(k, b, ir_add_imm(b, base, range->from), &is_hit);
     return emit_leaves_bounds(b, base, range, found);
 }
 
