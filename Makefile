@@ -1,4 +1,4 @@
-# Each target first installs what it lacks; see docs/building.md.
+# Each target first installs what it lacks; see docs/install.md.
 
 BUILD ?= build
 PREFIX ?= /usr/local

@@ -1,4 +1,4 @@
-/* Records a GPU's results for the conformance test; docs/cpu-instructions.md gives the steps.
+/* Records a GPU's results for the conformance test; docs/cpu-device.md gives the steps.
  *
  * A raw recording holds a line that names the GPU, and then for each form a line with its text and
  * the rows of its results. */

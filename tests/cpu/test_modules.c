@@ -89,6 +89,8 @@ TEST(arguments_may_come_packed)
     size_t size = sizeof packed;
     void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, &packed, CU_LAUNCH_PARAM_BUFFER_SIZE, &size,
                      CU_LAUNCH_PARAM_END};
+    FAILS(cuLaunchKernel(rig_add, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, extra), LAUNCH_OUT_OF_RESOURCES);
+    size = sizeof packed.address + sizeof packed.n; /* without the padding at the end */
     WORKS(cuLaunchKernel(rig_add, 3, 2, 1, 33, 1, 2, 0, NULL, NULL, extra));
     assert_int_equal(read_word(packed.address), 3 * 2 * 33 * 2 * 2);
 }
