@@ -13,7 +13,7 @@ enable_testing()
 
 # Lowest layer first: a folder includes only those before it.
 set(layers base ir channel ptx image analysis prove instrument scheme cpu report profile runtime frameworks
-           front check cli)
+           options front check cli)
 if(NOT WARPSAN_LLVM)
   list(REMOVE_ITEM layers front check)
 endif()

@@ -1,111 +1,51 @@
-/* Keeps from regcomp what would exhaust it. It copies whatever is repeated, recurses on groups, and
- * takes exponential time for back-references and for runs of anchors or of repetitions. */
+/* Regular expressions, by PCRE2's matcher that never backtracks, so that none takes exponential
+ * time. */
 #include "base/pattern.h"
 
 #include "base/memory.h"
-#include "base/str.h"
 
 #include <stdlib.h>
 
-/* See docs/limits.md. The cost is the length with every repetition written out. */
-enum { COST_LIMIT = 1 << 14, DEPTH_LIMIT = 32, ANCHOR_COST = 64, CHOICE_COST = 16 };
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
 
-typedef struct {
-    size_t cost;
-    bool may_be_empty;
-} part;
+/* The matcher keeps two lists of states, of three integers each. A compiled pattern has fewer
+ * states than bytes. */
+enum { WORKSPACE_INTS_PER_BYTE = 6 };
 
-typedef struct {
-    const char *at;
-    const char *problem;
-} scanner;
-
-static part scan_choices(scanner *s, unsigned depth);
-
-/* In a set, the first character stands for itself, and "[:alpha:]" ends nothing. */
-static void skip_set(scanner *s)
+static bool finds(const pcre2_code *code, const char *text)
 {
-    s->at += *s->at == '^';
-    s->at += *s->at == ']';
-    while (*s->at && *s->at != ']') {
-        bool is_class = s->at[0] == '[' && s->at[1] && strchr(":.=", s->at[1]);
-        const char *end = is_class ? strstr(s->at + 2, (char[]){s->at[1], ']', 0}) : NULL;
-        s->at = end ? end + 2 : s->at + 1;
+    size_t code_bytes = 0;
+    pcre2_pattern_info(code, PCRE2_INFO_SIZE, &code_bytes);
+    size_t ints = code_bytes * WORKSPACE_INTS_PER_BYTE;
+    int *workspace = heap_alloc(ints * sizeof(int));
+    pcre2_match_data *match = pcre2_match_data_create(1, NULL);
+    int result = pcre2_dfa_match(code, (PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, 0,
+                                 PCRE2_DFA_SHORTEST, match, NULL, workspace, ints);
+    pcre2_match_data_free(match);
+    free(workspace);
+    return result >= 0;
+}
+
+status pattern_match(const char *pattern, const char *text, bool *matches, diag *d)
+{
+    int error;
+    size_t position;
+    pcre2_code *code = pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED,
+                                     PCRE2_DOTALL | PCRE2_DOLLAR_ENDONLY, &error, &position, NULL);
+    if (!code) {
+        char why[128];
+        pcre2_get_error_message(error, (PCRE2_UCHAR *)why, sizeof why);
+        return DIAG(d, ST_BAD_INPUT, "'%.200s' is no regular expression: %s", pattern, why);
     }
-    s->at += *s->at == ']';
-}
-
-static part scan_atom(scanner *s, unsigned depth)
-{
-    char c = *s->at++, escaped = c == '\\' && *s->at ? *s->at++ : '\0';
-    if (escaped >= '1' && escaped <= '9')
-        s->problem = "it has a back-reference";
-    if (c == '^' || c == '$' || (escaped && strchr("bB<>`'", escaped)))
-        return (part){escaped ? COST_LIMIT / 5 : ANCHOR_COST, true};
-    if (c == '[')
-        skip_set(s);
-    if (c != '(')
-        return (part){1};
-    part group = scan_choices(s, depth + 1);
-    s->at += *s->at == ')';
-    return group;
-}
-
-/* repetition = "*" | "+" | "?" | "{" [ least ] [ "," [ most ] ] "}" */
-static part scan_repetition(scanner *s, part repeated)
-{
-    char c = *s->at++, *end;
-    size_t least = c == '+', most = least + 1;
-    if (c == '{') {
-        least = strtoul(s->at, &end, 10);
-        most = *end == ',' ? strtoul(end + 1, &end, 10) : least;
-        s->at = end + (*end == '}');
-    }
-    if (repeated.may_be_empty && c != '?')
-        s->problem = "it repeats what may be empty";
-    size_t copies = MIN(MAX(MAX(least, most), 1), COST_LIMIT);
-    size_t choices = 1 + copies - MIN(least, copies);
-    return (part){repeated.cost * copies + CHOICE_COST * choices, repeated.may_be_empty || !least};
-}
-
-static part scan_sequence(scanner *s, unsigned depth)
-{
-    part all = {1, true};
-    while (!s->problem && *s->at && *s->at != '|' && (*s->at != ')' || !depth)) {
-        part next = scan_atom(s, depth);
-        while (*s->at && strchr("*+?{", *s->at) && next.cost <= COST_LIMIT)
-            next = scan_repetition(s, next);
-        all = (part){all.cost + next.cost, all.may_be_empty && next.may_be_empty};
-    }
-    return all;
-}
-
-static part scan_choices(scanner *s, unsigned depth)
-{
-    if (depth > DEPTH_LIMIT)
-        s->problem = "its groups are nested too deeply";
-    part all = scan_sequence(s, depth);
-    while (!s->problem && *s->at == '|') {
-        s->at++;
-        part next = scan_sequence(s, depth);
-        all = (part){all.cost + next.cost + CHOICE_COST, all.may_be_empty || next.may_be_empty};
-    }
-    if (all.cost > COST_LIMIT && !s->problem)
-        s->problem = "it is too long, or repeats too much";
-    return all;
-}
-
-status pattern_compile(const char *pattern, regex_t *out, diag *d)
-{
-    scanner s = {pattern};
-    scan_choices(&s, 0);
-    if (s.problem)
-        return DIAG(d, ST_UNSUPPORTED, "cannot take the regular expression '%.200s': %s", pattern,
-                    s.problem);
-    int error = regcomp(out, pattern, REG_EXTENDED | REG_NOSUB);
-    if (!error)
-        return ST_OK;
-    char why[128];
-    regerror(error, out, why, sizeof why);
-    return DIAG(d, ST_BAD_INPUT, "'%.200s' is no regular expression: %s", pattern, why);
+    uint32_t back_references = 0;
+    pcre2_pattern_info(code, PCRE2_INFO_BACKREFMAX, &back_references);
+    if (!back_references)
+        *matches = finds(code, text);
+    pcre2_code_free(code);
+    return back_references
+               ? DIAG(d, ST_UNSUPPORTED,
+                      "cannot take the regular expression '%.200s': it has a back-reference",
+                      pattern)
+               : ST_OK;
 }

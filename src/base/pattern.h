@@ -4,10 +4,9 @@
 
 #include "base/diag.h"
 
-#include <regex.h>
+#include <stdbool.h>
 
-/* Compiles an extended expression that only tells whether a text matches. On success the caller
- * calls regfree. */
-status pattern_compile(const char *pattern, regex_t *out, diag *d);
+/* Whether some part of the text matches. Leaves `matches` alone if the pattern is refused. */
+status pattern_match(const char *pattern, const char *text, bool *matches, diag *d);
 
 #endif

@@ -1,2 +1,2 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-warpsan_library(channel SOURCES ${sources} USES base LINKS Threads::Threads)
+warpsan_library(channel SOURCES ${sources} USES pattern base LINKS Threads::Threads)

@@ -40,17 +40,6 @@ static char *cut_term(char *term, match_rule rule)
     return NULL;
 }
 
-static status match_regex(const char *pattern, const char *symbol, bool *matches, diag *d)
-{
-    regex_t compiled;
-    status st = pattern_compile(pattern, &compiled, d);
-    if (st != ST_OK)
-        return st;
-    *matches |= regexec(&compiled, symbol, 0, NULL, 0) == 0;
-    regfree(&compiled);
-    return ST_OK;
-}
-
 static status match_term(char **rest, const char *symbol, bool *matches, diag *d)
 {
     const filter_key *key = key_at(*rest);
@@ -60,8 +49,12 @@ static status match_term(char **rest, const char *symbol, bool *matches, diag *d
     *rest = cut_term(pattern, key->rule);
     if (!*pattern)
         return DIAG(d, ST_BAD_INPUT, "%s needs a name", key->prefix);
-    if (key->rule == MATCH_REGEX)
-        return match_regex(pattern, symbol, matches, d);
+    if (key->rule == MATCH_REGEX) {
+        bool is_found = false;
+        status st = pattern_match(pattern, symbol, &is_found, d);
+        *matches |= is_found;
+        return st;
+    }
     *matches |= key->rule == MATCH_WHOLE ? text_is(symbol, pattern) : !!strstr(symbol, pattern);
     return ST_OK;
 }

@@ -18,7 +18,7 @@ warpsan_library(terms SOURCES ${term_sources} USES base LINKS z3_c llvm_c m)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM sources ${term_sources})
 add_executable(warpsan-check ${sources})
-target_link_libraries(warpsan-check PRIVATE ws_terms ws_front ws_report cuda_headers Threads::Threads m
+target_link_libraries(warpsan-check PRIVATE ws_terms ws_front ws_options cuda_headers Threads::Threads m
                       ${CMAKE_DL_LIBS})
 set_target_properties(warpsan-check PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${WARPSAN_LIB_DIR})
 configure_file(omp.h.in ${WARPSAN_LIB_DIR}/include/crt/fallback/omp.h COPYONLY)

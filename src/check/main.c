@@ -3,16 +3,14 @@
 #include "check/run/machine.h"
 #include "check/state/progress.h"
 #include "check/verdict/explanation.h"
+#include "options/options.h"
 #include "report/diagnose/escape.h"
-#include "report/write/destinations.h"
+#include "report/write/formats.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <pthread.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-enum { EXIT_TROUBLE = 2, EXIT_FOUND = 66, EFFORT_MAX = 100 };
 
 /* Terms and histories of memory are walked recursively, and can be deep. */
 static const size_t stack_bytes = (size_t)1 << 30;
@@ -23,98 +21,28 @@ static const char usage[] =
     "Looks for CUDA memory errors under any input, without running the program.\n"
     "FILES are the sources of one program, a compile_commands.json, or a folder that holds one.\n"
     "Sources named beside a compile_commands.json select its entries. FLAGS are nvcc's.\n"
-    "\n"
-    "  --entry FUNCTION       start at this host function instead of main; may be repeated\n"
-    "  --confirm PROGRAM      run each witness that is a command line under warpsan\n"
-    "  --overflow note|error  how to treat a fault that needs an extreme value of an input\n"
-    "                         with no tested limit (default: note)\n"
-    "  --effort N             multiply the solver's limits by N (default: 1)\n"
-    "  --list-unknown         list every access that could not be decided\n"
-    "  --strict               fail if any access could not be decided\n"
-    "  --json FILE            write JSON Lines too\n"
-    "  --sarif FILE           write SARIF 2.1.0 too\n"
-    "  --no-progress          print no progress on long runs\n"
-    "  --help                 print this text\n"
+    "\n";
+
+static const char statuses[] =
     "\n"
     "Exit status: 66 if an error was found; 2 for a usage or input error, or if no access\n"
     "was decided; else 0.\n";
 
 typedef struct {
     arena *mem;
-    words files, flags, entries;
-    const char *confirm, *json, *sarif;
-    decide_options deciding;
-    bool list_unknown, is_strict, no_progress, help;
+    options opts;
+    words files, flags;
     destinations reports;
     output_file *json_file, *sarif_file; /* or NULL */
     int exit_status;
 } request;
 
-static status apply_option(request *r, int option, diag *d)
+static words words_of(char **argv)
 {
-    char *end = NULL;
-    switch (option) {
-    case 'e':
-        VEC_PUSH(r->mem, r->entries, optarg);
-        break;
-    case 'o':
-        r->deciding.overflow_is_error = text_is(optarg, "error");
-        if (!r->deciding.overflow_is_error && !text_is(optarg, "note"))
-            return DIAG(d, ST_BAD_INPUT, "--overflow takes 'note' or 'error', not '%s'", optarg);
-        break;
-    case 'f': {
-        long effort = strtol(optarg, &end, 10);
-        if (*end || effort < 1 || effort > EFFORT_MAX)
-            return DIAG(d, ST_BAD_INPUT, "--effort takes a number from 1 to %d", EFFORT_MAX);
-        r->deciding.effort = (unsigned)effort;
-        break;
-    }
-    default:
-        r->confirm = option == 'c' ? optarg : r->confirm;
-        r->json = option == 'j' ? optarg : r->json;
-        r->sarif = option == 's' ? optarg : r->sarif;
-        r->list_unknown |= option == 'u';
-        r->is_strict |= option == 't';
-        r->no_progress |= option == 'q';
-        r->help |= option == 'h';
-    }
-    return ST_OK;
-}
-
-static status parse_command(int argc, char **argv, request *r, diag *d)
-{
-    static const struct option options[] = {
-        {"entry", required_argument, NULL, 'e'},
-        {"confirm", required_argument, NULL, 'c'},
-        {"overflow", required_argument, NULL, 'o'},
-        {"effort", required_argument, NULL, 'f'},
-        {"json", required_argument, NULL, 'j'},
-        {"sarif", required_argument, NULL, 's'},
-        {"list-unknown", no_argument, NULL, 'u'},
-        {"no-progress", no_argument, NULL, 'q'},
-        {"strict", no_argument, NULL, 't'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
-    status st = ST_OK;
-    for (int option, at = 1;
-         st == ST_OK && (option = getopt_long(argc, argv, "-:h", options, NULL)) != -1;
-         at = optind) {
-        if (option == 1)
-            VEC_PUSH(r->mem, r->files, optarg);
-        else if (option == ':')
-            st = DIAG(d, ST_BAD_INPUT, "option '%s' needs a value", argv[at]);
-        else if (option == '?')
-            st = DIAG(d, ST_BAD_INPUT, "unknown option '%s'; the compiler's flags go after '--'",
-                      argv[at]);
-        else
-            st = apply_option(r, option, d);
-    }
-    for (int i = optind; i < argc; i++)
-        VEC_PUSH(r->mem, r->flags, argv[i]);
-    if (st == ST_OK && !r->files.count && !r->help)
-        return DIAG(d, ST_BAD_INPUT, "no files to check; see 'warpsan check --help'");
-    return st;
+    words all = {(const char **)argv};
+    while (argv[all.count])
+        all.count++;
+    return all;
 }
 
 static bool is_same_file(const char *a, const char *b)
@@ -183,73 +111,90 @@ static status open_reports(request *r, sources files, diag *d)
         destinations_spare(&r->reports, *flag);
     VEC_EACH (source, files)
         destinations_spare(&r->reports, source->path);
+    const char *json = r->opts.outputs.paths[OUTPUT_JSON],
+               *sarif = r->opts.outputs.paths[OUTPUT_SARIF];
     status st = ST_OK;
-    if (r->json)
-        st = destinations_open(&r->reports, r->json, WRITES_LOG, &r->json_file, d);
-    if (st == ST_OK && r->sarif)
-        st = destinations_open(&r->reports, r->sarif, WRITES_REPORT, &r->sarif_file, d);
+    if (json)
+        st = destinations_open(&r->reports, json, WRITES_LOG, &r->json_file, d);
+    if (st == ST_OK && sarif)
+        st = destinations_open(&r->reports, sarif, WRITES_REPORT, &r->sarif_file, d);
     VEC_EACH (note, r->reports.notes)
         escape_print_line(stderr, "warpsan check: %s", *note);
     return st;
 }
 
-static status write_report(output_file *file, void (*write)(FILE *, const account *),
-                           const account *a, diag *d)
+static status write_report(output_file *file, report_writer *write, const ledger *l,
+                           const run_outcome *totals, diag *d)
 {
     if (!file)
         return ST_OK;
     printout whole;
     printout_start(&whole);
-    write(whole.out, a);
+    write(whole.out, l, totals);
     return printout_write(&whole, file, d);
 }
 
-static status check_completeness(const request *r, const account *a, diag *d)
+/* Errors come before notes. */
+static void print_text(const text_style *style, const ledger *l, const run_outcome *totals)
 {
+    strbuf text = {0};
+    for (int notes = 0; notes < 2; notes++)
+        VEC_EACH (e, l->entries)
+            if (!(*e)->is_suppressed && (*e)->diagnosis.finding.doubtful == notes)
+                text_entry(&text, style, *e);
+    text_summary(&text, style, l, totals);
+    fputs(text.at, stderr);
+    strbuf_free(&text);
+}
+
+/* One file that fails does not cost the other. */
+static status report_results(request *r, const ledger *l, const access_tally *a, diag *d)
+{
+    run_outcome totals = {.accesses = a};
+    print_text(&r->opts.outputs.style, l, &totals);
+    r->exit_status = l->errors ? EXIT_FOUND : EXIT_SUCCESS;
+    bool has_json = write_report(r->json_file, jsonl_write, l, &totals, d) == ST_OK;
+    bool has_sarif = write_report(r->sarif_file, sarif_write, l, &totals, d) == ST_OK;
+    if (!has_json || !has_sarif)
+        return ST_SYSTEM;
     if (!a->safe && !a->faulty)
         return DIAG(d, ST_UNSUPPORTED, "no access was decided");
-    if (r->is_strict && a->unknown && !a->errors)
+    if (r->opts.is_strict && a->unknown && !l->errors)
         return DIAG(d, ST_UNSUPPORTED, "--strict: %zu unknown access%s", a->unknown,
                     a->unknown == 1 ? "" : "es");
     return ST_OK;
 }
 
-/* One file that fails does not cost the other. */
-static status report_results(request *r, const account *a, diag *d)
-{
-    account_write_text(stderr, a, r->list_unknown);
-    r->exit_status = a->errors ? EXIT_FOUND : EXIT_SUCCESS;
-    bool has_json = write_report(r->json_file, account_write_json, a, d) == ST_OK;
-    bool has_sarif = write_report(r->sarif_file, account_write_sarif, a, d) == ST_OK;
-    return has_json && has_sarif ? check_completeness(r, a, d) : ST_SYSTEM;
-}
-
-static status analyse(request *r, toolchain *tools, sources files, account *out, diag *d)
+static status analyse(request *r, toolchain *tools, sources files, verdicts *out, diag *d)
 {
     program *p = ARENA_NEW(r->mem, program);
-    if (!r->entries.count)
-        VEC_PUSH(r->mem, r->entries, "main");
-    LLVMValueRef *entries = ARENA_ARRAY(r->mem, LLVMValueRef, r->entries.count);
+    if (!r->opts.check.entries.count)
+        VEC_PUSH(NULL, r->opts.check.entries, "main");
+    size_t count = r->opts.check.entries.count;
+    LLVMValueRef *entries = ARENA_ARRAY(r->mem, LLVMValueRef, count);
     status st = program_load(tools, files, p, d);
-    for (size_t i = 0; i < r->entries.count && st == ST_OK; i++)
-        st = program_entry(p, r->entries.at[i], &entries[i], d);
+    for (size_t i = 0; i < count && st == ST_OK; i++)
+        st = program_entry(p, r->opts.check.entries.at[i], &entries[i], d);
+    decide_options deciding = {.effort = r->opts.check.effort,
+                               .overflow_is_error = r->opts.check.overflow_is_error};
     if (st == ST_OK)
-        *out = account_create(
-            r->mem, decide_all(r->mem, explore(p, entries, r->entries.count), r->deciding));
+        *out = decide_all(r->mem, explore(p, entries, count), deciding);
     return st;
 }
 
 static status check_sources(request *r, sources files, diag *d)
 {
     toolchain tools;
-    account results = {0};
+    verdicts all = {0};
     status st = toolchain_open(r->mem, NULL, &tools, d);
     if (st == ST_OK)
-        st = analyse(r, &tools, files, &results, d);
-    if (st == ST_OK && r->confirm)
-        st = account_confirm(&tools, &results, r->confirm, d);
+        st = analyse(r, &tools, files, &all, d);
+    ledger findings = {.names.mem = r->mem};
+    access_tally accesses = explain_verdicts(all, &findings);
+    if (st == ST_OK && r->opts.check.confirm)
+        st = confirm_witnesses(&tools, &findings, r->opts.check.confirm, d);
     toolchain_close(&tools);
-    return st == ST_OK ? report_results(r, &results, d) : st;
+    return st == ST_OK ? report_results(r, &findings, &accesses, d) : st;
 }
 
 static status check(request *r, diag *d)
@@ -278,15 +223,23 @@ static void *check_and_complain(void *context)
 int main(int argc, char **argv)
 {
     file_reserve_standard_streams();
-    request r = {arena_create(), .deciding.effort = 1};
+    request r = {arena_create(), .opts.check.effort = 1};
     diag d;
-    if (parse_command(argc, argv, &r, &d) != ST_OK) {
+    status st = options_parse(COMMAND_CHECK, argv + (argc > 0), &r.opts, &d);
+    if (st == ST_OK && !*r.opts.operands && !r.opts.help)
+        st = DIAG(&d, ST_BAD_INPUT, "no files to check; see 'warpsan check --help'");
+    if (st != ST_OK) {
         escape_print_line(stderr, "warpsan check: %s", d.message);
         return EXIT_TROUBLE;
     }
-    if (r.help)
-        return fputs(usage, stdout) < 0;
-    if (!r.no_progress)
+    if (r.opts.help) {
+        fputs(usage, stdout);
+        options_print_help(COMMAND_CHECK, stdout);
+        return fputs(statuses, stdout) < 0;
+    }
+    r.files = words_of(r.opts.operands);
+    r.flags = words_of(r.opts.check.compiler_flags);
+    if (!r.opts.check.no_progress)
         progress_enable();
     pthread_attr_t attributes;
     pthread_t worker;

@@ -2,12 +2,13 @@
 #ifndef WARPSAN_CLI_CLI_H
 #define WARPSAN_CLI_CLI_H
 
-#include "cli/options.h"
-
-enum { EXIT_TROUBLE = 2, EXIT_FOUND = 66 };
+#include "options/options.h"
 
 /* Prints the message and yields EXIT_TROUBLE. */
 int cli_fail(const diag *d);
+
+/* Prints the text and the command's options, and yields the exit status. */
+int cli_print_help(command_id command, const char *usage);
 
 /* To standard error whatever the options say, since a script will look for another file. */
 void cli_print_notes(const destinations *files);

@@ -14,6 +14,13 @@ int cli_fail(const diag *d)
     return EXIT_TROUBLE;
 }
 
+int cli_print_help(command_id command, const char *usage)
+{
+    puts(usage);
+    options_print_help(command, stdout);
+    return fflush(stdout) ? EXIT_TROUBLE : 0;
+}
+
 void cli_print_notes(const destinations *files)
 {
     VEC_EACH (note, files->notes)
@@ -59,7 +66,7 @@ static void print_help(void)
                USAGE_COLUMNS - (int)strlen(subcommands[i].name), subcommands[i].arguments,
                subcommands[i].help);
     printf("\nOptions (the first choice is the default):\n");
-    options_print_help(stdout);
+    options_print_help(COMMAND_RUN, stdout);
     printf("\ncompute-sanitizer's other options are accepted. Called by its name, warpsan takes "
            "its defaults.\n");
     printf("\nExit status: %d if anything was found, %d for warpsan's own errors, else the "
@@ -75,7 +82,7 @@ int main(int argc, char **argv)
         if (text_is(argv[1], subcommands[i].name))
             return subcommands[i].main(argc - 1, argv + 1);
     diag d;
-    if (options_parse(argv + (argc > 0), &opts, &d) != ST_OK)
+    if (options_parse(COMMAND_RUN, argv + (argc > 0), &opts, &d) != ST_OK)
         return cli_fail(&d);
     if (opts.help)
         print_help();
@@ -83,7 +90,7 @@ int main(int argc, char **argv)
         puts("warpsan " WARPSAN_VERSION);
     else if (opts.saved_report)
         return merge_saved_report(&opts);
-    else if (opts.command[0])
+    else if (opts.operands[0])
         return run_program(&opts, (run_observer){0});
     else
         return cli_fail(&(diag){"name a program to run; see warpsan --help"});

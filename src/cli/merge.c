@@ -67,48 +67,21 @@ int merge_saved_report(const options *opts)
     return merge_logs(opts, (const char *[]){opts->saved_report, NULL});
 }
 
-static void print_help(void)
-{
-    puts("Usage: warpsan merge [options] LOGS\n\n"
-         "Makes one report of the --json files of several runs, with each site once.\n"
-         "Options may also follow the files; see warpsan --help for the others about text.\n\n"
-         "Options:\n"
-         "  --json FILE\n      also write the report as JSON Lines; - is standard output\n"
-         "  --sarif FILE\n      also write it as SARIF\n"
-         "  --html FILE\n      also write it as one HTML page\n"
-         "  --suppressions FILE\n      leave out what its rules match\n"
-         "  --gen-suppressions FILE\n      add to the file a rule for each error\n"
-         "  --strict\n      fail if a launch, an access or a process could not be checked in full");
-}
-
-/* Moves the names of the logs to the front of the arguments. */
-static status parse_arguments(char **argv, options *opts, diag *d)
-{
-    char **logs = opts->command = argv;
-    for (bool takes_options = true; *argv;) {
-        if (takes_options && text_is(*argv, "--")) {
-            takes_options = false;
-            argv++;
-        } else if (!takes_options || **argv != '-' || text_is(*argv, "-")) {
-            *logs++ = *argv++;
-        } else if (options_parse_one(&argv, opts, d) != ST_OK) {
-            return ST_BAD_INPUT;
-        }
-    }
-    *logs = NULL;
-    if (!*opts->command && !opts->help)
-        return DIAG(d, ST_BAD_INPUT, "name the --json files to merge; see warpsan merge --help");
-    return options_check(opts, d);
-}
+static const char usage[] =
+    "Usage: warpsan merge [options] LOGS\n\n"
+    "Makes one report of the --json files of several runs, with each site once.\n"
+    "Options may also follow the files; see warpsan --help for the others about text.\n\n"
+    "Options:";
 
 int merge_main(__attribute__((unused)) int argc, char **argv)
 {
     options opts = {0};
     diag d;
-    if (parse_arguments(argv + 1, &opts, &d) != ST_OK)
+    if (options_parse(COMMAND_MERGE, argv + 1, &opts, &d) != ST_OK)
         return cli_fail(&d);
-    if (!opts.help)
-        return merge_logs(&opts, (const char *const *)opts.command);
-    print_help();
-    return 0;
+    if (opts.help)
+        return cli_print_help(COMMAND_MERGE, usage);
+    if (!*opts.operands)
+        return cli_fail(&(diag){"name the --json files to merge; see warpsan merge --help"});
+    return merge_logs(&opts, (const char *const *)opts.operands);
 }

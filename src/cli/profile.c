@@ -13,81 +13,22 @@ static const char usage[] =
     "Runs the program and its children without checks, and describes their allocations and the\n"
     "memory that each scheme would add. On the CPU device it also traces kernels, for their\n"
     "accesses and roots and for models of the papers' hardware.\n\n"
-    "Options (- as a FILE is standard output):\n"
-    "  --text FILE              write the tables there, and not to standard error\n"
-    "  --json FILE              also write the profile as JSON\n"
-    "  --html FILE              also write it as one page with charts\n"
-    "  --device auto|gpu|cpu    where kernels run; auto takes a GPU if there is one\n"
-    "  --no-trace               do not trace kernels on the CPU device, which is faster\n"
-    "  --allocator auto|driver  driver is for programs that share buffers by IPC\n"
-    "  --frameworks auto|off    off leaves PyTorch and the like as they are\n"
-    "  --help                   show this text\n";
-
-/* Those of a checked run that make sense here. */
-static const char *const shared_options[] = {"--device", "--allocator", "--frameworks"};
+    "Options (- as a FILE is standard output):";
 
 typedef enum { FORM_TEXT, FORM_JSON, FORM_HTML, FORM_COUNT } form;
 
-static const struct {
-    const char *option;
-    void (*write)(const profile *p, strbuf *out);
-} forms[FORM_COUNT] = {
-    {"--text", profile_write_text}, {"--json", profile_write_json}, {"--html", profile_write_html}};
+static void (*const writers[FORM_COUNT])(const profile *p,
+                                         strbuf *out) = {[FORM_TEXT] = profile_write_text,
+                                                         [FORM_JSON] = profile_write_json,
+                                                         [FORM_HTML] = profile_write_html};
 
 typedef struct {
     arena *mem;
-    options opts;
     const char *paths[FORM_COUNT];
     output_file *files[FORM_COUNT]; /* or NULL */
     bool no_trace;
     profile profile;
 } request;
-
-/* ---- Options ---- */
-
-/* --name=FILE | --name FILE */
-static status parse_path(char ***argv, form which, request *r, diag *d)
-{
-    const char *equals = strchr(*(*argv)++, '=');
-    r->paths[which] = equals ? equals + 1 : **argv ? *(*argv)++ : "";
-    return *r->paths[which] ? ST_OK
-                            : DIAG(d, ST_BAD_INPUT, "%s needs a value: FILE", forms[which].option);
-}
-
-static status parse_option(char ***argv, request *r, diag *d)
-{
-    str name = {**argv, strcspn(**argv, "=")};
-    for (int i = 0; i < FORM_COUNT; i++)
-        if (str_is(name, forms[i].option))
-            return parse_path(argv, i, r, d);
-    for (size_t i = 0; i < COUNT_OF(shared_options); i++)
-        if (str_is(name, shared_options[i]))
-            return options_parse_one(argv, &r->opts, d);
-    const char *word = *(*argv)++;
-    if (text_is(word, "--no-trace"))
-        r->no_trace = true;
-    else if (text_is(word, "--help") || text_is(word, "-h"))
-        r->opts.help = true;
-    else
-        return DIAG(d, ST_BAD_INPUT, "unknown option %s; see warpsan profile --help", word);
-    return ST_OK;
-}
-
-static status parse_arguments(char **argv, request *r, diag *d)
-{
-    while (*argv && **argv == '-' && !text_is(*argv, "--")) {
-        status st = parse_option(&argv, r, d);
-        if (st != ST_OK)
-            return st;
-    }
-    r->opts.command = argv + (*argv && text_is(*argv, "--"));
-    r->profile.program = r->opts.command[0];
-    if (!r->opts.help && !r->opts.command[0])
-        return DIAG(d, ST_BAD_INPUT, "name a program to run; see warpsan profile --help");
-    return ST_OK;
-}
-
-/* ---- The run ---- */
 
 static status open_files(void *context, destinations *files, diag *d)
 {
@@ -123,7 +64,7 @@ static status finish(void *context, const char *folder, const run_counters *coun
         if (!r->paths[i] && i != FORM_TEXT)
             continue;
         strbuf text = {0};
-        forms[i].write(&r->profile, &text);
+        writers[i](&r->profile, &text);
         if (!r->files[i])
             fputs(text.at, stderr);
         else if (output_file_write(r->files[i], (str){text.at, text.length}, d) != ST_OK)
@@ -137,15 +78,21 @@ static status finish(void *context, const char *folder, const run_counters *coun
 
 int profile_main(__attribute__((unused)) int argc, char **argv)
 {
-    request r = {.opts = options_defaults("warpsan")};
-    r.opts.settings.profile = r.opts.no_cache = true;
+    options opts = {.settings.profile = true, .no_cache = true};
     diag d;
-    if (parse_arguments(argv + 1, &r, &d) != ST_OK)
+    if (options_parse(COMMAND_PROFILE, argv + 1, &opts, &d) != ST_OK)
         return cli_fail(&d);
-    if (r.opts.help)
-        return fputs(usage, stdout) < 0 ? EXIT_TROUBLE : 0;
-    r.mem = arena_create();
-    int exit_status = run_program(&r.opts, (run_observer){open_files, start, finish, &r});
+    if (opts.help)
+        return cli_print_help(COMMAND_PROFILE, usage);
+    if (!*opts.operands)
+        return cli_fail(&(diag){"name a program to run; see warpsan profile --help"});
+    request r = {
+        .mem = arena_create(),
+        .paths = {opts.profile.text, opts.profile.json, opts.profile.html},
+        .no_trace = opts.profile.no_trace,
+        .profile.program = *opts.operands,
+    };
+    int exit_status = run_program(&opts, (run_observer){open_files, start, finish, &r});
     arena_destroy(r.mem);
     return exit_status;
 }

@@ -2,7 +2,7 @@
 #ifndef WARPSAN_CLI_REPORTING_H
 #define WARPSAN_CLI_REPORTING_H
 
-#include "cli/options.h"
+#include "options/options.h"
 
 /* Expands the names of the outputs and opens them. `files` knows the inputs, but for the
  * suppressions. */

@@ -134,7 +134,7 @@ static status start_program(run *r, diag *d)
         st = r->observer.before(r->observer.context, &variables, r->libraries.cpu_folder, d);
     if (st == ST_OK)
         st = run_folder_export(r->mem, r->folder, variables, d);
-    return st == ST_OK ? launch_start(r->opts->command, &r->program, d) : st;
+    return st == ST_OK ? launch_start(r->opts->operands, &r->program, d) : st;
 }
 
 static status watch_program(run *r, report *rep, diag *d)
@@ -192,10 +192,10 @@ static status prepare_report(run *r, diag *d)
     const options *opts = r->opts;
     r->setup = (report_setup){.settings = &r->settings,
                               .outputs = &r->outputs,
-                              .program = opts->command[0],
+                              .program = opts->operands[0],
                               .requires_cuda = opts->requires_cuda,
                               .checks_exit_status = opts->checks_exit_status};
-    destinations_spare_command(&r->files, opts->command);
+    destinations_spare_command(&r->files, opts->operands);
     status st = r->observer.open ? r->observer.open(r->observer.context, &r->files, d) : ST_OK;
     if (st == ST_OK)
         st = reporting_open(opts, &r->files, &r->outputs, d);

@@ -2,8 +2,8 @@
 #ifndef WARPSAN_CLI_RUN_H
 #define WARPSAN_CLI_RUN_H
 
-#include "cli/options.h"
 #include "cli/run_folder.h"
+#include "options/options.h"
 
 /* Lets a subcommand use the run folder. Any function may be NULL. */
 typedef struct {

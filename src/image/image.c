@@ -162,9 +162,8 @@ status image_list_file(arena *mem, str contents, image_list *out, diag *d)
         if (elf.header.e_machine != EM_CUDA)
             return list_host_binary(mem, &elf, out, d);
     }
-    if (!elf_has_magic(contents) &&
-        (text_is_wide(contents) || memchr(contents.at, '\r', contents.length)))
-        contents = text_normalise(mem, contents);
+    if (!elf_has_magic(contents) && memchr(contents.at, '\r', contents.length))
+        contents = text_with_plain_lines(mem, contents);
     image img = {0};
     status st = measure(contents, &img.bytes, d);
     if (st == ST_OK)

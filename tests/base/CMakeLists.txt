@@ -1,1 +1,1 @@
-warpsan_unit_test(base SOURCES test_base.c USES base)
+warpsan_unit_test(base SOURCES test_base.c USES pattern base)

@@ -158,23 +158,29 @@ static void a_huge_file_is_refused_unread(void **state)
     assert_non_null(strstr(d.message, "larger than the limit of 8192 MiB"));
 }
 
-static void patterns_that_would_exhaust_regcomp_are_refused(void **state)
+static bool matches(const char *pattern, const char *text)
+{
+    bool found = false;
+    diag d;
+    assert_int_equal(pattern_match(pattern, text, &found, &d), ST_OK);
+    return found;
+}
+
+static void no_pattern_exhausts_the_matcher(void **state)
 {
     (void)state;
-    static const char *const usual[] = {"^_Z[0-9]+(gemm|scan)_.*$", "a{1,100}[]{[:alpha:]]*",
-                                        "\\bk\\b", ".*?x", "(a.*)?"};
-    static const char *const costly[] = {
-        "((a{999}){999}){999}", "a++++++++++++++++++++", "(a*)*", "(a)\\1",
-        "(((((((((((((((((((((((((((((((((a)))))))))))))))))))))))))))))))))"};
-    regex_t compiled;
+    assert_true(matches("^_Z[0-9]+(gemm|scan)_.*$", "_Z12scan_blocks"));
+    assert_false(matches("^_Z[0-9]+(gemm|scan)_.*$", "_Z12sort_blocks"));
+    assert_true(matches("^a{1,100}[]{[:alpha:]]*$", "aa]{b"));
+    assert_true(matches("\\bk\\b", "ns::k(int)") && !matches("\\bk\\b", "kk"));
+    assert_true(matches("^(?:\\d+|x)$", "12") && matches(".*?x", "ax") && matches("(a.*)?", ""));
+    /* To backtrack would take 2^200 steps before the second choice is tried. */
+    assert_true(matches("^((0|0)*)*x|0$", arena_printf(mem, "%0200d", 0)));
+    bool found;
     diag d;
-    for (size_t i = 0; i < COUNT_OF(usual); i++) {
-        assert_int_equal(pattern_compile(usual[i], &compiled, &d), ST_OK);
-        regfree(&compiled);
-    }
-    for (size_t i = 0; i < COUNT_OF(costly); i++)
-        assert_int_equal(pattern_compile(costly[i], &compiled, &d), ST_UNSUPPORTED);
-    assert_int_equal(pattern_compile("(a", &compiled, &d), ST_BAD_INPUT);
+    assert_int_equal(pattern_match("((a{999}){999}){999}", "", &found, &d), ST_BAD_INPUT);
+    assert_int_equal(pattern_match("(a)\\1", "", &found, &d), ST_UNSUPPORTED);
+    assert_int_equal(pattern_match("(a", "", &found, &d), ST_BAD_INPUT);
 }
 
 static void toolchain_headers_are_told_from_the_users(void **state)
@@ -197,7 +203,7 @@ int main(void)
         cmocka_unit_test(files_are_private_and_replaced_whole),
         cmocka_unit_test(text_reads_the_same_however_it_was_saved),
         cmocka_unit_test(a_huge_file_is_refused_unread),
-        cmocka_unit_test(patterns_that_would_exhaust_regcomp_are_refused),
+        cmocka_unit_test(no_pattern_exhausts_the_matcher),
         cmocka_unit_test(toolchain_headers_are_told_from_the_users),
     };
     mem = arena_create();

@@ -1,6 +1,6 @@
 /* Targets for what the command reads: its options, suppressions, and the reports that it merges. */
 #include "channel/kernel_filter.h"
-#include "cli/options.h"
+#include "options/options.h"
 #include "report/gather/json_read.h"
 #include "report/write/formats.h"
 #include "report/write/text.h"
@@ -15,7 +15,7 @@ void fuzz_options(arena *mem, str input)
     VEC_PUSH(mem, arguments, NULL);
     options opts = options_defaults(input.length % 2 ? "compute-sanitizer" : "warpsan");
     diag d;
-    if (options_parse(arguments.at, &opts, &d) == ST_OK)
+    if (options_parse(COMMAND_RUN, arguments.at, &opts, &d) == ST_OK)
         kernel_filter_passes(&opts.settings, "_Z5saxpyifPfS_");
 }
 

@@ -241,8 +241,8 @@ TEST(ptx_may_be_saved_as_utf16)
 {
     static const uint16_t wide[] = u"\ufeff.version 8.0\r\n";
     image_list images;
-    assert_int_equal(image_list_file(mem, (str){(const char *)wide, sizeof wide}, &images, &why),
-                     ST_OK);
+    str text = text_decode(mem, (str){(const char *)wide, sizeof wide});
+    assert_int_equal(image_list_file(mem, text, &images, &why), ST_OK);
     assert_true(str_is(images.at[0].bytes, ".version 8.0\n"));
 }
 

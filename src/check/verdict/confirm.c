@@ -10,14 +10,8 @@
 
 static const char run_seconds_max[] = "120";
 
-static const char *base_name(const char *name)
-{
-    const char *slash = strrchr(name, '/');
-    return slash ? slash + 1 : name;
-}
-
 /* A program built without line information can only be matched by its kernel or its call. */
-static bool is_same_fault(const json_t *record, const entry *e)
+static bool is_same_fault(const json_t *record, const diagnosis *e)
 {
     const char *type = "", *kind = "", *file = NULL, *kernel = "", *call = "";
     int line = 0;
@@ -26,15 +20,16 @@ static bool is_same_fault(const json_t *record, const entry *e)
         !text_is(type, "finding"))
         return false;
     /* An allocation of no bytes is a null pointer. */
-    if (!text_is(kind, e->kind) && (e->fault->limit || !text_is(kind, "wild-access")))
+    if (!text_is(kind, finding_kind_name(e->finding.kind)) &&
+        (e->witness->limit || !text_is(kind, "wild-access")))
         return false;
-    if (file && line && e->stack.at->file)
-        return (uint32_t)line == e->stack.at->line &&
-               text_is(base_name(file), base_name(e->stack.at->file));
-    return e->symbol ? text_is(kernel, e->symbol) : text_is(call, e->fault->access->call);
+    if (file && line && e->user_frame->file)
+        return (uint32_t)line == e->user_frame->line &&
+               text_is(basename(file), basename(e->user_frame->file));
+    return e->symbol ? text_is(kernel, e->symbol) : text_is(call, e->call);
 }
 
-static bool report_has(const char *report, const entry *e)
+static bool report_has(const char *report, const diagnosis *e)
 {
     bool found = false;
     for (size_t length; *report; report += length + (report[length] == '\n')) {
@@ -46,7 +41,7 @@ static bool report_has(const char *report, const entry *e)
     return found;
 }
 
-static status run_checked(toolchain *tools, const char *executable, words arguments,
+static status run_checked(toolchain *tools, const char *executable, const witness *w,
                           const char **report, diag *d)
 {
     const char *json = toolchain_temporary(tools, ".jsonl");
@@ -60,7 +55,7 @@ static status run_checked(toolchain *tools, const char *executable, words argume
                            executable};
     words command = {0};
     words_append(tools->mem, &command, (words){start, COUNT_OF(start)});
-    words_append(tools->mem, &command, arguments);
+    words_append(tools->mem, &command, (words){w->arguments.at, w->arguments.count});
     process run;
     status st = process_start(command, NULL, toolchain_temporary(tools, ".log"), &run, d);
     if (st != ST_OK)
@@ -72,33 +67,34 @@ static status run_checked(toolchain *tools, const char *executable, words argume
     return ST_OK;
 }
 
-static str joined(arena *mem, words arguments)
+static str joined_arguments(arena *mem, const witness *w)
 {
     const char *text = "";
-    VEC_EACH (argument, arguments)
+    VEC_EACH (argument, w->arguments)
         text = arena_printf(mem, "%s\n%s", text, *argument);
     return str_of(text);
 }
 
-status account_confirm(toolchain *tools, account *a, const char *executable, diag *d)
+status confirm_witnesses(toolchain *tools, ledger *l, const char *executable, diag *d)
 {
     if (!strchr(executable, '/'))
         executable = arena_printf(tools->mem, "./%s", executable);
     if (access(executable, X_OK) != 0)
         return DIAG(d, ST_NOT_FOUND, "cannot run %s: %s", executable, strerror(errno));
     strmap reports = {0};
-    VEC_EACH (e, a->entries) {
-        fault *f = e->fault;
-        if (!f->is_command_line || f->is_note || e->is_silenced)
+    for (size_t i = 0; i < l->entries.count; i++) {
+        const ledger_entry *e = l->entries.at[i];
+        witness *w = e->diagnosis.witness;
+        if (!w->is_command_line || !e->error_number)
             continue;
-        progress_report("confirming finding", (size_t)(e - a->entries.at) + 1, a->entries.count);
-        str key = joined(tools->mem, f->arguments);
+        progress_report("confirming finding", i + 1, l->entries.count);
+        str key = joined_arguments(tools->mem, w);
         const char *report = strmap_get(&reports, key);
-        status st = report ? ST_OK : run_checked(tools, executable, f->arguments, &report, d);
+        status st = report ? ST_OK : run_checked(tools, executable, w, &report, d);
         if (st != ST_OK)
             return st;
         strmap_put(tools->mem, &reports, key, (void *)report);
-        f->confirmed = report_has(report, e) ? CONFIRM_YES : CONFIRM_NO;
+        w->confirmed = report_has(report, &e->diagnosis) ? CONFIRM_YES : CONFIRM_NO;
     }
     return ST_OK;
 }

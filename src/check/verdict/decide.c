@@ -31,7 +31,7 @@ typedef struct {
 } hazard;
 
 typedef struct {
-    outcome outcome;
+    access_outcome outcome;
     const char *reason;
     fault *fault;
 } result;

@@ -9,16 +9,8 @@ enum { FRAMES_MAX = 5 };
 
 static const char silencer[] = "warpsan: ignore";
 
-static const char *const kind_names[] = {
-#define X(id, name) name,
-    FINDING_KINDS(X)
-#undef X
-};
-
-static const struct {
-    const char *name, *noun;
-} object_kinds[] = {
-#define X(id, name, noun) {name, noun},
+static const char *const object_nouns[] = {
+#define X(id, name, noun) noun,
     OBJECT_KINDS(X)
 #undef X
 };
@@ -99,38 +91,39 @@ static unsigned argument_number(const launch *l, const object *o)
     return 0;
 }
 
-static void describe_object(arena *mem, entry *e)
+static void describe_object(arena *mem, fault *f, finding_object *out)
 {
-    const fault *f = e->fault;
+    witness *w = &f->witness;
     const object *o = f->access->target.object;
     if (!o)
         return;
     object_kind kind = f->window ? f->window->kind : o->kind;
     bool is_plain_host = o->on_host && kind != OBJECT_STACK;
-    e->object_kind = is_plain_host ? "host" : object_kinds[kind].name;
-    e->object_name = f->window ? f->window->name : o->name;
-    e->argument = argument_number(f->access->launch, o);
+    w->object_kind = is_plain_host ? "host" : object_kind_name(kind);
+    out->name = f->window ? f->window->name : o->name;
+    out->argument = argument_number(f->access->launch, o);
     strbuf text = {0};
-    strbuf_printf(&text, "the %s-byte %s", digits(mem, f->limit),
-                  is_plain_host ? "host buffer" : object_kinds[kind].noun);
-    if (e->object_name)
-        strbuf_printf(&text, " '%s'", e->object_name);
-    if (e->argument)
-        strbuf_printf(&text, ", passed as argument %u", e->argument);
-    e->object = arena_strndup(mem, text.at, text.length);
+    strbuf_printf(&text, "the %s-byte %s", digits(mem, w->limit),
+                  is_plain_host ? "host buffer" : object_nouns[kind]);
+    if (out->name)
+        strbuf_printf(&text, " '%s'", out->name);
+    if (out->argument)
+        strbuf_printf(&text, ", passed as argument %u", out->argument);
+    w->object = arena_strndup(mem, text.at, text.length);
     strbuf_free(&text);
     if (kind != OBJECT_DYNAMIC_SHARED && kind != OBJECT_PARTITION && o->kind != OBJECT_STACK)
-        e->allocated = frames_of(mem, o->allocated, NULL);
+        out->allocated = frames_of(mem, o->allocated, NULL);
 }
 
 static void tell_inputs(arena *mem, const fault *f, strbuf *out)
 {
-    size_t count = f->inputs.count + f->texts.count;
+    const witness *w = &f->witness;
+    size_t count = w->inputs.count + f->texts.count;
     for (size_t i = 0; i < count; i++) {
         strbuf_puts(out, !i ? "with " : i + 1 < count ? ", " : " and ");
-        const witness_input *input = i < f->inputs.count ? &f->inputs.at[i] : NULL;
+        const witness_input *input = i < w->inputs.count ? &w->inputs.at[i] : NULL;
         if (!input)
-            strbuf_puts(out, f->texts.at[i - f->inputs.count]);
+            strbuf_puts(out, f->texts.at[i - w->inputs.count]);
         else if (input->name)
             strbuf_printf(out, "%s = %s (%s)", input->name, digits(mem, input->value),
                           input->source);
@@ -142,6 +135,7 @@ static void tell_inputs(arena *mem, const fault *f, strbuf *out)
 
 static void tell_deed(arena *mem, const fault *f, strbuf *out)
 {
+    const witness *w = &f->witness;
     const obligation *o = f->access;
     const char *verb = o->access == ACCESS_READ    ? "reads"
                        : o->access == ACCESS_WRITE ? "writes"
@@ -151,15 +145,15 @@ static void tell_deed(arena *mem, const fault *f, strbuf *out)
     else if (f->kind == KIND_INVALID_FREE && o->wrong_family)
         strbuf_puts(out, "is given memory that it cannot free");
     else if (f->kind == KIND_INVALID_FREE)
-        strbuf_printf(out, "is given a pointer %s bytes from the start", digits(mem, f->offset));
+        strbuf_printf(out, "is given a pointer %s bytes from the start", digits(mem, w->offset));
     else if (f->kind == KIND_WILD_ACCESS)
         strbuf_printf(out, "%s through a null pointer", verb);
-    else if (o->launch && f->offset % f->size == 0 && f->limit % f->size == 0)
-        strbuf_printf(out, "%s element %s of %s", verb, digits(mem, f->offset / f->size),
-                      digits(mem, f->limit / f->size));
+    else if (o->launch && w->offset % w->size == 0 && w->limit % w->size == 0)
+        strbuf_printf(out, "%s element %s of %s", verb, digits(mem, w->offset / w->size),
+                      digits(mem, w->limit / w->size));
     else
-        strbuf_printf(out, "%s bytes %s to %s of %s", verb, digits(mem, f->offset),
-                      digits(mem, f->offset + f->size - 1), digits(mem, f->limit));
+        strbuf_printf(out, "%s bytes %s to %s of %s", verb, digits(mem, w->offset),
+                      digits(mem, w->offset + w->size - 1), digits(mem, w->limit));
     if (f->kind == KIND_USE_AFTER_FREE || f->kind == KIND_USE_AFTER_SCOPE)
         strbuf_puts(out, f->kind == KIND_USE_AFTER_FREE ? " after the free"
                                                         : " after its scope has ended");
@@ -167,14 +161,15 @@ static void tell_deed(arena *mem, const fault *f, strbuf *out)
 
 static const char *witness_sentence(arena *mem, const fault *f)
 {
+    const witness *w = &f->witness;
     strbuf text = {0};
     if (f->failed_call)
         strbuf_printf(&text, "when %s fails, ", f->failed_call);
     tell_inputs(mem, f, &text);
     if (f->access->launch)
-        strbuf_printf(&text, "thread (%d,%d,%d) of block (%d,%d,%d) ", (int)f->thread[0],
-                      (int)f->thread[1], (int)f->thread[2], (int)f->block[0], (int)f->block[1],
-                      (int)f->block[2]);
+        strbuf_printf(&text, "thread (%d,%d,%d) of block (%d,%d,%d) ", (int)w->thread[0],
+                      (int)w->thread[1], (int)w->thread[2], (int)w->block[0], (int)w->block[1],
+                      (int)w->block[2]);
     else
         strbuf_printf(&text, "%s ", f->access->call);
     tell_deed(mem, f, &text);
@@ -183,73 +178,75 @@ static const char *witness_sentence(arena *mem, const fault *f)
     return sentence;
 }
 
-static const char *headline_of(arena *mem, const entry *e)
+static ledger_entry *entry_of(arena *mem, fault *f)
 {
-    const obligation *o = e->fault->access;
-    if (o->access == ACCESS_FREE)
-        return arena_printf(mem, "Malloc/Free error encountered: %s", e->kind);
-    const char *by = o->launch ? arena_printf(mem, "__%s__", e->space) : o->call;
-    return arena_printf(mem, "Invalid %s %s of size %s byte%s: %s", by, e->access,
-                        digits(mem, e->fault->size), e->fault->size == 1 ? "" : "s", e->kind);
-}
-
-static entry entry_of(arena *mem, fault *f)
-{
-    static const char *const access_names[] = {"", "read", "write", "atomic", "free"};
     const obligation *o = f->access;
     const site *launched = o->launch ? o->launch->site : NULL;
-    entry e = {f, kind_names[f->kind], access_names[o->access]};
-    if (o->launch) {
-        e.space = space_of(o->target.object);
-        e.symbol = ir_name(o->launch->kernel);
-        e.kernel = demangle(mem, e.symbol);
+    frames stack = frames_of(mem, o->site, launched);
+    if (!stack.count)
+        stack.at[stack.count++] = frame_of(mem, site_in_user_code(o->site));
+    finding found = {
+        .kind = f->kind,
+        .doubtful = f->is_note,
+        .detail = witness_sentence(mem, f),
+        .access = o->access,
+        .size_bytes = (uint64_t)MIN(f->witness.size, (wide)UINT64_MAX),
+        .object.freed = frames_of(mem, f->freed, NULL),
+        .host = o->launch ? frames_of(mem, launched, NULL) : stack,
+    };
+    describe_object(mem, f, &found.object);
+    const char *mangled = o->launch ? ir_name(o->launch->kernel) : NULL;
+    if (mangled) {
+        found.kernel = demangle(mem, mangled);
+        found.space = space_of(o->target.object);
+        found.source = stack;
     }
-    e.stack = frames_of(mem, o->site, launched);
-    if (!e.stack.count)
-        e.stack.at[e.stack.count++] = frame_of(mem, site_in_user_code(o->site));
-    e.launched = frames_of(mem, launched, NULL);
-    e.freed = frames_of(mem, f->freed, NULL);
-    e.source_line = line_of(mem, e.stack.at, e.stack.at->line);
-    for (size_t i = 0; i < e.stack.count; i++)
-        e.is_silenced |= is_silenced(mem, &e.stack.at[i]);
-    describe_object(mem, &e);
-    e.headline = headline_of(mem, &e);
-    e.witness = witness_sentence(mem, f);
+    ledger_entry *e = ARENA_NEW(mem, ledger_entry);
+    e->diagnosis = (diagnosis){.finding = found,
+                               .symbol = mangled,
+                               .call = o->call,
+                               .user_frame = stack.at,
+                               .is_located = true,
+                               .witness = &f->witness};
+    for (size_t i = 0; i < stack.count; i++)
+        e->is_suppressed |= is_silenced(mem, &stack.at[i]);
     return e;
 }
 
-static void add_unknown(arena *mem, account *a, const access_verdict *v)
+static void add_undecided(arena *mem, access_tally *a, const access_verdict *v)
 {
     frame place = frame_of(mem, site_in_user_code(v->site));
     place.file = place.file ? place.file : "?";
-    VEC_EACH (known, a->unknowns) {
+    VEC_EACH (known, a->undecided) {
         if (known->place.line == place.line && text_is(known->place.file, place.file) &&
             text_is(known->reason, v->reason)) {
             known->count++;
             return;
         }
     }
-    VEC_PUSH(mem, a->unknowns, (unknown_entry){place, v->reason, 1});
+    VEC_PUSH(mem, a->undecided, (undecided_line){place, v->reason, 1});
 }
 
-account account_create(arena *mem, verdicts all)
+access_tally explain_verdicts(verdicts all, ledger *l)
 {
-    account a = {0};
+    arena *mem = l->names.mem;
     VEC_EACH (f, all.faults) {
-        entry e = entry_of(mem, *f);
-        a.silenced += e.is_silenced;
-        a.notes += !e.is_silenced && (*f)->is_note;
-        a.errors += !e.is_silenced && !(*f)->is_note;
-        VEC_PUSH(mem, a.entries, e);
+        ledger_entry *e = entry_of(mem, *f);
+        if (e->is_suppressed)
+            l->suppressed++;
+        else if (!(*f)->is_note)
+            e->error_number = ++l->errors;
+        VEC_PUSH(mem, l->entries, e);
     }
+    access_tally a = {0};
     VEC_EACH (each, all.accesses) {
-        outcome result = (*each)->outcome;
+        access_outcome result = (*each)->outcome;
         a.safe += result <= SAFE_UNLESS_OVERFLOW;
         a.safe_unless_overflow += result == SAFE_UNLESS_OVERFLOW;
         a.faulty += result == FAULTY;
         a.unknown += result == UNKNOWN;
         if (result == UNKNOWN)
-            add_unknown(mem, &a, *each);
+            add_undecided(mem, &a, *each);
     }
     return a;
 }

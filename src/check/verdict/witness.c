@@ -269,20 +269,20 @@ static void describe_integer(hunt *h, fault *f, term *t)
         (t->symbol->is_of_text && !is_plain_number(h, t)))
         return;
     witness_input input = {name_of(h, t), source_of(h, t), solver_value(h->s, t)};
-    f->is_command_line &= t->symbol->is_of_text;
-    VEC_EACH (earlier, f->inputs)
+    f->witness.is_command_line &= t->symbol->is_of_text;
+    VEC_EACH (earlier, f->witness.inputs)
         if (text_is(earlier->source, input.source) && earlier->value == input.value &&
             (!input.name || (earlier->name && text_is(earlier->name, input.name))))
             return;
-    if (f->inputs.count < INPUTS_SHOWN_MAX)
-        VEC_PUSH(h->mem, f->inputs, input);
+    if (f->witness.inputs.count < INPUTS_SHOWN_MAX)
+        VEC_PUSH(h->mem, f->witness.inputs, input);
 }
 
 static void describe_inputs(hunt *h, fault *f)
 {
     find_decisive(h, false);
-    f->overflows = h->overflows;
-    f->is_command_line = h->line->count != NULL;
+    f->witness.overflows = h->overflows;
+    f->witness.is_command_line = h->line->count != NULL;
     VEC_EACH (each, h->decisive)
         describe_integer(h, f, *each);
     /* What only opens the way there is told too, if it is a text or the device. */
@@ -308,38 +308,39 @@ static void describe_command_line(hunt *h, fault *f)
 {
     enum { ARGUMENTS_SHOWN_MAX = 64 };
     size_t count = (size_t)MAX(solver_value(h->s, h->line->count) - 1, h->last_argument);
-    f->is_command_line &= count <= ARGUMENTS_SHOWN_MAX;
-    if (!f->is_command_line)
+    f->witness.is_command_line &= count <= ARGUMENTS_SHOWN_MAX;
+    if (!f->witness.is_command_line)
         return;
     find_decisive(h, false);
     VEC_EACH (fact, h->q->tested)
         follow(h, *fact);
     VEC_EACH (each, h->decisive)
-        f->is_command_line &= !is_from_elsewhere(h, *each);
+        f->witness.is_command_line &= !is_from_elsewhere(h, *each);
     find_decisive(h, true);
     VEC_EACH (each, h->decisive)
-        f->is_command_line &= is_size_input(*each) || !is_from_elsewhere(h, *each);
+        f->witness.is_command_line &= is_size_input(*each) || !is_from_elsewhere(h, *each);
     VEC_EACH (each, h->texts.spelt) {
         wide letter = each->index - OPTION_INDEX_BASE;
         if (letter > ' ' && letter <= '~') {
-            VEC_PUSH(h->mem, f->arguments, arena_printf(h->mem, "-%c", (char)letter));
-            VEC_PUSH(h->mem, f->arguments, each->text);
+            VEC_PUSH(h->mem, f->witness.arguments, arena_printf(h->mem, "-%c", (char)letter));
+            VEC_PUSH(h->mem, f->witness.arguments, each->text);
         }
     }
-    for (size_t i = f->arguments.count; i < count; i++)
-        VEC_PUSH(h->mem, f->arguments, spelling_of(&h->texts, i + 1));
+    for (size_t i = f->witness.arguments.count; i < count; i++)
+        VEC_PUSH(h->mem, f->witness.arguments, spelling_of(&h->texts, i + 1));
 }
 
 static void describe(hunt *h, const trace *t, fault *f)
 {
     term **shown = h->q->shown.at;
-    f->offset = solver_value(h->s, shown[AT_OFFSET]);
-    f->size = solver_value(h->s, shown[AT_SIZE]);
-    f->limit = solver_value(h->s, shown[AT_LIMIT]);
+    f->witness.offset = solver_value(h->s, shown[AT_OFFSET]);
+    f->witness.size = solver_value(h->s, shown[AT_SIZE]);
+    f->witness.limit = solver_value(h->s, shown[AT_LIMIT]);
     wide freed = solver_value(h->s, shown[AT_FREED]);
     f->freed = freed >= 1 && freed <= (wide)t->frees.count ? t->frees.at[freed - 1] : NULL;
     for (int axis = 0; axis < 3; axis++) {
-        wide *places[] = {f->thread, f->block, f->block_size, f->grid_size};
+        wide *places[] = {f->witness.thread, f->witness.block, f->witness.block_size,
+                          f->witness.grid_size};
         for (int i = 0; i < 4; i++)
             places[i][axis] = solver_value(h->s, shown[AT_LAUNCH + 4 * axis + i]);
     }
@@ -352,7 +353,7 @@ static void describe(hunt *h, const trace *t, fault *f)
     VEC_EACH (each, h->symbols)
         if ((*each)->symbol->is_failure && solver_value(h->s, *each))
             f->failed_call = (*each)->symbol->about;
-    f->is_command_line &= !f->failed_call;
+    f->witness.is_command_line &= !f->failed_call;
     if (h->line->count)
         describe_command_line(h, f);
 }

@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
     symbols names;
     suppressions rules;
-    VEC(ledger_entry *) entries; /* but not the suppressed */
+    VEC(ledger_entry *) entries; /* of the suppressed, only those that a comment silences */
     VEC(ledger_kernel *) kernels;
     VEC(framework_setting) settings;
     strmap entry_by_key, kernel_by_symbol;
@@ -50,6 +50,20 @@ ledger_entry *ledger_merge(ledger *l, const diagnosis *d, event_origin origin);
 
 void ledger_close(ledger *l);
 
+/* Accesses on one line that `warpsan check` could not decide, for one reason. */
+typedef struct {
+    frame place;
+    const char *reason;
+    size_t count;
+} undecided_line;
+
+/* What `warpsan check` has made of a program's accesses. */
+typedef struct {
+    size_t safe, faulty, unknown;
+    size_t safe_unless_overflow; /* counted among the safe */
+    VEC(undecided_line) undecided;
+} access_tally;
+
 /* How a run ended; or several, when reports are merged. */
 typedef struct {
     const char *device;
@@ -62,6 +76,7 @@ typedef struct {
     uint64_t runs;                /* that were merged */
     unsigned summaries;           /* that were read; one may stand for many runs */
     uint64_t failed_runs;         /* whose findings may not all be here */
+    const access_tally *accesses; /* if nothing ran; then the rest is zero */
 } run_outcome;
 
 static inline bool run_passed_without_cuda(const run_outcome *outcome)

@@ -133,37 +133,15 @@ const char *xml_record_kind(const finding *f)
 
 /* Matching. An element that is missing asks nothing. */
 
-/* POSIX's expressions are ECMAScript's, but for these two forms. */
-static const char *posix_form(arena *mem, const char *pattern)
-{
-    strbuf out = {0};
-    for (const char *c = pattern; *c; c++) {
-        if (text_starts_with(c, "\\d")) {
-            strbuf_puts(&out, "[0-9]");
-            c++;
-        } else if (text_starts_with(c, "(?:")) {
-            strbuf_puts(&out, "(");
-            c += 2;
-        } else {
-            strbuf_add(&out, (str){c, 1});
-        }
-    }
-    const char *whole = arena_printf(mem, "^(%s)$", out.length ? out.at : "");
-    strbuf_free(&out);
-    return whole;
-}
-
 /* A saved record has plain names such as "f(int*)", so equal text matches too. */
 static bool text_matches(arena *mem, const xml_element *wanted, const char *text)
 {
     if (!wanted || (text && text_is(wanted->text, text)))
         return true;
-    regex_t compiled;
+    bool matches = false;
     diag ignored;
-    if (!text || pattern_compile(posix_form(mem, wanted->text), &compiled, &ignored) != ST_OK)
-        return false;
-    bool matches = regexec(&compiled, text, 0, NULL, 0) == 0;
-    regfree(&compiled);
+    if (text)
+        pattern_match(arena_printf(mem, "^(?:%s)$", wanted->text), text, &matches, &ignored);
     return matches;
 }
 

@@ -70,8 +70,7 @@ static json_t *object_of(const finding_object *object)
     put_text(out, "name", object->name);
     put_address(out, "base", object->base);
     put_number(out, "size", object->size_bytes);
-    if (object->argument)
-        put_number(out, "argument", object->argument);
+    put_count(out, "argument", object->argument);
     return out;
 }
 
@@ -80,12 +79,58 @@ static json_t *index_of(const uint32_t index[3])
     return json_pack("[III]", (json_int_t)index[0], (json_int_t)index[1], (json_int_t)index[2]);
 }
 
+static json_t *wide_number(__int128 n)
+{
+    return n == (json_int_t)n ? json_integer((json_int_t)n) : json_real((double)n);
+}
+
+static json_t *wide_index(const __int128 xyz[3])
+{
+    return json_pack("[ooo]", wide_number(xyz[0]), wide_number(xyz[1]), wide_number(xyz[2]));
+}
+
+static json_t *inputs_of(const witness *w)
+{
+    json_t *inputs = json_array(), *arguments = w->is_command_line ? json_array() : NULL;
+    VEC_EACH (input, w->inputs)
+        json_array_append_new(inputs, json_pack("{so*so*so}", "name", escape_json(input->name),
+                                                "source", escape_json(input->source), "value",
+                                                wide_number(input->value)));
+    for (size_t i = 0; arguments && i < w->arguments.count; i++)
+        json_array_append_new(arguments, escape_json(w->arguments.at[i]));
+    return json_pack("{soso*}", "inputs", inputs, "arguments", arguments);
+}
+
+static void put_witness(json_t *record, const finding *f, const witness *w)
+{
+    if (f->access != ACCESS_FREE)
+        put(record, "size", wide_number(w->size));
+    put(record, "offset", wide_number(w->offset));
+    if (f->kernel) {
+        put(record, "thread", wide_index(w->thread));
+        put(record, "block", wide_index(w->block));
+        put(record, "block_size", wide_index(w->block_size));
+        put(record, "grid_size", wide_index(w->grid_size));
+    }
+    if (w->object) {
+        json_t *object = json_pack("{ssso}", "kind", w->object_kind, "size", wide_number(w->limit));
+        put_text(object, "name", f->object.name);
+        put_count(object, "argument", f->object.argument);
+        put(record, "object", object);
+    }
+    put(record, "witness", inputs_of(w));
+    put(record, "overflow", json_boolean(w->overflows));
+    put(record, "confirmed", w->confirmed ? json_boolean(w->confirmed == CONFIRM_YES) : NULL);
+}
+
 static void put_access(json_t *record, const diagnosis *d)
 {
     const finding *f = &d->finding;
     put_text(record, "access", access_kind_name(f->access));
     put_text(record, "space", f->space);
-    if (!d->is_located)
+    if (d->witness)
+        put_witness(record, f, d->witness);
+    if (d->witness || !d->is_located)
         return;
     put_address(record, "address", f->address);
     if (f->access != ACCESS_FREE)
@@ -133,7 +178,7 @@ static void put_finding(json_t *record, const diagnosis *d)
     const finding *f = &d->finding;
     put_text(record, "kind", finding_kind_name(f->kind));
     put_line(record, d->user_frame);
-    put_number(record, "count", f->count);
+    put_count(record, "count", f->count);
     put_text(record, "message", f->detail);
     put_text(record, "kernel", f->kernel);
     put_text(record, "symbol", d->symbol);
@@ -186,7 +231,8 @@ void jsonl_entry(FILE *out, const ledger_entry *entry)
         put_text(record, "message", entry->note);
     } else {
         put_finding(record, &entry->diagnosis);
-        put_origin(record, entry);
+        if (!entry->diagnosis.witness)
+            put_origin(record, entry);
     }
     write_record(out, record);
 }
@@ -231,14 +277,32 @@ static json_t *settings_of(const ledger *l)
     return list;
 }
 
-json_t *json_summary(const ledger *l, const run_outcome *outcome)
+static void write_undecided(FILE *out, const undecided_line *u)
 {
-    json_t *record = record_of("summary");
+    json_t *record = record_of("note");
+    put_line(record, &u->place);
+    put_number(record, "unknown", u->count);
+    put_text(record, "message", u->reason);
+    write_record(out, record);
+}
+
+static void put_accesses(json_t *record, const ledger *l, const access_tally *a)
+{
+    json_t *accesses = json_object();
+    put_number(accesses, "safe", a->safe);
+    put_number(accesses, "faulty", a->faulty);
+    put_number(accesses, "unknown", a->unknown);
+    put_number(accesses, "safe_unless_overflow", a->safe_unless_overflow);
+    put_number(record, "notes", l->entries.count - l->errors - l->suppressed + a->undecided.count);
+    put_number(record, "silenced", l->suppressed);
+    put(record, "accesses", accesses);
+}
+
+static void put_run(json_t *record, const ledger *l, const run_outcome *outcome)
+{
     json_t *launches = routes_of(outcome->proved, outcome->checked, outcome->guarded);
     put_number(launches, "partial", outcome->partial);
     put_count(launches, "skipped", outcome->skipped);
-    put_number(record, "format", JSON_FORMAT_VERSION);
-    put_number(record, "findings", l->errors);
     put(record, "launches", launches);
     put_number(record, "notes", l->entries.count - l->errors);
     put_count(record, "suppressed", l->suppressed);
@@ -256,6 +320,17 @@ json_t *json_summary(const ledger *l, const run_outcome *outcome)
         put_number(record, "signal", outcome->signal);
     else
         put_number(record, "exit_status", outcome->exit_status);
+}
+
+json_t *json_summary(const ledger *l, const run_outcome *outcome)
+{
+    json_t *record = record_of("summary");
+    put_number(record, "format", JSON_FORMAT_VERSION);
+    put_number(record, "findings", l->errors);
+    if (outcome->accesses)
+        put_accesses(record, l, outcome->accesses);
+    else
+        put_run(record, l, outcome);
     put_text(record, "version", WARPSAN_VERSION);
     return record;
 }
@@ -263,7 +338,11 @@ json_t *json_summary(const ledger *l, const run_outcome *outcome)
 void jsonl_write(FILE *out, const ledger *l, const run_outcome *outcome)
 {
     VEC_EACH (entry, l->entries)
-        jsonl_entry(out, *entry);
+        if (!(*entry)->is_suppressed)
+            jsonl_entry(out, *entry);
+    if (outcome->accesses)
+        VEC_EACH (u, outcome->accesses->undecided)
+            write_undecided(out, u);
     VEC_EACH (kernel, l->kernels)
         write_kernel(out, *kernel);
     write_record(out, json_summary(l, outcome));

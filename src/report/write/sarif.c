@@ -1,4 +1,4 @@
-/* A run's report as SARIF, which code-scanning services and editors read. */
+/* A report as SARIF, which code-scanning services and editors read. */
 #include "report/write/formats.h"
 #include "report/write/sarif_log.h"
 #include "report/write/wording.h"
@@ -54,16 +54,53 @@ static json_t *stacks_of(const finding *f)
     return stacks;
 }
 
-static json_t *result_of(arena *mem, const ledger_entry *entry, const char *program)
+/* Section 3.27.23: either every result of a run has this list, or none has. */
+static json_t *suppressions_of(bool is_silenced)
+{
+    return is_silenced ? json_pack("[{ss}]", "kind", "inSource") : json_array();
+}
+
+static json_t *witness_members(arena *mem, const ledger_entry *entry)
+{
+    const diagnosis *d = &entry->diagnosis;
+    const witness *w = d->witness;
+    const char *text = arena_printf(mem, "%s: %s%s%s%s.", word_fault(mem, d), d->finding.detail,
+                                    w->object ? ", in " : "", w->object ? w->object : "",
+                                    w->overflows ? ", after an integer overflow" : "");
+    json_t *properties =
+        w->confirmed ? json_pack("{sb}", "confirmed", w->confirmed == CONFIRM_YES) : NULL;
+    return json_pack("{sososo*}", "message", sarif_message(text), "suppressions",
+                     suppressions_of(entry->is_suppressed), "properties", properties);
+}
+
+static json_t *run_members(arena *mem, const ledger_entry *entry)
 {
     const finding *f = &entry->diagnosis.finding;
+    return json_pack("{sososI}", "message", message_of(mem, entry), "stacks", stacks_of(f),
+                     "occurrenceCount", (json_int_t)MIN(f->count, INT32_MAX));
+}
+
+static json_t *result_of(arena *mem, const ledger_entry *entry, const char *program)
+{
+    const diagnosis *d = &entry->diagnosis;
+    const finding *f = &d->finding;
     frames launched = f->kernel ? f->host : (frames){0};
-    return json_pack("{sssssososososI}", "ruleId", finding_kind_name(f->kind), "level",
-                     f->doubtful ? "note" : "error", "message", message_of(mem, entry), "locations",
-                     locations_of(&entry->diagnosis, program), "relatedLocations",
-                     sarif_related_locations(f->object.allocated, f->object.freed, launched),
-                     "stacks", stacks_of(f), "occurrenceCount",
-                     (json_int_t)MIN(f->count, INT32_MAX));
+    json_t *result = json_pack(
+        "{sssssoso}", "ruleId", finding_kind_name(f->kind), "level", f->doubtful ? "note" : "error",
+        "locations", locations_of(d, program), "relatedLocations",
+        sarif_related_locations(f->object.allocated, f->object.freed, launched));
+    json_object_update_new(result,
+                           d->witness ? witness_members(mem, entry) : run_members(mem, entry));
+    return result;
+}
+
+/* SARIF's kind "open" is for what a tool could not decide. */
+static json_t *open_result_of(arena *mem, const undecided_line *u)
+{
+    const char *text = arena_printf(mem, "Neither safe nor faulty, because of %s.", u->reason);
+    return json_pack("{sssssssos[o]so}", "ruleId", "unknown", "kind", "open", "level", "none",
+                     "message", sarif_message(text), "locations", sarif_location(&u->place, NULL),
+                     "suppressions", suppressions_of(false));
 }
 
 static json_t *notification_of(const char *text)
@@ -81,10 +118,16 @@ void sarif_write(FILE *out, const ledger *l, const run_outcome *outcome)
         else
             json_array_append_new(results, result_of(mem, *entry, outcome->program));
     }
-    sarif_write_log(out, "warpsan",
-                    json_pack("{sos[{sbso}]so}", "results", results, "invocations",
-                              "executionSuccessful", !outcome->failed_runs,
-                              "toolExecutionNotifications", notes, "properties",
-                              json_summary(l, outcome)));
+    json_t *run = json_pack("{so}", "results", results);
+    if (outcome->accesses) {
+        VEC_EACH (u, outcome->accesses->undecided)
+            json_array_append_new(results, open_result_of(mem, u));
+    } else {
+        json_object_update_new(run, json_pack("{s[{sbsO}]so}", "invocations", "executionSuccessful",
+                                              !outcome->failed_runs, "toolExecutionNotifications",
+                                              notes, "properties", json_summary(l, outcome)));
+    }
+    sarif_write_log(out, outcome->accesses ? "warpsan check" : "warpsan", run);
+    json_decref(notes);
     arena_destroy(mem);
 }

@@ -1,4 +1,4 @@
-/* The parts of a SARIF 2.1.0 log that a run and `warpsan check` share. */
+/* The grammar of a SARIF 2.1.0 log: messages, locations, rules and what surrounds the results. */
 #ifndef WARPSAN_REPORT_WRITE_SARIF_LOG_H
 #define WARPSAN_REPORT_WRITE_SARIF_LOG_H
 

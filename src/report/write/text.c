@@ -14,7 +14,7 @@
 
 /* Indents, in columns after the prefix. */
 enum { HEAD = 1, BODY = 5, CALLER = 9 };
-enum { DEFAULT_HOST_CALLERS = 4 };
+enum { DEFAULT_HOST_CALLERS = 4, UNDECIDED_LINES_SHOWN = 10 };
 
 typedef struct {
     strbuf *out;
@@ -119,7 +119,7 @@ static void print_device_site(page *p, const diagnosis *d)
         line(p, CALLER, "in kernel %s", name_of(p, d->symbol));
 }
 
-static void print_host_site(page *p, frames stack)
+static void print_named_site(page *p, frames stack)
 {
     if (!stack.count)
         return;
@@ -133,14 +133,17 @@ static void print_finding(page *p, const ledger_entry *entry)
     const diagnosis *d = &entry->diagnosis;
     const finding *f = &d->finding;
     line(p, HEAD, "%s", word_headline(p->mem, d));
-    if (f->kernel)
+    if (f->kernel && d->witness)
+        print_named_site(p, f->source);
+    else if (f->kernel)
         print_device_site(p, d);
     else
-        print_host_site(p, f->kind == KIND_LEAK ? f->object.allocated : f->host);
+        print_named_site(p, f->kind == KIND_LEAK ? f->object.allocated : f->host);
     print_sentences(p, word_facts(p->mem, entry));
     if (f->kind != KIND_LEAK)
         print_stack(p, d, "allocated", f->object.allocated);
-    print_stack(p, d, "freed", f->object.freed);
+    if (f->kind != KIND_USE_AFTER_SCOPE)
+        print_stack(p, d, "freed", f->object.freed);
     if (f->kernel)
         print_stack(p, d, "launched", f->host);
     print_sentences(p, word_hints(p->mem, d));
@@ -240,6 +243,29 @@ static void print_totals(page *p, const ledger *l, const run_outcome *outcome)
              l->leaked_bytes, l->leaked_blocks);
 }
 
+static void print_accesses(page *p, const ledger *l, const access_tally *a)
+{
+    size_t count = a->undecided.count;
+    size_t shown = p->style->lists_undecided ? count : MIN(count, UNDECIDED_LINES_SHOWN);
+    for (size_t i = 0; i < shown; i++) {
+        const undecided_line *u = &a->undecided.at[i];
+        line(p, HEAD, "note: unknown: %zu access%s at %s:%u, because of %s", u->count,
+             u->count == 1 ? "" : "es", u->place.file, u->place.line, u->reason);
+    }
+    if (shown < count)
+        line(p, HEAD, "note: --list-unknown shows %zu more", count - shown);
+    if (!a->safe && !a->faulty && !a->unknown)
+        line(p, HEAD, "note: no kernel launch or CUDA copy was reached, so nothing was checked");
+    line(p, HEAD, "ACCESSES: %zu safe, %zu faulty, %zu unknown", a->safe, a->faulty, a->unknown);
+    if (a->safe_unless_overflow)
+        line(p, BODY,
+             "%zu of the safe only while inputs with no tested limit are not negative and "
+             "overflow nothing",
+             a->safe_unless_overflow);
+    if (l->suppressed)
+        line(p, BODY, "%s silenced by a comment", word_count(p->mem, l->suppressed, "finding"));
+}
+
 void text_summary(strbuf *out, const text_style *style, const ledger *l, const run_outcome *outcome)
 {
     page p = {out, style, arena_create()};
@@ -250,7 +276,10 @@ void text_summary(strbuf *out, const text_style *style, const ledger *l, const r
         line(&p, HEAD, "note: %s not printed; --print-limit 0 prints all",
              word_count(p.mem, l->errors - style->print_limit, "more error"));
     if (!style->is_quiet) {
-        print_totals(&p, l, outcome);
+        if (outcome->accesses)
+            print_accesses(&p, l, outcome->accesses);
+        else
+            print_totals(&p, l, outcome);
         line(&p, HEAD, "ERROR SUMMARY: %" PRIu64 " error%s", l->errors, l->errors == 1 ? "" : "s");
     }
     arena_destroy(p.mem);

@@ -15,8 +15,9 @@ typedef struct {
     uint64_t host_callers, device_callers; /* the most to show */
     uint64_t print_limit;                  /* of errors; 0 for none */
     bool hides_notes;
-    bool is_quiet;      /* nothing but errors */
-    const char *banner; /* a first line, in capitals */
+    bool lists_undecided; /* all of them */
+    bool is_quiet;        /* nothing but errors */
+    const char *banner;   /* a first line, in capitals */
 } text_style;
 
 void text_banner(strbuf *out, const text_style *style);

@@ -39,8 +39,9 @@ static const char *article_for(uint64_t n)
 
 const char *word_frame(arena *mem, const frame *f, const char *joint)
 {
-    if (f->file && f->function)
-        return arena_printf(mem, "%s %s %s:%u", f->function, joint, f->file, f->line);
+    if (f->function && (f->file || !f->module))
+        return arena_printf(mem, "%s %s %s:%u", f->function, joint, f->file ? f->file : "?",
+                            f->line);
     if (f->file)
         return arena_printf(mem, "%s:%u", f->file, f->line);
     const char *address = arena_printf(mem, "%s+0x%" PRIx64, basename(f->module), f->offset);
@@ -64,7 +65,18 @@ static const char *access_of(arena *mem, const diagnosis *d)
         access = arena_printf(mem, "__%s__ %s", f->space, access);
     if (!d->is_located)
         return access;
-    return arena_printf(mem, "%s of size %" PRIu64 " bytes", access, f->size_bytes);
+    /* A run keeps compute-sanitizer's "1 bytes". */
+    const char *unit = d->witness && f->size_bytes == 1 ? "byte" : "bytes";
+    return arena_printf(mem, "%s of size %" PRIu64 " %s", access, f->size_bytes, unit);
+}
+
+const char *word_fault(arena *mem, const diagnosis *d)
+{
+    const finding *f = &d->finding;
+    const char *kind = finding_kind_name(f->kind);
+    if (f->access == ACCESS_FREE || f->kind == KIND_INVALID_FREE || f->kind == KIND_DOUBLE_FREE)
+        return arena_printf(mem, "Malloc/Free error encountered: %s", kind);
+    return arena_printf(mem, "Invalid %s: %s", access_of(mem, d), kind);
 }
 
 const char *word_headline(arena *mem, const diagnosis *d)
@@ -79,11 +91,13 @@ const char *word_headline(arena *mem, const diagnosis *d)
                             f->error.name, f->error.code, f->error.meaning, d->call);
     if (f->kind == KIND_DEVICE_FAULT && f->access == ACCESS_NONE)
         return arena_printf(mem, "Kernel stopped by the device: %s", kind);
+    if (f->doubtful && d->witness)
+        return arena_printf(mem,
+                            "note: %s %s for an extreme value of an input that has no tested limit",
+                            kind, access_kind_name(f->access));
     if (f->doubtful)
         return arena_printf(mem, "note: doubtful %s: possibly %s", access_of(mem, d), kind);
-    if (f->access == ACCESS_FREE || f->kind == KIND_INVALID_FREE || f->kind == KIND_DOUBLE_FREE)
-        return arena_printf(mem, "Malloc/Free error encountered: %s", kind);
-    return arena_printf(mem, "Invalid %s: %s", access_of(mem, d), kind);
+    return word_fault(mem, d);
 }
 
 /* This and its siblings yield NULL if there is nothing to say. */
@@ -219,6 +233,13 @@ sentences word_facts(arena *mem, const ledger_entry *entry)
     const diagnosis *d = &entry->diagnosis;
     const finding *f = &d->finding;
     sentences facts = {0};
+    if (d->witness) {
+        add(mem, &facts, f->detail);
+        add(mem, &facts, d->witness->overflows ? "after an integer overflow" : NULL);
+        add(mem, &facts,
+            d->witness->object ? arena_printf(mem, "in %s", d->witness->object) : NULL);
+        return facts;
+    }
     for (size_t i = 0; i < f->suspect_count; i++)
         add(mem, &facts, arena_printf(mem, "or at %s", demangle_briefly(mem, f->suspects[i])));
     add(mem, &facts, f->kind == KIND_LEAK ? leak_of(mem, d) : culprit_of(mem, d));
@@ -231,6 +252,19 @@ sentences word_facts(arena *mem, const ledger_entry *entry)
     return facts;
 }
 
+static const char *command_line_of(arena *mem, const witness *w)
+{
+    static const char *const outcomes[] = {
+        [CONFIRM_NOT_TRIED] = "",
+        [CONFIRM_YES] = " (confirmed by a run)",
+        [CONFIRM_NO] = " (a run did not confirm it)",
+    };
+    const char *arguments = w->arguments.count ? "the arguments:" : "no arguments";
+    VEC_EACH (argument, w->arguments)
+        arguments = arena_printf(mem, "%s %s", arguments, *argument);
+    return arena_printf(mem, "run it with %s%s", arguments, outcomes[w->confirmed]);
+}
+
 sentences word_hints(arena *mem, const diagnosis *d)
 {
     sentences hints = {0};
@@ -238,6 +272,8 @@ sentences word_hints(arena *mem, const diagnosis *d)
         add(mem, &hints, "build with -lineinfo to see the kernel's source line");
     if (d->lacks_host_lines)
         add(mem, &hints, "build with -g to see the host's source lines");
+    if (d->witness && d->witness->is_command_line)
+        add(mem, &hints, command_line_of(mem, d->witness));
     return hints;
 }
 

@@ -16,6 +16,9 @@ const char *word_frame(arena *mem, const frame *f, const char *joint);
 const char *word_routes(arena *mem, uint64_t proved, uint64_t checked, uint64_t guarded);
 
 /* "Invalid __global__ write of size 4 bytes: out-of-bounds" */
+const char *word_fault(arena *mem, const diagnosis *d);
+
+/* That, or what stands for it in a note, a leak or a failed call. */
 const char *word_headline(arena *mem, const diagnosis *d);
 
 /* "on ranks 0-3, 7; shown for rank 2"; NULL outside a parallel job. */
@@ -24,7 +27,7 @@ const char *word_ranks(arena *mem, const ledger_entry *entry);
 /* Who did it, how often, and to which object; in lower case. */
 sentences word_facts(arena *mem, const ledger_entry *entry);
 
-/* How to build so that the report says more. */
+/* How to build or run so as to learn more. */
 sentences word_hints(arena *mem, const diagnosis *d);
 
 /* What the three routes leave out. */

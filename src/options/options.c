@@ -1,12 +1,11 @@
 /* What each option means, and the two sets of defaults. */
-#include "cli/options.h"
+#include "options/options.h"
 
 #include "channel/kernel_filter.h"
-#include "cli/option_table.h"
 #include "scheme/options.h"
 
 enum { STATUS_LIMIT = 255, PADDING_LIMIT_BYTES = 1 << 30, CACHE_LIMIT_MIB = 1 << 30 };
-enum { PRINT_LEVEL_ERROR = 3, SANITIZER_PRINT_LIMIT = 100 };
+enum { PRINT_LEVEL_ERROR = 3, SANITIZER_PRINT_LIMIT = 100, EFFORT_LIMIT = 100 };
 
 options options_defaults(const char *program)
 {
@@ -116,6 +115,9 @@ static status apply_checked(const given_option *given, options *out, diag *d)
         out->has_error_status = true;
         out->error_status = (int)given->number;
         return check_range(given, 0, STATUS_LIMIT, d);
+    case OPTION_EFFORT:
+        out->check.effort = (unsigned)given->number;
+        return check_range(given, 1, EFFORT_LIMIT, d);
     case OPTION_TOOL:
         return check_tool(given->text, d);
     case OPTION_MODE:
@@ -168,14 +170,26 @@ static status apply(const given_option *given, options *out, diag *d)
     case OPTION_DEVICE_CALLERS:   style->device_callers = n; break;
     case OPTION_REQUIRE_CUDA:     out->requires_cuda = n; break;
     case OPTION_CHECK_STATUS:     out->checks_exit_status = n; break;
+    case OPTION_CHECK_STRICT:
     case OPTION_STRICT:           out->is_strict = true; break;
     case OPTION_SCHEME:           settings->scheme = n; break;
+    case OPTION_PTX_PROOFS:
     case OPTION_PROOFS:           settings->proofs = n; break;
     case OPTION_ALLOCATOR:        settings->driver_allocator = n; break;
     case OPTION_DISABLE:          settings->disabled |= 1U << n; break;
     case OPTION_CACHE_DIR:        out->cache_folder = text; break;
     case OPTION_NO_CACHE:         out->no_cache = true; break;
     case OPTION_PRELOAD:          out->preloaded = text; break;
+    case OPTION_PROFILE_TEXT:     out->profile.text = text; break;
+    case OPTION_PROFILE_JSON:     out->profile.json = text; break;
+    case OPTION_PROFILE_HTML:     out->profile.html = text; break;
+    case OPTION_NO_TRACE:         out->profile.no_trace = true; break;
+    case OPTION_ORIGINAL:         out->prints_original = true; break;
+    case OPTION_ENTRY:            VEC_PUSH(NULL, out->check.entries, text); break;
+    case OPTION_CONFIRM:          out->check.confirm = text; break;
+    case OPTION_OVERFLOW:         out->check.overflow_is_error = n; break;
+    case OPTION_LIST_UNKNOWN:     style->lists_undecided = true; break;
+    case OPTION_NO_PROGRESS:      out->check.no_progress = true; break;
     case OPTION_HELP:             out->help = true; break;
     case OPTION_VERSION:          out->version = true; break;
     case OPTION_SYNCHRONIZATION_LIMIT: settings->blocking_launches |= n == 1; break;
@@ -183,13 +197,6 @@ static status apply(const given_option *given, options *out, diag *d)
     }
     /* clang-format on */
     return ST_OK;
-}
-
-status options_parse_one(char ***argv, options *out, diag *d)
-{
-    given_option given;
-    status st = option_read(argv, &given, d);
-    return st == ST_OK ? apply(&given, out, d) : st;
 }
 
 static status check_scheme(const run_settings *settings, diag *d)
@@ -205,22 +212,38 @@ static status check_scheme(const run_settings *settings, diag *d)
     return scheme_configure(scheme_id_name(settings->scheme), settings->scheme_options, &unused, d);
 }
 
-status options_check(const options *opts, diag *d)
+static status check_agreement(command_id command, const options *opts, diag *d)
 {
+    if (command == COMMAND_RUN && opts->saved_report && *opts->operands)
+        return DIAG(d, ST_BAD_INPUT, "--read runs no program; leave out %s", *opts->operands);
     if (opts->outputs.saves_xml && !opts->outputs.paths[OUTPUT_SAVED])
         return DIAG(d, ST_BAD_INPUT, "--xml needs --save FILE");
     return check_scheme(&opts->settings, d);
 }
 
-status options_parse(char **argv, options *out, diag *d)
+/* Options end at "--", and also at a program, whose arguments are its own. What follows is
+ * operands, except that `check` passes it to the compiler. */
+status options_parse(command_id command, char **argv, options *out, diag *d)
 {
-    while (*argv && **argv == '-' && !text_is(*argv, "--")) {
-        status st = options_parse_one(&argv, out, d);
+    bool runs_program = command == COMMAND_RUN || command == COMMAND_PROFILE;
+    char **end = out->operands = argv;
+    while (*argv && !text_is(*argv, "--")) {
+        bool is_operand = **argv != '-' || (!runs_program && text_is(*argv, "-"));
+        given_option given;
+        status st = ST_OK;
+        if (is_operand && runs_program)
+            break;
+        if (is_operand)
+            *end++ = *argv++;
+        else if ((st = option_read(command, &argv, &given, d)) == ST_OK)
+            st = apply(&given, out, d);
         if (st != ST_OK)
             return st;
     }
-    out->command = argv + (*argv && text_is(*argv, "--"));
-    if (out->saved_report && *out->command)
-        return DIAG(d, ST_BAD_INPUT, "--read runs no program; leave out %s", *out->command);
-    return options_check(out, d);
+    argv += *argv && text_is(*argv, "--");
+    out->check.compiler_flags = argv;
+    while (*argv && command != COMMAND_CHECK)
+        *end++ = *argv++;
+    *end = NULL;
+    return check_agreement(command, out, d);
 }

@@ -1,11 +1,12 @@
-/* The options of `warpsan [options] PROGRAM [ARGS]`. They borrow from the arguments. */
-#ifndef WARPSAN_CLI_OPTIONS_H
-#define WARPSAN_CLI_OPTIONS_H
+/* The options of a run and of the subcommands, and the exit statuses. Options borrow from the
+ * arguments. */
+#ifndef WARPSAN_OPTIONS_OPTIONS_H
+#define WARPSAN_OPTIONS_OPTIONS_H
 
-#include "base/diag.h"
+#include "options/table.h"
 #include "report/write/outputs.h"
 
-#include <stdio.h>
+enum { EXIT_TROUBLE = 2, EXIT_FOUND = 66 };
 
 typedef enum { DEVICE_AUTO, DEVICE_GPU, DEVICE_CPU } device_choice;
 
@@ -24,21 +25,26 @@ typedef struct {
     bool has_error_status, requires_cuda, checks_exit_status, is_strict;
     int error_status;
     bool no_cache, help, version;
-    char **command; /* ends in NULL; may be empty */
+    char **operands; /* a command line, or files; ends in NULL */
+
+    struct {
+        const char *text, *json, *html;
+        bool no_trace;
+    } profile;
+    bool prints_original; /* ptx */
+    struct {
+        VEC(const char *) entries; /* on the heap */
+        char **compiler_flags;     /* ends in NULL */
+        const char *confirm;
+        unsigned effort;
+        bool overflow_is_error, no_progress;
+    } check;
 } options;
 
 /* The defaults of the command that is called by this name or path. */
 options options_defaults(const char *program);
 
-/* Changes what the arguments name, and checks the whole. */
-status options_parse(char **argv, options *out, diag *d);
-
-/* For a subcommand with options of its own: takes the option at `*argv`, and moves past it. */
-status options_parse_one(char ***argv, options *out, diag *d);
-
-/* Whether the options agree with each other. */
-status options_check(const options *opts, diag *d);
-
-void options_print_help(FILE *out);
+/* Changes what the arguments name, and checks the whole. Moves the operands within `argv`. */
+status options_parse(command_id command, char **argv, options *out, diag *d);
 
 #endif

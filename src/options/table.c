@@ -1,27 +1,57 @@
 /* Reads one option by the table in options.def, and describes them all. */
-#include "cli/option_table.h"
+#include "options/table.h"
 
-#include "cli/options.h"
+#include "base/memory.h"
+#include "base/str.h"
+#include "channel/channel.h"
 
 #include <ctype.h>
 #include <errno.h>
+#include <stdlib.h>
 #include <strings.h>
 
 typedef struct {
     option_id id;
+    unsigned commands;
     const char *name, *value, *help;
     bool is_shared;
     char letter;
 } option;
 
+enum {
+    RUN = COMMAND_RUN,
+    MERGE = COMMAND_MERGE,
+    PROFILE = COMMAND_PROFILE,
+    PTX = COMMAND_PTX,
+    CHECK = COMMAND_CHECK
+};
+
 static const option table[] = {
-#define OPTION(id, name, value, help) {OPTION_##id, name, value, help},
-#define SHARED_OPTION(id, name, letter, value, help) {OPTION_##id, name, value, help, true, letter},
-#define IDLE_OPTION(name, value) {OPTION_IDLE, name, value, NULL, true},
-#include "cli/options.def"
+#define OPTION(id, commands, name, value, help) {OPTION_##id, commands, name, value, help},
+#define SHARED_OPTION(id, commands, name, letter, value, help) \
+    {OPTION_##id, commands, name, value, help, true, letter},
+#define IDLE_OPTION(name, value) {OPTION_IDLE, RUN, name, value, NULL, true},
+#include "options/options.def"
 };
 
 #define EACH_OPTION(o) for (const option *(o) = table; (o) < table + COUNT_OF(table); (o)++)
+
+static bool takes(command_id command, const option *o)
+{
+    return o->commands & (command == COMMAND_MERGE ? MERGE | RUN : command);
+}
+
+static status refuse(command_id command, str word, diag *d)
+{
+    static const char *const advice[] = {
+        [RUN] = "see warpsan --help",
+        [MERGE] = "see warpsan --help",
+        [PROFILE] = "see warpsan profile --help",
+        [PTX] = "see warpsan ptx --help",
+        [CHECK] = "the compiler's flags go after '--'",
+    };
+    return DIAG(d, ST_BAD_INPUT, "unknown option %.*s; %s", STR_ARG(word), advice[command]);
+}
 
 /* NULL if the option takes a number, any text, or nothing. */
 static const char *choices_of(const option *o)
@@ -78,11 +108,14 @@ static status read_value(const option *o, given_option *given, diag *d)
 }
 
 /* Only compute-sanitizer's options may be abbreviated, so that none of ours breaks a script. */
-static status find_by_name(str name, const option **out, diag *d)
+static status find_by_name(command_id command, str word, const option **out, diag *d)
 {
+    str name = {word.at + 2, word.length - 2};
     const option *first = NULL, *second = NULL;
     EACH_OPTION(o)
     {
+        if (!takes(command, o))
+            continue;
         if (str_is(name, o->name)) {
             *out = o;
             return ST_OK;
@@ -94,35 +127,34 @@ static status find_by_name(str name, const option **out, diag *d)
         return DIAG(d, ST_BAD_INPUT, "--%.*s could be --%s or --%s", STR_ARG(name), first->name,
                     second->name);
     *out = first;
-    return first
-               ? ST_OK
-               : DIAG(d, ST_BAD_INPUT, "unknown option --%.*s; see warpsan --help", STR_ARG(name));
+    return first ? ST_OK : refuse(command, word, d);
 }
 
 /* "--" name ["=" value] | "-" letter [["="] value] */
-static status find_option(const char *word, const option **out, const char **value, diag *d)
+static status find_option(command_id command, const char *word, const option **out,
+                          const char **value, diag *d)
 {
     if (text_starts_with(word, "--")) {
-        str name = {word + 2, strcspn(word + 2, "=")};
+        str name = {word, strcspn(word, "=")};
         *value = name.at[name.length] ? name.at + name.length + 1 : NULL;
-        return find_by_name(name, out, d);
+        return find_by_name(command, name, out, d);
     }
     EACH_OPTION(o)
     {
-        if (*word == '-' && o->letter && o->letter == word[1] && (o->value || !word[2])) {
+        if (takes(command, o) && o->letter && o->letter == word[1] && (o->value || !word[2])) {
             *value = word[2] ? word + 2 + (word[2] == '=') : NULL;
             *out = o;
             return ST_OK;
         }
     }
-    return DIAG(d, ST_BAD_INPUT, "unknown option %s; see warpsan --help", word);
+    return refuse(command, str_of(word), d);
 }
 
-status option_read(char ***argv, given_option *out, diag *d)
+status option_read(command_id command, char ***argv, given_option *out, diag *d)
 {
     const option *o = NULL;
     const char *value = NULL;
-    status st = find_option(*(*argv)++, &o, &value, d);
+    status st = find_option(command, *(*argv)++, &o, &value, d);
     if (st != ST_OK)
         return st;
     if (value && !o->value)
@@ -135,11 +167,11 @@ status option_read(char ***argv, given_option *out, diag *d)
     return value ? read_value(o, out, d) : ST_OK;
 }
 
-void options_print_help(FILE *out)
+void options_print_help(command_id command, FILE *out)
 {
     EACH_OPTION(o)
     {
-        if (!o->help)
+        if (!o->help || !(o->commands & command))
             continue;
         fprintf(out, "  --%s%s%s\n      %s", o->name, o->value ? " " : "", o->value ? o->value : "",
                 o->help);

@@ -1,0 +1,1 @@
+warpsan_library(options SOURCES options.c table.c USES report scheme_formulas)
