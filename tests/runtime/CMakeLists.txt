@@ -93,7 +93,7 @@ runtime_cases(proofs-verify ${score} --nvcc ${NVCC} --flags=--proofs=verify)
 runtime_cases(proofs-verify-calls ${cases}/score ${cases}/defaults --warpsan $<TARGET_FILE:warpsan>
               --nvcc ${NVCC} --flags=--proofs=verify --only "^row_|one_based|debug_build")
 runtime_cases(driver-allocator ${score} --nvcc ${NVCC} --flags=--allocator=driver
-              --only "^(api|global|streams)/|_host$|after-free/global_")
+              --only "^(api|global|streams)/(?!far_into_live)|_host$|after-free/global_")
 runtime_cases(debug-builds ${score} --nvcc "${NVCC} -G" --only
               "one_past_end|pointer_from_table|static_single|in_frame_adjacent|linked_list|heap/adjacent|cooperative")
 runtime_cases(debug-calls ${cases}/score ${cases}/defaults --warpsan $<TARGET_FILE:warpsan>

@@ -55,6 +55,10 @@ class Reports(Runs):
             run = self.expect(0, *options, "./verdicts", "neighbours", 7)
             self.assertEqual((run.output, bool(run.doubts)), ("5\n", True))
 
+    def test_any_jump_between_the_drivers_buffers_is_doubtful(self):
+        run = self.expect(0, "--allocator", "driver", "./verdicts", "neighbours", 6)
+        self.assertEqual((run.output, bool(run.doubts)), ("5\n", True))
+
 
 def gather(directives="", body="", version="8.0"):
     """PTX for load_image, whose buffer has eight words."""
