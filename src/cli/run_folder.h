@@ -6,7 +6,7 @@
 #include "base/vec.h"
 #include "channel/variables.h"
 
-/* The installed library that sees every driver call; see runtime/gate/services.h. */
+/* The installed library that sees every driver call; see runtime/core/forwarder_services.h. */
 #define GATE_PART "libwarpsan-gate.so"
 
 typedef struct {

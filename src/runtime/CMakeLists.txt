@@ -5,7 +5,7 @@ add_library(driver_name SHARED ${CMAKE_CURRENT_BINARY_DIR}/driver_name.c)
 set_target_properties(driver_name PROPERTIES OUTPUT_NAME warpsan-driver EXPORT_COMPILE_COMMANDS OFF)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/gate/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/forwarder/[^/]*$")
 add_library(shim MODULE ${sources})
 target_link_libraries(shim PRIVATE ws_scheme ws_instrument ws_prove ws_image ws_channel ws_journal cuda_headers
                       ${CMAKE_DL_LIBS} -Wl,--push-state,--no-as-needed driver_name -Wl,--pop-state)
@@ -15,4 +15,4 @@ set_target_properties(shim PROPERTIES OUTPUT_NAME warpsan-shim BUILD_WITH_INSTAL
                       INSTALL_RPATH "$ORIGIN" LIBRARY_OUTPUT_DIRECTORY ${WARPSAN_LIB_DIR})
 
 target_link_libraries(shim PRIVATE api_tables)
-add_subdirectory(gate)
+add_subdirectory(forwarder)

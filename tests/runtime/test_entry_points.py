@@ -22,7 +22,7 @@ class Tables(unittest.TestCase):
         cls.header = output_of(os.environ["CC"], *options, os.environ["CUDA_HEADER"])
         exports = output_of("nm", "--dynamic", "--defined-only", os.environ["SHIM"])
         cls.hooked = set(re.findall(r" (cu\w+)$", exports, re.MULTILINE))
-        cls.harmless = set(re.findall(r'"(cu\w+)"', (RUNTIME / "harmless.def").read_text()))
+        cls.harmless = set(re.findall(r'"(cu\w+)"', (RUNTIME / "core/harmless.def").read_text()))
 
     def test_each_function_is_hooked_or_harmless(self):
         declared = set(re.findall(r"CUresult\s+(cu\w+)\s*\(", self.header))

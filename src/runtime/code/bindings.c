@@ -1,6 +1,6 @@
 /* Follows each CUfunction and CUkernel back to its module and its name. */
 #include "runtime/code/kernel.h"
-#include "runtime/unknown.h"
+#include "runtime/core/unknown.h"
 
 typedef struct {
     void *handle;

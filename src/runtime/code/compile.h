@@ -3,7 +3,7 @@
 #define WARPSAN_RUNTIME_COMPILE_H
 
 #include "base/str.h"
-#include "runtime/context.h"
+#include "runtime/core/context.h"
 
 typedef struct {
     str text;               /* terminated */

@@ -3,7 +3,7 @@
 #include "runtime/code/excuses.h"
 
 #include "runtime/code/kernel.h"
-#include "runtime/memory/pointers.h"
+#include "runtime/objects/pointers.h"
 
 typedef struct {
     const program *program;

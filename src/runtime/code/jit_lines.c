@@ -4,7 +4,7 @@
 #include "base/export.h"
 #include "base/memory.h"
 #include "base/str.h"
-#include "runtime/driver.h"
+#include "runtime/core/driver.h"
 
 #include <dlfcn.h>
 #include <link.h>

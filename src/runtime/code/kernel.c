@@ -4,7 +4,7 @@
 #include "ir/slice.h"
 #include "ptx/parse.h"
 #include "ptx/print.h"
-#include "runtime/memory/objects.h"
+#include "runtime/objects/objects.h"
 
 enum { MAX_INLINING = 32, MAX_REASONS = 20 };
 

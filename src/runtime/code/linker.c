@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "base/map.h"
-#include "runtime/driver.h"
+#include "runtime/core/driver.h"
 
 typedef struct {
     arena *mem;

@@ -9,7 +9,7 @@
 #include "runtime/code/kernel.h"
 #include "runtime/code/linker.h"
 #include "runtime/code/twin.h"
-#include "runtime/stacks.h"
+#include "runtime/core/stacks.h"
 
 static intmap modules; /* from a CUmodule or a CUlibrary; a library's CUmodules lead to it too */
 static VEC(module *) all_modules;

@@ -4,7 +4,7 @@
 
 #include "image/image.h"
 #include "ir/ir.h"
-#include "runtime/context.h"
+#include "runtime/core/context.h"
 
 typedef struct kernel kernel;
 typedef struct twin twin;

@@ -2,7 +2,7 @@
 #ifndef WARPSAN_RUNTIME_OCCUPANCY_H
 #define WARPSAN_RUNTIME_OCCUPANCY_H
 
-#include "runtime/driver.h"
+#include "runtime/core/driver.h"
 
 /* Zero stands for unknown. */
 typedef struct {

@@ -2,7 +2,7 @@
 #include "runtime/code/twin.h"
 
 #include "runtime/code/registers.h"
-#include "runtime/newer_driver.h"
+#include "runtime/core/newer_driver.h"
 
 /* The last of a kernel's twins checks everything, and so serves any launch. */
 enum { MAX_TWINS_PER_KERNEL = 4 };

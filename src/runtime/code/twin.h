@@ -6,7 +6,7 @@
 #define WARPSAN_RUNTIME_TWIN_H
 
 #include "runtime/code/kernel.h"
-#include "runtime/launch/stack_limit.h"
+#include "runtime/code/stack_limit.h"
 
 typedef struct {
     const char *kernel;

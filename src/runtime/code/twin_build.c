@@ -10,9 +10,8 @@
 #include "runtime/code/native_frames.h"
 #include "runtime/code/registers.h"
 #include "runtime/code/twin_records.h"
-#include "runtime/launch/scheme_launch.h"
-#include "runtime/memory/address_space.h"
-#include "runtime/uses/textures.h"
+#include "runtime/objects/address_space.h"
+#include "runtime/memory/textures.h"
 
 enum { ALARM_REGISTERS = 24 };
 

@@ -1,6 +1,6 @@
 /* Makes objects of a module's variables, when a twin or the program first needs them. */
 #include "runtime/code/twin.h"
-#include "runtime/memory/objects.h"
+#include "runtime/objects/objects.h"
 
 bool module_find_variable(const module *m, const char *name, CUdeviceptr *address,
                           size_t *size_bytes)

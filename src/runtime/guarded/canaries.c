@@ -2,7 +2,7 @@
  * ours, after the host has waited, so that the program never finds its own stream busy. */
 #include "runtime/guarded/canaries.h"
 
-#include "runtime/findings.h"
+#include "runtime/objects/findings.h"
 #include "runtime/guarded/scans.h"
 #include "runtime/memory/allocate.h"
 #include "runtime/memory/carve.h"

@@ -2,7 +2,7 @@
 #include "runtime/guarded/canary.h"
 
 #include "runtime/guarded/recent.h"
-#include "runtime/memory/address_space.h"
+#include "runtime/objects/address_space.h"
 #include "runtime/memory/carve.h"
 
 canary no_canary;

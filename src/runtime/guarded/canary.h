@@ -3,7 +3,7 @@
 #define WARPSAN_RUNTIME_CANARY_H
 
 #include "runtime/guarded/scanner.h"
-#include "runtime/memory/objects.h"
+#include "runtime/objects/objects.h"
 
 #include <sys/queue.h>
 

@@ -3,11 +3,11 @@
 #include "runtime/guarded/guarded.h"
 
 #include "runtime/code/parameter_layout.h"
-#include "runtime/findings.h"
+#include "runtime/objects/findings.h"
 #include "runtime/guarded/canaries.h"
 #include "runtime/guarded/recent.h"
 #include "runtime/memory/allocate.h"
-#include "runtime/memory/pointers.h"
+#include "runtime/objects/pointers.h"
 
 enum { FREE_STACKS = 2048, STACKS_OF_A_KERNEL = 4, WORD_BYTES = 8 };
 

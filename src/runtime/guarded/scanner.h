@@ -3,7 +3,7 @@
 #ifndef WARPSAN_RUNTIME_SCANNER_H
 #define WARPSAN_RUNTIME_SCANNER_H
 
-#include "runtime/context.h"
+#include "runtime/core/context.h"
 
 enum { SCANNER_STRETCHES = 60, SCANNER_SLOTS = 256 };
 

@@ -3,7 +3,7 @@
 #define WARPSAN_RUNTIME_LAUNCH_H
 
 #include "runtime/code/twin.h"
-#include "runtime/memory/objects.h"
+#include "runtime/objects/objects.h"
 
 typedef struct {
     uint64_t base, size_bytes;

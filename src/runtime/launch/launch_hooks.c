@@ -4,10 +4,10 @@
 #include "runtime/guarded/guarded.h"
 #include "runtime/guarded/recent.h"
 #include "runtime/memory/allocate.h"
-#include "runtime/memory/range_table.h"
+#include "runtime/objects/range_table.h"
 #include "runtime/pools/captured_regions.h"
-#include "runtime/unknown.h"
-#include "runtime/uses/order.h"
+#include "runtime/core/unknown.h"
+#include "runtime/host/order.h"
 
 typedef struct launch_call {
     launch_request request;

@@ -3,9 +3,9 @@
 
 #include "runtime/guarded/canaries.h"
 #include "runtime/guarded/guarded.h"
-#include "runtime/memory/address_space.h"
+#include "runtime/objects/address_space.h"
 #include "runtime/memory/carve.h"
-#include "runtime/memory/scheme_memory.h"
+#include "runtime/tools/scheme_memory.h"
 #include "runtime/memory/self_check.h"
 
 enum { PITCH_BYTES = 512 };

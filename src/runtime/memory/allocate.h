@@ -2,7 +2,7 @@
 #ifndef WARPSAN_RUNTIME_ALLOCATE_H
 #define WARPSAN_RUNTIME_ALLOCATE_H
 
-#include "runtime/memory/objects.h"
+#include "runtime/objects/objects.h"
 
 /* Added to a buffer that the driver places, so that its end is never another's start. */
 enum { DRIVER_GAP_BYTES = 256 };

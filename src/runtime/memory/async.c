@@ -3,8 +3,8 @@
 #include "runtime/guarded/canaries.h"
 #include "runtime/memory/allocate.h"
 #include "runtime/memory/pool_usage.h"
-#include "runtime/memory/range_table.h"
-#include "runtime/uses/order.h"
+#include "runtime/objects/range_table.h"
+#include "runtime/host/order.h"
 
 static CUresult allocate_async(CUdeviceptr *out, size_t size_bytes, const CUmemoryPool *pool,
                                CUstream stream)

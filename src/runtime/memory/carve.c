@@ -5,10 +5,10 @@
 #include "runtime/memory/carve.h"
 
 #include "base/map.h"
-#include "runtime/memory/address_space.h"
-#include "runtime/memory/pointers.h"
-#include "runtime/memory/range_table.h"
-#include "runtime/memory/scheme_memory.h"
+#include "runtime/objects/address_space.h"
+#include "runtime/objects/pointers.h"
+#include "runtime/objects/range_table.h"
+#include "runtime/tools/scheme_memory.h"
 
 /* The driver's own blocks are 512 bytes apart, and textures need that alignment. */
 enum {

@@ -2,7 +2,7 @@
 #ifndef WARPSAN_RUNTIME_CARVE_H
 #define WARPSAN_RUNTIME_CARVE_H
 
-#include "runtime/memory/objects.h"
+#include "runtime/objects/objects.h"
 
 /* Sets the model's base, footprint and storage from its size. */
 CUresult carve_block(CUdevice device, object *model);

@@ -1,13 +1,13 @@
 /* What becomes of a freed buffer's memory: it goes back to where it came from, or waits first. */
 #include "runtime/guarded/canaries.h"
-#include "runtime/launch/stack_limit.h"
+#include "runtime/code/stack_limit.h"
 #include "runtime/memory/allocate.h"
 #include "runtime/memory/carve.h"
 #include "runtime/memory/ipc.h"
-#include "runtime/memory/pointers.h"
+#include "runtime/objects/pointers.h"
 #include "runtime/memory/pool_usage.h"
-#include "runtime/memory/range_table.h"
-#include "runtime/memory/scheme_memory.h"
+#include "runtime/objects/range_table.h"
+#include "runtime/tools/scheme_memory.h"
 
 enum { QUARANTINE_BLOCKS = 2048, QUARANTINE_BYTES = 8 << 20, SHORTAGE_PATIENCE_MS = 500 };
 

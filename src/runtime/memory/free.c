@@ -1,11 +1,11 @@
 /* Hooks that free device, managed and pinned memory, and the judgement of any free. */
-#include "runtime/findings.h"
+#include "runtime/objects/findings.h"
 #include "runtime/guarded/canaries.h"
-#include "runtime/memory/address_space.h"
+#include "runtime/objects/address_space.h"
 #include "runtime/memory/allocate.h"
-#include "runtime/memory/pointers.h"
+#include "runtime/objects/pointers.h"
 #include "runtime/memory/pool_usage.h"
-#include "runtime/memory/range_table.h"
+#include "runtime/objects/range_table.h"
 
 bool judge_free(const char *api, uint64_t address, bool is_host_free, const host_stack *stack,
                 object **out)

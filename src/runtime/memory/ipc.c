@@ -4,11 +4,11 @@
 
 #include "base/map.h"
 #include "runtime/guarded/guarded.h"
-#include "runtime/memory/address_space.h"
+#include "runtime/objects/address_space.h"
 #include "runtime/memory/allocate.h"
-#include "runtime/memory/courier.h"
-#include "runtime/memory/pointers.h"
-#include "runtime/memory/range_table.h"
+#include "runtime/memory/fd_passing.h"
+#include "runtime/objects/pointers.h"
+#include "runtime/objects/range_table.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -79,7 +79,7 @@ static CUresult export_buffer(const object *o, CUipcMemHandle *out)
             return refuse_export("only the default scheme can");
         if (!address_space_memory_at(o->base, &offset_bytes).is_exportable)
             return refuse_export("this device's memory has no file descriptors");
-        if (!courier_issue(pack_parcel, &fresh.ticket))
+        if (!fd_passing_issue(pack_parcel, &fresh.ticket))
             return refuse_export(strerror(errno));
         e = memcpy(heap_alloc(sizeof fresh), &fresh, sizeof fresh);
         intmap_put(&exports_by_base, o->base, e);
@@ -114,7 +114,7 @@ void ipc_withdraw(const object *o)
 
 void ipc_finish(void)
 {
-    courier_remove_file();
+    fd_passing_remove_file();
     if (has_exported && !has_delivered)
         channel_send_note("no process opened this one's IPC handles. Only one that runs under "
                           "warpsan can; for any other, use --allocator driver");
@@ -196,7 +196,7 @@ static CUresult fetch_and_import(context *c, const ticket *t, CUdeviceptr *out)
 {
     const host_stack *stack = stack_capture();
     parcel p;
-    if (!courier_fetch(t, &p))
+    if (!fd_passing_fetch(t, &p))
         return refuse_import(errno == ENOENT ? "its buffer has been freed"
                              : errno == ECONNREFUSED
                                  ? "its process has ended, or shares neither /dev/shm nor a "
@@ -250,7 +250,7 @@ static CUresult open_handle(__typeof__(&cuIpcOpenMemHandle_v2) real, CUdeviceptr
     if (!out || flags != CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS)
         return CUDA_ERROR_INVALID_VALUE;
     shim_lock();
-    context *c = courier_is_ours(&handle.ticket) ? NULL : context_current();
+    context *c = fd_passing_is_ours(&handle.ticket) ? NULL : context_current();
     bool is_open = c && reopen(c, &handle.ticket, out);
     bool has_arena = c && address_space_supports(c->device);
     shim_unlock();

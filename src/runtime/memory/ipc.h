@@ -2,7 +2,7 @@
 #ifndef WARPSAN_RUNTIME_IPC_H
 #define WARPSAN_RUNTIME_IPC_H
 
-#include "runtime/memory/objects.h"
+#include "runtime/objects/objects.h"
 
 /* The buffer is going, and its handle with it. */
 void ipc_withdraw(const object *o);

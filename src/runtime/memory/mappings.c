@@ -1,10 +1,10 @@
 /* Memory that the program maps or registers itself, and access between devices. */
 #include "base/map.h"
-#include "runtime/memory/address_space.h"
-#include "runtime/memory/disguise.h"
-#include "runtime/memory/objects.h"
-#include "runtime/memory/pointers.h"
-#include "runtime/memory/range_table.h"
+#include "runtime/objects/address_space.h"
+#include "runtime/memory/hidden_mappings.h"
+#include "runtime/objects/objects.h"
+#include "runtime/objects/pointers.h"
+#include "runtime/objects/range_table.h"
 
 static intmap registered_ends; /* from the start of each registered range, as kernels see it */
 

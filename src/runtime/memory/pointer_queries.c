@@ -1,8 +1,8 @@
 /* The program's questions about pointers. The answers must show neither our gaps, nor the freed
  * memory that we hold on to, nor that small buffers share their pages. */
-#include "runtime/memory/address_space.h"
-#include "runtime/memory/disguise.h"
-#include "runtime/memory/pointers.h"
+#include "runtime/objects/address_space.h"
+#include "runtime/memory/hidden_mappings.h"
+#include "runtime/objects/pointers.h"
 
 enum { NOWHERE = 8 }; /* an address that the driver does not know */
 

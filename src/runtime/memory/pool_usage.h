@@ -3,7 +3,7 @@
 #ifndef WARPSAN_RUNTIME_POOL_USAGE_H
 #define WARPSAN_RUNTIME_POOL_USAGE_H
 
-#include "runtime/memory/objects.h"
+#include "runtime/objects/objects.h"
 
 /* Not one with a maximum size, which the program may fill. NULL is the device's current pool. */
 bool pool_takes_gaps(const CUmemoryPool *pool, const context *c);

@@ -1,7 +1,7 @@
 /* The invariants that tie objects, mappings and pages together. */
 #include "runtime/memory/self_check.h"
 
-#include "runtime/memory/address_space.h"
+#include "runtime/objects/address_space.h"
 #include "runtime/memory/carve.h"
 
 #include <stdio.h>

@@ -5,7 +5,7 @@
 #include "base/export.h"
 #include "runtime/code/kernel.h"
 #include "runtime/pools/pools.h"
-#include "runtime/pools/regions.h"
+#include "runtime/objects/regions.h"
 
 enum { MEMORY_MODULE = 1, LAYOUT_VERSION = 1, TYPE_VIRTUAL_ADDRESS = 1, TEXT_ASCII = 1 };
 

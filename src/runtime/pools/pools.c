@@ -3,10 +3,10 @@
 
 #include "base/export.h"
 #include "base/map.h"
-#include "runtime/findings.h"
+#include "runtime/objects/findings.h"
 #include "runtime/memory/allocate.h"
-#include "runtime/memory/pointers.h"
-#include "runtime/pools/regions.h"
+#include "runtime/objects/pointers.h"
+#include "runtime/objects/regions.h"
 
 /* An empty block may share its address with another block, so it is only counted. */
 static intmap empty_blocks; /* by address */

@@ -3,7 +3,7 @@
 #ifndef WARPSAN_RUNTIME_REGION_BOUNDS_H
 #define WARPSAN_RUNTIME_REGION_BOUNDS_H
 
-#include "runtime/pools/regions.h"
+#include "runtime/objects/regions.h"
 
 typedef struct {
     const object *object;

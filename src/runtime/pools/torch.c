@@ -7,7 +7,7 @@
 #include "base/export.h"
 #include "base/map.h"
 #include "runtime/memory/allocate.h"
-#include "runtime/pools/regions.h"
+#include "runtime/objects/regions.h"
 
 #include <dlfcn.h>
 #include <sys/mman.h>

@@ -1,0 +1,225 @@
+/* Reads the mailbox: after the host has waited, and from a thread of our own in between. */
+#include "runtime/objects/findings.h"
+
+#include "runtime/guarded/canaries.h"
+#include "runtime/guarded/recent.h"
+#include "runtime/guarded/scans.h"
+#include "runtime/collect/device_reports.h"
+#include "runtime/launch/launch.h"
+#include "runtime/objects/address_space.h"
+#include "runtime/memory/allocate.h"
+#include "runtime/objects/pointers.h"
+#include "runtime/core/own_thread.h"
+#include "runtime/host/tensor_faults.h"
+#include "runtime/memory/textures.h"
+
+#include <time.h>
+
+enum { WATCH_INTERVAL_NANOSECONDS = 100000000 };
+
+/* The access went ahead. If the device survived it, the address was at least mapped. Returns
+ * whether it is a finding. */
+static bool judge_unknown_memory(context *c, const device_report *r)
+{
+    uint64_t base, size_bytes;
+    const object *o = known_object_at(r->address);
+    if ((o && o->state == STATE_LIVE) || (!o && driver_range_at(r->address, &base, &size_bytes)) ||
+        (!o && (is_host_memory(r->address) ? allows_host_memory(c) : !c->has_faulted))) {
+        channel_send_note("a kernel followed a pointer to memory whose bounds are not known");
+        return false;
+    }
+    c->has_device_error |= device_report_send(r, 1);
+    return true;
+}
+
+/* A stale table of ranges let it go ahead, or the object was not listed. */
+static bool judge_unchecked(context *c, device_report r)
+{
+    if (c->has_faulted && address_space_holds(r.address)) {
+        r.kind = FAULT_UNKNOWN_MEMORY;
+        return judge_unknown_memory(c, &r);
+    }
+    channel_send_note("some accesses through pointers of unknown origin were not checked");
+    return false;
+}
+
+/* The device counts launches for such a report. `told` is 0 at first, and then 1 more than those
+ * that were counted here. Returns whether the report may explain a fault. */
+static bool read_unchecked(context *c, const device_report *r, uint64_t launches, uint64_t *told)
+{
+    const launch_record *launch = launch_record_of(r->origin);
+    run_counters *counters = &shim_run()->counters;
+    bool is_finding = false;
+    if (!*told) {
+        is_finding =
+            r->kind == FAULT_UNCHECKED ? judge_unchecked(c, *r) : judge_unknown_memory(c, r);
+        *told = 1;
+    }
+    for (; *told <= launches; ++*told)
+        if (!launch || !launch->plan->is_partial)
+            counters->partial += counters->partial < counters->checked;
+    return is_finding;
+}
+
+static void note_ended_threads(void)
+{
+    channel_send_note("threads that kept faulting were ended early");
+}
+
+/* Without counts, a new report stands for one occurrence. Returns whether one may explain a fault.
+ */
+static bool read_reports(context *c, const uint64_t *counts, bool may_call_driver)
+{
+    bool explains_fault = false;
+    tensor_collect(c);
+    for (size_t i = 0; i < MAX_REPORTS; i++) {
+        uint32_t kind = __atomic_load_n(&c->mail->reports[i].kind, __ATOMIC_ACQUIRE);
+        if (!kind || kind > FAULT_UNCHECKED)
+            continue;
+        if (!c->reported_counts)
+            c->reported_counts = heap_alloc(MAX_REPORTS * sizeof *c->reported_counts);
+        device_report r = c->mail->reports[i];
+        uint64_t *reported = &c->reported_counts[i], total = MAX(counts ? counts[i] : 0, 1);
+        if (kind >= FAULT_UNKNOWN_MEMORY && may_call_driver)
+            explains_fault |= read_unchecked(c, &r, counts ? counts[i] : 1, reported);
+        if (total <= *reported || kind >= FAULT_UNKNOWN_MEMORY)
+            continue;
+        if (r.can_end_threads && total > REPEAT_LIMIT)
+            note_ended_threads();
+        c->has_device_error |= device_report_send(&r, total - *reported);
+        *reported = total;
+    }
+    return explains_fault;
+}
+
+static bool take_news(mailbox *mail)
+{
+    if (__atomic_load_n(&mail->lost_reports, __ATOMIC_RELAXED) == 1) {
+        mail->lost_reports = 2;
+        channel_send_note("nearly %d places were at fault, and there was no room for more",
+                          MAX_REPORTS);
+        channel_count_lost_findings();
+    }
+    if (__atomic_load_n(&mail->ended_threads, __ATOMIC_RELAXED) == 1) {
+        mail->ended_threads = 2;
+        note_ended_threads();
+    }
+    return __atomic_load_n(&mail->has_news, __ATOMIC_RELAXED) &&
+           __atomic_exchange_n(&mail->has_news, 0, __ATOMIC_ACQ_REL);
+}
+
+void findings_collect_news(context *c)
+{
+    if (c->mail && take_news(c->mail)) {
+        read_reports(c, NULL, false);
+        c->has_unread_counts = true;
+    }
+    scans_collect(c);
+}
+
+static bool is_memory_fault(CUresult result)
+{
+    return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_MISALIGNED_ADDRESS ||
+           result == CUDA_ERROR_INVALID_ADDRESS_SPACE || result == CUDA_ERROR_HARDWARE_STACK_ERROR;
+}
+
+static bool is_other_stop(CUresult result)
+{
+    return result == CUDA_ERROR_ASSERT || result == CUDA_ERROR_LAUNCH_FAILED ||
+           result == CUDA_ERROR_ILLEGAL_INSTRUCTION || result == CUDA_ERROR_INVALID_PC;
+}
+
+/* A program may ignore the error, and seem to have passed. The papers' schemes trap on purpose. */
+static void note_other_stop(const context *c, CUresult result)
+{
+    if (is_other_stop(result) && !c->is_broken && settings()->scheme == SCHEME_DEFAULT)
+        channel_send_note("the device stopped a kernel with %s, which is no memory error; later "
+                          "work in its context did not run",
+                          driver_error_name(result));
+}
+
+/* A kernel of ours fails, so the driver itself refuses all that follows, as after a real fault. */
+static CUresult destroy_if_asked(context *c, CUresult result)
+{
+    if (result != CUDA_SUCCESS || !c->has_device_error ||
+        settings()->destroy_on_error != DESTROY_CONTEXT || !scanner_of(c))
+        return result;
+    CUstreamCaptureMode mode = relax_capture();
+    findings_note_heap_leaks(c);
+    result = scanner_break_context(c->scanner);
+    restore_capture(mode);
+    c->is_broken = true;
+    return result;
+}
+
+CUresult findings_collect(context *c, CUresult result)
+{
+    bool is_new_fault = is_memory_fault(result) && !c->has_faulted, is_explained = false;
+    c->has_faulted |= is_new_fault;
+    note_other_stop(c, result);
+    c->is_broken |= c->has_faulted || is_other_stop(result);
+    c->has_unread_counts |= c->mail && take_news(c->mail);
+    if (c->mail &&
+        (c->has_unread_counts || (c->reported_counts && c->has_unread_work) || is_new_fault)) {
+        static uint64_t counts[MAX_REPORTS]; /* under the lock; too large for a small stack */
+        CUstreamCaptureMode mode = relax_capture();
+        CUresult read = context_read(c, counts, c->state + offsetof(device_state, report_counts),
+                                     sizeof counts);
+        restore_capture(mode);
+        is_explained = read_reports(c, read == CUDA_SUCCESS ? counts : NULL, true);
+        c->has_unread_counts = false;
+    }
+    scans_collect(c);
+    if (is_new_fault && !is_explained)
+        recent_report_fault(c, result);
+    return destroy_if_asked(c, result);
+}
+
+static CUresult after_wait(CUresult result, CUstream stream, bool is_idle)
+{
+    shim_lock();
+    context *c = context_current();
+    if (c)
+        result = findings_collect(c, result);
+    if (result == CUDA_SUCCESS && (stream || is_idle))
+        order_note_stream_done(stream);
+    if (c && result == CUDA_SUCCESS && (stream || is_idle))
+        recent_note_done(c, stream);
+    if (c && result == CUDA_SUCCESS && is_idle)
+        textures_note_idle(c);
+    if (c && result == CUDA_SUCCESS) {
+        canaries_after_wait(c, stream, is_idle);
+        result = destroy_if_asked(c, result);
+    }
+    if (c)
+        retire_async_frees(false);
+    shim_unlock();
+    return result;
+}
+
+CUresult findings_after_wait(CUresult result, CUstream stream)
+{
+    return after_wait(result, stream, false);
+}
+
+CUresult findings_after_context_wait(CUresult result)
+{
+    return after_wait(result, NULL, true);
+}
+
+static void *watch(void *unused)
+{
+    while (nanosleep(&(struct timespec){0, WATCH_INTERVAL_NANOSECONDS}, NULL) == 0) {
+        shim_lock();
+        VEC_EACH (c, *all_contexts())
+            findings_collect_news(*c);
+        shim_unlock();
+    }
+    return unused;
+}
+
+void findings_watch(void)
+{
+    static bool is_started;
+    is_started = is_started || own_thread_start(watch);
+}

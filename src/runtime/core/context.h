@@ -1,0 +1,114 @@
+/* What the shim keeps for each CUDA context. All of it needs the lock. */
+#ifndef WARPSAN_RUNTIME_CONTEXT_H
+#define WARPSAN_RUNTIME_CONTEXT_H
+
+#include "base/diag.h"
+#include "base/str.h"
+#include "base/vec.h"
+#include "instrument/device/abi.h"
+#include "runtime/core/driver.h"
+
+typedef struct {
+    CUcontext handle;
+    unsigned long long id; /* a handle is reused after a reset, but an id never is */
+    CUdevice device;
+    unsigned sm;
+    bool is_primary;
+    bool is_cpu_device;
+    bool reaches_host_memory;
+    bool has_ended; /* the record then stays, empty and broken */
+
+    /* Made for the first twin. */
+    CUstream stream; /* ours, and independent of the program's */
+    CUdeviceptr state, heap;
+    mailbox *mail;
+    struct range_table *ranges;
+    struct texture_set *textures; /* NULL until they matter */
+
+    size_t raised_stack_bytes; /* the limit that twins needed; or 0 */
+    size_t own_stack_bytes;    /* the limit that the program would have without us; or 0 so far */
+    size_t told_stack_bytes;   /* that limit, as the device knows it */
+
+    uint64_t *reported_counts; /* by report; NULL until there is one */
+    uint64_t twin_launches;
+    bool has_unread_work; /* twins were launched since the context was last idle */
+    bool has_unread_counts;
+    bool has_stayed_busy;       /* when a twin was last to be loaded */
+    bool has_faulted;           /* on a bad address */
+    bool is_broken;             /* by that or another error that lasts: it will run no more work */
+    bool has_device_error;      /* a kernel's access has been reported as one */
+    VEC(heap_entry) heap_leaks; /* as they were when last read */
+
+    uint64_t unchecked_launches; /* guarded, partial or skipped */
+    struct launch_ring *recent;  /* the latest of them */
+    struct canary_set *canaries; /* from the first guarded one on */
+    struct scan_queue *scans;
+    struct scanner *scanner;
+} context;
+
+typedef VEC(context *) context_list;
+const context_list *all_contexts(void);
+
+int device_attribute(CUdevice device, CUdevice_attribute which);
+
+/* The calling thread's; NULL if it has none that works. */
+context *context_current(void);
+
+context *context_of_handle(CUcontext handle); /* likewise */
+
+/* Work belongs to its stream's context, whichever is current, and even if none is. These make that
+ * context current until the end of the block. They need no lock. */
+#define IN_CONTEXT(handle) \
+    __attribute__((cleanup(context_end_switch))) bool is_switched_ = context_switch_to(handle)
+#define IN_CONTEXT_OF(stream) IN_CONTEXT(stream_context(stream))
+
+CUcontext stream_context(CUstream stream); /* NULL for a default stream */
+bool context_switch_to(CUcontext handle);  /* NULL changes nothing */
+void context_end_switch(const bool *is_switched);
+
+status context_prepare_for_twins(context *c, bool with_heap, diag *d);
+
+/* Makes the context current for our own driver calls, whatever the program is capturing. */
+typedef struct {
+    CUstreamCaptureMode mode;
+    bool is_pushed;
+} context_visit;
+
+context_visit context_enter(const context *c);
+void context_leave(context_visit visit);
+
+/* It outlives a green context that is current. */
+CUresult context_create_stream(const context *c, CUstream *out);
+
+/* Both wait for the copy, and for nothing of the program's. */
+CUresult context_write(const context *c, CUdeviceptr to, const void *from, size_t size_bytes);
+CUresult context_read(const context *c, void *to, CUdeviceptr from, size_t size_bytes);
+CUresult context_allocate_zeroed(context *c, CUdeviceptr *out, size_t size_bytes);
+
+/* As cuDevicePrimaryCtxRelease. Call it without the lock. */
+CUresult context_release_primary(CUdevice device);
+
+/* Waits for the context's work and reads its reports. Call it without the lock. */
+CUresult context_finish_work(context *c);
+
+/* An event that follows all of the work so far in the context, which is current. NULL if there can
+ * be none: during a capture, after a fault, or with a driver before 12.5. */
+CUevent context_record_event(const context *c);
+
+/* Whether its work goes on for longer than that. The program may be about to do what ends the work,
+ * so this is the only wait for a call that the driver answers at once. Call it without the lock. */
+bool context_stays_busy(const context *c, unsigned patience_ms);
+
+/* As context_finish_work, for each context that has unread work, with its canaries. A kernel may
+ * run for ever, so the wait is bounded. It does nothing while a graph is being captured. */
+void contexts_finish_work(void);
+
+/* What exit does, for _exit and exec: a bounded wait for the kernels, then their reports, the leaks
+ * and the lists. Nothing is reported twice. It does nothing in a child of fork or vfork, and may be
+ * called in a signal handler. */
+void process_finish(void);
+
+/* A process that was forked after CUDA began cannot use it, and must leave our records alone. */
+bool is_forked_child(void);
+
+#endif

@@ -1,0 +1,96 @@
+/* The two sides of the shim: calls to the real driver, and the hooks that stand in for it. */
+#ifndef WARPSAN_RUNTIME_DRIVER_H
+#define WARPSAN_RUNTIME_DRIVER_H
+
+/* Makes cuda.h declare every version and per-thread form of a function under its exported name. */
+#define __CUDA_API_VERSION_INTERNAL
+#include <cuda.h>
+
+#include "channel/channel.h"
+#include "runtime/core/newer_driver.h"
+
+#include <stdbool.h>
+
+/* A function that this driver lacks answers CUDA_ERROR_NOT_SUPPORTED. */
+void *driver_find(const char *name);
+
+typedef struct {
+    const char *name;
+    _Atomic(void *) function;
+} driver_import;
+
+/* The driver's own function: DRIVER(cuMemFree_v2)(address). The linker collects the imports, and
+ * they are all found at the start: dlsym takes the loader's lock, whose holder may want ours. */
+#define DRIVER(name)                                                                              \
+    __extension__({                                                                               \
+        __attribute__((used, section("warpsan_imports"))) static driver_import import_ = {#name}; \
+        void *found_ = import_.function;                                                          \
+        if (!found_)                                                                              \
+            import_.function = found_ = driver_find(#name);                                       \
+        (__typeof__(&(name)))found_;                                                              \
+    })
+
+typedef struct {
+    const char *name;
+    void *function;
+} hook;
+
+/* Defines a hook, which is exported and also handed out by cuGetProcAddress. The linker collects
+ * the entries into a table. */
+#define HOOK(name, parameters)                                                             \
+    static CUresult hook_##name parameters;                                                \
+    __attribute__((visibility("default"), alias("hook_" #name))) CUresult name parameters; \
+    __attribute__((used, section("warpsan_hooks"))) static const hook entry_##name = {     \
+        #name, (void *)hook_##name};                                                       \
+    static CUresult hook_##name parameters
+
+#define UNWRAP(...) __VA_ARGS__
+
+/* Hooks a function and its per-thread-stream form with one body, which sees the driver's function
+ * as `real`, and `per_thread`. */
+#define STREAM_HOOK(name, suffix, parameters, ...)                                               \
+    static CUresult on_##name(__typeof__(&(name)) real, bool per_thread, UNWRAP parameters);     \
+    HOOK(name, parameters)                                                                       \
+    {                                                                                            \
+        return on_##name(DRIVER(name), false, __VA_ARGS__);                                      \
+    }                                                                                            \
+    HOOK(name##suffix, parameters)                                                               \
+    {                                                                                            \
+        return on_##name(DRIVER(name##suffix), true, __VA_ARGS__);                               \
+    }                                                                                            \
+    static CUresult on_##name(__typeof__(&(name)) real, __attribute__((unused)) bool per_thread, \
+                              UNWRAP parameters)
+
+/* A handle that means the same to both forms of a function. */
+static inline CUstream explicit_stream(CUstream stream, bool per_thread)
+{
+    return stream ? stream : per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+}
+
+/* The run's settings and counters. Outside a run they belong to this process alone. */
+run_block *shim_run(void);
+
+static inline const run_settings *settings(void)
+{
+    return &shim_run()->settings;
+}
+
+static inline bool is_disabled(technique t)
+{
+    return settings()->disabled >> t & 1;
+}
+
+/* One lock guards all of the shim's state. It may be taken again by its holder, and is not held
+ * while waiting for the program's work. */
+void shim_lock(void);
+void shim_unlock(void);
+bool shim_lock_is_held(void); /* by this thread; or about to be */
+
+/* Our own allocations and copies must not disturb a graph that the program is capturing. The second
+ * call takes the first one's result. */
+CUstreamCaptureMode relax_capture(void);
+void restore_capture(CUstreamCaptureMode mode);
+
+const char *driver_error_name(CUresult result);
+
+#endif

@@ -1,0 +1,288 @@
+/* Vector clocks. One counter numbers all work, and a clock holds, for each stream, the latest work
+ * that is known to come first. Where the rules leave doubt, work counts as ordered. */
+#include "runtime/host/order.h"
+
+#include "base/map.h"
+#include "runtime/objects/findings.h"
+#include "runtime/host/flags.h"
+
+enum { MAX_STREAMS = 256, MAX_USES = 4 };
+
+typedef struct {
+    uint64_t times[MAX_STREAMS];
+} vector_clock;
+
+typedef struct {
+    unsigned index;
+    bool is_blocking; /* it takes turns with the legacy stream */
+    vector_clock clock;
+    uint64_t first_poll, last_poll; /* of work that may wait for a flag; or 0 */
+    uint64_t flagged_through; /* a flag in the device's memory may tell that this work has ended */
+} stream_record;
+
+typedef struct {
+    unsigned stream;
+    uint64_t time;
+    uint64_t all_done; /* the host knew by then that all work up to this time had ended */
+} moment;
+
+typedef struct ordering {
+    moment allocated;
+    struct {
+        moment when;
+        ordered_use use;
+    } uses[MAX_USES]; /* the latest on each of a few streams */
+    unsigned use_count;
+} ordering;
+
+static bool is_active, has_given_up;
+static uint64_t now, all_done;
+static vector_clock seen_by_host;
+static vector_clock signalled; /* what the host may have learnt of through a flag */
+static intmap streams, events;
+static stream_record *records[MAX_STREAMS];
+static unsigned stream_count;
+
+static void tell_if_given_up(void)
+{
+    static bool has_told;
+    if (is_active && has_given_up && !has_told) {
+        has_told = true;
+        channel_send_note("the program orders its streams in ways that cannot be followed, so "
+                          "the order of its stream-ordered allocations is not checked");
+    }
+}
+
+void order_give_up(void)
+{
+    has_given_up = true;
+    tell_if_given_up();
+}
+
+static void merge(vector_clock *into, const vector_clock *from)
+{
+    for (unsigned i = 0; i < stream_count; i++)
+        into->times[i] = MAX(into->times[i], from->times[i]);
+}
+
+/* Each thread has its own per-thread stream, and the address of this variable stands for it. */
+static stream_record *record_of(CUstream stream)
+{
+    static _Thread_local char own_stream;
+    uint64_t key = stream == CU_STREAM_PER_THREAD ? (uintptr_t)&own_stream : (uintptr_t)stream;
+    stream_record *s = intmap_get(&streams, key);
+    if (!s && stream_count == MAX_STREAMS)
+        order_give_up();
+    if (!is_active || has_given_up || s)
+        return has_given_up ? NULL : s;
+    unsigned flags = 0;
+    if (stream != CU_STREAM_LEGACY && stream != CU_STREAM_PER_THREAD)
+        DRIVER(cuStreamGetFlags)(stream, &flags);
+    s = records[stream_count] = heap_alloc(sizeof *s);
+    *s = (stream_record){stream_count++, !(flags & CU_STREAM_NON_BLOCKING)};
+    intmap_put(&streams, key, s);
+    return s;
+}
+
+static stream_record *advance(CUstream stream)
+{
+    stream_record *s = record_of(stream), *legacy = record_of(CU_STREAM_LEGACY);
+    if (!s || !legacy)
+        return NULL;
+    merge(&s->clock, &seen_by_host);
+    if (s->is_blocking)
+        merge(&s->clock, &legacy->clock);
+    for (unsigned i = 0; s == legacy && i < stream_count; i++)
+        if (records[i]->is_blocking)
+            merge(&s->clock, &records[i]->clock);
+    s->clock.times[s->index] = ++now;
+    return s;
+}
+
+bool order_is_followed(void)
+{
+    return is_active && !has_given_up;
+}
+
+/* Whatever the work writes shows that the work before it has ended. */
+static stream_record *advance_by_work(CUstream stream)
+{
+    stream_record *s = is_active ? advance(stream) : NULL;
+    if (s)
+        s->flagged_through = now - 1;
+    return s;
+}
+
+static void signal_through(const stream_record *s, uint64_t time)
+{
+    for (unsigned i = 0; i < stream_count; i++)
+        signalled.times[i] = MAX(signalled.times[i], MIN(s->clock.times[i], time));
+}
+
+void order_note_work(CUstream stream)
+{
+    advance_by_work(stream);
+}
+
+void order_note_signal(CUstream stream)
+{
+    const stream_record *s = advance_by_work(stream);
+    if (s)
+        signal_through(s, now);
+}
+
+void order_note_host_poll(void)
+{
+    for (unsigned i = 0; i < stream_count; i++)
+        signal_through(records[i], records[i]->flagged_through);
+}
+
+void order_note_launch(CUstream stream, const kernel *k, const launch_request *request)
+{
+    stream_record *s = advance_by_work(stream);
+    if (!s)
+        return;
+    flag_use use = flag_use_of(k);
+    if (use.may_poll) {
+        s->first_poll = s->first_poll ? s->first_poll : now;
+        s->last_poll = now;
+    }
+    if (use.may_signal)
+        s->flagged_through = now;
+    if (use.may_signal_host)
+        signal_through(s, now);
+    else if (launch_writes_watched_memory(k, request))
+        signal_through(s, now - 1);
+}
+
+static moment moment_of(const stream_record *s)
+{
+    return (moment){s->index, s->clock.times[s->index], all_done};
+}
+
+static bool comes_after(const stream_record *s, moment earlier)
+{
+    return s->clock.times[earlier.stream] >= earlier.time;
+}
+
+/* Whether a flag in memory may order the stream after that moment. A poll that had ended before the
+ * moment was queued cannot have waited for it. */
+static bool may_come_after(const stream_record *s, moment earlier)
+{
+    for (unsigned i = 0; i < stream_count; i++) {
+        uint64_t poll = records[i]->first_poll;
+        if (poll && poll <= s->clock.times[i] && records[i]->last_poll > earlier.all_done)
+            return true;
+    }
+    return signalled.times[earlier.stream] >= earlier.time;
+}
+
+static void check_order(const stream_record *s, moment earlier, finding_kind kind, const object *o,
+                        ordered_use use)
+{
+    static const char *const details[2][2] = {
+        {"nothing orders this stream after the stream that allocates the buffer",
+         "only a flag in memory may order this stream after the stream that allocates the buffer"},
+        {"nothing orders the stream that frees the buffer after this stream",
+         "only a flag in memory may order the stream that frees the buffer after this stream"}};
+    bool is_free = kind == KIND_USE_AFTER_FREE;
+    race_mode wanted = settings()->stream_races;
+    if (comes_after(s, earlier) ||
+        (wanted != RACES_ALL &&
+         wanted != (is_free ? RACES_USE_AFTER_FREE : RACES_USE_BEFORE_ALLOC)))
+        return;
+    use.is_doubtful = may_come_after(s, earlier);
+    findings_report_use(kind, o, &use, details[is_free][use.is_doubtful]);
+}
+
+void order_note_allocation(object *o, CUstream stream)
+{
+    is_active = settings()->scheme == SCHEME_DEFAULT && settings()->stream_races != RACES_NONE;
+    tell_if_given_up();
+    const stream_record *s = advance(stream);
+    if (s)
+        (o->order = heap_alloc(sizeof *o->order))->allocated = moment_of(s);
+}
+
+void order_check_use(object *o, CUstream stream, const ordered_use *use)
+{
+    const stream_record *s = record_of(stream);
+    ordering *order = o->order;
+    if (!s || !order)
+        return;
+    check_order(s, order->allocated, KIND_USE_BEFORE_ALLOC, o, *use);
+    unsigned at = 0;
+    while (at < order->use_count && !comes_after(s, order->uses[at].when))
+        at++;
+    at = MIN(at, MAX_USES - 1);
+    order->use_count = MAX(order->use_count, at + 1);
+    order->uses[at].when = moment_of(s);
+    order->uses[at].use = *use;
+}
+
+void order_check_free(object *o, CUstream stream)
+{
+    const stream_record *s = advance(stream);
+    for (unsigned i = 0; s && o->order && i < o->order->use_count; i++)
+        check_order(s, o->order->uses[i].when, KIND_USE_AFTER_FREE, o, o->order->uses[i].use);
+    order_forget(o);
+}
+
+void order_forget(object *o)
+{
+    free(o->order);
+    o->order = NULL;
+}
+
+void order_note_record(CUevent event, CUstream stream)
+{
+    const stream_record *s = is_active ? advance(stream) : NULL;
+    vector_clock *clock = intmap_get(&events, (uintptr_t)event);
+    if (s && !clock)
+        intmap_put(&events, (uintptr_t)event, clock = heap_alloc(sizeof *clock));
+    if (s)
+        memcpy(clock->times, s->clock.times, stream_count * sizeof *clock->times);
+}
+
+/* An event that we never saw recorded, in a graph for instance, may stand for any work so far. */
+static void merge_event(vector_clock *into, CUevent event)
+{
+    const vector_clock *clock = intmap_get(&events, (uintptr_t)event);
+    for (unsigned i = 0; i < stream_count; i++)
+        into->times[i] = MAX(into->times[i], clock ? clock->times[i] : now);
+}
+
+void order_note_wait(CUstream stream, CUevent event)
+{
+    stream_record *s = is_active ? advance(stream) : NULL;
+    if (s)
+        merge_event(&s->clock, event);
+}
+
+void order_note_stream_done(CUstream stream)
+{
+    const stream_record *s = stream && is_active ? advance(stream) : NULL;
+    if (s)
+        merge(&seen_by_host, &s->clock);
+    else
+        merge_event(&seen_by_host, NULL);
+    all_done = s ? all_done : now;
+}
+
+void order_note_event_done(CUevent event)
+{
+    merge_event(&seen_by_host, event);
+}
+
+void order_forget_event(CUevent event)
+{
+    free(intmap_remove(&events, (uintptr_t)event));
+}
+
+/* A new stream may get the handle. It takes over the record, and so seems to follow the old one. */
+void order_forget_stream(CUstream stream)
+{
+    stream_record *s = intmap_get(&streams, (uintptr_t)stream);
+    if (s)
+        s->is_blocking = true;
+}

@@ -1,0 +1,129 @@
+/* Our own memory in a context: what twins report into, and what they look up. */
+#include "runtime/core/context.h"
+
+#include "runtime/objects/findings.h"
+#include "runtime/objects/address_space.h"
+#include "runtime/objects/range_table.h"
+
+#include <sys/mman.h>
+
+enum { HEAP_BYTES_PER_ENTRY = 32, MAX_HEAP_LENGTH_BITS = 22 };
+
+static CUresult then_wait(const context *c, CUresult result)
+{
+    return result == CUDA_SUCCESS ? DRIVER(cuStreamSynchronize)(c->stream) : result;
+}
+
+CUresult context_write(const context *c, CUdeviceptr to, const void *from, size_t size_bytes)
+{
+    return then_wait(c, DRIVER(cuMemcpyHtoDAsync_v2)(to, from, size_bytes, c->stream));
+}
+
+CUresult context_read(const context *c, void *to, CUdeviceptr from, size_t size_bytes)
+{
+    return then_wait(c, DRIVER(cuMemcpyDtoHAsync_v2)(to, from, size_bytes, c->stream));
+}
+
+CUresult context_create_stream(const context *c, CUstream *out)
+{
+    context_visit visit = context_enter(c);
+    CUresult result = DRIVER(cuStreamCreate)(out, CU_STREAM_NON_BLOCKING);
+    context_leave(visit);
+    return result;
+}
+
+CUresult context_allocate_zeroed(context *c, CUdeviceptr *out, size_t size_bytes)
+{
+    CUresult result = c->stream ? CUDA_SUCCESS : context_create_stream(c, &c->stream);
+    if (result == CUDA_SUCCESS)
+        result = DRIVER(cuMemAlloc_v2)(out, size_bytes);
+    return result ? result : then_wait(c, DRIVER(cuMemsetD8Async)(*out, 0, size_bytes, c->stream));
+}
+
+/* Our own mapping stays readable whatever becomes of the context. */
+static CUresult create_mailbox(mailbox **mail, CUdeviceptr *on_device)
+{
+    void *pages =
+        mmap(NULL, sizeof **mail, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    CUresult result =
+        DRIVER(cuMemHostRegister_v2)(pages, sizeof **mail, CU_MEMHOSTREGISTER_DEVICEMAP);
+    if (result != CUDA_SUCCESS) {
+        munmap(pages, sizeof **mail);
+        return result;
+    }
+    *mail = pages;
+    return DRIVER(cuMemHostGetDevicePointer_v2)(on_device, pages, 0);
+}
+
+/* One copy serves all contexts, and may have been registered by another. */
+static CUresult share_granules(context *c)
+{
+    uint8_t *granules = address_space_granules();
+    CUdeviceptr on_device;
+    if (!granules)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    DRIVER(cuMemHostRegister_v2)
+    (granules, GRANULE_MAP_BYTES, CU_MEMHOSTREGISTER_DEVICEMAP | CU_MEMHOSTREGISTER_PORTABLE);
+    CUresult result = DRIVER(cuMemHostGetDevicePointer_v2)(&on_device, granules, 0);
+    return result ? result
+                  : context_write(c, c->state + offsetof(device_state, mapped_granules), &on_device,
+                                  sizeof on_device);
+}
+
+static CUresult create_state(context *c)
+{
+    mailbox *mail = NULL;
+    CUdeviceptr on_device = 0;
+    CUresult result =
+        c->state ? CUDA_SUCCESS : context_allocate_zeroed(c, &c->state, sizeof(device_state));
+    if (result == CUDA_SUCCESS && !c->ranges)
+        result = range_table_create(c);
+    if (result == CUDA_SUCCESS && settings()->has_suppressions)
+        result = share_granules(c);
+    if (result == CUDA_SUCCESS)
+        result = create_mailbox(&mail, &on_device);
+    if (result == CUDA_SUCCESS)
+        result =
+            context_write(c, c->state + offsetof(device_state, mail), &on_device, sizeof on_device);
+    if (result == CUDA_SUCCESS) {
+        c->mail = mail;
+        findings_watch();
+    }
+    return result;
+}
+
+static CUresult create_heap(context *c)
+{
+    size_t heap_bytes = 0;
+    CUdeviceptr heap, entries;
+    DRIVER(cuCtxGetLimit)(&heap_bytes, CU_LIMIT_MALLOC_HEAP_SIZE);
+    device_heap model = {
+        .length_bits = 12, .lowest = UINT64_MAX, .quarantine_limit_bytes = heap_bytes / 8};
+    while (model.length_bits < MAX_HEAP_LENGTH_BITS &&
+           (size_t)HEAP_BYTES_PER_ENTRY << model.length_bits < heap_bytes)
+        model.length_bits++;
+    CUresult result =
+        context_allocate_zeroed(c, &heap, sizeof model + (sizeof(heap_entry) << model.length_bits));
+    if (result != CUDA_SUCCESS)
+        return result;
+    entries = heap + sizeof model;
+    memcpy(&model.entries, &entries, sizeof entries);
+    result = context_write(c, heap, &model, offsetof(device_heap, quarantine));
+    if (result == CUDA_SUCCESS)
+        result = context_write(c, c->state + offsetof(device_state, heap), &heap, sizeof heap);
+    c->heap = result == CUDA_SUCCESS ? heap : 0;
+    return result;
+}
+
+status context_prepare_for_twins(context *c, bool with_heap, diag *d)
+{
+    CUresult result = c->mail ? CUDA_SUCCESS : create_state(c);
+    if (result == CUDA_SUCCESS && with_heap && !c->heap)
+        result = create_heap(c);
+    if (result != CUDA_SUCCESS)
+        return DIAG(d, ST_SYSTEM, "the checks found no memory for their records (%s)",
+                    driver_error_name(result));
+    return ST_OK;
+}

@@ -1,0 +1,76 @@
+/* The record of every buffer and variable, live or lately freed. All of it needs the lock. */
+#ifndef WARPSAN_RUNTIME_OBJECTS_H
+#define WARPSAN_RUNTIME_OBJECTS_H
+
+#include "runtime/core/context.h"
+#include "runtime/core/stacks.h"
+
+typedef enum {
+    STATE_LIVE,
+    STATE_FREED,    /* nothing else can be at its address */
+    STATE_RELEASED, /* freed, and the system may have reused the address without our knowledge */
+} object_state;
+
+/* A peer's buffer is another process's, which CUDA IPC has opened. */
+typedef enum { FROM_PROGRAM, FROM_ARENA, FROM_DRIVER, FROM_POOL, FROM_PEER } object_source;
+
+typedef struct object {
+    uint64_t base, size_bytes;
+    uint64_t start, end; /* of its footprint, which includes its gaps and overlaps no other */
+    object_kind kind;
+    object_state state;
+    object_source source;
+    context *context; /* NULL if no context's end frees it */
+    const char *name;
+    const host_stack *allocated, *freed;
+
+    void *storage;               /* the source's own */
+    struct ordering *order;      /* of stream-ordered memory */
+    struct canary *canary;       /* in its gap; or NULL */
+    uint64_t born;               /* range_table_uses() when it was made */
+    uint64_t stream_id;          /* of a stream-ordered allocation */
+    bool has_synchronous_copies; /* the program has set CU_POINTER_ATTRIBUTE_SYNC_MEMOPS */
+    bool was_passed_freed;       /* to a guarded kernel, which has been reported */
+    bool ended_with_context;     /* and the driver has not yet offered its address again */
+    bool is_listed;              /* in the range tables */
+    bool is_held;                /* freed, but its source still needs this record */
+    struct object *older, *newer;
+} object;
+
+/* Copies the model, and forgets whatever lay in its footprint. */
+object *objects_add(const object *model);
+
+/* Records a free. The range tables are told apart from this, when earlier work has ended. */
+void objects_mark_freed(object *o, object_state state, const host_stack *stack);
+void objects_forget(object *o);
+
+/* The range has found a use that we keep no record of. */
+void objects_forget_dead(uint64_t start, uint64_t end);
+
+/* The object whose footprint holds the address; or NULL. */
+object *objects_find(uint64_t address);
+object *objects_find_overlap(uint64_t start, uint64_t end);
+
+/* Whether there have been more frees than are remembered. */
+bool objects_have_lost_frees(void);
+
+/* A snapshot, for the caller to free. */
+typedef VEC(object *) object_list;
+object_list objects_all(void);
+
+/* Changes whenever an object is added, freed or forgotten. */
+uint64_t objects_generation(void);
+void objects_outdate_decisions(void);
+
+/* For tsearch. Footprints that overlap compare equal. */
+int objects_compare_footprints(const void *a, const void *b);
+
+static inline bool object_holds(const object *o, uint64_t address, uint64_t size_bytes)
+{
+    return address >= o->base && size_bytes <= o->size_bytes &&
+           address - o->base <= o->size_bytes - size_bytes;
+}
+
+finding_object object_describe(arena *mem, const object *o);
+
+#endif
