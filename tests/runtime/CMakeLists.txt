@@ -17,26 +17,35 @@ runtime_test_input(guarded guarded.cu -gencode arch=compute_90,code=sm_90
                    -gencode arch=compute_75,code=compute_75 -cudart shared -g -I${cases}/run)
 set(driver -Xlinker ${WARPSAN_LIB_DIR}/cpu/libcuda.so.1)
 runtime_test_input(host_calls host_calls.cu ${program} -g ${driver})
+runtime_test_input(stalls stalls.cu ${program} -Xlinker --export-dynamic ${driver})
 runtime_test_input(graphs graphs.cu ${program})
 runtime_test_input(verdicts verdicts.cu ${program} -g)
 runtime_test_input(gather.cubin gather.cu -arch=sm_90 -cubin -lineinfo)
 add_custom_target(test_runtime_inputs ALL
-  DEPENDS host_calls graphs verdicts gather.cubin scenes scenes-per-thread gather.ptx gather.fatbin load sharing guarded)
+  DEPENDS host_calls stalls graphs verdicts gather.cubin scenes scenes-per-thread gather.ptx gather.fatbin load sharing guarded)
 add_dependencies(test_runtime_inputs cpu_libcuda)
 
-# The shim once more, under TSan.
+# The shim's own sources under each sanitizer, and with its assertions about the lock.
 get_target_property(shim_sources shim SOURCES)
 get_target_property(shim_libraries shim LINK_LIBRARIES)
 get_target_property(shim_options shim LINK_OPTIONS)
 list(FILTER shim_libraries EXCLUDE REGEX "^::@")
-add_library(shim_tsan MODULE ${shim_sources})
-target_link_libraries(shim_tsan PRIVATE ${shim_libraries})
-target_compile_options(shim_tsan PRIVATE -fsanitize=thread -O0)
-target_link_options(shim_tsan PRIVATE -fsanitize=thread ${shim_options})
-set_target_properties(shim_tsan PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN"
-                      EXPORT_COMPILE_COMMANDS OFF)
-execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libtsan.so
-                OUTPUT_VARIABLE tsan_library OUTPUT_STRIP_TRAILING_WHITESPACE)
+function(sanitized_shim name)
+  add_library(shim_${name} MODULE ${shim_sources})
+  target_link_libraries(shim_${name} PRIVATE ${shim_libraries})
+  target_compile_definitions(shim_${name} PRIVATE WARPSAN_ASSERTS_LOCK)
+  target_compile_options(shim_${name} PRIVATE ${ARGN} -O0)
+  target_link_options(shim_${name} PRIVATE ${ARGN} ${shim_options})
+  set_target_properties(shim_${name} PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN"
+                        EXPORT_COMPILE_COMMANDS OFF)
+  execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=lib${name}.so
+                  OUTPUT_VARIABLE library OUTPUT_STRIP_TRAILING_WHITESPACE)
+  set(${name}_library ${library} PARENT_SCOPE)
+endfunction()
+sanitized_shim(tsan -fsanitize=thread)
+sanitized_shim(asan -fsanitize=address)
+# On the CPU device these suites run under ASan. The cases in tests/run use the shim as it is shipped.
+set(asan ASAN_SHIM=$<TARGET_FILE:shim_asan> ASAN_LIBRARY=${asan_library})
 
 add_executable(load_image load_image.c)
 target_link_libraries(load_image PRIVATE ws_base cuda_headers cpu_libcuda)
@@ -45,7 +54,7 @@ target_link_libraries(load_image PRIVATE ws_base cuda_headers cpu_libcuda)
 add_library(mocked_driver SHARED $<TARGET_OBJECTS:cpu_driver_objects>)
 target_link_libraries(mocked_driver PRIVATE ws_exec ws_image ${CMAKE_DL_LIBS})
 target_link_options(mocked_driver PRIVATE LINKER:-Bsymbolic)
-foreach(mock mock_driver newer_driver)
+foreach(mock mock_driver newer_driver slow_driver)
   add_library(${mock} MODULE ${mock}.c)
   set_target_properties(${mock} PROPERTIES C_VISIBILITY_PRESET default)
   target_link_libraries(${mock} PRIVATE cuda_headers ${CMAKE_DL_LIBS} -Wl,--no-as-needed mocked_driver)
@@ -58,8 +67,9 @@ set(variables WARPSAN=$<TARGET_FILE:warpsan> SHIM=$<TARGET_FILE:shim> CC=${CMAKE
 set_tests_properties(runtime/entry-points PROPERTIES ENVIRONMENT "${variables}")
 
 add_test(NAME runtime/programs COMMAND Python3::Interpreter -B ${here}/test_runtime.py)
-set_tests_properties(runtime/programs PROPERTIES ENVIRONMENT
-  "WARPSAN=$<TARGET_FILE:warpsan>;MOCK_DRIVER=$<TARGET_FILE:mock_driver>")
+set(variables WARPSAN=$<TARGET_FILE:warpsan> MOCK_DRIVER=$<TARGET_FILE:mock_driver>
+              SLOW_DRIVER=$<TARGET_FILE:slow_driver> ${asan})
+set_tests_properties(runtime/programs PROPERTIES ENVIRONMENT "${variables}")
 
 foreach(suite guarded sharing load host_calls graphs verdicts)
   foreach(device cpu gpu)
@@ -67,7 +77,7 @@ foreach(suite guarded sharing load host_calls graphs verdicts)
       COMMAND ${here}/../run/if-device $<TARGET_FILE:warpsan> ${device}
               ${Python3_EXECUTABLE} -B ${here}/test_${suite}.py)
     set(variables WARPSAN=$<TARGET_FILE:warpsan> TEST_DEVICE=${device} NVCC=${NVCC}
-                  TSAN_SHIM=$<TARGET_FILE:shim_tsan> TSAN_LIBRARY=${tsan_library})
+                  TSAN_SHIM=$<TARGET_FILE:shim_tsan> TSAN_LIBRARY=${tsan_library} ${asan})
     set_tests_properties(runtime/${device}/${suite} PROPERTIES
       SKIP_RETURN_CODE 77 LABELS ${device} ENVIRONMENT "${variables}")
   endforeach()

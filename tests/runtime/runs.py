@@ -12,6 +12,8 @@ WARPSAN = Path(os.environ["WARPSAN"])
 DEVICE = os.environ.get("TEST_DEVICE", "cpu")
 HERE = Path(__file__).parent
 FOUND = 66
+# The arena needs the addresses that ASan would keep free, and the CPU device its own faults.
+ASAN_OPTIONS = "protect_shadow_gap=0:handle_segv=0:detect_leaks=0:verify_asan_link_order=0"
 
 on_cpu = unittest.skipUnless(DEVICE == "cpu", "it needs the CPU device")
 on_gpu = unittest.skipUnless(DEVICE == "gpu", "it needs a GPU")
@@ -52,17 +54,26 @@ class Runs(unittest.TestCase):
     def setUp(self):
         self.folder = Path(tempfile.mkdtemp())
         self.addCleanup(shutil.rmtree, self.folder)
+        self.variables = {}
+        if DEVICE == "cpu" and "ASAN_SHIM" in os.environ:
+            self.replace("libwarpsan-shim.so", os.environ["ASAN_SHIM"])
+            self.variables = {
+                "LD_PRELOAD": os.environ["ASAN_LIBRARY"],
+                "ASAN_OPTIONS": ASAN_OPTIONS,
+            }
 
     def expect(self, status, *command, **variables):
-        run = Run(self.warpsan, self.folder, command, variables)
+        run = Run(self.warpsan, self.folder, command, self.variables | variables)
+        self.assertNotIn("AddressSanitizer", run.errors)
         self.assertEqual(run.status, status, run.errors)
         return run
 
     def replace(self, library, substitute):
         """From now on runs a copy of warpsan, in which one of its libraries is another."""
         own = self.folder / "lib/warpsan"
-        shutil.copytree(WARPSAN.parent.parent / "lib/warpsan", own, copy_function=os.symlink)
+        if not own.exists():
+            shutil.copytree(WARPSAN.parent.parent / "lib/warpsan", own, copy_function=os.symlink)
+            (self.folder / "bin").mkdir()
+            self.warpsan = shutil.copy(WARPSAN, self.folder / "bin")
         (own / library).unlink()
         shutil.copy(substitute, own / library)
-        (self.folder / "bin").mkdir()
-        self.warpsan = shutil.copy(WARPSAN, self.folder / "bin")

@@ -35,9 +35,30 @@ class Tables(unittest.TestCase):
 
     def test_each_launch_attribute_is_known(self):
         declared = set(re.findall(r"CU_(LAUNCH_ATTRIBUTE_\w+)\s*=", self.header))
-        known = set(re.findall(r"case (?:CU_)?(\w+):", (RUNTIME / "unknown.c").read_text()))
+        known = set(re.findall(r"case (?:CU_)?(\w+):", (RUNTIME / "core/unknown.c").read_text()))
         self.assertGreater(len(declared), 10)
         self.assertEqual(declared - known, set())
+
+
+class Glibc(unittest.TestCase):
+    # Until 2.33 the headers turned these into calls of other names.
+    WERE_INLINE = frozenset({"stat", "fstat", "lstat", "fstatat"})
+
+    def test_the_shim_uses_nothing_that_2_28_lacks(self):
+        """A function that moved into libc.so has its first version there too."""
+
+        def symbols(*options):
+            listing = output_of("nm", "--dynamic", "--with-symbol-versions", *options)
+            found = re.findall(r"(\w+)@+GLIBC_2\.(\d+)", listing)
+            return [(name, int(minor)) for name, minor in found]
+
+        libc = output_of(os.environ["CC"], "-print-file-name=libc.so.6").strip()
+        old = {name for name, minor in symbols("--defined-only", libc) if minor <= 28}
+        used = symbols("--undefined-only", os.environ["SHIM"])
+        self.assertGreater(len(used), 50)
+        # Newer headers give strtol and its kin these names.
+        new = {re.sub("^__isoc23_", "", name) for name, minor in used if minor > 28}
+        self.assertEqual(new - old - self.WERE_INLINE, set())
 
 
 class NewerDriver(Runs):

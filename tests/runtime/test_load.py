@@ -71,6 +71,7 @@ class Threads(Runs):
     @on_cpu
     def test_64_threads_under_tsan(self):
         self.replace("libwarpsan-shim.so", os.environ["TSAN_SHIM"])
+        self.variables = {}
         preload = f'LD_PRELOAD="{os.environ["TSAN_LIBRARY"]} $LD_PRELOAD" exec ./load threads 1'
         command = ["--allocator", "driver", "setarch", "-R", "sh", "-c", preload]
         for architecture, guarded in ("90", 0), ("80", 640):

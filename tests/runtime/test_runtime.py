@@ -114,5 +114,23 @@ class Cache(Runs):
         self.assertEqual(list(self.folder.glob("cache/*")), [])
 
 
+class SlowDriver(Runs):
+    def slow_calls(self, scene):
+        self.replace("cpu/libwarpsan-cpu.so", os.environ["SLOW_DRIVER"])
+        run = self.expect(0, "./stalls", scene, WARPSAN_AS_GPU="1")
+        self.assertEqual((run.notes, run.launches[2]), ([], 0))
+        return run.output.split()
+
+    def test_a_first_launch_stalls_no_other_thread(self):
+        calls = self.slow_calls("other-kernel")
+        self.assertEqual(calls, ["cuLinkComplete", "cuModuleLoadData", "cuCtxSetLimit"])
+
+    def test_nor_does_the_unloading_of_a_twin(self):
+        self.assertEqual(self.slow_calls("unload"), ["cuModuleUnload"] * 2)
+
+    def test_two_threads_that_want_one_twin_build_it_once(self):
+        self.assertEqual(self.slow_calls("same-kernel"), ["cuLinkComplete", "cuModuleLoadData"])
+
+
 if __name__ == "__main__":
     unittest.main()

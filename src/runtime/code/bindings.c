@@ -85,12 +85,6 @@ static module *module_of_function(CUfunction function, const char *name)
     return m;
 }
 
-#if CUDA_VERSION < 12050
-CUresult cuKernelGetLibrary(CUlibrary *library, CUkernel handle);
-CUresult cuKernelGetName(const char **name, CUkernel handle);
-CUresult cuFuncGetName(const char **name, CUfunction handle);
-#endif
-
 /* For a handle that came another way, such as by enumeration. Older drivers cannot tell. */
 static binding *identify(void *handle)
 {

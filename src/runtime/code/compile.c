@@ -40,13 +40,13 @@ static void add_compiler(twin_key *key)
 }
 
 /* The scheme, the proof and this version of warpsan all shape a twin through its text. */
-static twin_key key_of(const context *c, compile_job job)
+static twin_key key_of(compile_job job)
 {
     twin_key key = {0};
     char device_name[64] = "";
-    DRIVER(cuDeviceGetName)(device_name, sizeof device_name, c->device);
+    DRIVER(cuDeviceGetName)(device_name, sizeof device_name, job.device);
     twin_key_add(&key, device_name, sizeof device_name);
-    twin_key_add(&key, &c->sm, sizeof c->sm);
+    twin_key_add(&key, &job.sm, sizeof job.sm);
     add_compiler(&key);
     jit_options options;
     set_options(&options, job);
@@ -69,9 +69,10 @@ unsigned compile_newest_version(void)
     return major < 12 ? 0 : 10 * (major - 4) + minor;
 }
 
+/* Each thread has its own view of the folder, as each process does. */
 static twin_cache *open_cache(void)
 {
-    static twin_cache cache;
+    static _Thread_local twin_cache cache;
     cache.folder = settings()->cache_folder;
     cache.limit_bytes = settings()->cache_limit_bytes;
     if (!cache.limit_bytes)
@@ -79,18 +80,8 @@ static twin_cache *open_cache(void)
     return *cache.folder ? &cache : NULL;
 }
 
-static bool load_cached(twin_key key, CUmodule *out)
-{
-    arena *mem = arena_create();
-    str code;
-    bool is_loaded = twin_cache_read(open_cache(), mem, key, &code) &&
-                     DRIVER(cuModuleLoadData)(out, code.at) == CUDA_SUCCESS;
-    arena_destroy(mem);
-    return is_loaded;
-}
-
 /* The linker is the one documented way to get at the machine code. */
-static bool link_and_store(compile_job job, const twin_key *key, CUmodule *out)
+static str link_code(arena *mem, compile_job job)
 {
     jit_options options;
     CUlinkState link;
@@ -98,33 +89,38 @@ static bool link_and_store(compile_job job, const twin_key *key, CUmodule *out)
     size_t size_bytes;
     set_options(&options, job);
     if (DRIVER(cuLinkCreate_v2)(COUNT_OF(options.names), options.names, options.values, &link))
-        return false;
-    bool is_loaded =
+        return (str){0};
+    bool is_linked =
         !DRIVER(cuLinkAddData_v2)(link, CU_JIT_INPUT_PTX, (void *)job.text.at, job.text.length + 1,
                                   "twin", 0, NULL, NULL) &&
         (!job.library.length ||
          !DRIVER(cuLinkAddData_v2)(link, CU_JIT_INPUT_FATBINARY, (void *)job.library.at,
                                    job.library.length, "library", 0, NULL, NULL)) &&
-        !DRIVER(cuLinkComplete)(link, &code, &size_bytes) && !DRIVER(cuModuleLoadData)(out, code);
-    if (is_loaded && key)
-        twin_cache_write(open_cache(), *key, (str){code, size_bytes});
+        !DRIVER(cuLinkComplete)(link, &code, &size_bytes);
+    str copy = is_linked ? (str){arena_strndup(mem, code, size_bytes), size_bytes} : (str){0};
     DRIVER(cuLinkDestroy)(link);
-    return is_loaded;
+    return copy;
 }
 
-status compile_and_load(const context *c, compile_job job, CUmodule *out, diag *d)
+str compile_to_code(arena *mem, compile_job job)
 {
     /* Code for the linker runs its wgmma instructions one at a time if it makes any call. The
      * driver has a cache of its own for what it compiles whole. */
-    if (!strstr(job.text.at, "wgmma.mma_async") && open_cache()) {
-        twin_key key = key_of(c, job);
-        if (load_cached(key, out) || link_and_store(job, &key, out))
-            return ST_OK;
-    }
+    if (strstr(job.text.at, "wgmma.mma_async") || !open_cache())
+        return job.library.length ? link_code(mem, job) : (str){0};
+    twin_key key = key_of(job);
+    str code;
+    if (!twin_cache_read(open_cache(), mem, key, &code) && (code = link_code(mem, job)).length)
+        twin_cache_write(open_cache(), key, code);
+    return code;
+}
+
+status compile_load(compile_job job, str code, CUmodule *out, diag *d)
+{
+    if (code.length && DRIVER(cuModuleLoadData)(out, code.at) == CUDA_SUCCESS)
+        return ST_OK;
     if (job.library.length)
-        return link_and_store(job, NULL, out)
-                   ? ST_OK
-                   : DIAG(d, ST_SYSTEM, "its checked copy did not link with the device runtime");
+        return DIAG(d, ST_SYSTEM, "its checked copy did not link with the device runtime");
     jit_options options;
     set_options(&options, job);
     CUresult result = DRIVER(cuModuleLoadDataEx)(out, job.text.at, COUNT_OF(options.names),

@@ -1,4 +1,5 @@
-/* Turns a twin's PTX into a module of the current context, through the cache on disk. */
+/* Turns a twin's PTX into a module of the current context, through the cache on disk. None of it
+ * needs the lock. */
 #ifndef WARPSAN_RUNTIME_COMPILE_H
 #define WARPSAN_RUNTIME_COMPILE_H
 
@@ -6,6 +7,8 @@
 #include "runtime/core/context.h"
 
 typedef struct {
+    CUdevice device;
+    unsigned sm;
     str text;               /* terminated */
     bool optimise;          /* not if the original was not, or results could round differently */
     unsigned max_registers; /* for its device functions */
@@ -15,6 +18,10 @@ typedef struct {
 /* Of PTX, that the driver takes: 90 for 9.0; or 0 if that is not known. */
 unsigned compile_newest_version(void);
 
-status compile_and_load(const context *c, compile_job job, CUmodule *out, diag *d);
+/* Empty if the driver has to compile it whole, as it loads it. */
+str compile_to_code(arena *mem, compile_job job);
+
+/* Takes what that gave. A GPU's driver loads code only once the context is idle. */
+status compile_load(compile_job job, str code, CUmodule *out, diag *d);
 
 #endif

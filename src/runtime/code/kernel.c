@@ -1,12 +1,11 @@
 /* Prepares a kernel at its first launch, and keeps its counts. */
 #include "runtime/code/kernel.h"
 
+#include "ir/clone.h"
 #include "ir/slice.h"
-#include "ptx/parse.h"
-#include "ptx/print.h"
 #include "runtime/objects/objects.h"
 
-enum { MAX_INLINING = 32, MAX_REASONS = 20 };
+enum { MAX_INLINING = 32, MAX_REASONS = 20, MAX_PARAMETERS = 1 << 15 };
 
 static arena *lasting;
 static strmap lasting_texts;
@@ -71,22 +70,38 @@ void kernel_give_up(kernel *k, const char *reason)
         channel_send_note("the kernel %s runs unchecked: %s", k->name, reason);
 }
 
+static void add_parameter(kernel *k, size_t offset_bytes, size_t size_bytes)
+{
+    VEC_PUSH(k->code->module->mem, k->layout.places, (parameter_place){offset_bytes, size_bytes});
+    k->layout.size_bytes = MAX(k->layout.size_bytes, offset_bytes + size_bytes);
+}
+
+const parameter_layout *kernel_parameters(kernel *k, void *handle, const context *c)
+{
+    const launchable *l = k->has_layout ? NULL : modules_find_launchable(handle, c);
+    size_t offset, size;
+    for (size_t i = 0;
+         l && i < MAX_PARAMETERS && !DRIVER(cuFuncGetParamInfo)(l->original, i, &offset, &size);
+         i++)
+        add_parameter(k, offset, size);
+    k->has_layout = true;
+    return &k->layout;
+}
+
 static status cut_from_module(kernel *k, diag *d)
 {
     ptx_symbol *symbol = ptx_module_find(k->code->ptx, k->name);
     if (!symbol || !symbol->function || !symbol->function->is_kernel ||
         !symbol->function->is_defined)
         return DIAG(d, ST_NOT_FOUND, "its module's PTX does not hold it");
-    ptx_module slice;
     diag cause;
-    if (ptx_slice(k->mem, k->code->ptx, &symbol, 1, &slice, &cause) != ST_OK)
+    if (ptx_slice(k->mem, k->code->ptx, &symbol, 1, &k->slice, &cause) != ST_OK)
         return DIAG(d, ST_BAD_INPUT, "its PTX could not be read: %s", cause.message);
-    strbuf text = {0};
-    ptx_print(&slice, &text);
-    k->text = (str){arena_strndup(k->mem, text.at, text.length), text.length};
-    strbuf_free(&text);
-    k->uses_function_pointers = ptx_uses_function_pointers(&slice);
-    k->entry = symbol->function;
+    k->uses_function_pointers = ptx_uses_function_pointers(&k->slice);
+    const ptx_function *f = k->entry = symbol->function;
+    for (size_t i = 0; i < f->params.count; i++)
+        add_parameter(k, ptx_param_offset(f, i), ptx_symbol_size(f->params.at[i]));
+    k->has_layout = true;
     return ST_OK;
 }
 
@@ -114,20 +129,16 @@ static bool was_number(uint32_t offset_bytes, const void *data)
 
 status kernel_copy_program(const kernel *k, arena *mem, program **out, diag *d)
 {
-    ptx_module *m;
-    status st = ptx_parse(mem, k->text, &m, d);
-    if (st != ST_OK)
-        return st;
-    *out = program_analyse(m, &(argument_hints){was_number, k});
+    *out = program_analyse(ptx_clone(mem, &k->slice), &(argument_hints){was_number, k});
     return (*out)->excess ? DIAG(d, ST_UNSUPPORTED, "%s", (*out)->excess) : ST_OK;
 }
 
 static void note_numbers(kernel *k, void *const *parameters)
 {
-    for (size_t i = 0; i < k->entry->params.count; i++) {
-        uint32_t start = ptx_param_offset(k->entry, i);
-        for (uint32_t at = ALIGN_UP(start, 8);
-             at + 8 <= start + ptx_symbol_size(k->entry->params.at[i]); at += 8) {
+    for (size_t i = 0; i < k->layout.places.count; i++) {
+        uint32_t start = k->layout.places.at[i].offset_bytes,
+                 end = start + k->layout.places.at[i].size_bytes;
+        for (uint32_t at = ALIGN_UP(start, 8); at + 8 <= end; at += 8) {
             int64_t value;
             memcpy(&value, (const char *)parameters[i] + (at - start), sizeof value);
             if (value < INT64_C(1) << 36 && !objects_find(value))
@@ -139,10 +150,11 @@ static void note_numbers(kernel *k, void *const *parameters)
 static slot_use describe_slot(const kernel *k, const argument_slot *slot)
 {
     slot_use use = {0};
-    while (use.parameter + 1 < k->entry->params.count &&
-           ptx_param_offset(k->entry, use.parameter + 1) <= slot->offset_bytes)
+    const parameter_place *places = k->layout.places.at;
+    while (use.parameter + 1 < k->layout.places.count &&
+           places[use.parameter + 1].offset_bytes <= slot->offset_bytes)
         use.parameter++;
-    use.offset_bytes = slot->offset_bytes - ptx_param_offset(k->entry, use.parameter);
+    use.offset_bytes = slot->offset_bytes - places[use.parameter].offset_bytes;
     VEC_EACH (r, k->program->routines) {
         VEC_EACH (s, (*r)->sites) {
             if (is_tensor_map(slot) && s->extent == EXTENT_BOX && !use.access &&

@@ -5,6 +5,7 @@
 #include "prove/verdicts/verdicts.h"
 #include "runtime/code/modules.h"
 #include "runtime/code/occupancy.h"
+#include "runtime/core/request.h"
 #include "scheme/scheme.h"
 
 typedef enum {
@@ -15,6 +16,14 @@ typedef enum {
     ROUTE_SKIPPED, /* left out by the user's filters */
     ROUTE_COUNT
 } route;
+
+/* For a launch of which something is not understood, so that no proof holds for any part of it. */
+static inline route route_without_proof(route decided)
+{
+    if (decided == ROUTE_PROVED)
+        return ROUTE_GUARDED;
+    return decided == ROUTE_CHECKED ? ROUTE_PARTIAL : decided;
+}
 
 /* What a set of unproved sites calls for. It outlives its kernel, since reports may come late. */
 typedef struct {
@@ -47,8 +56,11 @@ struct kernel {
     bool is_prepared;
     bool uses_function_pointers;
     arena *mem;
-    str text; /* its PTX, with its callees and variables */
-    const ptx_function *entry;
+    ptx_module slice;          /* its PTX, with its callees and variables */
+    const ptx_function *entry; /* in that; NULL if it has none */
+    parameter_layout layout;   /* from that; else see kernel_parameters */
+    bool has_layout;
+    bool is_getting_twin; /* a claim */
     program *program;
     prover *prover;
     slot_use *slots;
@@ -57,8 +69,8 @@ struct kernel {
     VEC(launch_plan *) plans;
     uint32_t accepted_threads; /* a size of block that the original is known to take */
 
-    bool is_filtered, is_excluded;   /* the filters on names were asked, and their answer */
-    struct parameter_layout *layout; /* from its first unchecked launch on */
+    bool is_filtered, is_excluded; /* the filters on names were asked, and their answer */
+    uint64_t searches;             /* of its arguments for pointers, in unchecked launches */
 
     uint64_t launches[ROUTE_COUNT];
     const scheme_coverage *coverage;        /* of its twin, under a scheme */
@@ -66,18 +78,25 @@ struct kernel {
     occupancy own_occupancy, run_occupancy; /* in the last launch: the original's, and what ran */
 };
 
+static inline char *slot_place(const kernel *k, void *const *parameters, size_t index)
+{
+    return (char *)parameters[k->slots[index].parameter] + k->slots[index].offset_bytes;
+}
+
 kernel *kernel_named(module_code *code, const char *name);
 void kernel_destroy(kernel *k);
 
-/* Cuts the kernel from its module, which sets `entry`, or `problem`. */
+/* Cuts the kernel from its module, which sets `entry` and `layout`, or `problem`. */
 void kernel_prepare(kernel *k);
+/* Without PTX the driver is asked. One that is older than 12.4 tells of no parameters. */
+const parameter_layout *kernel_parameters(kernel *k, void *handle, const context *c);
 /* Once the first arguments are known. */
 void kernel_analyse(kernel *k, void *const *parameters);
 /* A fresh copy of the analysed program, with the same sites, for a pass to rewrite. */
 status kernel_copy_program(const kernel *k, arena *mem, program **out, diag *d);
 
 launch_plan *kernel_plan_for(kernel *k, verdict *v);
-launch_plan *kernel_unproved_plan(kernel *k); /* the only one under a scheme */
+launch_plan *kernel_unproved_plan(kernel *k); /* the only one of a tool that proves nothing */
 
 /* Guards the kernel from now on, and says why. */
 void kernel_give_up(kernel *k, const char *reason);

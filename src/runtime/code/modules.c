@@ -9,6 +9,7 @@
 #include "runtime/code/kernel.h"
 #include "runtime/code/linker.h"
 #include "runtime/code/twin.h"
+#include "runtime/core/events.h"
 #include "runtime/core/stacks.h"
 
 static intmap modules; /* from a CUmodule or a CUlibrary; a library's CUmodules lead to it too */
@@ -23,6 +24,11 @@ uint64_t modules_generation(void)
 void modules_outdate_decisions(void)
 {
     generation++;
+}
+
+ON(understanding_lost, void)
+{
+    modules_outdate_decisions();
 }
 
 module *module_of_handle(const void *handle)
@@ -189,11 +195,8 @@ static void forget_aliases(module *m, const context *ended)
 
 static void forget_module(module *m)
 {
-    VEC_EACH (code, m->codes) {
-        twins_unload(*code, NULL);
-        VEC_EACH (k, (*code)->kernel_list)
-            kernel_destroy(*k);
-    }
+    VEC_EACH (code, m->codes)
+        twins_retire(*code, NULL);
     if (m->codes.count)
         module_forget_variables(m);
     bindings_forget(m, NULL);
@@ -203,6 +206,13 @@ static void forget_module(module *m)
         if (all_modules.at[i] == m)
             all_modules.at[i] = VEC_POP(all_modules);
     generation++;
+    /* A program may exit while another of its threads launches, which still needs these. */
+    m->is_unloaded = true;
+    if (m->builders)
+        return;
+    VEC_EACH (code, m->codes)
+        VEC_EACH (k, (*code)->kernel_list)
+            kernel_destroy(*k);
     arena_destroy(m->mem);
 }
 
@@ -213,6 +223,7 @@ static void before_unload(void *handle)
     if (m && m->handle == handle)
         forget_module(m);
     shim_unlock();
+    twins_unload_retired();
 }
 
 HOOK(cuModuleUnload, (CUmodule handle))
@@ -234,7 +245,7 @@ void modules_end_with(const context *c)
     for (size_t i = all_modules.count; i--;) {
         module *m = all_modules.at[i];
         VEC_EACH (code, m->codes)
-            twins_unload(*code, c);
+            twins_retire(*code, c);
         forget_aliases(m, c);
         if (m->context == c)
             forget_module(m);

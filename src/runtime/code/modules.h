@@ -20,7 +20,8 @@ typedef struct {
     VEC(twin *) twins;
     VEC(unsigned long long) listed_in; /* the contexts that have its variables as objects */
     bool joint_twin_failed;
-    strmap frame_sizes; /* see native_frames.h */
+    bool is_getting_joint_twin; /* a claim */
+    strmap frame_sizes;         /* see native_frames.h */
     bool has_read_frames;
 } module_code;
 
@@ -40,6 +41,8 @@ typedef struct module {
     const char *framework; /* the file of the one that it is from; or NULL */
     VEC(module_code *) codes;
     VEC(module_alias) aliases; /* a library's CUmodules, as far as the program has asked */
+    unsigned builders; /* threads that are getting a twin of it, and have given the lock up */
+    bool is_unloaded;  /* while there were any */
 } module;
 
 /* A CUfunction or a CUkernel, in one context. */

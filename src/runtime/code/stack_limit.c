@@ -4,6 +4,7 @@
 #include "runtime/code/stack_limit.h"
 
 #include "runtime/code/modules.h"
+#include "runtime/objects/events.h"
 
 enum {
     WANTED_FACTOR = 16,
@@ -24,11 +25,22 @@ static size_t affordable_growth_bytes(const context *c)
     return free_bytes / 2 / MAX(threads, 1);
 }
 
-static bool set_limit(context *c, size_t present_bytes, size_t least_bytes, size_t wanted_bytes)
+/* The driver waits for the device, so the caller claims the limit, and the lock is given up. */
+static bool driver_sets_limit(size_t size_bytes)
 {
+    shim_unlock();
+    assert_lock(false);
+    CUresult result = DRIVER(cuCtxSetLimit)(CU_LIMIT_STACK_SIZE, size_bytes);
+    shim_lock();
+    return result == CUDA_SUCCESS;
+}
+
+static bool set_limit(context *c, size_t least_bytes, size_t wanted_bytes)
+{
+    size_t present_bytes = MAX(c->raised_stack_bytes, c->own_stack_bytes);
     size_t most_bytes = present_bytes + affordable_growth_bytes(c);
     size_t size_bytes = MIN(wanted_bytes, MIN(most_bytes, MAX_STACK_BYTES));
-    if (size_bytes < least_bytes || DRIVER(cuCtxSetLimit)(CU_LIMIT_STACK_SIZE, size_bytes))
+    if (size_bytes < least_bytes || !driver_sets_limit(size_bytes))
         return false;
     c->raised_stack_bytes = size_bytes;
     return true;
@@ -63,19 +75,21 @@ bool stack_limit_raise(context *c, stack_use use, CUfunction function)
         return true;
     if (!tell_own_limit(c))
         return false;
-    size_t present_bytes = MAX(c->raised_stack_bytes, c->own_stack_bytes);
     int frame_bytes = 0;
     DRIVER(cuFuncGetAttribute)(&frame_bytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, function);
     size_t fixed_bytes = (size_t)frame_bytes + RUNTIME_BYTES;
+    shim_claim(&c->is_setting_stack_limit);
     bool recurses = use == STACK_RECURSIVE;
     size_t least_bytes =
         fixed_bytes + c->own_stack_bytes * (recurses ? LEAST_FACTOR : SHALLOW_FACTOR);
     size_t wanted_bytes = recurses ? fixed_bytes + c->own_stack_bytes * WANTED_FACTOR : least_bytes;
-    if (c->raised_stack_bytes >= least_bytes)
-        return true;
-    CUstreamCaptureMode mode = relax_capture();
-    bool is_raised = set_limit(c, present_bytes, least_bytes, wanted_bytes);
-    restore_capture(mode);
+    bool is_raised = c->raised_stack_bytes >= least_bytes;
+    if (!is_raised) {
+        CUstreamCaptureMode mode = relax_capture();
+        is_raised = set_limit(c, least_bytes, wanted_bytes);
+        restore_capture(mode);
+    }
+    shim_unclaim(&c->is_setting_stack_limit);
     return is_raised;
 }
 
@@ -85,21 +99,31 @@ static void forget_raise(context *c)
     modules_outdate_decisions();
 }
 
-void stack_limit_restore(context *c)
+/* Gives the memory back, until the next launch that needs it. */
+ON(memory_is_short, context *c)
 {
-    if (c->raised_stack_bytes && !DRIVER(cuCtxSetLimit)(CU_LIMIT_STACK_SIZE, c->own_stack_bytes))
+    shim_claim(&c->is_setting_stack_limit);
+    if (c->raised_stack_bytes && driver_sets_limit(c->own_stack_bytes))
         forget_raise(c);
+    shim_unclaim(&c->is_setting_stack_limit);
 }
 
 HOOK(cuCtxSetLimit, (CUlimit which, size_t value))
 {
-    CUresult result = DRIVER(cuCtxSetLimit)(which, value);
     shim_lock();
-    context *c = result == CUDA_SUCCESS && which == CU_LIMIT_STACK_SIZE ? context_current() : NULL;
-    if (c) {
+    HELD context *c = which == CU_LIMIT_STACK_SIZE ? context_hold(context_current()) : NULL;
+    if (c)
+        shim_claim(&c->is_setting_stack_limit);
+    shim_unlock();
+    CUresult result = DRIVER(cuCtxSetLimit)(which, value);
+    if (!c)
+        return result;
+    shim_lock();
+    if (result == CUDA_SUCCESS) {
         DRIVER(cuCtxGetLimit)(&c->own_stack_bytes, CU_LIMIT_STACK_SIZE);
         forget_raise(c);
     }
+    shim_unclaim(&c->is_setting_stack_limit);
     shim_unlock();
     return result;
 }

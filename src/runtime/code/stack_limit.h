@@ -11,10 +11,8 @@
  * it. */
 void stack_limit_note_frame(context *c, uint32_t frame_bytes);
 
-/* Before a launch of a twin's function. False if the limit cannot be raised far enough. */
+/* Before a launch of a twin's function. False if the limit cannot be raised far enough. It may give
+ * the lock up. */
 bool stack_limit_raise(context *c, stack_use use, CUfunction function);
-
-/* Gives the memory back, until the next such launch. */
-void stack_limit_restore(context *c);
 
 #endif

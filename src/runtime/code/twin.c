@@ -2,10 +2,32 @@
 #include "runtime/code/twin.h"
 
 #include "runtime/code/registers.h"
+#include "runtime/code/tool.h"
 #include "runtime/core/newer_driver.h"
 
 /* The last of a kernel's twins checks everything, and so serves any launch. */
 enum { MAX_TWINS_PER_KERNEL = 4 };
+
+enum { LOAD_PATIENCE_MS = 10000 };
+
+typedef struct {
+    context *context;
+    CUmodule module;
+} retired_twin;
+
+static VEC(retired_twin) retired;
+
+/* Having waited in vain once, we only look. */
+bool twin_load_would_hang(context *c)
+{
+    if (c->is_cpu_device)
+        return false;
+    unsigned patience_ms = c->has_stayed_busy ? 0 : LOAD_PATIENCE_MS;
+    shim_unlock();
+    bool is_busy = context_stays_busy(c, patience_ms);
+    shim_lock();
+    return c->has_stayed_busy = is_busy;
+}
 
 twin *joint_twin_if_built(const module_code *code, const context *c)
 {
@@ -15,16 +37,17 @@ twin *joint_twin_if_built(const module_code *code, const context *c)
     return NULL;
 }
 
-static twin *joint_twin(module_code *code, context *c, diag *d)
+static twin *joint_twin(module_code *code, context *c, bool *is_busy, diag *d)
 {
-    if (joint_twin_if_built(code, c))
-        return joint_twin_if_built(code, c);
-    if (code->joint_twin_failed) {
+    shim_claim(&code->is_getting_joint_twin);
+    twin *t = joint_twin_if_built(code, c);
+    if (!t && code->joint_twin_failed) {
         diag_set(d, "its module's functions could not be checked together");
-        return NULL;
+    } else if (!t) {
+        t = twin_build(code, c, (twin){0}, is_busy, d);
+        code->joint_twin_failed = !t && !(is_busy && *is_busy);
     }
-    twin *t = twin_build(code, c, (twin){0}, d);
-    code->joint_twin_failed = !t;
+    shim_unclaim(&code->is_getting_joint_twin);
     return t;
 }
 
@@ -34,7 +57,7 @@ void joint_twin_find_variable(module_code *code, context *c, const char *name, C
     size_t size_bytes;
     if (!joint_twin_owns(code, name))
         return;
-    const twin *t = joint_twin(code, c, &d);
+    const twin *t = joint_twin(code, c, NULL, &d);
     if (t)
         DRIVER(cuModuleGetGlobal_v2)(address, &size_bytes, t->module, name);
     else
@@ -58,13 +81,14 @@ static bool fits(const twin *t, block_shape shape, unsigned limit)
 }
 
 /* If none serves, `model` says what to build. */
-static twin *find_own_twin(const launchable *l, const launch_plan *plan, const context *c,
-                           block_shape shape, twin *model)
+static twin *find_twin(const launchable *l, const launch_plan *plan, const context *c,
+                       block_shape shape, twin *model)
 {
     kernel *k = l->kernel;
+    if (k->uses_function_pointers)
+        return joint_twin_if_built(k->code, c);
     const site_needs *needs = settings()->proofs == PROOFS_ON ? plan->needs : NULL;
-    /* No paper holds its kernels to the original's occupancy. */
-    unsigned limit = settings()->scheme != SCHEME_DEFAULT && !shape.is_cooperative
+    unsigned limit = !active_tool()->operations->keeps_occupancy && !shape.is_cooperative
                          ? registers_for_any_block(k->code->module, k->name)
                          : registers_for_launch(l->original, shape);
     unsigned count = 0;
@@ -111,33 +135,60 @@ static void copy_attributes(twin_entry *entry, CUfunction original)
     entry->attribute_generation = modules_attribute_generation() + 1;
 }
 
-twin *twin_for_launch(const launchable *l, launch_plan *plan, context *c, block_shape shape,
-                      bool may_build, twin_entry **entry)
+static twin *build_or_say_why(kernel *k, context *c, twin model)
 {
-    kernel *k = l->kernel;
-    twin *t = plan->last_twin, model;
     diag d;
-    if (!t || t->context != c || shape.is_cooperative || (t->kernel && !fits(t, shape, 0)))
-        t = k->uses_function_pointers ? joint_twin_if_built(k->code, c)
-                                      : find_own_twin(l, plan, c, shape, &model);
-    if (!t && !may_build)
+    twin *t = NULL;
+    bool is_busy = twin_load_would_hang(c);
+    if (k->code->module->is_unloaded || c->has_ended)
         return NULL;
-    if (!t)
-        t = k->uses_function_pointers ? joint_twin(k->code, c, &d)
-                                      : twin_build(k->code, c, model, &d);
-    if (!(plan->last_twin = t)) {
+    if (!is_busy)
+        t = k->uses_function_pointers ? joint_twin(k->code, c, &is_busy, &d)
+                                      : twin_build(k->code, c, model, &is_busy, &d);
+    if (is_busy)
+        channel_send_note("the kernel %s ran unchecked: its checked copy could not be loaded while "
+                          "an earlier kernel kept running",
+                          k->name);
+    else if (!t)
         kernel_give_up(k, d.message);
-        return NULL;
-    }
-    for (*entry = t->entries;
-         (*entry)->kernel != k->name && *entry + 1 < t->entries + t->entry_count;)
-        ++*entry;
-    if ((*entry)->attribute_generation != modules_attribute_generation() + 1)
-        copy_attributes(*entry, l->original);
     return t;
 }
 
-void twins_unload(module_code *code, const context *ended)
+/* A thread that finds another building for this kernel waits, since the result may serve it too. */
+static twin *find_or_build(const launchable *l, const launch_plan *plan, context *c,
+                           block_shape shape)
+{
+    kernel *k = l->kernel;
+    twin model = {0}, *t = find_twin(l, plan, c, shape, &model);
+    if (t)
+        return t;
+    k->code->module->builders++;
+    shim_claim(&k->is_getting_twin);
+    if (!k->problem && !(t = find_twin(l, plan, c, shape, &model)))
+        t = build_or_say_why(k, c, model);
+    shim_unclaim(&k->is_getting_twin);
+    k->code->module->builders--;
+    return t;
+}
+
+twin *twin_for_launch(const launchable *l, launch_plan *plan, context *c, block_shape shape,
+                      twin_entry **entry)
+{
+    launchable own = *l; /* a launch in another context would change it */
+    twin *t = plan->last_twin;
+    if (!t || t->context != c || shape.is_cooperative || (t->kernel && !fits(t, shape, 0)))
+        t = plan->last_twin = find_or_build(&own, plan, c, shape);
+    if (!t)
+        return NULL;
+    for (*entry = t->entries;
+         (*entry)->kernel != own.kernel->name && *entry + 1 < t->entries + t->entry_count;)
+        ++*entry;
+    if ((*entry)->attribute_generation != modules_attribute_generation() + 1)
+        copy_attributes(*entry, own.original);
+    return t;
+}
+
+void twins_retire(module_code *code, const context *ended)
 {
     size_t kept = 0;
     VEC_EACH (at, code->twins) {
@@ -146,12 +197,27 @@ void twins_unload(module_code *code, const context *ended)
             code->twins.at[kept++] = t;
             continue;
         }
-        if (!ended) {
-            context_visit visit = context_enter(t->context);
-            DRIVER(cuModuleUnload)(t->module);
-            context_leave(visit);
-        }
+        if (!ended)
+            VEC_PUSH(NULL, retired, (retired_twin){context_hold(t->context), t->module});
         t->context = NULL;
     }
     code->twins.count = kept;
+}
+
+void twins_unload_retired(void)
+{
+    assert_lock(false);
+    shim_lock();
+    while (retired.count) {
+        retired_twin t = VEC_POP(retired);
+        HELD context *c = t.context;
+        if (c->has_ended)
+            continue;
+        context_visit visit = context_enter(c);
+        shim_unlock();
+        DRIVER(cuModuleUnload)(t.module);
+        shim_lock();
+        context_leave(visit);
+    }
+    shim_unlock();
 }

@@ -18,7 +18,7 @@ typedef struct {
 } twin_entry;
 
 struct twin {
-    const context *context;
+    context *context;
     const kernel *kernel;    /* NULL for a joint twin */
     const site_needs *needs; /* NULL if it checks everything */
     unsigned register_limit, limit_with_look_ups;
@@ -37,16 +37,23 @@ typedef struct {
     uint64_t plain_slots; /* a bit for each of the first slots */
 } block_shape;
 
-/* A twin that checks at least what the plan needs. NULL after the kernel has been given up, or if
- * there is none yet and none may be built. */
+/* A twin that checks at least what the plan needs; or NULL, after a note. It gives the lock up
+ * while one is built. */
 twin *twin_for_launch(const launchable *l, launch_plan *plan, context *c, block_shape shape,
-                      bool may_build, twin_entry **entry);
+                      twin_entry **entry);
 
-/* `model` says what it is for. NULL if it cannot be made. */
-twin *twin_build(module_code *code, context *c, twin model, diag *d);
+/* `model` says what it is for. NULL if it cannot be made. Given `is_busy`, it gives the lock up
+ * meanwhile, and sets that if it gives way to a device that stays busy. */
+twin *twin_build(module_code *code, context *c, twin model, bool *is_busy, diag *d);
+
+/* A GPU's driver loads code only once its context is idle, which it never will be if a running
+ * kernel waits for this launch. It gives the lock up meanwhile. */
+bool twin_load_would_hang(context *c);
 
 /* Those of one context, which has ended; or with NULL, all. */
-void twins_unload(module_code *code, const context *ended);
+void twins_retire(module_code *code, const context *ended);
+/* The driver waits for the device, so call it without the lock. */
+void twins_unload_retired(void);
 
 twin *joint_twin_if_built(const module_code *code, const context *c);
 bool joint_twin_owns(module_code *code, const char *variable);

@@ -1,33 +1,14 @@
 /* Instruments a kernel, loads the result, and links it to the original module. */
 #include "runtime/code/twin.h"
 
-#include "instrument/bounds/pass.h"
+#include "ir/clone.h"
 #include "ir/slice.h"
-#include "ptx/parse.h"
-#include "ptx/print.h"
-#include "runtime/code/compile.h"
 #include "runtime/code/excuses.h"
 #include "runtime/code/native_frames.h"
 #include "runtime/code/registers.h"
-#include "runtime/code/twin_records.h"
-#include "runtime/objects/address_space.h"
+#include "runtime/code/tool.h"
 #include "runtime/memory/textures.h"
-
-enum { ALARM_REGISTERS = 24 };
-
-typedef struct {
-    module_code *code;
-    context *context;
-    twin *twin;
-    arena *mem;
-    program *program;
-    twin_layout layout;
-    VEC(CUdeviceptr) addresses; /* of the borrowed variables */
-    const char *missing_variable;
-    uint64_t used_plain_slots;
-    intmap excuses;
-    compile_job job;
-} build;
+#include "runtime/objects/address_space.h"
 
 bool joint_twin_owns(module_code *code, const char *variable)
 {
@@ -47,7 +28,7 @@ bool joint_twin_owns(module_code *code, const char *variable)
  */
 static bool borrows(const ptx_symbol *v, void *data)
 {
-    build *b = data;
+    twin_draft *b = data;
     CUdeviceptr address;
     size_t size_bytes;
     if (!b->twin->kernel && joint_twin_owns(b->code, v->name))
@@ -60,21 +41,9 @@ static bool borrows(const ptx_symbol *v, void *data)
     return true;
 }
 
-static bool is_plain(uint32_t offset_bytes, void *data)
-{
-    build *b = data;
-    for (uint64_t left = b->twin->plain_slots; left; left &= left - 1) {
-        if (b->twin->kernel->prover->slots.at[__builtin_ctzll(left)].offset_bytes == offset_bytes) {
-            b->used_plain_slots |= left & -left;
-            return true;
-        }
-    }
-    return false;
-}
-
 static unsigned register_limit(const ptx_function *entry, void *data)
 {
-    build *b = data;
+    twin_draft *b = data;
     if (b->layout.looks_up_ranges)
         b->twin->register_limit = b->twin->limit_with_look_ups;
     unsigned limit = b->twin->kernel
@@ -84,24 +53,19 @@ static unsigned register_limit(const ptx_function *entry, void *data)
     return limit;
 }
 
-static const char *kernel_name(const build *b)
-{
-    return b->twin->kernel ? b->twin->kernel->name : NULL;
-}
-
 static uint32_t frame_bytes(const ptx_function *f, void *data)
 {
-    const build *b = data;
-    return native_frame_bytes(b->code, kernel_name(b), f);
+    const twin_draft *b = data;
+    return native_frame_bytes(b->code, draft_kernel_name(b), f);
 }
 
 static uint32_t excuses(const ptx_function *f, const ptx_loc *loc, void *data)
 {
-    const build *b = data;
+    const twin_draft *b = data;
     return excuses_at(&b->excuses, f, loc);
 }
 
-static CUresult write_variable(const build *b, const char *name, uint64_t offset_bytes,
+static CUresult write_variable(const twin_draft *b, const char *name, uint64_t offset_bytes,
                                const void *from, size_t size_bytes)
 {
     CUdeviceptr to;
@@ -110,7 +74,7 @@ static CUresult write_variable(const build *b, const char *name, uint64_t offset
     return result ? result : context_write(b->context, to + offset_bytes, from, size_bytes);
 }
 
-static CUresult apply_patch(const build *b, const twin_patch *patch)
+static CUresult apply_patch(const twin_draft *b, const twin_patch *patch)
 {
     size_t index = 0;
     while (b->layout.borrowed.at[index] != patch->relocation.target)
@@ -122,13 +86,13 @@ static CUresult apply_patch(const build *b, const twin_patch *patch)
 }
 
 /* A place stands for one kernel, except in a joint twin. A suppression may also name the launch. */
-static call_origin telling_origin(const build *b)
+static call_origin telling_origin(const twin_draft *b)
 {
     bool launches_differ = !b->twin->kernel || settings()->has_suppressions;
     return launches_differ ? UINT64_MAX : UINT32_MAX;
 }
 
-static CUresult link_to_original(const build *b)
+static CUresult link_to_original(const twin_draft *b)
 {
     twin_link link = {.arena = address_space_base(),
                       .telling_origin = telling_origin(b),
@@ -146,7 +110,7 @@ static CUresult link_to_original(const build *b)
     return result;
 }
 
-static void record_owned_variables(const build *b)
+static void record_owned_variables(const twin_draft *b)
 {
     VEC_EACH (v, b->layout.owned) {
         CUdeviceptr address;
@@ -157,7 +121,7 @@ static void record_owned_variables(const build *b)
     }
 }
 
-static CUresult find_entries(const build *b)
+static CUresult find_entries(const twin_draft *b)
 {
     arena *mem = b->code->module->mem;
     twin *t = b->twin;
@@ -180,7 +144,7 @@ static CUresult find_entries(const build *b)
 }
 
 /* A twin is linked with the very device runtime that the original was. */
-static status find_device_runtime(build *b, diag *d)
+static status find_device_runtime(twin_draft *b, diag *d)
 {
     b->job.library = image_device_runtime(&b->code->module->image);
     if (!b->job.library.length)
@@ -189,27 +153,32 @@ static status find_device_runtime(build *b, diag *d)
     return ST_OK;
 }
 
-static status instrument_for_scheme(build *b, instrument_options options, strbuf *text, diag *d)
+/* Other threads go on launching while we compile, so the device may be busy again by the end. Where
+ * the launch cannot give way then, or compiling and loading are one call, the lock holds them back.
+ */
+static status compile_and_load(twin_draft *b, bool *is_busy, diag *d)
 {
-    scheme_coverage *coverage = &b->twin->coverage;
-    scheme_prepare_context(b->context, b->program);
-    status st =
-        scheme_instrument(active_scheme(), b->program, options, &b->layout, coverage, text, d);
-    /* A kernel is charged the registers of its largest callee, here an alarm that never runs. */
-    if (b->program->routines.count == 1)
-        b->job.max_registers = MIN(b->job.max_registers, ALARM_REGISTERS);
-    b->twin->stack = coverage->has_large_frames ? STACK_RECURSIVE : b->twin->stack;
+    if (!is_busy)
+        return compile_load(b->job, compile_to_code(b->mem, b->job), &b->twin->module, d);
+    shim_unlock();
+    assert_lock(false);
+    str code = compile_to_code(b->mem, b->job);
+    shim_lock();
+    if ((*is_busy = twin_load_would_hang(b->context)))
+        return DIAG(d, ST_SYSTEM, "the device is busy");
+    bool is_unlocked = code.length || b->context->is_cpu_device;
+    if (is_unlocked)
+        shim_unlock();
+    status st = compile_load(b->job, code, &b->twin->module, d);
+    if (is_unlocked)
+        shim_lock();
+    if (b->code->module->is_unloaded || b->context->has_ended)
+        return DIAG(d, ST_NOT_FOUND, "its module has been unloaded");
     return st;
 }
 
-static status instrument_and_load(build *b, diag *d)
+static status instrument_and_load(twin_draft *b, bool *is_busy, diag *d)
 {
-    bounds_config config = {.needs = b->twin->needs,
-                            .no_loop_checks = is_disabled(TECHNIQUE_LOOP_CHECKS),
-                            .no_block_checks = is_disabled(TECHNIQUE_BLOCK_CHECKS),
-                            .no_merged_checks = is_disabled(TECHNIQUE_MERGED_CHECKS),
-                            .no_inline_reports = is_disabled(TECHNIQUE_INLINE_REPORTS),
-                            .is_plain = is_plain};
     instrument_options options = {.borrows = borrows,
                                   .register_limit = register_limit,
                                   .frame_bytes = frame_bytes,
@@ -218,22 +187,18 @@ static status instrument_and_load(build *b, diag *d)
                                   .newest_version = compile_newest_version()};
     strbuf text = {0};
     b->twin->stack = b->program->stack;
-    b->excuses = active_scheme() ? (intmap){0} : excuses_ask(b->program, kernel_name(b));
-    b->job =
-        (compile_job){.optimise = !b->program->module->is_debug, .max_registers = MAX_REGISTERS};
-    bool uses_heap = b->program->allocates || b->program->frees;
-    status st = context_prepare_for_twins(b->context, uses_heap && !active_scheme(), d);
-    if (st == ST_OK && b->program->runtime_function)
-        st = find_device_runtime(b, d);
+    b->job = (compile_job){.device = b->context->device,
+                           .sm = b->context->sm,
+                           .optimise = !b->program->module->is_debug,
+                           .max_registers = MAX_REGISTERS};
+    status st = b->program->runtime_function ? find_device_runtime(b, d) : ST_OK;
     if (st == ST_OK)
-        st = active_scheme()
-                 ? instrument_for_scheme(b, options, &text, d)
-                 : bounds_instrument(&config, b->program, options, &b->layout, &text, d);
+        st = active_tool()->operations->instrument(b, options, &text, d);
     if (st == ST_OK && b->missing_variable)
         st = DIAG(d, ST_NOT_FOUND, "the driver does not know its variable %s", b->missing_variable);
     b->job.text = (str){text.at, text.length};
     if (st == ST_OK)
-        st = compile_and_load(b->context, b->job, &b->twin->module, d);
+        st = compile_and_load(b, is_busy, d);
     strbuf_free(&text);
     if (st != ST_OK)
         return st;
@@ -250,7 +215,7 @@ static status instrument_and_load(build *b, diag *d)
     return ST_OK;
 }
 
-static status gather_joint_roots(build *b, ptx_symbols *wanted, diag *d)
+static status gather_joint_roots(twin_draft *b, ptx_symbols *wanted, diag *d)
 {
     ptx_module *m = b->code->ptx, slice;
     VEC_EACH (f, m->functions) {
@@ -268,46 +233,32 @@ static status gather_joint_roots(build *b, ptx_symbols *wanted, diag *d)
     return ST_OK;
 }
 
-/* It serves every launch, so it leaves out only the checks that no launch needs. */
-static status prepare_joint_program(build *b, diag *d)
+static status prepare_joint_program(twin_draft *b, diag *d)
 {
     ptx_symbols wanted = {0};
-    ptx_module slice, *copy;
-    strbuf text = {0};
+    ptx_module slice;
     status st = gather_joint_roots(b, &wanted, d);
     if (st != ST_OK ||
         (st = ptx_slice(b->mem, b->code->ptx, wanted.at, wanted.count, &slice, d)) != ST_OK)
         return st;
-    ptx_print(&slice, &text);
-    st = ptx_parse(b->mem, (str){arena_strndup(b->mem, text.at, text.length), text.length}, &copy,
-                   d);
-    strbuf_free(&text);
-    if (st != ST_OK)
-        return st;
-    b->program = program_analyse(copy, NULL);
+    b->program = program_analyse(ptx_clone(b->mem, &slice), NULL);
     if (b->program->excess)
         return DIAG(d, ST_UNSUPPORTED, "%s", b->program->excess);
     if (b->program->foreign_function)
         return DIAG(d, ST_UNSUPPORTED, "its module calls %s, for which there is no PTX",
                     b->program->foreign_function);
-    if (settings()->proofs == PROOFS_ON && !active_scheme()) {
-        proof result;
-        prove(prover_create(b->program), NULL, &result);
-        b->twin->needs = arena_copy(b->code->module->mem, result.needs, b->program->site_count + 1);
-        proof_free(&result);
-    }
     return ST_OK;
 }
 
-twin *twin_build(module_code *code, context *c, twin model, diag *d)
+twin *twin_build(module_code *code, context *c, twin model, bool *is_busy, diag *d)
 {
     model.context = c;
-    build b = {code, c, arena_copy(code->module->mem, &model, sizeof model), arena_create()};
+    twin_draft b = {code, c, arena_copy(code->module->mem, &model, sizeof model), arena_create()};
     CUstreamCaptureMode mode = relax_capture();
     status st = model.kernel ? kernel_copy_program(model.kernel, b.mem, &b.program, d)
                              : prepare_joint_program(&b, d);
     if (st == ST_OK)
-        st = instrument_and_load(&b, d);
+        st = instrument_and_load(&b, is_busy, d);
     restore_capture(mode);
     intmap_free(&b.excuses);
     arena_destroy(b.mem);

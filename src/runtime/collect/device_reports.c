@@ -1,17 +1,16 @@
 /* Tells what a report from the device means. */
 #include "runtime/collect/device_reports.h"
 
-#include "runtime/code/twin_records.h"
+#include "runtime/code/tool.h"
+#include "runtime/host/tensor_faults.h"
 #include "runtime/launch/launch.h"
+#include "runtime/memory/allocate.h"
+#include "runtime/memory/textures.h"
 #include "runtime/objects/address_space.h"
 #include "runtime/objects/pointers.h"
-#include "runtime/tools/scheme_memory.h"
 #include "runtime/pools/region_bounds.h"
-#include "runtime/host/tensor_faults.h"
-#include "runtime/memory/textures.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 frames frames_of_place(code_place place)
 {
@@ -54,7 +53,7 @@ static finding_object describe_bounds(arena *mem, const device_report *r)
         o = o ? o : objects_find(described.base);
         described = o && o->base == described.base ? object_describe(mem, o) : described;
         described.argument = b.info % (1 << BOUNDS_REGION_SHIFT) >> BOUNDS_TAG_SHIFT;
-    } else if (active_scheme() && b.lo < b.hi) {
+    } else if (active_tool()->operations->has_unnamed_objects && b.lo < b.hi) {
         described.kind = home == HOME_STACK ? OBJECT_STACK : OBJECT_SHARED;
     } else if (home == HOME_STACK) {
         described = (finding_object){0}; /* its frame is gone, and its size with it */
@@ -66,7 +65,8 @@ static finding_object describe_bounds(arena *mem, const device_report *r)
 static void explain_missing_object(arena *mem, finding *f)
 {
     const object *o = objects_find(f->address);
-    o = o ? o : scheme_memory_nearest(f->address);
+    if (!o && active_tool()->layout)
+        o = active_tool()->layout->nearest(f->address);
     if (o && o->state == STATE_RELEASED && is_host_memory(f->address))
         o = NULL;
     f->object = object_describe(mem, o);
@@ -143,36 +143,11 @@ static void classify_overflow(arena *mem, const device_report *r, finding *f)
                              r->size_bytes, r->object.hi);
 }
 
-static bool contradicts_proof(const device_report *r, const place_record *place,
-                              const launch_record *launch)
-{
-    if (settings()->proofs != PROOFS_VERIFY || !launch || active_scheme() ||
-        place->access == ACCESS_FREE || place->marked.kind || twin_is_joint(r->place))
-        return false;
-    return !(launch->plan->needs[place->site] &
-             (r->kind == FAULT_MISALIGNED ? NEEDS_ALIGNMENT : NEEDS_BOUNDS));
-}
-
-static void note_false_alarm(const device_report *r, const place_record *place)
-{
-    const frame *outer = place->source.count ? &place->source.at[place->source.count - 1] : NULL;
-    char line[PATH_MAX] = "";
-    if (outer)
-        snprintf(line, sizeof line, "%s:%u", basename(outer->file), outer->line);
-    const char *why = r->object.info & SCHEME_ALARM_UNSURE
-                          ? "or so it seems, since a pointer was stored or passed outside its slot"
-                          : "for an access that is valid";
-    channel_send_note("the scheme %s raised a false alarm in %s, %s; the access went ahead",
-                      active_scheme()->name, outer ? line : place->function, why);
-}
-
 bool device_report_send(const device_report *r, uint64_t count)
 {
     const place_record *place = twin_place_record(r->place);
     const launch_record *launch = launch_record_of(r->origin);
-    if (place && r->kind == FAULT_FALSE_ALARM)
-        note_false_alarm(r, place);
-    if (!place || r->kind == FAULT_FALSE_ALARM)
+    if (!place)
         return false;
     arena *mem = arena_create();
     finding f = {.access = place->access,
@@ -190,18 +165,15 @@ bool device_report_send(const device_report *r, uint64_t count)
         classify_overflow(mem, r, &f);
     else if (place->marked.kind)
         classify_mark(r, place->marked, &f);
-    else
+    else if (r->kind != FAULT_FALSE_ALARM)
         classify(mem, r, &f);
     if (place->is_of_handle)
         textures_explain(&f);
     f.space = f.space ? f.space : space_name(place, f.object.kind);
     tensor_explain(mem, &f);
-    if (contradicts_proof(r, place, launch)) {
-        f.kind = KIND_UNSOUND_PROOF;
-        f.doubtful = false;
-        f.detail = "this access was proved safe, which is a bug in warpsan";
-    }
-    channel_send_finding(&f);
+    bool is_sent = active_tool()->operations->explain(r, place, launch ? launch->plan : NULL, &f);
+    if (is_sent)
+        channel_send_finding(&f);
     arena_destroy(mem);
-    return !f.doubtful && !origin_excuses(r->origin, r->kind);
+    return is_sent && !f.doubtful && !origin_excuses(r->origin, r->kind);
 }

@@ -1,21 +1,12 @@
-/* Reads the mailbox: after the host has waited, and from a thread of our own in between. */
-#include "runtime/objects/findings.h"
+/* Reads the reports that twins leave in the mailbox, and counts their repeats. */
+#include "runtime/collect/collect.h"
 
-#include "runtime/guarded/canaries.h"
-#include "runtime/guarded/recent.h"
-#include "runtime/guarded/scans.h"
 #include "runtime/collect/device_reports.h"
+#include "runtime/guarded/scans.h"
+#include "runtime/host/tensor_faults.h"
 #include "runtime/launch/launch.h"
 #include "runtime/objects/address_space.h"
-#include "runtime/memory/allocate.h"
 #include "runtime/objects/pointers.h"
-#include "runtime/core/own_thread.h"
-#include "runtime/host/tensor_faults.h"
-#include "runtime/memory/textures.h"
-
-#include <time.h>
-
-enum { WATCH_INTERVAL_NANOSECONDS = 100000000 };
 
 /* The access went ahead. If the device survived it, the address was at least mapped. Returns
  * whether it is a finding. */
@@ -108,7 +99,7 @@ static bool take_news(mailbox *mail)
            __atomic_exchange_n(&mail->has_news, 0, __ATOMIC_ACQ_REL);
 }
 
-void findings_collect_news(context *c)
+void collect_news(context *c)
 {
     if (c->mail && take_news(c->mail)) {
         read_reports(c, NULL, false);
@@ -117,109 +108,19 @@ void findings_collect_news(context *c)
     scans_collect(c);
 }
 
-static bool is_memory_fault(CUresult result)
+bool collect_reports(context *c, bool is_new_fault)
 {
-    return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_MISALIGNED_ADDRESS ||
-           result == CUDA_ERROR_INVALID_ADDRESS_SPACE || result == CUDA_ERROR_HARDWARE_STACK_ERROR;
-}
-
-static bool is_other_stop(CUresult result)
-{
-    return result == CUDA_ERROR_ASSERT || result == CUDA_ERROR_LAUNCH_FAILED ||
-           result == CUDA_ERROR_ILLEGAL_INSTRUCTION || result == CUDA_ERROR_INVALID_PC;
-}
-
-/* A program may ignore the error, and seem to have passed. The papers' schemes trap on purpose. */
-static void note_other_stop(const context *c, CUresult result)
-{
-    if (is_other_stop(result) && !c->is_broken && settings()->scheme == SCHEME_DEFAULT)
-        channel_send_note("the device stopped a kernel with %s, which is no memory error; later "
-                          "work in its context did not run",
-                          driver_error_name(result));
-}
-
-/* A kernel of ours fails, so the driver itself refuses all that follows, as after a real fault. */
-static CUresult destroy_if_asked(context *c, CUresult result)
-{
-    if (result != CUDA_SUCCESS || !c->has_device_error ||
-        settings()->destroy_on_error != DESTROY_CONTEXT || !scanner_of(c))
-        return result;
+    static uint64_t counts[MAX_REPORTS]; /* under the lock; too large for a small stack */
+    if (!c->mail)
+        return false;
+    c->has_unread_counts |= take_news(c->mail);
+    bool may_have_repeats = c->reported_counts && c->has_unread_work;
+    if (!c->has_unread_counts && !may_have_repeats && !is_new_fault)
+        return false;
     CUstreamCaptureMode mode = relax_capture();
-    findings_note_heap_leaks(c);
-    result = scanner_break_context(c->scanner);
+    CUresult read =
+        context_read(c, counts, c->state + offsetof(device_state, report_counts), sizeof counts);
     restore_capture(mode);
-    c->is_broken = true;
-    return result;
-}
-
-CUresult findings_collect(context *c, CUresult result)
-{
-    bool is_new_fault = is_memory_fault(result) && !c->has_faulted, is_explained = false;
-    c->has_faulted |= is_new_fault;
-    note_other_stop(c, result);
-    c->is_broken |= c->has_faulted || is_other_stop(result);
-    c->has_unread_counts |= c->mail && take_news(c->mail);
-    if (c->mail &&
-        (c->has_unread_counts || (c->reported_counts && c->has_unread_work) || is_new_fault)) {
-        static uint64_t counts[MAX_REPORTS]; /* under the lock; too large for a small stack */
-        CUstreamCaptureMode mode = relax_capture();
-        CUresult read = context_read(c, counts, c->state + offsetof(device_state, report_counts),
-                                     sizeof counts);
-        restore_capture(mode);
-        is_explained = read_reports(c, read == CUDA_SUCCESS ? counts : NULL, true);
-        c->has_unread_counts = false;
-    }
-    scans_collect(c);
-    if (is_new_fault && !is_explained)
-        recent_report_fault(c, result);
-    return destroy_if_asked(c, result);
-}
-
-static CUresult after_wait(CUresult result, CUstream stream, bool is_idle)
-{
-    shim_lock();
-    context *c = context_current();
-    if (c)
-        result = findings_collect(c, result);
-    if (result == CUDA_SUCCESS && (stream || is_idle))
-        order_note_stream_done(stream);
-    if (c && result == CUDA_SUCCESS && (stream || is_idle))
-        recent_note_done(c, stream);
-    if (c && result == CUDA_SUCCESS && is_idle)
-        textures_note_idle(c);
-    if (c && result == CUDA_SUCCESS) {
-        canaries_after_wait(c, stream, is_idle);
-        result = destroy_if_asked(c, result);
-    }
-    if (c)
-        retire_async_frees(false);
-    shim_unlock();
-    return result;
-}
-
-CUresult findings_after_wait(CUresult result, CUstream stream)
-{
-    return after_wait(result, stream, false);
-}
-
-CUresult findings_after_context_wait(CUresult result)
-{
-    return after_wait(result, NULL, true);
-}
-
-static void *watch(void *unused)
-{
-    while (nanosleep(&(struct timespec){0, WATCH_INTERVAL_NANOSECONDS}, NULL) == 0) {
-        shim_lock();
-        VEC_EACH (c, *all_contexts())
-            findings_collect_news(*c);
-        shim_unlock();
-    }
-    return unused;
-}
-
-void findings_watch(void)
-{
-    static bool is_started;
-    is_started = is_started || own_thread_start(watch);
+    c->has_unread_counts = false;
+    return read_reports(c, read == CUDA_SUCCESS ? counts : NULL, true);
 }

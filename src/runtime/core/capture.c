@@ -1,5 +1,5 @@
 /* Counts the captures in progress, so that ordinary calls need not ask the driver about them. */
-#include "runtime/memory/allocate.h"
+#include "runtime/core/context.h"
 
 static atomic_int captures;
 

@@ -1,24 +1,56 @@
-/* Follows contexts from their first use to their end. */
+/* Keeps a record of each context in use, and makes our own driver calls in it. */
 #include "runtime/core/context.h"
 
+#include "base/map.h"
 #include "cpu/runnable.h"
-#include "runtime/code/modules.h"
-#include "runtime/objects/findings.h"
-#include "runtime/guarded/canaries.h"
-#include "runtime/guarded/recent.h"
-#include "runtime/memory/allocate.h"
-#include "runtime/objects/range_table.h"
-#include "runtime/process/process.h"
-#include "runtime/host/order.h"
-#include "runtime/memory/textures.h"
+#include "runtime/core/events.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
-enum { RELEASE_PATIENCE_MS = 200 };
+typedef struct {
+    context record;
+    atomic_uint references; /* the list's is one */
+} counted_context;
 
 static context_list contexts;
-static context_list ended; /* a thread that waits without the lock may still point to one */
+static intmap primaries; /* from the CUcontext of each green context */
+static bool is_forked;
+
+bool is_forked_child(void)
+{
+    return is_forked;
+}
+
+void contexts_disown(void)
+{
+    is_forked = true;
+}
+
+context *context_hold(context *c)
+{
+    if (c)
+        ((counted_context *)c)->references++;
+    return c;
+}
+
+void context_release(context *const *c)
+{
+    if (*c && !--((counted_context *)*c)->references)
+        free(*c);
+}
+
+void context_set_green(CUcontext handle, CUcontext primary)
+{
+    intmap_remove(&primaries, (uintptr_t)handle);
+    if (primary)
+        intmap_put(&primaries, (uintptr_t)handle, primary);
+}
+
+static CUcontext green_primary_of(CUcontext handle)
+{
+    CUcontext primary = intmap_get(&primaries, (uintptr_t)handle);
+    return primary ? primary : handle;
+}
 
 const context_list *all_contexts(void)
 {
@@ -82,6 +114,7 @@ CUevent context_record_event(const context *c)
 
 bool context_stays_busy(const context *c, unsigned patience_ms)
 {
+    assert_lock(false);
     context_visit visit = context_enter(c);
     CUevent done = context_record_event(c);
     bool is_busy;
@@ -95,6 +128,7 @@ bool context_stays_busy(const context *c, unsigned patience_ms)
 
 CUresult context_finish_work(context *c)
 {
+    assert_lock(false);
     shim_lock();
     if (c->has_ended) {
         shim_unlock();
@@ -105,74 +139,27 @@ CUresult context_finish_work(context *c)
     shim_unlock();
     CUresult result = DRIVER(cuCtxSynchronize)();
     shim_lock();
-    result = findings_collect(c, result);
-    if (result == CUDA_SUCCESS) {
-        recent_note_done(c, NULL);
-        canaries_after_wait(c, NULL, true);
-    }
+    RAISE(context_drained, c, &result);
     c->has_unread_work &= c->twin_launches != launches;
-    order_note_stream_done(NULL);
     shim_unlock();
     context_leave(visit);
     return result;
 }
 
-bool context_has_news(const context *c)
-{
-    shim_lock();
-    bool has_any = c->has_unread_work || canaries_are_unread(c);
-    shim_unlock();
-    return has_any;
-}
-
-void context_finish_and_scan(context *c)
-{
-    shim_lock();
-    uint64_t launches = c->unchecked_launches;
-    shim_unlock();
-    if (context_finish_work(c) == CUDA_SUCCESS)
-        canaries_check_all(c, launches);
-}
-
-void context_before_end(context *c)
-{
-    if (!c || !(c->mail || context_has_news(c)))
-        return;
-    context_finish_and_scan(c);
-    shim_lock();
-    if (!c->has_ended) {
-        context_visit visit = context_enter(c);
-        findings_note_heap_leaks(c);
-        context_leave(visit);
-    }
-    shim_unlock();
-}
-
-static void forget(context *c)
+void context_forget(context *c)
 {
     size_t kept = 0;
     VEC_EACH (other, contexts)
         if (*other != c)
             contexts.at[kept++] = *other;
     contexts.count = kept;
-    findings_collect_news(c);
-    findings_report_leaks(c);
-    range_table_destroy(c);
-    canaries_end_with(c);
-    allocations_end_with(c);
-    modules_end_with(c);
-    textures_end_with(c);
-    if (c->mail)
-        munmap(c->mail, sizeof *c->mail);
-    free(c->recent);
-    free(c->reported_counts);
-    VEC_FREE(c->heap_leaks);
+    RAISE(context_ended, c);
     *c = (context){.handle = c->handle,
                    .id = c->id,
                    .device = c->device,
                    .has_ended = true,
                    .is_broken = true};
-    VEC_PUSH(NULL, ended, c);
+    context_release(&c);
 }
 
 int device_attribute(CUdevice device, CUdevice_attribute which)
@@ -182,7 +169,7 @@ int device_attribute(CUdevice device, CUdevice_attribute which)
     return value;
 }
 
-static bool is_primary_active(CUdevice device)
+bool is_primary_active(CUdevice device)
 {
     unsigned flags;
     int is_active = 0;
@@ -214,7 +201,7 @@ static context *adopt(CUcontext handle, unsigned long long id)
     CUdevice device;
     if (DRIVER(cuCtxGetDevice)(&device) != CUDA_SUCCESS)
         return NULL;
-    context *c = heap_alloc(sizeof *c);
+    context *c = context_hold(heap_alloc(sizeof(counted_context)));
     *c = (context){.handle = handle, .id = id, .device = device};
     c->sm = 10 * device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
             device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
@@ -222,11 +209,11 @@ static context *adopt(CUcontext handle, unsigned long long id)
     c->is_primary = is_primary(handle, device);
     c->is_cpu_device = is_cpu_device(device);
     VEC_PUSH(NULL, contexts, c);
-    process_follow();
+    RAISE(context_made);
     return c;
 }
 
-static context *find_by_handle(CUcontext handle)
+context *context_find(CUcontext handle)
 {
     VEC_EACH (c, *all_contexts())
         if ((*c)->handle == handle)
@@ -241,11 +228,11 @@ context *context_current(void)
     if (is_forked_child() || DRIVER(cuCtxGetCurrent)(&handle) != CUDA_SUCCESS || !handle ||
         DRIVER(cuCtxGetId)(handle = green_primary_of(handle), &id) != CUDA_SUCCESS)
         return NULL;
-    context *c = find_by_handle(handle);
+    context *c = context_find(handle);
     if (c && c->id == id)
         return c;
     if (c)
-        forget(c);
+        context_forget(c);
     return adopt(handle, id);
 }
 
@@ -255,82 +242,33 @@ context *context_of_handle(CUcontext handle)
     return context_current();
 }
 
-static context *find_locked(CUcontext handle, CUdevice primary_of)
+static CUresult then_wait(const context *c, CUresult result)
 {
-    shim_lock();
-    context *found = find_by_handle(handle);
-    VEC_EACH (c, *all_contexts())
-        if (!handle && (*c)->is_primary && (*c)->device == primary_of)
-            found = *c;
-    shim_unlock();
-    return found;
+    return result == CUDA_SUCCESS ? DRIVER(cuStreamSynchronize)(c->stream) : result;
 }
 
-static void after_end(context *c)
+CUresult context_write(const context *c, CUdeviceptr to, const void *from, size_t size_bytes)
 {
-    shim_lock();
-    if (c && find_by_handle(c->handle) == c)
-        forget(c);
-    shim_unlock();
+    return then_wait(c, DRIVER(cuMemcpyHtoDAsync_v2)(to, from, size_bytes, c->stream));
 }
 
-static CUresult destroy(CUresult (*real)(CUcontext), CUcontext handle)
+CUresult context_read(const context *c, void *to, CUdeviceptr from, size_t size_bytes)
 {
-    context *c = handle ? find_locked(handle, 0) : NULL;
-    context_before_end(c);
-    CUresult result = real(handle);
-    after_end(result == CUDA_SUCCESS ? c : NULL);
+    return then_wait(c, DRIVER(cuMemcpyDtoHAsync_v2)(to, from, size_bytes, c->stream));
+}
+
+CUresult context_create_stream(const context *c, CUstream *out)
+{
+    context_visit visit = context_enter(c);
+    CUresult result = DRIVER(cuStreamCreate)(out, CU_STREAM_NON_BLOCKING);
+    context_leave(visit);
     return result;
 }
 
-HOOK(cuCtxDestroy, (CUcontext handle))
+CUresult context_allocate_zeroed(context *c, CUdeviceptr *out, size_t size_bytes)
 {
-    return destroy(DRIVER(cuCtxDestroy), handle);
-}
-
-HOOK(cuCtxDestroy_v2, (CUcontext handle))
-{
-    return destroy(DRIVER(cuCtxDestroy_v2), handle);
-}
-
-/* A release may be one of many, which waits for nothing. And a wait would spoil a capture. */
-static bool is_worth_finishing(const context *c)
-{
-    return (context_has_news(c) || (c->heap && settings()->leak_check)) &&
-           !any_stream_is_capturing() && !context_stays_busy(c, RELEASE_PATIENCE_MS);
-}
-
-static CUresult end_primary(CUresult (*real)(CUdevice), CUdevice device, bool is_reset)
-{
-    context *c = find_locked(NULL, device);
-    if (c && (is_reset || is_worth_finishing(c)))
-        context_before_end(c);
-    CUresult result = real(device);
-    after_end(result == CUDA_SUCCESS && (is_reset || !is_primary_active(device)) ? c : NULL);
-    return result;
-}
-
-HOOK(cuDevicePrimaryCtxRelease, (CUdevice device))
-{
-    return end_primary(DRIVER(cuDevicePrimaryCtxRelease), device, false);
-}
-
-CUresult context_release_primary(CUdevice device)
-{
-    return end_primary(DRIVER(cuDevicePrimaryCtxRelease_v2), device, false);
-}
-
-HOOK(cuDevicePrimaryCtxRelease_v2, (CUdevice device))
-{
-    return context_release_primary(device);
-}
-
-HOOK(cuDevicePrimaryCtxReset, (CUdevice device))
-{
-    return end_primary(DRIVER(cuDevicePrimaryCtxReset), device, true);
-}
-
-HOOK(cuDevicePrimaryCtxReset_v2, (CUdevice device))
-{
-    return end_primary(DRIVER(cuDevicePrimaryCtxReset_v2), device, true);
+    CUresult result = c->stream ? CUDA_SUCCESS : context_create_stream(c, &c->stream);
+    if (result == CUDA_SUCCESS)
+        result = DRIVER(cuMemAlloc_v2)(out, size_bytes);
+    return result ? result : then_wait(c, DRIVER(cuMemsetD8Async)(*out, 0, size_bytes, c->stream));
 }

@@ -16,7 +16,7 @@ typedef struct {
     bool is_primary;
     bool is_cpu_device;
     bool reaches_host_memory;
-    bool has_ended; /* the record then stays, empty and broken */
+    bool has_ended; /* while it is held, the record then stays, empty and broken */
 
     /* Made for the first twin. */
     CUstream stream; /* ours, and independent of the program's */
@@ -25,9 +25,10 @@ typedef struct {
     struct range_table *ranges;
     struct texture_set *textures; /* NULL until they matter */
 
-    size_t raised_stack_bytes; /* the limit that twins needed; or 0 */
-    size_t own_stack_bytes;    /* the limit that the program would have without us; or 0 so far */
-    size_t told_stack_bytes;   /* that limit, as the device knows it */
+    size_t raised_stack_bytes;   /* the limit that twins needed; or 0 */
+    size_t own_stack_bytes;      /* the limit that the program would have without us; or 0 so far */
+    size_t told_stack_bytes;     /* that limit, as the device knows it */
+    bool is_setting_stack_limit; /* a claim */
 
     uint64_t *reported_counts; /* by report; NULL until there is one */
     uint64_t twin_launches;
@@ -50,11 +51,24 @@ typedef VEC(context *) context_list;
 const context_list *all_contexts(void);
 
 int device_attribute(CUdevice device, CUdevice_attribute which);
+bool is_primary_active(CUdevice device);
 
 /* The calling thread's; NULL if it has none that works. */
 context *context_current(void);
 
 context *context_of_handle(CUcontext handle); /* likewise */
+context *context_find(CUcontext handle);      /* NULL if it has no record */
+void context_forget(context *c);              /* it has ended */
+
+/* Whoever keeps a pointer to a record without the lock holds a reference. Both take NULL, and the
+ * second needs no lock. A HELD variable releases its reference at the end of the block. */
+context *context_hold(context *c);
+void context_release(context *const *c);
+#define HELD __attribute__((cleanup(context_release)))
+
+/* A green context is a share of its device's primary context, which owns its memory and modules.
+ * `primary` is NULL when it ends. */
+void context_set_green(CUcontext handle, CUcontext primary);
 
 /* Work belongs to its stream's context, whichever is current, and even if none is. These make that
  * context current until the end of the block. They need no lock. */
@@ -65,8 +79,6 @@ context *context_of_handle(CUcontext handle); /* likewise */
 CUcontext stream_context(CUstream stream); /* NULL for a default stream */
 bool context_switch_to(CUcontext handle);  /* NULL changes nothing */
 void context_end_switch(const bool *is_switched);
-
-status context_prepare_for_twins(context *c, bool with_heap, diag *d);
 
 /* Makes the context current for our own driver calls, whatever the program is capturing. */
 typedef struct {
@@ -85,9 +97,6 @@ CUresult context_write(const context *c, CUdeviceptr to, const void *from, size_
 CUresult context_read(const context *c, void *to, CUdeviceptr from, size_t size_bytes);
 CUresult context_allocate_zeroed(context *c, CUdeviceptr *out, size_t size_bytes);
 
-/* As cuDevicePrimaryCtxRelease. Call it without the lock. */
-CUresult context_release_primary(CUdevice device);
-
 /* Waits for the context's work and reads its reports. Call it without the lock. */
 CUresult context_finish_work(context *c);
 
@@ -99,16 +108,12 @@ CUevent context_record_event(const context *c);
  * so this is the only wait for a call that the driver answers at once. Call it without the lock. */
 bool context_stays_busy(const context *c, unsigned patience_ms);
 
-/* As context_finish_work, for each context that has unread work, with its canaries. A kernel may
- * run for ever, so the wait is bounded. It does nothing while a graph is being captured. */
-void contexts_finish_work(void);
-
-/* What exit does, for _exit and exec: a bounded wait for the kernels, then their reports, the leaks
- * and the lists. Nothing is reported twice. It does nothing in a child of fork or vfork, and may be
- * called in a signal handler. */
-void process_finish(void);
-
 /* A process that was forked after CUDA began cannot use it, and must leave our records alone. */
 bool is_forked_child(void);
+void contexts_disown(void); /* makes this process one */
+
+/* capture.c. These two need no lock. */
+bool any_stream_is_capturing(void);
+bool stream_is_capturing(CUstream stream);
 
 #endif

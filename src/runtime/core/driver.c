@@ -14,6 +14,7 @@ extern const hook __start_warpsan_hooks[], __stop_warpsan_hooks[];
 extern driver_import __start_warpsan_imports[], __stop_warpsan_imports[];
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static pthread_cond_t claim_ended = PTHREAD_COND_INITIALIZER;
 static intmap replacements; /* from the driver's function to its hook, or to itself if harmless */
 
 static _Thread_local volatile unsigned lock_depth;
@@ -33,6 +34,19 @@ void shim_unlock(void)
 bool shim_lock_is_held(void)
 {
     return lock_depth;
+}
+
+void shim_claim(bool *is_claimed)
+{
+    while (*is_claimed)
+        pthread_cond_wait(&claim_ended, &lock);
+    *is_claimed = true;
+}
+
+void shim_unclaim(bool *is_claimed)
+{
+    *is_claimed = false;
+    pthread_cond_broadcast(&claim_ended);
 }
 
 static void reset_lock(void)

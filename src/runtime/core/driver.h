@@ -9,6 +9,7 @@
 #include "channel/channel.h"
 #include "runtime/core/newer_driver.h"
 
+#include <assert.h>
 #include <stdbool.h>
 
 /* A function that this driver lacks answers CUDA_ERROR_NOT_SUPPORTED. */
@@ -85,6 +86,18 @@ static inline bool is_disabled(technique t)
 void shim_lock(void);
 void shim_unlock(void);
 bool shim_lock_is_held(void); /* by this thread; or about to be */
+
+/* Only where our tests run: a program's signal handler may call CUDA while its thread holds it. */
+#ifdef WARPSAN_ASSERTS_LOCK
+#define assert_lock(is_held) assert(shim_lock_is_held() == (is_held))
+#else
+#define assert_lock(is_held) ((void)0)
+#endif
+
+/* A claim keeps other threads from what one does while it has given the lock up. Both need the
+ * lock, and the first gives it up until the claim is free. */
+void shim_claim(bool *is_claimed);
+void shim_unclaim(bool *is_claimed);
 
 /* Our own allocations and copies must not disturb a graph that the program is capturing. The second
  * call takes the first one's result. */

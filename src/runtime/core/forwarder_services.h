@@ -1,8 +1,8 @@
 /* What the shim does for the forwarder.
  *
  * The shim exports only the functions that it hooks. To see every call, or to lead a process past
- * the shim, the command puts a second library before it: the forwarder, which exports them all. A run
- * that needs neither does not load it. */
+ * the shim, the command puts a second library before it: the forwarder, which exports them all. A
+ * run that needs neither does not load it. */
 #ifndef WARPSAN_RUNTIME_FORWARDER_SERVICES_H
 #define WARPSAN_RUNTIME_FORWARDER_SERVICES_H
 

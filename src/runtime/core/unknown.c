@@ -3,8 +3,7 @@
 #include "runtime/core/unknown.h"
 
 #include "base/vec.h"
-#include "runtime/code/modules.h"
-#include "runtime/host/order.h"
+#include "runtime/core/events.h"
 
 static atomic_bool is_unknown;
 
@@ -17,8 +16,7 @@ static void distrust_launches(void)
 {
     shim_lock();
     is_unknown = true;
-    modules_outdate_decisions();
-    order_give_up();
+    RAISE(understanding_lost);
     shim_unlock();
 }
 

@@ -2,18 +2,10 @@
 #ifndef WARPSAN_RUNTIME_UNKNOWN_H
 #define WARPSAN_RUNTIME_UNKNOWN_H
 
-#include "runtime/code/kernel.h"
+#include "runtime/core/driver.h"
 
 /* Whether anything has happened that may bear on any later launch, so that none can be proved. */
 bool driver_use_is_unknown(void);
-
-/* For a launch of which something is not understood, so that no proof holds for any part of it. */
-static inline route route_without_proof(route decided)
-{
-    if (decided == ROUTE_PROVED)
-        return ROUTE_GUARDED;
-    return decided == ROUTE_CHECKED ? ROUTE_PARTIAL : decided;
-}
 
 /* A function that calls `function`, and records that it was called. */
 void *unknown_function_wrap(const char *name, void *function);

@@ -1,4 +1,5 @@
-/* Finds what lies behind the forwarder, and puts the forwarder into what cuGetProcAddress answers. */
+/* Finds what lies behind the forwarder, and puts the forwarder into what cuGetProcAddress answers.
+ */
 #include "runtime/forwarder/forwarder.h"
 
 #include "base/map.h"
@@ -64,8 +65,8 @@ CUresult forwarder_leave(const forwarder_entry *entry, uint64_t mark, CUresult r
 static CUresult substitute(CUresult result, void **function)
 {
     forwarder_entry *entry = result == CUDA_SUCCESS && function
-                            ? intmap_get(&entry_by_next, (uintptr_t)*function)
-                            : NULL;
+                                 ? intmap_get(&entry_by_next, (uintptr_t)*function)
+                                 : NULL;
     if (entry) {
         entry->was_looked_up = true;
         *function = entry->own;

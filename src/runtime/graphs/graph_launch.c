@@ -4,24 +4,20 @@
 
 #include "runtime/code/loans.h"
 #include "runtime/guarded/canaries.h"
-#include "runtime/guarded/guarded.h"
-#include "runtime/memory/allocate.h"
-#include "runtime/objects/range_table.h"
-#include "runtime/pools/captured_regions.h"
-#include "runtime/core/unknown.h"
 #include "runtime/host/order.h"
+#include "runtime/pools/captured_regions.h"
 
-static bool install(CUgraphExec exec, node *n, const launch_decision *decision)
+static bool install(CUgraphExec exec, node *n)
 {
+    const launch_state *l = &n->launch;
     CUDA_KERNEL_NODE_PARAMS_v2 p = n->original;
     strbuf wanted = {0};
-    if (decision->twin) {
-        p.func = decision->twin;
+    if (l->twin) {
+        p.func = l->twin;
         p.kern = NULL;
-        p.kernelParams = decision->parameters;
+        p.kernelParams = l->parameters;
         strbuf_add(&wanted, (str){(const char *)&p.func, sizeof p.func});
-        strbuf_add(&wanted, (str){p.kernelParams[decision->kernel->entry->params.count],
-                                  decision->extra_bytes});
+        strbuf_add(&wanted, (str){(const char *)l->extra, l->extra_bytes});
     }
     bool is_set =
         str_equal((str){wanted.at, wanted.length}, (str){n->installed.at, n->installed.length}) ||
@@ -34,18 +30,22 @@ static bool install(CUgraphExec exec, node *n, const launch_decision *decision)
 
 /* The device may change the arguments, so no proof or bounds of ours would hold. But a joint twin,
  * which alone can call its module's function pointers, needs neither: it looks its pointers up. */
-static void allow_for_updates(launch_decision *decision)
+static void allow_for_updates(launch_state *l)
 {
-    if (!decision->twin || !decision->kernel->uses_function_pointers) {
+    if (!l->twin || !l->kernel->uses_function_pointers) {
         channel_send_note("graph nodes that the device may update run unchecked");
-        decision->twin = NULL;
-        decision->route = ROUTE_GUARDED;
+        l->twin = NULL;
+        l->route = ROUTE_GUARDED;
         return;
     }
-    char *extra = decision->parameters[decision->kernel->entry->params.count];
-    memset(extra + sizeof(call_origin), 0, decision->extra_bytes - sizeof(call_origin));
-    decision->needs_ranges = true;
-    decision->route = ROUTE_PARTIAL;
+    memset(l->extra + 1, 0, l->extra_bytes - sizeof *l->extra);
+    l->needs_ranges = true;
+    l->route = ROUTE_PARTIAL;
+}
+
+static context *live_context(const node *n)
+{
+    return n->context && !n->context->has_ended ? n->context : NULL;
 }
 
 static void judge_kernel(CUgraphExec exec, const executable *e, node *n, const host_stack *stack)
@@ -53,33 +53,24 @@ static void judge_kernel(CUgraphExec exec, const executable *e, node *n, const h
     /* To set such a node again would undo what the device has done to it. */
     if (n->is_device_updatable && n->installed.length)
         return;
-    context *c = n->context && !n->context->has_ended ? n->context : NULL;
-    IN_CONTEXT(c ? c->handle : NULL);
-    launch_request request = request_of_node(&n->original);
-    request.is_cooperative = n->is_cooperative;
-    request.graph_memory = e->memory.at;
-    request.graph_memory_count = e->memory.count;
-    request.is_in_graph = true;
-    request.captured = captured_regions_of(c, &request);
-    launch_decision decision;
-    launch_decide(c, &request, &decision);
+    launch_state *l = &n->launch;
+    *l = (launch_state){
+        .request = request_of_node(&n->original), .context = live_context(n), .stack = stack};
+    IN_CONTEXT(l->context ? l->context->handle : NULL);
+    l->request.is_cooperative = n->is_cooperative;
+    l->request.graph_memory = e->memory.at;
+    l->request.graph_memory_count = e->memory.count;
+    l->request.is_in_graph = true;
+    l->request.captured = captured_regions_of(l->context, &l->request);
+    launch_decide(l);
     if (n->is_device_updatable)
-        allow_for_updates(&decision);
-    if (driver_use_is_unknown())
-        decision.route = route_without_proof(decision.route);
-    if (decision.twin)
-        launch_set_origin(&decision, stack);
-    if (decision.needs_use_check && !n->is_device_updatable)
-        launch_check_uses(&decision, &request, NULL, stack);
-    if (!install(exec, n, &decision) && decision.twin) {
+        allow_for_updates(l);
+    if (!install(exec, n) && l->twin) {
         channel_send_note("the kernel %s runs unchecked in a graph whose node cannot be changed",
-                          decision.kernel->name);
-        decision.route = ROUTE_GUARDED;
+                          l->kernel->name);
+        l->route = ROUTE_GUARDED;
     }
-    n->kernel = decision.kernel;
-    n->route = decision.route;
-    n->needs_ranges = decision.needs_ranges;
-    launch_decision_free(&decision);
+    launch_free_parameters(l);
 }
 
 void executable_prepare(CUgraphExec exec, executable *e, const host_stack *stack)
@@ -118,49 +109,22 @@ static bool runs_kernel(const node *n)
     return n->type == CU_GRAPH_NODE_TYPE_KERNEL && !n->is_disabled;
 }
 
-/* A replay costs the host far less than its launches would, so most leave the arguments alone. */
-static void note_unchecked(const node *n, CUstream stream, const host_stack *stack,
-                           bool has_changed)
+/* `c` is the current context. */
+static void prepare_nodes(executable *e, const context *c, CUstream stream, const host_stack *stack,
+                          bool has_changed)
 {
-    context *c = n->context;
-    launch_request request = request_of_node(&n->original);
-    bool is_searched = has_changed || guarded_wants_stack(c, n->kernel);
-    guarded_note_launch(
-        c, &(unchecked_launch){n->kernel, n->route, is_searched ? &request : NULL, stream, stack});
-}
-
-/* Each context's table is sent once. With a stale one, a twin lets pass what it cannot find. */
-static bool send_ranges(const node *n, const context **sent_to)
-{
-    if (!n->needs_ranges || n->context == *sent_to)
-        return true;
-    IN_CONTEXT(n->context->handle);
-    *sent_to = range_table_send(n->context) == CUDA_SUCCESS ? n->context : NULL;
-    if (!*sent_to)
-        channel_send_note("the table of buffers could not be sent to the device, so some accesses "
-                          "in a graph were not checked");
-    return *sent_to;
-}
-
-static void note_nodes(const executable *e, CUstream stream, const host_stack *stack,
-                       bool has_changed)
-{
-    const context *sent_to = NULL;
     VEC_EACH (n, e->nodes) {
         if (n->sides[SIDE_TO].size_bytes && !n->is_disabled)
             copy_note_order(n->sides, stream);
         if (!runs_kernel(n))
             continue;
-        bool has_context = n->context && !n->context->has_ended;
-        bool lacks_ranges = has_context && !send_ranges(n, &sent_to);
-        launch_count(n->context, n->kernel,
-                     lacks_ranges ? route_without_proof(n->route) : n->route);
-        if (has_context && is_unchecked(n->route))
-            note_unchecked(n, stream, stack, has_changed);
-        if (order_is_followed()) {
-            launch_request request = request_of_node(&n->original);
-            order_note_launch(stream, n->kernel, &request);
-        }
+        launch_state *l = &n->launch;
+        l->context = live_context(n);
+        l->stream = stream;
+        l->stack = stack;
+        l->is_repeat = !has_changed;
+        IN_CONTEXT(l->needs_ranges && l->context && l->context != c ? l->context->handle : NULL);
+        launch_count(l->context, l->kernel, launch_prepare(l));
     }
 }
 
@@ -169,11 +133,11 @@ static const kernel *find_borrower(const executable *e, const context *c)
 {
     const kernel *borrower = NULL;
     VEC_EACH (n, e->nodes) {
-        if (!runs_kernel(n) || !kernel_needs_loan(n->kernel) || n->context != c)
+        if (!runs_kernel(n) || !kernel_needs_loan(n->launch.kernel) || n->context != c)
             continue;
         if (n->installed.length)
             return NULL;
-        borrower = n->kernel;
+        borrower = n->launch.kernel;
     }
     return borrower;
 }
@@ -184,7 +148,7 @@ STREAM_HOOK(cuGraphLaunch, _ptsz, (CUgraphExec exec, CUstream stream), exec, str
     IN_CONTEXT_OF(stream);
     const host_stack *stack = stack_capture();
     shim_lock();
-    context *c = context_current();
+    HELD context *c = context_hold(context_current());
     executable *e = c ? executable_of(exec) : NULL;
     bool has_changed = e && !is_current(e);
     stream = explicit_stream(stream, per_thread);
@@ -199,17 +163,11 @@ STREAM_HOOK(cuGraphLaunch, _ptsz, (CUgraphExec exec, CUstream stream), exec, str
     const kernel *borrower = e ? e->borrower : NULL;
     order_note_work(stream);
     if (e)
-        note_nodes(e, stream, stack, has_changed);
+        prepare_nodes(e, c, stream, stack, has_changed);
     if (borrower)
         variables_lend(borrower, c, stream);
     if (e && !stream_is_capturing(stream))
         canaries_fill(c, stream);
     shim_unlock();
-    CUresult result = real(exec, stream);
-    if (borrower) {
-        shim_lock();
-        variables_take_back(borrower, c, stream);
-        shim_unlock();
-    }
-    return launch_finish(c, stream, result);
+    return launch_finish(c, stream, borrower, real(exec, stream));
 }

@@ -1,7 +1,6 @@
 /* Reads a graph's nodes from the driver. */
 #include "runtime/graphs/graphs.h"
 
-#include "runtime/code/parameter_layout.h"
 #include "runtime/host/order.h"
 
 void node_clear(node *n)
@@ -9,6 +8,12 @@ void node_clear(node *n)
     free(n->original.kernelParams);
     n->original.kernelParams = NULL;
     strbuf_free(&n->installed);
+}
+
+static void node_destroy(node *n)
+{
+    node_clear(n);
+    context_release(&n->context);
 }
 
 launch_request request_of_node(const CUDA_KERNEL_NODE_PARAMS_v2 *p)
@@ -22,37 +27,20 @@ launch_request request_of_node(const CUDA_KERNEL_NODE_PARAMS_v2 *p)
                             p->extra};
 }
 
-/* One block holds the list of pointers, and then the values. */
-static void **copy_parameters(const ptx_function *entry, void *const *from)
-{
-    size_t count = entry->params.count, list_bytes = ALIGN_UP((count + 1) * sizeof(void *), 16);
-    void **copy = heap_alloc(list_bytes + ptx_param_offset(entry, count));
-    for (size_t i = 0; i < count; i++)
-        copy[i] = memcpy((char *)copy + list_bytes + ptx_param_offset(entry, i), from[i],
-                         ptx_symbol_size(entry->params.at[i]));
-    return copy;
-}
-
 void node_set_kernel(node *n, const CUDA_KERNEL_NODE_PARAMS_v2 *p)
 {
     const context *c = n->context;
     IN_CONTEXT(c ? c->handle : NULL);
     launch_request request = request_of_node(p);
     const launchable *l = c ? modules_find_launchable(request.handle, c) : NULL;
-    arena *mem = NULL;
     node_clear(n);
     n->original = *p;
     n->original.kernelParams = n->original.extra = NULL;
-    if (l)
-        kernel_prepare(l->kernel);
-    void **parameters = l && l->kernel->entry ? launch_parameters(l->kernel, &request, &mem) : NULL;
-    if (parameters)
-        n->original.kernelParams = copy_parameters(l->kernel->entry, parameters);
-    else if (l && !l->kernel->entry)
-        n->original.kernelParams =
-            parameters_copy(parameter_layout_of(l->kernel, request.handle, c), &request);
-    if (mem)
-        arena_destroy(mem);
+    if (!l)
+        return;
+    kernel_prepare(l->kernel);
+    n->original.kernelParams =
+        parameters_copy(NULL, kernel_parameters(l->kernel, request.handle, c), &request);
 }
 
 static int kernel_attribute(CUgraphNode handle, CUkernelNodeAttrID which)
@@ -69,7 +57,7 @@ static void read_kernel(node *n, CUgraphNode handle)
     n->is_device_updatable =
         kernel_attribute(handle, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE);
     bool is_read = DRIVER(cuGraphKernelNodeGetParams_v2)(handle, &p) == CUDA_SUCCESS;
-    n->context = context_of_handle(p.ctx);
+    n->context = context_hold(context_of_handle(p.ctx));
     if (is_read)
         node_set_kernel(n, &p);
 }
@@ -167,7 +155,7 @@ static void replace_nodes(executable *e, node holder, const graph_shape *source,
         if (n->is_disabled && n->source)
             intmap_put(&disabled, (uintptr_t)n->source, e);
         if (is_within(n, holder.source))
-            node_clear(n);
+            node_destroy(n);
         else
             e->nodes.at[kept++] = *n;
     }
@@ -195,7 +183,7 @@ void executable_read_child(executable *e, const node *holder, CUgraph update)
 void executable_destroy(executable *e)
 {
     VEC_EACH (n, e->nodes)
-        node_clear(n);
+        node_destroy(n);
     VEC_FREE(e->nodes);
     VEC_FREE(e->memory);
     arena_destroy(e->mem);

@@ -5,8 +5,8 @@
 #define WARPSAN_RUNTIME_GRAPHS_H
 
 #include "runtime/graphs/graph_shape.h"
-#include "runtime/launch/launch.h"
 #include "runtime/host/copies.h"
+#include "runtime/launch/launch.h"
 
 typedef struct {
     const shape_node *source; /* its place in the source graph; NULL if that is not known */
@@ -17,13 +17,11 @@ typedef struct {
     host_access sides[COPY_SIDES]; /* of a copy or a memset */
 
     CUDA_KERNEL_NODE_PARAMS_v2 original; /* its arguments are copies of ours */
-    context *context;                    /* the kernel's own, whatever stream the graph runs in */
+    context *context; /* held; the kernel's own, whatever stream the graph runs in */
     bool is_cooperative;
     bool is_device_updatable;
-    kernel *kernel;
-    route route;
-    bool needs_ranges;
-    strbuf installed; /* the twin and its extra parameter, as last set */
+    launch_state launch; /* as it was last decided, without its parameters */
+    strbuf installed;    /* the twin and its extra parameter, as last set */
 } node;
 
 /* NULL if the node cannot be changed. */

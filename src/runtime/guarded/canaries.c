@@ -2,10 +2,11 @@
  * ours, after the host has waited, so that the program never finds its own stream busy. */
 #include "runtime/guarded/canaries.h"
 
-#include "runtime/objects/findings.h"
+#include "runtime/core/tool_choice.h"
 #include "runtime/guarded/scans.h"
 #include "runtime/memory/allocate.h"
 #include "runtime/memory/carve.h"
+#include "runtime/objects/events.h"
 
 enum { LONGEST_CANARY_BYTES = 2048, MOST_PADDED_BYTES = 1 << 20 };
 
@@ -43,7 +44,7 @@ static canary *create(context *c, object *o, uint64_t room_bytes)
 {
     uint64_t most_bytes =
         MAX(LONGEST_CANARY_BYTES, MIN(settings()->padding_bytes, MOST_PADDED_BYTES));
-    if (!room_bytes || settings()->scheme != SCHEME_DEFAULT)
+    if (!room_bytes || !active_tool()->checks_on_host)
         return o->canary = &no_canary;
     canary *k = o->canary = heap_alloc(sizeof *k);
     *k = (canary){o->kind, o->base,      o->size_bytes,
@@ -59,7 +60,7 @@ static bool is_plain_buffer(const object *o)
     return o->kind == OBJECT_DEVICE && (o->source == FROM_ARENA || o->source == FROM_DRIVER);
 }
 
-void canaries_note_allocation(object *o, CUstream stream)
+ON(buffer_allocated, object *o, CUstream stream)
 {
     if (stream)
         o->stream_id = stream_id_of(stream);
@@ -75,9 +76,9 @@ void canaries_start(context *c)
     object_list all = objects_all();
     VEC_EACH (o, all)
         if ((*o)->context == c && (*o)->state == STATE_LIVE && !(*o)->canary)
-            canaries_note_allocation(*o, NULL);
+            on_buffer_allocated(*o, NULL);
     VEC_FREE(all);
-    findings_watch();
+    RAISE(reports_expected);
 }
 
 /* The address may be a stale word in padding, so the driver must agree that a kernel can use it. */
@@ -216,6 +217,7 @@ static void wait_for_scans(context *c)
     CUstream stream = scanner_stream(c->scanner);
     context_visit visit = context_enter(c);
     shim_unlock();
+    assert_lock(false);
     CUresult result = DRIVER(cuStreamSynchronize)(stream);
     shim_lock();
     context_leave(visit);
@@ -261,7 +263,7 @@ bool canaries_are_unread(const context *c)
     return c->canaries && !c->is_broken && c->canaries->checked_through < c->unchecked_launches;
 }
 
-void canaries_close(object *o)
+ON(free_begun, object *o)
 {
     canary *k = canary_of(o);
     if (!k) {
@@ -272,7 +274,8 @@ void canaries_close(object *o)
     k->is_closed = true;
 }
 
-void canaries_scan_last(object *o, CUstream stream)
+/* Without a stream, the last scan is in the scanner's own. */
+ON(free_due, object *o, CUstream stream, bool may_wait)
 {
     canary *k = canary_of(o);
     context *c = o->context;
@@ -282,26 +285,22 @@ void canaries_scan_last(object *o, CUstream stream)
     scan_order order = {c, stream};
     add_with_neighbour(&order, k);
     scans_submit(&order);
+    if (may_wait && buffer_is_still_held(o, NULL))
+        wait_for_scans(c);
 }
 
-void canaries_await(const object *o)
-{
-    if (canaries_hold(o, NULL))
-        wait_for_scans(o->context);
-}
-
-bool canaries_hold(const object *o, CUstream stream)
+ON(buffer_still_held, const object *o, CUstream stream, bool *is_held)
 {
     const canary *k = canary_of(o);
     if (!k || !k->last_scan || !o->context)
-        return false;
+        return;
     if (o->context->is_broken)
         scans_abandon(o->context);
     scans_collect(o->context);
-    return k->last_scan && !(stream && scan_is_in(k->last_scan, stream_id_of(stream)));
+    *is_held |= k->last_scan && !(stream && scan_is_in(k->last_scan, stream_id_of(stream)));
 }
 
-void canaries_drop(object *o)
+ON(buffer_released, object *o)
 {
     canary *k = canary_of(o);
     o->canary = NULL;
@@ -323,7 +322,7 @@ void canaries_end_with(context *c)
     object_list all = objects_all();
     VEC_EACH (o, all)
         if ((*o)->context == c)
-            canaries_drop(*o);
+            on_buffer_released(*o);
     VEC_FREE(all);
     free(c->canaries);
     c->canaries = NULL;

@@ -12,9 +12,6 @@ canary *canaries_find(context *c, object *o, CUstream stream); /* may make it; o
 void canaries_note_use(context *c, canary *k, CUstream stream, const suspect *by);
 void canaries_fill(context *c, CUstream stream);
 
-/* `stream` is that of a stream-ordered allocation; or NULL. */
-void canaries_note_allocation(object *o, CUstream stream);
-
 /* Scans the buffers that guarded kernels were given, but waits for that only a moment. `stream` is
  * the one that the host has waited for; or NULL. `is_idle` if it waited for all of them. */
 void canaries_after_wait(context *c, CUstream stream, bool is_idle);
@@ -23,15 +20,6 @@ void canaries_after_wait(context *c, CUstream stream, bool is_idle);
  * ended. */
 void canaries_check_all(context *c, uint64_t follows);
 bool canaries_are_unread(const context *c);
-
-/* A free closes the canary, waits for the buffer's work or takes its stream, and starts the last
- * scan. With a NULL stream that is in the scanner's own. */
-void canaries_close(object *o);
-void canaries_scan_last(object *o, CUstream stream);
-void canaries_await(const object *o); /* that scan; it gives the lock up meanwhile */
-/* Whether a fill or a scan could still touch the memory after the work in `stream`, or now. */
-bool canaries_hold(const object *o, CUstream stream);
-void canaries_drop(object *o);
 
 void canaries_end_with(context *c);
 

@@ -2,8 +2,8 @@
 #include "runtime/guarded/canary.h"
 
 #include "runtime/guarded/recent.h"
-#include "runtime/objects/address_space.h"
 #include "runtime/memory/carve.h"
+#include "runtime/objects/address_space.h"
 
 canary no_canary;
 

@@ -2,11 +2,9 @@
  * of a framework's launches, so it allocates nothing and calls no driver function. */
 #include "runtime/guarded/guarded.h"
 
-#include "runtime/code/parameter_layout.h"
-#include "runtime/objects/findings.h"
 #include "runtime/guarded/canaries.h"
 #include "runtime/guarded/recent.h"
-#include "runtime/memory/allocate.h"
+#include "runtime/objects/events.h"
 #include "runtime/objects/pointers.h"
 
 enum { FREE_STACKS = 2048, STACKS_OF_A_KERNEL = 4, WORD_BYTES = 8 };
@@ -15,7 +13,7 @@ enum { FREE_STACKS = 2048, STACKS_OF_A_KERNEL = 4, WORD_BYTES = 8 };
 enum { ZONE_SHIFT = 32, ZONES = 1 << 16, ADDRESS_BITS = 57 };
 static uint64_t zones[ZONES / 64];
 
-void guarded_note_buffer(const object *o)
+ON(buffer_allocated, object *o, __attribute__((unused)) CUstream stream)
 {
     for (uint64_t zone = o->start >> ZONE_SHIFT; zone <= o->end >> ZONE_SHIFT; zone++)
         zones[zone % ZONES / 64] |= 1ULL << zone % 64;
@@ -120,13 +118,23 @@ static void note_word(argument_search *search, uint64_t word, unsigned argument,
                           &(suspect){l->kernel, l->stack, argument, c->unchecked_launches});
 }
 
+/* NULL if the launch lacks it. */
+static const char *value_of(parameter_place place, size_t index, const launch_request *request,
+                            str packed)
+{
+    if (request->parameters)
+        return request->parameters[index];
+    bool is_given = packed.at && place.offset_bytes + place.size_bytes <= packed.length;
+    return is_given ? packed.at + place.offset_bytes : NULL;
+}
+
 static void search_arguments(argument_search *search, const parameter_layout *layout,
                              const launch_request *request)
 {
     str packed = request->parameters ? (str){0} : launch_packed_parameters(request);
     for (unsigned i = 0; i < layout->places.count; i++) {
         parameter_place place = layout->places.at[i];
-        const char *value = parameter_value(layout, i, request, packed);
+        const char *value = value_of(place, i, request, packed);
         for (uint32_t at = -place.offset_bytes % WORD_BYTES;
              value && at + WORD_BYTES <= place.size_bytes; at += WORD_BYTES) {
             uint64_t word;
@@ -140,7 +148,7 @@ static void search_arguments(argument_search *search, const parameter_layout *la
 bool guarded_wants_stack(const context *c, const kernel *k)
 {
     return c->unchecked_launches < FREE_STACKS || settings()->blocking_launches ||
-           (k && (!k->layout || k->layout->searches < STACKS_OF_A_KERNEL));
+           (k && k->searches < STACKS_OF_A_KERNEL);
 }
 
 uint64_t guarded_note_launch(context *c, const unchecked_launch *launch)
@@ -151,28 +159,10 @@ uint64_t guarded_note_launch(context *c, const unchecked_launch *launch)
         canaries_start(c);
     recent_launch *record = recent_add(c, k ? k->name : NULL, launch->stack, launch->stream);
     if (k && launch->request) {
-        parameter_layout *layout = parameter_layout_of(k, launch->request->handle, c);
-        layout->searches++;
+        const parameter_layout *layout = kernel_parameters(k, launch->request->handle, c);
+        k->searches++;
         search_arguments(&(argument_search){c, record, is_guarded, objects_generation()}, layout,
                          launch->request);
     }
     return c->unchecked_launches;
-}
-
-CUresult launch_finish(context *c, CUstream stream, CUresult result)
-{
-    if (result != CUDA_SUCCESS)
-        return findings_after_wait(result, NULL); /* it may be an earlier kernel's fault */
-    if (!c || !settings()->blocking_launches || stream_is_capturing(stream))
-        return result;
-    shim_lock();
-    uint64_t launches = c->unchecked_launches;
-    shim_unlock();
-    CUstreamCaptureMode mode = relax_capture();
-    result = findings_after_wait(DRIVER(cuStreamSynchronize)(stream), stream);
-    restore_capture(mode);
-    if (result != CUDA_SUCCESS)
-        return result;
-    canaries_check_all(c, launches);
-    return findings_after_wait(result, NULL);
 }

@@ -2,7 +2,8 @@
 #ifndef WARPSAN_RUNTIME_GUARDED_H
 #define WARPSAN_RUNTIME_GUARDED_H
 
-#include "runtime/launch/launch.h"
+#include "runtime/code/kernel.h"
+#include "runtime/objects/objects.h"
 
 /* A profile checks nothing, and has no use for canaries. */
 static inline bool is_unchecked(route taken)
@@ -26,12 +27,5 @@ bool guarded_wants_stack(const context *c, const kernel *k);
 /* Remembers the launch and the buffers in its arguments, and returns its number. It needs the lock,
  * and canaries_fill must follow before that is given up. */
 uint64_t guarded_note_launch(context *c, const unchecked_launch *launch);
-
-/* Arguments are searched only near the buffers that are announced here. It needs the lock. */
-void guarded_note_buffer(const object *o);
-
-/* Takes the driver's answer to any launch, and returns the program's. Under
- * --force-blocking-launches it waits, and scans every canary. Call it without the lock. */
-CUresult launch_finish(context *c, CUstream stream, CUresult result);
 
 #endif

@@ -92,9 +92,15 @@ static CUresult map_results(scanner *s)
 static status load(const context *c, scanner *s, diag *d)
 {
     CUmodule module;
-    compile_job job = {
-        .text = {kernels, sizeof kernels - 1}, .optimise = true, .max_registers = REGISTERS};
-    if (compile_and_load(c, job, &module, d) != ST_OK)
+    compile_job job = {.device = c->device,
+                       .sm = c->sm,
+                       .text = {kernels, sizeof kernels - 1},
+                       .optimise = true,
+                       .max_registers = REGISTERS};
+    arena *mem = arena_create();
+    status st = compile_load(job, compile_to_code(mem, job), &module, d);
+    arena_destroy(mem);
+    if (st != ST_OK)
         return ST_SYSTEM;
     CUresult result = DRIVER(cuModuleGetFunction)(&s->scan, module, "warpsan_scan");
     if (result == CUDA_SUCCESS)

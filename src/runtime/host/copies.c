@@ -2,12 +2,12 @@
  * that the driver gives when it notices. */
 #include "runtime/host/copies.h"
 
-#include "runtime/objects/findings.h"
-#include "runtime/memory/allocate.h"
-#include "runtime/objects/pointers.h"
+#include "runtime/core/tool_choice.h"
 #include "runtime/host/flags.h"
 #include "runtime/host/order.h"
 #include "runtime/host/peer_copies.h"
+#include "runtime/memory/allocate.h"
+#include "runtime/objects/pointers.h"
 
 enum { MAX_FLAG_BYTES = 64 };
 
@@ -88,7 +88,7 @@ void copy_explain(CUresult result, const char *api, const host_access sides[COPY
     const host_stack *stack = stack_capture();
     shim_lock();
     for (const host_access *side = sides; side < sides + COPY_SIDES; side++)
-        if (settings()->scheme == SCHEME_DEFAULT && is_nowhere(*side))
+        if (active_tool()->checks_on_host && is_nowhere(*side))
             findings_report_call((finding){KIND_WILD_ACCESS, .access = side->access,
                                            .address = side->address + side->offset_bytes,
                                            .size_bytes = side->size_bytes, .api = api},
@@ -100,7 +100,7 @@ void copy_explain(CUresult result, const char *api, const host_access sides[COPY
 static CUresult after_copy(CUresult result, bool has_waited, CUstream stream)
 {
     if (has_waited || result != CUDA_SUCCESS)
-        return findings_after_wait(result, has_waited ? stream : NULL);
+        RAISE(host_waited, &result, has_waited ? stream : NULL);
     return result;
 }
 

@@ -59,7 +59,7 @@ flag_use flag_use_of(const kernel *k)
 bool launch_writes_watched_memory(const kernel *k, const launch_request *request)
 {
     arena *mem = NULL;
-    void **parameters = k && k->slots ? launch_parameters(k, request, &mem) : NULL;
+    void **parameters = k && k->slots ? launch_parameters(&k->layout, request, &mem) : NULL;
     bool writes = false;
     for (size_t i = 0; parameters && !writes && i < k->prover->slots.count; i++) {
         const slot_use *slot = &k->slots[i];
@@ -67,7 +67,7 @@ bool launch_writes_watched_memory(const kernel *k, const launch_request *request
         if (!k->prover->slots.at[i].may_point || slot->access == ACCESS_NONE ||
             slot->access == ACCESS_READ)
             continue;
-        memcpy(&pointer, (char *)parameters[slot->parameter] + slot->offset_bytes, sizeof pointer);
+        memcpy(&pointer, slot_place(k, parameters, i), sizeof pointer);
         const object *o = objects_find(pointer);
         writes = o && host_can_watch(o);
     }

@@ -2,7 +2,8 @@
 #ifndef WARPSAN_RUNTIME_FLAGS_H
 #define WARPSAN_RUNTIME_FLAGS_H
 
-#include "runtime/launch/launch.h"
+#include "runtime/code/kernel.h"
+#include "runtime/objects/objects.h"
 
 typedef struct {
     bool may_poll;        /* wait for what other work stores */

@@ -1,7 +1,7 @@
 /* The bytes that a copy or a memset names, and the object that they are held to. */
 #include "runtime/host/copies.h"
 
-#include "runtime/objects/findings.h"
+#include "runtime/core/tool_choice.h"
 #include "runtime/objects/address_space.h"
 #include "runtime/objects/pointers.h"
 #include "runtime/objects/regions.h"
@@ -99,7 +99,7 @@ static bool leaves_buffer(host_access side, object **found, finding_kind *kind)
 bool host_access_is_faulty(host_access side, object **found, finding_kind *kind)
 {
     /* The papers' schemes check kernels only. */
-    side = settings()->scheme == SCHEME_DEFAULT ? side : (host_access){0};
+    side = active_tool()->checks_on_host ? side : (host_access){0};
     if (leaves_buffer(side, found, kind))
         return true;
     const object *r = side.is_held_to_regions && side.address && side.size_bytes

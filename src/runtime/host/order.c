@@ -3,8 +3,9 @@
 #include "runtime/host/order.h"
 
 #include "base/map.h"
-#include "runtime/objects/findings.h"
+#include "runtime/core/tool_choice.h"
 #include "runtime/host/flags.h"
+#include "runtime/objects/events.h"
 
 enum { MAX_STREAMS = 256, MAX_USES = 4 };
 
@@ -191,13 +192,24 @@ static void check_order(const stream_record *s, moment earlier, finding_kind kin
         (wanted != RACES_ALL &&
          wanted != (is_free ? RACES_USE_AFTER_FREE : RACES_USE_BEFORE_ALLOC)))
         return;
-    use.is_doubtful = may_come_after(s, earlier);
-    findings_report_use(kind, o, &use, details[is_free][use.is_doubtful]);
+    bool is_doubtful = may_come_after(s, earlier);
+    findings_report_call((finding){.kind = kind,
+                                   .doubtful = is_doubtful,
+                                   .detail = details[is_free][is_doubtful],
+                                   .access = use.access,
+                                   .address = o->base,
+                                   .object.argument = use.argument,
+                                   .kernel = use.kernel,
+                                   .source = use.source,
+                                   .api = use.api},
+                         o, use.stack);
 }
 
-void order_note_allocation(object *o, CUstream stream)
+ON(buffer_allocated, object *o, CUstream stream)
 {
-    is_active = settings()->scheme == SCHEME_DEFAULT && settings()->stream_races != RACES_NONE;
+    if (!stream)
+        return;
+    is_active = active_tool()->checks_on_host && settings()->stream_races != RACES_NONE;
     tell_if_given_up();
     const stream_record *s = advance(stream);
     if (s)
@@ -220,18 +232,18 @@ void order_check_use(object *o, CUstream stream, const ordered_use *use)
     order->uses[at].use = *use;
 }
 
-void order_check_free(object *o, CUstream stream)
+ON(object_forgotten, object *o)
+{
+    free(o->order);
+    o->order = NULL;
+}
+
+ON(free_queued, object *o, CUstream stream)
 {
     const stream_record *s = advance(stream);
     for (unsigned i = 0; s && o->order && i < o->order->use_count; i++)
         check_order(s, o->order->uses[i].when, KIND_USE_AFTER_FREE, o, o->order->uses[i].use);
-    order_forget(o);
-}
-
-void order_forget(object *o)
-{
-    free(o->order);
-    o->order = NULL;
+    on_object_forgotten(o);
 }
 
 void order_note_record(CUevent event, CUstream stream)
@@ -285,4 +297,9 @@ void order_forget_stream(CUstream stream)
     stream_record *s = intmap_get(&streams, (uintptr_t)stream);
     if (s)
         s->is_blocking = true;
+}
+
+ON(understanding_lost, void)
+{
+    order_give_up();
 }

@@ -3,7 +3,8 @@
 #ifndef WARPSAN_RUNTIME_ORDER_H
 #define WARPSAN_RUNTIME_ORDER_H
 
-#include "runtime/launch/launch.h"
+#include "runtime/code/kernel.h"
+#include "runtime/objects/objects.h"
 
 /* A launch, or a copy. */
 typedef struct {
@@ -13,7 +14,6 @@ typedef struct {
     frames source; /* of the kernel's first access through that argument; likewise */
     access_kind access;
     const host_stack *stack;
-    bool is_doubtful;
 } ordered_use;
 
 bool order_is_followed(void);
@@ -26,11 +26,8 @@ void order_note_signal(CUstream stream);
 /* The host copies a few bytes from the device, which any stream may have set as a flag. */
 void order_note_host_poll(void);
 
-void order_note_allocation(object *o, CUstream stream);
 /* Of the work that was noted last on the stream. */
 void order_check_use(object *o, CUstream stream, const ordered_use *use);
-void order_check_free(object *o, CUstream stream);
-void order_forget(object *o);
 
 void order_note_record(CUevent event, CUstream stream);
 void order_note_wait(CUstream stream, CUevent event);

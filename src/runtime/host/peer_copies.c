@@ -1,8 +1,8 @@
 /* Copies and memsets of our buffers by another device than their own. */
 #include "runtime/host/peer_copies.h"
 
-#include "runtime/objects/address_space.h"
 #include "runtime/memory/allocate.h"
+#include "runtime/objects/address_space.h"
 #include "runtime/objects/pointers.h"
 
 _Static_assert(sizeof(CUDA_MEMCPY3D) == sizeof(CUDA_MEMCPY3D_PEER) &&
@@ -19,21 +19,20 @@ static bool has_several_devices(void)
     return count > 1;
 }
 
-/* The context of a buffer that we mapped for another device than this one; or NULL. */
-static const context *unreachable_owner(host_access side, CUdevice device)
+/* Whether it is a buffer that we mapped for another device than this one. */
+static bool is_unreachable(host_access side, CUdevice device, CUdevice *owner)
 {
     uint64_t first = side.address + side.offset_bytes;
     shim_lock();
     const object *o = side.size_bytes ? objects_find(first) : NULL;
-    const context *owner =
-        o && (o->source == FROM_ARENA || o->source == FROM_PEER) ? o->context : NULL;
+    *owner = o && object_is_in_arena(o) && o->context ? o->context->device : device;
     shim_unlock();
     CUmemLocation here = {CU_MEM_LOCATION_TYPE_DEVICE, device};
     unsigned long long access = CU_MEM_ACCESS_FLAGS_PROT_NONE;
-    if (!owner || owner->device == device)
-        return NULL;
+    if (*owner == device)
+        return false;
     DRIVER(cuMemGetAccess)(&access, &here, first);
-    return access == CU_MEM_ACCESS_FLAGS_PROT_NONE ? owner : NULL;
+    return access == CU_MEM_ACCESS_FLAGS_PROT_NONE;
 }
 
 void peers_grant_access(const host_access sides[COPY_SIDES])
@@ -42,19 +41,19 @@ void peers_grant_access(const host_access sides[COPY_SIDES])
     if (!has_several_devices() || DRIVER(cuCtxGetDevice)(&device) != CUDA_SUCCESS)
         return;
     for (int i = 0; i < COPY_SIDES; i++) {
-        const context *owner = unreachable_owner(sides[i], device);
+        CUdevice owner;
         int can_access = 0;
-        if (!owner)
+        if (!is_unreachable(sides[i], device, &owner))
             continue;
-        DRIVER(cuDeviceCanAccessPeer)(&can_access, device, owner->device);
+        DRIVER(cuDeviceCanAccessPeer)(&can_access, device, owner);
         shim_lock();
         if (can_access)
-            address_space_share(owner->device, device);
+            address_space_share(owner, device);
         else
             channel_send_note(
                 "device %d has no path to the memory of device %d, so its memsets and "
                 "graph copies there need --allocator driver",
-                device, owner->device);
+                device, owner);
         shim_unlock();
     }
 }
@@ -66,8 +65,8 @@ bool copy_needs_peers(const host_access sides[COPY_SIDES], CUstream stream)
     if (!has_several_devices() || DRIVER(cuCtxGetDevice)(&device) != CUDA_SUCCESS)
         return false;
     if (!stream_is_capturing(stream))
-        return unreachable_owner(sides[SIDE_TO], device) ||
-               unreachable_owner(sides[SIDE_FROM], device);
+        return is_unreachable(sides[SIDE_TO], device, &(CUdevice){0}) ||
+               is_unreachable(sides[SIDE_FROM], device, &(CUdevice){0});
     peers_grant_access(sides);
     return false;
 }

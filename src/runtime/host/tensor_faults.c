@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "runtime/host/copies.h"
+#include "runtime/objects/device_state.h"
 
 /* The bounds of a stale map end in one of STALE_MAPS ranges above STALE_START, which tells it from
  * the others. A range is larger than any box. */

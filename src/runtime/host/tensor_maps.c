@@ -154,7 +154,6 @@ HOOK(cuTensorMapEncodeIm2col,
     return result;
 }
 
-#if CUDA_VERSION >= 12080
 /* The size of its box depends on the copy's operands. */
 HOOK(cuTensorMapEncodeIm2colWide,
      (CUtensorMap * map, CUtensorMapDataType type, cuuint32_t rank, void *address,
@@ -171,7 +170,6 @@ HOOK(cuTensorMapEncodeIm2colWide,
                      measure(address, (layout){type, interleave, rank, lengths, strides}));
     return result;
 }
-#endif
 
 HOOK(cuTensorMapReplaceAddress, (CUtensorMap * map, void *address))
 {
@@ -187,4 +185,15 @@ HOOK(cuTensorMapReplaceAddress, (CUtensorMap * map, void *address))
     if (result == CUDA_SUCCESS)
         after_encode("cuTensorMapReplaceAddress", map, t);
     return result;
+}
+
+int64_t slot_value(const kernel *k, void *const *parameters, size_t index)
+{
+    if (is_tensor_map(&k->prover->slots.at[index]))
+        return (int64_t)tensor_of_map(slot_place(k, parameters, index)).address;
+    unsigned width_bytes = k->prover->slots.at[index].width_bytes,
+             spare_bits = 64 - 8 * width_bytes;
+    uint64_t bits = 0;
+    memcpy(&bits, slot_place(k, parameters, index), width_bytes);
+    return (int64_t)(bits << spare_bits) >> spare_bits;
 }

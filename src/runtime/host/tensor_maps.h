@@ -4,6 +4,7 @@
 #define WARPSAN_RUNTIME_TENSOR_MAPS_H
 
 #include "instrument/device/abi.h"
+#include "runtime/code/kernel.h"
 #include "runtime/core/stacks.h"
 
 #include <stdint.h>
@@ -20,5 +21,8 @@ typedef struct {
 
 /* All zero for a map that we did not see made, or have forgotten. It need not be aligned. */
 tensor tensor_of_map(const void *map);
+
+/* What a launch has in a slot; of a tensor map, the address that it describes. */
+int64_t slot_value(const kernel *k, void *const *parameters, size_t index);
 
 #endif

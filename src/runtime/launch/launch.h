@@ -1,54 +1,51 @@
-/* Decides what a launch runs: the original, or a twin with the bounds of its arguments. */
+/* The one sequence of a launch, for the hooks and for a graph's nodes: decide, prepare, submit and
+ * finish. A node is decided when anything has changed, and prepared at each replay. */
 #ifndef WARPSAN_RUNTIME_LAUNCH_H
 #define WARPSAN_RUNTIME_LAUNCH_H
 
-#include "runtime/code/twin.h"
+#include "runtime/code/kernel.h"
 #include "runtime/objects/objects.h"
 
 typedef struct {
-    uint64_t base, size_bytes;
-} memory_range;
+    /* The caller sets these, and zeroes the rest. */
+    launch_request request;
+    context *context; /* or NULL */
+    CUstream stream;
+    const host_stack *stack; /* or NULL, to take one only if it is needed */
+    bool has_unknown_attribute;
+    bool is_repeat; /* of a node whose arguments have been searched as they are */
 
-typedef struct {
-    void *handle;
-    uint32_t grid[3], block[3];
-    uint32_t shared_bytes;
-    bool is_cooperative;
-    void **parameters, **extra; /* as cuLaunchKernel takes them */
-
-    const memory_range *graph_memory; /* buffers that a graph allocates while it runs */
-    size_t graph_memory_count;
-    bool is_in_graph;
-    const struct captured_regions *captured; /* of a graph's node; or NULL */
-} launch_request;
-
-/* Its lists live in `mem`, which may be NULL if there are none. */
-typedef struct {
     kernel *kernel; /* NULL if the handle is unknown */
     route route;
     const launch_plan *plan;
     bool needs_use_check; /* it uses stream-ordered memory */
+    bool needs_ranges;
+    uint64_t unchecked_number; /* 0 unless it was noted as unchecked */
 
     CUfunction twin;    /* NULL to run the original */
-    void **parameters;  /* NULL for the program's own */
-    size_t extra_bytes; /* of the last parameter, which starts with the call_origin */
-    bool needs_ranges;
-    arena *mem;
-} launch_decision;
+    void **parameters;  /* of the twin */
+    call_origin *extra; /* the last of them: bounds follow the origin */
+    size_t extra_bytes;
+    arena *mem; /* that they live in; or NULL */
+} launch_state;
 
-/* These need the lock, which the first may release for a while. */
-void launch_decide(context *c, const launch_request *request, launch_decision *out);
-void launch_set_origin(launch_decision *decision, const host_stack *stack);
-/* Without a stream, nothing is said of order. */
-void launch_check_uses(const launch_decision *decision, const launch_request *request,
-                       CUstream stream, const host_stack *stack);
-void launch_decision_free(launch_decision *decision);
+/* routes.c. Sets the kernel, the route and the twin. It may give the lock up, which it needs. */
+void launch_choose_route(launch_state *l);
+
+/* launch.c. These need the lock, and the first may give it up. */
+void launch_decide(launch_state *l);
+/* All that must happen before the work is queued, but for canaries_fill, which must follow before
+ * the lock is given up. Returns the route that is to be counted. */
+route launch_prepare(launch_state *l);
+void launch_note_if_unchecked(launch_state *l, route taken); /* a part of that */
 void launch_count(context *c, kernel *k, route taken);
 
-/* The one buffer that holds them all, if `extra` names one. */
-str launch_packed_parameters(const launch_request *request);
-/* The parameters as a list of pointers; NULL if they are malformed. */
-void **launch_parameters(const kernel *k, const launch_request *request, arena **mem);
+/* Takes the driver's answer, and returns the program's. `borrower` is the kernel that variables
+ * were lent to; or NULL. Under --force-blocking-launches it waits, and scans every canary. Call it
+ * without the lock. */
+CUresult launch_finish(context *c, CUstream stream, const kernel *borrower, CUresult result);
+
+void launch_free_parameters(launch_state *l);
 
 /* What the high half of a call_origin stands for. */
 typedef struct {

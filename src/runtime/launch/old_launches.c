@@ -1,7 +1,7 @@
 /* The deprecated ways to launch a kernel. They are counted as guarded, so that the summary does not
  * pass over them. Like any guarded kernel, they may order streams through flags. */
-#include "runtime/launch/launch.h"
 #include "runtime/host/order.h"
+#include "runtime/launch/launch.h"
 
 static CUresult count_guarded(CUresult result, const char *api, unsigned launches)
 {

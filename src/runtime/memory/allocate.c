@@ -1,18 +1,17 @@
 /* Hooks that allocate device, managed and pinned memory. */
 #include "runtime/memory/allocate.h"
 
-#include "runtime/guarded/canaries.h"
-#include "runtime/guarded/guarded.h"
-#include "runtime/objects/address_space.h"
+#include "runtime/core/tool_choice.h"
 #include "runtime/memory/carve.h"
-#include "runtime/tools/scheme_memory.h"
 #include "runtime/memory/self_check.h"
+#include "runtime/objects/address_space.h"
+#include "runtime/objects/events.h"
 
 enum { PITCH_BYTES = 512 };
 
 uint64_t gap_bytes_after(const object *o)
 {
-    if (o->source == FROM_ARENA && active_scheme())
+    if (o->source == FROM_ARENA && active_tool()->layout)
         return 0;
     return (o->source == FROM_ARENA ? carve_mapped_end(o) : o->end) - (o->base + o->size_bytes);
 }
@@ -20,10 +19,8 @@ uint64_t gap_bytes_after(const object *o)
 static object *record_block(const object *model, CUstream stream)
 {
     object *o = objects_add(model);
-    if (o) {
-        guarded_note_buffer(o);
-        canaries_note_allocation(o, stream);
-    }
+    if (o)
+        RAISE(buffer_allocated, o, stream);
     return o;
 }
 
@@ -64,12 +61,13 @@ static CUresult place_by_driver(context *c, request r, CUdeviceptr *out)
 static CUresult place(context *c, request r, const host_stack *stack, CUdeviceptr *out)
 {
     object model = {.size_bytes = r.size_bytes, .kind = r.kind, .context = c, .allocated = stack};
+    const buffer_layout *layout = active_tool()->layout;
     bool is_ours = r.kind == OBJECT_DEVICE && !c->is_broken &&
-                   (address_space_supports(c->device) || scheme_memory_serves(c));
+                   (layout ? layout->serves(c) : address_space_supports(c->device));
     CUresult result = CUDA_SUCCESS;
     /* A buffer that has no room for a scheme's padding still gets memory, and goes unchecked. */
-    if (is_ours && active_scheme())
-        is_ours = scheme_memory_place(c, &model) == CUDA_SUCCESS;
+    if (is_ours && layout)
+        is_ours = layout->place(c, &model) == CUDA_SUCCESS;
     else if (is_ours)
         result = carve_block(c->device, &model);
     if (!is_ours)
@@ -91,7 +89,7 @@ static CUresult allocate(request r, CUdeviceptr *out)
 {
     const host_stack *stack = stack_capture();
     shim_lock();
-    context *c = out && r.size_bytes ? context_current() : NULL;
+    HELD context *c = out && r.size_bytes ? context_hold(context_current()) : NULL;
     CUresult result = c ? place(c, r, stack, out) : ask_driver(r, r.size_bytes, out);
     if (c && result == CUDA_ERROR_OUT_OF_MEMORY) {
         shim_unlock();

@@ -14,6 +14,14 @@ static inline size_t with_gap(size_t size_bytes)
     return size_bytes && size_bytes < SIZE_MAX / 2 ? size_bytes + gap_bytes : size_bytes;
 }
 
+/* A tool's own way to lay device buffers out, in place of the arena's. */
+typedef struct buffer_layout {
+    bool (*serves)(const context *c);
+    CUresult (*place)(context *c, object *model); /* given its size */
+    void (*release)(const object *o);
+    const object *(*nearest)(uint64_t address); /* that a report of it should name; or NULL */
+} buffer_layout;
+
 /* The memory after a buffer's end that is mapped, and is nobody's. */
 uint64_t gap_bytes_after(const object *o);
 
@@ -57,9 +65,5 @@ void abandon_async_frees(const context *c); /* it has ended */
  * returns whether there was any. */
 void limit_delayed_frees(void);
 bool hasten_delayed_frees(CUstream stream);
-
-/* capture.c. These two need no lock. */
-bool any_stream_is_capturing(void);
-bool stream_is_capturing(CUstream stream);
 
 #endif

@@ -1,10 +1,9 @@
 /* Stream-ordered allocation. For the host an object dies when its free is queued. Kernels queued
  * before that may still look it up, so if there are any, the real free is delayed. */
-#include "runtime/guarded/canaries.h"
 #include "runtime/memory/allocate.h"
 #include "runtime/memory/pool_usage.h"
+#include "runtime/objects/events.h"
 #include "runtime/objects/range_table.h"
-#include "runtime/host/order.h"
 
 static CUresult allocate_async(CUdeviceptr *out, size_t size_bytes, const CUmemoryPool *pool,
                                CUstream stream)
@@ -43,7 +42,7 @@ static CUresult allocate_in_stream(CUdeviceptr *out, size_t size_bytes, const CU
                     .allocated = stack_capture()};
     shim_lock();
     limit_delayed_frees();
-    context *c = model.context = context_current();
+    HELD context *c = model.context = context_hold(context_current());
     size_t footprint_bytes = c && pool_takes_gaps(pool, c) ? with_gap(size_bytes) : size_bytes;
     shim_unlock();
     CUresult result = allocate_with_room(out, size_bytes, &footprint_bytes, pool, stream);
@@ -52,10 +51,8 @@ static CUresult allocate_in_stream(CUdeviceptr *out, size_t size_bytes, const CU
     model.base = *out;
     shim_lock();
     object *o = record_driver_block(model, footprint_bytes, stream);
-    if (o) {
-        order_note_allocation(o, stream);
+    if (o)
         pool_usage_note_allocation(o);
-    }
     shim_unlock();
     return result;
 }
@@ -78,13 +75,13 @@ STREAM_HOOK(cuMemAllocFromPoolAsync, _ptsz,
 static CUresult free_in_stream(object *o, context *c, CUstream stream, const host_stack *stack)
 {
     bool is_immediate =
-        o->source == FROM_POOL && o->born == range_table_uses() && !canaries_hold(o, stream);
+        o->source == FROM_POOL && o->born == range_table_uses() && !buffer_is_still_held(o, stream);
     CUresult result = is_immediate ? DRIVER(cuMemFreeAsync)(o->base, stream) : CUDA_SUCCESS;
     if (result != CUDA_SUCCESS)
         return result;
     objects_mark_freed(o, STATE_FREED, stack);
     pool_usage_note_free(o);
-    order_check_free(o, stream);
+    RAISE(free_queued, o, stream);
     if (is_immediate)
         dispose_block(o);
     else
@@ -100,11 +97,11 @@ STREAM_HOOK(cuMemFreeAsync, _ptsz, (CUdeviceptr address, CUstream stream), addre
     IN_CONTEXT_OF(stream);
     const host_stack *stack = stack_capture();
     shim_lock();
-    context *c = context_current();
+    HELD context *c = context_hold(context_current());
     object *o = objects_find(address);
     if (o && o->canary && o->base == address && o->state == STATE_LIVE) {
-        canaries_close(o);
-        canaries_scan_last(o, o->context == c ? stream : NULL);
+        RAISE(free_begun, o);
+        RAISE(free_due, o, o->context == c ? stream : NULL, false);
     }
     bool is_valid = judge_free("cuMemFreeAsync", address, false, stack, &o);
     bool is_ours = is_valid && o && c && o->kind != OBJECT_MANAGED;

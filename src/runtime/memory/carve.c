@@ -8,7 +8,6 @@
 #include "runtime/objects/address_space.h"
 #include "runtime/objects/pointers.h"
 #include "runtime/objects/range_table.h"
-#include "runtime/tools/scheme_memory.h"
 
 /* The driver's own blocks are 512 bytes apart, and textures need that alignment. */
 enum {
@@ -215,7 +214,7 @@ uint64_t carve_mapped_end(const object *o)
 object *carve_neighbour_at(uint64_t base, uint64_t address)
 {
     const object *o = objects_find(base);
-    const view *v = o && o->source == FROM_ARENA && !active_scheme() ? o->storage : NULL;
+    const view *v = o && o->source == FROM_ARENA ? o->storage : NULL;
     if (!v || address - v->address >= GRANULE_BYTES)
         return objects_find(address);
     for (unsigned i = 0; i < v->page->view_count; i++) {

@@ -1,8 +1,8 @@
 /* Freed blocks that queued work may still use. That work may be waiting for what the program has
  * yet to do, in this thread or in one that wants our lock. So a wait for it is bounded, and
  * unlocked. */
-#include "runtime/guarded/canaries.h"
 #include "runtime/memory/allocate.h"
+#include "runtime/objects/events.h"
 
 #include <unistd.h>
 
@@ -24,7 +24,7 @@ static uint64_t waiting_bytes;
 void dispose_block_later(object *o, context *c, CUstream stream)
 {
     waiting_block *w = heap_alloc(sizeof *w);
-    *w = (waiting_block){.object = o, .context = c};
+    *w = (waiting_block){.object = o, .context = context_hold(c)};
     if (stream && DRIVER(cuEventCreate)(&w->freed, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS &&
         DRIVER(cuEventRecord)(w->freed, stream) != CUDA_SUCCESS) {
         DRIVER(cuEventDestroy_v2)(w->freed);
@@ -43,6 +43,7 @@ static void dequeue(waiting_block **link)
         end_of_queue = link;
     waiting_bytes -= w->object->size_bytes;
     dispose_block(w->object);
+    context_release(&w->context);
     free(w);
 }
 
@@ -54,7 +55,7 @@ static bool is_unused(waiting_block *w)
         w->freed = context_record_event(w->context);
     bool has_ended =
         w->freed ? DRIVER(cuEventQuery)(w->freed) != CUDA_ERROR_NOT_READY : w->context->is_broken;
-    return has_ended && !canaries_hold(w->object, NULL);
+    return has_ended && !buffer_is_still_held(w->object, NULL);
 }
 
 static bool retire_if_unused(waiting_block **link)
@@ -90,6 +91,7 @@ static void wait_until_holding(uint64_t most_bytes)
     while (waiting_bytes > most_bytes && first_waiting->freed && first_waiting->polls < MAX_POLLS) {
         first_waiting->polls++;
         shim_unlock();
+        assert_lock(false);
         usleep(POLL_MICROSECONDS);
         shim_lock();
         retire_async_frees(false);
@@ -107,7 +109,7 @@ static bool free_in_order(waiting_block **link, CUstream stream)
 {
     waiting_block *w = *link;
     object *o = w->object;
-    if (o->source != FROM_POOL || !w->freed || canaries_hold(o, stream) ||
+    if (o->source != FROM_POOL || !w->freed || buffer_is_still_held(o, stream) ||
         DRIVER(cuStreamWaitEvent)(stream, w->freed, 0) || DRIVER(cuMemFreeAsync)(o->base, stream))
         return false;
     DRIVER(cuEventDestroy_v2)(w->freed);

@@ -1,13 +1,12 @@
 /* What becomes of a freed buffer's memory: it goes back to where it came from, or waits first. */
-#include "runtime/guarded/canaries.h"
-#include "runtime/code/stack_limit.h"
+#include "runtime/core/tool_choice.h"
 #include "runtime/memory/allocate.h"
 #include "runtime/memory/carve.h"
 #include "runtime/memory/ipc.h"
-#include "runtime/objects/pointers.h"
 #include "runtime/memory/pool_usage.h"
+#include "runtime/objects/events.h"
+#include "runtime/objects/pointers.h"
 #include "runtime/objects/range_table.h"
-#include "runtime/tools/scheme_memory.h"
 
 enum { QUARANTINE_BLOCKS = 2048, QUARANTINE_BYTES = 8 << 20, SHORTAGE_PATIENCE_MS = 500 };
 
@@ -27,18 +26,13 @@ typedef struct {
 typedef VEC(unwanted_block) unwanted_list;
 static unwanted_list unwanted; /* they are released, but the driver has not been told */
 
-static bool is_in_arena(const object *o)
-{
-    return o->source == FROM_ARENA || o->source == FROM_PEER;
-}
-
 static void mark_released(object *o)
 {
     range_tables_remove(o);
     o->is_held = false;
     o->context = NULL;
     /* Pools keep their addresses to themselves, and so does the arena. */
-    o->state = is_in_arena(o) || o->source == FROM_POOL ? STATE_FREED : STATE_RELEASED;
+    o->state = object_is_in_arena(o) || o->source == FROM_POOL ? STATE_FREED : STATE_RELEASED;
 }
 
 static void release_from_arena(object *o)
@@ -46,8 +40,8 @@ static void release_from_arena(object *o)
     ipc_withdraw(o);
     if (o->source == FROM_PEER)
         ipc_release(o);
-    else if (active_scheme())
-        scheme_memory_release(o);
+    else if (active_tool()->layout)
+        active_tool()->layout->release(o);
     else
         carve_release(o);
 }
@@ -73,6 +67,7 @@ static unwanted_list take_unwanted(const context *c)
 
 void return_blocks_to_driver(context *c)
 {
+    assert_lock(false);
     shim_lock();
     unwanted_list taken = take_unwanted(c);
     shim_unlock();
@@ -87,9 +82,14 @@ void return_blocks_to_driver(context *c)
     VEC_FREE(taken);
 }
 
+static bool quarantine_is_within(uint64_t most_bytes, size_t most_blocks)
+{
+    return quarantine.bytes <= most_bytes && quarantine.count <= most_blocks;
+}
+
 static void shrink_quarantine(uint64_t most_bytes, size_t most_blocks)
 {
-    while (quarantine.bytes > most_bytes || quarantine.count > most_blocks) {
+    while (!quarantine_is_within(most_bytes, most_blocks)) {
         object *oldest = quarantine.blocks[quarantine.first];
         quarantine.first = (quarantine.first + 1) % QUARANTINE_BLOCKS;
         quarantine.count--;
@@ -101,8 +101,9 @@ static void shrink_quarantine(uint64_t most_bytes, size_t most_blocks)
 void dispose_block(object *o)
 {
     uint64_t footprint_bytes = o->end - o->start;
-    canaries_drop(o);
-    if (is_in_arena(o)) {
+    assert(o->state == STATE_FREED);
+    RAISE(buffer_released, o);
+    if (object_is_in_arena(o)) {
         release_from_arena(o);
         mark_released(o);
     } else if (o->source == FROM_POOL) {
@@ -116,6 +117,7 @@ void dispose_block(object *o)
         quarantine.bytes += footprint_bytes;
         o->is_held = true;
         range_tables_add(o);
+        assert(quarantine_is_within(QUARANTINE_BYTES, QUARANTINE_BLOCKS));
     }
 }
 
@@ -133,7 +135,7 @@ void allocations_end_with(context *c)
         if (!*o)
             continue;
         objects_mark_freed(*o, STATE_FREED, NULL);
-        if (is_in_arena(*o))
+        if (object_is_in_arena(*o))
             release_from_arena(*o);
         (*o)->ended_with_context = true;
         mark_released(*o);
@@ -158,7 +160,7 @@ void give_back_spare_memory(context *c)
     shim_lock();
     retire_async_frees(true);
     if (is_idle)
-        stack_limit_restore(c);
+        RAISE(memory_is_short, c);
     carve_trim(c->device);
     shim_unlock();
     if (is_idle)

@@ -16,7 +16,7 @@ typedef struct {
     uint64_t memory_bytes, offset_bytes, size_bytes;
 } parcel;
 
-/* Runs in a thread of the courier's, which closes the descriptor. */
+/* Runs in a thread of ours, which closes the descriptor. */
 typedef bool parcel_source(const ticket *t, parcel *out);
 
 /* The first call opens the door and sets the source. Calls must not overlap. False with errno. */

@@ -1,10 +1,9 @@
 /* Hooks that free device, managed and pinned memory, and the judgement of any free. */
-#include "runtime/objects/findings.h"
-#include "runtime/guarded/canaries.h"
-#include "runtime/objects/address_space.h"
 #include "runtime/memory/allocate.h"
-#include "runtime/objects/pointers.h"
 #include "runtime/memory/pool_usage.h"
+#include "runtime/objects/address_space.h"
+#include "runtime/objects/events.h"
+#include "runtime/objects/pointers.h"
 #include "runtime/objects/range_table.h"
 
 bool judge_free(const char *api, uint64_t address, bool is_host_free, const host_stack *stack,
@@ -65,7 +64,7 @@ static CUresult end_block(object *o, context *c, bool is_unused, const host_stac
 {
     objects_mark_freed(o, STATE_FREED, stack);
     pool_usage_note_free(o);
-    if (c && (!is_unused || canaries_hold(o, NULL))) {
+    if (c && (!is_unused || buffer_is_still_held(o, NULL))) {
         dispose_block_later(o, c, NULL);
         return CUDA_SUCCESS;
     }
@@ -83,21 +82,18 @@ static CUresult wait_and_free(const free_call *call, context *c, bool is_pooled)
     CUresult waited = waits ? context_finish_work(c) : CUDA_SUCCESS;
     shim_lock();
     object *o = objects_find(call->address);
-    if (may_scan && o && o->state == STATE_LIVE) {
-        canaries_scan_last(o, NULL);
-        if (waits)
-            canaries_await(o);
-    }
+    if (may_scan && o && o->state == STATE_LIVE)
+        RAISE(free_due, o, NULL, waits);
     CUresult result = judge_free(call->api, call->address, call->is_host_free, call->stack, &o) && o
                           ? end_block(o, c, waits || is_pooled, call->stack)
                           : CUDA_ERROR_INVALID_VALUE;
     if (waits)
         retire_async_frees(false);
-    if (waits && !c->has_unread_work)
-        range_table_trim(c);
     shim_unlock();
-    if (waits)
+    if (waits) {
+        range_table_trim(c);
         return_blocks_to_driver(c);
+    }
     return result ? result : waited;
 }
 
@@ -110,10 +106,12 @@ static CUresult free_block(uint64_t address, bool is_host_free)
     object *o;
     shim_lock();
     bool is_valid = judge_free(call.api, address, is_host_free, call.stack, &o);
-    context *c = is_valid && o ? o->context ? o->context : context_current() : NULL;
+    HELD context *c = NULL;
+    if (is_valid && o)
+        c = context_hold(o->context ? o->context : context_current());
     bool is_pooled = o && o->source == FROM_POOL;
     if (c)
-        canaries_close(o);
+        RAISE(free_begun, o);
     shim_unlock();
     if (!is_valid)
         return CUDA_ERROR_INVALID_VALUE;

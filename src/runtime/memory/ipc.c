@@ -3,10 +3,11 @@
 #include "runtime/memory/ipc.h"
 
 #include "base/map.h"
-#include "runtime/guarded/guarded.h"
-#include "runtime/objects/address_space.h"
+#include "runtime/core/tool_choice.h"
 #include "runtime/memory/allocate.h"
 #include "runtime/memory/fd_passing.h"
+#include "runtime/objects/address_space.h"
+#include "runtime/objects/events.h"
 #include "runtime/objects/pointers.h"
 #include "runtime/objects/range_table.h"
 
@@ -75,7 +76,7 @@ static CUresult export_buffer(const object *o, CUipcMemHandle *out)
     if (!e) {
         exported fresh = {.object = o};
         uint64_t offset_bytes;
-        if (settings()->scheme != SCHEME_DEFAULT)
+        if (active_tool()->layout)
             return refuse_export("only the default scheme can");
         if (!address_space_memory_at(o->base, &offset_bytes).is_exportable)
             return refuse_export("this device's memory has no file descriptors");
@@ -166,7 +167,7 @@ static CUresult import_buffer(context *c, const ticket *t, const parcel *p, cons
     imported *i = model.storage = heap_alloc(sizeof *i);
     *i = (imported){*t, objects_add(&model), 1, intmap_get(&imports_by_key, t->key[0])};
     intmap_put(&imports_by_key, t->key[0], i);
-    guarded_note_buffer(i->object);
+    RAISE(buffer_allocated, i->object, NULL);
     *out = model.base;
     return CUDA_SUCCESS;
 }
@@ -250,7 +251,7 @@ static CUresult open_handle(__typeof__(&cuIpcOpenMemHandle_v2) real, CUdeviceptr
     if (!out || flags != CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS)
         return CUDA_ERROR_INVALID_VALUE;
     shim_lock();
-    context *c = fd_passing_is_ours(&handle.ticket) ? NULL : context_current();
+    HELD context *c = fd_passing_is_ours(&handle.ticket) ? NULL : context_hold(context_current());
     bool is_open = c && reopen(c, &handle.ticket, out);
     bool has_arena = c && address_space_supports(c->device);
     shim_unlock();
@@ -297,7 +298,7 @@ HOOK(cuIpcCloseMemHandle, (CUdeviceptr address))
     bool is_ours = o && o->source == FROM_PEER;
     imported *i = is_ours && o->base == address && o->state == STATE_LIVE ? o->storage : NULL;
     bool is_open = i && i->open_count;
-    context *last_in = is_open && !--i->open_count ? o->context : NULL;
+    HELD context *last_in = is_open && !--i->open_count ? context_hold(o->context) : NULL;
     shim_unlock();
     if (!is_ours)
         return close_by_driver(address);

@@ -1,7 +1,7 @@
 /* Memory that the program maps or registers itself, and access between devices. */
 #include "base/map.h"
-#include "runtime/objects/address_space.h"
 #include "runtime/memory/hidden_mappings.h"
+#include "runtime/objects/address_space.h"
 #include "runtime/objects/objects.h"
 #include "runtime/objects/pointers.h"
 #include "runtime/objects/range_table.h"

@@ -1,7 +1,7 @@
 /* The program's questions about pointers. The answers must show neither our gaps, nor the freed
  * memory that we hold on to, nor that small buffers share their pages. */
-#include "runtime/objects/address_space.h"
 #include "runtime/memory/hidden_mappings.h"
+#include "runtime/objects/address_space.h"
 #include "runtime/objects/pointers.h"
 
 enum { NOWHERE = 8 }; /* an address that the driver does not know */

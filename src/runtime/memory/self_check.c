@@ -1,20 +1,20 @@
 /* The invariants that tie objects, mappings and pages together. */
 #include "runtime/memory/self_check.h"
 
-#include "runtime/objects/address_space.h"
+#include "runtime/core/tool_choice.h"
 #include "runtime/memory/carve.h"
+#include "runtime/objects/address_space.h"
 
 #include <stdio.h>
 
 static bool has_memory_in_arena(const object *o)
 {
-    return (o->source == FROM_ARENA || o->source == FROM_PEER) &&
-           (o->state == STATE_LIVE || o->is_held);
+    return object_is_in_arena(o) && (o->state == STATE_LIVE || o->is_held);
 }
 
 static const char *flaw_of_object(const object *o, const object *before)
 {
-    if (o->base < o->start || o->base + o->size_bytes > o->end)
+    if (!object_lies_in_footprint(o))
         return "an object leaves its footprint";
     if (before && before->end > o->start)
         return "two footprints overlap";
@@ -41,7 +41,7 @@ static const char *find_flaw(void)
             mapping_count += has_memory_in_arena(o);
     }
     flaw = flaw ? flaw : carve_find_flaw(carved, &mapping_count);
-    if (!flaw && !settings()->scheme && mapping_count != address_space_mapping_count())
+    if (!flaw && !active_tool()->layout && mapping_count != address_space_mapping_count())
         flaw = "a mapping belongs to no buffer";
     VEC_FREE(all);
     VEC_FREE(carved);

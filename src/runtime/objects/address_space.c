@@ -1,7 +1,9 @@
 /* Hands out addresses in the arena, and maps physical memory at them. */
 #include "runtime/objects/address_space.h"
 
-#include <assert.h>
+#include "runtime/core/tool_choice.h"
+#include "runtime/objects/objects.h"
+
 #include <search.h>
 #include <sys/mman.h>
 
@@ -9,9 +11,8 @@ enum { MAX_DEVICES = 64, GAP_CHOICES = 4 };
 #define REGION_BYTES (1ULL << ARENA_CLASS_BITS)
 #define LANE_BYTES (1ULL << ARENA_LANE_BITS)
 #define MARGIN_BYTES (1ULL << 34) /* keeps a wrapped 32-bit index away from the next lane */
-#define SKEW_BYTES                                                                 \
-    (977ULL * GRANULE_BYTES) /* keeps the distances between lanes from being round \
-                              */
+/* Keeps the distances between lanes from being round. */
+#define SKEW_BYTES (977ULL * GRANULE_BYTES)
 
 /* From this level on a buffer may be too long for a lane, and the whole region serves as one. */
 enum { FIRST_WIDE_LEVEL = 8 };
@@ -22,7 +23,7 @@ typedef struct {
 } lane_use;
 
 typedef struct {
-    uint64_t address, size_bytes;
+    object range; /* only its footprint */
     physical memory;
 } mapping;
 
@@ -41,7 +42,7 @@ uint32_t uneven_number(uint32_t below)
 uint64_t address_space_base(void)
 {
     static bool has_tried;
-    if (has_tried || settings()->driver_allocator || settings()->scheme != SCHEME_DEFAULT)
+    if (has_tried || settings()->driver_allocator || active_tool()->layout)
         return base;
     has_tried = true;
     CUresult result = DRIVER(cuMemAddressReserve)(&base, ARENA_BYTES, GRANULE_BYTES, 0, 0);
@@ -98,18 +99,6 @@ bool address_space_supports(CUdevice device)
     return (supported >> device & 1) && address_space_base();
 }
 
-static int compare_mappings(const void *a, const void *b)
-{
-    const mapping *x = a, *y = b;
-    return x->address + x->size_bytes <= y->address ? -1 : x->address >= y->address + y->size_bytes;
-}
-
-static mapping *find_mapping(uint64_t address, uint64_t size_bytes)
-{
-    mapping **found = tfind(&(mapping){address, size_bytes}, &mappings, compare_mappings);
-    return found ? *found : NULL;
-}
-
 /* Stress tests make the lanes wrap early. */
 static uint64_t usable_bytes(unsigned level)
 {
@@ -134,9 +123,9 @@ static uint64_t take_addresses(unsigned level, unsigned lane, uint64_t size_byte
             wraps++;
             continue;
         }
-        const mapping *taken =
-            find_mapping(start + at - GRANULE_BYTES, size_bytes + 2ULL * GRANULE_BYTES);
-        use->cursor = taken ? taken->address + taken->size_bytes - start : at + size_bytes;
+        const mapping *taken = footprints_find(&mappings, start + at - GRANULE_BYTES,
+                                               start + at + size_bytes + GRANULE_BYTES);
+        use->cursor = taken ? taken->range.end - start : at + size_bytes;
         if (!taken)
             return start + at;
     }
@@ -145,17 +134,11 @@ static uint64_t take_addresses(unsigned level, unsigned lane, uint64_t size_byte
 
 static void mark_granules(const mapping *m, bool is_mapped)
 {
-    if (!mapped_granules || !address_space_holds(m->address))
+    if (!mapped_granules || !address_space_holds(m->range.start))
         return;
-    uint64_t first = (m->address - base) >> GRANULE_BITS;
-    for (uint64_t i = first; i < first + (m->size_bytes >> GRANULE_BITS); i++)
+    uint64_t first = (m->range.start - base) >> GRANULE_BITS;
+    for (uint64_t i = first; i < first + (m->memory.size_bytes >> GRANULE_BITS); i++)
         mapped_granules[i / 8] = (mapped_granules[i / 8] & ~(1 << i % 8)) | is_mapped << i % 8;
-}
-
-static void mark_mapping(const void *node, VISIT when, int depth)
-{
-    (void)when, (void)depth;
-    mark_granules(*(mapping *const *)node, true);
 }
 
 uint8_t *address_space_granules(void)
@@ -165,7 +148,10 @@ uint8_t *address_space_granules(void)
     void *pages =
         mmap(NULL, GRANULE_MAP_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     mapped_granules = pages == MAP_FAILED ? NULL : pages;
-    twalk(mappings, mark_mapping);
+    object_list all = footprints_list(mappings);
+    VEC_EACH (m, all)
+        mark_granules((mapping *)*m, true);
+    VEC_FREE(all);
     return mapped_granules;
 }
 
@@ -176,21 +162,21 @@ static CUresult grant_access(const mapping *m, uint64_t devices)
     for (; devices; devices &= devices - 1)
         grants[count++] = (CUmemAccessDesc){{CU_MEM_LOCATION_TYPE_DEVICE, __builtin_ctzll(devices)},
                                             CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
-    return DRIVER(cuMemSetAccess)(m->address, m->size_bytes, grants, count);
+    return DRIVER(cuMemSetAccess)(m->range.start, m->memory.size_bytes, grants, count);
 }
 
 CUresult address_space_map_at(uint64_t address, physical memory)
 {
-    mapping m = {address, memory.size_bytes, memory};
-    CUresult result = DRIVER(cuMemMap)(m.address, m.size_bytes, 0, memory.handle, 0);
+    mapping m = {{.start = address, .end = address + memory.size_bytes}, memory};
+    CUresult result = DRIVER(cuMemMap)(address, memory.size_bytes, 0, memory.handle, 0);
     if (result != CUDA_SUCCESS)
         return result;
     result = grant_access(&m, readers[memory.device] | 1ULL << memory.device);
     if (result != CUDA_SUCCESS) {
-        DRIVER(cuMemUnmap)(m.address, m.size_bytes);
+        DRIVER(cuMemUnmap)(address, memory.size_bytes);
         return result;
     }
-    tsearch(memcpy(heap_alloc(sizeof m), &m, sizeof m), &mappings, compare_mappings);
+    tsearch(memcpy(heap_alloc(sizeof m), &m, sizeof m), &mappings, footprints_compare);
     mark_granules(&m, true);
     return CUDA_SUCCESS;
 }
@@ -208,49 +194,36 @@ CUresult address_space_map(unsigned level, unsigned lane, physical memory, uint6
 
 physical address_space_memory_at(uint64_t address, uint64_t *offset_bytes)
 {
-    const mapping *m = find_mapping(address, 1);
+    const mapping *m = footprints_find(&mappings, address, address + 1);
     assert(m);
-    *offset_bytes = address - m->address;
+    *offset_bytes = address - m->range.start;
     return m->memory;
 }
 
 physical address_space_unmap(uint64_t address)
 {
-    mapping *m = find_mapping(address, 1);
+    mapping *m = footprints_find(&mappings, address, address + 1);
     assert(m);
     physical memory = m->memory;
     mark_granules(m, false);
-    DRIVER(cuMemUnmap)(m->address, m->size_bytes);
-    tdelete(m, &mappings, compare_mappings);
+    DRIVER(cuMemUnmap)(m->range.start, m->memory.size_bytes);
+    tdelete(m, &mappings, footprints_compare);
     free(m);
     return memory;
 }
 
 bool address_space_maps(uint64_t address, uint64_t size_bytes)
 {
-    const mapping *m = find_mapping(address, 1);
-    return m && address + size_bytes <= m->address + m->size_bytes &&
+    const mapping *m = footprints_find(&mappings, address, address + 1);
+    return m && address + size_bytes <= m->range.end &&
            (address - base) >> ARENA_CLASS_BITS == range_level_of_size(size_bytes);
-}
-
-static void count_mapping(const void *node, VISIT when, void *count)
-{
-    (void)node;
-    *(size_t *)count += when == postorder || when == leaf;
 }
 
 size_t address_space_mapping_count(void)
 {
-    size_t count = 0;
-    twalk_r(mappings, count_mapping, &count);
-    return count;
-}
-
-static void share_mapping(const void *node, VISIT when, void *owner)
-{
-    const mapping *m = *(mapping *const *)node;
-    if ((when == postorder || when == leaf) && m->memory.device == *(CUdevice *)owner)
-        grant_access(m, readers[m->memory.device]);
+    object_list all = footprints_list(mappings);
+    free(all.at);
+    return all.count;
 }
 
 void address_space_share(CUdevice owner, CUdevice reader)
@@ -258,5 +231,9 @@ void address_space_share(CUdevice owner, CUdevice reader)
     if (owner == reader || owner >= MAX_DEVICES || reader >= MAX_DEVICES)
         return;
     readers[owner] |= 1ULL << reader;
-    twalk_r(mappings, share_mapping, &owner);
+    object_list all = footprints_list(mappings);
+    VEC_EACH (m, all)
+        if (((mapping *)*m)->memory.device == owner)
+            grant_access((mapping *)*m, readers[owner]);
+    VEC_FREE(all);
 }

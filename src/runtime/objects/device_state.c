@@ -1,44 +1,13 @@
 /* Our own memory in a context: what twins report into, and what they look up. */
-#include "runtime/core/context.h"
+#include "runtime/objects/device_state.h"
 
-#include "runtime/objects/findings.h"
+#include "runtime/core/events.h"
 #include "runtime/objects/address_space.h"
 #include "runtime/objects/range_table.h"
 
 #include <sys/mman.h>
 
 enum { HEAP_BYTES_PER_ENTRY = 32, MAX_HEAP_LENGTH_BITS = 22 };
-
-static CUresult then_wait(const context *c, CUresult result)
-{
-    return result == CUDA_SUCCESS ? DRIVER(cuStreamSynchronize)(c->stream) : result;
-}
-
-CUresult context_write(const context *c, CUdeviceptr to, const void *from, size_t size_bytes)
-{
-    return then_wait(c, DRIVER(cuMemcpyHtoDAsync_v2)(to, from, size_bytes, c->stream));
-}
-
-CUresult context_read(const context *c, void *to, CUdeviceptr from, size_t size_bytes)
-{
-    return then_wait(c, DRIVER(cuMemcpyDtoHAsync_v2)(to, from, size_bytes, c->stream));
-}
-
-CUresult context_create_stream(const context *c, CUstream *out)
-{
-    context_visit visit = context_enter(c);
-    CUresult result = DRIVER(cuStreamCreate)(out, CU_STREAM_NON_BLOCKING);
-    context_leave(visit);
-    return result;
-}
-
-CUresult context_allocate_zeroed(context *c, CUdeviceptr *out, size_t size_bytes)
-{
-    CUresult result = c->stream ? CUDA_SUCCESS : context_create_stream(c, &c->stream);
-    if (result == CUDA_SUCCESS)
-        result = DRIVER(cuMemAlloc_v2)(out, size_bytes);
-    return result ? result : then_wait(c, DRIVER(cuMemsetD8Async)(*out, 0, size_bytes, c->stream));
-}
 
 /* Our own mapping stays readable whatever becomes of the context. */
 static CUresult create_mailbox(mailbox **mail, CUdeviceptr *on_device)
@@ -89,7 +58,7 @@ static CUresult create_state(context *c)
             context_write(c, c->state + offsetof(device_state, mail), &on_device, sizeof on_device);
     if (result == CUDA_SUCCESS) {
         c->mail = mail;
-        findings_watch();
+        RAISE(reports_expected);
     }
     return result;
 }

@@ -1,11 +1,10 @@
 /* A balanced tree of footprints, and a queue that bounds how many freed objects are remembered. */
 #include "runtime/objects/objects.h"
 
+#include "runtime/objects/events.h"
 #include "runtime/objects/range_table.h"
 #include "runtime/objects/regions.h"
-#include "runtime/host/order.h"
 
-#include <assert.h>
 #include <search.h>
 
 enum { REMEMBERED_FREES = 1 << 16, RECENT_FINDS = 64 };
@@ -17,23 +16,30 @@ static size_t freed_count;
 static bool has_lost_frees;
 static object *recent[RECENT_FINDS]; /* spares most launches the walk down the tree */
 
-int objects_compare_footprints(const void *a, const void *b)
+int footprints_compare(const void *a, const void *b)
 {
     const object *x = a, *y = b;
     return x->end <= y->start ? -1 : x->start >= y->end;
 }
 
-object *objects_find_overlap(uint64_t start, uint64_t end)
+void *footprints_find(void *const *footprints, uint64_t start, uint64_t end)
 {
+    assert_lock(true);
     object key;
     key.start = start;
     key.end = end;
-    object **found = start < end ? tfind(&key, &tree, objects_compare_footprints) : NULL;
+    void **found = start < end ? tfind(&key, footprints, footprints_compare) : NULL;
     return found ? *found : NULL;
+}
+
+object *objects_find_overlap(uint64_t start, uint64_t end)
+{
+    return footprints_find(&tree, start, end);
 }
 
 object *objects_find(uint64_t address)
 {
+    assert_lock(true);
     object **slot = &recent[(address >> 9) * RANGE_HASH_FACTOR % (1ULL << 32) * RECENT_FINDS >> 32];
     if (*slot && (*slot)->start <= address && address < (*slot)->end)
         return *slot;
@@ -59,16 +65,17 @@ static void link_freed(object *o)
 
 void objects_forget(object *o)
 {
+    assert_lock(true);
     assert(!o->is_held);
     range_tables_remove(o);
-    order_forget(o);
+    RAISE(object_forgotten, o);
     if (o->state != STATE_LIVE)
         unlink_freed(o);
     else
-        record_release(o);
+        RAISE(object_freed, o);
     for (size_t i = 0; i < RECENT_FINDS; i++)
         recent[i] = recent[i] == o ? NULL : recent[i];
-    tdelete(o, &tree, objects_compare_footprints);
+    tdelete(o, &tree, footprints_compare);
     generation++;
     free(o);
 }
@@ -82,7 +89,8 @@ void objects_forget_dead(uint64_t start, uint64_t end)
 
 object *objects_add(const object *model)
 {
-    assert(model->start <= model->base && model->base + model->size_bytes <= model->end);
+    assert_lock(true);
+    assert(object_lies_in_footprint(model));
     for (object *old; (old = objects_find_overlap(model->start, model->end));) {
         if (old->is_held)
             return NULL;
@@ -90,19 +98,20 @@ object *objects_add(const object *model)
     }
     object *o = memcpy(heap_alloc(sizeof *o), model, sizeof *o);
     o->born = range_table_uses();
-    if (!tsearch(o, &tree, objects_compare_footprints)) {
+    if (!tsearch(o, &tree, footprints_compare)) {
         free(o);
         return NULL;
     }
     range_tables_add(o);
-    record_allocation(o);
+    RAISE(object_made, o);
     generation++;
     return o;
 }
 
 void objects_mark_freed(object *o, object_state state, const host_stack *stack)
 {
-    record_release(o);
+    assert_lock(true);
+    RAISE(object_freed, o);
     /* Mappings that touch are one object, which may end while a part of its memory stays. */
     regions_forget_within(o->base, o->base + o->size_bytes, o->kind == OBJECT_MAPPED);
     o->state = state;
@@ -126,17 +135,25 @@ bool objects_have_lost_frees(void)
     return has_lost_frees;
 }
 
-static void collect(const void *node, VISIT when, void *list)
+static object_list walked; /* twalk passes no argument, and twalk_r came with glibc 2.30 */
+
+static void collect(const void *node, VISIT when, __attribute__((unused)) int depth)
 {
     if (when == postorder || when == leaf)
-        VEC_PUSH(NULL, *(object_list *)list, *(object *const *)node);
+        VEC_PUSH(NULL, walked, *(object *const *)node);
+}
+
+object_list footprints_list(const void *footprints)
+{
+    assert_lock(true);
+    walked = (object_list){0};
+    twalk(footprints, collect);
+    return walked;
 }
 
 object_list objects_all(void)
 {
-    object_list all = {0};
-    twalk_r(tree, collect, &all);
-    return all;
+    return footprints_list(tree);
 }
 
 uint64_t objects_generation(void)
@@ -159,4 +176,16 @@ finding_object object_describe(arena *mem, const object *o)
                             .name = o->name,
                             .allocated = stack_frames(mem, o->allocated),
                             .freed = stack_frames(mem, o->freed)};
+}
+
+void findings_report_call(finding f, const object *o, const host_stack *stack)
+{
+    arena *mem = arena_create();
+    unsigned argument = f.object.argument;
+    f.count = 1;
+    f.object = object_describe(mem, o);
+    f.object.argument = argument;
+    f.host = stack_frames(mem, stack);
+    channel_send_finding(&f);
+    arena_destroy(mem);
 }

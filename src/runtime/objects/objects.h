@@ -32,10 +32,22 @@ typedef struct object {
     bool has_synchronous_copies; /* the program has set CU_POINTER_ATTRIBUTE_SYNC_MEMOPS */
     bool was_passed_freed;       /* to a guarded kernel, which has been reported */
     bool ended_with_context;     /* and the driver has not yet offered its address again */
+    bool is_region;              /* see regions.h */
     bool is_listed;              /* in the range tables */
     bool is_held;                /* freed, but its source still needs this record */
     struct object *older, *newer;
 } object;
+
+static inline bool object_lies_in_footprint(const object *o)
+{
+    return o->start <= o->base && o->base + o->size_bytes <= o->end;
+}
+
+/* Its memory is mapped by us, whether it is ours or a peer's. */
+static inline bool object_is_in_arena(const object *o)
+{
+    return o->source == FROM_ARENA || o->source == FROM_PEER;
+}
 
 /* Copies the model, and forgets whatever lay in its footprint. */
 object *objects_add(const object *model);
@@ -62,8 +74,11 @@ object_list objects_all(void);
 uint64_t objects_generation(void);
 void objects_outdate_decisions(void);
 
-/* For tsearch. Footprints that overlap compare equal. */
-int objects_compare_footprints(const void *a, const void *b);
+/* For any tsearch tree of records that begin with an object. Footprints that overlap compare equal.
+ */
+int footprints_compare(const void *a, const void *b);
+void *footprints_find(void *const *footprints, uint64_t start, uint64_t end); /* or NULL */
+object_list footprints_list(const void *footprints);
 
 static inline bool object_holds(const object *o, uint64_t address, uint64_t size_bytes)
 {
@@ -72,5 +87,8 @@ static inline bool object_holds(const object *o, uint64_t address, uint64_t size
 }
 
 finding_object object_describe(arena *mem, const object *o);
+
+/* Sends a finding that the host has made at a call. `o` and `stack` may be NULL. */
+void findings_report_call(finding f, const object *o, const host_stack *stack);
 
 #endif

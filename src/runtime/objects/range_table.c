@@ -210,8 +210,15 @@ CUresult range_table_create(context *c)
 
 void range_table_trim(context *c)
 {
-    while (c->ranges && c->ranges->replaced.count)
-        DRIVER(cuMemFree_v2)(VEC_POP(c->ranges->replaced));
+    assert_lock(false);
+    shim_lock();
+    while (c->ranges && c->ranges->replaced.count && !c->has_unread_work) {
+        CUdeviceptr table = VEC_POP(c->ranges->replaced);
+        shim_unlock();
+        DRIVER(cuMemFree_v2)(table);
+        shim_lock();
+    }
+    shim_unlock();
 }
 
 void range_table_destroy(context *c)

@@ -22,7 +22,8 @@ CUresult range_table_send(context *c);
 /* How many such launches there have been. */
 uint64_t range_table_uses(void);
 
-/* Frees the tables that growth replaced. The context must be current and idle. */
+/* Frees the tables that growth replaced. The context must be current, and have just been idle.
+ * Call it without the lock, since the driver waits for whatever has been launched since. */
 void range_table_trim(context *c);
 
 #endif

@@ -1,8 +1,8 @@
 /* Writes this process's allocations to the profile's journal. */
-
 #include "channel/event.h"
 #include "profile/journal.h"
 #include "runtime/objects/address_space.h"
+#include "runtime/objects/events.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -59,32 +59,25 @@ static uint64_t mapped_bytes(const object *o)
     return has_own_mapping ? o->size_bytes : o->end - o->start;
 }
 
-void record_allocation(const object *o)
+ON(object_made, const object *o)
 {
-    if (is_allocation(o))
-        record((journal_entry){.event = JOURNAL_ALLOCATE,
-                               .kind = o->kind,
-                               .base = o->base,
-                               .size_bytes = o->size_bytes,
-                               .footprint_bytes = mapped_bytes(o)});
+    journal_entry entry = {
+        .event = JOURNAL_ALLOCATE, .kind = o->kind, .base = o->base, .size_bytes = o->size_bytes};
+    if (o->is_region) {
+        entry.level = LEVEL_POOL_BLOCKS;
+        entry.kind = OBJECT_DEVICE;
+    } else {
+        entry.footprint_bytes = mapped_bytes(o);
+    }
+    if (o->is_region || is_allocation(o))
+        record(entry);
 }
 
-void record_release(const object *o)
+ON(object_freed, const object *o)
 {
-    if (is_allocation(o))
+    if (o->is_region)
+        record(
+            (journal_entry){.event = JOURNAL_RELEASE, .level = LEVEL_POOL_BLOCKS, .base = o->base});
+    else if (is_allocation(o))
         record((journal_entry){.event = JOURNAL_RELEASE, .base = o->base});
-}
-
-void record_pool_block(uint64_t base, uint64_t size_bytes)
-{
-    record((journal_entry){.event = JOURNAL_ALLOCATE,
-                           .level = LEVEL_POOL_BLOCKS,
-                           .kind = OBJECT_DEVICE,
-                           .base = base,
-                           .size_bytes = size_bytes});
-}
-
-void record_pool_release(uint64_t base)
-{
-    record((journal_entry){.event = JOURNAL_RELEASE, .level = LEVEL_POOL_BLOCKS, .base = base});
 }

@@ -3,6 +3,7 @@
 #include "runtime/objects/regions.h"
 
 #include "base/map.h"
+#include "runtime/objects/events.h"
 
 #include <search.h>
 
@@ -24,11 +25,7 @@ region *region_with_base(uint64_t base)
 
 region *region_overlapping(uint64_t start, uint64_t end)
 {
-    object key;
-    key.start = start;
-    key.end = end;
-    region **found = start < end ? tfind(&key, &tree, objects_compare_footprints) : NULL;
-    return found ? *found : NULL;
+    return footprints_find(&tree, start, end);
 }
 
 region *region_at(uint64_t address)
@@ -49,9 +46,9 @@ static void forget(region *r)
 {
     note_change(r);
     if (r->object.state == STATE_LIVE)
-        record_pool_release(r->object.base);
+        RAISE(object_freed, &r->object);
     intmap_remove(&by_base, r->object.base);
-    tdelete(r, &tree, objects_compare_footprints);
+    tdelete(r, &tree, footprints_compare);
     free(r);
 }
 
@@ -83,8 +80,8 @@ void regions_add(object_kind kind, uint64_t base, uint64_t size_bytes, const hos
     } else {
         make_room(base, end);
         r = heap_alloc(sizeof *r);
-        r->object = (object){.base = base, .start = base, .end = end};
-        if (!tsearch(r, &tree, objects_compare_footprints)) {
+        r->object = (object){.base = base, .start = base, .end = end, .is_region = true};
+        if (!tsearch(r, &tree, footprints_compare)) {
             free(r);
             return;
         }
@@ -96,7 +93,7 @@ void regions_add(object_kind kind, uint64_t base, uint64_t size_bytes, const hos
     r->object.name = NULL;
     r->object.allocated = stack;
     r->object.freed = NULL;
-    record_pool_block(base, size_bytes);
+    RAISE(object_made, &r->object);
 }
 
 void region_resize(region *r, uint64_t size_bytes)
@@ -108,8 +105,8 @@ void region_resize(region *r, uint64_t size_bytes)
     r->object.end = MAX(r->object.end, end);
     r->object.size_bytes = size_bytes;
     note_change(r);
-    record_pool_release(r->object.base);
-    record_pool_block(r->object.base, size_bytes);
+    RAISE(object_freed, &r->object);
+    RAISE(object_made, &r->object);
 }
 
 void region_free(region *r, const host_stack *stack)
@@ -117,7 +114,7 @@ void region_free(region *r, const host_stack *stack)
     r->object.state = STATE_FREED;
     r->object.freed = stack;
     note_change(r);
-    record_pool_release(r->object.base);
+    RAISE(object_freed, &r->object);
 }
 
 static void free_if_live(region *r, const void *stack)

@@ -24,19 +24,15 @@ static str read_arguments(const context *c, const launch_request *request, arena
     const launchable *l = c ? modules_find_launchable(request->handle, c) : NULL;
     if (l)
         kernel_prepare(l->kernel);
-    const ptx_function *entry = l ? l->kernel->entry : NULL;
-    void **parameters = entry ? launch_parameters(l->kernel, request, &mem) : NULL;
-    if (!parameters)
+    void **parameters =
+        l && l->kernel->entry ? parameters_copy(mem, &l->kernel->layout, request) : NULL;
+    if (!parameters || !*parameters)
         return (str){0};
-    size_t size_bytes = ptx_param_offset(entry, entry->params.count);
-    char *bytes = arena_alloc(mem, size_bytes + 1);
-    for (size_t i = 0; i < entry->params.count; i++)
-        memcpy(bytes + ptx_param_offset(entry, i), parameters[i],
-               ptx_symbol_size(entry->params.at[i]));
+    str values = {*parameters, l->kernel->layout.size_bytes};
     uint64_t parts[] = {(uintptr_t)l->kernel, hash_bytes(request->grid, sizeof request->grid),
-                        hash_bytes(bytes, size_bytes)};
+                        hash_bytes(values.at, values.length)};
     *hash = hash_bytes(parts, sizeof parts);
-    return (str){bytes, size_bytes};
+    return values;
 }
 
 static captured_pointer *find_pointer(const captured_regions *captured, uint64_t pointer)

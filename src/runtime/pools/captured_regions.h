@@ -2,7 +2,8 @@
 #ifndef WARPSAN_RUNTIME_CAPTURED_REGIONS_H
 #define WARPSAN_RUNTIME_CAPTURED_REGIONS_H
 
-#include "runtime/launch/launch.h"
+#include "runtime/code/kernel.h"
+#include "runtime/objects/objects.h"
 #include "runtime/pools/region_bounds.h"
 
 typedef struct captured_regions captured_regions;

@@ -4,8 +4,8 @@
  * Older toolkits lack the extension's header, so its structures are declared here. */
 #include "base/export.h"
 #include "runtime/code/kernel.h"
-#include "runtime/pools/pools.h"
 #include "runtime/objects/regions.h"
+#include "runtime/pools/pools.h"
 
 enum { MEMORY_MODULE = 1, LAYOUT_VERSION = 1, TYPE_VIRTUAL_ADDRESS = 1, TEXT_ASCII = 1 };
 

@@ -3,7 +3,6 @@
 
 #include "base/export.h"
 #include "base/map.h"
-#include "runtime/objects/findings.h"
 #include "runtime/memory/allocate.h"
 #include "runtime/objects/pointers.h"
 #include "runtime/objects/regions.h"

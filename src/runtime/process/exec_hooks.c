@@ -4,8 +4,8 @@
  * hook. But for system and popen, they may be called in a signal handler or after vfork. */
 #include "base/export.h"
 #include "base/file.h"
-#include "runtime/core/context.h"
 #include "runtime/process/environment.h"
+#include "runtime/process/process.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>

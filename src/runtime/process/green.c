@@ -1,17 +1,6 @@
 /* Hooks on green contexts. */
-
-#include "base/map.h"
 #include "runtime/host/order.h"
-
-static intmap primaries; /* from the CUcontext of each green context */
-
-CUcontext green_primary_of(CUcontext handle)
-{
-    CUcontext primary = intmap_get(&primaries, (uintptr_t)handle);
-    return primary ? primary : handle;
-}
-
-#if CUDA_VERSION >= 12040
+#include "runtime/process/process.h"
 
 /* The green context itself keeps the primary one alive. */
 HOOK(cuGreenCtxCreate, (CUgreenCtx * out, CUdevResourceDesc share, CUdevice device, unsigned flags))
@@ -23,7 +12,7 @@ HOOK(cuGreenCtxCreate, (CUgreenCtx * out, CUdevResourceDesc share, CUdevice devi
         return result;
     DRIVER(cuDevicePrimaryCtxRelease_v2)(device);
     shim_lock();
-    intmap_put(&primaries, (uintptr_t)handle, primary);
+    context_set_green(handle, primary);
     shim_unlock();
     return result;
 }
@@ -39,7 +28,7 @@ HOOK(cuGreenCtxDestroy, (CUgreenCtx green))
                        DRIVER(cuDevicePrimaryCtxRetain)(&primary, device) == CUDA_SUCCESS;
     DRIVER(cuCtxPopCurrent_v2)(&handle);
     shim_lock();
-    intmap_remove(&primaries, (uintptr_t)handle);
+    context_set_green(handle, NULL);
     shim_unlock();
     CUresult result = DRIVER(cuGreenCtxDestroy)(green);
     if (is_retained)
@@ -64,5 +53,3 @@ HOOK(cuGreenCtxWaitEvent, (CUgreenCtx green, CUevent event))
     shim_unlock();
     return DRIVER(cuGreenCtxWaitEvent)(green, event);
 }
-
-#endif

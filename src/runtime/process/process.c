@@ -2,10 +2,10 @@
 #include "runtime/process/process.h"
 
 #include "runtime/code/modules.h"
-#include "runtime/objects/findings.h"
-#include "runtime/memory/allocate.h"
-#include "runtime/memory/ipc.h"
+#include "runtime/collect/collect.h"
+#include "runtime/core/events.h"
 #include "runtime/core/own_thread.h"
+#include "runtime/memory/ipc.h"
 
 #include <errno.h>
 #include <semaphore.h>
@@ -15,7 +15,6 @@
 enum { KERNEL_WAIT_SECONDS = 20, REPORT_WAIT_SECONDS = 5 };
 
 static _Atomic pid_t followed; /* the process that has contexts; or 0 */
-static bool is_forked;
 static sem_t finish_asked, finish_done;
 
 static struct timespec seconds_from_now(int seconds)
@@ -37,6 +36,8 @@ static void give_up(wait_job *job)
 {
     if (!atomic_exchange(&job->is_given_up, true))
         return;
+    VEC_EACH (c, job->contexts)
+        context_release(c);
     VEC_FREE(job->contexts);
     free(job);
 }
@@ -59,7 +60,7 @@ static bool finish_in_time(bool is_exiting)
     shim_lock();
     VEC_EACH (c, *all_contexts())
         if (context_has_news(*c) || (is_exiting && (*c)->heap))
-            VEC_PUSH(NULL, job->contexts, *c);
+            VEC_PUSH(NULL, job->contexts, context_hold(*c));
     shim_unlock();
     pthread_t waiter;
     struct timespec deadline = seconds_from_now(KERNEL_WAIT_SECONDS);
@@ -91,13 +92,13 @@ static void finish_kernels(void)
 __attribute__((destructor)) static void send_last_reports(void)
 {
     static bool has_sent_leaks;
-    if (is_forked)
+    if (is_forked_child())
         return;
     shim_lock();
     VEC_EACH (c, *all_contexts()) {
-        findings_collect_news(*c);
+        collect_news(*c);
         if (!has_sent_leaks)
-            findings_report_leaks(*c);
+            leaks_report(*c);
     }
     has_sent_leaks = true;
     ipc_finish();
@@ -131,25 +132,15 @@ void process_finish(void)
     errno = program_errno;
 }
 
-/* The child shares the parent's mailboxes, and would take its reports from them. */
-static void mark_forked(void)
-{
-    is_forked = true;
-}
-
-bool is_forked_child(void)
-{
-    return is_forked;
-}
-
-void process_follow(void)
+ON(context_made, void)
 {
     static bool is_following;
     if (is_following)
         return;
     is_following = true;
     atexit(finish_kernels);
-    pthread_atfork(NULL, NULL, mark_forked);
+    /* A child shares the parent's mailboxes, and would take its reports from them. */
+    pthread_atfork(NULL, NULL, contexts_disown);
     sem_init(&finish_asked, 0, 0);
     sem_init(&finish_done, 0, 0);
     if (own_thread_start(finish_when_asked))

@@ -2,7 +2,7 @@
  */
 #include "base/export.h"
 #include "base/str.h"
-#include "runtime/memory/allocate.h"
+#include "runtime/core/context.h"
 #include "runtime/core/python_frames.h"
 
 #include <dlfcn.h>

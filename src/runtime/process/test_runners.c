@@ -1,7 +1,7 @@
 /* What a test runner calls between tests, so that a finding is laid to the test that caused it. */
 #include "base/export.h"
 #include "channel/channel.h"
-#include "runtime/core/context.h"
+#include "runtime/process/process.h"
 
 #include <stdlib.h>
 

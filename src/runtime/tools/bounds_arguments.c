@@ -2,12 +2,12 @@
  * plain host memory; or it may be a number. */
 #include "runtime/tools/bounds_arguments.h"
 
+#include "runtime/host/tensor_faults.h"
+#include "runtime/memory/textures.h"
 #include "runtime/objects/address_space.h"
 #include "runtime/objects/pointers.h"
 #include "runtime/objects/range_table.h"
 #include "runtime/pools/captured_regions.h"
-#include "runtime/host/tensor_faults.h"
-#include "runtime/memory/textures.h"
 
 enum { NULL_PAGE_BYTES = 1 << 16 };
 #define LOWEST_DEVICE_ADDRESS (1ULL << 32)

@@ -2,7 +2,7 @@
 #ifndef WARPSAN_RUNTIME_BOUNDS_ARGUMENTS_H
 #define WARPSAN_RUNTIME_BOUNDS_ARGUMENTS_H
 
-#include "runtime/launch/launch.h"
+#include "runtime/code/kernel.h"
 
 typedef struct {
     bounds bounds;

@@ -1,11 +1,18 @@
-/* Every launch takes the kernel's one twin, and is partial where the scheme is blind by design. */
+/* A paper's scheme as a tool. No proof is tried: every launch takes the kernel's one twin, and is
+ * partial where the scheme is blind by design. */
+#include "runtime/code/tool.h"
+#include "runtime/objects/device_state.h"
+#include "runtime/tools/scheme_memory.h"
 
-enum { HEAP_FACTOR = 8, MAX_ADDED_HEAP_BYTES = 1 << 30 };
+#include <stdio.h>
 
-launch_plan *scheme_plan_launch(context *c, kernel *k)
+enum { HEAP_FACTOR = 8, MAX_ADDED_HEAP_BYTES = 1 << 30, ALARM_REGISTERS = 24 };
+
+static launch_plan *plan_launch(tool_launch *launch)
 {
+    context *c = launch->context;
     const char *name = active_scheme()->name;
-    if (!scheme_memory_serves(c)) {
+    if (!scheme_buffers.serves(c)) {
         channel_send_note("some kernels ran unchecked: the scheme %s needs its own addresses, on "
                           "the first device that the program uses",
                           name);
@@ -18,11 +25,11 @@ launch_plan *scheme_plan_launch(context *c, kernel *k)
                           name, driver_error_name(result));
         return NULL;
     }
-    return kernel_unproved_plan(k);
+    return kernel_unproved_plan(launch->kernel);
 }
 
 /* Slots take more of the device heap than the program has planned for. */
-void scheme_prepare_context(context *c, const program *p)
+static void enlarge_heap(context *c, const program *p)
 {
     static unsigned long long enlarged_in; /* a context's id, plus 1 */
     size_t size_bytes;
@@ -35,14 +42,29 @@ void scheme_prepare_context(context *c, const program *p)
      size_bytes + MIN((HEAP_FACTOR - 1) * size_bytes, MAX_ADDED_HEAP_BYTES));
 }
 
+static status instrument_twin(twin_draft *b, instrument_options options, strbuf *text, diag *d)
+{
+    scheme_coverage *coverage = &b->twin->coverage;
+    status st = context_prepare_for_twins(b->context, false, d);
+    if (st != ST_OK)
+        return st;
+    enlarge_heap(b->context, b->program);
+    st = scheme_instrument(active_scheme(), b->program, options, &b->layout, coverage, text, d);
+    /* A kernel is charged the registers of its largest callee, here an alarm that never runs. */
+    if (b->program->routines.count == 1)
+        b->job.max_registers = MIN(b->job.max_registers, ALARM_REGISTERS);
+    b->twin->stack = coverage->has_large_frames ? STACK_RECURSIVE : b->twin->stack;
+    return st;
+}
+
 static uint64_t argument_at_offset(const kernel *k, void *const *parameters, uint32_t offset_bytes)
 {
+    const parameter_place *places = k->layout.places.at;
     size_t index = 0;
-    while (index + 1 < k->entry->params.count &&
-           ptx_param_offset(k->entry, index + 1) <= offset_bytes)
+    while (index + 1 < k->layout.places.count && places[index + 1].offset_bytes <= offset_bytes)
         index++;
     uint64_t value;
-    memcpy(&value, (char *)parameters[index] + offset_bytes - ptx_param_offset(k->entry, index),
+    memcpy(&value, (char *)parameters[index] + offset_bytes - places[index].offset_bytes,
            sizeof value);
     return value;
 }
@@ -79,9 +101,11 @@ static void note_missed_spaces(unsigned spaces)
                               active_scheme()->name, what[space]);
 }
 
-bool scheme_pass_arguments(kernel *k, const twin *t, const twin_entry *entry,
-                           void *const *parameters, bounds *passed)
+static void pass_arguments(tool_launch *launch, const twin *t, const twin_entry *entry,
+                           bounds *passed)
 {
+    kernel *k = launch->kernel;
+    void *const *parameters = launch->parameters;
     for (size_t i = 0; i < entry->argument_count; i++) {
         uint64_t pointer = argument_at_offset(k, parameters, entry->argument_offsets[i]);
         const object *o = objects_find(pointer);
@@ -98,5 +122,41 @@ bool scheme_pass_arguments(kernel *k, const twin *t, const twin_entry *entry,
                           "does not check",
                           active_scheme()->name);
     has_noted |= is_partial;
-    return !is_partial && !t->coverage.missed_spaces;
+    launch->is_partial |= is_partial || t->coverage.missed_spaces;
+}
+
+static void note_false_alarm(const device_report *r, const place_record *place)
+{
+    const frame *outer = place->source.count ? &place->source.at[place->source.count - 1] : NULL;
+    char line[PATH_MAX] = "";
+    if (outer)
+        snprintf(line, sizeof line, "%s:%u", basename(outer->file), outer->line);
+    const char *why = r->object.info & SCHEME_ALARM_UNSURE
+                          ? "or so it seems, since a pointer was stored or passed outside its slot"
+                          : "for an access that is valid";
+    channel_send_note("the scheme %s raised a false alarm in %s, %s; the access went ahead",
+                      active_scheme()->name, outer ? line : place->function, why);
+}
+
+static bool explain(const device_report *r, const place_record *place, const launch_plan *plan,
+                    finding *f)
+{
+    (void)plan, (void)f;
+    if (r->kind == FAULT_FALSE_ALARM)
+        note_false_alarm(r, place);
+    return r->kind != FAULT_FALSE_ALARM;
+}
+
+/* The papers check kernels only, and none holds them to the original's occupancy. */
+ON(tool_wanted, const tool **chosen)
+{
+    static const tool_operations operations = {.plan = plan_launch,
+                                               .instrument = instrument_twin,
+                                               .pass_arguments = pass_arguments,
+                                               .explain = explain,
+                                               .has_unnamed_objects = true};
+    static const tool scheme_tool = {
+        .operations = &operations, .layout = &scheme_buffers, .traps = true};
+    if (active_scheme())
+        *chosen = &scheme_tool;
 }

@@ -2,6 +2,7 @@
 #include "runtime/tools/scheme_memory.h"
 
 #include "runtime/objects/address_space.h"
+#include "runtime/objects/device_state.h"
 
 enum { MAX_QUEUED_WRITES = 1024, NEAR_BITS = 34 };
 
@@ -130,11 +131,12 @@ static bool reserve(const scheme_layout *layout, CUdevice device)
     return address == layout->first_address;
 }
 
-bool scheme_memory_serves(const context *c)
+/* A layout has fixed addresses, so it serves one device: the first that asks. */
+static bool serves(const context *c)
 {
     static const scheme_device device = {map, alias, unmap, clear, queue_bytes, queue_fill};
     const scheme_config *config = active_scheme();
-    if (config && !memory.layout) {
+    if (!memory.layout) {
         memory.layout = &scheme_of(config)->layout;
         memory.device = c->device;
         memory.state =
@@ -149,7 +151,7 @@ static scheme_buffer buffer_of(const object *o)
 }
 
 /* A kernel that is running may come to use the buffer, so then its metadata cannot wait. */
-CUresult scheme_memory_place(context *c, object *model)
+static CUresult place(context *c, object *model)
 {
     const scheme_layout *layout = memory.layout;
     scheme_buffer buffer = buffer_of(model);
@@ -169,12 +171,12 @@ CUresult scheme_memory_place(context *c, object *model)
     return CUDA_SUCCESS;
 }
 
-void scheme_memory_release(const object *o)
+static void release(const object *o)
 {
     memory.layout->release(memory.state, buffer_of(o));
 }
 
-const object *scheme_memory_nearest(uint64_t address)
+static const object *nearest(uint64_t address)
 {
     const scheme_layout *layout = memory.layout;
     if (!memory.state || address < layout->first_address || address >= layout->end_address)
@@ -189,3 +191,6 @@ const object *scheme_memory_nearest(uint64_t address)
     }
     return NULL;
 }
+
+const buffer_layout scheme_buffers = {
+    .serves = serves, .place = place, .release = release, .nearest = nearest};

@@ -1,36 +1,9 @@
-/* What the host finds by itself: calls that are at fault, and leaks. */
-#include "runtime/objects/findings.h"
+/* Reports the buffers and the blocks of the device heap that a context never freed. */
+#include "runtime/collect/collect.h"
 
 #include "runtime/collect/device_reports.h"
 
-void findings_report_call(finding f, const object *o, const host_stack *stack)
-{
-    arena *mem = arena_create();
-    unsigned argument = f.object.argument;
-    f.count = 1;
-    f.object = object_describe(mem, o);
-    f.object.argument = argument;
-    f.host = stack_frames(mem, stack);
-    channel_send_finding(&f);
-    arena_destroy(mem);
-}
-
-void findings_report_use(finding_kind kind, const object *o, const ordered_use *use,
-                         const char *detail)
-{
-    findings_report_call((finding){.kind = kind,
-                                   .doubtful = use->is_doubtful,
-                                   .detail = detail,
-                                   .access = use->access,
-                                   .address = o ? o->base : 0,
-                                   .object.argument = use->argument,
-                                   .kernel = use->kernel,
-                                   .source = use->source,
-                                   .api = use->api},
-                         o, use->stack);
-}
-
-void findings_note_heap_leaks(context *c)
+void leaks_read_heap(context *c)
 {
     device_heap heap;
     if (!settings()->leak_check || !c->heap ||
@@ -46,7 +19,7 @@ void findings_note_heap_leaks(context *c)
     free(entries);
 }
 
-void findings_report_leaks(context *c)
+void leaks_report(context *c)
 {
     if (!settings()->leak_check)
         return;

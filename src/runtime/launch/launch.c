@@ -1,0 +1,156 @@
+/* What is done before and after the driver queues a launch. */
+#include "runtime/launch/launch.h"
+
+#include "runtime/code/loans.h"
+#include "runtime/core/events.h"
+#include "runtime/core/unknown.h"
+#include "runtime/guarded/canaries.h"
+#include "runtime/guarded/guarded.h"
+#include "runtime/host/order.h"
+#include "runtime/host/tensor_maps.h"
+#include "runtime/objects/pointers.h"
+#include "runtime/objects/range_table.h"
+
+static VEC(launch_record) records;
+static strmap record_numbers;
+static arena *record_keys;
+
+const launch_record *launch_record_of(call_origin origin)
+{
+    uint64_t index = (origin >> 32) - 1;
+    return index < records.count ? &records.at[index] : NULL;
+}
+
+static void set_origin(launch_state *l)
+{
+    launch_record record = {l->kernel->name, l->stack, l->plan};
+    uintptr_t number =
+        (uintptr_t)strmap_get(&record_numbers, (str){(const char *)&record, sizeof record});
+    if (!number) {
+        record_keys = record_keys ? record_keys : arena_create();
+        VEC_PUSH(NULL, records, record);
+        str key = {arena_copy(record_keys, &record, sizeof record), sizeof record};
+        strmap_put(record_keys, &record_numbers, key, host_pointer(number = records.count));
+    }
+    *l->extra = number << 32;
+}
+
+/* Proved launches take no backtrace. */
+static bool wants_stack(const launch_state *l)
+{
+    return l->twin || l->needs_use_check ||
+           (l->context && is_unchecked(l->route) && guarded_wants_stack(l->context, l->kernel));
+}
+
+void launch_decide(launch_state *l)
+{
+    launch_choose_route(l);
+    if (l->has_unknown_attribute || driver_use_is_unknown())
+        l->route = route_without_proof(l->route);
+    if (!l->stack && wants_stack(l)) {
+        shim_unlock();
+        l->stack = stack_capture();
+        shim_lock();
+    }
+    if (l->twin)
+        set_origin(l);
+}
+
+static void check_uses(launch_state *l)
+{
+    const kernel *k = l->kernel;
+    void **parameters = launch_parameters(&k->layout, &l->request, &l->mem);
+    for (size_t i = 0; i < k->prover->slots.count; i++) {
+        const slot_use *slot = &k->slots[i];
+        object *o = slot->access ? objects_find(slot_value(k, parameters, i)) : NULL;
+        if (o && o->order)
+            order_check_use(o, l->stream,
+                            &(ordered_use){.kernel = k->name,
+                                           .argument = slot->parameter + 1,
+                                           .source = slot->first_access,
+                                           .access = slot->access,
+                                           .stack = l->stack});
+    }
+}
+
+/* With a stale table, a twin lets pass what it cannot find. */
+static bool send_ranges(const launch_state *l)
+{
+    bool is_sent = range_table_send(l->context) == CUDA_SUCCESS;
+    if (!is_sent && l->request.is_in_graph)
+        channel_send_note("the table of buffers could not be sent to the device, so some accesses "
+                          "in a graph were not checked");
+    return is_sent;
+}
+
+/* A replay costs the host far less than its launches would, so most leave the arguments alone. */
+void launch_note_if_unchecked(launch_state *l, route taken)
+{
+    if (!l->context || !is_unchecked(taken))
+        return;
+    bool is_searched = !l->is_repeat || guarded_wants_stack(l->context, l->kernel);
+    l->unchecked_number = guarded_note_launch(
+        l->context, &(unchecked_launch){.kernel = l->kernel,
+                                        .route = taken,
+                                        .request = is_searched ? &l->request : NULL,
+                                        .stream = l->stream,
+                                        .stack = l->stack});
+}
+
+route launch_prepare(launch_state *l)
+{
+    order_note_launch(l->stream, l->kernel, &l->request);
+    if (l->needs_use_check)
+        check_uses(l);
+    bool lacks_ranges = l->needs_ranges && l->context && l->context->ranges && !send_ranges(l);
+    route taken = lacks_ranges ? route_without_proof(l->route) : l->route;
+    launch_note_if_unchecked(l, taken);
+    return taken;
+}
+
+void launch_count(context *c, kernel *k, route taken)
+{
+    kernel_count_launch(k, taken);
+    if (!c)
+        return;
+    c->twin_launches += taken == ROUTE_CHECKED || taken == ROUTE_PARTIAL;
+    c->has_unread_work |= c->mail && (taken == ROUTE_CHECKED || taken == ROUTE_PARTIAL);
+}
+
+static CUresult wait_and_scan(context *c, CUstream stream)
+{
+    shim_lock();
+    uint64_t launches = c->unchecked_launches;
+    shim_unlock();
+    assert_lock(false);
+    CUstreamCaptureMode mode = relax_capture();
+    CUresult result = DRIVER(cuStreamSynchronize)(stream);
+    RAISE(host_waited, &result, stream);
+    restore_capture(mode);
+    if (result == CUDA_SUCCESS) {
+        canaries_check_all(c, launches);
+        RAISE(host_waited, &result, NULL);
+    }
+    return result;
+}
+
+CUresult launch_finish(context *c, CUstream stream, const kernel *borrower, CUresult result)
+{
+    if (borrower) {
+        shim_lock();
+        variables_take_back(borrower, c, stream);
+        shim_unlock();
+    }
+    if (result != CUDA_SUCCESS)
+        RAISE(host_waited, &result, NULL); /* it may be an earlier kernel's fault */
+    else if (c && settings()->blocking_launches && !stream_is_capturing(stream))
+        result = wait_and_scan(c, stream);
+    return result;
+}
+
+void launch_free_parameters(launch_state *l)
+{
+    if (l->mem)
+        arena_destroy(l->mem);
+    l->mem = NULL;
+}

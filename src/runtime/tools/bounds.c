@@ -1,0 +1,208 @@
+/* The default tool. It tries to prove a launch safe from the bounds of its arguments, and has a
+ * twin test the accesses that are left against those bounds. */
+#include "instrument/bounds/pass.h"
+#include "runtime/code/excuses.h"
+#include "runtime/code/tool.h"
+#include "runtime/host/tensor_maps.h"
+#include "runtime/objects/device_state.h"
+#include "runtime/pools/region_bounds.h"
+#include "runtime/tools/bounds_arguments.h"
+
+enum { MAX_TAGGED_PARAMETERS = (1 << (BOUNDS_REGION_SHIFT - BOUNDS_TAG_SHIFT)) - 1 };
+
+/* ---- Planning ---- */
+
+static proof_input input_of_number(int64_t value)
+{
+    return (proof_input){{value, value, 1}};
+}
+
+static proof_input input_of(const kernel *k, int64_t value, const argument *a)
+{
+    proof_input input = input_of_number(value);
+    if (a->bounds.lo < a->bounds.hi && !a->is_unchecked) {
+        input.is_pointer = true;
+        input.align_bytes = (uint32_t)MIN(value & -value, k->prover->useful_alignment);
+        input.room = (reach){value - a->bounds.lo, a->bounds.hi - value};
+    }
+    return input;
+}
+
+/* Reused from launch to launch, under the lock. */
+static struct {
+    proof_input *inputs;
+    argument *arguments;
+    size_t capacity;
+} scratch;
+
+static launch_plan *find_plan(context *c, const launch_request *request, kernel *k,
+                              void *const *parameters)
+{
+    size_t count = k->prover->slots.count;
+    if (scratch.capacity <= count) {
+        scratch.capacity = 2 * count + 1;
+        scratch.inputs =
+            heap_resize(scratch.inputs, (GRID_INPUTS + scratch.capacity) * sizeof *scratch.inputs);
+        scratch.arguments =
+            heap_resize(scratch.arguments, scratch.capacity * sizeof *scratch.arguments);
+    }
+    proof_launch launch = {scratch.inputs, .shared_bytes = request->shared_bytes};
+    memcpy(launch.block, request->block, sizeof launch.block);
+    for (int axis = 0; axis < GRID_INPUTS; axis++)
+        launch.inputs[axis] = input_of_number(request->grid[axis]);
+    for (size_t i = 0; i < count; i++) {
+        argument *a = &scratch.arguments[i];
+        if (is_tensor_map(&k->prover->slots.at[i])) {
+            *a = resolve_tensor_map(c, slot_place(k, parameters, i));
+            /* No box of this size is proved, so a twin runs that watches the copies. */
+            launch.inputs[GRID_INPUTS + i] =
+                input_of_number(a->bounds.info ? INT32_MAX : a->bounds.hi);
+            continue;
+        }
+        int64_t value = slot_value(k, parameters, i);
+        *a = (argument){0};
+        if (k->slots[i].is_handle) {
+            *a = resolve_handle(c, value, k->slots[i].is_surface);
+            value = a->bounds.lo;
+        } else if (k->prover->slots.at[i].may_point) {
+            *a = resolve_pointer(c, request, value, k->slots[i].may_be_root);
+        }
+        launch.inputs[GRID_INPUTS + i] = input_of(k, value, a);
+    }
+    if (is_disabled(TECHNIQUE_VERDICT_MEMORY))
+        verdicts_forget(k->verdicts);
+    return kernel_plan_for(
+        k, verdicts_find(k->verdicts, settings()->proofs == PROOFS_OFF ? NULL : &launch));
+}
+
+static uint64_t find_plain_slots(const kernel *k)
+{
+    uint64_t plain = 0;
+    for (size_t i = 0; i < MIN(k->prover->slots.count, 64); i++) {
+        const argument *a = &scratch.arguments[i];
+        if (a->is_plain && a->bounds.hi - a->bounds.lo <= MAX_PLAIN_BYTES)
+            plain |= 1ULL << i;
+    }
+    return plain;
+}
+
+static launch_plan *plan_launch(tool_launch *launch)
+{
+    kernel *k = launch->kernel;
+    size_t count = k->prover->slots.count;
+    launch_plan *plan = find_plan(launch->context, launch->request, k, launch->parameters);
+    for (size_t i = 0; i < count; i++) {
+        const argument *a = &scratch.arguments[i];
+        launch->is_partial |= a->is_loose && k->slots[i].may_be_root;
+        launch->is_partial |= a->is_unchecked && is_tensor_map(&k->prover->slots.at[i]);
+        launch->needs_use_check |= a->is_ordered;
+    }
+    if (plan->needs_twin) {
+        launch->plain_slots = find_plain_slots(k);
+        launch->state =
+            arena_copy(arena_of(launch->mem), scratch.arguments, count * sizeof(argument));
+    }
+    return plan;
+}
+
+/* ---- Twins ---- */
+
+static bool is_plain(uint32_t offset_bytes, void *data)
+{
+    twin_draft *b = data;
+    for (uint64_t left = b->twin->plain_slots; left; left &= left - 1) {
+        if (b->twin->kernel->prover->slots.at[__builtin_ctzll(left)].offset_bytes == offset_bytes) {
+            b->used_plain_slots |= left & -left;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A joint twin serves every launch, so it leaves out only the checks that no launch needs. */
+static void prove_for_any_launch(twin_draft *b)
+{
+    proof result;
+    prove(prover_create(b->program), NULL, &result);
+    b->twin->needs = arena_copy(b->code->module->mem, result.needs, b->program->site_count + 1);
+    proof_free(&result);
+}
+
+static status instrument_twin(twin_draft *b, instrument_options options, strbuf *text, diag *d)
+{
+    status st =
+        context_prepare_for_twins(b->context, b->program->allocates || b->program->frees, d);
+    if (st != ST_OK)
+        return st;
+    if (!b->twin->kernel && settings()->proofs == PROOFS_ON)
+        prove_for_any_launch(b);
+    b->excuses = excuses_ask(b->program, draft_kernel_name(b));
+    bounds_config config = {.needs = b->twin->needs,
+                            .no_loop_checks = is_disabled(TECHNIQUE_LOOP_CHECKS),
+                            .no_block_checks = is_disabled(TECHNIQUE_BLOCK_CHECKS),
+                            .no_merged_checks = is_disabled(TECHNIQUE_MERGED_CHECKS),
+                            .no_inline_reports = is_disabled(TECHNIQUE_INLINE_REPORTS),
+                            .is_plain = is_plain};
+    return bounds_instrument(&config, b->program, options, &b->layout, text, d);
+}
+
+static void pass_arguments(tool_launch *launch, const twin *t, const twin_entry *entry,
+                           bounds *passed)
+{
+    const kernel *k = launch->kernel;
+    const argument *arguments = launch->state;
+    launch->is_partial |= t->looks_up_ranges && regions_hide_from_lookups();
+    for (size_t i = 0; i < entry->argument_count; i++) {
+        for (size_t slot = 0; slot < k->prover->slots.count; slot++) {
+            const argument_slot *s = &k->prover->slots.at[slot];
+            const argument *a = &arguments[slot];
+            if (s->offset_bytes != entry->argument_offsets[i] ||
+                (!s->may_point && !is_tensor_map(s)))
+                continue;
+            passed[i].lo = a->bounds.lo;
+            passed[i].hi = a->bounds.hi;
+            passed[i].below_bytes = a->bounds.below_bytes;
+            passed[i].words = (uint32_t)(MAX(a->bounds.hi - a->bounds.lo, 0) / 4);
+            passed[i].info = a->bounds.info;
+            if (!is_tensor_map(s) && k->slots[slot].parameter < MAX_TAGGED_PARAMETERS)
+                passed[i].info |= (k->slots[slot].parameter + 1) << BOUNDS_TAG_SHIFT;
+            launch->needs_ranges |= a->needs_ranges;
+            launch->is_partial |= a->is_unchecked;
+        }
+    }
+}
+
+/* ---- Reports ---- */
+
+static bool contradicts_proof(const device_report *r, const place_record *place,
+                              const launch_plan *plan)
+{
+    if (settings()->proofs != PROOFS_VERIFY || !plan || place->access == ACCESS_FREE ||
+        place->marked.kind || twin_is_joint(r->place))
+        return false;
+    return !(plan->needs[place->site] &
+             (r->kind == FAULT_MISALIGNED ? NEEDS_ALIGNMENT : NEEDS_BOUNDS));
+}
+
+static bool explain(const device_report *r, const place_record *place, const launch_plan *plan,
+                    finding *f)
+{
+    if (contradicts_proof(r, place, plan)) {
+        f->kind = KIND_UNSOUND_PROOF;
+        f->doubtful = false;
+        f->detail = "this access was proved safe, which is a bug in warpsan";
+    }
+    return true;
+}
+
+ON(tool_wanted, const tool **chosen)
+{
+    static const tool_operations operations = {.plan = plan_launch,
+                                               .instrument = instrument_twin,
+                                               .pass_arguments = pass_arguments,
+                                               .explain = explain,
+                                               .keeps_occupancy = true};
+    static const tool bounds_tool = {.operations = &operations, .checks_on_host = true};
+    if (!*chosen)
+        *chosen = &bounds_tool;
+}
