@@ -11,10 +11,8 @@ ptx_symbol *frame_at(const ssa *s, const ptx_operand *x)
     if (!instr || ptx_opcode(instr) != OP_MOV || instr->operand_count != 2)
         return NULL;
     const ptx_operand *from = &instr->operands[1];
-    return from->kind == OPND_SYMBOL && !from->value &&
-                   text_starts_with(from->symbol->name, "__local_depot")
-               ? from->symbol
-               : NULL;
+    return from->kind == OPND_SYMBOL && !from->value && from->symbol->is_frame ? from->symbol
+                                                                               : NULL;
 }
 
 ptx_space variable_space(const ptx_symbol *variable)

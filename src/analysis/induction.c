@@ -3,14 +3,10 @@
 
 enum { INVARIANT_SEARCH_LIMIT = 64 };
 
-bool special_is_constant(const char *name)
+/* Whether a special register keeps its value for as long as a thread runs. */
+static bool is_constant(ptx_special special)
 {
-    static const char *const prefixes[] = {"%tid.",   "%ntid.",   "%ctaid.",           "%nctaid.",
-                                           "%laneid", "%cluster", "%dynamic_smem_size"};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (text_starts_with(name, prefixes[i]))
-            return true;
-    return false;
+    return special != SPECIAL_OTHER && special != SPECIAL_ENVREG;
 }
 
 static bool reads_kernel_argument(const ptx_instr *instr)
@@ -29,8 +25,7 @@ static bool reads_kernel_argument(const ptx_instr *instr)
 bool instr_is_repeatable(const ptx_instr *instr)
 {
     for (uint32_t i = 1; i < instr->operand_count; i++)
-        if (instr->operands[i].kind == OPND_SPECIAL &&
-            !special_is_constant(instr->operands[i].name))
+        if (instr->operands[i].kind == OPND_SPECIAL && !is_constant(instr->operands[i].special))
             return false;
     return (instr->name->traits & OP_PURE) || reads_kernel_argument(instr);
 }
@@ -41,7 +36,7 @@ static bool is_invariant(const ssa *s, const loop *l, const ptx_operand *x, unsi
         if (!is_invariant(s, l, &x->items[i], budget))
             return false;
     if (x->kind != OPND_REG)
-        return x->kind != OPND_SPECIAL || special_is_constant(x->name);
+        return x->kind != OPND_SPECIAL || is_constant(x->special);
     const ssa_value *v = ssa_of(s, x);
     if (v && !loop_contains(l, v->block))
         return true;
@@ -81,7 +76,7 @@ static unsigned carried_operand(const ssa *s, const loop *l, const ptx_instr *in
     ptx_op op = ptx_opcode(instr);
     const ptx_operand *x = instr->operands;
     if (!ptx_type_is_integer(instr->name->types[0]) || ptx_has(instr, "sat") ||
-        ptx_has(instr, "hi") || instr->operand_count != (op == OP_MAD ? 4 : 3))
+        instr->name->product == PRODUCT_HIGH || instr->operand_count != (op == OP_MAD ? 4 : 3))
         return 0;
     if (op == OP_MAD)
         return loop_invariant(s, l, &x[1]) && loop_invariant(s, l, &x[2]) ? 3 : 0;
@@ -105,5 +100,41 @@ bool induction_find(const ssa *s, const ssa_value *phi, induction_step *out)
         out->terms[out->count++].operand = operand;
         v = ssa_skip_moves(ssa_of(s, &instr->operands[operand]));
     }
+    return true;
+}
+
+static bool is_linear_operation(const ssa *s, const loop *l, const ptx_instr *instr)
+{
+    const ptx_mnemonic *name = instr->name;
+    if (!ptx_type_is_integer(name->types[0]) || ptx_has(instr, "sat") ||
+        name->product == PRODUCT_HIGH || instr->operand_count != ptx_ops[name->op].least_operands ||
+        instr->operands[0].kind != OPND_REG)
+        return false;
+    if (name->op == OP_MUL || name->op == OP_MAD)
+        return loop_invariant(s, l, &instr->operands[1]) ||
+               loop_invariant(s, l, &instr->operands[2]);
+    if (name->op == OP_SHL)
+        return loop_invariant(s, l, &instr->operands[2]);
+    if (name->op == OP_CVT)
+        return ptx_type_is_integer(name->types[1]) && ptx_type_bits(name->types[1]) >= 32;
+    return name->op == OP_ADD || name->op == OP_SUB || name->op == OP_MOV || name->op == OP_CVTA;
+}
+
+bool loop_linear(const ssa *s, const loop *l, const ptx_operand *x, moving_values *out)
+{
+    if (loop_invariant(s, l, x))
+        return true;
+    const ssa_value *v = ssa_of(s, x);
+    if (!v || x->negated || out->count == MAX_MOVING_VALUES)
+        return false;
+    out->at[out->count++] = v;
+    if (v->kind == VALUE_PHI)
+        return v->block == l->header && induction_find(s, v, &(induction_step){0});
+    const ptx_instr *instr = ssa_definition(v);
+    if (!instr || !is_linear_operation(s, l, instr))
+        return false;
+    for (uint32_t i = 1; i < instr->operand_count; i++)
+        if (!loop_linear(s, l, &instr->operands[i], out))
+            return false;
     return true;
 }

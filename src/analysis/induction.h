@@ -15,9 +15,6 @@ typedef struct {
     unsigned count;
 } induction_step;
 
-/* Whether a special register keeps its value for as long as a thread runs. */
-bool special_is_constant(const char *name);
-
 /* Whether an instruction gives the same result whenever its operands are the same. */
 bool instr_is_repeatable(const ptx_instr *instr);
 
@@ -28,5 +25,18 @@ const ssa_value *induction_next(const ssa_value *phi);
 
 /* False unless the phi changes by the same amount in every iteration. */
 bool induction_find(const ssa *s, const ssa_value *phi, induction_step *out);
+
+enum { MAX_MOVING_VALUES = 128 };
+
+/* The values in an expression that change in a loop, as often as it names them. */
+typedef struct {
+    const ssa_value *at[MAX_MOVING_VALUES];
+    unsigned count;
+} moving_values;
+
+/* Whether `x` changes by the same amount in every iteration, as long as nothing in it wraps: it is
+ * made of the loop's induction variables by sums, conversions and invariant factors.
+ * Adds to `out`, for the caller to say which of those it can follow. */
+bool loop_linear(const ssa *s, const loop *l, const ptx_operand *x, moving_values *out);
 
 #endif

@@ -117,7 +117,7 @@ static bool is_fixed_parameter(const ssa *values, const site *s)
 static bool comes_from_driver(const ssa *values, const ptx_operand *x, unsigned depth)
 {
     if (x->kind == OPND_SPECIAL)
-        return text_starts_with(x->name, "%envreg");
+        return x->special == SPECIAL_ENVREG;
     if (x->kind == OPND_VECTOR)
         return x->count && comes_from_driver(values, &x->items[0], depth);
     const ptx_instr *instr = ssa_definition(ssa_of(values, x));

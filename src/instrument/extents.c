@@ -21,7 +21,7 @@ ir_val size_of_fixed_root(ir_builder *b, const root *r)
 {
     if (r->size_bytes || r->symbol->space != SPACE_SHARED)
         return ir_imm((int64_t)r->size_bytes);
-    return IR_OP(b, TY_B32, "mov.u32", ir_special("%dynamic_smem_size"));
+    return IR_OP(b, TY_B32, "mov.u32", ptx_special_named("%dynamic_smem_size"));
 }
 
 ir_val emit_map_field(rewriter *w, ir_builder *b, const site *s, size_t offset_bytes)
@@ -60,7 +60,7 @@ ir_val emit_size(rewriter *w, ir_builder *b, const site *s)
     if (s->extent == EXTENT_TILE)
         return emit_tile_bytes(b, s);
     if (s->extent == EXTENT_ROWS && s->rows < 32) {
-        ir_val lane = IR_OP(b, TY_B32, "mov.u32", ir_special("%laneid"));
+        ir_val lane = IR_OP(b, TY_B32, "mov.u32", ptx_special_named("%laneid"));
         ir_val has_row = IR_OP(b, TY_PRED, "setp.lt.u32", lane, ir_imm(s->rows));
         return IR_OP(b, TY_B32, "selp.b32", width, ir_imm(0), has_row);
     }

@@ -16,11 +16,6 @@ static inline ir_val ir_imm(int64_t value)
     return (ir_val){.kind = OPND_INT, .value = value};
 }
 
-static inline ir_val ir_special(const char *name)
-{
-    return (ir_val){.kind = OPND_SPECIAL, .name = name};
-}
-
 static inline ir_val ir_symbol(ptx_symbol *symbol)
 {
     return (ir_val){.kind = symbol->kind == SYM_REGISTER ? OPND_REG : OPND_SYMBOL,

@@ -9,6 +9,31 @@ const char *ptx_linkage_name(ptx_linkage linkage)
     return names[linkage];
 }
 
+ptx_operand ptx_special_named(const char *name)
+{
+    static const char *const with_axes[] = {[SPECIAL_TID] = "%tid.",
+                                            [SPECIAL_NTID] = "%ntid.",
+                                            [SPECIAL_CTAID] = "%ctaid.",
+                                            [SPECIAL_NCTAID] = "%nctaid."};
+    ptx_operand x = {.kind = OPND_SPECIAL, .name = name};
+    char last = name[strlen(name) - 1];
+    for (ptx_special kind = SPECIAL_TID; kind <= SPECIAL_NCTAID; kind++) {
+        if (text_starts_with(name, with_axes[kind]) && last >= 'x' && last <= 'z') {
+            x.special = kind;
+            x.axis = last - 'x';
+        }
+    }
+    if (text_is(name, "%laneid"))
+        x.special = SPECIAL_LANEID;
+    else if (text_is(name, "%dynamic_smem_size"))
+        x.special = SPECIAL_DYNAMIC_SMEM_SIZE;
+    else if (text_starts_with(name, "%cluster"))
+        x.special = SPECIAL_CLUSTER;
+    else if (text_starts_with(name, "%envreg"))
+        x.special = SPECIAL_ENVREG;
+    return x;
+}
+
 ptx_role ptx_operand_role(const ptx_instr *instr, unsigned operand)
 {
     const ptx_op_info *info = &ptx_ops[ptx_opcode(instr)];

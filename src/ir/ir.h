@@ -22,7 +22,7 @@ typedef enum { LINK_INTERNAL, LINK_VISIBLE, LINK_EXTERN, LINK_WEAK, LINK_COMMON 
 typedef enum {
     OPND_NONE,
     OPND_REG,     /* symbol; name is a selector such as "x" or "b0", or NULL */
-    OPND_SPECIAL, /* name, such as "%tid.x" */
+    OPND_SPECIAL, /* special and axis; name, such as "%tid.x" */
     OPND_INT,     /* value */
     OPND_F32,     /* value holds the bits */
     OPND_F64,     /* value holds the bits; decimal literals are these */
@@ -36,9 +36,24 @@ typedef enum {
     OPND_TEXT,    /* name, verbatim: the strings of a pragma */
 } ptx_operand_kind;
 
+/* The special registers that analyses know. */
+typedef enum __attribute__((packed)) {
+    SPECIAL_OTHER,
+    SPECIAL_TID,
+    SPECIAL_NTID,
+    SPECIAL_CTAID,
+    SPECIAL_NCTAID,
+    SPECIAL_LANEID,
+    SPECIAL_DYNAMIC_SMEM_SIZE,
+    SPECIAL_CLUSTER, /* any of those that place a block in its cluster, or that in the grid */
+    SPECIAL_ENVREG,  /* the driver fills these */
+} ptx_special;
+
 typedef struct ptx_operand {
     ptx_operand_kind kind;
-    bool negated;   /* !p, or -r in video instructions */
+    bool negated; /* !p, or -r in video instructions */
+    ptx_special special;
+    uint8_t axis;   /* 0 for x */
     uint32_t count; /* of items */
     uint32_t ssa;   /* for a register: the value that it reads or writes, set by analysis/ssa */
     int64_t value;
@@ -70,6 +85,7 @@ struct ptx_symbol {
     unsigned vector;      /* 1, 2 or 4 */
     unsigned align_bytes; /* as declared, or 0; see ptx_symbol_alignment */
     bool is_array;
+    bool is_frame;          /* the front end says that it holds all of a function's stack objects */
     uint64_t length;        /* elements over all dimensions; 0 for `name[]` */
     const char *attributes; /* such as ".attribute(.managed)" or ".ptr .global .align 1"; or NULL */
     uint8_t *initial;       /* the first initial_bytes of its value; the rest is zero */
@@ -174,6 +190,8 @@ static inline bool ptx_has(const ptx_instr *instr, const char *modifier)
 }
 
 const char *ptx_linkage_name(ptx_linkage linkage); /* ".weak"; empty for LINK_INTERNAL */
+
+ptx_operand ptx_special_named(const char *name);
 
 ptx_role ptx_operand_role(const ptx_instr *instr, unsigned operand);
 

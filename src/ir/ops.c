@@ -71,6 +71,34 @@ ptx_space ptx_space_named(str name)
     return SPACE_GENERIC;
 }
 
+static const char *const comparisons[] = {"",    "lt",  "eq",  "le",  "gt",  "ne",  "ge", "num",
+                                          "nan", "ltu", "equ", "leu", "gtu", "neu", "geu"};
+static const char *const unsigned_comparisons[] = {
+    [CMP_LT] = "lo", [CMP_LE] = "ls", [CMP_GT] = "hi", [CMP_GE] = "hs"};
+static const char *const products[] = {
+    [PRODUCT_LOW] = "lo", [PRODUCT_HIGH] = "hi", [PRODUCT_WIDE] = "wide"};
+
+/* 0 if it is not there. */
+static unsigned position_in(const char *const *names, size_t count, const char *name)
+{
+    for (unsigned i = 1; i < count; i++)
+        if (names[i] && text_is(names[i], name))
+            return i;
+    return 0;
+}
+#define POSITION_IN(names, name) position_in(names, COUNT_OF(names), name)
+
+const char *ptx_comparison_name(ptx_comparison c)
+{
+    return comparisons[c];
+}
+
+ptx_comparison ptx_comparison_named(const char *name)
+{
+    ptx_comparison plain = POSITION_IN(comparisons, name);
+    return plain ? plain : POSITION_IN(unsigned_comparisons, name);
+}
+
 static ptx_op find_opcode(const char *text, size_t *spelling_length)
 {
     ptx_op best = OP_UNKNOWN;
@@ -91,6 +119,7 @@ static ptx_op find_opcode(const char *text, size_t *spelling_length)
 static void classify_modifiers(ptx_mnemonic *name)
 {
     unsigned type_count = 0, space_count = 0;
+    bool compares = name->op == OP_SET || name->op == OP_SETP;
     for (unsigned i = 0; i < name->modifier_count; i++) {
         str part = str_of(name->modifiers[i]);
         ptx_type type = ptx_type_named(part);
@@ -101,6 +130,11 @@ static void classify_modifiers(ptx_mnemonic *name)
             name->spaces[space_count++] = space;
         else if (str_is(part, "v2") || str_is(part, "v4") || str_is(part, "v8"))
             name->vector = part.at[1] - '0';
+        else if (compares && !name->comparison) {
+            name->comparison = ptx_comparison_named(part.at);
+            name->compares_unsigned = POSITION_IN(unsigned_comparisons, part.at);
+        } else if (!compares && !name->product)
+            name->product = POSITION_IN(products, part.at);
     }
 }
 

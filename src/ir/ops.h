@@ -108,6 +108,32 @@ typedef struct {
 
 extern const ptx_op_info ptx_ops[OP_COUNT];
 
+/* A comparison is the set of outcomes for which it holds. With CMP_NAN it also holds if either side
+ * is no number, as `ltu` does. */
+typedef enum {
+    CMP_NONE,
+    CMP_LT,
+    CMP_EQ,
+    CMP_LE,
+    CMP_GT,
+    CMP_NE,
+    CMP_GE,
+    CMP_NUM,
+    CMP_NAN
+} ptx_comparison;
+
+const char *ptx_comparison_name(ptx_comparison c);
+ptx_comparison ptx_comparison_named(const char *name); /* or CMP_NONE */
+
+/* What holds of two numbers when `c` does not. */
+static inline ptx_comparison ptx_comparison_negated(ptx_comparison c)
+{
+    return ~c & CMP_NUM;
+}
+
+/* The part of an integer product that is kept. */
+typedef enum { PRODUCT_NONE, PRODUCT_LOW, PRODUCT_HIGH, PRODUCT_WIDE } ptx_product;
+
 /* A dotted instruction name such as "ld.global.nc.v4.f32". Instructions share these. */
 typedef struct {
     const char *text;
@@ -119,6 +145,9 @@ typedef struct {
     ptx_type types[PTX_MAX_TYPES]; /* in order; the rest are TY_NONE */
     ptx_space spaces[2];           /* in order; the rest are SPACE_GENERIC */
     unsigned vector;               /* 1, 2, 4 or 8 */
+    ptx_comparison comparison;     /* of a set or a setp */
+    bool compares_unsigned;        /* whatever its type: lo, ls, hi and hs */
+    ptx_product product;
 } ptx_mnemonic;
 
 const ptx_mnemonic *ptx_mnemonic_decode(arena *mem, str text);

@@ -35,12 +35,12 @@ static const form *unknown(const operation *op, interval range)
 
 static const form *multiply(const operation *op)
 {
-    if (ptx_has(op->instr, "lo")) {
+    if (op->instr->name->product == PRODUCT_LOW) {
         const form *x = input(op, 1, op->bits);
         return form_product(op->a, x, input(op, 2, op->bits));
     }
     const form *x = number(op, 1), *y = number(op, 2), *product = form_product(op->a, x, y);
-    if (ptx_has(op->instr, "wide"))
+    if (op->instr->name->product == PRODUCT_WIDE)
         return product;
     const form *high = form_quotient(op->a, product, POW2(op->bits));
     if (high || x->range.lo < 0 || y->range.lo < 0)
@@ -53,7 +53,7 @@ static const form *multiply(const operation *op)
 static const form *multiply_24(const operation *op)
 {
     const form *x = number_as(op, 1, 24, op->is_signed), *y = number_as(op, 2, 24, op->is_signed);
-    return ptx_has(op->instr, "lo") ? form_product(op->a, x, y) : NULL;
+    return op->instr->name->product == PRODUCT_LOW ? form_product(op->a, x, y) : NULL;
 }
 
 static const form *nonnegative(const operation *op, const form *x, wide least)
@@ -108,7 +108,7 @@ static const form *shift_product(const operation *op, wide amount)
     const ptx_instr *mul = ssa_definition(ssa_of(&op->e->routine->ssa, &op->instr->operands[1]));
     if (!mul || ptx_opcode(mul) != OP_MUL || mul->name->types[0] != TY_U32 || op->is_signed ||
         mul->operand_count != 3 || mul->operands[2].kind != OPND_INT || amount >= op->bits ||
-        !ptx_has(mul, op->bits == 64 ? "wide" : "hi") || op->bits < 32)
+        mul->name->product != (op->bits == 64 ? PRODUCT_WIDE : PRODUCT_HIGH) || op->bits < 32)
         return NULL;
     const form *x = evaluate_operand(op->e, &mul->operands[1], 32);
     return form_undo_reciprocal(op->a, wrap_to_type(op->e, x, 32, false, op->result->block),

@@ -82,7 +82,7 @@ void prove_sites(evaluator *e, site_needs *needs, uint8_t *doubts);
 /* inputs.c */
 /* x, after the steps that the launch has drifted by. */
 const form *add_drift(evaluator *e, const form *x, int64_t per_step);
-const form *evaluate_special(evaluator *e, const char *name); /* NULL if it is not known */
+const form *evaluate_special(evaluator *e, ptx_special special, int axis); /* or NULL */
 const form *evaluate_argument(evaluator *e, uint32_t offset_bytes, uint32_t width_bytes);
 int find_input(const prover *p, uint32_t offset_bytes, uint32_t width_bytes); /* or -1 */
 const form *base_of_root(evaluator *e, const root *r);
@@ -103,8 +103,10 @@ const cond *compare_floats(evaluator *e, const ptx_instr *setp, bool is_true);
 const cond *evaluate_flag(evaluator *e, const ptx_operand *x, unsigned bit, bool is_set);
 const cond *compare_flag(evaluator *e, const ptx_instr *setp, bool is_equal);
 
+/* predicates.c: what must hold if `p` is as wanted. */
+const cond *evaluate_predicate(evaluator *e, const ptx_operand *p, bool wanted);
+
 /* paths.c */
-const cond *evaluate_predicate(evaluator *e, const ptx_operand *p, bool is_true);
 const fact_list *facts_on_entry(evaluator *e, const block *b);
 const fact_list *facts_within(evaluator *e, const block *b);
 /* What is known when an instruction of `b` takes effect. */

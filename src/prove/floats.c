@@ -132,10 +132,9 @@ const cond *compare_floats(evaluator *e, const ptx_instr *setp, bool is_true)
     ptx_type type = setp->name->types[0];
     const ptx_operand *limit = &setp->operands[2];
     const ptx_instr *size = ssa_definition(ssa_of(&e->routine->ssa, &setp->operands[1]));
-    bool is_at_least = is_true ? ptx_has(setp, "ge") || ptx_has(setp, "geu") ||
-                                     ptx_has(setp, "gt") || ptx_has(setp, "gtu")
-                               : ptx_has(setp, "lt") || ptx_has(setp, "ltu") ||
-                                     ptx_has(setp, "le") || ptx_has(setp, "leu");
+    ptx_comparison holds =
+        is_true ? setp->name->comparison & CMP_NUM : ptx_comparison_negated(setp->name->comparison);
+    bool is_at_least = holds == CMP_GE || holds == CMP_GT;
     if (!is_at_least || !size || ptx_opcode(size) != OP_ABS || size->name->types[0] != type ||
         limit->kind != (type == TY_F32 ? OPND_F32 : OPND_F64))
         return &cond_true;

@@ -84,23 +84,21 @@ static const form *thread_id(evaluator *e, int axis)
     return e->threads[axis];
 }
 
-const form *evaluate_special(evaluator *e, const char *name)
+const form *evaluate_special(evaluator *e, ptx_special special, int axis)
 {
-    const char *dot = strchr(name, '.');
-    int axis = dot && dot[1] >= 'x' && dot[1] <= 'z' ? dot[1] - 'x' : -1;
-    if (text_is(name, "%laneid"))
+    if (special == SPECIAL_LANEID)
         return e->lane ? e->lane : (e->lane = thread_index(e, WARP_THREADS, 1));
-    if (axis >= 0 && text_starts_with(name, "%tid."))
+    if (special == SPECIAL_TID)
         return thread_id(e, axis);
-    if (axis >= 0 && text_starts_with(name, "%ctaid."))
+    if (special == SPECIAL_CTAID)
         return block_id(e, axis);
     if (!e->launch)
         return NULL;
-    if (axis >= 0 && text_starts_with(name, "%ntid."))
+    if (special == SPECIAL_NTID)
         return form_constant(e->a, e->launch->block[axis]);
-    if (axis >= 0 && text_starts_with(name, "%nctaid."))
+    if (special == SPECIAL_NCTAID)
         return evaluate_input(e, axis);
-    if (!text_is(name, "%dynamic_smem_size"))
+    if (special != SPECIAL_DYNAMIC_SMEM_SIZE)
         return NULL;
     return add_drift(e, form_constant(e->a, e->launch->shared_bytes), e->launch->shared_drift);
 }

@@ -116,7 +116,8 @@ static const form *evaluate_size(evaluator *e, const site *at)
 static const cond *touches_memory(evaluator *e, const site *at)
 {
     if (at->extent == EXTENT_ROWS)
-        return cond_below(e->a, evaluate_special(e, "%laneid"), form_constant(e->a, at->rows));
+        return cond_below(e->a, evaluate_special(e, SPECIAL_LANEID, 0),
+                          form_constant(e->a, at->rows));
     if (at->extent != EXTENT_OPERAND)
         return &cond_true;
     if (is_predicate(at->size))

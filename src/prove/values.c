@@ -84,7 +84,7 @@ const form *evaluate_operand(evaluator *e, const ptx_operand *x, unsigned bits)
     if (x->kind == OPND_INT)
         return form_constant(e->a, sign_extend(x->value, bits));
     if (x->kind == OPND_SPECIAL)
-        return evaluate_special(e, x->name);
+        return evaluate_special(e, x->special, x->axis);
     if (x->kind == OPND_SYMBOL) {
         const root *r = root_of_operand(&e->routine->roots, x);
         return r ? form_offset(e->a, base_of_root(e, r), x->value) : NULL;

@@ -216,6 +216,7 @@ static void declare_local(parser *p, ptx_symbol *symbol, void *b)
         push_symbol(b, symbol);
         append_statement(b, OP_DECLARE, p->next.line);
     } else if (symbol->kind == SYM_VARIABLE) {
+        symbol->is_frame = text_starts_with(symbol->name, "__local_depot"); /* LLVM's name */
         VEC_PUSH(p->mem, p->function->variables, symbol);
     }
 }

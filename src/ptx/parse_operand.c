@@ -23,10 +23,12 @@ static ptx_operand parse_name(parser *p)
     ptx_symbol *symbol = scope_find(p, p->scope, stem);
     if (!symbol && text.at[0] == '%')
         scope_reserve(p, stem);
-    if (!symbol || symbol->kind == SYM_LABEL)
-        return (ptx_operand){.kind =
-                                 text.at[0] == '%' && (!symbol || dot) ? OPND_SPECIAL : OPND_SYMBOL,
-                             .name = arena_strndup(p->mem, text.at, text.length)};
+    if (!symbol || symbol->kind == SYM_LABEL) {
+        const char *name = arena_strndup(p->mem, text.at, text.length);
+        bool is_special = text.at[0] == '%' && (!symbol || dot);
+        return is_special ? ptx_special_named(name)
+                          : (ptx_operand){.kind = OPND_SYMBOL, .name = name};
+    }
     ptx_operand x = {.kind = symbol->kind == SYM_REGISTER ? OPND_REG : OPND_SYMBOL,
                      .symbol = symbol};
     if (x.kind == OPND_REG) {

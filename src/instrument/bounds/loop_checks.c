@@ -44,62 +44,42 @@ static bool is_widening(const ptx_instr *instr)
     if (ptx_opcode(instr) == OP_CVT)
         return ptx_type_bits(instr->name->types[0]) == 64 && instr->name->modifier_count == 2 &&
                (instr->name->types[1] == TY_S32 || instr->name->types[1] == TY_U32);
-    return ptx_has(instr, "wide") && ptx_type_bits(instr->name->types[0]) == 32;
+    return instr->name->product == PRODUCT_WIDE && ptx_type_bits(instr->name->types[0]) == 32;
 }
 
-static bool is_linear(const loop_test *t, const ptx_instr *instr)
+static bool is_number(const ptx_operand *x)
 {
-    const ptx_operand *x = instr->operands;
-    unsigned inputs = instr->operand_count - 1;
-    switch (ptx_opcode(instr)) {
-    case OP_MOV:
-        return inputs == 1 && x[0].kind == OPND_REG;
-    case OP_CVTA:
-        return inputs == 1;
-    case OP_CVT:
-        return inputs == 1 && is_widening(instr) && ir_bits(x[1]) == 32;
-    case OP_ADD:
-    case OP_SUB:
-        return inputs == 2 && instr->name->modifier_count == 1;
-    case OP_SHL:
-        return inputs == 2 && is_invariant(t, &x[2]);
-    case OP_MUL:
-    case OP_MAD:
-        return inputs == (ptx_opcode(instr) == OP_MAD ? 3 : 2) &&
-               instr->name->modifier_count == 2 && !ptx_has(instr, "hi") &&
-               (is_invariant(t, &x[1]) || is_invariant(t, &x[2]));
-    default:
-        return false;
-    }
+    return x->kind == OPND_REG || x->kind == OPND_INT;
 }
 
-static bool is_progression(const loop_test *t, const ptx_operand *x, bool may_widen,
-                           unsigned *budget)
+/* Whether emit_stride can follow the instruction. */
+static bool has_stride(const ptx_instr *instr, bool may_widen)
 {
-    const ssa_value *v = ssa_of(t->ssa, x);
-    induction_step step;
-    if (is_invariant(t, x))
-        return x->kind == OPND_REG || x->kind == OPND_INT;
-    if (!v || x->negated || !ptx_type_is_integer(v->reg->type) ||
-        (ir_bits(*x) != 32 && ir_bits(*x) != 64))
-        return false;
-    if (v->kind == VALUE_PHI)
-        return v->block == t->loop->header && induction_find(t->ssa, v, &step);
-    const ptx_instr *instr = ssa_definition(v);
-    if (!instr || !*budget || !ptx_type_is_integer(instr->name->types[0]) || !is_linear(t, instr) ||
-        (is_widening(instr) && !may_widen) || ptx_type_bits(instr->name->types[0]) < 32)
-        return false;
-    --*budget;
     for (uint32_t i = 1; i < instr->operand_count; i++)
-        if (!is_progression(t, &instr->operands[i], may_widen, budget))
+        if (!is_number(&instr->operands[i]))
             return false;
-    return true;
+    if (ptx_opcode(instr) == OP_CVT && (!is_widening(instr) || ir_bits(instr->operands[1]) != 32))
+        return false;
+    return ptx_type_bits(instr->name->types[0]) >= 32 && !ptx_has(instr, "cc") &&
+           (may_widen || !is_widening(instr));
 }
 
 static bool progresses(const loop_test *t, const ptx_operand *x, bool may_widen)
 {
-    unsigned budget = MAX_EXPRESSION_NODES;
-    return is_progression(t, x, may_widen, &budget);
+    moving_values moving = {0};
+    unsigned node_count = 0;
+    if (!is_number(x) || !loop_linear(t->ssa, t->loop, x, &moving))
+        return false;
+    for (unsigned i = 0; i < moving.count; i++) {
+        const ssa_value *v = moving.at[i];
+        unsigned bits = ptx_type_bits(v->reg->type);
+        if (!ptx_type_is_integer(v->reg->type) || (bits != 32 && bits != 64))
+            return false;
+        if (v->kind != VALUE_PHI &&
+            (++node_count > MAX_EXPRESSION_NODES || !has_stride(v->instr, may_widen)))
+            return false;
+    }
+    return true;
 }
 
 /* Computes again, before the loop, what the first iteration computes. */
@@ -256,12 +236,10 @@ static void make_positive(loop_test *t, ir_val *closing, ir_val *gap, unsigned b
 /* The gap between the two sides closes by a fixed amount in each iteration. */
 static ir_val guess_last_iteration(loop_test *t, const progression sides[2], unsigned bits)
 {
-    const ptx_instr *c = t->comparison;
     ir_val gap = emit_binary(t, "sub.s", bits, sides[1].first, sides[0].first);
     ir_val closing = emit_binary(t, "sub.s", bits, sides[0].stride, sides[1].stride);
     make_positive(t, &closing, &gap, bits);
-    bool allows_equal = ptx_has(c, "le") || ptx_has(c, "ge") || ptx_has(c, "ls") ||
-                        ptx_has(c, "hs") || ptx_has(c, "eq");
+    bool allows_equal = t->comparison->name->comparison & CMP_EQ;
     gap = emit_binary(t, "add.s", bits, gap, closing);
     gap = ir_add_imm(&t->b, gap, allows_equal == continues_on(t) ? 0 : -1);
     return emit_binary(t, "div.u", bits, emit_binary(t, "max.s", bits, gap, ir_imm(0)), closing);

@@ -23,7 +23,7 @@ typedef struct spilled_word {
 static uint64_t key_of(const checker *k, const ptx_operand *address, unsigned lane)
 {
     fixed_address at = fixed_address_of(&k->routine->ssa, address->items);
-    if (!at.symbol || !text_starts_with(at.symbol->name, "__local_depot"))
+    if (!at.symbol || !at.symbol->is_frame)
         return 0;
     return at.offset_bytes + address->value + (uint64_t)POINTER_BYTES * lane + 1;
 }

@@ -28,7 +28,7 @@ static ir_val emit_named_test(ir_builder *b, const tested_range *range)
 
 ir_val emit_shared_window_size(ir_builder *b)
 {
-    ir_val declared = IR_OP(b, TY_B32, "mov.u32", ir_special("%total_smem_size"));
+    ir_val declared = IR_OP(b, TY_B32, "mov.u32", ptx_special_named("%total_smem_size"));
     return ir_add_imm(b, declared, RESERVED_SHARED_BYTES);
 }
 

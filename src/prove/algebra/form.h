@@ -8,10 +8,8 @@
 
 #include "base/map.h"
 #include "base/vec.h"
+#include "base/wide.h"
 
-typedef __int128 wide;
-
-#define POW2(bits) ((wide)1 << (bits))
 #define FACTOR_LIMIT POW2(56)
 #define ATOM_LIMIT POW2(65)
 #define CONSTANT_LIMIT POW2(100)
@@ -73,15 +71,6 @@ typedef struct {
     unsigned thread_count;   /* in a block; 0 if that is not known */
     struct thread_scratch *scratch;
 } algebra;
-
-int64_t small_gcd(int64_t a, int64_t b); /* neither is INT64_MIN */
-wide wide_gcd(wide a, wide b);
-wide wide_floor_div(wide a, wide divisor); /* divisor > 0 */
-
-static inline wide wide_abs(wide a)
-{
-    return a < 0 ? -a : a;
-}
 
 static inline bool interval_within(interval inner, interval outer)
 {

@@ -1,4 +1,18 @@
-/* Keeps each input's last moves and the range in which it was last proved, and extends them. */
+/* Keeps each input's last moves and the range in which it was last proved, and extends them.
+ *
+ * Take fill(float *p, int n), and launches that no verdict has covered:
+ *
+ * STEADY  n = 10, 20, 30 in one buffer of 1 MB. n has moved by 10 twice, so the guess is
+ *         n = 30 + 10 k, for k up to FIRST_STEPS. If that is proved whole, the next such guess
+ *         reaches 16 times as far; if it fails, a quarter as far.
+ * SCALED  n = 1000 with 4000 bytes after p, and then n = 1500 with 6000. The moves, 500 and 2000,
+ *         have the divisor 500, so a step is 1 in n and 4 in room. There are 1500 steps back to
+ *         n = 0, of which 1494 are taken: the guess is n = 6 + k with 24 + 4 k bytes.
+ * WIDER   n was proved in {8, 16} and is now 40. The stride stays 8, and the 4 strides from 8 to 40
+ *         are followed by 16 times as many: 8, 16, ... 552. After a failure it would be 8 more
+ *         strides, up to 104.
+ * MOVED   n is just 40, and the other inputs keep the ranges in which they were proved.
+ * ROUGH   n is anything from 0 to INT32_MAX. */
 #include "prove/verdicts/forecast.h"
 
 #include "prove/algebra/form.h"

@@ -5,14 +5,14 @@
  * has one exit, at its end, and the count of its iterations may err only on the low side. */
 #include "scheme/emit/emitter.h"
 
-enum { MAX_COPIED_DEPTH = 24 };
+enum { MAX_COPIED_VALUES = 96 };
 
 /* The loop goes on while `counter` compares so with `limit`. */
 typedef struct {
     const loop *loop;
     const block *entry;
     const ptx_operand *counter, *limit;
-    enum { WHILE_BELOW, WHILE_AT_MOST, WHILE_ABOVE, WHILE_AT_LEAST, WHILE_UNEQUAL } goes_on;
+    ptx_comparison goes_on;
     bool is_signed;
     unsigned bits;
 } counted_loop;
@@ -42,67 +42,48 @@ static bool can_copy(const ssa *s, const ptx_instr *instr)
            (ptx_opcode(instr) != OP_CVTA || instr->name->spaces[0] == SPACE_GLOBAL);
 }
 
-/* Which operands may move, a bit for each, if the result is to move by a fixed step. */
-static unsigned linear_operands(const ssa *s, const loop *l, const ptx_instr *instr, bool is_exact)
-{
-    ptx_op op = ptx_opcode(instr);
-    if (!ptx_type_is_integer(instr->name->types[0]) || ptx_has(instr, "sat") ||
-        ptx_has(instr, "hi"))
-        return 0;
-    if (op == OP_ADD || op == OP_SUB || op == OP_MOV)
-        return ~0U;
-    if (is_exact)
-        return 0;
-    if (op == OP_MUL || op == OP_MAD)
-        return loop_invariant(s, l, &instr->operands[1]) ? ~0U : ~(1U << 2);
-    bool converts = op == OP_CVT && ptx_type_is_integer(instr->name->types[1]) &&
-                    ptx_type_bits(instr->name->types[1]) >= 32;
-    return converts || op == OP_CVTA || op == OP_SHL ? 1U << 1 : 0;
-}
+static bool can_evaluate(const ssa *s, const loop *l, const ptx_operand *x, int *budget);
 
-static bool is_linear(const ssa *s, const loop *l, const ptx_operand *x, bool is_exact,
-                      int *budget);
-
-/* induction_find has shown that the step is invariant; it must be possible to copy it too. */
-static bool has_step(const ssa *s, const ssa_value *phi, int *budget)
+/* All operands but one, which is the result or carries an induction variable. */
+static bool can_evaluate_inputs(const ssa *s, const loop *l, const ptx_instr *instr,
+                                unsigned skipped, int *budget)
 {
-    induction_step step;
-    if (phi->block != phi->block->loop->header || !induction_find(s, phi, &step))
-        return false;
-    for (unsigned t = 0; t < step.count; t++) {
-        const ptx_instr *instr = step.terms[t].instr;
-        for (uint32_t i = 1; i < instr->operand_count; i++)
-            if (i != step.terms[t].operand &&
-                !is_linear(s, phi->block->loop, &instr->operands[i], true, budget))
-                return false;
-    }
+    for (uint32_t i = 1; i < instr->operand_count; i++)
+        if (i != skipped && !can_evaluate(s, l, &instr->operands[i], budget))
+            return false;
     return true;
 }
 
-/* With `is_exact`, the step is the same even where the value wraps. */
-static bool is_linear(const ssa *s, const loop *l, const ptx_operand *x, bool is_exact, int *budget)
+/* Whether all that the loop computes of a linear or invariant value can be copied before it. */
+static bool can_evaluate(const ssa *s, const loop *l, const ptx_operand *x, int *budget)
 {
     const ssa_value *v = ssa_of(s, x);
     if (!is_in_loop(l, v))
         return x->kind == OPND_ADDRESS ? x->items[0].kind == OPND_SYMBOL : loop_invariant(s, l, x);
     if (--*budget < 0)
         return false;
-    if (v->kind == VALUE_PHI)
-        return v->block == l->header && has_step(s, v, budget);
-    const ptx_instr *instr = ssa_definition(v);
-    if (!instr || !can_copy(s, instr))
-        return false;
-    unsigned may_move = linear_operands(s, l, instr, is_exact);
-    for (uint32_t i = 1; i < instr->operand_count; i++)
-        if ((!(may_move >> i & 1) && !loop_invariant(s, l, &instr->operands[i])) ||
-            !is_linear(s, l, &instr->operands[i], is_exact, budget))
+    if (v->kind != VALUE_PHI)
+        return can_copy(s, v->instr) && can_evaluate_inputs(s, l, v->instr, 0, budget);
+    induction_step step;
+    induction_find(s, v, &step);
+    for (unsigned t = 0; t < step.count; t++)
+        if (!can_evaluate_inputs(s, l, step.terms[t].instr, step.terms[t].operand, budget))
             return false;
     return true;
 }
 
+/* With `is_exact`, the step is the same even where the value wraps. */
 static bool moves_linearly(const ssa *s, const loop *l, const ptx_operand *x, bool is_exact)
 {
-    return is_linear(s, l, x, is_exact, &(int){4 * MAX_COPIED_DEPTH});
+    moving_values moving = {0};
+    if (!loop_linear(s, l, x, &moving))
+        return false;
+    for (unsigned i = 0; is_exact && i < moving.count; i++) {
+        ptx_op op = moving.at[i]->instr ? ptx_opcode(moving.at[i]->instr) : OP_MOV;
+        if (op != OP_ADD && op != OP_SUB && op != OP_MOV)
+            return false;
+    }
+    return can_evaluate(s, l, x, &(int){MAX_COPIED_VALUES});
 }
 
 static ir_val evaluate_value(evaluation *at, const ssa_value *v);
@@ -182,29 +163,26 @@ static bool runs_whole_iterations(const emitter *e, const loop *l)
 
 static bool read_condition(const ssa *s, ptx_operand goes_on, counted_loop *out)
 {
-    /* Each is followed by its opposite; `swapped` is for the operands in the other order. */
-    static const struct {
-        const char *name;
-        int plain, swapped;
-    } tests[] = {{"lt", WHILE_BELOW, WHILE_ABOVE},     {"ge", WHILE_AT_LEAST, WHILE_AT_MOST},
-                 {"gt", WHILE_ABOVE, WHILE_BELOW},     {"le", WHILE_AT_MOST, WHILE_AT_LEAST},
-                 {"ne", WHILE_UNEQUAL, WHILE_UNEQUAL}, {"eq", -1, -1}};
     const ptx_instr *test = ssa_definition(ssa_of(s, &goes_on));
     if (!test || ptx_opcode(test) != OP_SETP || test->operand_count != 3 ||
         test->operands[0].kind != OPND_REG || !ptx_type_is_integer(test->name->types[0]))
         return false;
-    size_t i = 0;
-    while (i < COUNT_OF(tests) && !ptx_has(test, tests[i].name))
-        i++;
-    if (i == COUNT_OF(tests) || tests[i ^= goes_on.negated].plain < 0)
+    ptx_comparison holds = test->name->comparison;
+    if (holds == CMP_NONE || holds >= CMP_NUM || test->name->compares_unsigned)
         return false;
+    holds = goes_on.negated ? ptx_comparison_negated(holds) : holds;
+    static const ptx_comparison swapped[] = {[CMP_LT] = CMP_GT,
+                                             [CMP_LE] = CMP_GE,
+                                             [CMP_GT] = CMP_LT,
+                                             [CMP_GE] = CMP_LE,
+                                             [CMP_NE] = CMP_NE};
     bool is_swapped = loop_invariant(s, out->loop, &test->operands[1]);
-    out->goes_on = is_swapped ? tests[i].swapped : tests[i].plain;
+    out->goes_on = is_swapped ? swapped[holds] : holds;
     out->counter = &test->operands[1 + is_swapped];
     out->limit = &test->operands[2 - is_swapped];
     out->is_signed = ptx_type_classify(test->name->types[0]) == CLASS_SIGNED;
     out->bits = ptx_type_bits(test->name->types[0]);
-    return out->bits >= 32 && out->counter->kind == OPND_REG &&
+    return holds != CMP_EQ && out->bits >= 32 && out->counter->kind == OPND_REG &&
            loop_invariant(s, out->loop, out->limit) &&
            moves_linearly(s, out->loop, out->limit, true) &&
            moves_linearly(s, out->loop, out->counter, true);
@@ -231,10 +209,10 @@ static ir_val emit_last_iteration(const emitter *e, ir_builder *b, const counted
     ir_val step = emit_binary(b, "sub.s", bits, second, first);
     ir_val distance = emit_binary(b, "sub.s", bits, limit, first);
 
-    bool rises = c->goes_on <= WHILE_AT_MOST, is_unequal = c->goes_on == WHILE_UNEQUAL;
-    static const char *const names[] = {"lt", "le", "gt", "ge", "ne"};
+    bool rises = c->goes_on & CMP_LT, is_unequal = c->goes_on == CMP_NE;
     ir_val repeats = IR_OP(
-        b, TY_PRED, ir_name(b, "setp.%s.%c%u", names[c->goes_on], c->is_signed ? 's' : 'u', bits),
+        b, TY_PRED,
+        ir_name(b, "setp.%s.%c%u", ptx_comparison_name(c->goes_on), c->is_signed ? 's' : 'u', bits),
         first, limit);
     ir_val falls = IR_OP(b, TY_PRED, ir_name(b, "setp.lt.s%u", bits), step, ir_imm(0));
     repeats = IR_OP(b, TY_PRED, ir_name(b, "setp.ne.and.s%u", bits), step, ir_imm(0), repeats);
@@ -243,7 +221,7 @@ static ir_val emit_last_iteration(const emitter *e, ir_builder *b, const counted
     IR_EMIT_IF(b, falls, ir_name(b, "neg.s%u", bits), step, step);
     IR_EMIT_IF(b, falls, ir_name(b, "neg.s%u", bits), distance, distance);
 
-    bool is_strict = c->goes_on != WHILE_AT_MOST && c->goes_on != WHILE_AT_LEAST;
+    bool is_strict = !(c->goes_on & CMP_EQ);
     step = emit_binary(b, "max.u", bits, step, ir_imm(1));
     ir_val passes = emit_binary(b, "div.u", bits, ir_add_imm(b, distance, -is_strict), step);
     ir_val last = ir_add_imm(b, ir_resize(b, passes, 64), 1);

@@ -8,8 +8,7 @@ enum { STACK_ALIGNMENT = 16, MAX_SLOTS_BYTES = 16 << 10 };
 
 static bool is_frame(const root *r)
 {
-    return r->kind == ROOT_STACK ||
-           (r->kind == ROOT_VARIABLE && text_starts_with(r->symbol->name, "__local_depot"));
+    return r->kind == ROOT_STACK || (r->kind == ROOT_VARIABLE && r->symbol->is_frame);
 }
 
 bool has_stack_objects(const routine *r)
