@@ -69,7 +69,7 @@ static bool has_tested_limit(simplifier *s, term *t)
     if (t->op == T_VAR && t->symbol->kind != SYM_INPUT)
         return false;
     const range *stated = intmap_get(&s->limits.stated, t->id);
-    return stated && stated->hi < POWER_OF_2(56) && !is_just_below(stated->hi, t->range.hi) &&
+    return stated && stated->hi < POW2(56) && !is_just_below(stated->hi, t->range.hi) &&
            !is_just_below(stated->hi, INT32_MAX) && !is_just_below(stated->hi, UINT32_MAX);
 }
 
@@ -103,11 +103,11 @@ static bool is_unbounded(simplifier *s, term *t)
 /* Hashes and masks wrap on purpose. */
 static bool is_meant_to_wrap(term *t, unsigned bits)
 {
-    bool large = bits < 32 || wide_abs(poly_constant(t)) >= POWER_OF_2(bits - 2);
+    bool large = bits < 32 || wide_abs(poly_constant(t)) >= POW2(bits - 2);
     for (size_t i = 0; i < poly_count(t); i++) {
         addend part = poly_at(t, i);
-        large |= wide_abs(part.coef) >= POWER_OF_2(bits - 8) ||
-                 (wide_abs(part.coef) >= POWER_OF_2(bits / 2) && part.coef % 2 && part.coef % 5);
+        large |= wide_abs(part.coef) >= POW2(bits - 8) ||
+                 (wide_abs(part.coef) >= POW2(bits / 2) && part.coef % 2 && part.coef % 5);
         large |= part.monomial->op == T_BIT_AND && part.coef < 0;
     }
     return large;
@@ -126,11 +126,11 @@ static term *simplify_wrap(simplifier *s, term *old, term *wrap)
     if (!s->assume || is_meant_to_wrap(inner, bits) || !is_unbounded(s, old))
         return wrap;
     /* A negative value that is read as unsigned is no overflow, and is kept as it is. */
-    wide floor = wrap->value < 0 ? type.lo : -POWER_OF_2(bits - 1);
+    wide floor = wrap->value < 0 ? type.lo : -POW2(bits - 1);
     VEC_PUSH(NULL, s->assumed, term_between(term_const(floor), inner, term_const(type.hi + 1)));
     if (wrap->value < 0 || r.lo >= 0)
         return inner;
-    return term_ite(term_ge(inner, term_const(0)), inner, term_plus(inner, POWER_OF_2(bits)));
+    return term_ite(term_ge(inner, term_const(0)), inner, term_plus(inner, POW2(bits)));
 }
 
 static term *simplify_before(rewriter *r, term *t)

@@ -40,7 +40,7 @@ static bool as_ratio(term *t, unsigned bits, ratio *out)
         double scaled = ldexp(number, shift);
         if (scaled == floor(scaled)) {
             term *numerator = term_const((wide)scaled);
-            *out = (ratio){numerator, term_const(POWER_OF_2(shift))};
+            *out = (ratio){numerator, term_const(POW2(shift))};
             return true;
         }
     }

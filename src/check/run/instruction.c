@@ -98,7 +98,7 @@ static term *run_division(machine *m, LLVMOpcode op, LLVMValueRef value)
 /* Hashes multiply by large constants; only the low bits of the product matter. */
 static term *keep_small(term *t, unsigned bits)
 {
-    return poly_content(t) >= POWER_OF_2(bits) || poly_count(t) > 1 ? term_unwrap(t, bits) : t;
+    return poly_content(t) >= POW2(bits) || poly_count(t) > 1 ? term_unwrap(t, bits) : t;
 }
 
 static term *run_arithmetic(machine *m, LLVMOpcode op, LLVMValueRef value, unsigned bits)

@@ -108,9 +108,9 @@ static void expand(search *s, term *atom)
         return;
     intmap_put(&s->expanded, atom->id, atom);
     range r = bounds_of(s->known, atom);
-    if (r.lo > -POWER_OF_2(20))
+    if (r.lo > -POW2(20))
         add_fact(s, term_plus(atom, -r.lo));
-    if (r.hi < POWER_OF_2(20))
+    if (r.hi < POW2(20))
         add_fact(s, term_sub(term_const(r.hi), atom));
     if (atom->op == T_ITE && !term_is_table(atom)) {
         add_equation(s, atom, atom->arg[1]);

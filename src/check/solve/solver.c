@@ -101,9 +101,9 @@ static void require_if(solver *s, Z3_ast condition, Z3_ast fact)
 
 static void require_range(solver *s, Z3_ast a, range r)
 {
-    if (r.lo > -POWER_OF_2(66))
+    if (r.lo > -POW2(66))
         require(s, Z3_mk_ge(s->z, a, number(s, r.lo)));
-    if (r.hi < POWER_OF_2(66))
+    if (r.hi < POW2(66))
         require(s, Z3_mk_le(s->z, a, number(s, r.hi)));
 }
 
@@ -208,8 +208,8 @@ static Z3_ast translate_wrap(solver *s, term *t)
 {
     unsigned bits = (unsigned)wide_abs(t->value);
     term *shifted = term_plus(t->arg[0], -range_of_type(bits, t->value < 0).lo);
-    term *laps = term_node(T_FLOOR_DIV, 0, shifted, term_const(POWER_OF_2(bits)), NULL);
-    return translate(s, term_sub(t->arg[0], term_scale(laps, POWER_OF_2(bits))));
+    term *laps = term_node(T_FLOOR_DIV, 0, shifted, term_const(POW2(bits)), NULL);
+    return translate(s, term_sub(t->arg[0], term_scale(laps, POW2(bits))));
 }
 
 static Z3_ast translate_read(solver *s, term *t)

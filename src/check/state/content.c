@@ -75,7 +75,7 @@ const content *content_uninitialised(void)
             shared->by_size[size]->is_fallback = true;
     }
     content *c = content_create(*shared);
-    c->place = next_place += POWER_OF_2(44);
+    c->place = next_place += POW2(44);
     return c;
 }
 
@@ -126,7 +126,7 @@ static term *load_leaf(const content *c, load l)
         return term_read(c->by_size[l.size_bytes], term_plus(l.offset, c->place));
     if (c->kind == SEQUENCE || (l.size_bytes > 8 && !term_is(c->detail, 0)))
         return unknown_bytes(l, "a value of an unusual size");
-    wide ones = (POWER_OF_2(8 * MIN(l.size_bytes, 8)) - 1) / 255;
+    wide ones = (POW2(8 * MIN(l.size_bytes, 8)) - 1) / 255;
     return term_unwrap(term_scale(c->detail, ones), 8 * l.size_bytes);
 }
 
@@ -330,11 +330,10 @@ static const content *forget(const content *c, const effect *e, const repetition
     if (MAX(e->offset->newest, e->size->newest) < runs->first_id)
         return content_copy(c, e->offset, e->size, unknown, e->offset);
     range reach = range_add(e->offset->range, (range){0, e->size->range.hi});
-    if (reach.lo <= 0 && reach.hi > POWER_OF_2(20))
+    if (reach.lo <= 0 && reach.hi > POW2(20))
         return unknown;
     term *from = term_const(MAX(reach.lo, 0));
-    return content_copy(c, from, term_const(MIN(reach.hi, POWER_OF_2(64)) - from->value), unknown,
-                        from);
+    return content_copy(c, from, term_const(MIN(reach.hi, POW2(64)) - from->value), unknown, from);
 }
 
 static bool has_screened_input(term *value, uint32_t first_id)

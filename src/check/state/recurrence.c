@@ -134,7 +134,7 @@ static term *any_value(const recurrence *r, const carried *v)
 {
     if (r->reads_options && v->bits && !(v->first->flags & HAS_POINTER) &&
         term_is_const(v->first) && term_sub(v->next, v->current)->range.lo > 0)
-        return term_var(SYM_CHOICE, (range){v->first->value, POWER_OF_2(16)}, NULL);
+        return term_var(SYM_CHOICE, (range){v->first->value, POW2(16)}, NULL);
     return term_opaque(type_range(v), v->bits ? changes_in_loop : "floating-point arithmetic",
                        r->k);
 }

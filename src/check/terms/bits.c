@@ -92,7 +92,7 @@ term *term_floor_div(term *a, wide divisor)
     term *whole = poly_divide(multiples, by);
     if (term_is_const(rest) || term_is_table(rest))
         return term_add(whole, over_table(rest, floor_div_entry, by, 0));
-    if (rest->op == T_FLOOR_DIV && rest->arg[1]->value < POWER_OF_2(32))
+    if (rest->op == T_FLOOR_DIV && rest->arg[1]->value < POW2(32))
         return term_add(whole, term_floor_div(rest->arg[0], rest->arg[1]->value * divisor));
     return term_add(whole, term_node(T_FLOOR_DIV, 0, rest, by, NULL));
 }
@@ -100,9 +100,9 @@ term *term_floor_div(term *a, wide divisor)
 term *term_floor_mod(term *a, wide divisor)
 {
     term *by = term_const(divisor);
-    if (a->op == T_WRAP && POWER_OF_2(wide_abs(a->value)) % divisor == 0)
+    if (a->op == T_WRAP && POW2(wide_abs(a->value)) % divisor == 0)
         a = a->arg[0];
-    if (a->op == T_CONCAT && a->value <= 8 && POWER_OF_2(8 * a->value) % divisor == 0)
+    if (a->op == T_CONCAT && a->value <= 8 && POW2(8 * a->value) % divisor == 0)
         a = a->arg[0];
     term *rest = term_sub(a, multiples_in(a, divisor));
     if (term_is_const(rest) || term_is_table(rest))
@@ -163,8 +163,8 @@ static term *and_with_entry(term *a, wide mask, unsigned bits)
             to++;
         if (to == from)
             continue;
-        term *below_top = to == bits && bits > 1 ? a : term_floor_mod(a, POWER_OF_2(to));
-        sum = term_add(sum, term_sub(below_top, term_floor_mod(a, POWER_OF_2(from))));
+        term *below_top = to == bits && bits > 1 ? a : term_floor_mod(a, POW2(to));
+        sum = term_add(sum, term_sub(below_top, term_floor_mod(a, POW2(from))));
     }
     return sum;
 }
@@ -187,10 +187,10 @@ static term *power_table(term *amount, unsigned bits)
     int first = (int)MIN(MAX(amount->range.lo, 0), bits - 1);
     int last = (int)MAX(MIN(amount->range.hi, bits - 1), first);
     assert(first >= 0 && last >= first);
-    term *table = term_const(POWER_OF_2(last));
+    term *table = term_const(POW2(last));
     for (int shift = last - 1; shift >= first; shift--) {
         term *at_most = term_ge(term_const(shift), amount);
-        table = term_ite(at_most, term_const(POWER_OF_2(shift)), table);
+        table = term_ite(at_most, term_const(POW2(shift)), table);
     }
     return table;
 }
@@ -226,7 +226,7 @@ term *term_concat(term *low, uint64_t low_bytes, term *high)
     if (term_is_const(low) && term_is_const(high) && low_bytes < 8 &&
         range_within(high->range, range_of_type(64 - 8 * low_bytes, true)))
         return term_const(wide_wrap(low->value, 8 * low_bytes, false) +
-                          high->value * POWER_OF_2(8 * low_bytes));
+                          high->value * POW2(8 * low_bytes));
     return term_node(T_CONCAT, low_bytes, low, high, NULL);
 }
 
@@ -236,7 +236,7 @@ static term *join_parts(void *context, term *a)
         return a;
     term *low = term_wrap(term_over_choices(a->arg[0], join_parts, context), 8 * a->value, false);
     term *high = term_over_choices(a->arg[1], join_parts, context);
-    return term_add(low, term_scale(high, POWER_OF_2(8 * a->value)));
+    return term_add(low, term_scale(high, POW2(8 * a->value)));
 }
 
 term *term_join(term *a)
@@ -273,7 +273,7 @@ term *term_extract(term *a, uint64_t offset_bytes, uint64_t size_bytes)
         return term_opaque(range_of_type(8 * size_bytes, true), a->symbol->about, a);
     if (offset_bytes + size_bytes > 8)
         return term_opaque(range_of_type(8 * size_bytes, true), "part of a wide value", a);
-    return term_unwrap(term_floor_div(a, POWER_OF_2(8 * offset_bytes)), 8 * size_bytes);
+    return term_unwrap(term_floor_div(a, POW2(8 * offset_bytes)), 8 * size_bytes);
 }
 
 static range quotient_range(range a, range b)

@@ -79,7 +79,7 @@ static term *monomial_mul(term *a, term *b)
 
 static void builder_put(builder *b, term *monomial, wide coef)
 {
-    if (!monomial || wide_abs(coef) > POWER_OF_2(COEFFICIENT_BITS_MAX))
+    if (!monomial || wide_abs(coef) > POW2(COEFFICIENT_BITS_MAX))
         b->too_large = true;
     else if (term_is_const(monomial))
         b->constant += coef;

@@ -14,21 +14,6 @@ static range widen(wide lo, wide hi)
     return (range){MIN(saturate(lo), WIDE_INFINITY / 2), MAX(saturate(hi), -WIDE_INFINITY / 2)};
 }
 
-wide wide_abs(wide a)
-{
-    return a < 0 ? -a : a;
-}
-
-wide wide_gcd(wide a, wide b)
-{
-    while (b) {
-        wide rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return wide_abs(a);
-}
-
 wide wide_mul(wide a, wide b)
 {
     wide product;
@@ -37,15 +22,10 @@ wide wide_mul(wide a, wide b)
     return saturate(product);
 }
 
-wide wide_floor_div(wide a, wide positive)
-{
-    return a / positive - (a % positive < 0);
-}
-
 wide wide_wrap(wide a, unsigned bits, bool is_signed)
 {
-    wide low = a & (POWER_OF_2(bits) - 1);
-    return is_signed && low >= POWER_OF_2(bits - 1) ? low - POWER_OF_2(bits) : low;
+    wide low = a & (POW2(bits) - 1);
+    return is_signed && low >= POW2(bits - 1) ? low - POW2(bits) : low;
 }
 
 wide_digits wide_format(wide a)
@@ -65,8 +45,8 @@ range range_of_type(unsigned bits, bool is_signed)
     if (bits > 64)
         return RANGE_ALL;
     if (is_signed && bits > 1)
-        return (range){-POWER_OF_2(bits - 1), POWER_OF_2(bits - 1) - 1};
-    return (range){0, POWER_OF_2(bits) - 1};
+        return (range){-POW2(bits - 1), POW2(bits - 1) - 1};
+    return (range){0, POW2(bits) - 1};
 }
 
 range range_add(range a, range b)

@@ -3,14 +3,12 @@
 #define WARPSAN_CHECK_TERMS_RANGE_H
 
 #include "base/memory.h"
+#include "base/wide.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef __int128 wide;
-
-#define POWER_OF_2(bits) ((wide)1 << (bits))
-#define WIDE_INFINITY POWER_OF_2(120)
+#define WIDE_INFINITY POW2(120)
 
 typedef struct {
     wide lo, hi;
@@ -18,10 +16,7 @@ typedef struct {
 
 #define RANGE_ALL ((range){-WIDE_INFINITY, WIDE_INFINITY})
 
-wide wide_abs(wide a);
-wide wide_gcd(wide a, wide b);
 wide wide_mul(wide a, wide b); /* saturates */
-wide wide_floor_div(wide a, wide positive);
 wide wide_wrap(wide a, unsigned bits, bool is_signed);
 
 typedef struct {

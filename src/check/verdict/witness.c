@@ -129,8 +129,7 @@ static void follow(hunt *h, term *t)
     if (t->op == T_VAR || t->op == T_READ)
         VEC_PUSH(NULL, h->decisive, t);
     if (t->op == T_WRAP && solver_value(h->s, t) != solver_value(h->s, t->arg[0]))
-        h->overflows |=
-            wide_abs(solver_value(h->s, t->arg[0])) >= POWER_OF_2(wide_abs(t->value) - 1);
+        h->overflows |= wide_abs(solver_value(h->s, t->arg[0])) >= POW2(wide_abs(t->value) - 1);
 }
 
 static int by_age(const void *a, const void *b)

@@ -86,7 +86,7 @@ static term *run_seek(machine *m, const call *c)
 static term *run_tell(machine *m, const call *c)
 {
     static const char about[] = "the size of a file";
-    range sizes = {0, POWER_OF_2(40)};
+    range sizes = {0, POW2(40)};
     term *position = state_of(m, c->arg[0])->is_at_end
                          ? term_apply(about, c->arg, 1, SYM_INPUT, sizes, about)
                          : term_var(SYM_INPUT, sizes, about);

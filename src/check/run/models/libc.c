@@ -103,7 +103,7 @@ static term *run_checked_multiply(machine *m, const call *c)
 {
     (void)m;
     term *a = call_unsigned(c, 0), *product = term_mul(a, call_unsigned(c, 1));
-    return term_concat(product, 8, term_flag(term_ge(product, term_const(POWER_OF_2(64)))));
+    return term_concat(product, 8, term_flag(term_ge(product, term_const(POW2(64)))));
 }
 
 static term *run_count_bits(machine *m, const call *c)
