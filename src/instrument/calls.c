@@ -98,7 +98,7 @@ void rewrite_calls(rewriter *w)
 {
     for (ptx_instr *instr = w->start; instr; instr = instr->next) {
         const char *external = external_callee(instr);
-        if (!instr->line || redirect_mark(w, instr))
+        if (!instr->origin || redirect_mark(w, instr))
             continue;
         if (ptx_opcode(instr) == OP_PROTOTYPE)
             for (size_t i = 0; i < hidden_count(w); i++)

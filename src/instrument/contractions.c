@@ -66,7 +66,7 @@ static void find_terms(const rewriter *w, term *terms, const intmap *copied)
 {
     uint32_t stretch = 0;
     for (const ptx_instr *instr = w->start; instr != w->end; instr = instr->next) {
-        if (!instr->line)
+        if (!instr->origin)
             stretch += ptx_opcode(instr) == OP_LABEL || ptx_opcode(instr) == OP_BRA;
         else if (copied && intmap_get(copied, (uintptr_t)instr))
             stretch++;

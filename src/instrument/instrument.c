@@ -1,13 +1,12 @@
 /* The instrumenter's pipeline. */
 #include "instrument/rewriter.h"
 
+#include "base/invariant.h"
 #include "ir/directives.h"
 #include "ir/slice.h"
 #include "ir/validate.h"
 #include "ptx/parse.h"
 #include "ptx/print.h"
-
-#include <assert.h>
 
 /* PTX 7.7 has isspacep.param, and 8.1 lifts the limit on a kernel's parameters. */
 enum { RUNTIME_PTX_VERSION = 77, LARGE_PARAMETERS_PTX_VERSION = 81, SMALL_PARAMETER_BYTES = 4096 };
@@ -130,27 +129,39 @@ status limit_checks(size_t count, diag *d)
                 MAX_CHECKS);
 }
 
+/* In test builds, after each step of the passes. */
+static status validate(const twin_builder *t, diag *d)
+{
+    status st = ST_OK;
+    for (size_t i = 0; TESTS_INVARIANTS && st == ST_OK && i < t->rewriters.count; i++)
+        st = ptx_validate_made(t->rewriters.at[i].routine->f, d);
+    return st;
+}
+
 static status run_passes(twin_builder *t, twin_pass *const *passes, diag *d)
 {
+    status st = ST_OK;
     VEC_EACH (r, t->program->routines)
         start_rewriting(t, *r);
-    for (twin_pass *const *pass = passes; *pass; pass++) {
-        status st = (*pass)->plan(*pass, t, d);
-        if (st != ST_OK)
-            return st;
-    }
+    for (twin_pass *const *pass = passes; *pass && st == ST_OK; pass++)
+        st = (*pass)->plan(*pass, t, d);
+    if (st != ST_OK)
+        return st;
     VEC_EACH (w, t->rewriters) {
         emit_hidden_parameters(w);
         for (twin_pass *const *pass = passes; *pass; pass++)
             (*pass)->rewrite(*pass, w);
         rewrite_calls(w);
     }
-    for (twin_pass *const *pass = passes; *pass; pass++)
+    st = validate(t, d);
+    for (twin_pass *const *pass = passes; *pass && st == ST_OK; pass++) {
         (*pass)->finish(*pass, t);
+        st = validate(t, d);
+    }
     VEC_EACH (w, t->rewriters)
         if (w->routine->f->is_kernel)
             finish_kernel(w);
-    return ST_OK;
+    return st;
 }
 
 /* The runtime is compiled for an architecture that has no clusters. */

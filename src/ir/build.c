@@ -10,6 +10,7 @@ static ptx_symbol *new_symbol(ptx_module *m, ptx_symbol_kind kind, const char *s
     symbol->kind = kind;
     symbol->name = arena_printf(m->mem, "%s_ws%zu", sigil, m->made_names++);
     symbol->vector = 1;
+    symbol->is_made = true;
     return symbol;
 }
 

@@ -76,6 +76,7 @@ struct ptx_symbol {
     ptx_symbol_kind kind;
     const char *name;
     ptx_linkage linkage;
+    bool is_made;        /* by a pass */
     ptx_function *owner; /* NULL at module scope */
     uint32_t index;      /* in owner->registers; at module scope, in its list as it was parsed */
 
@@ -117,7 +118,7 @@ struct ptx_instr {
     ptx_operand guard; /* OPND_NONE or OPND_REG */
     ptx_operand *operands;
     uint32_t operand_count;
-    uint32_t line;      /* in the PTX text; 0 if we made it */
+    uint32_t origin;    /* where its front end found it: in PTX, the line. 0 if a pass made it */
     uint32_t index;     /* its position in the function, set by analysis/cfg */
     const ptx_loc *loc; /* or NULL */
 };

@@ -5,6 +5,8 @@
  * to follow is `cond_true`, and a function with an irreducible loop has no facts at all. */
 #include "prove/calls.h"
 
+#include <assert.h>
+
 enum { MAX_JOIN_SEARCH = 64, MAX_ARRIVAL_BLOCKS = 512 };
 
 /* Blocks are numbered in reverse postorder. */
@@ -23,6 +25,7 @@ static const cond *edge_condition(evaluator *e, const block *from, const block *
  * dominator. An unknown tells the edges apart, so that all the phis of a block choose alike. */
 static void find_arrivals(evaluator *e, const block *b)
 {
+    assert(!e->trial);
     const cond **arrivals = ARENA_ARRAY(e->a->mem, const cond *, b->preds.count);
     atom edge = {.range = {0, b->preds.count - 1}, .born = b->index};
     size_t fewest_edges = block_is_header(b) ? 2 : 1;
@@ -122,6 +125,7 @@ static bool is_never_reached(const block_memo *memo)
 static void learn_block(evaluator *e, const block *b)
 {
     block_memo *memo = &e->blocks[b->index];
+    assert(!e->trial && (!b->dominator || e->blocks[b->dominator->index].has_facts));
     memo->own = &cond_true;
     const fact_list *of_caller = e->frame ? e->frame->facts : NULL;
     memo->facts = memo->entry_facts =

@@ -2,6 +2,8 @@
 #include "ir/slice.h"
 #include "prove/calls.h"
 
+#include <assert.h>
+
 enum { WORK_PER_PROOF = 2000000, WORK_PER_SITE = 4000, MAX_CALLS = 256, MAX_CALL_DEPTH = 12 };
 enum { MAX_WORK = 40000000 }; /* for one function */
 enum { VECTOR_BYTES = 16 };   /* before sm_100 */
@@ -229,6 +231,7 @@ static void prove_routine(const prover *p, const routine *r, const proof_launch 
                    .inputs = ARENA_ARRAY(a.mem, const form *, GRID_INPUTS + p->slots.count)};
     start_routine(&e, r);
     prove_sites(&e, out->needs, out->doubts);
+    assert(!e.trial && !e.depth); /* no hypothesis outlives its trial */
     if (has_callees)
         prove_calls(&e, out);
     out->work += budget - a.work_left;

@@ -23,7 +23,7 @@ static void append(body_parser *b, str mnemonic, ptx_operand guard, uint32_t lin
     instr->guard = guard;
     instr->operand_count = b->operands.count;
     instr->operands = ARENA_ARRAY(p->mem, ptx_operand, b->operands.count);
-    instr->line = line;
+    instr->origin = line;
     instr->loc = b->loc;
     bool names_label = false;
     for (size_t i = 0; i < b->operands.count; i++) {
@@ -292,7 +292,7 @@ static void resolve_labels(parser *p, const label_use *use)
         if (x->kind != OPND_SYMBOL || x->symbol)
             continue;
         x->symbol = scope_find(p, use->scope, str_of(x->name));
-        p->next.line = use->instr->line;
+        p->next.line = use->instr->origin;
         if (!x->symbol || x->symbol->kind != SYM_LABEL)
             parser_fail(p, "'%s' is not declared", x->name);
         x->name = NULL;

@@ -10,7 +10,7 @@ static ir_val compute(parser *p, ptx_type type, const char *mnemonic, const ir_v
     scope_adopt(p, reg);
     ir_val operands[4] = {ir_symbol(reg)};
     memcpy(operands + 1, inputs, count * sizeof *inputs);
-    ir_emit(&(ir_builder){p->function}, IR_NONE, mnemonic, operands, count + 1)->line =
+    ir_emit(&(ir_builder){p->function}, IR_NONE, mnemonic, operands, count + 1)->origin =
         p->next.line;
     return operands[0];
 }

@@ -176,7 +176,7 @@ static void print_signature(const ptx_function *f, const char *name, bool with_b
     }
 }
 
-void ptx_print_instr(const ptx_instr *instr, strbuf *out)
+static void print_instr(const ptx_instr *instr, strbuf *out)
 {
     const ptx_operand *x = instr->operands;
     uint32_t first = 0;
@@ -288,7 +288,7 @@ static void print_body(const ptx_function *f, strbuf *out)
         if (instr->loc && instr->loc != loc)
             print_loc(loc = instr->loc, out);
         strbuf_puts(out, ptx_opcode(instr) == OP_LABEL ? "" : "\t");
-        ptx_print_instr(instr, out);
+        print_instr(instr, out);
         strbuf_puts(out, "\n");
     }
     strbuf_puts(out, "}\n");

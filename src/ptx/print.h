@@ -7,7 +7,4 @@
 /* The bodies of the module's functions must be parsed. */
 void ptx_print(const ptx_module *m, strbuf *out);
 
-/* One statement, with no indent and no newline. */
-void ptx_print_instr(const ptx_instr *instr, strbuf *out);
-
 #endif

@@ -8,7 +8,7 @@
 /* The entry block is 0. */
 static unsigned line_of(const block *b)
 {
-    return b->first ? b->first->line : 0;
+    return b->first ? b->first->origin : 0;
 }
 
 void describe_flow(const routine *r, strbuf *out)
@@ -37,7 +37,8 @@ static void describe_value(const ssa_value *v, strbuf *out)
     if (v->kind == VALUE_ENTRY)
         strbuf_printf(out, "%s on entry", v->reg->name);
     else
-        strbuf_printf(out, "%s at %u", v->reg->name, v->instr ? v->instr->line : line_of(v->block));
+        strbuf_printf(out, "%s at %u", v->reg->name,
+                      v->instr ? v->instr->origin : line_of(v->block));
 }
 
 void describe_phis(const routine *r, strbuf *out)
@@ -54,7 +55,7 @@ void describe_phis(const routine *r, strbuf *out)
         induction_step step;
         bool steps = block_is_header(v->block) && induction_find(&r->ssa, v, &step);
         for (unsigned i = 0; steps && i < step.count; i++)
-            strbuf_printf(out, ", steps at %u", step.terms[i].instr->line);
+            strbuf_printf(out, ", steps at %u", step.terms[i].instr->origin);
         strbuf_puts(out, "\n");
     }
 }
@@ -88,10 +89,10 @@ void describe_sites(const routine *r, strbuf *out)
                                           [EXTENT_TILE] = " in each row"};
     VEC_EACH (s, r->sites) {
         if (s->extent == EXTENT_UNKNOWN) {
-            strbuf_printf(out, "%u: cannot be checked\n", s->instr->line);
+            strbuf_printf(out, "%u: cannot be checked\n", s->instr->origin);
             continue;
         }
-        strbuf_printf(out, "%u: %s %u bytes%s", s->instr->line, roles[s->role], s->width_bytes,
+        strbuf_printf(out, "%u: %s %u bytes%s", s->instr->origin, roles[s->role], s->width_bytes,
                       extents[s->extent]);
         if (s->extent == EXTENT_ROWS || s->extent == EXTENT_TILE)
             strbuf_printf(out, " of %u", s->rows);

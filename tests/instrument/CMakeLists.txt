@@ -1,10 +1,6 @@
 # Each file says in its comments what its checked form must look like. That twins work is shown in
-# tests/soundness.
+# tests/soundness. Without FileCheck, these fail.
 find_program(FILECHECK NAMES FileCheck-22 FileCheck)
-if(NOT FILECHECK)
-  message(STATUS "LLVM's FileCheck was not found: leaving out the tests of instrumented PTX")
-  return()
-endif()
 
 file(GLOB inputs CONFIGURE_DEPENDS *.ptx)
 foreach(input ${inputs})

@@ -48,7 +48,7 @@ void warp_fault(const warp *w, const uop *u, unsigned lane, exec_result result, 
     warp_thread_id(w, lane, thread);
     const uint32_t *id = w->block->id;
     worker_fail(w->worker, result, "PTX line %u: %s: %s, in thread (%u,%u,%u) of block (%u,%u,%u)",
-                instr ? instr->line : 0, instr ? instr->name->text : "entry", what, thread[0],
+                instr ? instr->origin : 0, instr ? instr->name->text : "entry", what, thread[0],
                 thread[1], thread[2], id[0], id[1], id[2]);
 }
 

@@ -3,12 +3,9 @@
 
 #include <math.h>
 
-/* A comparison is the set of outcomes for which it holds. */
-enum { LESS = 1, EQUAL = 2, GREATER = 4, UNORDERED = 8 };
-
-#define HOLDS(x, y, mode)                                              \
-    (((x) < (y) ? (mode)&LESS : 0) | ((x) == (y) ? (mode)&EQUAL : 0) | \
-     ((x) > (y) ? (mode)&GREATER : 0) | ((x) != (x) || (y) != (y) ? (mode)&UNORDERED : 0))
+#define HOLDS(x, y, mode)                                                 \
+    (((x) < (y) ? (mode)&CMP_LT : 0) | ((x) == (y) ? (mode)&CMP_EQ : 0) | \
+     ((x) > (y) ? (mode)&CMP_GT : 0) | ((x) != (x) || (y) != (y) ? (mode)&CMP_NAN : 0))
 
 TEST_STEP(step_equal, ((a ^ b) & f.mask) == 0)
 TEST_STEP(step_unequal, ((a ^ b) & f.mask) != 0)
@@ -24,26 +21,22 @@ slot emit_equals(decoder *dc, slot value, ptx_type type, uint64_t literal)
 
 unsigned modifier_comparison(decoder *dc)
 {
-    /* The first fourteen are in the order of their outcome sets. */
-    static const unsigned aliases[] = {LESS, LESS | EQUAL, GREATER, GREATER | EQUAL};
-    int found = MODIFIER_AMONG(dc, "lt", "eq", "le", "gt", "ne", "ge", "num", "nan", "ltu", "equ",
-                               "leu", "gtu", "neu", "geu");
-    if (found >= 0)
-        return (unsigned)found + 1;
-    found = MODIFIER_AMONG(dc, "lo", "ls", "hi", "hs");
-    if (found < 0)
-        decode_reject_type(dc);
-    return found < 0 ? EQUAL : aliases[found];
+    const ptx_mnemonic *name = dc->instr->name;
+    for (unsigned i = 0; i < name->modifier_count; i++)
+        if (ptx_comparison_named(name->modifiers[i]) && modifier(dc, name->modifiers[i]))
+            return ptx_comparison_named(name->modifiers[i]);
+    decode_reject_type(dc);
+    return CMP_EQ;
 }
 
 static slot compare_integers(decoder *dc, unsigned outcomes, ptx_type type, slot a, slot b)
 {
-    if (!ptx_type_is_integer(type) || outcomes > (GREATER | EQUAL))
+    if (!ptx_type_is_integer(type) || outcomes > CMP_GE)
         decode_reject_type(dc);
-    if (outcomes == EQUAL || outcomes == (LESS | GREATER))
-        return TEST_AS(dc, outcomes == EQUAL ? step_equal : step_unequal, type, 0, a, b);
-    uop_step *step = outcomes & EQUAL ? step_at_most : step_less;
-    return outcomes & LESS ? TEST_AS(dc, step, type, 0, a, b) : TEST_AS(dc, step, type, 0, b, a);
+    if (outcomes == CMP_EQ || outcomes == CMP_NE)
+        return TEST_AS(dc, outcomes == CMP_EQ ? step_equal : step_unequal, type, 0, a, b);
+    uop_step *step = outcomes & CMP_EQ ? step_at_most : step_less;
+    return outcomes & CMP_LT ? TEST_AS(dc, step, type, 0, a, b) : TEST_AS(dc, step, type, 0, b, a);
 }
 
 static slot compare(decoder *dc, unsigned outcomes, ptx_type type, slot a, slot b)
@@ -115,7 +108,7 @@ void decode_select(decoder *dc)
     ptx_type tested = dc->instr->name->types[1];
     slot choice = dc->op == OP_SELP
                       ? input_as(dc, 3, TY_PRED)
-                      : compare(dc, GREATER | EQUAL, tested, input_as(dc, 3, tested), 0);
+                      : compare(dc, CMP_GT | CMP_EQ, tested, input_as(dc, 3, tested), 0);
     slot if_true = input(dc, 1), if_false = input(dc, 2);
     set_result(dc, emit_select(dc, choice, if_true, if_false));
 }

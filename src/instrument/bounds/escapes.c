@@ -191,7 +191,7 @@ void emit_stray_tests(checker *k)
     for (ptx_instr *instr = k->w->start; instr != k->w->end; instr = instr->next) {
         uint32_t count = 0;
         const ir_val *values =
-            instr->line && stores_wide_values(instr) ? stored_values(instr, &count) : NULL;
+            instr->origin && stores_wide_values(instr) ? stored_values(instr, &count) : NULL;
         for (uint32_t lane = 0; lane < count; lane++)
             test_stored(k, instr, &values[lane]);
     }

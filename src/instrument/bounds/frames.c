@@ -8,7 +8,7 @@ static intmap find_addresses_taken(const routine *r)
 {
     intmap taken = {0};
     PTX_EACH_INSTR (instr, r->f)
-        if (ptx_opcode(instr) != OP_CALL && instr->line && instr->operand_count > 1 &&
+        if (ptx_opcode(instr) != OP_CALL && instr->origin && instr->operand_count > 1 &&
             instr->operands[1].kind == OPND_SYMBOL)
             intmap_put(&taken, (uintptr_t)instr->operands[1].symbol, instr);
     return taken;

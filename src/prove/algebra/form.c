@@ -1,6 +1,8 @@
 /* Linear arithmetic on forms, and the building of conditions. */
 #include "prove/algebra/form.h"
 
+#include "base/invariant.h"
+
 enum { MAX_DISJUNCTION_NODES = 400 };
 
 const cond cond_true = {COND_TRUE, 1}, cond_false = {COND_FALSE, 1};
@@ -49,6 +51,19 @@ static bool is_bounded(interval range)
     return range.lo > -CONSTANT_LIMIT && range.hi < CONSTANT_LIMIT;
 }
 
+/* What every operation relies on: each atom comes once and in order, and nothing can overflow. */
+static bool is_normal(const algebra *a, const form *x)
+{
+    for (const form_term *t = x->terms; t < x->terms + x->count; t++) {
+        bool is_in_order = t == x->terms || t[-1].atom < t->atom;
+        if (!is_in_order || t->atom >= a->atoms.count || !t->factor ||
+            wide_abs(t->factor) > FACTOR_LIMIT)
+            return false;
+    }
+    return x->count <= FORM_MAX_TERMS && wide_abs(x->constant) < CONSTANT_LIMIT &&
+           is_bounded(x->range);
+}
+
 const form *form_constant(algebra *a, wide value)
 {
     if (wide_abs(value) >= CONSTANT_LIMIT)
@@ -79,6 +94,7 @@ const form *form_combine(algebra *a, const form *x, wide factor, const form *y)
 {
     if (!x || !y || (y->count && wide_abs(factor) > FACTOR_LIMIT))
         return NULL;
+    ASSERT_INVARIANT(is_normal(a, x) && is_normal(a, y));
     interval added = interval_product(y->range, (interval){factor, factor});
     wide constant = saturating_product(y->constant, factor);
     form *sum = allocate(a, x->count + y->count);
@@ -234,6 +250,7 @@ const cond *cond_nonnegative(algebra *a, const form *x)
 {
     if (!x)
         return &cond_true;
+    ASSERT_INVARIANT(is_normal(a, x));
     interval range = range_of_terms(a, x);
     if (range.lo >= 0 || range.hi < 0)
         return range.lo >= 0 ? &cond_true : &cond_false;

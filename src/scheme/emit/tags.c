@@ -31,7 +31,7 @@ static const root *root_to_tag(const emitter *e, const ptx_instr *instr)
 static bool is_call_result(const root *r)
 {
     const ptx_instr *instr = r->kind == ROOT_LOADED ? r->value->instr : NULL;
-    while (instr && (!instr->line || instr->name->spaces[0] == SPACE_PARAM))
+    while (instr && (!instr->origin || instr->name->spaces[0] == SPACE_PARAM))
         instr = instr->prev;
     return instr && ptx_opcode(instr) == OP_CALL;
 }
