@@ -106,6 +106,13 @@ status folder_create(const char *path, diag *d)
     return ST_OK;
 }
 
+bool file_is_same(const char *a, const char *b)
+{
+    struct stat left, right;
+    return stat(a, &left) == 0 && stat(b, &right) == 0 && left.st_dev == right.st_dev &&
+           left.st_ino == right.st_ino;
+}
+
 bool file_is_command(const char *path)
 {
     struct stat info;

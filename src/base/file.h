@@ -28,6 +28,9 @@ status file_replace(const char *path, str contents, diag *d);
 /* Creates the folder and its parents, private to their owner. */
 status folder_create(const char *path, diag *d);
 
+/* Whether both paths lead to one file. */
+bool file_is_same(const char *a, const char *b);
+
 /* The second searches as execvp does. Neither allocates. */
 bool file_is_command(const char *path);
 bool command_find(const char *name, char path[PATH_MAX]);

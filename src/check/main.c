@@ -5,7 +5,6 @@
 #include "check/verdict/explanation.h"
 #include "options/options.h"
 #include "report/diagnose/escape.h"
-#include "report/write/formats.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -33,7 +32,7 @@ typedef struct {
     options opts;
     words files, flags;
     destinations reports;
-    output_file *json_file, *sarif_file; /* or NULL */
+    outputs out;
     int exit_status;
 } request;
 
@@ -45,19 +44,12 @@ static words words_of(char **argv)
     return all;
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat left, right;
-    return stat(a, &left) == 0 && stat(b, &right) == 0 && left.st_dev == right.st_dev &&
-           left.st_ino == right.st_ino;
-}
-
 /* Takes the file's flags from the databases if it is there. */
 static status add_named_source(const request *r, const char *file, sources listed, sources *out,
                                diag *d)
 {
     VEC_EACH (each, listed) {
-        if (is_same_file(each->path, file)) {
+        if (file_is_same(each->path, file)) {
             VEC_PUSH(r->mem, *out, *each);
             return ST_OK;
         }
@@ -111,51 +103,27 @@ static status open_reports(request *r, sources files, diag *d)
         destinations_spare(&r->reports, *flag);
     VEC_EACH (source, files)
         destinations_spare(&r->reports, source->path);
-    const char *json = r->opts.outputs.paths[OUTPUT_JSON],
-               *sarif = r->opts.outputs.paths[OUTPUT_SARIF];
+    r->out.setup = r->opts.outputs;
     status st = ST_OK;
-    if (json)
-        st = destinations_open(&r->reports, json, WRITES_LOG, &r->json_file, d);
-    if (st == ST_OK && sarif)
-        st = destinations_open(&r->reports, sarif, WRITES_REPORT, &r->sarif_file, d);
+    for (output_kind kind = 0; kind < OUTPUT_COUNT && st == ST_OK; kind++)
+        st = outputs_open(&r->out, kind, &r->reports, d);
     VEC_EACH (note, r->reports.notes)
         escape_print_line(stderr, "warpsan check: %s", *note);
     return st;
 }
 
-static status write_report(output_file *file, report_writer *write, const ledger *l,
-                           const run_outcome *totals, diag *d)
-{
-    if (!file)
-        return ST_OK;
-    printout whole;
-    printout_start(&whole);
-    write(whole.out, l, totals);
-    return printout_write(&whole, file, d);
-}
-
-/* Errors come before notes. */
-static void print_text(const text_style *style, const ledger *l, const run_outcome *totals)
-{
-    strbuf text = {0};
-    for (int notes = 0; notes < 2; notes++)
-        VEC_EACH (e, l->entries)
-            if (!(*e)->is_suppressed && (*e)->diagnosis.finding.doubtful == notes)
-                text_entry(&text, style, *e);
-    text_summary(&text, style, l, totals);
-    fputs(text.at, stderr);
-    strbuf_free(&text);
-}
-
-/* One file that fails does not cost the other. */
 static status report_results(request *r, const ledger *l, const access_tally *a, diag *d)
 {
+    VEC_EACH (e, l->entries)
+        if ((*e)->error_number)
+            outputs_show(&r->out, *e);
+    VEC_EACH (e, l->entries)
+        if (!(*e)->error_number && !(*e)->is_suppressed)
+            outputs_show(&r->out, *e);
     run_outcome totals = {.accesses = a};
-    print_text(&r->opts.outputs.style, l, &totals);
+    outputs_show_summary(&r->out, l, &totals);
     r->exit_status = l->errors ? EXIT_FOUND : EXIT_SUCCESS;
-    bool has_json = write_report(r->json_file, jsonl_write, l, &totals, d) == ST_OK;
-    bool has_sarif = write_report(r->sarif_file, sarif_write, l, &totals, d) == ST_OK;
-    if (!has_json || !has_sarif)
+    if (outputs_finish(&r->out, l, totals, d) != ST_OK)
         return ST_SYSTEM;
     if (!a->safe && !a->faulty)
         return DIAG(d, ST_UNSUPPORTED, "no access was decided");
@@ -223,7 +191,7 @@ static void *check_and_complain(void *context)
 int main(int argc, char **argv)
 {
     file_reserve_standard_streams();
-    request r = {arena_create(), .opts.check.effort = 1};
+    request r = {arena_create(), .opts = {.outputs.text = stderr, .check.effort = 1}};
     diag d;
     status st = options_parse(COMMAND_CHECK, argv + (argc > 0), &r.opts, &d);
     if (st == ST_OK && !*r.opts.operands && !r.opts.help)

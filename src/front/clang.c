@@ -12,14 +12,8 @@
 
 static const char *find_on_path(arena *mem, const char *name)
 {
-    for (const char *at = getenv("PATH"); at && *at; at += *at == ':') {
-        int length = (int)strcspn(at, ":");
-        const char *path = arena_printf(mem, "%.*s/%s", length, at, name);
-        if (access(path, X_OK) == 0)
-            return path;
-        at += length;
-    }
-    return NULL;
+    char *path = arena_alloc(mem, PATH_MAX);
+    return command_find(name, path) ? path : NULL;
 }
 
 /* The real folder that holds `path`, or NULL. */
@@ -90,20 +84,15 @@ const char *toolchain_temporary(toolchain *t, const char *suffix)
     return arena_printf(t->mem, "%s/%u%s", t->scratch, t->files_named++, suffix);
 }
 
-static void add_words(const toolchain *t, words *command, const char *text)
-{
-    words_append(t->mem, command, words_split(t->mem, text));
-}
-
 static void add_cuda_flags(toolchain *t, words *command, const source_file *s, code_side side)
 {
     VEC_PUSH(t->mem, *command, arena_printf(t->mem, "--cuda-path=%s", t->cuda_home));
     VEC_PUSH(t->mem, *command, arena_printf(t->mem, "--cuda-gpu-arch=%s", source_architecture(s)));
     VEC_PUSH(t->mem, *command, arena_printf(t->mem, "-include%s", t->prelude));
-    add_words(t, command, side == SIDE_HOST ? "--cuda-host-only" : "--cuda-device-only");
-    add_words(t, command, "--no-offload-new-driver -Wno-unknown-cuda-version");
+    words_add(t->mem, command, side == SIDE_HOST ? "--cuda-host-only" : "--cuda-device-only");
+    words_add(t->mem, command, "--no-offload-new-driver -Wno-unknown-cuda-version");
     if (s->args.relocatable)
-        add_words(t, command, "-fgpu-rdc");
+        words_add(t->mem, command, "-fgpu-rdc");
     macros_add(t, s, side, command);
 }
 
@@ -121,7 +110,7 @@ words clang_command(toolchain *t, const source_file *s, code_side side)
     };
     words command = {0};
     VEC_PUSH(t->mem, command, t->clang);
-    add_words(t, &command, dialects[s->language]);
+    words_add(t->mem, &command, dialects[s->language]);
     if (s->language == LANGUAGE_CUDA)
         add_cuda_flags(t, &command, s, side);
     VEC_EACH (flag, s->args.language) {
@@ -138,12 +127,12 @@ words clang_command(toolchain *t, const source_file *s, code_side side)
 
 void clang_ask_for_ir(const toolchain *t, words *command, code_side side, const char *output)
 {
-    add_words(t, command,
+    words_add(t->mem, command,
               "-g -O1 -Xclang -disable-llvm-passes -fno-discard-value-names -c -emit-llvm");
     /* Whoever only reads a program need not know the options that nvcc wants for these. */
-    add_words(t, command, "-D__CUDACC_EXTENDED_LAMBDA__ -D__CUDACC_RELAXED_CONSTEXPR__");
+    words_add(t->mem, command, "-D__CUDACC_EXTENDED_LAMBDA__ -D__CUDACC_RELAXED_CONSTEXPR__");
     if (side == SIDE_DEVICE)
-        add_words(t, command, "--cuda-noopt-device-debug");
+        words_add(t->mem, command, "--cuda-noopt-device-debug");
     VEC_PUSH(t->mem, *command, arena_printf(t->mem, "-o%s", output));
 }
 

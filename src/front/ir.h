@@ -45,6 +45,11 @@ uint64_t ir_array_field_bytes(LLVMTargetDataRef layout, LLVMValueRef gep);
 /* The one store to a local pointer variable that is never reassigned or passed on; or NULL. */
 LLVMValueRef ir_sole_assignment(LLVMValueRef slot);
 
+static inline bool ir_is_call(LLVMValueRef value)
+{
+    return LLVMIsACallInst(value) || LLVMIsAInvokeInst(value);
+}
+
 /* Whether the value is a call of a function whose name starts so. */
 bool ir_calls(LLVMValueRef value, const char *prefix);
 

@@ -59,25 +59,20 @@ static bool is_overridden(words options, size_t index)
     return false;
 }
 
-static void add_options(arena *mem, words *options, const char *text)
-{
-    words_append(mem, options, words_split(mem, text));
-}
-
 static words predefined_options(const toolchain *t, const source_file *s, code_side side)
 {
     words options = {0};
     char *suffix;
     unsigned long arch = 10 * strtoul(source_architecture(s) + strlen("sm_"), &suffix, 10);
     const char *list = s->architecture_list;
-    add_options(t->mem, &options,
-                arena_printf(t->mem,
-                             "-D__CUDACC_VER_MAJOR__=%1$u -D__CUDACC_VER_MINOR__=%2$u "
-                             "-D__CUDACC_VER_BUILD__=%3$u -D__CUDA_API_VER_MAJOR__=%1$u "
-                             "-D__CUDA_API_VER_MINOR__=%2$u -D__CUDA_ARCH_LIST__=%4$s "
-                             "-D__NVCC_DIAG_PRAGMA_SUPPORT__ -D__CUDACC_DEVICE_ATOMIC_BUILTINS__",
-                             t->version.major, t->version.minor, t->version.build,
-                             list ? list : arena_printf(t->mem, "%lu", arch)));
+    words_add(t->mem, &options,
+              arena_printf(t->mem,
+                           "-D__CUDACC_VER_MAJOR__=%1$u -D__CUDACC_VER_MINOR__=%2$u "
+                           "-D__CUDACC_VER_BUILD__=%3$u -D__CUDA_API_VER_MAJOR__=%1$u "
+                           "-D__CUDA_API_VER_MINOR__=%2$u -D__CUDA_ARCH_LIST__=%4$s "
+                           "-D__NVCC_DIAG_PRAGMA_SUPPORT__ -D__CUDACC_DEVICE_ATOMIC_BUILTINS__",
+                           t->version.major, t->version.minor, t->version.build,
+                           list ? list : arena_printf(t->mem, "%lu", arch)));
     if (side == SIDE_DEVICE)
         VEC_PUSH(t->mem, options, "-DCUDA_DOUBLE_MATH_FUNCTIONS");
     if (side == SIDE_DEVICE && *suffix)

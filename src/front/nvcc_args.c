@@ -164,6 +164,11 @@ words words_split(arena *mem, const char *command)
     return all;
 }
 
+void words_add(arena *mem, words *to, const char *text)
+{
+    words_append(mem, to, words_split(mem, text));
+}
+
 /* What follows the option's name in `word`, or NULL if it is another option. */
 static const char *match(const option *o, const char *word)
 {

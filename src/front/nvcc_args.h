@@ -44,6 +44,7 @@ status nvcc_args_parse(arena *mem, words arguments, const char *folder, nvcc_arg
 
 /* Splits a command as a shell would, without expanding anything. */
 words words_split(arena *mem, const char *command);
+void words_add(arena *mem, words *to, const char *text); /* split so */
 void words_append(arena *mem, words *to, words more);
 
 #endif

@@ -1,6 +1,7 @@
 /* The profile as one JSON object, on one line. It holds counts, and leaves shares to its reader. */
 #include "profile/profile.h"
 #include "report/diagnose/demangle.h"
+#include "report/diagnose/diagnosis.h"
 #include "report/diagnose/escape.h"
 
 #include <jansson.h>
@@ -42,7 +43,7 @@ static json_t *kinds_of(const workload *w)
     json_t *kinds = json_object();
     for (int kind = 0; kind < KIND_SLOTS; kind++)
         if (w->kinds[kind].count)
-            json_object_set_new(kinds, kind_name(kind), tally_of(w->kinds[kind]));
+            json_object_set_new(kinds, object_kind_name(kind), tally_of(w->kinds[kind]));
     return kinds;
 }
 

@@ -30,14 +30,6 @@ typedef struct {
     timeline moments;
 } replay;
 
-const char *kind_name(object_kind kind)
-{
-#define X(id, name, noun) name,
-    static const char *const names[] = {OBJECT_KINDS(X)};
-#undef X
-    return names[kind];
-}
-
 /* ---- Running totals ---- */
 
 static uint64_t bytes_under(const account *a, const journal_entry *e)

@@ -39,6 +39,4 @@ typedef struct {
 workload workload_measure(arena *mem, const journal *entries, journal_level level,
                           uint64_t start_ns);
 
-const char *kind_name(object_kind kind);
-
 #endif

@@ -1,5 +1,6 @@
 /* The sections that any run has: allocations, their sizes, their course, and the schemes' costs. */
 #include "profile/section.h"
+#include "report/diagnose/diagnosis.h"
 
 enum { INTERVALS = 8 };
 
@@ -18,7 +19,7 @@ static void add_totals(section *s, const workload *w)
     HEADER(s, "", "count", "bytes");
     for (int kind = 0; kind < KIND_SLOTS; kind++)
         if (w->kinds[kind].count && w->kinds[kind].count < w->total.count)
-            ROW(s, kind_name(kind), count_cell(s, w->kinds[kind].count),
+            ROW(s, object_kind_name(kind), count_cell(s, w->kinds[kind].count),
                 bytes_cell(s, w->kinds[kind].bytes));
     ROW(s, "in all", count_cell(s, w->total.count), bytes_cell(s, w->total.bytes));
     ROW(s, "most at once", count_cell(s, w->peak.count), bytes_cell(s, w->peak.bytes));

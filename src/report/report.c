@@ -104,11 +104,6 @@ void report_note(report *r, const char *format, ...)
     show_entries(r, false);
 }
 
-void report_setting(report *r, const char *name, const char *value)
-{
-    ledger_add(&r->ledger, &(event){EVENT_SETTING, .setting = {name, value}}, r->now_ms);
-}
-
 /* A proved launch leaves nothing to read, so without others only leaks can be lost. */
 static uint64_t processes_cut_short(const report *r)
 {

@@ -28,9 +28,6 @@ void report_flush(report *r);
 
 __attribute__((format(printf, 2, 3))) void report_note(report *r, const char *format, ...);
 
-/* Lists in the summary a setting that we made for a framework. */
-void report_setting(report *r, const char *name, const char *value);
-
 typedef struct {
     int wait_status; /* the program's */
     bool has_failed; /* on our side; a note has said how */

@@ -62,6 +62,10 @@ class Options(Installed):
             (["--cache-dir", "bin/warpsan", "true"], "cannot use bin/warpsan as a cache"),
             (["./missing"], "cannot run ./missing: No such file"),
             (["./bin"], "cannot run ./bin: Permission denied"),
+            (["--original", "true"], "unknown option --original; see warpsan --help"),
+            (["ptx", "--json", "log", "a"], "unknown option --json; see warpsan ptx --help"),
+            (["ptx", "a", "--proofs=verify"], "--proofs takes on|off, not 'verify'"),
+            (["ptx", "a", "--", "b"], "ptx takes one file"),
             (["check", "a.cu"], "LLVM 22, clang 22 and Z3"),
         ]:
             with self.subTest(args):

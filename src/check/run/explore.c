@@ -45,7 +45,7 @@ static bool has_pointer_argument(LLVMValueRef call_instruction)
 
 static bool is_user_access(LLVMValueRef instruction)
 {
-    if (LLVMIsACallInst(instruction) || LLVMIsAInvokeInst(instruction))
+    if (ir_is_call(instruction))
         return has_pointer_argument(instruction);
     bool is_store = LLVMIsAStoreInst(instruction);
     if (!is_store && !LLVMIsALoadInst(instruction) && !LLVMIsAAtomicRMWInst(instruction))
@@ -93,8 +93,7 @@ static bool is_unseen_use(machine *m, LLVMValueRef function, LLVMValueRef user, 
         return !is_stub;
     LLVMBasicBlockRef where = LLVMGetInstructionParent(user);
     LLVMValueRef caller = program_resolve(m->program, LLVMGetBasicBlockParent(where));
-    bool is_call =
-        (LLVMIsACallInst(user) || LLVMIsAInvokeInst(user)) && LLVMGetCalledValue(user) == function;
+    bool is_call = ir_is_call(user) && LLVMGetCalledValue(user) == function;
     if (caller != LLVMGetBasicBlockParent(where) ||
         text_is(ir_name(caller), "__cuda_register_globals"))
         return false;

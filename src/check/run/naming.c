@@ -69,8 +69,7 @@ void name_from_debug_records(machine *m, LLVMValueRef instruction)
         term *t = value_of(m, value);
         if (!(t->flags & (HAS_INPUT | HAS_POINTER)))
             continue;
-        bool is_call = LLVMIsACallInst(value) || LLVMIsAInvokeInst(value);
-        LLVMValueRef callee = is_call ? LLVMIsAFunction(LLVMGetCalledValue(value)) : NULL;
+        LLVMValueRef callee = ir_is_call(value) ? LLVMIsAFunction(LLVMGetCalledValue(value)) : NULL;
         if (callee && routine_of(m, program_resolve(m->program, callee))->is_user_code)
             forget_name(t);
         name_value(t, ir_record_variable(m->mem, record));

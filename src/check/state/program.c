@@ -139,7 +139,7 @@ static status start_compiling(toolchain *tools, const source_file *s, code_side 
     words_append(tools->mem, &command,
                  words_split(tools->mem, "-w -U_FORTIFY_SOURCE -D__NO_INLINE__"));
     if (s->language == LANGUAGE_CUDA)
-        words_append(tools->mem, &command, words_split(tools->mem, cuda_flags[side]));
+        words_add(tools->mem, &command, cuda_flags[side]);
     VEC_PUSH(tools->mem, command,
              arena_printf(tools->mem, "-idirafter%s/include/crt/fallback", tools->own_folder));
     VEC_PUSH(tools->mem, command, s->path);

@@ -9,12 +9,6 @@ enum { FRAMES_MAX = 5 };
 
 static const char silencer[] = "warpsan: ignore";
 
-static const char *const object_nouns[] = {
-#define X(id, name, noun) noun,
-    OBJECT_KINDS(X)
-#undef X
-};
-
 static const char *digits(arena *mem, wide n)
 {
     return arena_printf(mem, "%s", wide_format(n).text);
@@ -104,7 +98,7 @@ static void describe_object(arena *mem, fault *f, finding_object *out)
     out->argument = argument_number(f->access->launch, o);
     strbuf text = {0};
     strbuf_printf(&text, "the %s-byte %s", digits(mem, w->limit),
-                  is_plain_host ? "host buffer" : object_nouns[kind]);
+                  is_plain_host ? "host buffer" : object_kind_noun(kind));
     if (out->name)
         strbuf_printf(&text, " '%s'", out->name);
     if (out->argument)

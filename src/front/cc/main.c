@@ -31,17 +31,6 @@ typedef struct {
     int tool_status; /* of the tool that failed, which has said why */
 } build;
 
-static void add(build *b, words *command, const char *text)
-{
-    words_append(b->mem, command, words_split(b->mem, text));
-}
-
-static const char *base_name(const char *file)
-{
-    const char *slash = strrchr(file, '/');
-    return slash ? slash + 1 : file;
-}
-
 static status run(build *b, words command, const char *log, diag *d)
 {
     for (size_t i = 0; b->args.verbose && i < command.count; i++)
@@ -90,7 +79,7 @@ static status choose_architectures(build *b, diag *d)
 static status ask_build_number(build *b, diag *d)
 {
     words command = toolkit_command(b, "nvcc");
-    add(b, &command, "--version");
+    words_add(b->mem, &command, "--version");
     const char *text;
     status st = output_of(b, command, &text, d);
     toolkit_version *version = &b->tools.version;
@@ -110,7 +99,8 @@ static words clang_for(build *b, const source_file *s, code_side side)
              arena_printf(b->mem, "-cuid=%llx",
                           (unsigned long long)hash_bytes(identity, strlen(identity))));
     /* Programs that work under nvcc pun types, pass unset values and fall off a function's end. */
-    add(b, &command, "-fno-strict-aliasing -fno-strict-return -Xclang -no-enable-noundef-analysis");
+    words_add(b->mem, &command,
+              "-fno-strict-aliasing -fno-strict-return -Xclang -no-enable-noundef-analysis");
     VEC_PUSH(b->mem, command, s->path);
     return command;
 }
@@ -122,7 +112,7 @@ static status compile_to_ir(build *b, source_file *s, code_side side, words flag
     const char *log = toolchain_temporary(&b->tools, ".log");
     words command = clang_for(b, s, side);
     words_append(b->mem, &command, flags);
-    add(b, &command, "-Xclang -disable-llvm-passes -c -emit-llvm");
+    words_add(b->mem, &command, "-Xclang -disable-llvm-passes -c -emit-llvm");
     VEC_PUSH(b->mem, command, arena_printf(b->mem, "-o%s", bitcode));
     status st = run(b, command, log, d);
     str messages;
@@ -145,7 +135,7 @@ static status add_machine_code(build *b, const char *ptx, const char *machine, w
     words_append(b->mem, &ptxas, (words){own, COUNT_OF(own)});
     arithmetic_tell_ptxas(b->mem, &b->args, &ptxas);
     words_append(b->mem, &ptxas, b->args.ptxas);
-    add(b, &ptxas, b->args.relocatable ? "--compile-only" : "");
+    words_add(b->mem, &ptxas, b->args.relocatable ? "--compile-only" : "");
     VEC_PUSH(b->mem, *fatbinary,
              arena_printf(b->mem, "--image3=kind=elf,sm=%s,file=%s", machine, cubin));
     return run(b, ptxas, NULL, d);
@@ -171,7 +161,7 @@ static status add_images(build *b, source_file *s, const architecture *a, words 
 
 static const char *with_suffix(build *b, const char *path, const char *suffix)
 {
-    const char *dot = strrchr(base_name(path), '.');
+    const char *dot = strrchr(basename(path), '.');
     size_t length = dot ? (size_t)(dot - path) : strlen(path);
     return arena_printf(b->mem, "%.*s%s", (int)length, path, suffix);
 }
@@ -202,8 +192,9 @@ static status compile_host(build *b, source_file *s, const char *fatbin, const c
     const char *bitcode = toolchain_temporary(&b->tools, ".bc");
     words common = {0}, front = {0}, back = {0};
     words_append(b->mem, &common, b->args.host);
-    add(b, &common, "-Wno-unknown-warning-option -Wno-unused-command-line-argument -Wno-error");
-    add(b, &front, "-Xclang -fcuda-include-gpubinary -Xclang");
+    words_add(b->mem, &common,
+              "-Wno-unknown-warning-option -Wno-unused-command-line-argument -Wno-error");
+    words_add(b->mem, &front, "-Xclang -fcuda-include-gpubinary -Xclang");
     VEC_PUSH(b->mem, front, fatbin);
     words_append(b->mem, &front, common);
     ask_for_dependencies(b, object, &front);
@@ -221,7 +212,8 @@ static status compile_sides(build *b, source_file *s, const char *object, diag *
     const char *fatbin = toolchain_temporary(&b->tools, ".fatbin");
     words fatbinary = toolkit_command(b, "fatbinary");
     VEC_PUSH(b->mem, fatbinary, arena_printf(b->mem, "--create=%s", fatbin));
-    add(b, &fatbinary, b->args.relocatable ? "-64 --cmdline=--compile-only --device-c" : "-64");
+    words_add(b->mem, &fatbinary,
+              b->args.relocatable ? "-64 --cmdline=--compile-only --device-c" : "-64");
     status st = ST_OK;
     for (size_t i = 0; i < b->architectures.count && st == ST_OK; i++)
         st = add_images(b, s, &b->architectures.at[i], &fatbinary, d);
@@ -250,14 +242,14 @@ static const char *object_for(build *b, const char *file)
 {
     if (!b->args.compile_only)
         return toolchain_temporary(&b->tools, ".o");
-    return b->args.output ? b->args.output : with_suffix(b, base_name(file), ".o");
+    return b->args.output ? b->args.output : with_suffix(b, basename(file), ".o");
 }
 
 /* CMake identifies its compiler by nvcc's own macros and verbose output. */
 static bool is_ours(const build *b, const char *file)
 {
     return source_language_of(file, &b->args) == LANGUAGE_CUDA &&
-           !text_starts_with(base_name(file), "CMakeCUDACompiler");
+           !text_starts_with(basename(file), "CMakeCUDACompiler");
 }
 
 /* Compiles each CUDA source, and puts its object in its place in nvcc's command. */
@@ -285,11 +277,11 @@ static status compile_all(build *b, words *rest, diag *d)
 
 static status refuse_to_replace(const char *output, words inputs, diag *d)
 {
-    struct stat written, read;
+    struct stat written;
     if (!output || stat(output, &written) || !S_ISREG(written.st_mode))
         return ST_OK;
     VEC_EACH (input, inputs)
-        if (!stat(*input, &read) && read.st_dev == written.st_dev && read.st_ino == written.st_ino)
+        if (file_is_same(*input, output))
             return DIAG(d, ST_BAD_INPUT, "the output '%s' would replace the input '%s'", output,
                         *input);
     return ST_OK;
@@ -363,7 +355,7 @@ int main(int argc, char **argv)
         fputs(usage, argc < 2 ? stderr : stdout);
         return argc < 2 ? EXIT_USAGE : EXIT_SUCCESS;
     }
-    if (text_is(base_name(argv[1]), "nvcc")) {
+    if (text_is(basename(argv[1]), "nvcc")) {
         b.nvcc = *b.arguments.at++;
         b.arguments.count--;
     }

@@ -38,6 +38,16 @@ const char *object_kind_name(object_kind kind)
     return object_names[kind];
 }
 
+const char *object_kind_noun(object_kind kind)
+{
+    static const char *const nouns[] = {
+#define X(id, name, noun) noun,
+        OBJECT_KINDS(X)
+#undef X
+    };
+    return nouns[kind];
+}
+
 /* 0 if the name is not there. */
 static size_t index_of(const char *name, const char *const *names, size_t count)
 {

@@ -43,6 +43,7 @@ const char *finding_kind_name(finding_kind kind);
 /* NULL for ACCESS_NONE. */
 const char *access_kind_name(access_kind access);
 const char *object_kind_name(object_kind kind);
+const char *object_kind_noun(object_kind kind); /* for sentences */
 
 /* The reverse. For a name that is NULL or unknown, the last two yield their NONE. */
 bool finding_kind_named(const char *name, finding_kind *out);

@@ -157,11 +157,6 @@ static const char *stray_address_of(arena *mem, const diagnosis *d)
 /* "a 4,000-byte buffer, passed as argument 4", "the 128-byte __shared__ variable 'tile'" */
 static const char *object_of(arena *mem, const finding_object *object, finding_kind kind)
 {
-    static const char *const nouns[] = {
-#define X(id, name, noun) noun,
-        OBJECT_KINDS(X)
-#undef X
-    };
     const char *state = "";
     if (kind == KIND_USE_AFTER_FREE || kind == KIND_DOUBLE_FREE || object->freed.count)
         state = " that was freed";
@@ -170,11 +165,11 @@ static const char *object_of(arena *mem, const finding_object *object, finding_k
     const char *role =
         object->argument ? arena_printf(mem, ", passed as argument %u", object->argument) : "";
     if (object->kind == OBJECT_TEXTURE || object->kind == OBJECT_SURFACE)
-        return arena_printf(mem, "a %s%s%s", nouns[object->kind], state, role);
+        return arena_printf(mem, "a %s%s%s", object_kind_noun(object->kind), state, role);
     const char *article = object->name ? "the" : article_for(object->size_bytes);
     const char *name = object->name ? arena_printf(mem, " '%s'", object->name) : "";
     return arena_printf(mem, "%s %s-byte %s%s%s%s", article, grouped(object->size_bytes).text,
-                        nouns[object->kind], name, state, role);
+                        object_kind_noun(object->kind), name, state, role);
 }
 
 static const char *distance_of(arena *mem, const diagnosis *d)

@@ -361,8 +361,7 @@ static bool is_address_taken(LLVMValueRef function)
 {
     IR_EACH_USE (use, function) {
         LLVMValueRef user = LLVMGetUser(use);
-        bool is_call = LLVMIsACallInst(user) || LLVMIsAInvokeInst(user);
-        if (!is_call || LLVMGetCalledValue(user) != function)
+        if (!ir_is_call(user) || LLVMGetCalledValue(user) != function)
             return true;
     }
     return false;

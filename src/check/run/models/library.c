@@ -11,8 +11,7 @@ static bool reaches(machine *m, LLVMValueRef function, const char *prefix, intma
     intmap_put(seen, (uintptr_t)function, function);
     IR_EACH_BLOCK (b, function) {
         IR_EACH_INSTRUCTION (instruction, b) {
-            bool is_call = LLVMIsACallInst(instruction) || LLVMIsAInvokeInst(instruction);
-            for (int i = 0; is_call && i < LLVMGetNumOperands(instruction); i++) {
+            for (int i = 0; ir_is_call(instruction) && i < LLVMGetNumOperands(instruction); i++) {
                 LLVMValueRef callee = LLVMIsAFunction(LLVMGetOperand(instruction, (unsigned)i));
                 if (callee && reaches(m, program_resolve(m->program, callee), prefix, seen))
                     return true;
