@@ -4,18 +4,19 @@
 #define WARPSAN_REPORT_DIAGNOSE_WITNESS_H
 
 #include "base/vec.h"
+#include "base/wide.h"
 
 #include <stdbool.h>
 
 typedef struct {
     const char *name;   /* the user's variable, or NULL */
     const char *source; /* "argv[1]", "-n", "fscanf" */
-    __int128 value;
+    wide value;
 } witness_input;
 
 typedef struct {
-    __int128 offset, size, limit; /* bytes: where in the object or window, how many, and its size */
-    __int128 thread[3], block[3], grid_size[3], block_size[3];
+    wide offset, size, limit; /* bytes: where in the object or window, how many, and its size */
+    wide thread[3], block[3], grid_size[3], block_size[3];
     VEC(witness_input) inputs;
     VEC(const char *) arguments; /* a command line, without the program's name */
     bool is_command_line;        /* the arguments are the whole witness */

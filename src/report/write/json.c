@@ -79,12 +79,12 @@ static json_t *index_of(const uint32_t index[3])
     return json_pack("[III]", (json_int_t)index[0], (json_int_t)index[1], (json_int_t)index[2]);
 }
 
-static json_t *wide_number(__int128 n)
+static json_t *wide_number(wide n)
 {
     return n == (json_int_t)n ? json_integer((json_int_t)n) : json_real((double)n);
 }
 
-static json_t *wide_index(const __int128 xyz[3])
+static json_t *wide_index(const wide xyz[3])
 {
     return json_pack("[ooo]", wide_number(xyz[0]), wide_number(xyz[1]), wide_number(xyz[2]));
 }
