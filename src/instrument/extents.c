@@ -1,20 +1,13 @@
-/* Where an access or an object starts, and how far it reaches, as values in the twin. */
+/* Where an access or an object starts and how far it reaches, as values in the twin: computed
+ * there, passed by the host, or named by a number. */
 #include "instrument/rewriter.h"
 
 ir_val generic_address(ir_builder *b, ir_val address, ptx_space space)
 {
-    if (address.kind != OPND_REG)
-        address = IR_OP(b, TY_B64, "mov.u64", address);
-    address = ir_resize(b, address, 64);
+    address = ir_resize(b, ir_in_register(b, address), 64);
     if (space == SPACE_GENERIC || space == SPACE_GLOBAL)
         return address;
     return IR_OP(b, TY_B64, ir_name(b, "cvta.%s.u64", ptx_space_name(space)), address);
-}
-
-ir_val base_of_address(ir_builder *b, const ptx_operand *address)
-{
-    ir_val base = address->items[0];
-    return base.kind == OPND_REG ? base : IR_OP(b, TY_B64, "mov.u64", base);
 }
 
 ir_val size_of_fixed_root(ir_builder *b, const root *r)
@@ -22,6 +15,35 @@ ir_val size_of_fixed_root(ir_builder *b, const root *r)
     if (r->size_bytes || r->symbol->space != SPACE_SHARED)
         return ir_imm((int64_t)r->size_bytes);
     return IR_OP(b, TY_B32, "mov.u32", ptx_special_named("%dynamic_smem_size"));
+}
+
+uint32_t name_object(rewriter *w, const root *r)
+{
+    twin_layout *layout = w->twin->layout;
+    if (!w->numbers[r->id]) {
+        VEC_PUSH(w->mem, layout->objects,
+                 (twin_object){r, r->symbol ? r->symbol->space : SPACE_LOCAL});
+        w->numbers[r->id] = layout->objects.count;
+    }
+    return BOUNDS_FIRM | BOUNDS_NAMED | w->numbers[r->id] << BOUNDS_TAG_SHIFT;
+}
+
+static ir_val read_field(rewriter *w, ir_builder *b, size_t index, size_t offset_bytes,
+                         ptx_type type)
+{
+    size_t at = sizeof(call_origin) + index * sizeof(bounds) + offset_bytes;
+    return IR_OP(b, type, ir_name(b, "ld.param.%s", ptx_type_name(type)),
+                 ir_address(b, ir_symbol(w->extra_parameter), (int64_t)at));
+}
+
+ir_val read_passed_bounds(rewriter *w, ir_builder *b, const root *r, size_t offset_bytes,
+                          ptx_type type)
+{
+    if (!w->numbers[r->id]) {
+        VEC_PUSH(w->mem, w->kernel.argument_offsets, r->offset_bytes);
+        w->numbers[r->id] = w->kernel.argument_offsets.count;
+    }
+    return read_field(w, b, w->numbers[r->id] - 1, offset_bytes, type);
 }
 
 ir_val emit_map_field(rewriter *w, ir_builder *b, const site *s, size_t offset_bytes)
@@ -32,9 +54,7 @@ ir_val emit_map_field(rewriter *w, ir_builder *b, const site *s, size_t offset_b
         index++;
     if (index == w->kernel.argument_offsets.count)
         VEC_PUSH(w->mem, w->kernel.argument_offsets, s->map_offset_bytes);
-    size_t at = sizeof(call_origin) + index * sizeof(bounds) + offset_bytes;
-    return IR_OP(b, TY_B32, "ld.param.u32",
-                 ir_address(b, ir_symbol(w->extra_parameter), (int64_t)at));
+    return read_field(w, b, index, offset_bytes, TY_U32);
 }
 
 /* The host passes it as the end of bounds that start at 0. For a map whose buffer has been freed

@@ -73,6 +73,7 @@ static void start_rewriting(twin_builder *t, routine *r)
                         .routine = r,
                         .mem = mem,
                         .follows = ARENA_ARRAY(mem, ptx_instr *, r->cfg.instr_count),
+                        .numbers = ARENA_ARRAY(mem, uint32_t, r->roots.all.count),
                         .kernel.function = r->f});
     rewriter *w = &VEC_LAST(t->rewriters);
     /* Marks the end of the original code, and keeps it from running on into ours. */

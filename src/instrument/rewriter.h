@@ -27,6 +27,7 @@ struct rewriter {
     ptx_instr *end;      /* a `ret` of ours, which follows the last */
     ptx_instr **follows; /* by index: the original instruction after each */
 
+    uint32_t *numbers; /* by root: of a named object, or of an argument's bounds; from 1, or 0 */
     twin_kernel kernel;
     ptx_symbol *extra_parameter;
     ir_val origin, frame, caller_frame;
@@ -91,10 +92,12 @@ void rewrite_calls(rewriter *w);
 
 /* extents.c */
 ir_val generic_address(ir_builder *b, ir_val address, ptx_space space);
-ir_val base_of_address(ir_builder *b, const ptx_operand *address); /* in a register */
 ir_val size_of_fixed_root(ir_builder *b, const root *r);     /* 32 bits for dynamic shared memory */
 ir_val emit_size(rewriter *w, ir_builder *b, const site *s); /* that this thread touches */
-/* A field of the `bounds` that the host passes for the site's tensor map. */
+uint32_t name_object(rewriter *w, const root *r); /* the `info` by which a report names it */
+/* A field of the `bounds` that the host passes for an argument, or for the site's tensor map. */
+ir_val read_passed_bounds(rewriter *w, ir_builder *b, const root *r, size_t offset_bytes,
+                          ptx_type type);
 ir_val emit_map_field(rewriter *w, ir_builder *b, const site *s, size_t offset_bytes);
 
 /* contractions.c */

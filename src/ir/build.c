@@ -42,6 +42,15 @@ ptx_symbol *ir_variable(ptx_module *m, ptx_space space, ptx_type type, uint64_t 
     return v;
 }
 
+ptx_symbol *ir_local(ir_builder *b, unsigned align_bytes, uint64_t size_bytes)
+{
+    ptx_symbol *v = ir_variable(b->f->module, SPACE_LOCAL, TY_B8, size_bytes);
+    v->align_bytes = align_bytes;
+    v->owner = b->f;
+    VEC_PUSH(b->f->module->mem, b->f->variables, v);
+    return v;
+}
+
 static ir_val with_items(ir_builder *b, ptx_operand_kind kind, const ir_val *items, size_t count)
 {
     ir_val x = {.kind = kind, .count = count};
@@ -131,6 +140,11 @@ ir_val ir_and(ir_builder *b, ir_val p, ir_val q)
 ir_val ir_or(ir_builder *b, ir_val p, ir_val q)
 {
     return combine(b, "or.pred", p, q);
+}
+
+ir_val ir_in_register(ir_builder *b, ir_val address)
+{
+    return address.kind == OPND_REG ? address : IR_OP(b, TY_B64, "mov.u64", address);
 }
 
 unsigned ir_bits(ir_val x)

@@ -41,6 +41,7 @@ ir_val ir_vector(ir_builder *b, const ir_val *items, size_t count);
 
 /* Belongs to no list yet. With a length of 0 it is a scalar. */
 ptx_symbol *ir_variable(ptx_module *m, ptx_space space, ptx_type type, uint64_t length);
+ptx_symbol *ir_local(ir_builder *b, unsigned align_bytes, uint64_t size_bytes); /* on the stack */
 
 const char *ir_name(ir_builder *b, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
@@ -62,6 +63,8 @@ void ir_move(ir_builder *b, ir_val guard, ir_val to, ir_val from);
 ir_val ir_and(ir_builder *b, ir_val p, ir_val q);
 ir_val ir_or(ir_builder *b, ir_val p, ir_val q);
 ir_val ir_add_imm(ir_builder *b, ir_val x, int64_t addend);
+
+ir_val ir_in_register(ir_builder *b, ir_val address); /* a constant or a symbol takes a new one */
 
 /* The width of a register; 64 for anything else. */
 unsigned ir_bits(ir_val x);

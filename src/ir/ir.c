@@ -64,6 +64,20 @@ void ptx_visit_operands(ptx_instr *instr, ptx_visitor *visit, void *context)
     }
 }
 
+static void note_use(ptx_operand *leaf, ptx_role role, void *context)
+{
+    ptx_use *use = context;
+    use->names |= leaf->symbol == use->symbol;
+    use->writes |= leaf->symbol == use->symbol && role != USE;
+}
+
+ptx_use ptx_use_of(ptx_instr *instr, const ptx_symbol *symbol)
+{
+    ptx_use use = {.symbol = symbol};
+    ptx_visit_operands(instr, note_use, &use);
+    return use;
+}
+
 ptx_module ptx_module_like(arena *mem, const ptx_module *m)
 {
     ptx_module empty = {.mem = mem,

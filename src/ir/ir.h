@@ -201,6 +201,12 @@ ptx_role ptx_operand_role(const ptx_instr *instr, unsigned operand);
 typedef void ptx_visitor(ptx_operand *leaf, ptx_role role, void *context);
 void ptx_visit_operands(ptx_instr *instr, ptx_visitor *visit, void *context);
 
+typedef struct {
+    const ptx_symbol *symbol;
+    bool names, writes;
+} ptx_use;
+ptx_use ptx_use_of(ptx_instr *instr, const ptx_symbol *symbol);
+
 /* A module for the same target and with the same pragmas, which holds nothing. */
 ptx_module ptx_module_like(arena *mem, const ptx_module *m);
 const ptx_mnemonic *ptx_module_mnemonic(ptx_module *m, str text);

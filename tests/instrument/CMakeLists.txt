@@ -8,3 +8,5 @@ foreach(input ${inputs})
   add_test(NAME instrument/${name}
     COMMAND sh -c [["$0" ptx "$2" | "$1" "$2"]] $<TARGET_FILE:warpsan> ${FILECHECK} ${input})
 endforeach()
+
+warpsan_unit_test(passes SOURCES test_passes.c USES instrument)

@@ -42,15 +42,16 @@ static void emit_completions(ir_builder *b, ir_val guard, const ptx_instr *instr
     }
 }
 
-void emit_owed_bytes(checker *k, ir_builder *b, const ptx_instr *instr, ir_val guard)
+void emit_owed_bytes(checker *k, ir_builder *b, const ptx_instr *instr)
 {
+    ir_val guard = IR_NONE;
     const ptx_operand *address = barrier_operand(instr);
     if (!address)
         return;
     for (const check *c = checks_of(k, instr); c; c = c->next)
         if (c->site->address == address)
             guard = ir_and(b, guard, ir_not(emit_site_test(k, b, c)));
-    ir_val barrier = ir_add_imm(b, base_of_address(b, address), address->value);
+    ir_val barrier = ir_add_imm(b, ir_in_register(b, address->items[0]), address->value);
     ir_val size = emit_owed_size(k, b, instr);
     if (ptx_has(instr, "multicast::cluster"))
         emit_completions(b, guard, instr, barrier, size);

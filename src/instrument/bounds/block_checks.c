@@ -60,29 +60,12 @@ static bool needs_test(const checker *k, const ptx_instr *instr)
 
 /* ---- Computing a register's value early ---- */
 
-typedef struct {
-    const ptx_symbol *reg;
-    ptx_operand *write;
-} write_search;
-
-static void find_write(ptx_operand *leaf, ptx_role role, void *context)
-{
-    write_search *search = context;
-    if (role != USE && leaf->symbol == search->reg)
-        search->write = leaf;
-}
-
 /* The last instruction between the test and `user` that writes the register; or NULL. */
 static ptx_instr *last_writer(const test *t, const ptx_instr *user, const ptx_symbol *reg)
 {
-    write_search search = {reg};
-    while (user != t->at) {
-        ptx_instr *before = user->prev;
-        ptx_visit_operands(before, find_write, &search);
-        if (search.write)
-            return before;
-        user = before;
-    }
+    for (; user != t->at; user = user->prev)
+        if (ptx_use_of(user->prev, reg).writes)
+            return user->prev;
     return NULL;
 }
 
@@ -312,7 +295,7 @@ static ir_val emit_group(test *t, range_group *g)
     ptx_operand *inputs[] = {&base, &guard, &mask, &g->bytes.bounds.lo, &g->bytes.bounds.hi};
     for (size_t i = 0; i < COUNT_OF(inputs); i++)
         hoist_operand(t, s->instr, inputs[i]);
-    g->bytes.base = base_of_address(&t->b, &(ptx_operand){.items = &base});
+    g->bytes.base = ir_in_register(&t->b, base);
     if (g->needs_bounds)
         suspect = emit_range_test(t->k, &t->b, &g->bytes);
     for (unsigned i = 0; i < g->alignment_count; i++)

@@ -24,8 +24,7 @@ typedef struct check {
 typedef struct {
     ir_bounds bounds;
     bool is_demanded;
-    uint32_t number;     /* of an argument in the kernel's bounds, or of a named object; from 1 */
-    uint32_t frame_slot; /* from 1; or 0 if the frame does not list it */
+    uint32_t frame_slot;                /* from 1; or 0 if the frame does not list it */
     const struct carried_word *carried; /* if its bounds come with it across a call; or NULL */
     const struct spilled_word *spilled; /* if it is loaded from such a word; or NULL */
 } root_state;
@@ -80,7 +79,6 @@ ir_bounds bounds_of_root(checker *k, ir_builder *b, const root *r);
 void move_bounds(ir_builder *b, ir_val guard, ir_bounds to, ir_bounds from);
 /* Whether an access that leaves the root's bounds can be judged without a look-up. */
 bool is_final(const checker *k, const root *r);
-ir_val bytes_below_argument(checker *k, ir_builder *b, const root *r);
 
 /* look_up.c */
 /* Branch-free, and finds only objects in the arena; otherwise gives bounds that hold nothing. */
@@ -125,8 +123,8 @@ void emit_stack_tests(rewriter *w);
 /* async.c */
 /* Tells the host which copies through a map that is too large for its buffer go there. */
 void emit_misfit_notes(checker *k);
-/* Keeps a barrier from waiting for a copy that is dropped when `guard` holds. */
-void emit_owed_bytes(checker *k, ir_builder *b, const ptx_instr *instr, ir_val guard);
+/* Keeps a barrier from waiting for a copy that is dropped. */
+void emit_owed_bytes(checker *k, ir_builder *b, const ptx_instr *instr);
 
 /* tests.c: predicates that are true when accesses may be at fault. */
 typedef struct {

@@ -32,15 +32,6 @@ static void choose_objects(checker *k, root_list *listed)
     intmap_free(&taken);
 }
 
-static ptx_symbol *new_local(checker *k, size_t size_bytes)
-{
-    ptx_symbol *v = ir_variable(k->w->twin->module, SPACE_LOCAL, TY_B8, size_bytes);
-    v->align_bytes = sizeof(uint64_t);
-    v->owner = k->routine->f;
-    VEC_PUSH(k->mem, k->routine->f->variables, v);
-    return v;
-}
-
 void list_in_frame(checker *k, ir_builder *b, const root *r, ir_bounds object)
 {
     uint32_t slot = k->roots[r->id].frame_slot;
@@ -72,11 +63,13 @@ void emit_frame(checker *k)
     if (!k->plan->has_frames || (!k->listed.count && !is_kernel))
         return;
     ir_builder b = builder_before(k->w, k->w->start);
-    k->frame_variable = new_local(k, sizeof(stack_frame) + k->listed.count * sizeof(bounds));
+    k->frame_variable =
+        ir_local(&b, sizeof(uint64_t), sizeof(stack_frame) + k->listed.count * sizeof(bounds));
     k->w->frame = generic_address(&b, ir_symbol(k->frame_variable), SPACE_LOCAL);
     ir_val history = ir_imm(0);
     if (is_kernel && k->plan->has_escapes)
-        history = generic_address(&b, ir_symbol(new_local(k, sizeof(thread_history))), SPACE_LOCAL);
+        history = generic_address(
+            &b, ir_symbol(ir_local(&b, sizeof(uint64_t), sizeof(thread_history))), SPACE_LOCAL);
     ir_call(&b, runtime_function(k->w, "__warpsan_enter"), NULL, 0,
             IR_LIST(k->w->frame, k->w->caller_frame, history, ir_imm((int64_t)k->listed.count),
                     ir_imm(has_unlisted_objects(k->routine))));

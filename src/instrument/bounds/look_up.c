@@ -67,31 +67,17 @@ ir_bounds emit_texture_probe(checker *k, ir_builder *b, ir_val address)
     return emit_probe(k, b, address, ir_imm(RANGE_FIRST_SHIFT), &is_hit);
 }
 
-typedef struct {
-    const ptx_symbol *reg;
-    bool is_named;
-} register_search;
-
-static void note_register(ptx_operand *leaf, ptx_role role, void *context)
-{
-    (void)role;
-    register_search *search = context;
-    search->is_named |= leaf->symbol == search->reg;
-}
-
 /* Waiting until the pointer is first used keeps the loads in between in flight together. */
 static ir_builder place_look_up(const checker *k, const ssa_value *v)
 {
     if (v->kind == VALUE_ENTRY)
         return builder_before(k->w, k->w->start);
     const ptx_instr *last = v->instr;
-    register_search search = {v->reg};
     for (int left = MAX_DELAY; left && last != v->block->last && !v->previous; left--) {
         ptx_instr *next = k->w->follows[last->index];
-        ptx_visit_operands(next, note_register, &search);
         bool is_passable = (next->name->traits & OP_PURE) ||
                            (ptx_opcode(next) == OP_LD && !(next->name->traits & OP_ORDERS));
-        if (search.is_named || !is_passable)
+        if (ptx_use_of(next, v->reg).names || !is_passable)
             break;
         last = next;
     }

@@ -44,19 +44,13 @@ void demand_bounds(checker *k, const root *r)
 
 static ir_val info_of_named(checker *k, const root *r)
 {
-    root_state *state = &k->roots[r->id];
-    if (!state->number) {
-        VEC_PUSH(k->mem, k->w->twin->layout->objects,
-                 (twin_object){r, r->symbol ? r->symbol->space : SPACE_LOCAL});
-        state->number = k->w->twin->layout->objects.count;
-    }
     ptx_space space = r->symbol ? variable_space(r->symbol) : SPACE_LOCAL;
-    object_home home = space == SPACE_SHARED  ? HOME_SHARED
-                       : space == SPACE_LOCAL ? HOME_STACK
-                       : space == SPACE_PARAM ? HOME_STACK
-                                              : HOME_HOST_RECORDS;
-    return ir_imm(BOUNDS_FIRM | BOUNDS_NAMED | home << BOUNDS_HOME_SHIFT |
-                  state->number << BOUNDS_TAG_SHIFT);
+    object_home home = HOME_HOST_RECORDS;
+    if (space == SPACE_SHARED)
+        home = HOME_SHARED;
+    else if (space == SPACE_LOCAL || space == SPACE_PARAM)
+        home = HOME_STACK;
+    return ir_imm(name_object(k->w, r) | home << BOUNDS_HOME_SHIFT);
 }
 
 static ir_bounds bounds_of_named(checker *k, ir_builder *b, const root *r)
@@ -69,31 +63,13 @@ static ir_bounds bounds_of_named(checker *k, ir_builder *b, const root *r)
     return named;
 }
 
-static ir_val read_bounds_field(checker *k, ir_builder *b, const root *r, size_t offset,
-                                ptx_type type)
-{
-    root_state *state = &k->roots[r->id];
-    if (!state->number) {
-        VEC_PUSH(k->mem, k->w->kernel.argument_offsets, r->offset_bytes);
-        state->number = k->w->kernel.argument_offsets.count;
-    }
-    offset += sizeof(call_origin) + (state->number - 1) * sizeof(bounds);
-    return IR_OP(b, type, ir_name(b, "ld.param.%s", ptx_type_name(type)),
-                 ir_address(b, ir_symbol(k->w->extra_parameter), (int64_t)offset));
-}
-
 static ir_bounds bounds_of_argument(checker *k, ir_builder *b, const root *r)
 {
     ir_bounds loaded;
-    loaded.lo = read_bounds_field(k, b, r, offsetof(bounds, lo), TY_B64);
-    loaded.hi = read_bounds_field(k, b, r, offsetof(bounds, hi), TY_B64);
-    loaded.info = read_bounds_field(k, b, r, offsetof(bounds, info), TY_B32);
+    loaded.lo = read_passed_bounds(k->w, b, r, offsetof(bounds, lo), TY_B64);
+    loaded.hi = read_passed_bounds(k->w, b, r, offsetof(bounds, hi), TY_B64);
+    loaded.info = read_passed_bounds(k->w, b, r, offsetof(bounds, info), TY_B32);
     return loaded;
-}
-
-ir_val bytes_below_argument(checker *k, ir_builder *b, const root *r)
-{
-    return read_bounds_field(k, b, r, offsetof(bounds, below_bytes), TY_B64);
 }
 
 bool is_final(const checker *k, const root *r)

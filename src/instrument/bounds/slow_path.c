@@ -29,7 +29,7 @@ static ir_bounds emit_window(ir_builder *b, ir_val address)
 /* An index that ran backwards out of a 32-bit window is told as a negative distance. */
 static ir_val emit_generic_address(ir_builder *b, const site *s)
 {
-    ir_val address = ir_add_imm(b, base_of_address(b, s->address), s->address->value);
+    ir_val address = ir_add_imm(b, ir_in_register(b, s->address->items[0]), s->address->value);
     if (!s->root || !s->root->symbol || ir_bits(address) != 32)
         return generic_address(b, address, s->space);
     ir_val start = IR_OP(b, TY_B64, "mov.u64", ir_symbol(s->root->symbol));
@@ -48,7 +48,7 @@ static void mark_if_below(checker *k, ir_builder *b, const site *s, ir_val addre
     ir_val base = IR_OP(b, TY_B64, "min.s64", object->lo, object->hi);
     ir_val distance = IR_OP(b, TY_B64, "sub.s64", base, address);
     ir_val is_below = ir_not(emit_alignment_test(b, address, 0, s->align_bytes));
-    ir_val limit = bytes_below_argument(k, b, s->root);
+    ir_val limit = read_passed_bounds(k->w, b, s->root, offsetof(bounds, below_bytes), TY_B64);
     is_below = IR_OP(b, TY_PRED, "setp.le.and.u64", distance, limit, is_below);
     limit = ir_resize(b, size, 64);
     is_below = IR_OP(b, TY_PRED, "setp.ge.and.u64", distance, limit, is_below);
@@ -109,7 +109,7 @@ static ir_val emit_verdict_by_call(checker *k, ir_builder *b, const check *c)
 /* The access to a word, as one to the byte that its address was rounded down from. */
 static const site *site_of_byte(checker *k, ir_builder *b, const check *c)
 {
-    ir_val word = base_of_address(b, c->site->address);
+    ir_val word = ir_in_register(b, c->site->address->items[0]);
     ir_val offset = ir_resize(b, c->byte_in_word, ir_bits(word));
     site *byte =
         site_at(k, b, c->site,
@@ -135,14 +135,8 @@ static ir_val emit_all_allowed(checker *k, ir_builder *b, const ptx_instr *instr
     return all;
 }
 
-typedef struct {
-    ir_builder *b;
-    ir_val guard;
-} zeroing;
-
-static void zero_result(ptx_operand *leaf, ptx_role role, void *context)
+static void zero_result(ptx_operand *leaf, ptx_role role, void *b)
 {
-    const zeroing *z = context;
     if (role != DEF || leaf->kind != OPND_REG)
         return;
     ir_val reg = ir_symbol(leaf->symbol), zero = ir_imm(0);
@@ -150,17 +144,16 @@ static void zero_result(ptx_operand *leaf, ptx_role role, void *context)
     if (leaf->symbol->vector > 1)
         return;
     if (bits == 8)
-        IR_EMIT_IF(z->b, z->guard, "cvt.u8.u32", reg, zero);
+        IR_EMIT(b, "cvt.u8.u32", reg, zero);
     else
-        ir_move(z->b, z->guard, reg, bits == 128 ? ir_vector(z->b, IR_LIST(zero, zero)) : zero);
+        ir_move(b, IR_NONE, reg, bits == 128 ? ir_vector(b, IR_LIST(zero, zero)) : zero);
 }
 
 /* A load that is dropped gives zero. A bulk copy still owes its barrier the bytes. */
-static void emit_dropped(checker *k, ir_builder *b, const ptx_instr *instr, ir_val guard)
+static void emit_dropped(checker *k, ir_builder *b, const ptx_instr *instr)
 {
-    zeroing z = {b, guard};
-    ptx_visit_operands((ptx_instr *)instr, zero_result, &z);
-    emit_owed_bytes(k, b, instr, guard);
+    ptx_visit_operands((ptx_instr *)instr, zero_result, b);
+    emit_owed_bytes(k, b, instr);
 }
 
 void emit_checked_copy(checker *k, ir_builder *b, const ptx_instr *instr)
@@ -181,14 +174,14 @@ void emit_checked_copy(checker *k, ir_builder *b, const ptx_instr *instr)
     ir_copy(b, instr)->guard = IR_NONE;
     ir_branch(b, IR_NONE, done);
     ir_place(b, dropped);
-    emit_dropped(k, b, instr, IR_NONE);
+    emit_dropped(k, b, instr);
     ir_place(b, done);
 }
 
 ir_val emit_site_test(checker *k, ir_builder *b, const check *c)
 {
     const site *s = c->site;
-    ir_val base = base_of_address(b, s->address), size = emit_size(k->w, b, s);
+    ir_val base = ir_in_register(b, s->address->items[0]), size = emit_size(k->w, b, s);
     int64_t offset = s->address->value;
     ir_val suspect = emit_alignment_test(b, base, offset, s->align_bytes);
     tested_range first = {s, base, offset, offset + (size.kind == OPND_INT ? size.value : 1)};
@@ -224,6 +217,6 @@ void check_in_place(checker *k, ptx_instr *instr)
     ir_move(&cold, IR_NONE, is_allowed, emit_all_allowed(k, &cold, instr));
     ir_branch(&cold, IR_NONE, resume);
     ir_place(&cold, dropped);
-    emit_dropped(k, &cold, instr, IR_NONE);
+    emit_dropped(k, &cold, instr);
     ir_branch(&cold, IR_NONE, done);
 }

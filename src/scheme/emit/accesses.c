@@ -71,28 +71,6 @@ void select_accesses(emitter *e)
     }
 }
 
-/* Where a test goes if it fails. The alarm returns only for an access that is valid after all. */
-static void emit_alarm(emitter *e, ir_builder *b, ir_val suspect, ir_builder *cold, ir_val *resume)
-{
-    ir_val alarm = ir_label(b);
-    *cold = builder_out_of_line(e->w);
-    *resume = ir_label(b);
-    ir_branch(b, suspect, alarm);
-    ir_place(b, *resume);
-    ir_place(cold, alarm);
-}
-
-static ir_val info_of_variable(emitter *e, const root *r)
-{
-    twin_layout *layout = e->w->twin->layout;
-    uint32_t *number = &e->anchors[r->id].number;
-    if (!*number) {
-        VEC_PUSH(e->w->mem, layout->objects, (twin_object){r, r->symbol->space});
-        *number = layout->objects.count;
-    }
-    return ir_imm(BOUNDS_FIRM | BOUNDS_NAMED | *number << BOUNDS_TAG_SHIFT);
-}
-
 /* The code names the variable, so its bounds are constants, and no metadata is read. */
 static void check_variable(emitter *e, ir_builder *b, const site *s, ir_val address, ir_val size,
                            uint32_t place)
@@ -119,15 +97,14 @@ static void check_variable(emitter *e, ir_builder *b, const site *s, ir_val addr
     ir_val suspect = IR_OP(b, TY_PRED, ir_name(b, "setp.lt.s%u", bits), last, ir_imm(0));
     suspect = IR_OP(b, TY_PRED, ir_name(b, "setp.gt.or.u%u", bits), offset, last, suspect);
 
-    ir_builder cold;
     ir_val resume;
-    emit_alarm(e, b, suspect, &cold, &resume);
+    ir_builder cold = leave_line(e->w, b, suspect, &resume);
     ir_val lo = generic_address(&cold, own, home);
     offset = bits == 32 ? IR_OP(&cold, TY_B64, "cvt.s64.s32", offset) : offset;
     ir_val reached = IR_OP(&cold, TY_B64, "add.s64", lo, offset);
-    ir_call(
-        &cold, runtime_function(e->w, "__scheme_alarm_variable"), NULL, 0,
-        IR_LIST(reached, lo, declared, size, info_of_variable(e, r), ir_imm(place), e->w->origin));
+    ir_call(&cold, runtime_function(e->w, "__scheme_alarm_variable"), NULL, 0,
+            IR_LIST(reached, lo, declared, size, ir_imm(name_object(e->w, r)), ir_imm(place),
+                    e->w->origin));
     ir_emit(&cold, IR_NONE, "exit", NULL, 0);
 }
 
@@ -160,9 +137,9 @@ static void check_pointer(emitter *e, ir_builder *b, const site *s, ir_val point
         ir_val last = ir_add_imm(b, end, -1);
         suspect = ir_or(b, suspect, emit_suspects(e, b, s, from, last, ir_imm(1), poison));
     }
-    ir_builder cold;
     ir_val resume;
-    emit_alarm(e, b, suspect, &cold, &resume);
+    ir_builder cold = leave_line(e->w, b, suspect, &resume);
+    /* The alarm returns only for an access that is valid after all. */
     ir_call(
         &cold, runtime_function(e->w, "__scheme_alarm"), NULL, 0,
         IR_LIST(from.pointer, from.meta, address, size, ir_imm(place), e->w->origin, e->w->frame));
@@ -194,10 +171,10 @@ void emit_checks(emitter *e)
         if (!c->before)
             continue;
         ir_builder b = builder_before(e->w, c->before);
-        ir_val done = ir_label(&b), base = *c->base;
+        ir_val done = ir_label(&b);
         if (c->site->instr->guard.kind)
             ir_branch(&b, ir_not(c->site->instr->guard), done);
-        base = base.kind == OPND_REG ? base : IR_OP(&b, TY_B64, "mov.u64", base);
+        ir_val base = ir_in_register(&b, *c->base);
         emit_check(e, &b, c->site, ir_add_imm(&b, base, c->offset_bytes),
                    is_global(c->site->space) ? poison_of(e, c->base) : IR_NONE);
         ir_place(&b, done);

@@ -50,11 +50,8 @@ void demand_anchor(emitter *e, const root *r)
 /* The host says which arguments are pointers that the program has freed. */
 static ir_val emit_was_freed(rewriter *w, ir_builder *b, const root *r)
 {
-    size_t at = sizeof(call_origin) + w->kernel.argument_offsets.count * sizeof(bounds);
-    VEC_PUSH(w->mem, w->kernel.argument_offsets, r->offset_bytes);
-    ir_val info = ir_address(b, ir_symbol(w->extra_parameter), at + offsetof(bounds, info));
-    return IR_OP(b, TY_PRED, "setp.eq.b32", IR_OP(b, TY_B32, "ld.param.u32", info),
-                 ir_imm(SCHEME_ARGUMENT_FREED));
+    ir_val info = read_passed_bounds(w, b, r, offsetof(bounds, info), TY_U32);
+    return IR_OP(b, TY_PRED, "setp.eq.b32", info, ir_imm(SCHEME_ARGUMENT_FREED));
 }
 
 static anchor describe_argument(emitter *e, ir_builder *b, const root *r)

@@ -36,7 +36,6 @@ typedef struct {
     anchor own;
     bool is_demanded;
     bool is_followed; /* by an access */
-    uint32_t number;  /* of a variable among the twin's objects, from 1 */
 } anchor_state;
 
 /* A stack object that has moved into a slot. */

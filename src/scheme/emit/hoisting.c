@@ -140,7 +140,7 @@ static ir_val emit_value_in(const emitter *e, ir_builder *b, const loop *l, cons
     evaluation at = {&e->routine->ssa, l, b, iteration};
     ir_val value = evaluate(&at, x);
     intmap_free(&at.copies);
-    return value.kind == OPND_REG ? value : IR_OP(b, TY_B64, "mov.u64", value);
+    return ir_in_register(b, value);
 }
 
 /* ---- The count of iterations ---- */

@@ -69,13 +69,9 @@ static int compare_slots(const void *a, const void *b)
     return (x->offset_bytes > y->offset_bytes) - (x->offset_bytes < y->offset_bytes);
 }
 
-static ir_val new_block(const emitter *e, ir_builder *b, uint64_t size_bytes)
+static ir_val new_block(ir_builder *b, uint64_t size_bytes)
 {
-    ptx_symbol *v = ir_variable(e->w->twin->module, SPACE_LOCAL, TY_B8, size_bytes);
-    v->align_bytes = STACK_ALIGNMENT;
-    v->owner = e->routine->f;
-    VEC_PUSH(e->w->mem, e->routine->f->variables, v);
-    return IR_OP(b, TY_B64, "mov.u64", ir_symbol(v));
+    return ir_in_register(b, ir_symbol(ir_local(b, STACK_ALIGNMENT, size_bytes)));
 }
 
 static ir_val emit_aligned(ir_builder *b, ir_val address, ir_val slot_bytes)
@@ -102,7 +98,7 @@ static void start_thread(const emitter *e, ir_builder *b)
     unsigned size_bytes = e->plan->checks->thread_state_bytes;
     if (!e->routine->f->is_kernel || !e->plan->has_callee_tags || !size_bytes)
         return;
-    ir_val state = new_block(e, b, size_bytes);
+    ir_val state = new_block(b, size_bytes);
     for (unsigned at = 0; at < size_bytes; at += sizeof(uint64_t))
         IR_EMIT(b, "st.local.u64", ir_address(b, state, at), ir_imm(0));
     e->w->frame = generic_address(b, state, SPACE_LOCAL);
@@ -139,7 +135,7 @@ void emit_stack_slots(emitter *e)
     if (!total_bytes)
         return;
     uint64_t largest_bytes = e->stack_slots.at[0].slot_bytes;
-    ir_val at = new_block(e, &b, total_bytes + largest_bytes - STACK_ALIGNMENT);
+    ir_val at = new_block(&b, total_bytes + largest_bytes - STACK_ALIGNMENT);
     at = emit_aligned(&b, at, ir_imm((int64_t)largest_bytes));
     e->slots = generic_address(&b, at, SPACE_LOCAL);
     e->slots_bytes = ir_imm((int64_t)total_bytes);

@@ -109,8 +109,7 @@ static bool takes_generic_address(const ptx_instr *instr)
 static bool has_addresses(const ptx_instr *instr)
 {
     ptx_op op = ptx_opcode(instr);
-    return op != OP_TEX && op != OP_TLD4 && op != OP_TXQ && op != OP_SULD && op != OP_SUQ &&
-           op != OP_SUST && op != OP_SURED;
+    return op != OP_TEX && op != OP_TLD4 && op != OP_TXQ && !is_surface_access(instr);
 }
 
 static void untag_addresses(const emitter *e, ptx_instr *instr)
