@@ -76,12 +76,13 @@ static void clone_instruction(cloner *c, const ptx_instr *instr)
     ptx_instr_insert(c->function, copy, NULL);
 
     ptx_symbol *label = instr->operand_count ? copy->operands->symbol : NULL;
-    if (label && label->definition == instr)
-        label->definition = copy;
-    if (ptx_opcode(instr) == OP_PROTOTYPE) {
-        ptx_symbol *prototype = copy->operands->symbol;
-        prototype->function = ARENA_NEW(c->module->mem, ptx_function);
-        clone_signature(c, instr->operands->symbol->function, prototype->function);
+    if (!label || label->definition != instr)
+        return;
+    label->definition = copy;
+    const ptx_function *prototype = label->function;
+    if (prototype) {
+        label->function = ARENA_NEW(c->module->mem, ptx_function);
+        clone_signature(c, prototype, label->function);
     }
 }
 
@@ -113,8 +114,8 @@ ptx_module *ptx_clone(arena *mem, const ptx_module *m)
     CLONE_VEC(&c, copy->files, m->files);
     CLONE_VEC(&c, copy->sections, m->sections);
     copy->variables = clone_symbols(&c, m->variables);
-    for (size_t i = 0; i < m->variables.count; i++)
-        declare(copy, copy->variables.at[i], i);
+    VEC_EACH (v, copy->variables)
+        declare(copy, *v, v - copy->variables.at);
     for (size_t i = 0; i < m->functions.count; i++) {
         ptx_function *f = clone_function(&c, m->functions.at[i]);
         VEC_PUSH(mem, copy->functions, f);

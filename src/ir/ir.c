@@ -17,7 +17,7 @@ ptx_operand ptx_special_named(const char *name)
                                             [SPECIAL_NCTAID] = "%nctaid."};
     ptx_operand x = {.kind = OPND_SPECIAL, .name = name};
     char last = name[strlen(name) - 1];
-    for (ptx_special kind = SPECIAL_TID; kind <= SPECIAL_NCTAID; kind++) {
+    for (int kind = SPECIAL_TID; kind <= SPECIAL_NCTAID; kind++) {
         if (text_starts_with(name, with_axes[kind]) && last >= 'x' && last <= 'z') {
             x.special = kind;
             x.axis = last - 'x';
