@@ -34,10 +34,9 @@ static binding *bind_handle(void *handle, module *m, const char *name, bool is_k
 static CUresult after_get_kernel(CUresult result, void *const *handle, void *owner,
                                  const char *name, bool is_kernel_handle)
 {
-    shim_lock();
+    LOCKED;
     if (result == CUDA_SUCCESS)
         bind_handle(*handle, module_of_handle(owner), name, is_kernel_handle);
-    shim_unlock();
     return result;
 }
 
@@ -56,11 +55,10 @@ HOOK(cuLibraryGetKernel, (CUkernel * out, CUlibrary owner, const char *name))
 static CUresult function_of_kernel(CUfunction *out, CUkernel handle)
 {
     CUresult result = DRIVER(cuKernelGetFunction)(out, handle);
-    shim_lock();
+    LOCKED;
     const binding *b = intmap_get(&bindings, (uintptr_t)handle);
     if (result == CUDA_SUCCESS && b && (void *)*out != handle)
         bind_handle(*out, b->module, b->name, false);
-    shim_unlock();
     return result;
 }
 
@@ -120,9 +118,8 @@ static CUresult after_set_attribute(CUresult result, CUfunction_attribute which)
 {
     if (result == CUDA_SUCCESS)
         unknown_check_function_attribute(which);
-    shim_lock();
+    LOCKED;
     attribute_generation++;
-    shim_unlock();
     return result;
 }
 

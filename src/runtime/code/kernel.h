@@ -4,7 +4,6 @@
 
 #include "prove/verdicts/verdicts.h"
 #include "runtime/code/modules.h"
-#include "runtime/code/occupancy.h"
 #include "runtime/core/request.h"
 #include "scheme/scheme.h"
 
@@ -46,6 +45,12 @@ static inline bool is_tensor_map(const argument_slot *slot)
 {
     return slot->width_bytes == TENSOR_MAP_BYTES;
 }
+
+/* What a kernel takes of a multiprocessor, for `--list-kernels`. Zero stands for unknown. */
+typedef struct {
+    unsigned registers; /* of each thread */
+    unsigned warps;     /* that fit on one multiprocessor */
+} occupancy;
 
 struct kernel {
     module_code *code;

@@ -1,10 +1,9 @@
 /* An output is known by its contents, since a program may copy it and end the link before loading.
  */
-#include "runtime/code/linker.h"
+#include "runtime/code/modules.h"
 
 #include "base/file.h"
 #include "base/map.h"
-#include "runtime/core/driver.h"
 
 typedef struct {
     arena *mem;
@@ -35,7 +34,7 @@ static CUresult after_add(CUresult result, CUlinkState link, CUjitInputType type
         return result;
     diag ignored;
     image_list images = {0};
-    shim_lock();
+    LOCKED;
     link_record *record = record_of(link);
     str contents = {0};
     if (path) {
@@ -47,7 +46,6 @@ static CUresult after_add(CUresult result, CUlinkState link, CUjitInputType type
     if (contents.length && image_list_file(record->mem, contents, &images, &ignored) == ST_OK)
         VEC_EACH (img, images)
             VEC_PUSH(record->mem, record->inputs.units, img->bytes);
-    shim_unlock();
     return result;
 }
 
@@ -74,7 +72,7 @@ static uint64_t hash_image(const image *img)
 HOOK(cuLinkComplete, (CUlinkState link, void **output, size_t *size_bytes))
 {
     CUresult result = DRIVER(cuLinkComplete)(link, output, size_bytes);
-    shim_lock();
+    LOCKED;
     link_record *record = intmap_get(&open_links, (uintptr_t)link);
     image linked;
     diag ignored;
@@ -84,7 +82,6 @@ HOOK(cuLinkComplete, (CUlinkState link, void **output, size_t *size_bytes))
         intmap_put(&outputs, hash_image(&linked), record);
         record->is_kept = true;
     }
-    shim_unlock();
     return result;
 }
 

@@ -6,8 +6,6 @@
 #include "cpu/libraries.h"
 #include "cpu/runnable.h"
 #include "ptx/parse.h"
-#include "runtime/code/kernel.h"
-#include "runtime/code/linker.h"
 #include "runtime/code/twin.h"
 #include "runtime/core/events.h"
 #include "runtime/core/stacks.h"
@@ -87,7 +85,7 @@ static CUresult after_load(CUresult result, void *const *handle, bool is_library
     char *origin = module_path_at(data);
     origin = origin ? origin : module_path_at(caller);
     const char *file = origin ? basename(origin) : "";
-    shim_lock();
+    LOCKED;
     module *m = new_module(*handle, is_library);
     m->framework = is_framework(file) ? arena_printf(m->mem, "%s", file) : NULL;
     /* Their licence forbids reading their code, PTX or not. */
@@ -96,7 +94,6 @@ static CUresult after_load(CUresult result, void *const *handle, bool is_library
     else
         read_image(m, data, path);
     free(origin);
-    shim_unlock();
     return result;
 }
 
@@ -146,13 +143,12 @@ HOOK(cuLibraryLoadFromFile,
 HOOK(cuLibraryGetModule, (CUmodule * out, CUlibrary library))
 {
     CUresult result = DRIVER(cuLibraryGetModule)(out, library);
-    shim_lock();
+    LOCKED;
     module *m = module_of_handle(library);
     if (result == CUDA_SUCCESS && m && module_of_handle(*out) != m) {
         intmap_put(&modules, (uintptr_t)*out, m);
         VEC_PUSH(m->mem, m->aliases, (module_alias){*out, context_current()});
     }
-    shim_unlock();
     return result;
 }
 

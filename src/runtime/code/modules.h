@@ -74,6 +74,10 @@ uint64_t modules_attribute_generation(void);
 /* The handles of a module; or with NULL, those of a context that has ended. */
 void bindings_forget(const module *m, const context *ended);
 
+/* linker.c. The output of the driver's linker holds no PTX, so such an image is given the inputs of
+ * its link as its units. */
+void linker_add_units(image *img);
+
 /* variables.c */
 /* The original's copy of a variable, in the current context. */
 bool module_find_variable(const module *m, const char *name, CUdeviceptr *address,

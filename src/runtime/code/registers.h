@@ -14,4 +14,6 @@ unsigned registers_with_look_ups(unsigned limit, block_shape shape);
 /* Few enough for any block that the original accepts. */
 unsigned registers_for_any_block(const module *m, const char *kernel_name);
 
+occupancy occupancy_of(CUfunction function, const uint32_t shape[3], uint32_t shared_bytes);
+
 #endif

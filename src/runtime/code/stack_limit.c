@@ -61,10 +61,9 @@ static bool tell_own_limit(context *c)
     if (c->told_stack_bytes == c->own_stack_bytes)
         return true;
     uint32_t limit_bytes = (uint32_t)c->own_stack_bytes;
-    CUstreamCaptureMode mode = relax_capture();
+    CAPTURE_RELAXED;
     CUresult result = context_write(c, c->state + offsetof(device_state, stack_limit_bytes),
                                     &limit_bytes, sizeof limit_bytes);
-    restore_capture(mode);
     c->told_stack_bytes = result == CUDA_SUCCESS ? limit_bytes : 0;
     return result == CUDA_SUCCESS;
 }
@@ -85,9 +84,8 @@ bool stack_limit_raise(context *c, stack_use use, CUfunction function)
     size_t wanted_bytes = recurses ? fixed_bytes + c->own_stack_bytes * WANTED_FACTOR : least_bytes;
     bool is_raised = c->raised_stack_bytes >= least_bytes;
     if (!is_raised) {
-        CUstreamCaptureMode mode = relax_capture();
+        CAPTURE_RELAXED;
         is_raised = set_limit(c, least_bytes, wanted_bytes);
-        restore_capture(mode);
     }
     shim_unclaim(&c->is_setting_stack_limit);
     return is_raised;
@@ -130,11 +128,10 @@ HOOK(cuCtxSetLimit, (CUlimit which, size_t value))
 
 HOOK(cuCtxGetLimit, (size_t * value, CUlimit which))
 {
-    shim_lock();
+    LOCKED;
     CUresult result = DRIVER(cuCtxGetLimit)(value, which);
     context *c = result == CUDA_SUCCESS && which == CU_LIMIT_STACK_SIZE ? context_current() : NULL;
     if (c && c->own_stack_bytes)
         *value = c->own_stack_bytes;
-    shim_unlock();
     return result;
 }

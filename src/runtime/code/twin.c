@@ -3,7 +3,6 @@
 
 #include "runtime/code/registers.h"
 #include "runtime/code/tool.h"
-#include "runtime/core/newer_driver.h"
 
 /* The last of a kernel's twins checks everything, and so serves any launch. */
 enum { MAX_TWINS_PER_KERNEL = 4 };

@@ -1,5 +1,4 @@
 /* Instruments a kernel, loads the result, and links it to the original module. */
-#include "runtime/code/twin.h"
 
 #include "ir/clone.h"
 #include "ir/slice.h"
@@ -254,12 +253,11 @@ twin *twin_build(module_code *code, context *c, twin model, bool *is_busy, diag 
 {
     model.context = c;
     twin_draft b = {code, c, arena_copy(code->module->mem, &model, sizeof model), arena_create()};
-    CUstreamCaptureMode mode = relax_capture();
+    CAPTURE_RELAXED;
     status st = model.kernel ? kernel_copy_program(model.kernel, b.mem, &b.program, d)
                              : prepare_joint_program(&b, d);
     if (st == ST_OK)
         st = instrument_and_load(&b, is_busy, d);
-    restore_capture(mode);
     intmap_free(&b.excuses);
     arena_destroy(b.mem);
     if (st != ST_OK)

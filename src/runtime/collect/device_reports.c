@@ -1,5 +1,5 @@
 /* Tells what a report from the device means. */
-#include "runtime/collect/device_reports.h"
+#include "runtime/collect/collect.h"
 
 #include "runtime/code/tool.h"
 #include "runtime/host/tensor_faults.h"

@@ -1,8 +1,6 @@
 /* Reports the buffers and the blocks of the device heap that a context never freed. */
 #include "runtime/collect/collect.h"
 
-#include "runtime/collect/device_reports.h"
-
 void leaks_read_heap(context *c)
 {
     device_heap heap;

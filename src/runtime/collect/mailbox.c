@@ -1,7 +1,6 @@
 /* Reads the reports that twins leave in the mailbox, and counts their repeats. */
 #include "runtime/collect/collect.h"
 
-#include "runtime/collect/device_reports.h"
 #include "runtime/guarded/scans.h"
 #include "runtime/host/tensor_faults.h"
 #include "runtime/launch/launch.h"
@@ -117,10 +116,9 @@ bool collect_reports(context *c, bool is_new_fault)
     bool may_have_repeats = c->reported_counts && c->has_unread_work;
     if (!c->has_unread_counts && !may_have_repeats && !is_new_fault)
         return false;
-    CUstreamCaptureMode mode = relax_capture();
+    CAPTURE_RELAXED;
     CUresult read =
         context_read(c, counts, c->state + offsetof(device_state, report_counts), sizeof counts);
-    restore_capture(mode);
     c->has_unread_counts = false;
     return read_reports(c, read == CUDA_SUCCESS ? counts : NULL, true);
 }

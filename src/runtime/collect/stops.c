@@ -31,10 +31,9 @@ CUresult destroy_if_asked(context *c, CUresult result)
     if (result != CUDA_SUCCESS || !c->has_device_error ||
         settings()->destroy_on_error != DESTROY_CONTEXT || !scanner_of(c))
         return result;
-    CUstreamCaptureMode mode = relax_capture();
+    CAPTURE_RELAXED;
     leaks_read_heap(c);
     result = scanner_break_context(c->scanner);
-    restore_capture(mode);
     c->is_broken = true;
     return result;
 }

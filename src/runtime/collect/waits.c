@@ -9,7 +9,7 @@
 
 static CUresult after_wait(CUresult result, CUstream stream, bool is_idle)
 {
-    shim_lock();
+    LOCKED;
     context *c = context_current();
     if (c)
         result = collect_after_wait(c, result);
@@ -25,7 +25,6 @@ static CUresult after_wait(CUresult result, CUstream stream, bool is_idle)
     }
     if (c)
         retire_async_frees(false);
-    shim_unlock();
     return result;
 }
 

@@ -5,6 +5,7 @@
 #include "cpu/runnable.h"
 #include "runtime/core/events.h"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 typedef struct {
@@ -69,7 +70,7 @@ context_visit context_enter(const context *c)
 void context_leave(context_visit visit)
 {
     CUcontext ignored;
-    restore_capture(visit.mode);
+    restore_capture(&visit.mode);
     if (visit.is_pushed)
         DRIVER(cuCtxPopCurrent_v2)(&ignored);
 }
@@ -271,4 +272,18 @@ CUresult context_allocate_zeroed(context *c, CUdeviceptr *out, size_t size_bytes
     if (result == CUDA_SUCCESS)
         result = DRIVER(cuMemAlloc_v2)(out, size_bytes);
     return result ? result : then_wait(c, DRIVER(cuMemsetD8Async)(*out, 0, size_bytes, c->stream));
+}
+
+CUresult context_map_pages(size_t size_bytes, void **out, CUdeviceptr *on_device)
+{
+    void *pages = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    CUresult result = DRIVER(cuMemHostRegister_v2)(pages, size_bytes, CU_MEMHOSTREGISTER_DEVICEMAP);
+    if (result != CUDA_SUCCESS) {
+        munmap(pages, size_bytes);
+        return result;
+    }
+    *out = pages;
+    return DRIVER(cuMemHostGetDevicePointer_v2)(on_device, pages, 0);
 }

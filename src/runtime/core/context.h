@@ -97,6 +97,10 @@ CUresult context_write(const context *c, CUdeviceptr to, const void *from, size_
 CUresult context_read(const context *c, void *to, CUdeviceptr from, size_t size_bytes);
 CUresult context_allocate_zeroed(context *c, CUdeviceptr *out, size_t size_bytes);
 
+/* Host memory that the current context can write. It is our own mapping, which stays readable
+ * whatever becomes of the context. */
+CUresult context_map_pages(size_t size_bytes, void **out, CUdeviceptr *on_device);
+
 /* Waits for the context's work and reads its reports. Call it without the lock. */
 CUresult context_finish_work(context *c);
 

@@ -163,9 +163,9 @@ CUstreamCaptureMode relax_capture(void)
     return mode;
 }
 
-void restore_capture(CUstreamCaptureMode mode)
+void restore_capture(const CUstreamCaptureMode *mode)
 {
-    DRIVER(cuThreadExchangeStreamCaptureMode)(&mode);
+    DRIVER(cuThreadExchangeStreamCaptureMode)(&(CUstreamCaptureMode){*mode});
 }
 
 const char *driver_error_name(CUresult result)

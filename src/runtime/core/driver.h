@@ -87,6 +87,24 @@ void shim_lock(void);
 void shim_unlock(void);
 bool shim_lock_is_held(void); /* by this thread; or about to be */
 
+/* Holds the lock until the end of the block. */
+#define LOCKED __attribute__((cleanup(shim_end_locked))) bool is_locked_ = (shim_lock(), true)
+
+static inline void shim_end_locked(__attribute__((unused)) const bool *is_locked)
+{
+    shim_unlock();
+}
+
+/* Hooks a function of which we only take note, under the lock and before the driver has it. */
+#define NOTING_HOOK(name, parameters, arguments, note) \
+    HOOK(name, parameters)                             \
+    {                                                  \
+        shim_lock();                                   \
+        note;                                          \
+        shim_unlock();                                 \
+        return DRIVER(name)(UNWRAP arguments);         \
+    }
+
 /* Only where our tests run: a program's signal handler may call CUDA while its thread holds it. */
 #ifdef WARPSAN_ASSERTS_LOCK
 #define assert_lock(is_held) assert(shim_lock_is_held() == (is_held))
@@ -100,9 +118,11 @@ void shim_claim(bool *is_claimed);
 void shim_unclaim(bool *is_claimed);
 
 /* Our own allocations and copies must not disturb a graph that the program is capturing. The second
- * call takes the first one's result. */
+ * call takes the first one's result, and the macro makes it at the end of the block. */
 CUstreamCaptureMode relax_capture(void);
-void restore_capture(CUstreamCaptureMode mode);
+void restore_capture(const CUstreamCaptureMode *mode);
+#define CAPTURE_RELAXED \
+    __attribute__((cleanup(restore_capture))) CUstreamCaptureMode mode_ = relax_capture()
 
 const char *driver_error_name(CUresult result);
 

@@ -108,7 +108,7 @@ static const host_stack *add_stack(const call_path *path, str key)
 {
     located_path located = {path};
     dl_iterate_phdr(locate_in_module, &located);
-    shim_lock();
+    LOCKED;
     store = store ? store : arena_create();
     host_stack *stack = arena_alloc(store, sizeof *stack + path->count * sizeof(frame));
     for (size_t i = 0; i < path->count; i++) {
@@ -118,7 +118,6 @@ static const host_stack *add_stack(const call_path *path, str key)
         free(located.modules[i]);
     }
     strmap_put(store, &stacks, (str){arena_copy(store, key.at, key.length), key.length}, stack);
-    shim_unlock();
     return stack;
 }
 
@@ -175,7 +174,7 @@ static const host_stack *with_python_frames(const host_stack *native)
     if (!path.count)
         return native;
     uint64_t key = path.hash + (uintptr_t)native;
-    shim_lock();
+    LOCKED;
     host_stack *stack = intmap_get(&python_stacks, key);
     if (!stack) {
         size_t native_count = native ? native->count : 0;
@@ -187,7 +186,6 @@ static const host_stack *with_python_frames(const host_stack *native)
             stack->frames[stack->count++] = stored_python_frame(path.calls[i]);
         intmap_put(&python_stacks, key, stack);
     }
-    shim_unlock();
     return stack;
 }
 

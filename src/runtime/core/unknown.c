@@ -14,10 +14,9 @@ bool driver_use_is_unknown(void)
 
 static void distrust_launches(void)
 {
-    shim_lock();
+    LOCKED;
     is_unknown = true;
     RAISE(understanding_lost);
-    shim_unlock();
 }
 
 /* It may have been a launch, and so it counts as one that nothing checked. */

@@ -1,5 +1,5 @@
 /* Hooks that make conditional nodes. */
-#include "runtime/graphs/conditionals.h"
+#include "runtime/graphs/graph_shape.h"
 
 #include "base/map.h"
 #include "runtime/host/peer_copies.h"
@@ -24,10 +24,9 @@ static CUresult after_add(CUresult result, const CUgraphNode *handle, const CUgr
         return result;
     body_list *list = heap_alloc(sizeof *list);
     *list = (body_list){p->conditional.phGraph_out, p->conditional.size};
-    shim_lock();
+    LOCKED;
     conditional_forget(*handle);
     intmap_put(&bodies, (uintptr_t)*handle, list);
-    shim_unlock();
     return result;
 }
 

@@ -2,7 +2,6 @@
 #include "runtime/graphs/graph_shape.h"
 
 #include "base/map.h"
-#include "runtime/graphs/conditionals.h"
 
 /* The plain query refuses an edge that carries data, such as a programmatic one. */
 static void read_dependencies(arena *mem, graph_shape shape, const intmap *nodes, shape_node *n)

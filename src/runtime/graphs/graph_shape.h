@@ -25,4 +25,15 @@ const shape_node **shape_pair(arena *mem, graph_shape source, graph_shape update
 /* The graphs inside that node are gone; and with `is_destroyed`, so is the node. */
 void shape_forget(graph_shape shape, CUgraphNode handle, bool is_destroyed);
 
+/* conditionals.c. The driver names the bodies of a conditional node only when it makes the node. */
+typedef struct {
+    const CUgraph *at; /* the driver's own array, which lasts as long as the node */
+    unsigned count;
+} body_list;
+
+/* Empty for a node that we did not see made. */
+body_list conditional_bodies(CUgraphNode handle);
+
+void conditional_forget(CUgraphNode handle);
+
 #endif

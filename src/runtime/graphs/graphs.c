@@ -1,7 +1,6 @@
 /* Follows executable graphs from their making, through the program's changes, to their end. */
 #include "runtime/graphs/graphs.h"
 
-#include "runtime/graphs/conditionals.h"
 #include "runtime/host/peer_copies.h"
 
 static intmap executables, kept_graphs;
@@ -81,7 +80,7 @@ HOOK(cuGraphDestroy, (CUgraph graph))
 
 static void forget_handles(CUgraphNode handle, bool is_destroyed)
 {
-    shim_lock();
+    LOCKED;
     if (is_destroyed)
         conditional_forget(handle);
     for (size_t i = 0; i < executables.capacity; i++) {
@@ -89,7 +88,6 @@ static void forget_handles(CUgraphNode handle, bool is_destroyed)
         if (e)
             shape_forget(e->shape, handle, is_destroyed);
     }
-    shim_unlock();
 }
 
 HOOK(cuGraphDestroyNode, (CUgraphNode handle))
@@ -140,11 +138,10 @@ HOOK(cuGraphExecDestroy, (CUgraphExec exec))
 
 static CUresult after_update(CUresult result, CUgraphExec exec, CUgraph graph)
 {
-    shim_lock();
+    LOCKED;
     executable *e = result == CUDA_SUCCESS ? executable_of(exec) : NULL;
     if (e)
         executable_read(e, graph);
-    shim_unlock();
     return result;
 }
 

@@ -247,7 +247,7 @@ static bool scan_stale(context *c, uint64_t follows)
 void canaries_check_all(context *c, uint64_t follows)
 {
     enum { MOST_ROUNDS = 1024 };
-    shim_lock();
+    LOCKED;
     scans_collect(c);
     if (c->canaries && c->canaries->checked_through < follows) {
         for (int round = 0; round < MOST_ROUNDS && c->canaries && !scan_stale(c, follows); round++)
@@ -255,7 +255,6 @@ void canaries_check_all(context *c, uint64_t follows)
         if (c->canaries) /* the context may have ended during a wait */
             c->canaries->checked_through = MAX(c->canaries->checked_through, follows);
     }
-    shim_unlock();
 }
 
 bool canaries_are_unread(const context *c)

@@ -74,20 +74,9 @@ struct scanner {
     bool works;
     CUfunction scan, trap;
     CUstream stream;
-    slot_results *results; /* our own mapping stays readable whatever becomes of the context */
+    slot_results *results;
     CUdeviceptr results_on_device;
 };
-
-static CUresult map_results(scanner *s)
-{
-    size_t size_bytes = SCANNER_SLOTS * sizeof *s->results;
-    void *pages = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (pages == MAP_FAILED)
-        return CUDA_ERROR_OUT_OF_MEMORY;
-    s->results = pages;
-    CUresult result = DRIVER(cuMemHostRegister_v2)(pages, size_bytes, CU_MEMHOSTREGISTER_DEVICEMAP);
-    return result ? result : DRIVER(cuMemHostGetDevicePointer_v2)(&s->results_on_device, pages, 0);
-}
 
 static status load(const context *c, scanner *s, diag *d)
 {
@@ -108,7 +97,8 @@ static status load(const context *c, scanner *s, diag *d)
     if (result == CUDA_SUCCESS)
         result = context_create_stream(c, &s->stream);
     if (result == CUDA_SUCCESS)
-        result = map_results(s);
+        result = context_map_pages(SCANNER_SLOTS * sizeof *s->results, (void **)&s->results,
+                                   &s->results_on_device);
     return result ? DIAG(d, ST_SYSTEM, "%s", driver_error_name(result)) : ST_OK;
 }
 

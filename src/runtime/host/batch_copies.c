@@ -1,6 +1,5 @@
 /* Hooks for batches of copies, and for single copies that are described like them. A batch with a
  * copy at fault is refused whole, as by the driver. */
-#include "runtime/host/copies.h"
 
 #include "runtime/host/peer_copies.h"
 

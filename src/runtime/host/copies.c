@@ -86,14 +86,13 @@ void copy_explain(CUresult result, const char *api, const host_access sides[COPY
     if (result != CUDA_ERROR_INVALID_VALUE)
         return;
     const host_stack *stack = stack_capture();
-    shim_lock();
+    LOCKED;
     for (const host_access *side = sides; side < sides + COPY_SIDES; side++)
         if (active_tool()->checks_on_host && is_nowhere(*side))
             findings_report_call((finding){KIND_WILD_ACCESS, .access = side->access,
                                            .address = side->address + side->offset_bytes,
                                            .size_bytes = side->size_bytes, .api = api},
                                  NULL, stack);
-    shim_unlock();
 }
 
 /* A synchronous copy to the host tells the program that its stream's work is done. */
@@ -243,10 +242,9 @@ static bool signal_is_allowed(const char *api, CUdeviceptr word, size_t size_byt
     if (!copy_is_allowed(api, sides, stream))
         return false;
     bool is_captured = stream_is_capturing(stream);
-    shim_lock();
+    LOCKED;
     if (!is_captured)
         order_note_signal(stream);
-    shim_unlock();
     return true;
 }
 

@@ -4,12 +4,11 @@
 static CUresult after_record(CUresult result, CUevent event, CUstream stream)
 {
     bool is_captured = stream_is_capturing(stream);
-    shim_lock();
+    LOCKED;
     if (is_captured)
         order_forget_event(event);
     else if (result == CUDA_SUCCESS)
         order_note_record(event, stream);
-    shim_unlock();
     return result;
 }
 
@@ -37,36 +36,18 @@ STREAM_HOOK(cuStreamWaitEvent, _ptsz, (CUstream stream, CUevent event, unsigned 
     return result;
 }
 
-HOOK(cuCtxRecordEvent, (CUcontext handle, CUevent event))
-{
-    shim_lock();
-    order_forget_event(event);
-    shim_unlock();
-    return DRIVER(cuCtxRecordEvent)(handle, event);
-}
+/* An event that we have no record of stands for all work so far. */
+NOTING_HOOK(cuCtxRecordEvent, (CUcontext c, CUevent e), (c, e), order_forget_event(e))
+NOTING_HOOK(cuGreenCtxRecordEvent, (CUgreenCtx c, CUevent e), (c, e), order_forget_event(e))
 
 /* All the context's later work follows the event, as if the host had waited for it. */
-HOOK(cuCtxWaitEvent, (CUcontext handle, CUevent event))
-{
-    shim_lock();
-    order_note_event_done(event);
-    shim_unlock();
-    return DRIVER(cuCtxWaitEvent)(handle, event);
-}
+NOTING_HOOK(cuCtxWaitEvent, (CUcontext c, CUevent e), (c, e), order_note_event_done(e))
+NOTING_HOOK(cuGreenCtxWaitEvent, (CUgreenCtx c, CUevent e), (c, e), order_note_event_done(e))
 
-#define DESTROY_HOOK(name, type, forget) \
-    HOOK(name, (type handle))            \
-    {                                    \
-        shim_lock();                     \
-        forget(handle);                  \
-        shim_unlock();                   \
-        return DRIVER(name)(handle);     \
-    }
-
-DESTROY_HOOK(cuEventDestroy, CUevent, order_forget_event)
-DESTROY_HOOK(cuEventDestroy_v2, CUevent, order_forget_event)
-DESTROY_HOOK(cuStreamDestroy, CUstream, order_forget_stream)
-DESTROY_HOOK(cuStreamDestroy_v2, CUstream, order_forget_stream)
+NOTING_HOOK(cuEventDestroy, (CUevent e), (e), order_forget_event(e))
+NOTING_HOOK(cuEventDestroy_v2, (CUevent e), (e), order_forget_event(e))
+NOTING_HOOK(cuStreamDestroy, (CUstream s), (s), order_forget_stream(s))
+NOTING_HOOK(cuStreamDestroy_v2, (CUstream s), (s), order_forget_stream(s))
 
 /* Work can also be ordered through memory, semaphores and the program's own callbacks. */
 #define UNTRACKED_ORDER(name, parameters, ...)        \

@@ -3,7 +3,7 @@
 
 #include "base/map.h"
 #include "runtime/host/copies.h"
-#include "runtime/objects/device_state.h"
+#include "runtime/objects/range_table.h"
 
 /* The bounds of a stale map end in one of STALE_MAPS ranges above STALE_START, which tells it from
  * the others. A range is larger than any box. */
@@ -133,7 +133,7 @@ void tensor_collect(context *c)
 /* A library that uses stand-ins does so from many places, and one note serves for all. */
 __attribute__((destructor)) static void send_open_suspicion(void)
 {
-    shim_lock();
+    LOCKED;
     finding note = {0};
     for (size_t i = 0; i < suspicions.capacity; i++) {
         const suspicion *s = suspicions.slots[i].value;
@@ -144,7 +144,6 @@ __attribute__((destructor)) static void send_open_suspicion(void)
     }
     if (note.count)
         channel_send_finding(&note);
-    shim_unlock();
 }
 
 static size_t number_stale_map(uint64_t address)

@@ -123,10 +123,9 @@ static CUresult wait_and_scan(context *c, CUstream stream)
     uint64_t launches = c->unchecked_launches;
     shim_unlock();
     assert_lock(false);
-    CUstreamCaptureMode mode = relax_capture();
+    CAPTURE_RELAXED;
     CUresult result = DRIVER(cuStreamSynchronize)(stream);
     RAISE(host_waited, &result, stream);
-    restore_capture(mode);
     if (result == CUDA_SUCCESS) {
         canaries_check_all(c, launches);
         RAISE(host_waited, &result, NULL);

@@ -8,11 +8,10 @@ static CUresult count_guarded(CUresult result, const char *api, unsigned launche
     if (result != CUDA_SUCCESS)
         return result;
     channel_send_note("kernels launched with %s run unchecked", api);
-    shim_lock();
+    LOCKED;
     order_give_up();
     for (unsigned i = 0; i < launches; i++)
         launch_count(context_current(), NULL, ROUTE_GUARDED);
-    shim_unlock();
     return result;
 }
 

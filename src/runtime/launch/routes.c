@@ -2,6 +2,7 @@
 #include "runtime/launch/launch.h"
 
 #include "ir/directives.h"
+#include "runtime/code/registers.h"
 #include "runtime/code/tool.h"
 #include "runtime/launch/filter.h"
 #include "runtime/memory/textures.h"

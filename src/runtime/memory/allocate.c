@@ -3,7 +3,6 @@
 
 #include "runtime/core/tool_choice.h"
 #include "runtime/memory/carve.h"
-#include "runtime/memory/self_check.h"
 #include "runtime/objects/address_space.h"
 #include "runtime/objects/events.h"
 

@@ -66,4 +66,12 @@ void abandon_async_frees(const context *c); /* it has ended */
 void limit_delayed_frees(void);
 bool hasten_delayed_frees(CUstream stream);
 
+/* hidden_mappings.c. Whether the driver takes for mapped memory what the program got as a plain
+ * buffer. It needs no lock. */
+bool is_mapped_by_us(uint64_t address);
+
+/* self_check.c. Follows each allocation. With WARPSAN_SELF_CHECK=N it checks the records against
+ * each other after every Nth, and aborts if they disagree. */
+void self_check_if_due(void);
+
 #endif

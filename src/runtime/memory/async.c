@@ -110,13 +110,8 @@ STREAM_HOOK(cuMemFreeAsync, _ptsz, (CUdeviceptr address, CUstream stream), addre
     return is_valid && !is_ours ? real(address, stream) : result;
 }
 
-HOOK(cuMemPoolTrimTo, (CUmemoryPool pool, size_t kept_bytes))
-{
-    shim_lock();
-    retire_async_frees(true);
-    shim_unlock();
-    return DRIVER(cuMemPoolTrimTo)(pool, kept_bytes);
-}
+NOTING_HOOK(cuMemPoolTrimTo, (CUmemoryPool pool, size_t kept_bytes), (pool, kept_bytes),
+            retire_async_frees(true))
 
 /* A destroyed pool's addresses go back to the system. */
 HOOK(cuMemPoolDestroy, (CUmemoryPool pool))

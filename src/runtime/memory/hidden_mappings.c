@@ -1,18 +1,15 @@
 /* Calls that the driver answers differently for our buffers, which are padded or mapped, than for
  * those that the program asked for. They get the answers that they would get unchecked. */
-#include "runtime/memory/hidden_mappings.h"
+#include "runtime/memory/allocate.h"
 
 #include "runtime/objects/address_space.h"
-#include "runtime/objects/objects.h"
 
 /* A scheme maps its buffers outside the arena. */
 bool is_mapped_by_us(uint64_t address)
 {
-    shim_lock();
+    LOCKED;
     const object *o = objects_find(address);
-    bool is_ours = address_space_holds(address) || (o && o->source == FROM_ARENA);
-    shim_unlock();
-    return is_ours;
+    return address_space_holds(address) || (o && o->source == FROM_ARENA);
 }
 
 /* The length must be the whole allocation's, and 0 means the same. */
@@ -54,11 +51,10 @@ HOOK(cuPointerSetAttribute, (const void *value, CUpointer_attribute which, CUdev
     unsigned flags;
     if (is_set && DRIVER(cuCtxGetFlags)(&flags) == CUDA_SUCCESS)
         DRIVER(cuCtxSetFlags)(flags | CU_CTX_SYNC_MEMOPS);
-    shim_lock();
+    LOCKED;
     object *o = objects_find(address);
     bool is_live = o && o->state == STATE_LIVE && object_holds(o, address, 1);
     if (is_live)
         o->has_synchronous_copies = is_set;
-    shim_unlock();
     return is_live ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }

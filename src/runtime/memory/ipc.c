@@ -48,7 +48,7 @@ static bool is_same_ticket(const ticket *a, const ticket *b)
 
 static bool pack_parcel(const ticket *t, parcel *out)
 {
-    shim_lock();
+    LOCKED;
     const exported *e = intmap_get(&exports_by_key, t->key[0]);
     bool is_packed = e && is_same_ticket(&e->ticket, t) && e->object->state == STATE_LIVE;
     if (is_packed) {
@@ -58,7 +58,6 @@ static bool pack_parcel(const ticket *t, parcel *out)
         is_packed = physical_export(memory, &out->fd) == CUDA_SUCCESS;
     }
     has_delivered |= is_packed;
-    shim_unlock();
     return is_packed;
 }
 
@@ -97,13 +96,11 @@ static CUresult export_buffer(const object *o, CUipcMemHandle *out)
 /* Like the driver's, the handle of any address in a buffer is that of the whole. */
 HOOK(cuIpcGetMemHandle, (CUipcMemHandle * out, CUdeviceptr address))
 {
-    shim_lock();
+    LOCKED;
     const object *o = out && !is_forked_child() ? objects_find(address) : NULL;
     bool is_ours =
         o && o->source == FROM_ARENA && o->state == STATE_LIVE && object_holds(o, address, 1);
-    CUresult result = is_ours ? export_buffer(o, out) : DRIVER(cuIpcGetMemHandle)(out, address);
-    shim_unlock();
-    return result;
+    return is_ours ? export_buffer(o, out) : DRIVER(cuIpcGetMemHandle)(out, address);
 }
 
 void ipc_withdraw(const object *o)
@@ -215,14 +212,13 @@ static CUresult after_driver_open(CUresult result, const CUdeviceptr *address)
 {
     const host_stack *stack = stack_capture();
     object model = {.kind = OBJECT_DEVICE, .source = FROM_PROGRAM, .allocated = stack};
-    shim_lock();
+    LOCKED;
     if (result == CUDA_SUCCESS && driver_range_at(*address, &model.base, &model.size_bytes)) {
         model.start = model.base;
         model.end = model.base + model.size_bytes;
         model.context = context_current();
         objects_add(&model);
     }
-    shim_unlock();
     return result;
 }
 
@@ -232,14 +228,13 @@ static CUresult close_by_driver(CUdeviceptr address)
     const host_stack *stack = stack_capture();
     CUresult result = DRIVER(cuIpcCloseMemHandle)(address);
     uint64_t base, size_bytes;
-    shim_lock();
+    LOCKED;
     object *o = result == CUDA_SUCCESS ? objects_find(address) : NULL;
     if (o && o->source == FROM_PROGRAM && o->state == STATE_LIVE &&
         !driver_range_at(address, &base, &size_bytes)) {
         objects_mark_freed(o, STATE_RELEASED, stack);
         range_tables_remove(o);
     }
-    shim_unlock();
     return result;
 }
 
@@ -278,7 +273,7 @@ static CUresult close_last(context *c, uint64_t address)
     const host_stack *stack = stack_capture();
     bool can_wait = !any_stream_is_capturing();
     CUresult result = can_wait ? context_finish_work(c) : CUDA_SUCCESS;
-    shim_lock();
+    LOCKED;
     object *o = objects_find(address);
     if (o && o->state == STATE_LIVE) {
         objects_mark_freed(o, STATE_FREED, stack);
@@ -287,7 +282,6 @@ static CUresult close_last(context *c, uint64_t address)
         else
             dispose_block_later(o, c, NULL);
     }
-    shim_unlock();
     return result;
 }
 

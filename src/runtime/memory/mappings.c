@@ -1,8 +1,7 @@
 /* Memory that the program maps or registers itself, and access between devices. */
 #include "base/map.h"
-#include "runtime/memory/hidden_mappings.h"
+#include "runtime/memory/allocate.h"
 #include "runtime/objects/address_space.h"
-#include "runtime/objects/objects.h"
 #include "runtime/objects/pointers.h"
 #include "runtime/objects/range_table.h"
 
@@ -53,11 +52,10 @@ HOOK(cuMemMap, (CUdeviceptr address, size_t size_bytes, size_t offset,
 {
     const host_stack *stack = stack_capture();
     CUresult result = DRIVER(cuMemMap)(address, size_bytes, offset, memory, flags);
-    shim_lock();
+    LOCKED;
     if (result == CUDA_SUCCESS)
         join_range((object){.kind = OBJECT_MAPPED, .allocated = stack}, address,
                    address + size_bytes);
-    shim_unlock();
     return result;
 }
 
@@ -66,10 +64,9 @@ HOOK(cuMemUnmap, (CUdeviceptr address, size_t size_bytes))
     const host_stack *stack = stack_capture();
     CUresult result = is_mapped_by_us(address) ? CUDA_ERROR_INVALID_VALUE
                                                : DRIVER(cuMemUnmap)(address, size_bytes);
-    shim_lock();
+    LOCKED;
     if (result == CUDA_SUCCESS)
         cut_range(OBJECT_MAPPED, address, address + size_bytes, stack);
-    shim_unlock();
     return result;
 }
 
@@ -84,7 +81,7 @@ static CUdeviceptr device_view(void *pointer)
 static CUresult after_register(CUresult result, void *pointer, size_t size_bytes)
 {
     const host_stack *stack = stack_capture();
-    shim_lock();
+    LOCKED;
     if (result == CUDA_SUCCESS) {
         object model = {
             .kind = OBJECT_REGISTERED, .context = context_current(), .allocated = stack};
@@ -92,7 +89,6 @@ static CUresult after_register(CUresult result, void *pointer, size_t size_bytes
         join_range(model, address, address + size_bytes);
         intmap_put(&registered_ends, address, host_pointer(address + size_bytes));
     }
-    shim_unlock();
     return result;
 }
 
@@ -113,11 +109,10 @@ HOOK(cuMemHostUnregister, (void *pointer))
     const host_stack *stack = stack_capture();
     CUdeviceptr address = device_view(pointer);
     CUresult result = DRIVER(cuMemHostUnregister)(pointer);
-    shim_lock();
+    LOCKED;
     void *end = result == CUDA_SUCCESS ? intmap_remove(&registered_ends, address) : NULL;
     if (end)
         cut_range(OBJECT_REGISTERED, address, (uintptr_t)end, stack);
-    shim_unlock();
     return result;
 }
 
@@ -131,9 +126,8 @@ HOOK(cuCtxEnablePeerAccess, (CUcontext peer, unsigned flags))
         return result;
     bool is_known = DRIVER(cuCtxGetDevice)(&owner) == CUDA_SUCCESS;
     DRIVER(cuCtxPopCurrent_v2)(&peer);
-    shim_lock();
+    LOCKED;
     if (is_known)
         address_space_share(owner, reader);
-    shim_unlock();
     return result;
 }

@@ -1,6 +1,6 @@
 /* The program's questions about pointers. The answers must show neither our gaps, nor the freed
  * memory that we hold on to, nor that small buffers share their pages. */
-#include "runtime/memory/hidden_mappings.h"
+#include "runtime/memory/allocate.h"
 #include "runtime/objects/address_space.h"
 #include "runtime/objects/pointers.h"
 
@@ -18,10 +18,8 @@ static bool is_hidden(uint64_t address)
 
 static CUdeviceptr address_to_ask(CUdeviceptr address)
 {
-    shim_lock();
-    address = is_hidden(address) ? NOWHERE : address;
-    shim_unlock();
-    return address;
+    LOCKED;
+    return is_hidden(address) ? NOWHERE : address;
 }
 
 static const object *allocation_at(uint64_t address)
@@ -35,13 +33,12 @@ static const object *allocation_at(uint64_t address)
 HOOK(cuMemGetAddressRange_v2, (CUdeviceptr * base, size_t *size_bytes, CUdeviceptr address))
 {
     CUresult result = DRIVER(cuMemGetAddressRange_v2)(base, size_bytes, address_to_ask(address));
-    shim_lock();
+    LOCKED;
     const object *o = result == CUDA_SUCCESS ? allocation_at(address) : NULL;
     if (o && base)
         *base = o->base;
     if (o && size_bytes)
         *size_bytes = o->size_bytes;
-    shim_unlock();
     return result;
 }
 
@@ -68,7 +65,7 @@ static void correct_attribute(const object *o, CUpointer_attribute which, void *
         *(CUdeviceptr *)answer = o->base;
     else if (which == CU_POINTER_ATTRIBUTE_RANGE_SIZE)
         *(size_t *)answer = o->size_bytes;
-    else if (o->source == FROM_ARENA || o->source == FROM_PEER)
+    else if (object_is_in_arena(o))
         correct_for_mapping(o, which, answer);
 }
 
@@ -87,7 +84,7 @@ static CUresult correct_attributes(CUresult result, unsigned count,
 {
     if (result != CUDA_SUCCESS)
         return result;
-    shim_lock();
+    LOCKED;
     const object *o = allocation_at(address);
     for (unsigned i = 0; i < count; i++) {
         if (answers[i] && o)
@@ -95,7 +92,6 @@ static CUresult correct_attributes(CUresult result, unsigned count,
         else if (answers[i])
             restore_address(asked[i], answers[i], address);
     }
-    shim_unlock();
     return result;
 }
 

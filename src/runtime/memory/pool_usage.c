@@ -32,10 +32,9 @@ static pool_usage *usage_of(CUmemoryPool pool)
 HOOK(cuMemPoolCreate, (CUmemoryPool * out, const CUmemPoolProps *properties))
 {
     CUresult result = DRIVER(cuMemPoolCreate)(out, properties);
-    shim_lock();
+    LOCKED;
     if (result == CUDA_SUCCESS && properties->maxSize)
         has_limited_pools = usage_of(*out)->is_limited = true;
-    shim_unlock();
     return result;
 }
 
@@ -101,7 +100,7 @@ static uint64_t reserved_bytes(CUmemoryPool pool, const pool_usage *u)
 
 HOOK(cuMemPoolGetAttribute, (CUmemoryPool pool, CUmemPool_attribute which, void *answer))
 {
-    shim_lock();
+    LOCKED;
     CUresult result = DRIVER(cuMemPoolGetAttribute)(pool, which, answer);
     pool_usage *u = result == CUDA_SUCCESS ? intmap_get(&usages, (uintptr_t)pool) : NULL;
     cuuint64_t *bytes = answer;
@@ -113,19 +112,17 @@ HOOK(cuMemPoolGetAttribute, (CUmemoryPool pool, CUmemPool_attribute which, void 
         *bytes = reserved_bytes(pool, u);
     else if (u && which == CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH)
         *bytes = MIN(*bytes, u->most_reserved_bytes);
-    shim_unlock();
     return result;
 }
 
 HOOK(cuMemPoolSetAttribute, (CUmemoryPool pool, CUmemPool_attribute which, void *value))
 {
-    shim_lock();
+    LOCKED;
     CUresult result = DRIVER(cuMemPoolSetAttribute)(pool, which, value);
     pool_usage *u = result == CUDA_SUCCESS ? intmap_get(&usages, (uintptr_t)pool) : NULL;
     if (u && which == CU_MEMPOOL_ATTR_USED_MEM_HIGH)
         u->most_used_bytes = u->used_bytes;
     else if (u && which == CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH)
         u->most_reserved_bytes = reserved_bytes(pool, u);
-    shim_unlock();
     return result;
 }

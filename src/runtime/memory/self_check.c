@@ -1,5 +1,5 @@
 /* The invariants that tie objects, mappings and pages together. */
-#include "runtime/memory/self_check.h"
+#include "runtime/memory/allocate.h"
 
 #include "runtime/core/tool_choice.h"
 #include "runtime/memory/carve.h"

@@ -181,7 +181,7 @@ static CUresult after_create(CUresult result, const unsigned long long *handle, 
                              const CUDA_RESOURCE_DESC *resource)
 {
     const host_stack *stack = result == CUDA_SUCCESS ? stack_capture() : NULL;
-    shim_lock();
+    LOCKED;
     context *c = result == CUDA_SUCCESS ? context_current() : NULL;
     if (c) {
         texture_set *set = set_of(c);
@@ -198,7 +198,6 @@ static CUresult after_create(CUresult result, const unsigned long long *handle, 
                               .context = c,
                               .allocated = stack});
     }
-    shim_unlock();
     return result;
 }
 
@@ -264,14 +263,13 @@ static CUresult after_array_end(CUresult result, const void *handle)
     if (result != CUDA_SUCCESS || !handle)
         return result;
     const host_stack *stack = stack_capture();
-    shim_lock();
+    LOCKED;
     array_record *array = record_of_array(handle);
     *array = (array_record){.end_count = array->end_count + 1, .ended = stack};
     objects_outdate_decisions();
     context *c = context_current();
     if (c)
         textures_note_idle(c);
-    shim_unlock();
     return result;
 }
 
@@ -288,12 +286,11 @@ HOOK(cuMipmappedArrayDestroy, (CUmipmappedArray array))
 HOOK(cuMipmappedArrayGetLevel, (CUarray * out, CUmipmappedArray whole, unsigned level))
 {
     CUresult result = DRIVER(cuMipmappedArrayGetLevel)(out, whole, level);
-    shim_lock();
+    LOCKED;
     if (result == CUDA_SUCCESS) {
         array_record *array = record_of_array(*out), *parent = record_of_array(whole);
         array->parent = parent;
         array->parent_end_count = parent->end_count;
     }
-    shim_unlock();
     return result;
 }

@@ -1,30 +1,10 @@
 /* Our own memory in a context: what twins report into, and what they look up. */
-#include "runtime/objects/device_state.h"
 
 #include "runtime/core/events.h"
 #include "runtime/objects/address_space.h"
 #include "runtime/objects/range_table.h"
 
-#include <sys/mman.h>
-
 enum { HEAP_BYTES_PER_ENTRY = 32, MAX_HEAP_LENGTH_BITS = 22 };
-
-/* Our own mapping stays readable whatever becomes of the context. */
-static CUresult create_mailbox(mailbox **mail, CUdeviceptr *on_device)
-{
-    void *pages =
-        mmap(NULL, sizeof **mail, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (pages == MAP_FAILED)
-        return CUDA_ERROR_OUT_OF_MEMORY;
-    CUresult result =
-        DRIVER(cuMemHostRegister_v2)(pages, sizeof **mail, CU_MEMHOSTREGISTER_DEVICEMAP);
-    if (result != CUDA_SUCCESS) {
-        munmap(pages, sizeof **mail);
-        return result;
-    }
-    *mail = pages;
-    return DRIVER(cuMemHostGetDevicePointer_v2)(on_device, pages, 0);
-}
 
 /* One copy serves all contexts, and may have been registered by another. */
 static CUresult share_granules(context *c)
@@ -43,7 +23,7 @@ static CUresult share_granules(context *c)
 
 static CUresult create_state(context *c)
 {
-    mailbox *mail = NULL;
+    void *mail = NULL;
     CUdeviceptr on_device = 0;
     CUresult result =
         c->state ? CUDA_SUCCESS : context_allocate_zeroed(c, &c->state, sizeof(device_state));
@@ -52,7 +32,7 @@ static CUresult create_state(context *c)
     if (result == CUDA_SUCCESS && settings()->has_suppressions)
         result = share_granules(c);
     if (result == CUDA_SUCCESS)
-        result = create_mailbox(&mail, &on_device);
+        result = context_map_pages(sizeof(mailbox), &mail, &on_device);
     if (result == CUDA_SUCCESS)
         result =
             context_write(c, c->state + offsetof(device_state, mail), &on_device, sizeof on_device);

@@ -181,12 +181,11 @@ CUresult range_table_send(context *c)
         refill(t);
     if (!t->needs_new_copy && !t->dirty_count)
         return CUDA_SUCCESS;
-    CUstreamCaptureMode mode = relax_capture();
+    CAPTURE_RELAXED;
     CUresult result = t->needs_new_copy ? send_new_copy(c, t) : send_changes(c, t);
     if (result == CUDA_SUCCESS && t->levels != t->levels_on_device)
         result = context_write(c, c->state + offsetof(device_state, range_levels), &t->levels,
                                sizeof t->levels);
-    restore_capture(mode);
     if (result == CUDA_SUCCESS) {
         t->levels_on_device = t->levels;
         t->dirty_count = t->needs_new_copy = false;

@@ -26,4 +26,7 @@ uint64_t range_table_uses(void);
  * Call it without the lock, since the driver waits for whatever has been launched since. */
 void range_table_trim(context *c);
 
+/* device_state.c. Makes that table, and the rest of our own memory in a context. */
+status context_prepare_for_twins(context *c, bool with_heap, diag *d);
+
 #endif

@@ -64,7 +64,7 @@ static void note_pointer(captured_regions *captured, uint64_t pointer)
 
 void captured_regions_note(const launch_request *request)
 {
-    shim_lock();
+    LOCKED;
     arena *mem = regions_exist() ? arena_create() : NULL;
     uint64_t hash = 0, word;
     str arguments = mem ? read_arguments(context_current(), request, mem, &hash) : (str){0};
@@ -78,7 +78,6 @@ void captured_regions_note(const launch_request *request)
     }
     if (mem)
         arena_destroy(mem);
-    shim_unlock();
 }
 
 const captured_regions *captured_regions_of(const context *c, const launch_request *request)

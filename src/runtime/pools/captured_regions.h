@@ -3,7 +3,6 @@
 #define WARPSAN_RUNTIME_CAPTURED_REGIONS_H
 
 #include "runtime/code/kernel.h"
-#include "runtime/objects/objects.h"
 #include "runtime/pools/region_bounds.h"
 
 typedef struct captured_regions captured_regions;

@@ -74,9 +74,8 @@ static void unregister_heap(void *domain, const nvtx_range *heap)
 {
     (void)domain;
     uint64_t start = heap ? (uintptr_t)heap->start : 0;
-    shim_lock();
+    LOCKED;
     regions_forget_within(start, start + (heap ? heap->size_bytes : 0), false);
-    shim_unlock();
 }
 
 static void register_regions(void *domain, const register_batch *batch)
@@ -113,14 +112,13 @@ static void unregister_regions(void *domain, const change_batch *batch)
 static void name_regions(void *domain, const change_batch *batch)
 {
     (void)domain;
-    shim_lock();
+    LOCKED;
     for (size_t i = 0; batch && i < batch->items.count; i++) {
         const region_name *name = item_of(batch->items, i);
         region *r = region_with_base((uintptr_t)name->region);
         if (r && name->text_type == TEXT_ASCII && name->text)
             r->object.name = intern_text(name->text);
     }
-    shim_unlock();
 }
 
 static void assign_permissions(void)

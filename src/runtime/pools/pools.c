@@ -51,7 +51,7 @@ void pools_handle(const char *api, int event, const void *pointer, size_t size_b
 {
     const host_stack *stack = stack_capture();
     uint64_t address = (uintptr_t)pointer;
-    shim_lock();
+    LOCKED;
     region *r = region_with_base(address);
     if (event == WARPSAN_POOL_ALLOCATED)
         add_block(address, size_bytes, stack);
@@ -61,7 +61,6 @@ void pools_handle(const char *api, int event, const void *pointer, size_t size_b
         free_block(api, address, stack);
     else if (event == WARPSAN_POOL_RESET)
         regions_free_within(address, address + MIN(size_bytes, ~address), stack);
-    shim_unlock();
 }
 
 EXPORT void warpsan_pool_event(int event, const void *pointer, size_t size_bytes)

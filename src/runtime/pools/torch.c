@@ -46,11 +46,10 @@ static data_pointer allocate_tensor(void *self, size_t size_bytes)
     bool is_padded = size_bytes && size_bytes < SIZE_MAX / 2;
     data_pointer block =
         real_allocate(self, size_bytes + (is_padded ? settings()->padding_bytes : 0));
-    shim_lock();
+    LOCKED;
     region *r = region_with_base((uintptr_t)block.data);
     if (r && r->object.state == STATE_LIVE && size_bytes < r->object.size_bytes)
         region_resize(r, size_bytes);
-    shim_unlock();
     return block;
 }
 
@@ -80,7 +79,7 @@ EXPORT void warpsan_attach_torch(void)
     void **table = allocator && *allocator ? **allocator : NULL;
     if (!table || !is_native_allocator(table))
         return;
-    shim_lock();
+    LOCKED;
     if (!is_attached) {
         real_allocate = table[ALLOCATE_SLOT];
         is_attached = replace_slot(&table[ALLOCATE_SLOT], allocate_tensor);
@@ -88,7 +87,6 @@ EXPORT void warpsan_attach_torch(void)
     if (!is_attached)
         channel_send_note("PyTorch's allocator could not be followed, so its tensors are not told "
                           "apart; set PYTORCH_CUDA_ALLOC_CONF=backend:cudaMallocAsync");
-    shim_unlock();
 }
 
 /* A CUDA runtime asks this before anything is allocated. */
@@ -115,7 +113,7 @@ static bool is_for_compiled_graph(const host_stack *stack)
 static void note_block(uint64_t base, int64_t change_bytes)
 {
     const host_stack *stack = stack_capture_briefly();
-    shim_lock();
+    LOCKED;
     region *r = change_bytes < 0 ? region_with_base(base) : NULL;
     if (change_bytes > 0) {
         regions_add(OBJECT_TENSOR, base, change_bytes, stack);
@@ -126,7 +124,6 @@ static void note_block(uint64_t base, int64_t change_bytes)
     } else {
         regions_free_within(base, base - change_bytes, stack); /* it held a pool of its own */
     }
-    shim_unlock();
 }
 
 typedef void report_function(void *, int64_t, size_t, size_t, torch_device);

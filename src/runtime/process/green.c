@@ -1,5 +1,4 @@
 /* Hooks on green contexts. */
-#include "runtime/host/order.h"
 #include "runtime/process/process.h"
 
 /* The green context itself keeps the primary one alive. */
@@ -11,9 +10,8 @@ HOOK(cuGreenCtxCreate, (CUgreenCtx * out, CUdevResourceDesc share, CUdevice devi
         DRIVER(cuDevicePrimaryCtxRetain)(&primary, device))
         return result;
     DRIVER(cuDevicePrimaryCtxRelease_v2)(device);
-    shim_lock();
+    LOCKED;
     context_set_green(handle, primary);
-    shim_unlock();
     return result;
 }
 
@@ -34,22 +32,4 @@ HOOK(cuGreenCtxDestroy, (CUgreenCtx green))
     if (is_retained)
         context_release_primary(device);
     return result;
-}
-
-/* An event that we have no record of stands for all work so far. */
-HOOK(cuGreenCtxRecordEvent, (CUgreenCtx green, CUevent event))
-{
-    shim_lock();
-    order_forget_event(event);
-    shim_unlock();
-    return DRIVER(cuGreenCtxRecordEvent)(green, event);
-}
-
-/* All its later work follows the event, as if the host had waited for that. */
-HOOK(cuGreenCtxWaitEvent, (CUgreenCtx green, CUevent event))
-{
-    shim_lock();
-    order_note_event_done(event);
-    shim_unlock();
-    return DRIVER(cuGreenCtxWaitEvent)(green, event);
 }

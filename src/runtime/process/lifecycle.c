@@ -16,10 +16,8 @@ enum { RELEASE_PATIENCE_MS = 200 };
 
 bool context_has_news(const context *c)
 {
-    shim_lock();
-    bool has_any = c->has_unread_work || canaries_are_unread(c);
-    shim_unlock();
-    return has_any;
+    LOCKED;
+    return c->has_unread_work || canaries_are_unread(c);
 }
 
 void context_finish_and_scan(context *c)
@@ -36,13 +34,12 @@ void context_before_end(context *c)
     if (!c || !(c->mail || context_has_news(c)))
         return;
     context_finish_and_scan(c);
-    shim_lock();
+    LOCKED;
     if (!c->has_ended) {
         context_visit visit = context_enter(c);
         leaks_read_heap(c);
         context_leave(visit);
     }
-    shim_unlock();
 }
 
 /* One listener, since the order matters: the last reports still name the context's buffers. */
@@ -64,22 +61,20 @@ ON(context_ended, context *c)
 
 static context *find_and_hold(CUcontext handle, CUdevice primary_of)
 {
-    shim_lock();
+    LOCKED;
     context *found = context_find(handle);
     VEC_EACH (c, *all_contexts())
         if (!handle && (*c)->is_primary && (*c)->device == primary_of)
             found = *c;
     context_hold(found);
-    shim_unlock();
     return found;
 }
 
 static void after_end(context *c)
 {
-    shim_lock();
+    LOCKED;
     if (c && !c->has_ended)
         context_forget(c);
-    shim_unlock();
 }
 
 static CUresult destroy(CUresult (*real)(CUcontext), CUcontext handle)

@@ -94,7 +94,7 @@ __attribute__((destructor)) static void send_last_reports(void)
     static bool has_sent_leaks;
     if (is_forked_child())
         return;
-    shim_lock();
+    LOCKED;
     VEC_EACH (c, *all_contexts()) {
         collect_news(*c);
         if (!has_sent_leaks)
@@ -103,7 +103,6 @@ __attribute__((destructor)) static void send_last_reports(void)
     has_sent_leaks = true;
     ipc_finish();
     modules_list_kernels();
-    shim_unlock();
 }
 
 /* A signal handler can neither allocate nor start a thread, so this one is there beforehand. */

@@ -33,10 +33,9 @@ static void release_read_slots(context *c)
 EXPORT void warpsan_finish_work(void)
 {
     contexts_finish_work();
-    shim_lock();
+    LOCKED;
     VEC_EACH (c, *all_contexts())
         release_read_slots(*c);
-    shim_unlock();
 }
 
 EXPORT void warpsan_scope_enter(uint64_t scope)

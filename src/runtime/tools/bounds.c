@@ -4,7 +4,7 @@
 #include "runtime/code/excuses.h"
 #include "runtime/code/tool.h"
 #include "runtime/host/tensor_maps.h"
-#include "runtime/objects/device_state.h"
+#include "runtime/objects/range_table.h"
 #include "runtime/pools/region_bounds.h"
 #include "runtime/tools/bounds_arguments.h"
 

@@ -1,7 +1,7 @@
 /* A paper's scheme as a tool. No proof is tried: every launch takes the kernel's one twin, and is
  * partial where the scheme is blind by design. */
 #include "runtime/code/tool.h"
-#include "runtime/objects/device_state.h"
+#include "runtime/objects/range_table.h"
 #include "runtime/tools/scheme_memory.h"
 
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #include "runtime/tools/scheme_memory.h"
 
 #include "runtime/objects/address_space.h"
-#include "runtime/objects/device_state.h"
+#include "runtime/objects/range_table.h"
 
 enum { MAX_QUEUED_WRITES = 1024, NEAR_BITS = 34 };
 
@@ -112,10 +112,8 @@ CUresult scheme_memory_publish(context *c)
         return CUDA_ERROR_OUT_OF_MEMORY;
     if (!memory.writes.count)
         return CUDA_SUCCESS;
-    CUstreamCaptureMode mode = relax_capture();
-    CUresult result = send_writes(c);
-    restore_capture(mode);
-    return result;
+    CAPTURE_RELAXED;
+    return send_writes(c);
 }
 
 static bool reserve(const scheme_layout *layout, CUdevice device)
