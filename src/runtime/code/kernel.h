@@ -72,6 +72,7 @@ struct kernel {
     verdict_memory *verdicts;
     VEC(uint32_t) number_offsets; /* arguments that held no pointer in the first launch */
     VEC(launch_plan *) plans;
+    call_origin last_origin;   /* a shortcut */
     uint32_t accepted_threads; /* a size of block that the original is known to take */
 
     bool is_filtered, is_excluded; /* the filters on names were asked, and their answer */

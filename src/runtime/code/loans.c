@@ -1,6 +1,4 @@
 /* Copies between the two homes of a variable, in the order of the launch's stream. */
-#include "runtime/code/loans.h"
-
 #include "runtime/code/twin.h"
 
 static void copy_part(CUdeviceptr to, CUdeviceptr from, uint64_t start, uint64_t end,

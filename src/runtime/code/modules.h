@@ -21,7 +21,7 @@ typedef struct {
     VEC(unsigned long long) listed_in; /* the contexts that have its variables as objects */
     bool joint_twin_failed;
     bool is_getting_joint_twin; /* a claim */
-    strmap frame_sizes;         /* see native_frames.h */
+    strmap frame_sizes;         /* see native_frame_bytes */
     bool has_read_frames;
 } module_code;
 
@@ -86,5 +86,9 @@ void module_record_variable(module *m, context *c, const char *name, CUdeviceptr
                             size_t size_bytes);
 void module_record_variables(module_code *code, context *c);
 void module_forget_variables(const module *m);
+
+/* native_frames.c. The stack that a function takes in the program's own machine code.
+ * Never more than it really takes when `kernel_name` calls it, or with NULL, any kernel. */
+uint32_t native_frame_bytes(module_code *code, const char *kernel_name, const ptx_function *f);
 
 #endif

@@ -1,5 +1,5 @@
 /* Matches functions of the PTX with the copies that the assembler made of them. */
-#include "runtime/code/native_frames.h"
+#include "runtime/code/modules.h"
 
 #include "image/frame_sizes.h"
 

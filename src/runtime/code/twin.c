@@ -212,11 +212,10 @@ void twins_unload_retired(void)
         HELD context *c = t.context;
         if (c->has_ended)
             continue;
-        context_visit visit = context_enter(c);
+        VISITING(c);
         shim_unlock();
         DRIVER(cuModuleUnload)(t.module);
         shim_lock();
-        context_leave(visit);
     }
     shim_unlock();
 }

@@ -61,4 +61,16 @@ bool joint_twin_owns(module_code *code, const char *variable);
 void joint_twin_find_variable(module_code *code, context *c, const char *name,
                               CUdeviceptr *address);
 
+/* loans.c. The host sees the joint twin's copy of the variables that it owns. If one of its kernels
+ * must run as the original after all, the original's copy takes on the other contents of those
+ * variables, and gives them back afterwards. The context must be current. */
+
+static inline bool kernel_needs_loan(const kernel *k)
+{
+    return k && k->uses_function_pointers && !settings()->profile;
+}
+
+void variables_lend(const kernel *k, context *c, CUstream stream);
+void variables_take_back(const kernel *k, const context *c, CUstream stream);
+
 #endif

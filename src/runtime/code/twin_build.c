@@ -3,7 +3,6 @@
 #include "ir/clone.h"
 #include "ir/slice.h"
 #include "runtime/code/excuses.h"
-#include "runtime/code/native_frames.h"
 #include "runtime/code/registers.h"
 #include "runtime/code/tool.h"
 #include "runtime/memory/textures.h"

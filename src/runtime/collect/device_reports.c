@@ -2,7 +2,7 @@
 #include "runtime/collect/collect.h"
 
 #include "runtime/code/tool.h"
-#include "runtime/host/tensor_faults.h"
+#include "runtime/host/tensor_maps.h"
 #include "runtime/launch/launch.h"
 #include "runtime/memory/allocate.h"
 #include "runtime/memory/textures.h"

@@ -2,7 +2,7 @@
 #include "runtime/collect/collect.h"
 
 #include "runtime/guarded/scans.h"
-#include "runtime/host/tensor_faults.h"
+#include "runtime/host/tensor_maps.h"
 #include "runtime/launch/launch.h"
 #include "runtime/objects/address_space.h"
 #include "runtime/objects/pointers.h"

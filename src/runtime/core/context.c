@@ -59,20 +59,11 @@ const context_list *all_contexts(void)
     return is_forked_child() ? &none : &contexts;
 }
 
-context_visit context_enter(const context *c)
+bool context_push(const context *c)
 {
     CUcontext current = NULL;
     DRIVER(cuCtxGetCurrent)(&current);
-    bool is_pushed = current != c->handle && DRIVER(cuCtxPushCurrent_v2)(c->handle) == CUDA_SUCCESS;
-    return (context_visit){relax_capture(), is_pushed};
-}
-
-void context_leave(context_visit visit)
-{
-    CUcontext ignored;
-    restore_capture(&visit.mode);
-    if (visit.is_pushed)
-        DRIVER(cuCtxPopCurrent_v2)(&ignored);
+    return current != c->handle && DRIVER(cuCtxPushCurrent_v2)(c->handle) == CUDA_SUCCESS;
 }
 
 CUcontext stream_context(CUstream stream)
@@ -116,34 +107,29 @@ CUevent context_record_event(const context *c)
 bool context_stays_busy(const context *c, unsigned patience_ms)
 {
     assert_lock(false);
-    context_visit visit = context_enter(c);
+    VISITING(c);
     CUevent done = context_record_event(c);
     bool is_busy;
     while ((is_busy = done && DRIVER(cuEventQuery)(done) == CUDA_ERROR_NOT_READY) && patience_ms--)
         usleep(1000);
     if (done)
         DRIVER(cuEventDestroy_v2)(done);
-    context_leave(visit);
     return is_busy;
 }
 
 CUresult context_finish_work(context *c)
 {
     assert_lock(false);
-    shim_lock();
-    if (c->has_ended) {
-        shim_unlock();
+    LOCKED;
+    if (c->has_ended)
         return CUDA_ERROR_CONTEXT_IS_DESTROYED;
-    }
-    context_visit visit = context_enter(c);
+    VISITING(c);
     uint64_t launches = c->twin_launches;
     shim_unlock();
     CUresult result = DRIVER(cuCtxSynchronize)();
     shim_lock();
     RAISE(context_drained, c, &result);
     c->has_unread_work &= c->twin_launches != launches;
-    shim_unlock();
-    context_leave(visit);
     return result;
 }
 
@@ -260,10 +246,8 @@ CUresult context_read(const context *c, void *to, CUdeviceptr from, size_t size_
 
 CUresult context_create_stream(const context *c, CUstream *out)
 {
-    context_visit visit = context_enter(c);
-    CUresult result = DRIVER(cuStreamCreate)(out, CU_STREAM_NON_BLOCKING);
-    context_leave(visit);
-    return result;
+    VISITING(c);
+    return DRIVER(cuStreamCreate)(out, CU_STREAM_NON_BLOCKING);
 }
 
 CUresult context_allocate_zeroed(context *c, CUdeviceptr *out, size_t size_bytes)

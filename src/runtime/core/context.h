@@ -80,14 +80,12 @@ CUcontext stream_context(CUstream stream); /* NULL for a default stream */
 bool context_switch_to(CUcontext handle);  /* NULL changes nothing */
 void context_end_switch(const bool *is_switched);
 
-/* Makes the context current for our own driver calls, whatever the program is capturing. */
-typedef struct {
-    CUstreamCaptureMode mode;
-    bool is_pushed;
-} context_visit;
-
-context_visit context_enter(const context *c);
-void context_leave(context_visit visit);
+/* Makes the context current for our own driver calls until the end of the block, whatever the
+ * program is capturing. */
+#define VISITING(c)                                                                   \
+    __attribute__((cleanup(context_end_switch))) bool is_visiting_ = context_push(c); \
+    CAPTURE_RELAXED
+bool context_push(const context *c);
 
 /* It outlives a green context that is current. */
 CUresult context_create_stream(const context *c, CUstream *out);

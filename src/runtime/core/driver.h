@@ -117,8 +117,8 @@ static inline void shim_end_locked(__attribute__((unused)) const bool *is_locked
 void shim_claim(bool *is_claimed);
 void shim_unclaim(bool *is_claimed);
 
-/* Our own allocations and copies must not disturb a graph that the program is capturing. The second
- * call takes the first one's result, and the macro makes it at the end of the block. */
+/* Our own allocations and copies must not disturb a graph that the program is capturing. This
+ * allows them until the end of the block. */
 CUstreamCaptureMode relax_capture(void);
 void restore_capture(const CUstreamCaptureMode *mode);
 #define CAPTURE_RELAXED \

@@ -2,7 +2,7 @@
 #include "runtime/graphs/graph_shape.h"
 
 #include "base/map.h"
-#include "runtime/host/peer_copies.h"
+#include "runtime/host/copies.h"
 
 static intmap bodies; /* from a node */
 

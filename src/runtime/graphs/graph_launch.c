@@ -2,7 +2,7 @@
  * twins are put in or taken out. */
 #include "runtime/graphs/graphs.h"
 
-#include "runtime/code/loans.h"
+#include "runtime/code/twin.h"
 #include "runtime/guarded/canaries.h"
 #include "runtime/host/order.h"
 #include "runtime/pools/captured_regions.h"

@@ -1,8 +1,6 @@
 /* Follows executable graphs from their making, through the program's changes, to their end. */
 #include "runtime/graphs/graphs.h"
 
-#include "runtime/host/peer_copies.h"
-
 static intmap executables, kept_graphs;
 
 executable *executable_of(CUgraphExec exec)

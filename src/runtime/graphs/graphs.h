@@ -42,7 +42,7 @@ typedef struct {
     graph_shape shape; /* of the source, when it was instantiated */
     VEC(node) nodes;   /* those of inner graphs too */
     VEC(memory_range) memory;
-    const kernel *borrower; /* see loans.h; or NULL */
+    const kernel *borrower; /* see variables_lend; or NULL */
     uint64_t judged_objects, judged_modules;
     bool is_judged, has_faulty_copy;
 } executable;

@@ -215,12 +215,11 @@ void canaries_after_wait(context *c, CUstream stream, bool is_idle)
 static void wait_for_scans(context *c)
 {
     CUstream stream = scanner_stream(c->scanner);
-    context_visit visit = context_enter(c);
+    VISITING(c);
     shim_unlock();
     assert_lock(false);
     CUresult result = DRIVER(cuStreamSynchronize)(stream);
     shim_lock();
-    context_leave(visit);
     if (result == CUDA_SUCCESS)
         scans_collect(c);
     else

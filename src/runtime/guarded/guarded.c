@@ -151,18 +151,18 @@ bool guarded_wants_stack(const context *c, const kernel *k)
            (k && k->searches < STACKS_OF_A_KERNEL);
 }
 
-uint64_t guarded_note_launch(context *c, const unchecked_launch *launch)
+uint64_t guarded_note_launch(context *c, kernel *k, route taken, const launch_request *request,
+                             CUstream stream, const host_stack *stack)
 {
-    kernel *k = launch->kernel;
-    bool is_guarded = launch->route == ROUTE_GUARDED;
+    bool is_guarded = taken == ROUTE_GUARDED;
     if (is_guarded)
         canaries_start(c);
-    recent_launch *record = recent_add(c, k ? k->name : NULL, launch->stack, launch->stream);
-    if (k && launch->request) {
-        const parameter_layout *layout = kernel_parameters(k, launch->request->handle, c);
+    recent_launch *record = recent_add(c, k ? k->name : NULL, stack, stream);
+    if (k && request) {
+        const parameter_layout *layout = kernel_parameters(k, request->handle, c);
         k->searches++;
         search_arguments(&(argument_search){c, record, is_guarded, objects_generation()}, layout,
-                         launch->request);
+                         request);
     }
     return c->unchecked_launches;
 }

@@ -12,20 +12,14 @@ static inline bool is_unchecked(route taken)
            !settings()->profile;
 }
 
-typedef struct {
-    kernel *kernel; /* or NULL */
-    route route;
-    const launch_request *request; /* NULL to leave its arguments alone */
-    CUstream stream;
-    const host_stack *stack; /* or NULL */
-} unchecked_launch;
-
 /* Unwinding costs more than a launch, so only a context's first launches and each kernel's first
  * few take a backtrace. It needs the lock. */
 bool guarded_wants_stack(const context *c, const kernel *k);
 
-/* Remembers the launch and the buffers in its arguments, and returns its number. It needs the lock,
- * and canaries_fill must follow before that is given up. */
-uint64_t guarded_note_launch(context *c, const unchecked_launch *launch);
+/* Remembers the launch, and with a request the buffers in its arguments. Returns its number. `k`
+ * and `stack` may be NULL. It needs the lock, and canaries_fill must follow before that is given
+ * up. */
+uint64_t guarded_note_launch(context *c, kernel *k, route taken, const launch_request *request,
+                             CUstream stream, const host_stack *stack);
 
 #endif

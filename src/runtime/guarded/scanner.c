@@ -106,10 +106,9 @@ scanner *scanner_of(context *c)
 {
     if (!c->scanner && !c->is_broken) {
         c->scanner = heap_alloc(sizeof *c->scanner);
-        context_visit visit = context_enter(c);
+        VISITING(c);
         diag d;
         c->scanner->works = load(c, c->scanner, &d) == ST_OK;
-        context_leave(visit);
         if (!c->scanner->works)
             channel_send_note(
                 "buffers have no canaries, for want of the kernel that fills them: %s", d.message);

@@ -106,13 +106,12 @@ void scans_submit(scan_order *order)
 {
     if (!order->scans)
         return;
-    context_visit visit = context_enter(order->context);
+    VISITING(order->context);
     while (order->scans) {
         scan *s = order->scans;
         order->scans = s->next;
         launch(order, s);
     }
-    context_leave(visit);
 }
 
 static bool has_ended(const context *c, scan *s)

@@ -1,7 +1,7 @@
 /* Hooks for batches of copies, and for single copies that are described like them. A batch with a
  * copy at fault is refused whole, as by the driver. */
 
-#include "runtime/host/peer_copies.h"
+#include "runtime/host/copies.h"
 
 /* 0 for a format with planes, blocks or packed channels, which leaves the copy unchecked. */
 static size_t array_element_bytes(CUarray array)

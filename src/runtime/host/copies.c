@@ -3,9 +3,7 @@
 #include "runtime/host/copies.h"
 
 #include "runtime/core/tool_choice.h"
-#include "runtime/host/flags.h"
 #include "runtime/host/order.h"
-#include "runtime/host/peer_copies.h"
 #include "runtime/memory/allocate.h"
 #include "runtime/objects/pointers.h"
 

@@ -17,7 +17,6 @@ enum { SIDE_TO, SIDE_FROM, COPY_SIDES };
 /* host_accesses.c. Every copy is a case of the three-dimensional one. */
 uint64_t saturating_multiply_add(uint64_t a, uint64_t b, uint64_t c);
 void sides_of_copy(const CUDA_MEMCPY3D *copy, host_access sides[COPY_SIDES]);
-host_access side_of_rows(uint64_t address, size_t pitch_bytes, size_t width_bytes, size_t height);
 host_access side_of_memset(const CUDA_MEMSET_NODE_PARAMS *set);
 
 /* The object of an access that is in order, or NULL; `kind` tells if it is at fault. */
@@ -34,5 +33,20 @@ void copy_note_order(const host_access sides[COPY_SIDES], CUstream stream);
 bool copy_is_allowed(const char *api, host_access sides[COPY_SIDES], CUstream stream);
 /* Takes the driver's answer, and reports a null or wild pointer if that is what it refused. */
 void copy_explain(CUresult result, const char *api, const host_access sides[COPY_SIDES]);
+
+/* peer_copies.c. The driver lets any context copy a plain buffer, but mapped memory only a device
+ * that was granted access. Our buffers are mapped memory, so copies that cross devices need help.
+ * These take the current context for the one that runs the work, and are called without the lock.
+ */
+
+/* Whether the copy must be made by copy_between_peers. */
+bool copy_needs_peers(const host_access sides[COPY_SIDES], CUstream stream);
+
+/* Without `is_async`, the stream is a default one. */
+CUresult copy_between_peers(const CUDA_MEMCPY3D *copy, CUstream stream, bool is_async);
+
+/* For work that has no form for peers: a memset, or a node of a graph. */
+void peers_grant_access(const host_access sides[COPY_SIDES]);
+void peers_prepare_node(const CUgraphNodeParams *p); /* of any type; or NULL */
 
 #endif

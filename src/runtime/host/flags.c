@@ -1,6 +1,6 @@
 /* PTX ISA, "Memory Consistency Model": only strong accesses, which are the atomic, volatile and
  * scoped ones, can pass a signal between work that runs at the same time. */
-#include "runtime/host/flags.h"
+#include "runtime/host/order.h"
 
 #include "base/map.h"
 

@@ -123,7 +123,8 @@ void host_access_report(const char *api, host_access side, const host_stack *sta
         findings_report_call(f, o, stack);
 }
 
-host_access side_of_rows(uint64_t address, size_t pitch_bytes, size_t width_bytes, size_t height)
+static host_access side_of_rows(uint64_t address, size_t pitch_bytes, size_t width_bytes,
+                                size_t height)
 {
     uint64_t size_bytes =
         height && width_bytes ? saturating_multiply_add(pitch_bytes, height - 1, width_bytes) : 0;

@@ -4,7 +4,6 @@
 
 #include "base/map.h"
 #include "runtime/core/tool_choice.h"
-#include "runtime/host/flags.h"
 #include "runtime/objects/events.h"
 
 enum { MAX_STREAMS = 256, MAX_USES = 4 };

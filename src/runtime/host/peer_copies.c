@@ -1,5 +1,5 @@
 /* Copies and memsets of our buffers by another device than their own. */
-#include "runtime/host/peer_copies.h"
+#include "runtime/host/copies.h"
 
 #include "runtime/memory/allocate.h"
 #include "runtime/objects/address_space.h"

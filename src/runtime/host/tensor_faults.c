@@ -1,5 +1,5 @@
 /* Holds back the verdict on a tensor map until there is evidence that it is used. */
-#include "runtime/host/tensor_faults.h"
+#include "runtime/host/tensor_maps.h"
 
 #include "base/map.h"
 #include "runtime/host/copies.h"

@@ -4,7 +4,6 @@
 
 #include "base/map.h"
 #include "runtime/host/copies.h"
-#include "runtime/host/tensor_faults.h"
 
 /* Programs encode maps for every launch, so only the latest few under each hash are kept. */
 enum { REMEMBERED_SETS = 4096, SET_MAPS = 4, MAP_WORDS = sizeof(CUtensorMap) / sizeof(uint64_t) };

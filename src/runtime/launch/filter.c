@@ -1,5 +1,5 @@
 /* Applies the filters on kernels and launches, in each process by itself. */
-#include "runtime/launch/filter.h"
+#include "runtime/launch/launch.h"
 
 #include "channel/kernel_filter.h"
 

@@ -1,5 +1,5 @@
 /* The three ways to launch a kernel. */
-#include "runtime/code/loans.h"
+#include "runtime/code/twin.h"
 #include "runtime/core/unknown.h"
 #include "runtime/guarded/canaries.h"
 #include "runtime/guarded/recent.h"
@@ -12,7 +12,7 @@ typedef struct launch_call {
     const CUlaunchConfig *config;
     CUresult (*submit)(const struct launch_call *call, void *function, void **parameters,
                        void **extra);
-    const kernel *borrower; /* see loans.h; or NULL */
+    const kernel *borrower; /* see variables_lend; or NULL */
 } launch_call;
 
 static size_t attribute_count(const launch_call *call)

@@ -1,7 +1,7 @@
 /* What is done before and after the driver queues a launch. */
 #include "runtime/launch/launch.h"
 
-#include "runtime/code/loans.h"
+#include "runtime/code/twin.h"
 #include "runtime/core/events.h"
 #include "runtime/core/unknown.h"
 #include "runtime/guarded/canaries.h"
@@ -21,18 +21,25 @@ const launch_record *launch_record_of(call_origin origin)
     return index < records.count ? &records.at[index] : NULL;
 }
 
-static void set_origin(launch_state *l)
+static uintptr_t number_of(launch_record record)
 {
-    launch_record record = {l->kernel->name, l->stack, l->plan};
     uintptr_t number =
         (uintptr_t)strmap_get(&record_numbers, (str){(const char *)&record, sizeof record});
     if (!number) {
-        record_keys = record_keys ? record_keys : arena_create();
         VEC_PUSH(NULL, records, record);
-        str key = {arena_copy(record_keys, &record, sizeof record), sizeof record};
+        str key = {arena_copy(arena_of(&record_keys), &record, sizeof record), sizeof record};
         strmap_put(record_keys, &record_numbers, key, host_pointer(number = records.count));
     }
-    *l->extra = number << 32;
+    return number;
+}
+
+static void set_origin(launch_state *l)
+{
+    kernel *k = l->kernel;
+    const launch_record *last = launch_record_of(k->last_origin);
+    if (!last || last->stack != l->stack || last->plan != l->plan)
+        k->last_origin = number_of((launch_record){k->name, l->stack, l->plan}) << 32;
+    *l->extra = k->last_origin;
 }
 
 /* Proved launches take no backtrace. */
@@ -90,11 +97,7 @@ void launch_note_if_unchecked(launch_state *l, route taken)
         return;
     bool is_searched = !l->is_repeat || guarded_wants_stack(l->context, l->kernel);
     l->unchecked_number = guarded_note_launch(
-        l->context, &(unchecked_launch){.kernel = l->kernel,
-                                        .route = taken,
-                                        .request = is_searched ? &l->request : NULL,
-                                        .stream = l->stream,
-                                        .stack = l->stack});
+        l->context, l->kernel, taken, is_searched ? &l->request : NULL, l->stream, l->stack);
 }
 
 route launch_prepare(launch_state *l)

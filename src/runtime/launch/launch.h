@@ -56,4 +56,14 @@ typedef struct {
 
 const launch_record *launch_record_of(call_origin origin); /* or NULL */
 
+/* filter.c. The launches that --kernel-name, --kernel-name-exclude, --launch-skip and
+ * --launch-count leave out. These need the lock. */
+
+/* Ask once for each launch. A graph's nodes are not judged at each replay, so they are not counted,
+ * and only their names can leave them out. */
+bool filter_leaves_out(kernel *k, bool is_counted);
+
+/* Whether other launches stay valid if this kernel's original runs in place of its twin. */
+bool filter_may_skip(const kernel *k);
+
 #endif

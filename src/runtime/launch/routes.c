@@ -4,7 +4,6 @@
 #include "ir/directives.h"
 #include "runtime/code/registers.h"
 #include "runtime/code/tool.h"
-#include "runtime/launch/filter.h"
 #include "runtime/memory/textures.h"
 
 /* The driver refuses any other launch, with an error that the program should see. */

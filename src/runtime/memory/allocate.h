@@ -74,4 +74,26 @@ bool is_mapped_by_us(uint64_t address);
  * each other after every Nth, and aborts if they disagree. */
 void self_check_if_due(void);
 
+/* ipc.c. Buffers that processes share. */
+
+/* The buffer is going, and its handle with it. */
+void ipc_withdraw(const object *o);
+
+/* Unmaps a peer's buffer. No work may still use it. */
+void ipc_release(object *o);
+
+/* At exit: says what to do if the handles may have gone to a process that could not read them. */
+void ipc_finish(void);
+
+/* pool_usage.c. Keeps our gaps and delayed frees out of a stream-ordered pool's figures and limits.
+ * These ignore buffers of other sources. */
+
+/* Not one with a maximum size, which the program may fill. NULL is the device's current pool. */
+bool pool_takes_gaps(const CUmemoryPool *pool, const context *c);
+
+void pool_usage_note_allocation(object *o);
+void pool_usage_note_free(const object *o);     /* by the program */
+void pool_usage_note_disposal(const object *o); /* the driver has it back */
+void pool_usage_forget(CUmemoryPool pool);
+
 #endif

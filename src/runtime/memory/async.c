@@ -1,7 +1,6 @@
 /* Stream-ordered allocation. For the host an object dies when its free is queued. Kernels queued
  * before that may still look it up, so if there are any, the real free is delayed. */
 #include "runtime/memory/allocate.h"
-#include "runtime/memory/pool_usage.h"
 #include "runtime/objects/events.h"
 #include "runtime/objects/range_table.h"
 

@@ -33,7 +33,7 @@ typedef struct {
     CUdevice device;
     unsigned level;
     struct view *current[LANES_PER_LEVEL];
-    VEC(page *) sparse; /* at most half full */
+    VEC(page *) sparse; /* see page_is_sparse */
 } supply;
 
 typedef struct view {
@@ -83,6 +83,21 @@ static unsigned find_hole(const page *p, unsigned from, unsigned count)
     return PAGE_UNITS;
 }
 
+static bool units_are_free(const page *p, unsigned first, unsigned count)
+{
+    return find_hole(p, first, count) == first;
+}
+
+static bool page_is_sparse(const page *p)
+{
+    return 2 * p->used_units <= PAGE_UNITS;
+}
+
+static bool view_holds(const view *v, const object *o)
+{
+    return v->block_count && v->address <= o->start && o->end <= v->address + GRANULE_BYTES;
+}
+
 static void stop_waiting(supply *s, page *p)
 {
     for (size_t i = s->sparse.count; p->is_waiting && i--;) {
@@ -97,6 +112,7 @@ static void release_page_if_unused(supply *s, page *p)
 {
     if (p->view_count)
         return;
+    assert(!p->used_units);
     stop_waiting(s, p);
     physical_give_back(p->memory);
     free(p);
@@ -116,8 +132,7 @@ static void close_view_if_unused(view *v)
 
 static bool is_worth_a_view(const page *p, unsigned units)
 {
-    return 2 * p->used_units <= PAGE_UNITS && p->view_count < MAX_VIEWS &&
-           find_hole(p, 0, units) < PAGE_UNITS;
+    return page_is_sparse(p) && p->view_count < MAX_VIEWS && find_hole(p, 0, units) < PAGE_UNITS;
 }
 
 static CUresult choose_page(supply *s, unsigned units, page **out)
@@ -167,6 +182,7 @@ static CUresult carve_small(supply *s, unsigned lane, unsigned units, object *mo
         v = s->current[lane];
         first = find_hole(v->page, 0, units);
     }
+    assert(units_are_free(v->page, first, units));
     toggle_units(v->page, first, units);
     v->page->used_units += units;
     v->cursor = first + units;
@@ -233,11 +249,12 @@ void carve_release(object *o)
         physical_give_back(address_space_unmap(o->base));
         return;
     }
+    assert(view_holds(v, o));
     page *p = v->page;
     unsigned units = (o->end - o->start) / UNIT_BYTES;
     toggle_units(p, (o->start - v->address) / UNIT_BYTES, units);
     p->used_units -= units;
-    if (2 * p->used_units <= PAGE_UNITS && !p->is_waiting) {
+    if (page_is_sparse(p) && !p->is_waiting) {
         p->is_waiting = true;
         VEC_PUSH(NULL, v->supply->sparse, p);
     }
@@ -299,7 +316,7 @@ const char *carve_find_flaw(object_list blocks, size_t *mapping_count)
         view *copy = rebuilt_view(&views, &pages, mem, v);
         unsigned first = ((*o)->start - v->address) / UNIT_BYTES;
         unsigned units = ((*o)->end - (*o)->start) / UNIT_BYTES;
-        if (find_hole(copy->page, first, units) != first) {
+        if (!units_are_free(copy->page, first, units)) {
             flaw = "two buffers share memory";
             break;
         }

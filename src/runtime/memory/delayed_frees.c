@@ -61,7 +61,7 @@ static bool is_unused(waiting_block *w)
 static bool retire_if_unused(waiting_block **link)
 {
     waiting_block *w = *link;
-    context_visit visit = context_enter(w->context);
+    VISITING(w->context);
     bool retires = is_unused(w);
     if (retires && w->freed)
         DRIVER(cuEventDestroy_v2)(w->freed);
@@ -69,7 +69,6 @@ static bool retire_if_unused(waiting_block **link)
         DRIVER(cuMemFree_v2)(w->object->base);
     if (retires)
         dequeue(link);
-    context_leave(visit);
     return retires;
 }
 

@@ -2,8 +2,6 @@
 #include "runtime/core/tool_choice.h"
 #include "runtime/memory/allocate.h"
 #include "runtime/memory/carve.h"
-#include "runtime/memory/ipc.h"
-#include "runtime/memory/pool_usage.h"
 #include "runtime/objects/events.h"
 #include "runtime/objects/pointers.h"
 #include "runtime/objects/range_table.h"
@@ -72,12 +70,11 @@ void return_blocks_to_driver(context *c)
     unwanted_list taken = take_unwanted(c);
     shim_unlock();
     VEC_EACH (one, taken) {
-        context_visit visit = context_enter(c);
+        VISITING(c);
         if (one->is_pinned)
             DRIVER(cuMemFreeHost)(host_pointer(one->base));
         else
             DRIVER(cuMemFree_v2)(one->base);
-        context_leave(visit);
     }
     VEC_FREE(taken);
 }

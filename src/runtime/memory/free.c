@@ -1,6 +1,5 @@
 /* Hooks that free device, managed and pinned memory, and the judgement of any free. */
 #include "runtime/memory/allocate.h"
-#include "runtime/memory/pool_usage.h"
 #include "runtime/objects/address_space.h"
 #include "runtime/objects/events.h"
 #include "runtime/objects/pointers.h"

@@ -1,10 +1,9 @@
 /* The driver has no IPC handles for memory in the arena, so we make our own. One holds a ticket,
  * for which the owner gives a descriptor of the buffer's memory, and its exact bounds. */
-#include "runtime/memory/ipc.h"
+#include "runtime/memory/allocate.h"
 
 #include "base/map.h"
 #include "runtime/core/tool_choice.h"
-#include "runtime/memory/allocate.h"
 #include "runtime/memory/fd_passing.h"
 #include "runtime/objects/address_space.h"
 #include "runtime/objects/events.h"

@@ -1,10 +1,9 @@
 /* Frameworks report a pool's figures as their tensors' memory, and tests compare them. We count for
  * ourselves, since the driver still counts a buffer after the cuMemFree that ends a delayed free.
  */
-#include "runtime/memory/pool_usage.h"
+#include "runtime/memory/allocate.h"
 
 #include "base/map.h"
-#include "runtime/memory/allocate.h"
 
 enum { CHUNK_BYTES = 32 << 20 }; /* by which a pool grows */
 

@@ -36,9 +36,8 @@ void context_before_end(context *c)
     context_finish_and_scan(c);
     LOCKED;
     if (!c->has_ended) {
-        context_visit visit = context_enter(c);
+        VISITING(c);
         leaks_read_heap(c);
-        context_leave(visit);
     }
 }
 
@@ -66,8 +65,7 @@ static context *find_and_hold(CUcontext handle, CUdevice primary_of)
     VEC_EACH (c, *all_contexts())
         if (!handle && (*c)->is_primary && (*c)->device == primary_of)
             found = *c;
-    context_hold(found);
-    return found;
+    return context_hold(found);
 }
 
 static void after_end(context *c)

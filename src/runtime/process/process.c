@@ -5,7 +5,7 @@
 #include "runtime/collect/collect.h"
 #include "runtime/core/events.h"
 #include "runtime/core/own_thread.h"
-#include "runtime/memory/ipc.h"
+#include "runtime/memory/allocate.h"
 
 #include <errno.h>
 #include <semaphore.h>

@@ -22,11 +22,10 @@ static void release_read_slots(context *c)
 {
     if (!c->reported_counts || c->has_unread_work || c->is_broken)
         return;
-    context_visit visit = context_enter(c);
+    VISITING(c);
     for (size_t slot = 0; slot < MAX_REPORTS; slot++)
         if (c->reported_counts[slot] && c->mail->reports[slot].kind < FAULT_UNKNOWN_MEMORY)
             release_slot(c, slot);
-    context_leave(visit);
 }
 
 /* When it returns, the findings of this process's work so far have been sent. */

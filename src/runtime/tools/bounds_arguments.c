@@ -2,7 +2,7 @@
  * plain host memory; or it may be a number. */
 #include "runtime/tools/bounds_arguments.h"
 
-#include "runtime/host/tensor_faults.h"
+#include "runtime/host/tensor_maps.h"
 #include "runtime/memory/textures.h"
 #include "runtime/objects/address_space.h"
 #include "runtime/objects/pointers.h"
