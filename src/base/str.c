@@ -45,10 +45,7 @@ void strbuf_vprintf(strbuf *out, const char *format, va_list args)
 
 void strbuf_printf(strbuf *out, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    strbuf_vprintf(out, format, args);
-    va_end(args);
+    STRBUF_FORMAT(out, format);
 }
 
 char *strbuf_take(strbuf *out)

@@ -51,6 +51,15 @@ void strbuf_puts(strbuf *out, const char *text);
 __attribute__((format(printf, 2, 3))) void strbuf_printf(strbuf *out, const char *format, ...);
 void strbuf_vprintf(strbuf *out, const char *format, va_list args);
 
+/* Adds the formatted arguments of the variadic function that it stands in. */
+#define STRBUF_FORMAT(out, format)          \
+    do {                                    \
+        va_list args_;                      \
+        va_start(args_, format);            \
+        strbuf_vprintf(out, format, args_); \
+        va_end(args_);                      \
+    } while (0)
+
 /* Hands the text to the caller to free, and leaves the buffer empty. */
 __attribute__((returns_nonnull)) char *strbuf_take(strbuf *out);
 void strbuf_free(strbuf *out);

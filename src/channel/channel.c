@@ -169,10 +169,7 @@ void channel_send_finding(const finding *f)
 void channel_send_note(const char *format, ...)
 {
     strbuf text = {0};
-    va_list args;
-    va_start(args, format);
-    strbuf_vprintf(&text, format, args);
-    va_end(args);
+    STRBUF_FORMAT(&text, format);
     send_event((event){EVENT_NOTE, .note = text.at});
     strbuf_free(&text);
 }

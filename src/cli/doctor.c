@@ -22,10 +22,7 @@ void doctor_say(doctor *doc, verdict v, const char *topic, const char *format, .
         [VERDICT_OK] = "ok", [VERDICT_NOTE] = "note", [VERDICT_PROBLEM] = "problem"};
     doc->problems += v == VERDICT_PROBLEM;
     strbuf text = {0};
-    va_list args;
-    va_start(args, format);
-    strbuf_vprintf(&text, format, args);
-    va_end(args);
+    STRBUF_FORMAT(&text, format);
     escape_print_line(stdout, "%-8s %-13s %s", labels[v], topic, text.at);
     strbuf_free(&text);
 }

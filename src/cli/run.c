@@ -2,7 +2,6 @@
 #include "cli/run.h"
 
 #include "base/file.h"
-#include "cli/cli.h"
 #include "cli/driver.h"
 #include "cli/escapees.h"
 #include "cli/frameworks.h"

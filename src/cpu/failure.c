@@ -18,10 +18,7 @@ static void print_line(const char *text)
 void device_say(const char *format, ...)
 {
     strbuf text = {0};
-    va_list args;
-    va_start(args, format);
-    strbuf_vprintf(&text, format, args);
-    va_end(args);
+    STRBUF_FORMAT(&text, format);
     print_line(text.at);
     strbuf_free(&text);
 }
@@ -52,10 +49,7 @@ static void mark_run_failed(void)
 void device_fail(const char *format, ...)
 {
     strbuf text = {0};
-    va_list args;
-    va_start(args, format);
-    strbuf_vprintf(&text, format, args);
-    va_end(args);
+    STRBUF_FORMAT(&text, format);
     if (is_new(&text)) {
         print_line(text.at);
         mark_run_failed();

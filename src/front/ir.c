@@ -5,7 +5,6 @@
 
 #include <limits.h>
 #include <llvm-c/DebugInfo.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 const char *ir_name(LLVMValueRef value)

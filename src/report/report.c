@@ -94,10 +94,7 @@ void report_flush(report *r)
 void report_note(report *r, const char *format, ...)
 {
     strbuf text = {0};
-    va_list args;
-    va_start(args, format);
-    strbuf_vprintf(&text, format, args);
-    va_end(args);
+    STRBUF_FORMAT(&text, format);
     collect(r, false);
     ledger_add_note(&r->ledger, text.at);
     strbuf_free(&text);

@@ -3,8 +3,6 @@
 
 #include "base/file.h"
 
-#include <inttypes.h>
-
 static ledger_entry *own_entry(scoped_errors *all, ledger *l, const event *e,
                                const ledger_entry *site)
 {

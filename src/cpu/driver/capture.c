@@ -2,7 +2,6 @@
 #include "cpu/driver/capture.h"
 
 #include "cpu/driver/graph.h"
-#include "cpu/driver/queue.h"
 
 typedef struct capture {
     uint64_t id;

@@ -1,7 +1,6 @@
 /* Stream-ordered allocation. Memory is there at once and goes in stream order; a pool only counts.
  */
 #include "cpu/driver/memory.h"
-#include "cpu/driver/pages.h"
 #include "cpu/driver/queue.h"
 #include "cpu/failure.h"
 

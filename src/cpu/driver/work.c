@@ -2,7 +2,6 @@
 #include "cpu/driver/work.h"
 
 #include "cpu/driver/graph.h"
-#include "cpu/driver/stream.h"
 
 CUresult work_make_allocation(work *w, size_t size_bytes, CUdevice device)
 {

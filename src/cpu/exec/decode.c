@@ -11,10 +11,7 @@ void decode_reject(decoder *dc, const char *format, ...)
     if (dc->rejection)
         return;
     strbuf text = {0};
-    va_list args;
-    va_start(args, format);
-    strbuf_vprintf(&text, format, args);
-    va_end(args);
+    STRBUF_FORMAT(&text, format);
     dc->rejection = arena_strndup(dc->kernel->mem, text.at, text.length);
     strbuf_free(&text);
 }

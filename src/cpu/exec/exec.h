@@ -80,9 +80,6 @@ void *exec_program_variable(exec_program *program, const char *name, const ptx_s
 /* NULL if the module defines no such kernel. The program owns the result. */
 exec_kernel *exec_program_kernel(exec_program *program, const char *name);
 
-/* For its name, parameters (ptx_param_offset) and directives. */
-const ptx_function *exec_kernel_function(const exec_kernel *kernel);
-
 typedef struct {
     uint32_t static_shared_bytes; /* its own and its callees' */
     uint32_t local_bytes;         /* the variables of its deepest chain of calls */

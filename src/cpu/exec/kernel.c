@@ -252,11 +252,6 @@ void kernel_destroy(exec_kernel *kernel)
     free(kernel);
 }
 
-const ptx_function *exec_kernel_function(const exec_kernel *kernel)
-{
-    return kernel->function;
-}
-
 status exec_kernel_attributes(exec_kernel *kernel, exec_attributes *out, diag *d)
 {
     status st = kernel_link(kernel, d);

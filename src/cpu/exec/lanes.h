@@ -78,40 +78,34 @@ static inline int64_t int_clamp(int64_t x, int64_t low, int64_t high)
     return x < low ? low : x > high ? high : x;
 }
 
+typedef union {
+    uint32_t bits;
+    float value;
+} f32_cast;
+
+typedef union {
+    uint64_t bits;
+    double value;
+} f64_cast;
+
 static inline float f32_of(uint64_t bits)
 {
-    union {
-        uint32_t bits;
-        float value;
-    } cast = {(uint32_t)bits};
-    return cast.value;
+    return (f32_cast){.bits = (uint32_t)bits}.value;
 }
 
 static inline double f64_of(uint64_t bits)
 {
-    union {
-        uint64_t bits;
-        double value;
-    } cast = {bits};
-    return cast.value;
+    return (f64_cast){.bits = bits}.value;
 }
 
 static inline uint32_t f32_bits(float value)
 {
-    union {
-        float value;
-        uint32_t bits;
-    } cast = {value};
-    return cast.bits;
+    return (f32_cast){.value = value}.bits;
 }
 
 static inline uint64_t f64_bits(double value)
 {
-    union {
-        double value;
-        uint64_t bits;
-    } cast = {value};
-    return cast.bits;
+    return (f64_cast){.value = value}.bits;
 }
 
 /* ---- Steps that compute one row ----

@@ -1,11 +1,7 @@
 /* Marks a device module, optimises it and writes its PTX. */
-#include "front/cc/device.h"
-
 #include "base/file.h"
-#include "front/cc/launches.h"
-#include "front/cc/managed.h"
 #include "front/cc/marks.h"
-#include "front/cc/shapes.h"
+#include "front/cc/passes.h"
 #include "front/clang.h"
 
 #include <llvm-c/Analysis.h>

@@ -3,7 +3,6 @@
 #include "front/cc/marks.h"
 
 #include "analysis/mark.h"
-#include "base/str.h"
 
 #include <ctype.h>
 #include <llvm-c/DebugInfo.h>

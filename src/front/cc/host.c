@@ -1,8 +1,5 @@
 /* Makes the host's code start up, and reach managed variables, as it does under nvcc. */
-#include "front/cc/host.h"
-
-#include "base/str.h"
-#include "front/cc/managed.h"
+#include "front/cc/passes.h"
 #include "front/clang.h"
 
 #include <llvm-c/BitWriter.h>

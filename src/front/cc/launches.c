@@ -1,10 +1,8 @@
 /* clang turns <<<>>> on the device into cudaGetParameterBuffer and cudaLaunchDevice, which refuses
  * cudaStreamTailLaunch. So the arguments are gathered on the stack instead, and a helper in the
  * prelude hands them to the V2 functions. */
-#include "front/cc/launches.h"
-
-#include "base/str.h"
 #include "base/vec.h"
+#include "front/cc/passes.h"
 #include "front/ir.h"
 
 enum { GET_ALIGNMENT, GET_SIZE };

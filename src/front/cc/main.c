@@ -4,8 +4,7 @@
 #include "base/map.h"
 #include "front/cc/architectures.h"
 #include "front/cc/arithmetic.h"
-#include "front/cc/device.h"
-#include "front/cc/host.h"
+#include "front/cc/passes.h"
 #include "front/dialect.h"
 
 #include <stdio.h>

@@ -1,11 +1,10 @@
 /* The prelude makes a managed variable a __device__ one in a section of its own. On the host it
  * then becomes what it is under nvcc: a pointer of the same name, which the runtime sets when it
  * loads the module. */
-#include "front/cc/managed.h"
-
 #include "base/map.h"
 #include "base/str.h"
 #include "base/vec.h"
+#include "front/cc/passes.h"
 
 #include <llvm-c/Comdat.h>
 

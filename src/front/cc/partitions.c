@@ -8,7 +8,6 @@
 #include "front/cc/marks.h"
 
 #include "front/cc/pointer_uses.h"
-#include "front/cc/reach.h"
 #include "front/cc/uniform.h"
 
 enum { PARTITIONS_MAX = 24 };

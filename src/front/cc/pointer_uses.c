@@ -2,7 +2,7 @@
 #include "front/cc/pointer_uses.h"
 
 #include "base/str.h"
-#include "front/cc/reach.h"
+#include "front/cc/uniform.h"
 
 /* Arguments and special registers are taken to be counts. */
 static bool may_be_negative(LLVMValueRef value, intmap *seen)

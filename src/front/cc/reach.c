@@ -1,9 +1,6 @@
 /* Upper bounds of indices, from their operations and the conditions around them. In
  *     for (d = blockDim.x; d; d >>= 1) if (t < d) low[t + d]
  * d is at most blockDim.x, and t less than that, so the index is at most 2 * blockDim.x - 1. */
-#include "front/cc/reach.h"
-
-#include "base/str.h"
 #include "front/cc/uniform.h"
 
 enum { STEPS_MAX = 200 };

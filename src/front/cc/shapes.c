@@ -1,8 +1,7 @@
 /* clang 22 drops __cluster_dims__ and does not know __block_size__. So the prelude spells them as
  * annotations, and here those become the function attributes which the code generator reads. */
-#include "front/cc/shapes.h"
-
 #include "base/str.h"
+#include "front/cc/passes.h"
 
 /* The fields of an entry in llvm.global.annotations. */
 enum { ANNOTATED = 0, ANNOTATION_TEXT = 1, ANNOTATION_ARGUMENTS = 4 };

@@ -1,8 +1,6 @@
 /* Recognises what is computed from arguments, constants and the launch's shape alone. */
 #include "front/cc/uniform.h"
 
-#include "base/str.h"
-
 enum { DEPTH_MAX = 40 };
 
 static bool is_only_read(const marker *m, LLVMValueRef pointer)

@@ -63,10 +63,7 @@ const char *escape_controls(arena *mem, const char *text)
 void escape_print_line(FILE *out, const char *format, ...)
 {
     strbuf text = {0};
-    va_list args;
-    va_start(args, format);
-    strbuf_vprintf(&text, format, args);
-    va_end(args);
+    STRBUF_FORMAT(&text, format);
     arena *mem = arena_create();
     fprintf(out, "%s\n", escape_controls(mem, text.at));
     arena_destroy(mem);

@@ -42,10 +42,7 @@ static void put_inert(strbuf *out, const char *text)
 __attribute__((format(printf, 3, 4))) static void line(page *p, int indent, const char *format, ...)
 {
     strbuf text = {0};
-    va_list args;
-    va_start(args, format);
-    strbuf_vprintf(&text, format, args);
-    va_end(args);
+    STRBUF_FORMAT(&text, format);
     strbuf_printf(p->out, "%s%*s", prefix_of(p), indent, "");
     put_inert(p->out, escape_controls(p->mem, text.at));
     strbuf_puts(p->out, "\n");
