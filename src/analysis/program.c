@@ -86,8 +86,6 @@ static void note_features(program *p, const routine *r)
 {
     if (!p->unknown_directive)
         p->unknown_directive = ptx_unknown_directive(r->f);
-    VEC_EACH (s, r->sites)
-        p->uses_textures |= s->extent == EXTENT_HANDLE;
     PTX_EACH_INSTR (instr, r->f) {
         p->has_marks |= mark_of_call(instr, &(mark){0});
         p->rounds_to_words |= rounds_down_to_word(&r->ssa, instr);

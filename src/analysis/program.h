@@ -29,7 +29,6 @@ typedef struct {
     const char *foreign_function; /* one that it calls, and that only a linker could supply */
     const char *runtime_function; /* one of NVIDIA's device runtime, as for a launch */
     bool rounds_to_words;         /* somewhere an address is rounded down to a multiple of four */
-    bool uses_textures;
     stack_use stack;
     const char *unknown_directive; /* which might give a launch another shape */
     strmap routine_numbers;        /* by name, from 1 */

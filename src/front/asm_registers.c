@@ -1,7 +1,5 @@
 /* Mends inline PTX that names a register with a single %, such as "mov.u32 %0, %laneid;". */
-#include "front/asm_registers.h"
-
-#include "front/tokens.h"
+#include "front/respell.h"
 
 #include <ctype.h>
 

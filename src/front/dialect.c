@@ -3,7 +3,6 @@
 #include "front/dialect.h"
 
 #include "base/file.h"
-#include "front/asm_registers.h"
 #include "front/respell.h"
 
 #include <stdio.h>

@@ -1,8 +1,6 @@
 /* Rewrites what nvcc's separate preprocessing step lets through. */
 #include "front/respell.h"
 
-#include "front/tokens.h"
-
 static const char blanks[] = " \t";
 
 /* The length of three of `bracket` with only blanks between them; or 0. */

@@ -9,5 +9,10 @@
 void respell_chevrons(str text, strbuf *out);
 /* `#define UNROLL #pragma unroll` */
 void respell_pragma_macros(str text, strbuf *out);
+/* `asm("mov.u32 %0, %laneid;")`, where clang wants the % of a register doubled */
+void asm_escape_registers(str text, strbuf *out);
+
+/* The length of the comment, literal or word at `at`; else 1. */
+size_t token_length(const char *at);
 
 #endif

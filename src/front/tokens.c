@@ -1,5 +1,5 @@
 /* Steps over the tokens of a C++ source. */
-#include "front/tokens.h"
+#include "front/respell.h"
 
 #include "base/str.h"
 

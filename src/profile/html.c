@@ -1,5 +1,5 @@
 /* The profile as one page that needs no other file, runs no script and fetches nothing. */
-#include "profile/svg.h"
+#include "profile/section.h"
 #include "report/diagnose/escape.h"
 
 static const char head[] =

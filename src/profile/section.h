@@ -72,4 +72,7 @@ const char *count_cell(const section *s, uint64_t count);
 const char *bytes_cell(const section *s, uint64_t bytes);
 const char *share_cell(const section *s, uint64_t part, uint64_t whole);
 
+/* As SVG, to stand inside a page whose style sheet colours it. */
+void svg_draw(arena *mem, const chart *c, strbuf *out);
+
 #endif

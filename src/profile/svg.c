@@ -1,5 +1,5 @@
 /* Draws bars, lines and steps. */
-#include "profile/svg.h"
+#include "profile/section.h"
 
 #include "report/diagnose/escape.h"
 

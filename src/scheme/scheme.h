@@ -39,8 +39,7 @@ static inline const scheme *scheme_of(const scheme_config *config)
 }
 
 typedef struct {
-    unsigned covered_sites; /* the accesses that the scheme checks */
-    unsigned kept_checks;   /* of those, the ones that its optimisations left a test of their own */
+    unsigned kept_checks;   /* the accesses that its optimisations left a test of their own */
     unsigned missed_spaces; /* a bit for each ptx_space in which it leaves accesses unchecked */
     bool has_large_frames;  /* it enlarges objects whose size only the run decides */
 } scheme_coverage;

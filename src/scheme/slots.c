@@ -1,8 +1,6 @@
 /* Counts through a region's runs and through each run's slots, in order or shuffled. */
 #include "scheme/slots.h"
 
-#include "base/memory.h"
-
 _Static_assert(1 << GRANULE_BITS == SCHEME_GRANULE_BYTES, "a run of small slots is one granule");
 
 /* A permutation of the numbers of `bits` bits, since each step can be undone. It is the same in

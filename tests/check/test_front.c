@@ -1,5 +1,5 @@
 /* nvcc's command line, and the mending of its dialect. */
-#include "front/asm_registers.h"
+#include "front/respell.h"
 #include "front/source.h"
 
 #include <setjmp.h>

@@ -1,6 +1,6 @@
 /* The target for what the clang front end reads: compilation databases, nvcc's arguments with
  * their options files, and inline assembly. */
-#include "front/asm_registers.h"
+#include "front/respell.h"
 #include "front/source.h"
 #include "targets.h"
 

@@ -184,7 +184,7 @@ static bool is_lost_in_library(const machine *m, const term *pointer, targets al
 }
 
 /* Runs each function that the pointer may hold, and merges the outcomes. */
-term *call_through_pointer(machine *m, term *pointer, call *c)
+static term *call_through_pointer(machine *m, term *pointer, call *c)
 {
     targets all = pointer_targets(pointer, m->now.path);
     if (is_lost_in_library(m, pointer, all)) {

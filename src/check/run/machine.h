@@ -156,7 +156,6 @@ routine *routine_of(machine *m, LLVMValueRef function);
 term *reference_bytes(LLVMValueRef call_instruction,
                       unsigned index); /* NULL if it is no reference */
 term *run_call(machine *m, LLVMValueRef instruction);
-term *call_through_pointer(machine *m, term *pointer, call *c);
 void call_back(machine *m, term *function, term **arguments, size_t count);
 term *call_unknown(machine *m, const call *c); /* writes what its arguments point to */
 void call_write_through(machine *m, const call *c, size_t index);

@@ -88,8 +88,7 @@ void arrays_free_of(CUcontext ctx)
 
 CUresult cuArray3DGetDescriptor_v2(CUDA_ARRAY3D_DESCRIPTOR *out, CUarray array)
 {
-    ENTER();
-    REQUIRE_HANDLE(array, HANDLE_ARRAY);
+    ENTER_HANDLE(array, HANDLE_ARRAY);
     ANSWER(out, array->shape);
 }
 

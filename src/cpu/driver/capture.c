@@ -189,8 +189,7 @@ static CUresult capture_begin(CUstream stream, CUgraph graph, CUstreamCaptureMod
 
 CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode)
 {
-    ENTER();
-    TRY(stream_get(stream, &stream));
+    ENTER_STREAM(stream);
     return capture_begin(stream, NULL, mode);
 }
 
@@ -221,8 +220,7 @@ static bool is_joined(const capture *c)
 
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph)
 {
-    ENTER();
-    TRY(stream_get(stream, &stream));
+    ENTER_STREAM(stream);
     capture *c = stream->capture;
     REQUIRE_OR(c, CUDA_ERROR_ILLEGAL_STATE);
     if (c->origin != stream)
@@ -241,8 +239,7 @@ CUresult cuStreamGetCaptureInfo_v3(CUstream stream, CUstreamCaptureStatus *state
                                    CUgraph *graph, const CUgraphNode **after,
                                    const CUgraphEdgeData **edges, size_t *count)
 {
-    ENTER();
-    TRY(stream_get(stream, &stream));
+    ENTER_STREAM(stream);
     REQUIRE_OR(!capture_blocking(stream), CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
     const capture *c = stream->capture;
     if (!c)
@@ -275,8 +272,7 @@ CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *state)
 CUresult cuStreamUpdateCaptureDependencies(CUstream stream, CUgraphNode *after, size_t count,
                                            unsigned flags)
 {
-    ENTER();
-    TRY(stream_get(stream, &stream));
+    ENTER_STREAM(stream);
     REQUIRE_OR(stream->capture, CUDA_ERROR_ILLEGAL_STATE);
     REQUIRE(flags <= CU_STREAM_SET_CAPTURE_DEPENDENCIES);
     REQUIRE(graph_holds(stream->capture->graph, after, count));

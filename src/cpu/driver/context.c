@@ -102,8 +102,7 @@ CUresult context_need_heap(CUcontext ctx)
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *out, CUdevice device)
 {
-    ENTER();
-    REQUIRE_DEVICE(device);
+    ENTER_DEVICE(device);
     REQUIRE(out);
     *out = primary_started(device);
     (*out)->retains++;
@@ -112,8 +111,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *out, CUdevice device)
 
 CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device)
 {
-    ENTER();
-    REQUIRE_DEVICE(device);
+    ENTER_DEVICE(device);
     REQUIRE_OR(primaries[device].retains, CUDA_ERROR_INVALID_CONTEXT);
     if (!--primaries[device].retains)
         context_stop(&primaries[device]);
@@ -122,8 +120,7 @@ CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device)
 
 CUresult cuDevicePrimaryCtxReset_v2(CUdevice device)
 {
-    ENTER();
-    REQUIRE_DEVICE(device);
+    ENTER_DEVICE(device);
     context_stop(&primaries[device]);
     primaries[device].flags = 0;
     if (primaries[device].retains)
@@ -133,8 +130,7 @@ CUresult cuDevicePrimaryCtxReset_v2(CUdevice device)
 
 CUresult cuDevicePrimaryCtxSetFlags_v2(CUdevice device, unsigned flags)
 {
-    ENTER();
-    REQUIRE_DEVICE(device);
+    ENTER_DEVICE(device);
     REQUIRE(!(flags & ~CU_CTX_FLAGS_MASK));
     primaries[device].flags = flags;
     return CUDA_SUCCESS;
@@ -142,16 +138,14 @@ CUresult cuDevicePrimaryCtxSetFlags_v2(CUdevice device, unsigned flags)
 
 CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *active)
 {
-    ENTER();
-    REQUIRE_DEVICE(device);
+    ENTER_DEVICE(device);
     OFFER(flags, primaries[device].flags);
     ANSWER(active, primaries[device].active);
 }
 
 CUresult cuCtxCreate_v2(CUcontext *out, unsigned flags, CUdevice device)
 {
-    ENTER();
-    REQUIRE_DEVICE(device);
+    ENTER_DEVICE(device);
     REQUIRE(out && !(flags & ~CU_CTX_FLAGS_MASK));
     *out = heap_alloc(sizeof **out);
     (*out)->flags = flags;

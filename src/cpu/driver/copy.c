@@ -149,8 +149,7 @@ static bool is_known(const side *s, CUmemorytype type)
 static CUresult copy_between(const CUDA_MEMCPY3D *c, CUcontext to_ctx, CUcontext from_ctx,
                              CUstream stream, submit_mode mode)
 {
-    ENTER();
-    TRY(stream_get(stream, &stream));
+    ENTER_STREAM(stream);
     REQUIRE(c);
     TRY(capture_check_use(stream, to_ctx || from_ctx));
     if (is_empty(c))

@@ -109,8 +109,7 @@ CUresult devices_configure(void)
 
 static CUresult check_device(CUdevice device)
 {
-    ENTER();
-    REQUIRE_DEVICE(device);
+    ENTER_DEVICE(device);
     return CUDA_SUCCESS;
 }
 

@@ -45,5 +45,8 @@ CUresult devices_configure(void);
 
 #define REQUIRE_DEVICE(device) \
     REQUIRE_OR((device) >= 0 && (device) < devices.count, CUDA_ERROR_INVALID_DEVICE)
+#define ENTER_DEVICE(device) \
+    ENTER();                 \
+    REQUIRE_DEVICE(device)
 
 #endif

@@ -24,6 +24,9 @@
 #define REQUIRE(condition) REQUIRE_OR(condition, CUDA_ERROR_INVALID_VALUE)
 #define REQUIRE_HANDLE(handle, kind) \
     REQUIRE_OR((handle) && handle_is(handle, kind), CUDA_ERROR_INVALID_HANDLE)
+#define ENTER_HANDLE(handle, kind) \
+    ENTER();                       \
+    REQUIRE_HANDLE(handle, kind)
 
 /* Stores an answer through a pointer that the caller had to supply, and returns. */
 #define ANSWER(out, value)   \

@@ -13,8 +13,7 @@ CUresult cuEventCreate(CUevent *event, unsigned flags)
 
 CUresult cuEventDestroy_v2(CUevent event)
 {
-    ENTER();
-    REQUIRE_HANDLE(event, HANDLE_EVENT);
+    ENTER_HANDLE(event, HANDLE_EVENT);
     VEC_FREE(event->frontier);
     handle_free(event);
     return CUDA_SUCCESS;
@@ -22,8 +21,7 @@ CUresult cuEventDestroy_v2(CUevent event)
 
 CUresult cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned flags)
 {
-    ENTER();
-    TRY(stream_get(stream, &stream));
+    ENTER_STREAM(stream);
     REQUIRE_HANDLE(event, HANDLE_EVENT);
     REQUIRE(flags <= CU_EVENT_RECORD_EXTERNAL);
     if (stream->capture && !flags)
@@ -48,8 +46,7 @@ CUresult cuCtxRecordEvent(CUcontext ctx, CUevent event)
 
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags)
 {
-    ENTER();
-    TRY(stream_get(stream, &stream));
+    ENTER_STREAM(stream);
     REQUIRE_HANDLE(event, HANDLE_EVENT);
     REQUIRE(flags <= CU_EVENT_WAIT_EXTERNAL);
     if (!flags && (event->capture_id || stream->capture))

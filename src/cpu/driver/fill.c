@@ -48,8 +48,7 @@ CUresult fill_run(const CUDA_MEMSET_NODE_PARAMS *f)
 /* Even a synchronous memset holds the host up only if the host can see the memory. */
 static CUresult fill(CUDA_MEMSET_NODE_PARAMS f, CUstream stream, bool is_synchronous)
 {
-    ENTER();
-    TRY(stream_get(stream, &stream));
+    ENTER_STREAM(stream);
     if (!f.width || !f.height)
         return CUDA_SUCCESS;
     work w;

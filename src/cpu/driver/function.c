@@ -82,8 +82,7 @@ int function_attribute(CUfunction function, CUfunction_attribute attribute)
 
 CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function)
 {
-    ENTER();
-    REQUIRE_HANDLE(function, HANDLE_FUNCTION);
+    ENTER_HANDLE(function, HANDLE_FUNCTION);
     REQUIRE((unsigned)attribute < CU_FUNC_ATTRIBUTE_MAX);
     ANSWER(value, function_attribute(function, attribute));
 }
@@ -108,8 +107,7 @@ static bool may_set(CUfunction function, CUfunction_attribute attribute, int val
 
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value)
 {
-    ENTER();
-    REQUIRE_HANDLE(function, HANDLE_FUNCTION);
+    ENTER_HANDLE(function, HANDLE_FUNCTION);
     REQUIRE(may_set(function, attribute, value));
     attributes_set(function)[attribute] = value;
     return CUDA_SUCCESS;
@@ -117,8 +115,7 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
 
 CUresult cuFuncSetCacheConfig(CUfunction function, CUfunc_cache config)
 {
-    ENTER();
-    REQUIRE_HANDLE(function, HANDLE_FUNCTION);
+    ENTER_HANDLE(function, HANDLE_FUNCTION);
     REQUIRE((unsigned)config <= CU_FUNC_CACHE_PREFER_EQUAL);
     return CUDA_SUCCESS;
 }
@@ -131,8 +128,7 @@ CUresult cuFuncSetSharedMemConfig(CUfunction function, CUsharedconfig config)
 
 CUresult cuFuncLoad(CUfunction function)
 {
-    ENTER();
-    REQUIRE_HANDLE(function, HANDLE_FUNCTION);
+    ENTER_HANDLE(function, HANDLE_FUNCTION);
     return CUDA_SUCCESS;
 }
 
@@ -163,16 +159,14 @@ CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset_by
 
 CUresult cuKernelGetName(const char **name, CUkernel kernel)
 {
-    ENTER();
-    REQUIRE_HANDLE(kernel, HANDLE_KERNEL);
+    ENTER_HANDLE(kernel, HANDLE_KERNEL);
     ANSWER(name, kernel->signature->symbol->name);
 }
 
 CUresult cuKernelGetParamInfo(CUkernel kernel, size_t index, size_t *offset_bytes,
                               size_t *size_bytes)
 {
-    ENTER();
-    REQUIRE_HANDLE(kernel, HANDLE_KERNEL);
+    ENTER_HANDLE(kernel, HANDLE_KERNEL);
     REQUIRE(index < kernel->signature->params.count);
     OFFER(size_bytes, ptx_symbol_size(kernel->signature->params.at[index]));
     ANSWER(offset_bytes, ptx_param_offset(kernel->signature, index));
@@ -187,8 +181,7 @@ CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel)
 
 static CUresult function_on_device(CUkernel kernel, CUdevice device, CUfunction *out)
 {
-    ENTER();
-    REQUIRE_HANDLE(kernel, HANDLE_KERNEL);
+    ENTER_HANDLE(kernel, HANDLE_KERNEL);
     REQUIRE_DEVICE(device);
     return kernel_function(kernel, context_on_device(device), out);
 }

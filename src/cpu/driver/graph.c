@@ -101,23 +101,20 @@ CUresult cuGraphDestroy(CUgraph graph)
 
 CUresult cuGraphClone(CUgraph *clone, CUgraph graph)
 {
-    ENTER();
-    REQUIRE_HANDLE(graph, HANDLE_GRAPH);
+    ENTER_HANDLE(graph, HANDLE_GRAPH);
     ANSWER(clone, graph_clone(graph));
 }
 
 CUresult cuGraphNodeFindInClone(CUgraphNode *node, CUgraphNode origin, CUgraph clone)
 {
-    ENTER();
-    REQUIRE_HANDLE(clone, HANDLE_GRAPH);
+    ENTER_HANDLE(clone, HANDLE_GRAPH);
     REQUIRE(origin && graph_find_clone(clone, origin));
     ANSWER(node, graph_find_clone(clone, origin));
 }
 
 CUresult cuGraphDestroyNode(CUgraphNode node)
 {
-    ENTER();
-    REQUIRE_HANDLE(node, HANDLE_NODE);
+    ENTER_HANDLE(node, HANDLE_NODE);
     while (node->dependencies.count)
         edge_remove(VEC_LAST(node->dependencies), node);
     while (node->dependents.count)
@@ -132,8 +129,7 @@ CUresult cuGraphDestroyNode(CUgraphNode node)
 
 CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType *type)
 {
-    ENTER();
-    REQUIRE_HANDLE(node, HANDLE_NODE);
+    ENTER_HANDLE(node, HANDLE_NODE);
     ANSWER(type, node->work.type);
 }
 
@@ -153,15 +149,13 @@ static CUresult answer_nodes(const node_list *list, CUgraphNode *nodes, CUgraphE
 
 CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count)
 {
-    ENTER();
-    REQUIRE_HANDLE(graph, HANDLE_GRAPH);
+    ENTER_HANDLE(graph, HANDLE_GRAPH);
     return answer_nodes(&graph->nodes, nodes, NULL, count);
 }
 
 CUresult cuGraphGetRootNodes(CUgraph graph, CUgraphNode *nodes, size_t *count)
 {
-    ENTER();
-    REQUIRE_HANDLE(graph, HANDLE_GRAPH);
+    ENTER_HANDLE(graph, HANDLE_GRAPH);
     node_list roots = {0};
     VEC_EACH (node, graph->nodes)
         if (!(*node)->dependencies.count)
@@ -174,8 +168,7 @@ CUresult cuGraphGetRootNodes(CUgraph graph, CUgraphNode *nodes, size_t *count)
 CUresult cuGraphGetEdges_v2(CUgraph graph, CUgraphNode *from, CUgraphNode *to,
                             CUgraphEdgeData *edges, size_t *count)
 {
-    ENTER();
-    REQUIRE_HANDLE(graph, HANDLE_GRAPH);
+    ENTER_HANDLE(graph, HANDLE_GRAPH);
     REQUIRE(count && !from == !to);
     node_list sources = {0}, targets = {0};
     VEC_EACH (node, graph->nodes) {
@@ -200,8 +193,7 @@ CUresult cuGraphGetEdges(CUgraph graph, CUgraphNode *from, CUgraphNode *to, size
 CUresult cuGraphNodeGetDependencies_v2(CUgraphNode node, CUgraphNode *nodes, CUgraphEdgeData *edges,
                                        size_t *count)
 {
-    ENTER();
-    REQUIRE_HANDLE(node, HANDLE_NODE);
+    ENTER_HANDLE(node, HANDLE_NODE);
     return answer_nodes(&node->dependencies, nodes, edges, count);
 }
 
@@ -213,8 +205,7 @@ CUresult cuGraphNodeGetDependencies(CUgraphNode node, CUgraphNode *nodes, size_t
 CUresult cuGraphNodeGetDependentNodes_v2(CUgraphNode node, CUgraphNode *nodes,
                                          CUgraphEdgeData *edges, size_t *count)
 {
-    ENTER();
-    REQUIRE_HANDLE(node, HANDLE_NODE);
+    ENTER_HANDLE(node, HANDLE_NODE);
     return answer_nodes(&node->dependents, nodes, edges, count);
 }
 
@@ -226,8 +217,7 @@ CUresult cuGraphNodeGetDependentNodes(CUgraphNode node, CUgraphNode *nodes, size
 static CUresult change_edges(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
                              size_t count, bool add)
 {
-    ENTER();
-    REQUIRE_HANDLE(graph, HANDLE_GRAPH);
+    ENTER_HANDLE(graph, HANDLE_GRAPH);
     REQUIRE(graph_holds(graph, from, count) && graph_holds(graph, to, count));
     for (size_t i = 0; i < count; i++) {
         REQUIRE(from[i] != to[i] && VEC_HOLDS(to[i]->dependencies, from[i]) != add);

@@ -84,22 +84,19 @@ CUresult cuGraphExecDestroy(CUgraphExec exec)
 
 CUresult cuGraphExecGetFlags(CUgraphExec exec, cuuint64_t *flags)
 {
-    ENTER();
-    REQUIRE_HANDLE(exec, HANDLE_GRAPH_EXEC);
+    ENTER_HANDLE(exec, HANDLE_GRAPH_EXEC);
     ANSWER(flags, exec->flags);
 }
 
 CUresult cuGraphUpload(CUgraphExec exec, CUstream stream)
 {
-    ENTER();
-    REQUIRE_HANDLE(exec, HANDLE_GRAPH_EXEC);
+    ENTER_HANDLE(exec, HANDLE_GRAPH_EXEC);
     return stream_get(stream, &stream);
 }
 
 CUresult cuGraphLaunch(CUgraphExec exec, CUstream stream)
 {
-    ENTER();
-    TRY(stream_get(stream, &stream));
+    ENTER_STREAM(stream);
     REQUIRE(exec && handle_is(exec, HANDLE_GRAPH_EXEC));
     work w = {CU_GRAPH_NODE_TYPE_GRAPH, .graph = graph_clone(exec->graph)};
     return stream_submit(stream, &w, SUBMIT_ASYNC);
@@ -208,8 +205,7 @@ CUgraphExecUpdateResultInfo graph_update(CUgraph old, CUgraph new)
 
 CUresult cuGraphExecUpdate_v2(CUgraphExec exec, CUgraph graph, CUgraphExecUpdateResultInfo *info)
 {
-    ENTER();
-    REQUIRE_HANDLE(exec, HANDLE_GRAPH_EXEC);
+    ENTER_HANDLE(exec, HANDLE_GRAPH_EXEC);
     REQUIRE_HANDLE(graph, HANDLE_GRAPH);
     REQUIRE(info);
     *info = graph_update(exec->graph, graph);
@@ -229,7 +225,6 @@ CUresult cuGraphExecUpdate(CUgraphExec exec, CUgraph graph, CUgraphNode *error_n
 /* No memory is kept for graphs beyond what their nodes hold. */
 CUresult cuDeviceGraphMemTrim(CUdevice device)
 {
-    ENTER();
-    REQUIRE_DEVICE(device);
+    ENTER_DEVICE(device);
     return CUDA_SUCCESS;
 }

@@ -72,8 +72,7 @@ static CUresult make_work(work *w, node_params *p, const work *old)
 CUresult cuGraphAddNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count,
                         node_params *params)
 {
-    ENTER();
-    REQUIRE_HANDLE(graph, HANDLE_GRAPH);
+    ENTER_HANDLE(graph, HANDLE_GRAPH);
     REQUIRE(node && params && graph_holds(graph, after, count));
     work w;
     TRY(make_work(&w, params, NULL));

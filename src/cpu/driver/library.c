@@ -157,8 +157,7 @@ CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *path, CUjit_optio
 
 CUresult cuLibraryUnload(CUlibrary library)
 {
-    ENTER();
-    REQUIRE_HANDLE(library, HANDLE_LIBRARY);
+    ENTER_HANDLE(library, HANDLE_LIBRARY);
     for (size_t i = 0; i < library->modules.count; i++)
         queue_wait_context(library->modules.at[i]->ctx);
     library_destroy(library);
@@ -225,7 +224,6 @@ CUresult cuLibraryGetManaged(CUdeviceptr *address, size_t *size_bytes, CUlibrary
 
 CUresult cuKernelGetLibrary(CUlibrary *library, CUkernel kernel)
 {
-    ENTER();
-    REQUIRE_HANDLE(kernel, HANDLE_KERNEL);
+    ENTER_HANDLE(kernel, HANDLE_KERNEL);
     ANSWER(library, kernel->library);
 }

@@ -46,8 +46,7 @@ CUresult cuLinkAddData_v2(CUlinkState link, CUjitInputType type, void *data, siz
                           __attribute__((unused)) const char *name, unsigned count,
                           CUjit_option *names, void **values)
 {
-    ENTER();
-    REQUIRE_HANDLE(link, HANDLE_LINK);
+    ENTER_HANDLE(link, HANDLE_LINK);
     REQUIRE(data && size_bytes && (!count || (names && values)));
     if (type == CU_JIT_INPUT_LIBRARY || type == CU_JIT_INPUT_NVVM) {
         device_lacks("linking an archive or NVVM code");
@@ -65,8 +64,7 @@ CUresult cuLinkAddData_v2(CUlinkState link, CUjitInputType type, void *data, siz
 CUresult cuLinkAddFile_v2(CUlinkState link, CUjitInputType type, const char *path, unsigned count,
                           CUjit_option *names, void **values)
 {
-    ENTER();
-    REQUIRE_HANDLE(link, HANDLE_LINK);
+    ENTER_HANDLE(link, HANDLE_LINK);
     REQUIRE(path);
     str contents;
     diag d;
@@ -78,8 +76,7 @@ CUresult cuLinkAddFile_v2(CUlinkState link, CUjitInputType type, const char *pat
 
 CUresult cuLinkComplete(CUlinkState link, void **data, size_t *size_bytes)
 {
-    ENTER();
-    REQUIRE_HANDLE(link, HANDLE_LINK);
+    ENTER_HANDLE(link, HANDLE_LINK);
     REQUIRE(link->units.count);
     ptx_module *m;
     diag d;
@@ -95,8 +92,7 @@ CUresult cuLinkComplete(CUlinkState link, void **data, size_t *size_bytes)
 
 CUresult cuLinkDestroy(CUlinkState link)
 {
-    ENTER();
-    REQUIRE_HANDLE(link, HANDLE_LINK);
+    ENTER_HANDLE(link, HANDLE_LINK);
     strbuf_free(&link->output);
     arena_destroy(link->mem);
     handle_free(link);

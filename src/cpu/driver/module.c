@@ -158,8 +158,7 @@ CUresult cuModuleLoad(CUmodule *module, const char *path)
 
 CUresult cuModuleUnload(CUmodule module)
 {
-    ENTER();
-    REQUIRE_HANDLE(module, HANDLE_MODULE);
+    ENTER_HANDLE(module, HANDLE_MODULE);
     REQUIRE_OR(module->library->is_private, CUDA_ERROR_NOT_PERMITTED);
     queue_wait_context(module->ctx);
     REQUIRE_HANDLE(module, HANDLE_MODULE);
@@ -175,8 +174,7 @@ CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode *mode)
 CUresult cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *size_bytes, CUmodule module,
                               const char *name)
 {
-    ENTER();
-    REQUIRE_HANDLE(module, HANDLE_MODULE);
+    ENTER_HANDLE(module, HANDLE_MODULE);
     REQUIRE(name && (address || size_bytes));
     const ptx_symbol *symbol;
     void *variable = exec_program_variable(module->program, name, &symbol);
@@ -188,8 +186,7 @@ CUresult cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *size_bytes, CUmodule
 
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name)
 {
-    ENTER();
-    REQUIRE_HANDLE(module, HANDLE_MODULE);
+    ENTER_HANDLE(module, HANDLE_MODULE);
     REQUIRE(function);
     CUkernel kernel;
     TRY(cuLibraryGetKernel(&kernel, module->library, name));
@@ -198,15 +195,13 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
 
 CUresult cuModuleGetFunctionCount(unsigned *count, CUmodule module)
 {
-    ENTER();
-    REQUIRE_HANDLE(module, HANDLE_MODULE);
+    ENTER_HANDLE(module, HANDLE_MODULE);
     ANSWER(count, module->library->kernels.count);
 }
 
 CUresult cuModuleEnumerateFunctions(CUfunction *functions, unsigned count, CUmodule module)
 {
-    ENTER();
-    REQUIRE_HANDLE(module, HANDLE_MODULE);
+    ENTER_HANDLE(module, HANDLE_MODULE);
     REQUIRE(functions);
     for (size_t i = 0; i < MIN(count, module->library->kernels.count); i++)
         TRY(kernel_function(module->library->kernels.at[i], module->ctx, &functions[i]));

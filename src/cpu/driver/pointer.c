@@ -139,9 +139,8 @@ static CUdevice device_at(CUmemLocation location)
 CUresult cuMemPrefetchAsync(CUdeviceptr address, size_t size_bytes, CUdevice device,
                             CUstream stream)
 {
-    ENTER();
+    ENTER_STREAM(stream);
     allocation *a;
-    TRY(stream_get(stream, &stream));
     TRY(find_managed(address, size_bytes, &a));
     if (device != CU_DEVICE_CPU)
         REQUIRE_DEVICE(device);
@@ -199,9 +198,8 @@ CUresult cuMemRangeGetAttribute(void *value, size_t value_bytes, CUmem_range_att
 CUresult cuStreamAttachMemAsync(CUstream stream, CUdeviceptr address, size_t size_bytes,
                                 unsigned flags)
 {
-    ENTER();
+    ENTER_STREAM(stream);
     allocation *a;
-    TRY(stream_get(stream, &stream));
     REQUIRE(flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST ||
             flags == CU_MEM_ATTACH_SINGLE);
     return find_managed(address, size_bytes, &a);

@@ -57,8 +57,7 @@ CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *properties)
 
 CUresult cuMemPoolDestroy(CUmemoryPool pool)
 {
-    ENTER();
-    REQUIRE_HANDLE(pool, HANDLE_POOL);
+    ENTER_HANDLE(pool, HANDLE_POOL);
     for (CUdevice device = 0; device < devices.count; device++) {
         REQUIRE(pool != default_pools[device]);
         if (pool == current_pools[device])
@@ -71,15 +70,13 @@ CUresult cuMemPoolDestroy(CUmemoryPool pool)
 
 CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool, CUdevice device)
 {
-    ENTER();
-    REQUIRE_DEVICE(device);
+    ENTER_DEVICE(device);
     ANSWER(pool, default_pool(device));
 }
 
 CUresult cuDeviceGetMemPool(CUmemoryPool *pool, CUdevice device)
 {
-    ENTER();
-    REQUIRE_DEVICE(device);
+    ENTER_DEVICE(device);
     ANSWER(pool, current_pool(device));
 }
 
@@ -95,8 +92,7 @@ CUresult cuMemGetDefaultMemPool(CUmemoryPool *pool, CUmemLocation *location,
 
 CUresult cuDeviceSetMemPool(CUdevice device, CUmemoryPool pool)
 {
-    ENTER();
-    REQUIRE_DEVICE(device);
+    ENTER_DEVICE(device);
     REQUIRE_HANDLE(pool, HANDLE_POOL);
     current_pools[device] = pool;
     return CUDA_SUCCESS;
@@ -104,8 +100,7 @@ CUresult cuDeviceSetMemPool(CUdevice device, CUmemoryPool pool)
 
 CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute, void *value)
 {
-    ENTER();
-    REQUIRE_HANDLE(pool, HANDLE_POOL);
+    ENTER_HANDLE(pool, HANDLE_POOL);
     switch (attribute) {
     case CU_MEMPOOL_ATTR_RELEASE_THRESHOLD:
         ANSWER((uint64_t *)value, pool->release_threshold_bytes);
@@ -125,8 +120,7 @@ CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute,
 
 CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute, void *value)
 {
-    ENTER();
-    REQUIRE_HANDLE(pool, HANDLE_POOL);
+    ENTER_HANDLE(pool, HANDLE_POOL);
     REQUIRE(value);
     switch (attribute) {
     case CU_MEMPOOL_ATTR_RELEASE_THRESHOLD:
@@ -154,16 +148,14 @@ CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t keep_bytes)
 
 CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *grants, size_t grant_count)
 {
-    ENTER();
-    REQUIRE_HANDLE(pool, HANDLE_POOL);
+    ENTER_HANDLE(pool, HANDLE_POOL);
     REQUIRE(grants || !grant_count);
     return CUDA_SUCCESS;
 }
 
 CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool pool, CUmemLocation *location)
 {
-    ENTER();
-    REQUIRE_HANDLE(pool, HANDLE_POOL);
+    ENTER_HANDLE(pool, HANDLE_POOL);
     REQUIRE(location);
     ANSWER(flags, CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
 }
@@ -180,8 +172,7 @@ static CUresult capture_allocation(CUdeviceptr *address, size_t size_bytes, CUme
 CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size_bytes, CUmemoryPool pool,
                                  CUstream stream)
 {
-    ENTER();
-    TRY(stream_get(stream, &stream));
+    ENTER_STREAM(stream);
     REQUIRE_HANDLE(pool, HANDLE_POOL);
     REQUIRE(address);
     if (!size_bytes)
@@ -210,8 +201,7 @@ CUresult cuMemAllocAsync(CUdeviceptr *address, size_t size_bytes, CUstream strea
 
 CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream)
 {
-    ENTER();
-    TRY(stream_get(stream, &stream));
+    ENTER_STREAM(stream);
     if (!address)
         return CUDA_SUCCESS;
     work w;

@@ -105,8 +105,7 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags)
 
 CUresult cuStreamDestroy_v2(CUstream stream)
 {
-    ENTER();
-    REQUIRE_HANDLE(stream, HANDLE_STREAM);
+    ENTER_HANDLE(stream, HANDLE_STREAM);
     TRY(stream->ctx->fault);
     stream_destroy(stream);
     return CUDA_SUCCESS;
@@ -114,8 +113,7 @@ CUresult cuStreamDestroy_v2(CUstream stream)
 
 CUresult cuStreamSynchronize(CUstream stream)
 {
-    ENTER();
-    TRY(stream_get(stream, &stream));
+    ENTER_STREAM(stream);
     TRY(capture_check_use(stream, true));
     TRY(capture_check_unsafe_call());
     return queue_wait_stream(stream);
@@ -123,8 +121,7 @@ CUresult cuStreamSynchronize(CUstream stream)
 
 CUresult cuStreamQuery(CUstream stream)
 {
-    ENTER();
-    TRY(stream_get(stream, &stream));
+    ENTER_STREAM(stream);
     TRY(capture_check_use(stream, true));
     TRY(capture_check_unsafe_call());
     return queue_is_idle(stream) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
@@ -132,36 +129,31 @@ CUresult cuStreamQuery(CUstream stream)
 
 CUresult cuStreamGetPriority(CUstream stream, int *priority)
 {
-    ENTER();
-    TRY(stream_get(stream, &stream));
+    ENTER_STREAM(stream);
     ANSWER(priority, stream->priority);
 }
 
 CUresult cuStreamGetFlags(CUstream stream, unsigned *flags)
 {
-    ENTER();
-    TRY(stream_get(stream, &stream));
+    ENTER_STREAM(stream);
     ANSWER(flags, stream->flags);
 }
 
 CUresult cuStreamGetId(CUstream stream, unsigned long long *id)
 {
-    ENTER();
-    TRY(stream_get(stream, &stream));
+    ENTER_STREAM(stream);
     ANSWER(id, stream->id);
 }
 
 CUresult cuStreamGetDevice(CUstream stream, CUdevice *device)
 {
-    ENTER();
-    TRY(stream_get(stream, &stream));
+    ENTER_STREAM(stream);
     ANSWER(device, stream->ctx->device);
 }
 
 CUresult cuStreamGetCtx(CUstream stream, CUcontext *ctx)
 {
-    ENTER();
-    TRY(stream_get(stream, &stream));
+    ENTER_STREAM(stream);
     ANSWER(ctx, stream->ctx);
 }
 
@@ -174,8 +166,7 @@ CUresult cuStreamGetCtx_v2(CUstream stream, CUcontext *ctx, CUgreenCtx *green)
 /* Stream attributes tune caches and scheduling. Only the priority is kept. */
 CUresult cuStreamSetAttribute(CUstream stream, CUstreamAttrID id, const CUstreamAttrValue *value)
 {
-    ENTER();
-    TRY(stream_get(stream, &stream));
+    ENTER_STREAM(stream);
     REQUIRE(value);
     if (id == CU_STREAM_ATTRIBUTE_PRIORITY)
         stream->priority = value->priority;
@@ -184,8 +175,7 @@ CUresult cuStreamSetAttribute(CUstream stream, CUstreamAttrID id, const CUstream
 
 CUresult cuStreamGetAttribute(CUstream stream, CUstreamAttrID id, CUstreamAttrValue *value)
 {
-    ENTER();
-    TRY(stream_get(stream, &stream));
+    ENTER_STREAM(stream);
     REQUIRE(value);
     memset(value, 0, sizeof *value);
     if (id == CU_STREAM_ATTRIBUTE_PRIORITY)
@@ -202,8 +192,7 @@ CUresult cuStreamCopyAttributes(CUstream to, CUstream from)
 
 CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *data)
 {
-    ENTER();
-    TRY(stream_get(stream, &stream));
+    ENTER_STREAM(stream);
     REQUIRE(function);
     work w = {CU_GRAPH_NODE_TYPE_HOST, .host = {function, data}};
     return stream_submit(stream, &w, SUBMIT_ASYNC);

@@ -45,6 +45,9 @@ void stream_destroy(CUstream stream);
 
 /* The stream that a program's handle stands for, provided that its context can be used. */
 CUresult stream_get(CUstream handle, CUstream *out);
+#define ENTER_STREAM(handle) \
+    ENTER();                 \
+    TRY(stream_get(handle, &(handle)))
 
 /* Whether work in one of the two waits for earlier work in the other, by the legacy rule. */
 bool streams_synchronise(CUstream a, CUstream b);

@@ -3,7 +3,6 @@
 #include "runtime/core/driver.h"
 
 #include "base/map.h"
-#include "base/vec.h"
 #include "runtime/core/unknown.h"
 
 #include <dlfcn.h>

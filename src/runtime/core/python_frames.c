@@ -3,7 +3,6 @@
  * frames do not change while it is in a call to us. */
 #include "runtime/core/python_frames.h"
 
-#include "base/str.h"
 #include "channel/channel.h"
 
 #include <stdlib.h>

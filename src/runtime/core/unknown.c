@@ -2,7 +2,6 @@
  * does. The runtime looks up every function that it knows, so only a call counts. */
 #include "runtime/core/unknown.h"
 
-#include "base/vec.h"
 #include "runtime/core/events.h"
 
 static atomic_bool is_unknown;

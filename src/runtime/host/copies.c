@@ -4,7 +4,6 @@
 
 #include "runtime/core/tool_choice.h"
 #include "runtime/host/order.h"
-#include "runtime/memory/allocate.h"
 #include "runtime/objects/pointers.h"
 
 enum { MAX_FLAG_BYTES = 64 };
@@ -44,7 +43,7 @@ bool copy_is_allowed(const char *api, host_access sides[COPY_SIDES], CUstream st
     bool needs_stack = false, is_allowed = true;
     object *objects[COPY_SIDES];
     finding_kind kind;
-    shim_lock();
+    LOCKED;
     for (int i = 0; i < COPY_SIDES; i++) {
         sides[i].is_held_to_regions = true;
         needs_stack |= host_access_is_faulty(sides[i], &objects[i], &kind) ||
@@ -67,7 +66,6 @@ bool copy_is_allowed(const char *api, host_access sides[COPY_SIDES], CUstream st
     }
     if (waits)
         order_note_stream_done(stream);
-    shim_unlock();
     return is_allowed;
 }
 

@@ -29,9 +29,8 @@ STREAM_HOOK(cuStreamWaitEvent, _ptsz, (CUstream stream, CUevent event, unsigned 
     CUresult result = real(stream, event, flags);
     stream = explicit_stream(stream, per_thread);
     if (result == CUDA_SUCCESS && !stream_is_capturing(stream)) {
-        shim_lock();
+        LOCKED;
         order_note_wait(stream, event);
-        shim_unlock();
     }
     return result;
 }

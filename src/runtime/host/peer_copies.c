@@ -1,9 +1,7 @@
 /* Copies and memsets of our buffers by another device than their own. */
 #include "runtime/host/copies.h"
 
-#include "runtime/memory/allocate.h"
 #include "runtime/objects/address_space.h"
-#include "runtime/objects/pointers.h"
 
 _Static_assert(sizeof(CUDA_MEMCPY3D) == sizeof(CUDA_MEMCPY3D_PEER) &&
                    offsetof(CUDA_MEMCPY3D, reserved0) == offsetof(CUDA_MEMCPY3D_PEER, srcContext) &&

@@ -52,7 +52,7 @@ static void remember(const void *map, tensor t)
 
 static void after_encode(const char *api, const CUtensorMap *map, tensor t)
 {
-    shim_lock();
+    LOCKED;
     if (tensor_overruns_buffer(t)) {
         shim_unlock();
         t.misfit_api = api;
@@ -61,7 +61,6 @@ static void after_encode(const char *api, const CUtensorMap *map, tensor t)
         tensor_suspect(t);
     }
     remember(map, t);
-    shim_unlock();
 }
 
 /* 0 for the packed types, whose sizes differ between global and shared memory. */

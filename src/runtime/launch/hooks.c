@@ -45,9 +45,8 @@ static CUresult submit_original(launch_call *call)
 {
     const launch_state *l = &call->launch;
     if (kernel_needs_loan(l->kernel)) {
-        shim_lock();
+        LOCKED;
         variables_lend(call->borrower = l->kernel, l->context, l->stream);
-        shim_unlock();
     }
     return submit_as_given(call);
 }

@@ -139,9 +139,8 @@ static CUresult wait_and_scan(context *c, CUstream stream)
 CUresult launch_finish(context *c, CUstream stream, const kernel *borrower, CUresult result)
 {
     if (borrower) {
-        shim_lock();
+        LOCKED;
         variables_take_back(borrower, c, stream);
-        shim_unlock();
     }
     if (result != CUDA_SUCCESS)
         RAISE(host_waited, &result, NULL); /* it may be an earlier kernel's fault */

@@ -210,14 +210,13 @@ CUresult range_table_create(context *c)
 void range_table_trim(context *c)
 {
     assert_lock(false);
-    shim_lock();
+    LOCKED;
     while (c->ranges && c->ranges->replaced.count && !c->has_unread_work) {
         CUdeviceptr table = VEC_POP(c->ranges->replaced);
         shim_unlock();
         DRIVER(cuMemFree_v2)(table);
         shim_lock();
     }
-    shim_unlock();
 }
 
 void range_table_destroy(context *c)

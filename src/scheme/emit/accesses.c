@@ -61,7 +61,6 @@ void select_accesses(emitter *e)
             note_missed(e, s);
         if (!covered)
             continue;
-        e->plan->coverage->covered_sites++;
         VEC_PUSH(e->w->mem, e->checks,
                  (scheme_check){s, s->instr, &s->address->items[0], s->address->value});
         if (e->plan->has_roots && s->root && !is_named) {
