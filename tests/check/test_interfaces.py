@@ -55,8 +55,8 @@ def declared(clang, include):
 def in_tables(clang, sources):
     names = set()
     for file in ("allocation", "copy", "graph", "launch_calls", "properties", "queries"):
-        text = (sources / "check" / f"{file}.c").read_text()
-        macros = (sources / "check" / "machine.h").read_text()
+        text = (sources / "check/run/models" / f"{file}.c").read_text()
+        macros = (sources / "check/run/models/models.h").read_text()
         source = re.sub(r"^#include.*", "", macros + text, flags=re.M)
         command = [clang, "-E", "-P", "-xc", "-"]
         expanded = subprocess.run(command, input=source, capture_output=True, text=True, check=True)
