@@ -11,6 +11,7 @@ if(TARGET warpsan-check)
       COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_scenes.py
               $<TARGET_FILE:warpsan> ${CMAKE_CURRENT_SOURCE_DIR}/scenes/${scenes}.cu)
   endforeach()
+  find_program(CLANG_22 clang-22)
   add_test(NAME check/interfaces
     COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_interfaces.py
             $<TARGET_FILE:warpsan> ${CLANG_22} ${CUDA_INCLUDE_DIR} ${PROJECT_SOURCE_DIR}/src)
