@@ -12,8 +12,8 @@ include(cmake/Dependencies.cmake)
 enable_testing()
 
 # Lowest layer first: a folder includes only those before it.
-set(layers base ir channel ptx image analysis prove instrument scheme cpu report profile runtime frameworks
-           options front check cli)
+set(layers base ir channel ptx image analysis sass sass/lift prove instrument sass/patch scheme cpu
+           report profile runtime frameworks options front check cli)
 if(NOT WARPSAN_LLVM)
   list(REMOVE_ITEM layers front check)
 endif()

@@ -15,8 +15,8 @@ LAYERS = """
     runtime/guarded runtime/pools runtime/host runtime/code runtime/memory runtime/objects
     runtime/core
     profile report report/write report/gather report/suppress report/diagnose cpu scheme
-    instrument/bounds instrument prove/verdicts prove prove/algebra
-    analysis ptx image ir channel base
+    sass/patch instrument/bounds instrument prove/verdicts prove prove/algebra
+    sass/lift sass analysis ptx image ir channel base
 """.split()  # noqa: SIM905
 
 # Nor may the first of these use the second, though it lies below.
@@ -24,6 +24,8 @@ FORBIDDEN = [
     ("runtime", "report"),
     ("analysis", "ptx"),
     ("prove", "ptx"),
+    ("analysis", "sass"),
+    ("prove", "sass"),
     ("prove/algebra", "ir"),
     ("prove/algebra", "analysis"),
     ("runtime/tools/bounds", "runtime/tools/scheme"),

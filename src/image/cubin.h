@@ -1,0 +1,110 @@
+/* A cubin's kernels: their code, what the driver is told about them, and the variables beside them.
+ * All of it borrows the cubin's bytes. */
+#ifndef WARPSAN_IMAGE_CUBIN_H
+#define WARPSAN_IMAGE_CUBIN_H
+
+#include "image/elf_file.h"
+
+/* The constant banks that a kernel reads. */
+enum { BANK_ARGUMENTS = 0, BANK_TABLES = 2, BANK_VARIABLES = 3, BANK_ADDRESSES = 4, BANK_COUNT };
+
+typedef enum {
+    CUBIN_GLOBAL,
+    CUBIN_CONSTANT, /* in BANK_VARIABLES */
+    CUBIN_FUNCTION, /* with code in this cubin */
+    CUBIN_EXTERNAL, /* the driver supplies it, as it does vprintf */
+} cubin_symbol_kind;
+
+typedef struct {
+    const char *name;
+    cubin_symbol_kind kind;
+    uint64_t offset_bytes, size_bytes; /* in its section */
+    str initial;                       /* empty if it starts as zeros */
+} cubin_symbol;
+
+/* Eight bytes of BANK_ADDRESSES, which the driver fills with an address. */
+typedef struct {
+    uint32_t offset_bytes;
+    const cubin_symbol *symbol;
+    int64_t addend;
+} cubin_address;
+
+typedef struct {
+    elf_file elf;
+    unsigned sm;
+    VEC(const cubin_symbol *) variables; /* global and constant */
+    VEC(cubin_address) addresses;        /* by offset */
+    struct cubin_index *index;           /* finds a kernel's sections without a search */
+} cubin;
+
+typedef struct {
+    uint32_t offset_bytes, size_bytes;
+} cubin_span;
+
+/* A function that the assembler placed in a kernel's own code, such as a 64-bit division. */
+typedef struct {
+    const char *name;
+    cubin_span code;
+} cubin_subroutine;
+
+typedef VEC(uint32_t) code_offsets;
+
+typedef struct {
+    uint32_t offset_bytes; /* of an indirect branch */
+    code_offsets targets;
+} cubin_jump;
+
+/* The assembler may widen a load over bytes that it does not use. */
+typedef struct {
+    uint32_t offset_bytes, unused_mask; /* a bit for each byte */
+} cubin_wide_load;
+
+typedef struct {
+    const cubin *file;
+    const char *name;
+    str code;
+    bool has_relocations; /* in its code, as after -rdc or -G */
+
+    uint32_t arguments_offset;  /* in BANK_ARGUMENTS */
+    VEC(cubin_span) parameters; /* from there, in order */
+    str tables;                 /* BANK_TABLES */
+
+    unsigned registers;             /* as the driver counts them: two more than the code names */
+    uint32_t stack_bytes;           /* with that of its subroutines; UINT32_MAX if it recurses */
+    uint32_t shared_bytes;          /* static, less the next */
+    uint32_t reserved_shared_bytes; /* the address at which its own shared memory starts */
+
+    VEC(cubin_subroutine) subroutines;
+    VEC(cubin_jump) jumps;
+    VEC(cubin_wide_load) wide_loads;
+    code_offsets spills; /* the loads and stores of spilled registers, as far as it lists them */
+
+    struct cubin_sections *sections; /* for the writer */
+} cubin_kernel;
+
+/* Takes time in proportion to its sections and symbols, and reads no code. */
+status cubin_open(arena *mem, str bytes, cubin *out, diag *d);
+
+typedef VEC(const char *) cubin_names;
+cubin_names cubin_kernel_names(arena *mem, const cubin *file);
+
+status cubin_find_kernel(arena *mem, const cubin *file, const char *name, cubin_kernel *out,
+                         diag *d);
+
+/* The code of a function in a relocatable cubin, and the places in it that refer to symbols. */
+typedef struct {
+    str code;
+    VEC(cubin_address) references; /* their offsets are in the code */
+} cubin_function;
+
+status cubin_find_function(arena *mem, const cubin *file, const char *name, cubin_function *out,
+                           diag *d);
+
+static inline uint32_t cubin_arguments_bytes(const cubin_kernel *k)
+{
+    return k->parameters.count
+               ? VEC_LAST(k->parameters).offset_bytes + VEC_LAST(k->parameters).size_bytes
+               : 0;
+}
+
+#endif
