@@ -56,7 +56,7 @@ typedef struct {
 
 /* The assembler may widen a load over bytes that it does not use. */
 typedef struct {
-    uint32_t offset_bytes, unused_mask; /* a bit for each byte */
+    uint32_t offset_bytes, unused_mask; /* a bit for each byte; also set past the load's width */
 } cubin_wide_load;
 
 typedef struct {
@@ -71,16 +71,21 @@ typedef struct {
 
     unsigned registers;             /* as the driver counts them: two more than the code names */
     uint32_t stack_bytes;           /* with that of its subroutines; UINT32_MAX if it recurses */
-    uint32_t shared_bytes;          /* static, less the next */
+    uint32_t shared_bytes;          /* static; dynamic shared memory starts after it */
     uint32_t reserved_shared_bytes; /* the address at which its own shared memory starts */
 
-    VEC(cubin_subroutine) subroutines;
+    VEC(cubin_subroutine) subroutines; /* by offset */
     VEC(cubin_jump) jumps;
     VEC(cubin_wide_load) wide_loads;
     code_offsets spills; /* the loads and stores of spilled registers, as far as it lists them */
 
     struct cubin_sections *sections; /* for the writer */
 } cubin_kernel;
+
+/* The version of the ELF ABI from which the header is laid out anew, and notes name the tools. */
+enum { CUBIN_ABI_WITH_NOTES = 8 };
+
+unsigned cubin_header_sm(const Elf64_Ehdr *header);
 
 /* Takes time in proportion to its sections and symbols, and reads no code. */
 status cubin_open(arena *mem, str bytes, cubin *out, diag *d);

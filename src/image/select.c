@@ -1,4 +1,5 @@
 /* Chooses among an image's entries as the driver does, and finds the PTX behind that choice. */
+#include "image/cubin.h"
 #include "image/fatbin.h"
 #include "image/image.h"
 #include "image/recover.h"
@@ -15,22 +16,14 @@ typedef struct {
 /* For `sm`, when any architecture will do. */
 #define ANY_DEVICE UINT_MAX
 
-enum { CUBIN_ABI_WITH_NOTES = 8 };
-
-static unsigned cubin_sm(const Elf64_Ehdr *header)
-{
-    bool has_notes = header->e_ident[EI_ABIVERSION] >= CUBIN_ABI_WITH_NOTES;
-    return header->e_flags >> (has_notes ? 8 : 0) & 0xff;
-}
-
 /* The architecture of the PTX that a cubin was assembled from; 0 if it does not say. */
-static unsigned cubin_source_sm(const elf_file *cubin)
+static unsigned cubin_source_sm(const elf_file *elf)
 {
-    if (cubin->header.e_ident[EI_ABIVERSION] < CUBIN_ABI_WITH_NOTES)
-        return cubin->header.e_flags >> 16 & 0xff;
-    reader note = {elf_contents(cubin, ".note.nv.cuinfo")};
+    if (elf->header.e_ident[EI_ABIVERSION] < CUBIN_ABI_WITH_NOTES)
+        return elf->header.e_flags >> 16 & 0xff;
+    reader note = {elf_contents(elf, ".note.nv.cuinfo")};
     if (!note.rest.length)
-        note.rest = elf_contents(cubin, ".note.nv.cuver");
+        note.rest = elf_contents(elf, ".note.nv.cuver");
     uint64_t name_bytes = reader_fixed(&note, 4);
     reader_take(&note, 8 + ALIGN_UP(name_bytes, 4) + 2); /* size, type, name, version */
     return reader_fixed(&note, 2);
@@ -45,7 +38,7 @@ static status list_entries(search *s, str container, fatbin_entries *out)
     Elf64_Ehdr header;
     if (elf_has_magic(container) && bytes_copy(container, 0, &header, sizeof header)) {
         entry.kind = ENTRY_CUBIN;
-        entry.sm = cubin_sm(&header);
+        entry.sm = cubin_header_sm(&header);
     }
     VEC_PUSH(s->scratch, *out, entry);
     return ST_OK;
@@ -102,14 +95,14 @@ static status missing(search *s, const char *what, unsigned sm, arch_variant var
 }
 
 static status take_source_of(search *s, fatbin_entries entries, const fatbin_entry *code,
-                             const elf_file *cubin)
+                             const elf_file *elf)
 {
-    unsigned source_sm = cubin_source_sm(cubin);
+    unsigned source_sm = cubin_source_sm(elf);
     VEC_EACH (entry, entries)
         if (entry->kind == ENTRY_PTX && entry->variant == code->variant &&
             entry->sm == (source_sm ? source_sm : code->sm))
             return take_ptx(s, entry);
-    if (recover_ptx(s->mem, cubin, s->out))
+    if (recover_ptx(s->mem, elf, s->out))
         return ST_OK;
     return missing(s, "there is no PTX behind the machine code for", code->sm, code->variant);
 }
@@ -119,12 +112,12 @@ static status take_source(search *s, fatbin_entries entries, const fatbin_entry 
 {
     arena *unpacked = arena_create();
     str bytes;
-    elf_file cubin;
+    elf_file elf;
     status st = fatbin_unpack(unpacked, code, &bytes, s->d);
     if (st == ST_OK)
-        st = elf_open(unpacked, bytes, &cubin, s->d);
+        st = elf_open(unpacked, bytes, &elf, s->d);
     if (st == ST_OK)
-        st = take_source_of(s, entries, code, &cubin);
+        st = take_source_of(s, entries, code, &elf);
     arena_destroy(unpacked);
     return st;
 }
