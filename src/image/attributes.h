@@ -56,10 +56,16 @@ static inline size_t attribute_word_count(const attribute *a)
 typedef struct {
     uint32_t unused;
     uint16_t ordinal, offset_bytes;
-    uint32_t details; /* the size: in the low half if large, and else from PARAMETER_SIZE_SHIFT */
+    uint32_t details;
 } parameter_record;
 
-enum { PARAMETER_SIZE_SHIFT = 18 };
+/* From the lowest bit, `details` has hints on what a pointer points at, a mark, and the size. In
+ * the large form it has the size and then the hints. */
+enum { PARAMETER_HINTS_MASK = 0xfff, PARAMETER_IN_BANK = 0x1f000, PARAMETER_SIZE_SHIFT = 18 };
+enum { LARGE_PARAMETER_HINTS_SHIFT = 16 };
+
+/* A kernel with more has all of its parameters in the large form. */
+enum { MAX_SMALL_ARGUMENT_BYTES = 4352 };
 
 static inline uint32_t parameter_size(const attribute *a, parameter_record record)
 {

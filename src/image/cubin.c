@@ -7,6 +7,15 @@ unsigned cubin_header_sm(const Elf64_Ehdr *header)
     return header->e_flags >> (has_notes ? 8 : 0) & 0xff;
 }
 
+/* In code and in a symbol table, sh_info counts symbols. From sm_100 on, a cubin also holds its
+ * code in a second form, which we do not read. */
+static bool is_attached(const Elf64_Shdr *header)
+{
+    enum { SHF_CUDA_SECOND_FORM = 0x10000000 };
+    return header->sh_info && header->sh_type != SHT_SYMTAB &&
+           !(header->sh_flags & (SHF_EXECINSTR | SHF_CUDA_SECOND_FORM));
+}
+
 static void index_sections(arena *mem, cubin *file)
 {
     struct cubin_index *index = file->index;
@@ -15,9 +24,7 @@ static void index_sections(arena *mem, cubin *file)
     for (size_t i = count; i--;) {
         const elf_section *section = index->sections[i].section = &file->elf.sections.at[i];
         const Elf64_Shdr *header = &section->header;
-        /* In code and in a symbol table, sh_info counts symbols. */
-        bool names_section = !(header->sh_flags & SHF_EXECINSTR) && header->sh_type != SHT_SYMTAB;
-        if (names_section && header->sh_info && header->sh_info < count) {
+        if (is_attached(header) && header->sh_info < count) {
             section_entry *owner = &index->sections[header->sh_info];
             index->sections[i].next_attached = owner->first_attached;
             owner->first_attached = &index->sections[i];
@@ -53,7 +60,8 @@ static bool place_symbol(arena *mem, cubin *file, symbol_entry *entry)
         return bytes_slice(section->bytes, symbol->offset_bytes, symbol->size_bytes, &code);
     }
     symbol->kind = text_starts_with(section->name, ".nv.constant") ? CUBIN_CONSTANT : CUBIN_GLOBAL;
-    if (!is_variable(&entry->raw, section))
+    entry->is_variable = is_variable(&entry->raw, section);
+    if (!entry->is_variable)
         return true;
     VEC_PUSH(mem, file->variables, symbol);
     bytes_slice(section->bytes, symbol->offset_bytes, symbol->size_bytes, &symbol->initial);

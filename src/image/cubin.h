@@ -96,6 +96,22 @@ cubin_names cubin_kernel_names(arena *mem, const cubin *file);
 status cubin_find_kernel(arena *mem, const cubin *file, const char *name, cubin_kernel *out,
                          diag *d);
 
+typedef struct {
+    const char *file;
+    uint32_t line, column;
+} cubin_source;
+
+typedef VEC(cubin_source) cubin_sources;
+
+/* The line table of a cubin built with -lineinfo, narrowed to one kernel. Reading it takes time in
+ * proportion to the whole cubin's table. NULL if the kernel has no lines. */
+typedef struct cubin_lines cubin_lines;
+const cubin_lines *cubin_read_lines(arena *mem, const cubin_kernel *k);
+
+/* Where the instruction at an offset comes from: the innermost place first, and then the calls that
+ * it was inlined at. Empty if `lines` is NULL or does not say. */
+cubin_sources cubin_source_at(arena *mem, const cubin_lines *lines, uint32_t offset_bytes);
+
 /* The code of a function in a relocatable cubin, and the places in it that refer to symbols. */
 typedef struct {
     str code;

@@ -6,7 +6,7 @@
  * linked cubin counts it in the size of the kernel's section. */
 enum { FIRST_SM_WITH_RESERVED_SHARED = 90, RESERVED_SHARED_BYTES = 1024 };
 
-enum { MAX_REGISTERS = 255, MAX_SHARED_BYTES = 1 << 24 };
+enum { MAX_SHARED_BYTES = 1 << 24 };
 
 static bool is_instruction(const cubin_kernel *k, uint32_t offset_bytes)
 {

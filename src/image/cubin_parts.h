@@ -6,7 +6,7 @@
 #include "image/attributes.h"
 #include "image/cubin.h"
 
-enum { INSTRUCTION_BYTES = 16, BANK_BYTES = 64 << 10 };
+enum { INSTRUCTION_BYTES = 16, BANK_BYTES = 64 << 10, MAX_REGISTERS = 255 };
 
 /* Before sm_90 the header of a code section has the count of registers above its symbol's index. */
 enum { CODE_INFO_REGISTERS_SHIFT = 24 };
@@ -17,6 +17,7 @@ enum { RELOCATION_ADDRESS = 2, RELOCATION_GENERIC_ADDRESS = 4 };
 typedef struct symbol_entry {
     cubin_symbol symbol; /* first, so that a pointer to it leads back here */
     Elf64_Sym raw;
+    bool is_variable;
     uint32_t registers, stack_bytes; /* of a function */
     const struct symbol_entry *next_in_section;
 } symbol_entry;

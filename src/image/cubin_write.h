@@ -19,7 +19,9 @@ typedef struct {
     code_offsets added_exits;
 
     /* Where the original's copy of a variable lies. The new cubin has a copy of its own only of
-     * those for which this returns false. Only variables in `used_addresses` are asked for. */
+     * those for which this returns false. It is asked for those in `used_addresses`, and for those
+     * whose addresses are the initial values of constants and of such copies. All constants are
+     * there under their own names, with their initial values. */
     bool (*find_variable)(const cubin_symbol *variable, uint64_t *address, void *context);
     void *context;
     code_offsets used_addresses; /* the offsets in BANK_ADDRESSES that the code reads */

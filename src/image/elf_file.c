@@ -64,9 +64,8 @@ status elf_open(arena *mem, str bytes, elf_file *out, diag *d)
         return DIAG(d, ST_BAD_INPUT, "the ELF header is missing or cut short");
     if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_ident[EI_DATA] != ELFDATA2LSB)
         return DIAG(d, ST_UNSUPPORTED, "only 64-bit little-endian ELF files can be read");
-    str segments;
     if (!cover(&elf, bytes, header->e_phoff, (uint64_t)header->e_phnum * header->e_phentsize,
-               &segments) ||
+               &elf.segments) ||
         (header->e_shoff && !read_sections(mem, bytes, &elf)))
         return DIAG(d, ST_BAD_INPUT, "the ELF file is cut short, or its tables are damaged");
     *out = elf;
@@ -93,6 +92,11 @@ const char *elf_string(const elf_file *elf, uint64_t table, uint64_t offset)
         return "";
     str bytes = elf->sections.at[table].bytes;
     return offset < bytes.length && !bytes.at[bytes.length - 1] ? bytes.at + offset : "";
+}
+
+bool elf_segment(const elf_file *elf, size_t index, Elf64_Phdr *out)
+{
+    return bytes_copy(elf->segments, index * sizeof *out, out, sizeof *out);
 }
 
 bool elf_relocation(const elf_section *section, size_t index, Elf64_Rela *out)

@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     Elf64_Ehdr header;
     VEC(elf_section) sections;
+    str segments;      /* the table of program headers */
     size_t size_bytes; /* to the end of whatever lies last */
 } elf_file;
 
@@ -33,6 +34,9 @@ str elf_contents(const elf_file *elf, const char *name);
 
 /* Entry `offset` of the string table in section `table`; empty if there is no such entry. */
 const char *elf_string(const elf_file *elf, uint64_t table, uint64_t offset);
+
+/* False past the last. */
+bool elf_segment(const elf_file *elf, size_t index, Elf64_Phdr *out);
 
 /* Entry `index` of a REL or RELA section. False past its end, and for any other section. */
 bool elf_relocation(const elf_section *section, size_t index, Elf64_Rela *out);

@@ -49,6 +49,8 @@ static void read_descriptions(const elf_file *cubin, const elf_section *table, c
     Elf64_Sym symbol;
     for (size_t i = 0; relocations && elf_relocation(relocations, i, &at); i++) {
         uintptr_t size_bytes = read_frame_bytes(section, at.r_offset);
+        if (relocations->header.sh_type == SHT_REL)
+            bytes_copy(section, at.r_offset, &at.r_addend, sizeof at.r_addend);
         if (size_bytes && read_symbol(table, ELF64_R_SYM(at.r_info), &symbol))
             intmap_put(sizes, place_key(&symbol, at.r_addend), (void *)size_bytes);
     }
