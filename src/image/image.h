@@ -36,6 +36,9 @@ status image_ptx_for_device(arena *mem, const image *img, unsigned sm, ptx_units
 /* The cubin that the driver would choose; or an empty string. */
 str image_cubin_for_device(arena *mem, const image *img, unsigned sm);
 
+/* A variable that only NVIDIA's device runtime defines. */
+#define DEVICE_RUNTIME_MARK "__CNPRT_VERSION_NUMBER__"
+
 /* The unit that holds NVIDIA's device runtime, whose PTX is never given; or an empty string. */
 str image_device_runtime(const image *img);
 

@@ -141,7 +141,7 @@ static status take_from_container(search *s, str container, unsigned sm)
 
 static bool is_device_runtime(search *s, str unit)
 {
-    static const char mark[] = "__CNPRT_VERSION_NUMBER__";
+    static const char mark[] = DEVICE_RUNTIME_MARK;
     fatbin_entries entries = {0};
     const fatbin_entry *code = list_entries(s, unit, &entries) == ST_OK
                                    ? best_entry(entries, ENTRY_CUBIN, ANY_DEVICE)
