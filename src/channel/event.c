@@ -122,6 +122,7 @@ static void code_finding(codec *c, finding *f)
     CODE_TEXT(c, f->function);
     code_frames(c, &f->source);
     CODE(c, f->site);
+    CODE(c, f->instruction);
     CODE(c, f->thread);
     CODE(c, f->block);
     CODE_TEXT(c, f->api);

@@ -105,6 +105,8 @@ typedef struct {
     const char *function; /* the device function, mangled, if it is not the kernel itself */
     frames source;        /* through inlining; empty without line information */
     uint32_t site;        /* tells accesses of one kernel apart when there are no lines */
+    uint32_t
+        instruction; /* 1 + the byte offset of the machine instruction in its kernel; 0 for PTX */
     uint32_t thread[3], block[3];
 
     const char *api;  /* of a host call: "cuMemcpyHtoD", without a version suffix */
