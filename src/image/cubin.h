@@ -29,7 +29,7 @@ typedef struct {
     int64_t addend;
 } cubin_address;
 
-typedef struct {
+typedef struct cubin {
     elf_file elf;
     unsigned sm;
     VEC(const cubin_symbol *) variables; /* global and constant */
