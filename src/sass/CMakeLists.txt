@@ -1,4 +1,2 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-if(sources)
-  warpsan_library(sass SOURCES ${sources} USES image)
-endif()
+warpsan_library(sass SOURCES ${sources} USES image LINKS Threads::Threads)

@@ -35,6 +35,8 @@ static inline sass_word sass_put(sass_word word, sass_field f, uint64_t value)
 #define SASS_READ_SCOREBOARD ((sass_field){113, 3})
 #define SASS_WAIT_MASK ((sass_field){116, 6})
 #define SASS_REUSE ((sass_field){122, 4})
+/* Of every instruction that reads a constant bank. */
+#define SASS_BANK ((sass_field){54, 5})
 enum { SASS_SCOREBOARDS = 6, SASS_NO_SCOREBOARD = 7 };
 
 typedef enum {
@@ -54,7 +56,7 @@ typedef struct {
     uint8_t file;     /* a sass_file */
     uint8_t number;   /* of the first */
     uint8_t count;    /* in a row: 2 for R4.64, or for the result of IMAD.WIDE */
-    sass_field field; /* where the number lies in the word */
+    sass_field field; /* where the number lies in the word; no bits for a predicate of PR or UPR */
 } sass_register;
 
 static inline bool sass_is_real(sass_register r)
@@ -73,20 +75,35 @@ typedef enum {
     OPERAND_OTHER,      /* gdesc[UR4], SB0 and such; the registers that it reads are listed */
 } sass_operand_kind;
 
+/* What the bits of an immediate stand for. Of a double, the word holds the high half. */
+typedef enum {
+    FORMAT_BITS,
+    FORMAT_SIGNED,
+    FORMAT_F16,
+    FORMAT_BF16,
+    FORMAT_F32,
+    FORMAT_F64,
+} sass_format;
+
 typedef struct {
     uint8_t kind; /* a sass_operand_kind */
     bool is_def;
+    bool is_updated;  /* a def that is read as well, as the barrier of BREAK is */
     bool is_negated;  /* -R0, !P0; and ~R0, which is how the same bit reads under .X */
     bool is_absolute; /* |R0| */
     bool is_part;     /* R0.H0_H0, R0.B1 and such: it does not stand for the plain value */
     uint8_t bank;
-    uint8_t scale; /* of a memory operand's reg: 1, or 4 for R0.X4 */
+    uint8_t scale;      /* of a memory operand's reg: 1, or 4 for R0.X4 */
+    uint8_t format;     /* a sass_format */
+    uint8_t size_bytes; /* of a constant */
     sass_register reg, uniform, descriptor;
-    int64_t value; /* sign-extended where nvdisasm may print a minus */
+    sass_field field; /* where the value of an immediate, a constant or an address lies */
+    int64_t value;    /* sign-extended where nvdisasm may print a minus */
     const char *name;
+    const char *suffix; /* such as "H0_H0" or "ROW"; or NULL */
 } sass_operand;
 
-enum { SASS_MAX_OPERANDS = 9, SASS_MAX_MODIFIERS = 8 };
+enum { SASS_MAX_OPERANDS = 10, SASS_MAX_MODIFIERS = 10 };
 
 typedef struct {
     sass_word word;
@@ -95,8 +112,7 @@ typedef struct {
     /* As printed: a carry of PT that nvdisasm leaves out is left out. */
     sass_operand operands[SASS_MAX_OPERANDS];
     uint8_t operand_count;
-    /* Complete for integer, predicate, move, conversion, MUFU, branch and memory instructions, but
-     * for hints to caches. IMAD's aliases .MOV, .SHL and .IADD are no modifiers. */
+    /* All that are printed, but for IMAD's aliases .MOV, .SHL and .IADD. */
     const char *modifiers[SASS_MAX_MODIFIERS];
     uint8_t modifier_count;
     uint8_t access_bytes; /* that a thread loads or stores at each address; or 0 */
@@ -123,7 +139,8 @@ static inline bool sass_is_guarded(const sass_instr *instr)
 }
 
 /* Calls `visit` on every real register that an instruction names, its guard included. PR and UPR
- * come as single predicates. A register that is both read and written comes twice. */
+ * come as single predicates. A register that is both read and written comes twice. What a call
+ * passes and returns by convention is not named. */
 typedef void sass_visitor(sass_register reg, bool is_def, void *context);
 void sass_visit_registers(const sass_instr *instr, sass_visitor *visit, void *context);
 
