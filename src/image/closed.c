@@ -173,8 +173,7 @@ static const char *host_library(closed_hosts *hosts, const char *path)
 
 void closed_hosts_free(closed_hosts *hosts)
 {
-    if (hosts->mem)
-        arena_destroy(hosts->mem);
+    arena_destroy(hosts->mem);
     *hosts = (closed_hosts){0};
 }
 

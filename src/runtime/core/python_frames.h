@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "channel/finding.h"
 
-enum { MAX_PYTHON_CALLS = 40 };
+enum { MAX_PYTHON_CALLS = 64 };
 
 typedef struct {
     const void *code;

@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "runtime/core/driver.h"
 #include "runtime/core/python_frames.h"
+#include "runtime/core/request.h"
 
 #include <link.h>
 #include <pthread.h>
@@ -12,30 +13,35 @@
 #include <unistd.h>
 #include <unwind.h>
 
-enum { MAX_FRAMES = 32, REMEMBERED_PATHS = 64 };
+enum { MAX_FRAMES = 32, REMEMBERED_PATHS = 2048 };
 
 struct host_stack {
     size_t count;
     frame frames[];
 };
 
-typedef struct {
-    const void *depth; /* the frame address at which it was taken */
+typedef struct call_path {
+    const void *depth;      /* the frame address at which it was taken */
+    struct call_path *next; /* at that depth, and last used earlier */
     size_t count;
     uintptr_t addresses[MAX_FRAMES];
     const uintptr_t *slots[MAX_FRAMES]; /* where each address lay */
     const host_stack *stack;
 } call_path;
 
+/* A step of a neural network launches along some hundreds of paths. */
 typedef struct {
-    call_path paths[REMEMBERED_PATHS];
-    unsigned made;
+    arena *mem;
+    intmap by_depth; /* -> call_path */
+    unsigned count;
 } path_memory;
 
 static pthread_key_t memory_key;
 static arena *store;
 static strmap stacks, module_paths;
 static intmap python_stacks, python_frames; /* by hash */
+static strmap joined_stacks;
+static _Atomic(stack_lender *) current_lender;
 
 static _Unwind_Reason_Code add_frame(struct _Unwind_Context *unwinder, void *context)
 {
@@ -51,10 +57,8 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *unwinder, void *con
 }
 
 /* Never true on a processor that keeps return addresses elsewhere. */
-static bool is_still_there(const call_path *path, const void *depth)
+static bool is_still_there(const call_path *path)
 {
-    if (path->depth != depth)
-        return false;
     for (size_t i = 0; i < path->count; i++)
         if (*path->slots[i] != path->addresses[i])
             return false;
@@ -121,9 +125,22 @@ static const host_stack *add_stack(const call_path *path, str key)
     return stack;
 }
 
+static void forget_paths(path_memory *memory)
+{
+    arena_destroy(memory->mem);
+    intmap_free(&memory->by_depth);
+    *memory = (path_memory){0};
+}
+
+static void free_memory(void *memory)
+{
+    forget_paths(memory);
+    free(memory);
+}
+
 static void create_key(void)
 {
-    pthread_key_create(&memory_key, free);
+    pthread_key_create(&memory_key, free_memory);
 }
 
 static path_memory *memory_of_thread(void)
@@ -136,21 +153,48 @@ static path_memory *memory_of_thread(void)
     return memory;
 }
 
+static const call_path *recall_path(path_memory *memory, const void *depth)
+{
+    call_path *first = intmap_get(&memory->by_depth, (uintptr_t)depth), *before = NULL;
+    for (call_path *path = first; path; before = path, path = path->next) {
+        if (!is_still_there(path))
+            continue;
+        if (before) {
+            before->next = path->next;
+            path->next = first;
+            intmap_put(&memory->by_depth, (uintptr_t)depth, path);
+        }
+        return path;
+    }
+    return NULL;
+}
+
+static void remember_path(path_memory *memory, call_path path)
+{
+    if (memory->count == REMEMBERED_PATHS)
+        forget_paths(memory);
+    memory->count++;
+    path.next = intmap_get(&memory->by_depth, (uintptr_t)path.depth);
+    intmap_put(&memory->by_depth, (uintptr_t)path.depth,
+               arena_copy(arena_of(&memory->mem), &path, sizeof path));
+}
+
 __attribute__((noinline)) static const host_stack *capture_native(void)
 {
     const void *depth = __builtin_frame_address(0);
     path_memory *memory = memory_of_thread();
-    for (unsigned i = 0; i < MIN(memory->made, REMEMBERED_PATHS); i++)
-        if (is_still_there(&memory->paths[i], depth))
-            return memory->paths[i].stack;
-    call_path *path = &memory->paths[memory->made++ % REMEMBERED_PATHS];
-    *path = (call_path){depth};
-    _Unwind_Backtrace(add_frame, path);
-    str key = {(const char *)path->addresses, path->count * sizeof *path->addresses};
+    const call_path *known = recall_path(memory, depth);
+    if (known)
+        return known->stack;
+    call_path path = {depth};
+    _Unwind_Backtrace(add_frame, &path);
+    str key = {(const char *)path.addresses, path.count * sizeof *path.addresses};
     shim_lock();
-    path->stack = strmap_get(&stacks, key);
+    path.stack = strmap_get(&stacks, key);
     shim_unlock();
-    return path->stack ? path->stack : (path->stack = add_stack(path, key));
+    path.stack = path.stack ? path.stack : add_stack(&path, key);
+    remember_path(memory, path);
+    return path.stack;
 }
 
 /* Many stacks share a frame's texts. */
@@ -189,14 +233,47 @@ static const host_stack *with_python_frames(const host_stack *native)
     return stack;
 }
 
+static void add_frames(host_stack *to, const host_stack *from, bool are_native)
+{
+    for (const frame *f = from->frames; f < from->frames + from->count; f++)
+        if ((f->module != NULL) == are_native)
+            to->frames[to->count++] = *f;
+}
+
+/* `own` may be NULL. */
+static const host_stack *with_borrowed_frames(const host_stack *own)
+{
+    stack_lender *lender = current_lender;
+    const host_stack *parts[] = {own, lender ? lender() : NULL};
+    if (!own || !parts[1])
+        return own ? own : parts[1];
+    LOCKED;
+    host_stack *stack = strmap_get(&joined_stacks, (str){(const char *)parts, sizeof parts});
+    if (!stack) {
+        stack = arena_alloc(store, sizeof *stack + (own->count + parts[1]->count) * sizeof(frame));
+        for (size_t i = 0; i < COUNT_OF(parts); i++)
+            add_frames(stack, parts[i], true);
+        for (size_t i = 0; i < COUNT_OF(parts); i++)
+            add_frames(stack, parts[i], false);
+        str key = {arena_copy(store, parts, sizeof parts), sizeof parts};
+        strmap_put(store, &joined_stacks, key, stack);
+    }
+    return stack;
+}
+
+void stacks_borrow_from(stack_lender *lender)
+{
+    current_lender = lender;
+}
+
 const host_stack *stack_capture(void)
 {
-    return with_python_frames(capture_native());
+    return with_borrowed_frames(with_python_frames(capture_native()));
 }
 
 const host_stack *stack_capture_briefly(void)
 {
-    return python_is_present() ? with_python_frames(NULL) : capture_native();
+    return with_borrowed_frames(python_is_present() ? with_python_frames(NULL) : capture_native());
 }
 
 bool stack_passes_through(const host_stack *stack, const char *suffix)

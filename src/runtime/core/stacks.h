@@ -13,6 +13,11 @@ const host_stack *stack_capture(void);
 /* For calls too frequent to unwind: in a Python program, only the Python frames, or NULL. */
 const host_stack *stack_capture_briefly(void);
 
+/* For threads that work for another. From now on, each stack is followed by the one that `lender`
+ * returns on its thread, if any. */
+typedef const host_stack *stack_lender(void);
+void stacks_borrow_from(stack_lender *lender);
+
 /* Whether the path of some Python frame's file ends so. */
 bool stack_passes_through(const host_stack *stack, const char *suffix);
 
