@@ -37,6 +37,12 @@ class Tensors(unittest.TestCase):
                         run.errors, rf"{what} at \S*{SCRIPT.name}:{line_of(SCRIPT, mark)}\n"
                     )
 
+    def test_work_of_the_backward_thread_has_the_waiting_threads_line(self):
+        (found,) = self.play("backward", FOUND).findings
+        self.assertEqual([f["line"] for f in found["launched"]], [line_of(SCRIPT, "backward")])
+        self.assertEqual(found["operator"], "aten::fill_")
+        self.assertEqual(found["backward_node"], "FillBackward0")
+
     def test_a_path_in_other_scripts(self):
         with tempfile.TemporaryDirectory(prefix="模型 🙂 ") as folder:
             script = shutil.copy(SCRIPT, folder)

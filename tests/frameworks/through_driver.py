@@ -65,7 +65,13 @@ tensor = größe()
 assert ctypes.c_int64.in_dll(torch, "reported_bytes").value == 512, "the profiler is still told"
 if scene == "freed":
     torch.tensor_delete(tensor, c_size_t(4 * N))  # free
-worker = threading.Thread(target=fill, args=(tensor, N if scene in ("valid", "freed") else N + 1))
-worker.start()
-worker.join()
+if scene == "backward":
+    torch.tensor_backward.restype = ctypes.c_bool
+    assert not torch.tensor_backward(context, None, tensor, N), "a pass that throws is forgotten"
+    assert torch.tensor_backward(context, kernel, tensor, N + 1)  # backward
+else:
+    count = N if scene in ("valid", "freed") else N + 1
+    worker = threading.Thread(target=fill, args=(tensor, count))
+    worker.start()
+    worker.join()
 assert cuda.cuCtxSynchronize() == 0

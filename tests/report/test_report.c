@@ -182,6 +182,64 @@ TEST(sites_are_lines_where_there_are_lines)
     expect(text, "build with -lineinfo");
 }
 
+static finding machine_overflow(uint32_t offset_bytes, frame *launch)
+{
+    finding f = overflow(1);
+    f.source.count = 0;
+    f.instruction = 1 + offset_bytes;
+    f.host = (frames){launch, 1};
+    return f;
+}
+
+TEST(machine_code_is_blamed_on_the_line_that_launched_it)
+{
+    frame launch = {.function = "step", .file = "train.py", .line = 7};
+    send(machine_overflow(0, &launch));
+    send(machine_overflow(0x1a0, &launch));
+    send(machine_overflow(0x1a0, &launch));
+    launch.line = 9;
+    send(machine_overflow(0x1a0, &launch));
+    finish();
+    assert_int_equal(verdict.errors, 3);
+    expect(text, "at saxpy(int, float, float*, float*)+0x0\n");
+    expect(text, "at saxpy(int, float, float*, float*)+0x1a0\n");
+    expect(json(), "\"file\":\"train.py\",\"line\":7,\"count\":2,");
+    expect(json(), "\"file\":\"train.py\",\"line\":9,\"count\":1,");
+
+    ledger merged = {.names.mem = arena_create()};
+    run_outcome total = {0};
+    assert_int_equal(jsonl_read("log", str_of(json()), &merged, &total, &why), ST_OK);
+    assert_int_equal(merged.errors, 3);
+    char *xml;
+    size_t xml_bytes;
+    FILE *out = open_memstream(&xml, &xml_bytes);
+    xml_write(out, &merged, &total);
+    fclose(out);
+    expect(xml, "<pc>0x0</pc>");
+    expect(xml, "<pc>0x1a0</pc>");
+    free(xml);
+    ledger_close(&merged);
+}
+
+TEST(an_operator_is_named_without_its_overload)
+{
+    static const char *const cases[][2] = {
+        {"_ZN2at4_ops10mul_Tensor4callERKNS_6TensorES4_", "aten::mul"},
+        {"_ZN2at4_ops11add__Scalar10redispatchEv", "aten::add_"},
+        {"_ZN2at4_ops15sum_dim_IntList4callEv", "aten::sum"},
+        {"_ZN2at4_ops9_ctc_loss4callEv", "aten::_ctc_loss"},
+        {"_ZN2at4_ops26native_batch_norm_backward4callEv", "aten::native_batch_norm_backward"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        frame stack[] = {{.function = "cudaLaunchKernel"},
+                         {.function = "_ZN2at4_ops99cut_short"},
+                         {.function = cases[i][0]},
+                         {.function = "_ZN2at4_ops6linear4callEv"}};
+        assert_string_equal(torch_operator_of(mem, (frames){stack, COUNT_OF(stack)}).name,
+                            cases[i][1]);
+    }
+}
+
 TEST(an_access_is_placed_against_its_object)
 {
     static const struct {
@@ -428,6 +486,8 @@ int main(void)
         WITH_REPORT(a_count_that_grows_later_is_not_lost),
         WITH_REPORT(an_argument_is_one_site_for_every_kind_of_memory),
         WITH_REPORT(sites_are_lines_where_there_are_lines),
+        WITH_REPORT(machine_code_is_blamed_on_the_line_that_launched_it),
+        WITH_REPORT(an_operator_is_named_without_its_overload),
         WITH_REPORT(an_access_is_placed_against_its_object),
         WITH_REPORT(an_unordered_launch_names_no_thread_or_size),
         WITH_REPORT(python_frames_are_the_users_own),

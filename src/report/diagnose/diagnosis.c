@@ -115,7 +115,7 @@ static void choose_user_frame(diagnosis *d, frames source)
         lacks_lines(f->host) || lacks_lines(f->object.allocated) || lacks_lines(f->object.freed);
     if (f->kind == KIND_LEAK)
         d->user_frame = innermost(f->object.allocated);
-    if (!d->user_frame && !d->lacks_device_lines)
+    if (!d->user_frame)
         d->user_frame = innermost(f->source.count ? f->source : f->host);
     if (!d->user_frame && f->is_inferred)
         d->user_frame = innermost(f->object.allocated);
@@ -185,6 +185,7 @@ diagnosis diagnose(symbols *names, const finding *f)
     diagnosis d = diagnose_named(mem, &named);
     d.whole_site = site_stack(&whole);
     d.whole_host = f->kind == KIND_LEAK ? whole.object.allocated : whole.host;
+    d.torch = torch_operator_of(mem, whole.host);
     const char *runtime_call = f->api ? user_runtime_call(mem, whole.host) : NULL;
     if (runtime_call)
         d.call = runtime_call;

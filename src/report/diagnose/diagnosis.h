@@ -3,6 +3,7 @@
 #define WARPSAN_REPORT_DIAGNOSE_DIAGNOSIS_H
 
 #include "report/diagnose/symbols.h"
+#include "report/diagnose/torch_operator.h"
 #include "report/diagnose/witness.h"
 
 /* Where an access lies, relative to its object. */
@@ -30,7 +31,8 @@ typedef struct {
     uint64_t distance_bytes; /* from the start of the object, or past its end */
     uint64_t leaked_bytes;   /* by all of `finding.count`; the ledger keeps both */
     bool lacks_device_lines, lacks_host_lines;
-    witness *witness; /* NULL for what a run has seen */
+    torch_operator torch; /* that launched the kernel or made the call */
+    witness *witness;     /* NULL for what a run has seen */
 } diagnosis;
 
 /* Borrows from `f`, and allocates in the arena of `names`. */

@@ -15,7 +15,7 @@ typedef VEC(frame) frame_list;
 static const char *const foreign_modules[] = {
     "libwarpsan", "libcuda.", "libcudart.", "libcublas", "libcudnn", "libcufft", "libcurand",
     "libcusolver", "libcusparse", "libnccl", "libc.", "libc-", "libpthread", "ld-linux",
-    "libstdc++", "libc++", "libgomp", "libffi", NULL,
+    "libstdc++", "libc++", "libgomp", "libffi", "libtorch_", "libc10", NULL,
 };
 static const char *const stub_names[] = {"__device_stub_", "__wrapper__device_stub_", NULL};
 /* For code without lines, where no path says whose it is. */

@@ -115,6 +115,8 @@ static finding finding_from(reader *r, const json_t *record)
         .error = {get_number(error, "code"), get_text(r, error, "name"),
                   get_text(r, error, "meaning")},
     };
+    if (json_is_string(json_object_get(record, "instruction")))
+        f.instruction = get_address(record, "instruction") + 1;
     get_index(record, "thread", f.thread);
     get_index(record, "block", f.block);
     f.suspects = get_texts(r, record, "suspects", &f.suspect_count);
@@ -133,6 +135,8 @@ static status read_finding(reader *r, const json_t *record, bool is_doubtful, di
         return DIAG(d, ST_BAD_INPUT, "an api-error needs its call and its error");
     diagnosis told = diagnose_named(r->mem, &f);
     told.leaked_bytes = get_number(record, "leaked");
+    told.torch =
+        (torch_operator){get_text(r, record, "operator"), get_text(r, record, "backward_node")};
     event_origin origin = {.process = get_number(record, "pid"),
                            .rank = get_number(record, "rank"),
                            .has_rank = json_is_integer(json_object_get(record, "rank"))};

@@ -24,7 +24,8 @@ static object_kind key_kind(const finding_object *object)
 }
 
 /* A site is a line, not an instruction: an unrolled loop has one fault, not four. Two accesses on
- * one line differ in their direction or in the way that they reached their object. */
+ * one line differ in their direction or in the way that they reached their object. A kernel that
+ * comes as machine code, such as a framework's, serves many lines, and the fault is the line's. */
 static void key_finding(strbuf *key, const finding *f, const char *symbol, const char *call)
 {
     strbuf_printf(key, "%d %d %d %s %s %s %u %d %u %s", f->kind, f->doubtful, f->access,
@@ -32,12 +33,14 @@ static void key_finding(strbuf *key, const finding *f, const char *symbol, const
                   key_kind(&f->object), f->object.argument, or_empty(f->object.name));
     if (f->kind == KIND_LEAK || f->is_inferred)
         key_frames(key, f->object.allocated);
-    if (f->source.count)
+    if (f->source.count) {
         key_frames(key, f->source);
-    else if (f->kernel && !f->is_inferred)
+    } else if (f->kernel && !f->is_inferred && !f->instruction) {
         strbuf_printf(key, "|%u", f->site);
-    else
+    } else {
+        strbuf_printf(key, "|+%u", f->instruction);
         key_frames(key, f->host);
+    }
 }
 
 static ledger_entry *find_entry(const ledger *l, const strbuf *key)
@@ -116,10 +119,11 @@ static ledger_entry *add_finding(ledger *l, const event *e, uint64_t now_ms)
     strbuf key = {0};
     strbuf_puts(&key, "sent ");
     key_finding(&key, f, f->kernel, f->api);
-    if (l->rules.xml_rules.count) { /* they may ask more of a finding than its site */
+    /* Rules may ask more of a finding than its site: XML its size, and any the launch's line. */
+    if (l->rules.xml_rules.count)
         strbuf_printf(&key, " %" PRIu64, f->size_bytes);
+    if (l->rules.xml_rules.count || (l->rules.rules.count && !f->source.count))
         key_frames(&key, f->host);
-    }
     ledger_entry *entry = find_entry(l, &key);
     if (!entry) {
         event kept = event_copy(l->names.mem, e);

@@ -28,8 +28,7 @@ static uint32_t kinds_at(arena *mem, const suppressions *rules, const finding *c
 {
     diagnosis d = diagnose_named(mem, candidate);
     known_parts known = {.kernel = candidate->kernel,
-                         .line = !candidate->function ||
-                                 user_device_frames(mem, candidate->source).count};
+                         .line = user_device_frames(mem, candidate->source).count};
     d.whole_site = candidate->source;
     uint32_t found = 0;
     VEC_EACH (r, rules->rules) {

@@ -109,7 +109,8 @@ static void put_site(page *p, const diagnosis *d)
     frames stack = f->kernel ? f->source : f->kind == KIND_LEAK ? f->object.allocated : f->host;
     frame site = stack.count ? *stack.at : (frame){0};
     if (f->kernel)
-        site.function = demangle_briefly(p->mem, f->function ? f->function : f->kernel);
+        site.function = word_instruction(
+            p->mem, demangle_briefly(p->mem, f->function ? f->function : f->kernel), f);
     if (stack.count || f->kernel)
         put(p, "<p>at <code>$</code></p>\n",
             stack.count ? word_frame(p->mem, &site, "in") : site.function);

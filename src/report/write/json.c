@@ -183,7 +183,11 @@ static void put_finding(json_t *record, const diagnosis *d)
     put_text(record, "kernel", f->kernel);
     put_text(record, "symbol", d->symbol);
     put_text(record, "function", f->function);
+    if (f->instruction)
+        put_address(record, "instruction", f->instruction - 1);
     put_text(record, "call", d->call);
+    put_text(record, "operator", d->torch.name);
+    put_text(record, "backward_node", d->torch.backward_node);
     put_access(record, d);
     put(record, "object", object_of(&f->object));
     if (f->kind == KIND_LEAK)

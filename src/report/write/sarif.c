@@ -8,7 +8,8 @@ static json_t *message_of(arena *mem, const ledger_entry *entry)
     const diagnosis *d = &entry->diagnosis;
     const char *text = word_headline(mem, d);
     if (d->finding.kernel)
-        text = arena_printf(mem, "%s\nat %s", text, d->finding.kernel);
+        text = arena_printf(mem, "%s\nat %s", text,
+                            word_instruction(mem, d->finding.kernel, &d->finding));
     sentences facts = word_facts(mem, entry);
     VEC_EACH (fact, facts)
         text = arena_printf(mem, "%s\n%s", text, *fact);

@@ -105,6 +105,7 @@ static void print_device_site(page *p, const diagnosis *d)
 {
     frames source = d->finding.source;
     const char *name = name_of(p, d->function_symbol ? d->function_symbol : d->symbol);
+    name = word_instruction(p->mem, name, &d->finding);
     if (source.count) {
         line(p, BODY, "at %s in %s:%u", name, source.at->file, source.at->line);
         quote(p, source.at);

@@ -48,6 +48,11 @@ const char *word_frame(arena *mem, const frame *f, const char *joint)
     return f->function ? arena_printf(mem, "%s (%s)", f->function, address) : address;
 }
 
+const char *word_instruction(arena *mem, const char *kernel, const finding *f)
+{
+    return f->instruction ? arena_printf(mem, "%s+0x%x", kernel, f->instruction - 1) : kernel;
+}
+
 const char *word_routes(arena *mem, uint64_t proved, uint64_t checked, uint64_t guarded)
 {
     return arena_printf(mem, "%" PRIu64 " proved, %" PRIu64 " checked, %" PRIu64 " guarded", proved,
@@ -144,14 +149,20 @@ static const char *misalignment_of(arena *mem, const finding *f)
                         word_count(mem, f->address & -f->address, "byte"));
 }
 
+static bool is_through_null(const diagnosis *d)
+{
+    const finding *f = &d->finding;
+    return d->is_located && f->address < NULL_PAGE_BYTES &&
+           (!f->space || text_is(f->space, "global"));
+}
+
 static const char *stray_address_of(arena *mem, const diagnosis *d)
 {
     const finding *f = &d->finding;
     if (!d->is_located || f->kind == KIND_MISALIGNED || f->kind == KIND_USE_AFTER_SCOPE)
         return NULL;
-    bool is_null = f->address < NULL_PAGE_BYTES && (!f->space || text_is(f->space, "global"));
     return arena_printf(mem, "address 0x%" PRIx64 " is %s", f->address,
-                        is_null ? "that of a null pointer" : "in no known object");
+                        is_through_null(d) ? "that of a null pointer" : "in no known object");
 }
 
 /* "a 4,000-byte buffer, passed as argument 4", "the 128-byte __shared__ variable 'tile'" */
@@ -217,6 +228,16 @@ static const char *buffer_of(arena *mem, const finding_object *buffer)
                         word_frame(mem, buffer->allocated.at, "at"));
 }
 
+static const char *operator_of(arena *mem, torch_operator torch)
+{
+    if (!torch.backward_node)
+        return torch.name ? arena_printf(mem, "in PyTorch's operator %s", torch.name) : NULL;
+    if (!torch.name)
+        return arena_printf(mem, "in PyTorch's backward step %s", torch.backward_node);
+    return arena_printf(mem, "in PyTorch's operator %s, for the backward step %s", torch.name,
+                        torch.backward_node);
+}
+
 static void add(arena *mem, sentences *list, const char *sentence)
 {
     if (sentence)
@@ -244,6 +265,7 @@ sentences word_facts(arena *mem, const ledger_entry *entry)
     for (size_t i = 0; i < f->buffer_count; i++)
         add(mem, &facts, buffer_of(mem, &f->buffers[i]));
     add(mem, &facts, f->detail);
+    add(mem, &facts, operator_of(mem, d->torch));
     return facts;
 }
 
@@ -263,7 +285,9 @@ static const char *command_line_of(arena *mem, const witness *w)
 sentences word_hints(arena *mem, const diagnosis *d)
 {
     sentences hints = {0};
-    if (d->lacks_device_lines)
+    if (d->torch.name && is_through_null(d))
+        add(mem, &hints, "a tensor has a null pointer once its storage is resized to nothing");
+    if (d->lacks_device_lines && !d->torch.name) /* users do not build PyTorch */
         add(mem, &hints, "build with -lineinfo to see the kernel's source line");
     if (d->lacks_host_lines)
         add(mem, &hints, "build with -g to see the host's source lines");

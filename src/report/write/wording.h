@@ -12,6 +12,9 @@ const char *word_count(arena *mem, uint64_t n, const char *noun);
 /* "main at saxpy.cu:21" if `joint` is "at"; without lines, "main (saxpy+0x1c2f)". */
 const char *word_frame(arena *mem, const frame *f, const char *joint);
 
+/* Adds the offset in machine code to a kernel's name: "fill(int*)+0x70". */
+const char *word_instruction(arena *mem, const char *kernel, const finding *f);
+
 /* "40 proved, 2 checked, 0 guarded" */
 const char *word_routes(arena *mem, uint64_t proved, uint64_t checked, uint64_t guarded);
 

@@ -48,7 +48,7 @@ static void put_index(writer *w, const char *name, const uint32_t index[3])
     end(w, name);
 }
 
-static void put_frame(writer *w, const char *name, frame f)
+static void put_frame(writer *w, const char *name, frame f, bool has_offset)
 {
     begin(w, name);
     put_text(w, "func", f.function);
@@ -56,7 +56,7 @@ static void put_frame(writer *w, const char *name, frame f)
     if (f.file)
         put_number(w, "line", f.line);
     put_text(w, "module", f.module);
-    if (f.module)
+    if (has_offset)
         put_address(w, "pc", f.offset);
     end(w, name);
 }
@@ -92,7 +92,7 @@ static void put_host_stack(writer *w, const finding *f)
              : f->kernel          ? "kernel launch time"
                                   : "error");
     for (size_t i = 0; i < stack.count; i++)
-        put_frame(w, "frame", stack.at[i]);
+        put_frame(w, "frame", stack.at[i], stack.at[i].module != NULL);
     end(w, "hostStack");
 }
 
@@ -112,7 +112,8 @@ static void put_record(writer *w, const diagnosis *d)
     if (f->kernel) {
         frame where = f->source.count ? *f->source.at : (frame){0};
         where.function = f->function ? f->function : f->kernel;
-        put_frame(w, "where", where);
+        where.offset = f->instruction - 1;
+        put_frame(w, "where", where, f->instruction != 0);
     }
     put_host_stack(w, f);
     end(w, "record");

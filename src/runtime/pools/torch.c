@@ -8,8 +8,8 @@
 #include "base/map.h"
 #include "runtime/memory/allocate.h"
 #include "runtime/objects/regions.h"
+#include "runtime/pools/loaded_symbol.h"
 
-#include <dlfcn.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -32,14 +32,6 @@ typedef struct {
 
 static data_pointer (*real_allocate)(void *self, size_t size_bytes);
 static atomic_bool is_attached;
-
-static void *find_in(const char *library, const char *symbol)
-{
-    void *handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
-    void *found = handle ? dlsym(handle, symbol) : NULL;
-    dlerror();
-    return found;
-}
 
 static data_pointer allocate_tensor(void *self, size_t size_bytes)
 {
@@ -75,7 +67,7 @@ EXPORT void warpsan_attach_torch(void)
 {
     void ****allocator = is_attached || settings()->frameworks_off
                              ? NULL
-                             : find_in("libc10_cuda.so", ALLOCATOR_SYMBOL);
+                             : loaded_symbol("libc10_cuda.so", ALLOCATOR_SYMBOL);
     void **table = allocator && *allocator ? **allocator : NULL;
     if (!table || !is_native_allocator(table))
         return;
@@ -134,7 +126,7 @@ void report_block(void *pointer, int64_t change_bytes, size_t allocated_bytes,
 {
     static _Atomic(report_function *) real;
     if (!real)
-        real = find_in("libc10.so", REPORT_SYMBOL);
+        real = loaded_symbol("libc10.so", REPORT_SYMBOL);
     if (!real)
         real = dlsym(RTLD_NEXT, REPORT_SYMBOL);
     if (is_attached && device.type == DEVICE_TYPE_CUDA)
