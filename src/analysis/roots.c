@@ -230,6 +230,14 @@ static root_sum merge(const tracer *t, const ssa_value *v, root_sum so_far, root
     return just(o->merge);
 }
 
+/* For a choice that cannot be followed at run time, and so makes no merge. */
+static root_sum common_sum(root_sum a, root_sum b)
+{
+    if (sums_equal(a, b))
+        return a;
+    return is_number(certain_part(a)) && is_number(certain_part(b)) ? number : mixed;
+}
+
 static bool may_hold_address(const ssa_value *v)
 {
     return ptx_type_is_integer(v->reg->type) && ptx_type_bits(v->reg->type) >= 32;
@@ -248,7 +256,7 @@ static root_sum trace_instruction(const tracer *t, const ssa_value *v)
     switch (ptx_opcode(instr)) {
     case OP_MOV:
         if (x[1].kind == OPND_VECTOR)
-            return is_wide ? own_root(t, v, ROOT_LOADED) : number;
+            return is_wide && x[1].items->kind != OPND_INT ? own_root(t, v, ROOT_LOADED) : number;
         return x[0].kind == OPND_REG ? sum_of(t, &x[1]) : number;
     case OP_CVT:
     case OP_CVTA:
@@ -275,6 +283,8 @@ static root_sum trace_instruction(const tracer *t, const ssa_value *v)
     case OP_SELP:
         if (inputs != 3 || v->previous)
             return mixed;
+        if (instr->is_derived)
+            return common_sum(sum_of(t, &x[1]), sum_of(t, &x[2]));
         return merge(t, v, sum_of(t, &x[1]), sum_of(t, &x[2]));
     case OP_LD:
     case OP_LDU:

@@ -157,7 +157,7 @@ static bool has_constant(const ptx_instr *instr, ptx_op op, int64_t value)
 bool rounds_down_to_word(const ssa *values, const ptx_instr *instr)
 {
     const ptx_operand *x = instr->operands;
-    if (has_constant(instr, OP_AND, -ROUNDED_BYTES))
+    if (has_constant(instr, OP_AND, -ROUNDED_BYTES) || has_constant(instr, OP_AND, ~2))
         return x[1].kind == OPND_REG &&
                !has_constant(ssa_definition(ssa_of(values, &x[1])), OP_ADD, ROUNDED_BYTES - 1);
     bool is_sum = ptx_opcode(instr) == OP_ADD;

@@ -45,7 +45,7 @@ static inline bool is_surface_access(const ptx_instr *instr)
     return op == OP_SULD || op == OP_SUQ || op == OP_SUST || op == OP_SURED;
 }
 
-/* Whether it is `p & ~3` or `p - (p & 3)`, and no step of rounding up. */
+/* Whether it is `p & ~3`, `p & ~2` or `p - (p & 3)`, and no step of rounding up. */
 bool rounds_down_to_word(const ssa *values, const ptx_instr *instr);
 
 typedef VEC(site) site_list;

@@ -38,14 +38,14 @@ static void note_write(ptx_operand *leaf, ptx_role role, void *context)
     if (leaf->kind != OPND_REG || role == USE)
         return;
     register_state *r = &b->registers[leaf->symbol->index];
-    r->only_write = r->writers.count || b->instr->guard.kind ? NULL : b->instr;
+    r->only_write = r->writers.count || ptx_may_keep_results(b->instr) ? NULL : b->instr;
     VEC_PUSH(b->mem, r->writers, b->block);
 }
 
 static void note_read(ptx_operand *leaf, ptx_role role, void *context)
 {
     builder *b = context;
-    if (leaf->kind != OPND_REG || (role == DEF && !b->instr->guard.kind))
+    if (leaf->kind != OPND_REG || (role == DEF && !ptx_may_keep_results(b->instr)))
         return;
     register_state *r = &b->registers[leaf->symbol->index];
     r->last_reader = b->block->index;
@@ -186,7 +186,7 @@ static void rename_write(ptx_operand *leaf, ptx_role role, void *context)
     for (uint32_t i = 0; i < results->count; i++)
         if (&results->items[i] == leaf)
             v->lane = i;
-    if (b->instr->guard.kind)
+    if (ptx_may_keep_results(b->instr))
         v->previous = read_register(b, leaf->symbol);
     v->source = source_of_move(b, v);
     write_register(b, v);

@@ -120,6 +120,8 @@ struct ptx_instr {
     uint32_t operand_count;
     uint32_t origin;    /* where its front end found it: in PTX, the line. 0 if a pass made it */
     uint32_t index;     /* its position in the function, set by analysis/cfg */
+    bool drops_old_results; /* where its guard is false, nothing reads the registers it writes */
+    bool is_derived; /* a selp whose choice no instruction at its origin makes */
     const ptx_loc *loc; /* or NULL */
 };
 
@@ -183,6 +185,12 @@ struct ptx_module {
 static inline ptx_op ptx_opcode(const ptx_instr *instr)
 {
     return instr->name->op;
+}
+
+/* Whether what its registers held before may be read after it. */
+static inline bool ptx_may_keep_results(const ptx_instr *instr)
+{
+    return instr->guard.kind && !instr->drops_old_results;
 }
 
 static inline bool ptx_has(const ptx_instr *instr, const char *modifier)

@@ -23,6 +23,9 @@
 #include "ir/ir.h"
 #include "sass/flow.h"
 
+/* The name of a variable that spans all of BANK_VARIABLES, for an index that singles out none. */
+#define SASS_CONSTANT_BANK "constant memory"
+
 status sass_lift(arena *mem, const sass_code *code, ptx_module *out, diag *d);
 
 #endif

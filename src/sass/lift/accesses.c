@@ -1,0 +1,362 @@
+/* Turns each instruction that touches memory into an access of the IR. */
+#include "sass/lift/lifter.h"
+#include "sass/lift/terms.h"
+
+enum { BULK_UNIT_BYTES = 16, BULK_SIZE_BITS = 16, BARRIER_BYTES = 8 };
+/* The assembler keeps its own data at the start of the reserved shared memory. What lies just
+ * before the kernel's is more likely an index of -1. */
+enum { ASSEMBLER_SHARED_BYTES = 256 };
+
+typedef struct {
+    node *base;
+    int64_t offset_bytes;
+} place;
+
+static node *add_access(lifter *l, access model, const place *operands, size_t count)
+{
+    node *n = node_create(l->g, N_ACCESS, 0, 1 + count);
+    n->access = arena_copy(l->scratch, &model, sizeof model);
+    n->in[0] = l->guard;
+    for (size_t i = 0; i < count; i++) {
+        n->in[1 + i] = operands[i].base;
+        n->access->offsets[1 + i] = operands[i].offset_bytes;
+    }
+    return n;
+}
+
+static node *add_site(lifter *l, access model, const place *operands, size_t count)
+{
+    node *n = add_access(l, model, operands, count);
+    VEC_PUSH(l->scratch, l->piece->accesses, n);
+    return n;
+}
+
+#define PLACES(...) (place[]){__VA_ARGS__}, sizeof((place[]){__VA_ARGS__}) / sizeof(place)
+
+void add_unknown_access(lifter *l)
+{
+    add_site(l, (access){sass_op_name(l->instr->op), ""}, NULL, 0);
+}
+
+/* ---- Addresses ---- */
+
+static node *read_index(lifter *l, const sass_operand *x)
+{
+    return make_with(l->g, N_MUL, read_register(l, x->reg, 0), MAX(x->scale, 1));
+}
+
+static node *read_narrow(lifter *l, const sass_operand *x)
+{
+    node *index = read_index(l, x);
+    return make(l->g, N_ADD, index, read_register(l, x->uniform, 0));
+}
+
+static node *read_extended(lifter *l, sass_register reg)
+{
+    node *low = read_register(l, reg, 0);
+    return make_pair(l->g, low, reg.count > 1 ? read_register(l, reg, 1) : l->g->zero);
+}
+
+static node *read_wide(lifter *l, const sass_operand *x)
+{
+    node *in_thread = read_extended(l, x->reg);
+    return make(l->g, N_ADD, read_extended(l, x->uniform), in_thread);
+}
+
+static place global_place(lifter *l, node *address, int64_t offset_bytes)
+{
+    return (place){node_shared(l->g, N_GLOBAL, 64, 0, address, NULL, NULL), offset_bytes};
+}
+
+static place shared_place(lifter *l, node *address, int64_t offset_bytes, bool may_be_remote)
+{
+    node *offset = shared_offset(l, address, may_be_remote);
+    return (place){make(l->g, N_ADD, address_of(l, l->shared, 32), offset), offset_bytes};
+}
+
+/* A stack whose size changes gives no root, and the site is then an unknown one. */
+static place place_of(lifter *l, const sass_operand *x, ptx_space space)
+{
+    switch (space) {
+    case SPACE_GLOBAL:
+        return global_place(l, read_wide(l, x), x->value);
+    case SPACE_GENERIC:
+        return (place){read_wide(l, x), x->value};
+    case SPACE_LOCAL:
+        if (!l->frame)
+            return (place){read_narrow(l, x), x->value};
+        node *offset = frame_offset(l, read_narrow(l, x));
+        return (place){make(l->g, N_ADD, address_of(l, l->frame, 32), offset), x->value};
+    default:
+        return shared_place(l, read_narrow(l, x), x->value, space == SPACE_CLUSTER);
+    }
+}
+
+static bool find_constant(lifter *l, node *offset, int64_t more_bytes, int64_t *out)
+{
+    term_sum parts = {0};
+    terms_add(l->g, &parts, offset, 1);
+    *out = (int32_t)parts.constant + more_bytes;
+    return !parts.count;
+}
+
+static bool is_safe_by_itself(lifter *l, const sass_operand *x, ptx_space space)
+{
+    int64_t at, size_bytes = l->instr->access_bytes, reserved = l->kernel->reserved_shared_bytes;
+    if (space == SPACE_LOCAL && !l->frame)
+        return is_at_stack_pointer(l->instr);
+    if (space == SPACE_LOCAL)
+        return find_constant(l, frame_offset(l, read_narrow(l, x)), x->value, &at) && at >= 0 &&
+               at + size_bytes <= (int64_t)l->frame->length && at % size_bytes == 0;
+    return (space == SPACE_SHARED || space == SPACE_CLUSTER) && reserved &&
+           find_constant(l, shared_offset(l, read_narrow(l, x), false), x->value + reserved, &at) &&
+           at >= 0 && at + size_bytes <= MIN(reserved, ASSEMBLER_SHARED_BYTES);
+}
+
+/* ---- Loads, stores and atomics ---- */
+
+bool loads_signed(const sass_instr *instr)
+{
+    return sass_has(instr, "S8") || sass_has(instr, "S16");
+}
+
+static uint32_t used_bytes_of(const lifter *l)
+{
+    VEC_EACH (load, l->kernel->wide_loads)
+        if (load->offset_bytes == instr_index(l, l->instr) * SASS_INSTR_BYTES)
+            return ~load->unused_mask & (((uint64_t)1 << l->instr->access_bytes) - 1);
+    return 0;
+}
+
+/* A load of 32 bytes names two runs of registers. */
+static void write_lanes(lifter *l, node *load)
+{
+    unsigned runs = 0, lane = 0;
+    for (unsigned i = 0; i < l->def_count; i++)
+        runs += !is_predicate_operand(l->defs[i]);
+    for (; runs == 1 && lane * WORD_BYTES < l->instr->access_bytes; lane++)
+        write_result(l, lane, node_shared(l->g, N_LOADED, 32, lane, load, NULL, NULL));
+}
+
+static void add_typed(lifter *l, const char *opcode, const char *shape, place at, bool is_site)
+{
+    access model = {opcode, shape, .size_bytes = l->instr->access_bytes,
+                    .is_signed = loads_signed(l->instr), .used_mask = used_bytes_of(l)};
+    node *n = is_site ? add_site(l, model, &at, 1) : add_access(l, model, &at, 1);
+    if (shape[0] == 'r')
+        write_lanes(l, n);
+}
+
+void add_load(lifter *l, const char *opcode, node *address, bool is_site)
+{
+    add_typed(l, opcode, "ra", (place){address}, is_site);
+}
+
+/* Slots stand for the words at one value of the stack pointer. */
+static bool lift_spill(lifter *l, const sass_operand *x)
+{
+    if (!spill_slot(l, l->instr, 0) || l->instr->access_bytes < WORD_BYTES || x->value % WORD_BYTES)
+        return false;
+    node *base = read_index(l, x);
+    l->spill_base = l->spill_base ? l->spill_base : base;
+    for (unsigned word = 0; base == l->spill_base && spill_slot(l, l->instr, word); word++) {
+        unsigned slot = spill_slot(l, l->instr, word);
+        if (l->instr->op == SASS_LDL)
+            write_result(l, word, read_slot(l, slot));
+        else if (l->use_count > 1)
+            write_slot(l, slot, read_word(l, l->uses[1], word));
+    }
+    return base == l->spill_base;
+}
+
+static const struct plain_access {
+    const char *opcode, *shape;
+    ptx_space space;
+} plain_accesses[SASS_OP_COUNT] = {
+    [SASS_LD] = {"ld", "ra", SPACE_GENERIC},
+    [SASS_ST] = {"st", "a0", SPACE_GENERIC},
+    [SASS_ATOM] = {"atom.add", "ra0", SPACE_GENERIC},
+    [SASS_RED] = {"red.add", "a0", SPACE_GENERIC},
+    [SASS_LDG] = {"ld.global", "ra", SPACE_GLOBAL},
+    [SASS_STG] = {"st.global", "a0", SPACE_GLOBAL},
+    [SASS_ATOMG] = {"atom.global.add", "ra0", SPACE_GLOBAL},
+    [SASS_REDG] = {"red.global.add", "a0", SPACE_GLOBAL},
+    [SASS_LDS] = {"ld.shared", "ra", SPACE_SHARED},
+    [SASS_STS] = {"st.shared", "a0", SPACE_SHARED},
+    [SASS_ATOMS] = {"atom.shared.add", "ra0", SPACE_SHARED},
+    [SASS_LDL] = {"ld.local", "ra", SPACE_LOCAL},
+    [SASS_STL] = {"st.local", "a0", SPACE_LOCAL},
+};
+
+static bool lift_plain(lifter *l, const struct plain_access *row, const sass_operand *x)
+{
+    unsigned size_bytes = l->instr->access_bytes;
+    if (!size_bytes || size_bytes & (size_bytes - 1))
+        return false;
+    bool is_site = !is_safe_by_itself(l, x, row->space);
+    if (!lift_spill(l, x) || is_site)
+        add_typed(l, row->opcode, row->shape, place_of(l, x, row->space), is_site);
+    return true;
+}
+
+/* ---- Matrices and barriers ---- */
+
+static bool lift_matrix(lifter *l, const sass_operand *x)
+{
+    bool is_load = l->instr->op == SASS_LDSM;
+    int count = sass_has(l->instr, "4") ? 4 : sass_has(l->instr, "2") ? 2 : 1;
+    if (!sass_has(l->instr, "M88") && !sass_has(l->instr, "MT88"))
+        return false;
+    const char *opcode =
+        ir_name(&l->b, "%smatrix.sync.aligned.m8n8.x%d.shared.b16", is_load ? "ld" : "st", count);
+    add_site(l, (access){opcode, is_load ? "_a" : "a0"}, PLACES(place_of(l, x, SPACE_SHARED)));
+    return true;
+}
+
+static bool lift_barrier(lifter *l, const sass_operand *x)
+{
+    access model = {"mbarrier.expect_tx.shared::cluster.b64", "a0"};
+    ptx_space space = sass_has(l->instr, "RED") ? SPACE_CLUSTER : SPACE_SHARED;
+    if (sass_has(l->instr, "PHASECHK") || sass_has(l->instr, "LD"))
+        model = (access){"mbarrier.test_wait.shared.b64", "_a0"};
+    else if (sass_has(l->instr, "EXCH") || sass_has(l->instr, "CCTL"))
+        model = (access){"mbarrier.init.shared.b64", "a0"};
+    else if (space == SPACE_SHARED)
+        model.opcode = "mbarrier.expect_tx.shared.b64";
+    if (!is_safe_by_itself(l, x, space))
+        add_site(l, model, PLACES(place_of(l, x, space)));
+    return true;
+}
+
+/* ---- Copies ---- */
+
+/* LDGSTS [to], [from], p reads only if p holds. With .ZFILL the low bits of `from` count the bytes
+ * at the end that are not read. */
+static bool lift_copy(lifter *l, const sass_operand *x)
+{
+    graph *g = l->g;
+    const sass_operand *source = memory_operand(l->instr, 1), *last = l->uses[l->use_count - 1];
+    unsigned size_bytes = l->instr->access_bytes;
+    if (!source || !size_bytes)
+        return false;
+    place to = place_of(l, x, SPACE_SHARED), from = place_of(l, source, SPACE_GLOBAL);
+    node *reads = is_predicate_operand(last) ? read_predicate(l, last) : g->always;
+    node *size = make_word(g, size_bytes), *limit = make_not(g, reads);
+    if (sass_has(l->instr, "ZFILL")) {
+        node *marked = make_with(g, N_ADD, read_wide(l, source), source->value);
+        node *unread = make_with(g, N_AND, make_unary(g, N_LOW, marked), size_bytes - 1);
+        from = global_place(l, make_with(g, N_AND, marked, -(uint64_t)size_bytes), 0);
+        limit = make_select(g, reads, make(g, N_SUB, size, unread), g->zero, false);
+    }
+    access model = {"cp.async.ca.shared.global", limit == g->never ? "aav" : "aavv"};
+    add_site(l, model, (place[]){to, from, {size}, {limit}}, strlen(model.shape));
+    return true;
+}
+
+/* The register that holds a shared address of these is followed by that of its barrier. */
+static place remote_place(lifter *l, const sass_operand *x, unsigned word)
+{
+    sass_register reg = sass_is_real(x->uniform) ? x->uniform : x->reg;
+    return shared_place(l, read_register(l, reg, word), word ? 0 : x->value, true);
+}
+
+static bool lift_remote_store(lifter *l, const sass_operand *x)
+{
+    if (!l->instr->access_bytes || (sass_is_real(x->uniform) && sass_is_real(x->reg)) || x->value)
+        return false;
+    const char *opcode = ir_name(&l->b, "%s.async.shared::cluster.mbarrier::complete_tx::bytes",
+                                 l->instr->op == SASS_STAS ? "st" : "red");
+    place to = remote_place(l, x, 0);
+    add_site(l, (access){opcode, "a0a", .size_bytes = l->instr->access_bytes},
+             PLACES(to, remote_place(l, x, 1)));
+    return true;
+}
+
+/* UBLKCP.to.from [to], [from], size; the spaces are G or S, and the size counts 16 bytes. */
+static bool lift_bulk_copy(lifter *l, const sass_operand *x)
+{
+    const sass_instr *instr = l->instr;
+    const sass_operand *source = memory_operand(instr, 1);
+    if (!source || l->use_count < 3 || instr->modifier_count < 2 || sass_has(instr, "SP"))
+        return false;
+    bool to_global = text_is(instr->modifiers[0], "G"),
+         from_global = text_is(instr->modifiers[1], "G");
+    node *units = make_field(l->g, read_word(l, l->uses[2], 0), 0, BULK_SIZE_BITS, false);
+    place size = {make_with(l->g, N_MUL, units, BULK_UNIT_BYTES)};
+    place from = place_of(l, source, from_global ? SPACE_GLOBAL : SPACE_SHARED);
+    place to = to_global ? place_of(l, x, SPACE_GLOBAL) : remote_place(l, x, 0);
+    const char *opcode =
+        ir_name(&l->b, "cp%s.async.bulk.%s.%s.%s", instr->op == SASS_UBLKRED ? ".reduce" : "",
+                to_global ? "global" : "shared::cluster", from_global ? "global" : "shared",
+                to_global ? "bulk_group" : "mbarrier::complete_tx::bytes");
+    if (to_global)
+        add_site(l, (access){opcode, "aav"}, PLACES(to, from, size));
+    else
+        add_site(l, (access){opcode, "aava"}, PLACES(to, from, size, remote_place(l, x, 1)));
+    return true;
+}
+
+/* UTMALDG [box, barrier, coordinates], [map] and UTMASTG [box, coordinates], [map] */
+static bool lift_tensor_copy(lifter *l, const sass_operand *x)
+{
+    const sass_operand *descriptor = memory_operand(l->instr, 1);
+    for (unsigned i = 0; i < l->instr->modifier_count; i++)
+        if (!strchr("12345", l->instr->modifiers[i][0]) && l->instr->op != SASS_UTMAREDG &&
+            !text_is(l->instr->modifiers[i], "MULTICAST"))
+            return false;
+    if (!descriptor || sass_has(l->instr, "2CTA") || sass_has(l->instr, "IM2COL"))
+        return false;
+    place map = place_of(l, descriptor, SPACE_GENERIC), box = remote_place(l, x, 0);
+    if (l->instr->op == SASS_UTMALDG)
+        add_site(
+            l,
+            (access){"cp.async.bulk.tensor.shared::cluster.global.mbarrier::complete_tx::bytes",
+                     "aaa"},
+            PLACES(box, map, remote_place(l, x, 1)));
+    else
+        add_site(l, (access){"cp.async.bulk.tensor.global.shared.bulk_group", "aa"},
+                 PLACES(map, box));
+    return true;
+}
+
+/* A prefetch of a bad address is no fault, and the texture unit bounds its own accesses. */
+static bool lift_harmless(lifter *l, const sass_operand *x)
+{
+    (void)x;
+    return !sass_has(l->instr, "RML2") && !sass_has(l->instr, "DML2");
+}
+
+/* These return false for a form that they do not know. */
+static bool (*const special_accesses[SASS_OP_COUNT])(lifter *, const sass_operand *) = {
+    [SASS_LDSM] = lift_matrix,         [SASS_STSM] = lift_matrix,
+    [SASS_SYNCS] = lift_barrier,       [SASS_ARRIVES] = lift_barrier,
+    [SASS_LDGSTS] = lift_copy,         [SASS_STAS] = lift_remote_store,
+    [SASS_REDAS] = lift_remote_store,  [SASS_UBLKCP] = lift_bulk_copy,
+    [SASS_UBLKRED] = lift_bulk_copy,   [SASS_UTMALDG] = lift_tensor_copy,
+    [SASS_UTMASTG] = lift_tensor_copy, [SASS_UTMAREDG] = lift_tensor_copy,
+    [SASS_CCTL] = lift_harmless,       [SASS_CCTLL] = lift_harmless,
+    [SASS_CCTLT] = lift_harmless,      [SASS_QSPC] = lift_harmless,
+    [SASS_UBLKPF] = lift_harmless,     [SASS_UTMAPF] = lift_harmless,
+    [SASS_UTMACCTL] = lift_harmless,   [SASS_SULD] = lift_harmless,
+    [SASS_SUST] = lift_harmless,       [SASS_SUATOM] = lift_harmless,
+    [SASS_SURED] = lift_harmless,
+};
+
+bool touches_memory(const sass_instr *instr)
+{
+    return memory_operand(instr, 0) || instr->op == SASS_HGMMA || instr->op == SASS_IGMMA ||
+           instr->op == SASS_QGMMA || instr->op == SASS_BGMMA;
+}
+
+void lift_access(lifter *l)
+{
+    sass_op op = l->instr->op;
+    const sass_operand *x = memory_operand(l->instr, 0);
+    bool is_known = !touches_memory(l->instr);
+    if (x && plain_accesses[op].opcode)
+        is_known = lift_plain(l, &plain_accesses[op], x);
+    else if (x && special_accesses[op])
+        is_known = special_accesses[op](l, x);
+    if (!is_known)
+        add_unknown_access(l);
+}

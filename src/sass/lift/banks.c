@@ -1,0 +1,225 @@
+/* What the constant banks and the special registers hold. */
+#include "sass/lift/lifter.h"
+
+enum { POINTER_BYTES = 8, AXES = 3, ENVIRONMENT_WORDS = 32 };
+
+/* Each is what the assembler reads for the PTX of that meaning. */
+static const struct {
+    unsigned first_sm, last_sm;
+    bank_layout layout;
+} layouts[] = {
+    {90,
+     90,
+     {.local_window = 0x20,
+      .argument_window = 0x198,
+      .block_size = 0,
+      .grid_size = 0xc,
+      .stack_top = 0x28,
+      .dynamic_shared_bytes = 0x2c,
+      .environment = 0x40}},
+};
+
+const bank_layout *bank_layout_of(unsigned sm)
+{
+    for (size_t i = 0; i < COUNT_OF(layouts); i++)
+        if (layouts[i].first_sm <= sm && sm <= layouts[i].last_sm)
+            return &layouts[i].layout;
+    return NULL;
+}
+
+node *special_named(lifter *l, const char *name)
+{
+    return node_shared(l->g, N_SPECIAL, 32, (uintptr_t)name, NULL, NULL, NULL);
+}
+
+node *read_special(lifter *l, const char *name)
+{
+    static const char *const names[][2] = {
+        {"SR_TID.X", "%tid.x"},     {"SR_TID.Y", "%tid.y"},     {"SR_TID.Z", "%tid.z"},
+        {"SR_CTAID.X", "%ctaid.x"}, {"SR_CTAID.Y", "%ctaid.y"}, {"SR_CTAID.Z", "%ctaid.z"},
+        {"SR_LANEID", "%laneid"},
+    };
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (text_is(name, names[i][0]))
+            return special_named(l, names[i][1]);
+    if (text_is(name, "SR_CgaCtaId"))
+        return block_rank(l);
+    if (text_is(name, "SR_SWINHI"))
+        return shared_window_high(l);
+    return text_is(name, "SRZ") ? l->g->zero : node_unknown(l->g, 32);
+}
+
+/* ---- Arguments ---- */
+
+/* The first parameter that ends after this byte; or NULL. */
+static const cubin_span *parameter_from(const lifter *l, uint32_t offset_bytes)
+{
+    size_t first = 0, end = l->kernel->parameters.count;
+    while (first < end) {
+        const cubin_span *middle = &l->kernel->parameters.at[(first + end) / 2];
+        if (middle->offset_bytes + middle->size_bytes <= offset_bytes)
+            first = (first + end) / 2 + 1;
+        else
+            end = (first + end) / 2;
+    }
+    return first < l->kernel->parameters.count ? &l->kernel->parameters.at[first] : NULL;
+}
+
+bool is_in_one_parameter(const lifter *l, argument_place place)
+{
+    const cubin_span *p = parameter_from(l, place.offset_bytes);
+    return p && p->offset_bytes <= place.offset_bytes &&
+           place.offset_bytes + place.size_bytes <= p->offset_bytes + p->size_bytes;
+}
+
+node *argument_at_place(lifter *l, argument_place place)
+{
+    node model = {.argument = place};
+    return node_shared(l->g, N_ARGUMENT, place.size_bytes > WORD_BYTES ? 64 : 32, model.value, NULL,
+                       NULL, NULL);
+}
+
+/* A word may hold several small parameters, and padding. */
+static node *read_arguments(lifter *l, argument_place place)
+{
+    graph *g = l->g;
+    if (is_in_one_parameter(l, place))
+        return argument_at_place(l, place);
+    if (place.size_bytes == 1)
+        return make_with(g, N_AND, node_unknown(g, 32), UINT8_MAX);
+    place.size_bytes /= 2;
+    node *low = read_arguments(l, place);
+    place.offset_bytes += place.size_bytes;
+    return make(g, N_ADD, low, make_with(g, N_SHL, read_arguments(l, place), 8 * place.size_bytes));
+}
+
+/* ---- The driver's words ---- */
+
+/* A launch is proved with its static and dynamic shared memory together. */
+static node *dynamic_shared_bytes(lifter *l)
+{
+    return make_with(l->g, N_SUB, special_named(l, "%dynamic_smem_size"), l->kernel->shared_bytes);
+}
+
+static node *environment_word(lifter *l, unsigned index)
+{
+    const char *name =
+        ptx_module_mnemonic(l->b.f->module, str_of(arena_printf(l->scratch, "%%envreg%u", index)))
+            ->text;
+    return special_named(l, name);
+}
+
+static node *read_window(lifter *l, uint32_t offset_bytes)
+{
+    const struct {
+        uint32_t offset_bytes;
+        ptx_space space;
+    } windows[] = {{l->layout->shared_window, SPACE_SHARED},
+                   {l->layout->local_window, SPACE_LOCAL},
+                   {l->layout->argument_window, SPACE_PARAM}};
+    for (size_t i = 0; i < COUNT_OF(windows); i++)
+        if (windows[i].offset_bytes && offset_bytes - windows[i].offset_bytes < POINTER_BYTES)
+            return make_unary(l->g, offset_bytes == windows[i].offset_bytes ? N_LOW : N_HIGH,
+                              window_of(l, windows[i].space));
+    return node_unknown(l->g, 32);
+}
+
+static node *read_driver_word(lifter *l, uint32_t offset_bytes)
+{
+    static const char *const block_size[] = {"%ntid.x", "%ntid.y", "%ntid.z"};
+    static const char *const grid_size[] = {"%nctaid.x", "%nctaid.y", "%nctaid.z"};
+    const bank_layout *at = l->layout;
+    if (offset_bytes - at->block_size < AXES * WORD_BYTES)
+        return special_named(l, block_size[(offset_bytes - at->block_size) / WORD_BYTES]);
+    if (offset_bytes - at->grid_size < AXES * WORD_BYTES)
+        return special_named(l, grid_size[(offset_bytes - at->grid_size) / WORD_BYTES]);
+    if (offset_bytes - at->environment < ENVIRONMENT_WORDS * WORD_BYTES)
+        return environment_word(l, (offset_bytes - at->environment) / WORD_BYTES);
+    if (offset_bytes == at->stack_top)
+        return stack_top(l);
+    if (offset_bytes == at->dynamic_shared_bytes)
+        return dynamic_shared_bytes(l);
+    return read_window(l, offset_bytes);
+}
+
+/* ---- Addresses ---- */
+
+static int compare_to_address(const void *offset_bytes, const void *address)
+{
+    uint32_t x = *(const uint32_t *)offset_bytes,
+             y = ((const cubin_address *)address)->offset_bytes;
+    return (x > y) - (x < y);
+}
+
+static node *read_address_word(lifter *l, uint32_t offset_bytes)
+{
+    const cubin *file = l->kernel->file;
+    uint32_t start = offset_bytes / POINTER_BYTES * POINTER_BYTES;
+    const cubin_address *found = file->addresses.count
+                                     ? bsearch(&start, file->addresses.at, file->addresses.count,
+                                               sizeof *found, compare_to_address)
+                                     : NULL;
+    if (!found || found->symbol->kind == CUBIN_CONSTANT)
+        return node_unknown(l->g, 32);
+    node *address =
+        found->symbol->kind == CUBIN_GLOBAL
+            ? address_of(l, variable_for(l, found->symbol), 64)
+            : node_shared(l->g, N_FUNCTION, 64, (uintptr_t)found->symbol, NULL, NULL, NULL);
+    address = make_with(l->g, N_ADD, address, found->addend);
+    return make_unary(l->g, offset_bytes == start ? N_LOW : N_HIGH, address);
+}
+
+node *read_bank(lifter *l, unsigned bank, uint32_t offset_bytes, unsigned size_bytes)
+{
+    uint32_t start = l->kernel->arguments_offset;
+    bool is_aligned = offset_bytes % size_bytes == 0;
+    if (bank == BANK_ARGUMENTS && is_aligned && offset_bytes >= start)
+        return read_arguments(l, (argument_place){offset_bytes - start, size_bytes});
+    if (bank == BANK_ARGUMENTS && is_aligned && size_bytes == WORD_BYTES)
+        return read_driver_word(l, offset_bytes);
+    if (bank == BANK_ADDRESSES && is_aligned && size_bytes == WORD_BYTES)
+        return read_address_word(l, offset_bytes);
+    return make_field(l->g, node_unknown(l->g, 32), 0, 8 * size_bytes, false);
+}
+
+/* ---- Loads ---- */
+
+static void load_fixed(lifter *l, unsigned bank, uint32_t offset_bytes)
+{
+    unsigned size_bytes = l->instr->access_bytes;
+    for (unsigned at = 0; at < size_bytes; at += WORD_BYTES) {
+        node *x = read_bank(l, bank, offset_bytes + at, MIN(size_bytes, WORD_BYTES));
+        if (size_bytes < WORD_BYTES && loads_signed(l->instr))
+            x = make_field(l->g, x, 0, 8 * size_bytes, true);
+        write_result(l, at / WORD_BYTES, x);
+    }
+}
+
+/* These take the bank from the index too. */
+static bool has_other_mode(const sass_instr *instr)
+{
+    return sass_has(instr, "IL") || sass_has(instr, "IS") || sass_has(instr, "ISL");
+}
+
+/* The assembler itself keeps an index inside its tables. */
+void lift_constant_load(lifter *l)
+{
+    const sass_operand *x = l->uses[0];
+    if (!x || x->kind != OPERAND_CONSTANT || !l->instr->access_bytes || has_other_mode(l->instr)) {
+        add_unknown_access(l);
+        return;
+    }
+    node *index = read_register(l, x->reg, 0);
+    bool is_fixed = index->op == N_CONSTANT;
+    node *in_variable = x->bank == BANK_VARIABLES ? constant_address(l, index, x->value) : NULL;
+    if (in_variable) {
+        add_load(l, "ld.const", in_variable, !is_fixed);
+    } else if (is_fixed) {
+        load_fixed(l, x->bank, index->value + x->value);
+    } else if (x->bank == BANK_ARGUMENTS) {
+        node *offset = make_with(l->g, N_ADD, index, x->value - l->kernel->arguments_offset);
+        add_load(l, "ld.param", make(l->g, N_ADD, address_of(l, l->arguments, 32), offset), true);
+    } else if (x->bank != BANK_TABLES) {
+        add_unknown_access(l);
+    }
+}

@@ -1,0 +1,154 @@
+/* There is no instruction that divides integers. The assembler multiplies by a reciprocal that it
+ * takes from the floating-point unit, and gets a quotient that may be too small by two:
+ *
+ *     e = integer(bits(1 / float(d)) + 0x0ffffffe)      a little under 2^32 / d
+ *     q = high((e + high(e * (-e * d))) * n)
+ *     r = n - q * d
+ *     twice: if r >= d then r -= d, q += 1
+ *
+ * Signed division does this with magnitudes, and then chooses the sign. */
+#include "sass/lift/graph.h"
+
+enum { RECIPROCAL_BIAS = 0x0ffffffe };
+
+typedef struct {
+    node *rest, *divisor;
+    node *kept, *corrected;
+} correction;
+
+typedef struct {
+    node *dividend, *quotient;
+} estimate;
+
+static bool is_negation(const node *x, const node *of)
+{
+    return x->op == N_SUB && node_is(x->in[0], 0) && x->in[1] == of;
+}
+
+/* The input of a commutative node beside `one`; or NULL. */
+static node *other_input(const node *x, node_op op, const node *one)
+{
+    if (x->op != op || (x->in[0] != one && x->in[1] != one))
+        return NULL;
+    return x->in[x->in[0] == one];
+}
+
+static bool is_negated_product(const node *x, const node *a, const node *b)
+{
+    const node *beside_a = other_input(x, N_MUL, a), *beside_b = other_input(x, N_MUL, b);
+    if ((beside_a && is_negation(beside_a, b)) || (beside_b && is_negation(beside_b, a)))
+        return true;
+    return x->op == N_SUB && node_is(x->in[0], 0) && other_input(x->in[1], N_MUL, a) == b;
+}
+
+static bool is_rough_reciprocal(const node *x, const node *divisor)
+{
+    if (!node_is_unknown(x, UNKNOWN_AS_INTEGER))
+        return false;
+    const node *biased = x->in[0];
+    if (biased->op != N_ADD || !node_is(biased->in[1], RECIPROCAL_BIAS) ||
+        !node_is_unknown(biased->in[0], UNKNOWN_RECIPROCAL))
+        return false;
+    const node *as_float = biased->in[0]->in[0];
+    return node_is_unknown(as_float, UNKNOWN_AS_FLOAT) && as_float->in[0] == divisor;
+}
+
+static bool is_reciprocal(const node *x, const node *divisor)
+{
+    for (unsigned side = 0; x->op == N_ADD && side < 2; side++) {
+        const node *rough = x->in[side], *error = other_input(x->in[!side], N_MUL_HIGH_U, rough);
+        if (error && is_rough_reciprocal(rough, divisor) &&
+            is_negated_product(error, rough, divisor))
+            return true;
+    }
+    return false;
+}
+
+static bool is_estimate(estimate e, const node *divisor)
+{
+    const node *reciprocal = other_input(e.quotient, N_MUL_HIGH_U, e.dividend);
+    return reciprocal && is_reciprocal(reciprocal, divisor);
+}
+
+/* Whether `rest` is n - q * d for the estimated quotient. */
+static bool find_estimate(const node *rest, const node *divisor, estimate *out)
+{
+    for (unsigned i = 0; rest->op == N_ADD && i < 4; i++) {
+        const node *product = rest->in[i / 2];
+        if (product->op != N_MUL)
+            continue;
+        node *factor = product->in[i % 2];
+        *out = (estimate){rest->in[!(i / 2)], factor->op == N_SUB ? factor->in[1] : factor};
+        if (is_negated_product(product, out->quotient, divisor) && is_estimate(*out, divisor))
+            return true;
+    }
+    return false;
+}
+
+static bool as_correction(const node *condition, node *a, node *b, correction *out)
+{
+    if (condition->op == N_NOT)
+        return as_correction(condition->in[0], b, a, out);
+    if (condition->op != N_LESS_U)
+        return false;
+    *out = (correction){condition->in[0], condition->in[1], a, b};
+    return true;
+}
+
+static bool is_correction(const node *x, correction *out)
+{
+    return x->op == N_SELECT && as_correction(x->in[0], x->in[1], x->in[2], out);
+}
+
+static bool corrects_rest(correction c)
+{
+    const node *x = c.corrected, *addend = other_input(x, N_ADD, c.rest);
+    if (c.kept != c.rest)
+        return false;
+    return addend ? is_negation(addend, c.divisor)
+                  : x->op == N_SUB && x->in[0] == c.rest && x->in[1] == c.divisor;
+}
+
+static bool corrects_quotient(correction c)
+{
+    const node *addend = other_input(c.corrected, N_ADD, c.kept);
+    return addend && node_is(addend, 1);
+}
+
+static node *unsigned_division(graph *g, correction second)
+{
+    correction first, of_quotient;
+    estimate e;
+    if (!is_correction(second.rest, &first) || first.divisor != second.divisor ||
+        !corrects_rest(first) || !find_estimate(first.rest, first.divisor, &e))
+        return NULL;
+    if (corrects_rest(second))
+        return make(g, N_REM_U, e.dividend, first.divisor);
+    if (!corrects_quotient(second) || !is_correction(second.kept, &of_quotient) ||
+        of_quotient.rest != first.rest || of_quotient.divisor != first.divisor ||
+        of_quotient.kept != e.quotient || !corrects_quotient(of_quotient))
+        return NULL;
+    return make(g, N_DIV_U, e.dividend, first.divisor);
+}
+
+/* `negative` if `sign` is below 0, else `positive`. */
+static node *signed_division(graph *g, const node *sign, const node *negative, const node *positive)
+{
+    if ((positive->op != N_DIV_U && positive->op != N_REM_U) || !is_negation(negative, positive) ||
+        positive->in[0]->op != N_ABS || positive->in[1]->op != N_ABS)
+        return NULL;
+    node *n = positive->in[0]->in[0], *d = positive->in[1]->in[0];
+    if (positive->op == N_REM_U)
+        return sign == n ? make(g, N_REM_S, n, d) : NULL;
+    return other_input(sign, N_XOR, n) == d ? make(g, N_DIV_S, n, d) : NULL;
+}
+
+node *division_behind(graph *g, node *condition, node *a, node *b)
+{
+    correction last;
+    if (condition->op == N_NOT)
+        return division_behind(g, condition->in[0], b, a);
+    if (condition->op == N_LESS_S && node_is(condition->in[1], 0))
+        return signed_division(g, condition->in[0], a, b);
+    return as_correction(condition, a, b, &last) ? unsigned_division(g, last) : NULL;
+}

@@ -1,0 +1,162 @@
+/* Makes nodes, and keeps the table in which pure ones are found again. */
+#include "sass/lift/graph.h"
+
+enum { MAX_INPUTS = 3, MAX_PHI_ROUNDS = 8 };
+
+typedef struct {
+    node_op op;
+    unsigned bits;
+    uint64_t value;
+    node *in[MAX_INPUTS];
+} node_key;
+
+static node_key key_of(const node *n)
+{
+    node_key key = {n->op, n->bits, n->value};
+    memcpy(key.in, n->in, n->count * sizeof(node *));
+    return key;
+}
+
+static node **bucket_of(const graph *g, const node_key *key)
+{
+    const uint64_t mixer = 0x9e3779b97f4a7c15;
+    uint64_t hash = (key->value + ((uint64_t)key->op << 40) + key->bits) * mixer;
+    for (unsigned i = 0; i < MAX_INPUTS; i++)
+        hash = (hash + (uintptr_t)key->in[i]) * mixer;
+    return &g->buckets[(hash >> 32) & (g->bucket_count - 1)];
+}
+
+static node *find(const graph *g, const node_key *key)
+{
+    for (node *n = *bucket_of(g, key); n; n = n->next)
+        if (n->op == key->op && n->bits == key->bits && n->value == key->value &&
+            !memcmp(n->in, key->in, n->count * sizeof(node *)))
+            return n;
+    return NULL;
+}
+
+static void insert(graph *g, node *n)
+{
+    node_key key = key_of(n);
+    node **bucket = bucket_of(g, &key);
+    n->next = *bucket;
+    *bucket = n;
+}
+
+/* A select stands for one instruction's choice, which a patch may have to follow. */
+static bool is_shared(const node *n)
+{
+    return !node_is_pinned(n) && n->op != N_SELECT;
+}
+
+static void grow_table(graph *g)
+{
+    node **old = g->buckets;
+    size_t old_count = g->bucket_count;
+    g->bucket_count *= 4;
+    g->buckets = ARENA_ARRAY(g->mem, node *, g->bucket_count);
+    for (size_t i = 0; i < old_count; i++) {
+        for (node *n = old[i], *next; n; n = next) {
+            next = n->next;
+            insert(g, n);
+        }
+    }
+}
+
+void graph_start(graph *g, arena *mem, size_t expected_nodes)
+{
+    *g = (graph){.mem = mem, .bucket_count = 64, .origin = 1};
+    while (g->bucket_count < expected_nodes)
+        g->bucket_count *= 2;
+    g->buckets = ARENA_ARRAY(mem, node *, g->bucket_count);
+    g->zero = make_word(g, 0);
+    g->never = make_constant(g, 1, 0);
+    g->always = make_constant(g, 1, 1);
+}
+
+node *node_create(graph *g, node_op op, unsigned bits, size_t count)
+{
+    node *n = arena_alloc(g->mem, sizeof *n + count * sizeof(node *));
+    n->op = op;
+    n->bits = bits;
+    n->count = count;
+    n->origin = g->origin;
+    n->home = node_is_pinned(n) ? g->block : NULL;
+    VEC_PUSH(g->mem, g->all, n);
+    return n;
+}
+
+node *node_unknown(graph *g, unsigned bits)
+{
+    return node_create(g, N_UNKNOWN, bits, 0);
+}
+
+node *node_shared(graph *g, node_op op, unsigned bits, uint64_t value, node *a, node *b, node *c)
+{
+    node_key key = {op, bits, value, {a, b, c}};
+    node *n = find(g, &key);
+    if (n)
+        return n;
+    n = node_create(g, op, bits, (a != NULL) + (b != NULL) + (c != NULL));
+    n->value = value;
+    memcpy(n->in, key.in, n->count * sizeof(node *));
+    insert(g, n);
+    if (++g->shared_count > 2 * g->bucket_count)
+        grow_table(g);
+    return n;
+}
+
+node *node_existing(const graph *g, node_op op, unsigned bits, uint64_t value, node *a, node *b)
+{
+    return find(g, &(node_key){op, bits, value, {a, b}});
+}
+
+static node *only_input(node *phi)
+{
+    node *only = NULL;
+    for (uint32_t i = 0; i < phi->count; i++) {
+        node *input = node_current(phi->in[i]);
+        if (input != phi && only && input != only)
+            return NULL;
+        only = input == phi ? only : input;
+    }
+    return only;
+}
+
+static bool replace_trivial_phis(const graph *g)
+{
+    bool any = false;
+    VEC_EACH (n, g->all) {
+        if ((*n)->op == N_PHI && !(*n)->same) {
+            (*n)->same = only_input(*n);
+            any |= (*n)->same != NULL;
+        }
+    }
+    return any;
+}
+
+static void update_inputs(node *n)
+{
+    for (uint32_t i = 0; i < n->count; i++)
+        n->in[i] = node_current(n->in[i]);
+}
+
+void graph_drop_trivial_phis(graph *g)
+{
+    unsigned rounds = 0;
+    while (rounds < MAX_PHI_ROUNDS && replace_trivial_phis(g))
+        rounds++;
+    if (!rounds)
+        return;
+    memset(g->buckets, 0, g->bucket_count * sizeof(node *));
+    VEC_EACH (n, g->all) {
+        update_inputs(*n);
+        if (!is_shared(*n) || (*n)->same)
+            continue;
+        node_key key = key_of(*n);
+        if (!((*n)->same = find(g, &key)))
+            insert(g, *n);
+    }
+    VEC_EACH (n, g->all)
+        update_inputs(*n);
+}

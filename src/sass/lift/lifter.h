@@ -1,0 +1,193 @@
+/* What the lifter's steps share. They run in this order:
+ *
+ *   skeleton.c   the blocks of the IR, with their labels and branches
+ *   walk.c       what each register holds, block by block; integers.c, predicates.c,
+ *                banks.c and accesses.c say what the instructions mean
+ *   schedule.c   which nodes are needed, and where; wide.c rebuilds those of 64 bits on its demand
+ *   emit.c       their instructions */
+#ifndef WARPSAN_SASS_LIFT_LIFTER_H
+#define WARPSAN_SASS_LIFT_LIFTER_H
+
+#include "ir/build.h"
+#include "sass/lift/graph.h"
+#include "sass/lift/lift.h"
+
+enum { WORD_BYTES = 4, RANK_SHIFT = 24, MAX_ACCESS_OPERANDS = 5 };
+
+typedef struct {
+    unsigned slot;
+    node *value;
+} slot_value;
+
+typedef struct {
+    node *phi;
+    uint32_t edge;
+} phi_edge;
+
+/* A machine block, in one copy of its subroutine. */
+typedef struct piece {
+    const sass_block *source;
+    ir_val label;
+    VEC(struct piece *) targets;
+    bool falls_through;
+    ptx_instr *branch;
+    const struct subroutine *skipped; /* one that it calls, and that is not copied; or NULL */
+    bool never_ends;                  /* it traps */
+
+    block *flow;               /* NULL if it cannot be reached */
+    node **values;             /* at its end, by slot */
+    node *condition;           /* of its branch, if that has a guard */
+    VEC(slot_value) open_phis; /* those that wait for a way back */
+    node_list accesses, scheduled;
+    VEC(phi_edge) leaving;
+} piece;
+
+typedef struct subroutine {
+    VEC(uint32_t) blocks; /* in order, without those of its callees */
+    bool is_skipped;      /* it only computes, so a call just makes its results unknown */
+} subroutine;
+
+typedef struct access {
+    const char *opcode; /* for a load or a store, without its type */
+    /* A letter for each operand: a for an address and v for a value, which take the next input; r
+     * for the result; _ and 0 for themselves. */
+    const char *shape;
+    int64_t offsets[MAX_ACCESS_OPERANDS]; /* of addresses, by input */
+    unsigned size_bytes;                  /* from which it takes its type; or 0 */
+    bool is_signed, has_wide_lanes;
+    uint32_t used_mask; /* of bytes, if not all are used */
+    ptx_operand *result;
+} access;
+
+/* Where the driver puts what in bank 0. 0 stands for something that is not there. */
+typedef struct {
+    uint32_t shared_window, local_window, argument_window; /* generic addresses */
+    uint32_t block_size, grid_size, stack_top, dynamic_shared_bytes, environment;
+} bank_layout;
+
+typedef struct {
+    const sass_code *code;
+    const cubin_kernel *kernel;
+    const bank_layout *layout;
+    arena *scratch;
+    graph *g;
+    ir_builder b;
+    diag *d;
+    status status;
+
+    VEC(piece *) pieces;
+    cfg cfg;
+    piece **piece_of; /* by block of the cfg */
+    bool recurses;
+
+    /* A slot is a register, or a word of the stack that serves as one. They count from 1. */
+    uint16_t register_slots[FILE_COUNT][SASS_NO_REGISTER];
+    uint16_t *stack_slots; /* by word */
+    bool *is_spill;        /* by instruction */
+    VEC(uint8_t) slot_bits;
+    node *spill_base;
+    bool has_dynamic_stack;
+
+    ptx_symbol *arguments, *shared, *frame;
+    const cubin_symbol *constant_bank;
+    intmap variables; /* by cubin_symbol */
+
+    /* The instruction that is being lifted. */
+    piece *piece;
+    const sass_instr *instr;
+    const sass_operand *defs[SASS_MAX_OPERANDS], *uses[SASS_MAX_OPERANDS];
+    unsigned def_count, use_count;
+    node *guard;
+    VEC(slot_value) results;
+} lifter;
+
+/* The first failure is kept, and the steps go on harmlessly until they are asked. */
+void lifter_fail(lifter *l, const char *reason);
+
+static inline piece *piece_of(const lifter *l, const block *b)
+{
+    return l->piece_of[b->index];
+}
+
+static inline uint32_t instr_index(const lifter *l, const sass_instr *instr)
+{
+    return instr - l->code->instrs;
+}
+
+void build_skeleton(lifter *l);
+void walk_blocks(lifter *l);
+void schedule_nodes(lifter *l);
+void emit_nodes(lifter *l);
+
+/* The subroutine that an instruction calls in the kernel's own code; or NULL. */
+const cubin_subroutine *called_subroutine(const lifter *l, const sass_instr *instr);
+
+/* slots.c */
+void assign_slots(lifter *l);
+bool is_at_stack_pointer(const sass_instr *instr);
+/* The slot for a word that a spill reads or writes; or 0. */
+unsigned spill_slot(const lifter *l, const sass_instr *instr, unsigned word);
+typedef void slot_visitor(lifter *l, unsigned slot, void *context);
+void visit_written_slots(lifter *l, const piece *p, const sass_instr *instr, slot_visitor *visit,
+                         void *context);
+const sass_operand *memory_operand(const sass_instr *instr, unsigned nth); /* or NULL */
+
+/* operands.c: reads give what holds if the instruction runs. */
+node *read_slot(lifter *l, unsigned slot);
+node *read_register(lifter *l, sass_register reg, unsigned word);
+node *read_word(lifter *l, const sass_operand *x, unsigned word); /* without its negation */
+node *read_number(lifter *l, unsigned use);
+node *read_predicate(lifter *l, const sass_operand *x);
+void write_slot(lifter *l, unsigned slot, node *value);
+void write_register(lifter *l, sass_register reg, unsigned word, node *value);
+void write_result(lifter *l, unsigned word, node *value); /* to the first that is no predicate */
+
+static inline bool is_predicate_file(sass_file file)
+{
+    return file == FILE_P || file == FILE_UP;
+}
+
+static inline bool is_predicate_operand(const sass_operand *x)
+{
+    return x->kind == OPERAND_REGISTER && is_predicate_file(x->reg.file);
+}
+
+/* Each leaves unknown what it does not write. */
+typedef void meaning(lifter *l);
+extern meaning *const integer_meanings[SASS_OP_COUNT], *const predicate_meanings[SASS_OP_COUNT];
+void lift_constant_load(lifter *l);
+void lift_access(lifter *l);
+node *branch_condition(lifter *l);
+
+/* banks.c */
+const bank_layout *bank_layout_of(unsigned sm); /* or NULL */
+node *read_bank(lifter *l, unsigned bank, uint32_t offset_bytes, unsigned size_bytes);
+node *read_special(lifter *l, const char *name);
+node *special_named(lifter *l, const char *name); /* in PTX; one name has one address */
+bool is_in_one_parameter(const lifter *l, argument_place place);
+node *argument_at_place(lifter *l, argument_place place);
+
+/* spaces.c */
+void declare_spaces(lifter *l);
+node *address_of(lifter *l, ptx_symbol *symbol, unsigned bits);
+ptx_symbol *variable_for(lifter *l, const cubin_symbol *symbol);
+node *block_rank(lifter *l);
+node *shared_window_high(lifter *l);
+node *stack_top(lifter *l);
+node *window_of(lifter *l, ptx_space space); /* the generic address of the machine's address 0 */
+/* How far a machine's address lies into the variable. */
+node *shared_offset(lifter *l, node *address, bool may_be_remote);
+node *frame_offset(lifter *l, node *address);
+node *constant_address(lifter *l, node *index, int64_t offset_bytes); /* or NULL */
+
+/* accesses.c */
+bool touches_memory(const sass_instr *instr);
+bool loads_signed(const sass_instr *instr);
+/* One that is no site is emitted only if its value is needed. */
+void add_load(lifter *l, const char *opcode, node *address, bool is_site);
+void add_unknown_access(lifter *l);
+
+/* wide.c: sets what an N_PAIR is the same as. */
+void resolve_pair(lifter *l, node *pair);
+
+#endif

@@ -1,0 +1,171 @@
+/* What comparisons and the logic of predicates compute, and when a branch is taken. */
+#include "sass/lift/lifter.h"
+
+enum { PREDICATES = 7 };
+
+/* Every comparison is `a == b` or `a < b`, with its sides swapped or its result negated. */
+static const struct comparison {
+    const char *name;
+    bool is_order, swaps, negates;
+} comparisons[] = {
+    {"EQ"},
+    {"NE", .negates = true},
+    {"LT", .is_order = true},
+    {"GE", .is_order = true, .negates = true},
+    {"GT", .is_order = true, .swaps = true},
+    {"LE", .is_order = true, .swaps = true, .negates = true},
+};
+
+static const struct comparison *comparison_of(const sass_instr *instr)
+{
+    for (size_t i = 0; i < COUNT_OF(comparisons); i++)
+        if (sass_has(instr, comparisons[i].name))
+            return &comparisons[i];
+    return NULL;
+}
+
+static node *compare_pairs(graph *g, node_op op, node *const lows[2], node *const highs[2])
+{
+    node *a = make_pair(g, lows[0], highs[0]);
+    return make(g, op, a, make_pair(g, lows[1], highs[1]));
+}
+
+/* .EX compares the high words, and where they are equal gives the result for the low ones. */
+static node *compare_extended(graph *g, node_op op, node *a, node *b, node *of_lows)
+{
+    if (of_lows->op == (op == N_EQUAL ? N_EQUAL : N_LESS_U) && of_lows->in[0]->bits == 32)
+        return compare_pairs(g, op, of_lows->in, (node *[]){a, b});
+    if (op != N_EQUAL && of_lows->op == N_NOT && of_lows->in[0]->op == N_LESS_U)
+        return make_not(g, compare_extended(g, op, b, a, of_lows->in[0]));
+    node *decided_by_lows = make(g, N_AND, make(g, N_EQUAL, a, b), of_lows);
+    return op == N_EQUAL ? decided_by_lows : make(g, N_OR, make(g, op, a, b), decided_by_lows);
+}
+
+static node *compare(lifter *l, const struct comparison *c)
+{
+    graph *g = l->g;
+    const sass_instr *instr = l->instr;
+    bool is_unsigned = sass_has(instr, "U32") || sass_has(instr, "U64");
+    node_op op = !c->is_order ? N_EQUAL : is_unsigned ? N_LESS_U : N_LESS_S;
+    const sass_operand *left = l->uses[c->swaps], *right = l->uses[!c->swaps];
+    node *a = read_word(l, left, 0), *b = read_word(l, right, 0), *holds;
+    if (sass_has(instr, "U64") || sass_has(instr, "S64")) {
+        node *a_high = read_word(l, left, 1), *b_high = read_word(l, right, 1);
+        holds = compare_pairs(g, op, (node *[]){a, b}, (node *[]){a_high, b_high});
+    } else if (sass_has(instr, "EX")) {
+        node *of_lows = read_predicate(l, l->uses[3]);
+        holds = compare_extended(g, op, a, b, c->negates ? make_not(g, of_lows) : of_lows);
+    } else {
+        holds = make(g, op, a, b);
+    }
+    return c->negates ? make_not(g, holds) : holds;
+}
+
+/* ISETP p, q, a, b, c joins the comparison with c for p, and its opposite for q. */
+static void lift_comparison(lifter *l)
+{
+    const struct comparison *c = comparison_of(l->instr);
+    if (!c || l->use_count < 3 || l->uses[0]->is_negated || l->uses[1]->is_negated)
+        return;
+    node_op join = sass_has(l->instr, "OR") ? N_OR : sass_has(l->instr, "XOR") ? N_XOR : N_AND;
+    node *holds = compare(l, c), *other = read_predicate(l, l->uses[2]);
+    for (unsigned i = 0; i < l->def_count; i++)
+        if (sass_is_real(l->defs[i]->reg))
+            write_register(l, l->defs[i]->reg, 0,
+                           make(l->g, join, i ? make_not(l->g, holds) : holds, other));
+}
+
+/* An input of PLOP3 may be a register, which stands for its sign. */
+static node *read_truth(lifter *l, const sass_operand *x)
+{
+    if (is_predicate_operand(x) || x->kind != OPERAND_REGISTER || x->is_negated)
+        return read_predicate(l, x);
+    return make(l->g, N_LESS_S, read_register(l, x->reg, 0), l->g->zero);
+}
+
+/* PLOP3 p, q, a, b, c, table of p, table of q */
+static void lift_table(lifter *l)
+{
+    if (l->use_count != 5 || l->def_count != 2)
+        return;
+    node *a = read_truth(l, l->uses[0]), *b = read_truth(l, l->uses[1]);
+    node *c = read_truth(l, l->uses[2]);
+    for (unsigned i = 0; i < 2; i++)
+        write_register(l, l->defs[i]->reg, 0, make_table(l->g, l->uses[3 + i]->value, a, b, c));
+}
+
+/* P2R d, PR, a, mask puts predicates in the place of some of a's bits. */
+static void lift_saving(lifter *l)
+{
+    graph *g = l->g;
+    if (l->use_count != 3 || l->instr->modifier_count)
+        return;
+    node *mask = read_word(l, l->uses[2], 0);
+    if (mask->op != N_CONSTANT || mask->value >> PREDICATES)
+        return;
+    node *word = make_with(g, N_AND, read_word(l, l->uses[1], 0), ~mask->value);
+    for (unsigned i = 0; i < PREDICATES; i++) {
+        if (mask->value >> i & 1) {
+            node *p = read_register(l, (sass_register){l->uses[0]->reg.file, i, 1}, 0);
+            word = make(g, N_OR, word, make_with(g, N_SHL, make_unary(g, N_BIT, p), i));
+        }
+    }
+    write_result(l, 0, word);
+}
+
+/* R2P PR, a, mask */
+static void lift_restoring(lifter *l)
+{
+    graph *g = l->g;
+    if (l->def_count != 1 || !l->use_count)
+        return;
+    node *word = read_word(l, l->uses[0], 0);
+    if (l->use_count > 1 && l->uses[1]->kind != OPERAND_IMMEDIATE)
+        return;
+    for (unsigned i = 0; i < PREDICATES; i++) {
+        if (l->defs[0]->value >> i & 1) {
+            node *is_clear = make(g, N_EQUAL, make_with(g, N_AND, word, 1 << i), g->zero);
+            write_register(l, (sass_register){l->defs[0]->reg.file, i, 1}, 0,
+                           make_not(g, is_clear));
+        }
+    }
+}
+
+/* A thread's own predicate is one of those that a vote counts. */
+static node *voted(lifter *l, node *own)
+{
+    bool is_any = sass_has(l->instr, "ANY");
+    node *others = node_unknown(l->g, 1);
+    return is_any || sass_has(l->instr, "ALL") ? make(l->g, is_any ? N_OR : N_AND, own, others)
+                                               : others;
+}
+
+static void lift_vote(lifter *l)
+{
+    for (unsigned i = 0; i < l->def_count && l->use_count == 1; i++)
+        if (is_predicate_operand(l->defs[i]))
+            write_register(l, l->defs[i]->reg, 0, voted(l, read_predicate(l, l->uses[0])));
+}
+
+static bool is_plain_branch(const sass_instr *instr)
+{
+    if (instr->op != SASS_BRA)
+        return instr->op == SASS_EXIT || instr->op == SASS_CALL || instr->op == SASS_RET;
+    return instr->modifier_count == sass_has(instr, "U");
+}
+
+node *branch_condition(lifter *l)
+{
+    node *condition = l->guard;
+    for (unsigned i = 0; i < l->use_count; i++)
+        if (is_predicate_operand(l->uses[i]))
+            condition = make(l->g, N_AND, condition, read_predicate(l, l->uses[i]));
+    return is_plain_branch(l->instr) ? condition : node_unknown(l->g, 1);
+}
+
+meaning *const predicate_meanings[SASS_OP_COUNT] = {
+    [SASS_ISETP] = lift_comparison, [SASS_UISETP] = lift_comparison, [SASS_PLOP3] = lift_table,
+    [SASS_UPLOP3] = lift_table,     [SASS_P2R] = lift_saving,        [SASS_UP2UR] = lift_saving,
+    [SASS_R2P] = lift_restoring,    [SASS_UR2UP] = lift_restoring,   [SASS_VOTE] = lift_vote,
+    [SASS_VOTEU] = lift_vote,
+};
