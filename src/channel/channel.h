@@ -121,6 +121,7 @@ typedef struct {
     size_t reason_count;
     /* Of the original and of its twin; 0 if unknown. */
     unsigned registers, checked_registers, warps_per_sm, checked_warps_per_sm;
+    uint64_t partial; /* of the checked launches */
 } kernel_report;
 
 /* The side of a checked process. Any thread may call these. */

@@ -157,6 +157,7 @@ static void read_kernel(reader *r, const json_t *record)
         .proved = get_number(launches, "proved"),
         .checked = get_number(launches, "checked"),
         .guarded = get_number(launches, "guarded"),
+        .partial = get_number(launches, "partial"),
         .sites = get_number(record, "sites"),
         .unproved_sites = get_number(record, "unproved_sites"),
         .registers = get_number(record, "registers"),

@@ -256,7 +256,9 @@ static void write_kernel(FILE *out, const ledger_kernel *k)
     json_t *record = record_of("kernel"), *reasons = json_array();
     put_text(record, "kernel", k->name);
     put_text(record, "symbol", total->kernel);
-    put(record, "launches", routes_of(total->proved, total->checked, total->guarded));
+    json_t *launches = routes_of(total->proved, total->checked, total->guarded);
+    put_count(launches, "partial", total->partial);
+    put(record, "launches", launches);
     put_number(record, "sites", total->sites);
     put_number(record, "unproved_sites", total->unproved_sites);
     put_count(record, "registers", total->registers);
