@@ -39,10 +39,14 @@ def write_startup_source(folder: Path, kernels: int) -> Path:
 class Builder:
     """Keeps objects in a folder for each architecture, and remakes only what is stale."""
 
-    def __init__(self, folder: Path, nvcc: str, arch: str) -> None:
+    def __init__(self, folder: Path, nvcc: str, arch: str, machine_code: bool = False) -> None:
         self.folder = folder
-        self.objects = folder / arch
-        self.command = [nvcc, f"-arch={arch}", "-std=c++17", "-O3", "-lineinfo"]
+        self.objects = folder / (f"{arch}-machine-code" if machine_code else arch)
+        self.command = [nvcc, "-std=c++17", "-O3"]
+        if machine_code:  # no -lineinfo, which would put the PTX in the cubin
+            self.command += [f"-gencode=arch={arch.replace('sm_', 'compute_')},code={arch}"]
+        else:
+            self.command += [f"-arch={arch}", "-lineinfo"]
 
     def compile(self, source: Path, suffix: str = ".o") -> Path:
         target = self.objects / source.with_suffix(suffix).name

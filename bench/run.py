@@ -49,7 +49,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--only", default="", metavar="PATTERN", help="take the workloads whose names match")
     add("--rounds", type=int, default=3, help="processes for each of native and warpsan")
     add("--limit", type=int, default=30, metavar="SECONDS", help="for one workload under one tool")
-    add("--programs", type=Path, default=BUILD / "bench", metavar="FOLDER", help="build here")
+    add("--programs", type=Path, metavar="FOLDER", help="build here")
+    add("--machine-code", action="store_true", help="build with no PTX, as wheels are built")
     add("--build-only", action="store_true", help="fill that folder and run nothing")
     add("--prebuilt", action="store_true", help="take that folder as it is")
     add("--nvcc", default="nvcc")
@@ -61,6 +62,11 @@ def parse_arguments() -> argparse.Namespace:
     args.parts = list(PARTS) if args.parts == ["all"] else args.parts or DEFAULT_PARTS
     if unknown := set(args.parts) - PARTS.keys():
         parser.error(f"no such part: {', '.join(sorted(unknown))}")
+    if args.machine_code and args.device == "cpu":
+        parser.error("the CPU device runs no machine code")
+    args.programs = args.programs or BUILD / (
+        "bench-machine-code" if args.machine_code else "bench"
+    )
     if args.rounds < 1:
         parser.error("--rounds must be at least 1")
     return args
@@ -81,6 +87,7 @@ def measure(args: argparse.Namespace, scratch: Path) -> Record:
     version = subprocess.check_output([warpsan, "--version"], text=True).strip()
     with runner.held_device() as device:
         results = {"device": device, "version": version, "small": small, "workloads": workloads}
+        results["machine_code"] = args.machine_code
         parts = Parts(runner, workloads, args.rounds, args.sanitizer, results)
         for name in (name for name in PARTS if name in args.parts):
             start = time.monotonic()
@@ -94,7 +101,8 @@ def measure(args: argparse.Namespace, scratch: Path) -> Record:
 def main() -> int:
     args = parse_arguments()
     if not args.prebuilt:
-        Builder(args.programs, args.nvcc, args.arch).build(args.device, "startup" in args.parts)
+        builder = Builder(args.programs, args.nvcc, args.arch, args.machine_code)
+        builder.build(args.device, "startup" in args.parts)
     if args.build_only:
         return 0
     with tempfile.TemporaryDirectory() as scratch:

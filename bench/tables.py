@@ -115,4 +115,5 @@ def report(results: Record) -> str:
         "executor": executor_rows,
     }
     tables += [make(results[key]) for key, make in makers.items() if key in results]
-    return "\n".join([f"{results['device']}, {results['version']}\n", *map(render, tables)])
+    code = ", with no PTX" if results.get("machine_code") else ""
+    return "\n".join([f"{results['device']}, {results['version']}{code}\n", *map(render, tables)])

@@ -1,52 +1,21 @@
-"""Times transformer.py natively, under warpsan and under compute-sanitizer, and compares losses.
-
-The steps are bound by the host, whose speed differs between processes and over time. So each tool
-gets several processes, which all start first and then take turns on the GPU.
-"""
+"""Times transformer.py natively, under warpsan and under compute-sanitizer, and compares losses."""
 
 import argparse
-import json
-import statistics
-import subprocess
 import sys
-from pathlib import Path
+
+from stepper import Stepper, end_all, median_step_ms, run_together
 
 WARM_STEPS, TURN_STEPS, PEER_STEPS = 3, 10, 2
 
 
-class Trainer:
-    def __init__(self, tool: str, prefix: list[str], mode: str) -> None:
-        self.tool, self.mode = tool, mode
-        self.seconds: list[float] = []
-        self.losses: list[float] = []
-        command = [*prefix, sys.executable, str(Path(__file__).with_name("transformer.py")), mode]
-        self.process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1
-        )
-
-    def ask(self, steps: int) -> None:
-        print(steps, file=self.process.stdin)
-
-    def read(self, is_timed: bool) -> None:
-        assert self.process.stdout
-        answer = next((line for line in self.process.stdout if line.startswith("{")), None)
-        if answer is None:
-            sys.exit(f"{self.mode} training failed under {self.tool}")
-        self.losses += json.loads(answer)["losses"]
-        self.seconds += json.loads(answer)["seconds"] if is_timed else []
-
-    def step_ms(self) -> float:
-        return 1000 * statistics.median(self.seconds)
-
-
-def print_table(trainers: list[Trainer]) -> None:
+def print_table(trainers: list[Stepper]) -> None:
     print("| Mode | Tool | Step (ms) | Of each process | Over native | Same losses | Status |")
     print("|---|---|--:|---|--:|---|--:|")
     for mode, tool in dict.fromkeys((t.mode, t.tool) for t in trainers):
         own = [t for t in trainers if (t.mode, t.tool) == (mode, tool)]
         native = [t for t in trainers if (t.mode, t.tool) == (mode, "native")]
-        step_ms, native_ms = (statistics.median(t.step_ms() for t in ts) for ts in (own, native))
-        is_same = all(t.losses == native[0].losses[: len(t.losses)] for t in own)
+        step_ms, native_ms = median_step_ms(own), median_step_ms(native)
+        is_same = all(t.agrees_with(native[0]) for t in own)
         each = " ".join(f"{t.step_ms():.2f}" for t in own)
         status = max(t.process.returncode for t in own)
         print(
@@ -64,22 +33,20 @@ def main() -> None:
     arguments = parser.parse_args()
     tools = [("native", []), ("warpsan", [arguments.warpsan])] * arguments.processes
     tools += [("compute-sanitizer", [arguments.peer])] if arguments.peer else []
-    trainers = [Trainer(*tool, mode) for mode in ("eager", "compiled") for tool in tools]
-    for trainer in trainers:
-        trainer.ask(WARM_STEPS)
-    for trainer in trainers:
-        trainer.read(is_timed=False)
+    trainers = [
+        Stepper(*tool, "transformer.py", mode) for mode in ("eager", "compiled") for tool in tools
+    ]
+    run_together(trainers, WARM_STEPS)
     for turn in range(arguments.turns):
         for trainer in trainers:
             is_peer = trainer.tool == "compute-sanitizer"
             if not (is_peer and turn):
                 trainer.ask(PEER_STEPS if is_peer else TURN_STEPS)
                 trainer.read(is_timed=True)
+    end_all(trainers)
     for trainer in trainers:
-        assert trainer.process.stdin
-        trainer.process.stdin.close()
-    for trainer in trainers:
-        trainer.process.wait()
+        if trainer.has_failed:
+            sys.exit(f"{trainer.mode} training failed under {trainer.tool}")
     print_table(trainers)
 
 

@@ -1,15 +1,14 @@
 """Trains a small transformer in PyTorch, for as many steps as each line of input says."""
 
 import argparse
-import json
 import os
-import sys
-import time
+from collections.abc import Callable
 from typing import Any
 
 os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"  # for repeatable sums
 
 import torch  # type: ignore[import-not-found, unused-ignore]
+from stepper import serve
 from torch import nn
 
 WORDS, WIDTH, HEADS, LAYERS, LENGTH, BATCH = 4096, 256, 4, 4, 128, 16
@@ -31,13 +30,28 @@ class Block(nn.Module):  # type: ignore[misc, unused-ignore]
         return x + self.feed(x)
 
 
+def make_repeatable() -> None:
+    torch.manual_seed(0)
+    torch.use_deterministic_algorithms(True)
+    torch.utils.deterministic.fill_uninitialized_memory = False
+
+
+def training_step(optimizer: Any, loss_of: Callable[[], Any]) -> Callable[[], float]:
+    def step() -> float:
+        optimizer.zero_grad()
+        loss = loss_of()
+        loss.backward()
+        optimizer.step()
+        return float(loss.item())
+
+    return step
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("mode", choices=["eager", "compiled"])
     arguments = parser.parse_args()
-    torch.manual_seed(0)
-    torch.use_deterministic_algorithms(True)
-    torch.utils.deterministic.fill_uninitialized_memory = False
+    make_repeatable()
     blocks = [Block() for _ in range(LAYERS)]
     model = nn.Sequential(nn.Embedding(WORDS, WIDTH), *blocks, nn.Linear(WIDTH, WORDS)).cuda()
     optimizer = torch.optim.AdamW(model.parameters(), lr=1e-4)
@@ -49,17 +63,7 @@ def main() -> None:
             return nn.functional.cross_entropy(guesses, text[:, 1:].flatten())
 
     forward = torch.compile(loss_of) if arguments.mode == "compiled" else loss_of
-    for request in sys.stdin:
-        losses, seconds = [], []
-        for _ in range(int(request)):
-            start = time.perf_counter()
-            optimizer.zero_grad()
-            loss = forward(tokens)
-            loss.backward()
-            optimizer.step()
-            losses.append(loss.item())
-            seconds.append(time.perf_counter() - start)
-        print(json.dumps({"seconds": seconds, "losses": losses}), flush=True)
+    serve(training_step(optimizer, lambda: forward(tokens)))
 
 
 if __name__ == "__main__":
