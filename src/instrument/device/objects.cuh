@@ -4,6 +4,13 @@
 
 #include "instrument/device/report.cuh"
 
+/* Machine code is given each routine whole, and so that of a patch makes no calls. */
+#ifdef FOR_MACHINE_CODE
+#define COLD_FUNCTION ABI_FUNCTION
+#else
+#define COLD_FUNCTION static __device__ __noinline__
+#endif
+
 enum { HEAP_PROBES = 32, HEAP_FIRST_SHIFT = 8, HEAP_LEVEL_SHIFT = 2 };
 
 ABI_FUNCTION bool is_in_arena(int64_t address)
@@ -55,7 +62,7 @@ ABI_FUNCTION heap_entry *heap_probe(const device_heap *heap, uint64_t cell, uint
     return &heap->entries[(first + probe) & ((1U << heap->length_bits) - 1)];
 }
 
-static __device__ __noinline__ heap_entry *find_heap_entry(uint64_t address)
+COLD_FUNCTION heap_entry *find_heap_entry(uint64_t address)
 {
     const device_heap *heap = __warpsan_link.state->heap;
     if (!heap || address < fresh(heap->lowest) || address > fresh(heap->highest))
@@ -147,11 +154,17 @@ ABI_FUNCTION bool may_be_stray(uint64_t root_address)
     return fresh(*strays()) & stray_bit(root_address);
 }
 
+#if defined FOR_MACHINE_CODE && __CUDA_ARCH__ >= 900
+#define __warpsan_is_shared(address) __isClusterShared((const void *)(address))
+#elif defined FOR_MACHINE_CODE
+#define __warpsan_is_shared(address) __isShared((const void *)(address))
+#else
 /* The instrumenter widens this test to the whole cluster, where the target has such. */
 extern "C" __device__ __noinline__ uint32_t __warpsan_is_shared(int64_t address)
 {
     return __isShared((const void *)address);
 }
+#endif
 
 /* The blocks of a cluster have windows 2^24 bytes apart. */
 ABI_FUNCTION bool is_in_cluster(int64_t address)
@@ -186,7 +199,7 @@ ABI_FUNCTION bounds shared_window(int64_t address)
 }
 
 /* A heap block also holds the address just past its end. */
-static __device__ __noinline__ bounds find_object(int64_t address, const stack_frame *frame)
+COLD_FUNCTION bounds find_object(int64_t address, const stack_frame *frame)
 {
     bounds found = {};
     if (is_on_chip(address)) {
@@ -201,7 +214,7 @@ static __device__ __noinline__ bounds find_object(int64_t address, const stack_f
     return entry ? bounds_of_block(entry) : find_range(address);
 }
 
-static __device__ __noinline__ void report(fault_kind kind, uint32_t place, call_origin origin,
+COLD_FUNCTION void report(fault_kind kind, uint32_t place, call_origin origin,
                                            uint64_t address, uint32_t size_bytes, int64_t lo,
                                            int64_t hi, uint32_t info)
 {

@@ -1,54 +1,16 @@
 /* What a checked kernel calls when a quick test fails or cannot be made. Compiled to PTX when
  * warpsan is built, and joined to each twin. A kernel gets as many registers as its most demanding
  * call needs, so these functions are kept small and their loops rolled. */
+#include "instrument/device/check.cuh"
 #include "instrument/device/heap.cuh"
-#include "instrument/device/judge.cuh"
 
-ABI_FUNCTION bounds recheck(bounds root)
-{
-    const volatile heap_entry *entry = root.info & BOUNDS_RECHECK ? find_heap_entry(root.hi) : 0;
-    return entry && entry->state == BLOCK_LIVE ? bounds{root.hi, root.lo, root.info} : root;
-}
-
-/* The bytes of a word that lie in the object at its start, or all if that is none. */
-ABI_FUNCTION uint32_t trim_word(int64_t address, uint32_t size_bytes, bounds object)
-{
-    return fits(object, address, 1) ? min((int64_t)size_bytes, object.hi - address) : size_bytes;
-}
-
-/* Returns whether the access may go ahead. Any more arguments would not fit in registers. */
+/* Any more arguments would not fit in registers. */
 extern "C" __device__ uint32_t __warpsan_check(int64_t address, int64_t lo, int64_t hi,
                                                call_origin origin, const stack_frame *frame,
                                                uint32_t size_bytes, uint32_t info,
                                                uint32_t place_and_alignment)
 {
-    uint32_t place = place_and_alignment >> ALIGNMENT_BITS,
-             align_bytes = place_and_alignment % (1 << ALIGNMENT_BITS) & ~MAY_BE_ROUNDED;
-    if (!size_bytes)
-        return true;
-    bounds root = recheck({lo, hi, info}), there = {};
-    fault_kind kind = {};
-    if (info & BOUNDS_BELOW) {
-        kind = is_dead(root) ? fault_kind{} : FAULT_DOUBTFUL;
-    } else if (!fits(root, address, size_bytes)) {
-        there = find_object(address, frame);
-        if (place_and_alignment & MAY_BE_ROUNDED)
-            size_bytes = trim_word(address, size_bytes, root.lo ? root : there);
-        if (!fits(root, address, size_bytes))
-            kind = judge(address, size_bytes, root, there);
-    }
-    bool is_aligned = !(address & (align_bytes - 1));
-    bool goes_ahead = !kind || kind >= FAULT_DOUBTFUL;
-    if (goes_ahead && !is_aligned)
-        kind = FAULT_MISALIGNED;
-    if (kind)
-        report(kind, place, origin, address, size_bytes, root.lo, root.hi, root.info);
-    goes_ahead |= origin_excuses(origin, kind) && is_mapped(address, root, there) &&
-                  (size_bytes <= align_bytes || is_mapped(address + size_bytes - 1, root, there));
-    if (goes_ahead && is_aligned)
-        return true;
-    end_thread_if_stuck();
-    return false;
+    return check_access(address, {lo, hi, info}, origin, frame, size_bytes, place_and_alignment);
 }
 
 /* For an access that has failed the test of a root which is its object's base, or has BOUNDS_BELOW.
@@ -127,30 +89,6 @@ extern "C" __device__ uint32_t __warpsan_measure_string(const char *text, int64_
     return count;
 }
 
-/* Before a copy of the box at these coordinates, through misfit map `number`. */
-extern "C" __device__ void __warpsan_note_box(uint32_t number, int32_t c0, int32_t c1, int32_t c2,
-                                              int32_t c3, int32_t c4)
-{
-    mailbox *mail = __warpsan_link.state->mail;
-    misfit_map *map = &mail->misfits[number];
-    const int32_t starts[TENSOR_AXES] = {c0, c1, c2, c3, c4};
-    int64_t last_start_bytes = 0;
-#pragma unroll
-    for (int i = 0; i < TENSOR_AXES; i++) {
-        tensor_axis axis = map->axes[i];
-        int64_t covered = min((int64_t)axis.box, axis.length - starts[i]);
-        int64_t last = starts[i] + (int32_t)(covered - 1) / axis.step * axis.step;
-        if (covered <= 0 || last < 0)
-            return;
-        last_start_bytes += last * axis.stride_bytes;
-    }
-    if (last_start_bytes > map->last_start_bytes) {
-        map->is_reached = 1;
-        __threadfence_system();
-        mail->has_news = 1;
-    }
-}
-
 ABI_FUNCTION stack_escape &escape_slot(const stack_frame *frame, uint64_t location)
 {
     return frame->history->escapes[location / ESCAPE_WORD_BYTES % ESCAPE_SLOTS];
@@ -174,16 +112,10 @@ extern "C" __device__ bounds __warpsan_look_up(int64_t pointer, uint64_t locatio
 {
     if (pointer < NULL_PAGE_BYTES)
         return {};
-    bounds found = find_object(pointer, frame);
-    if (!found.lo || (is_dead(found) && bounds_home(found.info) == HOME_STACK)) {
-        bounds before = find_object(pointer - 1, frame);
-        found = before.lo < before.hi ? before : found;
-    } else if (bounds_home(found.info) == HOME_STACK &&
-               outlived_its_frame(pointer, location, frame)) {
+    bounds found = find_root(pointer, frame);
+    if (bounds_home(found.info) == HOME_STACK && found.lo <= pointer && pointer < found.hi &&
+        outlived_its_frame(pointer, location, frame))
         return {found.hi, found.lo, found.info | BOUNDS_FIRM | BOUNDS_NAMED};
-    } else if (pointer == min(found.lo, found.hi)) {
-        found.info |= BOUNDS_FIRM;
-    }
     if (__warpsan_link.may_free && bounds_home(found.info) == HOME_HEAP && !is_dead(found))
         return {found.hi, found.lo, found.info | BOUNDS_RECHECK};
     return found;
