@@ -17,6 +17,8 @@
 
 typedef enum { PROOFS_ON, PROOFS_OFF, PROOFS_VERIFY } proof_mode;
 
+typedef enum { MACHINE_CODE_AUTO, MACHINE_CODE_PATCH, MACHINE_CODE_OFF } machine_code_mode;
+
 /* Techniques that `--disable` switches off, to measure what each contributes: id, name. */
 #define TECHNIQUES(X)                   \
     X(LOOP_CHECKS, "loop-checks")       \
@@ -76,6 +78,7 @@ typedef struct {
     char scheme_options[SETTING_TEXT_BYTES]; /* KEY[=VALUE], with commas between */
     bool profile;                            /* the run is that of `warpsan profile` */
     proof_mode proofs;
+    machine_code_mode machine_code;
     bool leak_check;
     bool host_pointers_are_errors;
     bool driver_allocator;

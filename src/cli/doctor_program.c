@@ -81,7 +81,7 @@ static void examine_libraries(doctor *doc, const linkage *links)
         const char *name = gpu_library_name(*file);
         if (name && doc->uses_gpu)
             doctor_say(doc, VERDICT_NOTE, "library",
-                       "%s; those of its kernels that have no PTX are guarded, not checked", name);
+                       "%s; its kernels are guarded, not checked", name);
         else if (name)
             doctor_say(doc, VERDICT_PROBLEM, "library", "%s (%s) runs only on a GPU", name, *file);
     }

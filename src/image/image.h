@@ -5,6 +5,7 @@
 #include "base/diag.h"
 #include "base/str.h"
 #include "base/vec.h"
+#include "image/elf_file.h"
 
 /* A module image: one container, or with -rdc the linked one and that of each unit. */
 typedef struct {
@@ -32,6 +33,9 @@ typedef VEC(str) ptx_units; /* each is NUL-terminated; ptx_parse_units joins the
  * cubin has its .file and .loc lines restored. ST_NOT_FOUND if there is none, or only PTX for
  * another architecture; the message then names the compiler flag that would add it. */
 status image_ptx_for_device(arena *mem, const image *img, unsigned sm, ptx_units *out, diag *d);
+
+/* False if image_ptx_for_device would find none, told without unpacking its chosen cubin again. */
+bool image_may_hold_ptx(const image *img, const elf_file *chosen);
 
 /* The cubin that the driver would choose; or an empty string. */
 str image_cubin_for_device(arena *mem, const image *img, unsigned sm);

@@ -190,6 +190,18 @@ status image_ptx_for_device(arena *mem, const image *img, unsigned sm, ptx_units
     return st;
 }
 
+bool image_may_hold_ptx(const image *img, const elf_file *chosen)
+{
+    diag ignored;
+    search s = {.scratch = arena_create(), .d = &ignored};
+    fatbin_entries entries = {0};
+    bool may = img->units.count || list_entries(&s, img->bytes, &entries) != ST_OK ||
+               best_entry(entries, ENTRY_PTX, ANY_DEVICE) ||
+               recover_ptx(s.scratch, chosen, &(ptx_units){0});
+    arena_destroy(s.scratch);
+    return may;
+}
+
 str image_cubin_for_device(arena *mem, const image *img, unsigned sm)
 {
     diag ignored;

@@ -33,7 +33,7 @@ typedef struct {
 } twin_place;
 
 typedef struct {
-    const root *root;
+    const root *root; /* NULL for all of the space */
     ptx_space space; /* as declared */
 } twin_object;
 

@@ -175,6 +175,7 @@ static status apply(const given_option *given, options *out, diag *d)
     case OPTION_SCHEME:           settings->scheme = n; break;
     case OPTION_PTX_PROOFS:
     case OPTION_PROOFS:           settings->proofs = n; break;
+    case OPTION_MACHINE_CODE:     settings->machine_code = n; break;
     case OPTION_ALLOCATOR:        settings->driver_allocator = n; break;
     case OPTION_DISABLE:          settings->disabled |= 1U << n; break;
     case OPTION_CACHE_DIR:        out->cache_folder = text; break;

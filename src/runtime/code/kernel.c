@@ -3,6 +3,7 @@
 
 #include "ir/clone.h"
 #include "ir/slice.h"
+#include "runtime/code/machine_code.h"
 #include "runtime/objects/objects.h"
 
 enum { MAX_INLINING = 32, MAX_REASONS = 20, MAX_PARAMETERS = 1 << 15 };
@@ -105,6 +106,18 @@ static status cut_from_module(kernel *k, diag *d)
     return ST_OK;
 }
 
+static status lift_from_module(kernel *k, diag *d)
+{
+    diag cause;
+    if (machine_code_lift(k, &cause) != ST_OK)
+        return DIAG(d, ST_UNSUPPORTED, "it has no PTX, and %s", cause.message);
+    k->entry = k->slice.functions.at[0];
+    VEC_EACH (parameter, k->machine->parameters)
+        add_parameter(k, parameter->offset_bytes, parameter->size_bytes);
+    k->has_layout = true;
+    return ST_OK;
+}
+
 void kernel_prepare(kernel *k)
 {
     if (k->is_prepared)
@@ -114,7 +127,7 @@ void kernel_prepare(kernel *k)
     diag d;
     if (k->code->problem)
         kernel_give_up(k, k->code->problem);
-    else if (cut_from_module(k, &d) != ST_OK)
+    else if ((k->code->machine ? lift_from_module(k, &d) : cut_from_module(k, &d)) != ST_OK)
         kernel_give_up(k, d.message);
 }
 
@@ -203,7 +216,8 @@ static launch_plan *new_plan(kernel *k, const site_needs *needs)
     launch_plan *plan = ARENA_NEW(lasting, launch_plan);
     plan->needs = arena_copy(lasting, needs, k->program->site_count + 1);
     plan->needs_twin = k->program->allocates || k->program->frees || k->program->has_marks ||
-                       k->uses_function_pointers || k->program->stack != STACK_STATIC;
+                       k->uses_function_pointers ||
+                       (k->program->stack != STACK_STATIC && !k->machine);
     VEC_EACH (r, k->program->routines) {
         VEC_EACH (s, (*r)->sites) {
             bool is_checked = needs[s->id] || settings()->proofs != PROOFS_ON;
@@ -287,6 +301,8 @@ void kernel_send_summary(const kernel *k)
     reason_list reasons = {0};
     if (k->problem)
         VEC_PUSH(mem, reasons, k->problem);
+    if (k->patch_problem)
+        VEC_PUSH(mem, reasons, k->patch_problem);
     if (k->doubts && (k->program->allocates || k->program->frees))
         VEC_PUSH(mem, reasons, "it calls malloc or free");
     if (k->doubts && k->program->has_marks)

@@ -61,7 +61,10 @@ struct kernel {
     bool is_prepared;
     bool uses_function_pointers;
     arena *mem;
-    ptx_module slice;          /* its PTX, with its callees and variables */
+    const cubin_kernel *machine; /* if it has no PTX */
+    bool may_wait_for_blocks;    /* as far as that tells */
+    const char *patch_problem;   /* why it is guarded whenever it is not proved; or NULL */
+    ptx_module slice;          /* its IR, with its callees and variables */
     const ptx_function *entry; /* in that; NULL if it has none */
     parameter_layout layout;   /* from that; else see kernel_parameters */
     bool has_layout;
@@ -92,7 +95,7 @@ static inline char *slot_place(const kernel *k, void *const *parameters, size_t 
 kernel *kernel_named(module_code *code, const char *name);
 void kernel_destroy(kernel *k);
 
-/* Cuts the kernel from its module, which sets `entry` and `layout`, or `problem`. */
+/* Cuts the kernel from its module, or lifts it, which sets `entry` and `layout`, or `problem`. */
 void kernel_prepare(kernel *k);
 /* Without PTX the driver is asked. One that is older than 12.4 tells of no parameters. */
 const parameter_layout *kernel_parameters(kernel *k, void *handle, const context *c);

@@ -3,12 +3,13 @@
 #include "runtime/code/modules.h"
 
 #include "base/file.h"
-#include "cpu/libraries.h"
 #include "cpu/runnable.h"
+#include "image/closed.h"
 #include "ptx/parse.h"
-#include "runtime/code/twin.h"
+#include "runtime/code/tool.h"
 #include "runtime/core/events.h"
 #include "runtime/core/stacks.h"
+#include "sass/sass.h"
 
 static intmap modules; /* from a CUmodule or a CUlibrary; a library's CUmodules lead to it too */
 static VEC(module *) all_modules;
@@ -55,8 +56,9 @@ static module *new_module(void *handle, bool is_library)
 }
 
 /* Users do not build these, so a flag for the compiler is no advice. */
-static bool is_framework(const char *file)
+static bool is_framework(const module *m)
 {
+    const char *file = m->host_path ? basename(m->host_path) : "";
     return text_starts_with(file, "libtorch_cuda") || text_starts_with(file, "xla_cuda");
 }
 
@@ -87,7 +89,7 @@ static CUresult after_load(CUresult result, void *const *handle, bool is_library
     const char *file = origin ? basename(origin) : "";
     LOCKED;
     module *m = new_module(*handle, is_library);
-    m->framework = is_framework(file) ? arena_printf(m->mem, "%s", file) : NULL;
+    m->host_path = origin ? arena_printf(m->mem, "%s", origin) : NULL;
     /* Their licence forbids reading their code, PTX or not. */
     if (gpu_library_name(file))
         m->problem = arena_printf(m->mem, "they are %s's own", gpu_library_name(file));
@@ -152,6 +154,51 @@ HOOK(cuLibraryGetModule, (CUmodule * out, CUlibrary library))
     return result;
 }
 
+static status read_ptx(module_code *code, const context *c, diag *d)
+{
+    module *m = code->module;
+    ptx_units units = {0};
+    diag cause;
+    status st = c->is_cpu_device ? image_ptx_runnable(m->mem, &m->image, c->sm, &units, d)
+                                 : image_ptx_for_device(m->mem, &m->image, c->sm, &units, d);
+    if (st == ST_NOT_FOUND && is_framework(m))
+        return DIAG(d, st, "%s has no PTX for them", basename(m->host_path));
+    if (st == ST_OK && ptx_parse_units(m->mem, units.at, units.count, &code->ptx, &cause) != ST_OK)
+        return DIAG(d, ST_BAD_INPUT, "its PTX could not be read: %s", cause.message);
+    return st;
+}
+
+static bool wants_machine_code(const context *c)
+{
+    return !c->is_cpu_device && settings()->machine_code != MACHINE_CODE_OFF &&
+           active_tool()->operations->patch && sass_knows_architecture(c->sm);
+}
+
+/* PTX is preferred, since it names each variable. The cubin is kept only if there is none. */
+static const char *read_code(module_code *code, const context *c, arena *unpacked)
+{
+    static closed_hosts hosts;
+    module *m = code->module;
+    diag d, of_cubin;
+    cubin *file = ARENA_NEW(unpacked, cubin);
+    str bytes = image_cubin_for_device(unpacked, &m->image, c->sm);
+    bool is_open = bytes.length && cubin_open(unpacked, bytes, file, &of_cubin) == ST_OK;
+    const char *library = closed_library_of(&hosts, m->host_path, &m->image, is_open ? file : NULL);
+    if (library)
+        return arena_printf(m->mem, "they are %s's own", library);
+    bool is_wanted = bytes.length && wants_machine_code(c);
+    bool has_ptx = !(is_open && is_wanted) || image_may_hold_ptx(&m->image, &file->elf);
+    if (has_ptx && read_ptx(code, c, &d) == ST_OK)
+        return NULL;
+    code->ptx = NULL;
+    if (is_wanted && !is_open)
+        return arena_printf(m->mem, "their machine code could not be read: %s", of_cubin.message);
+    if (is_wanted && (library = cubin_closed_library(file)))
+        return arena_printf(m->mem, "they have no PTX, and are linked with %s", library);
+    code->machine = is_wanted ? file : NULL;
+    return is_wanted ? NULL : arena_printf(m->mem, "%s", d.message);
+}
+
 module_code *module_code_for(module *m, const context *c)
 {
     VEC_EACH (code, m->codes)
@@ -160,18 +207,14 @@ module_code *module_code_for(module *m, const context *c)
     module_code *code = ARENA_NEW(m->mem, module_code);
     *code = (module_code){m, c->sm, .problem = m->problem};
     VEC_PUSH(m->mem, m->codes, code);
-    ptx_units units = {0};
-    diag d;
     if (m->problem)
         return code;
-    status st = c->is_cpu_device ? image_ptx_runnable(m->mem, &m->image, c->sm, &units, &d)
-                                 : image_ptx_for_device(m->mem, &m->image, c->sm, &units, &d);
-    if (st == ST_NOT_FOUND && m->framework)
-        code->problem = arena_printf(m->mem, "%s has no PTX for them", m->framework);
-    else if (st != ST_OK)
-        code->problem = arena_printf(m->mem, "%s", d.message);
-    else if (ptx_parse_units(m->mem, units.at, units.count, &code->ptx, &d) != ST_OK)
-        code->problem = arena_printf(m->mem, "its PTX could not be read: %s", d.message);
+    arena *unpacked = arena_create();
+    code->problem = read_code(code, c, unpacked);
+    if (code->machine)
+        code->machine_mem = unpacked;
+    else
+        arena_destroy(unpacked);
     return code;
 }
 
@@ -206,9 +249,12 @@ static void forget_module(module *m)
     m->is_unloaded = true;
     if (m->builders)
         return;
-    VEC_EACH (code, m->codes)
+    VEC_EACH (code, m->codes) {
         VEC_EACH (k, (*code)->kernel_list)
             kernel_destroy(*k);
+        if ((*code)->machine)
+            arena_destroy((*code)->machine_mem);
+    }
     arena_destroy(m->mem);
 }
 

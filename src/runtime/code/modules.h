@@ -2,6 +2,7 @@
 #ifndef WARPSAN_RUNTIME_MODULES_H
 #define WARPSAN_RUNTIME_MODULES_H
 
+#include "image/cubin.h"
 #include "image/image.h"
 #include "ir/ir.h"
 #include "runtime/core/context.h"
@@ -9,12 +10,14 @@
 typedef struct kernel kernel;
 typedef struct twin twin;
 
-/* A module's PTX for one architecture. */
+/* A module's code for one architecture. */
 typedef struct {
     struct module *module;
     unsigned sm;
     ptx_module *ptx;     /* parsed lazily; NULL if there is none that we can use */
-    const char *problem; /* then, why */
+    const cubin *machine; /* then, its machine code; or NULL */
+    arena *machine_mem;
+    const char *problem; /* why it has neither */
     strmap kernels;
     VEC(kernel *) kernel_list;
     VEC(twin *) twins;
@@ -38,7 +41,7 @@ typedef struct module {
     context *context; /* of a CUmodule */
     image image;
     const char *problem;   /* with the image */
-    const char *framework; /* the file of the one that it is from; or NULL */
+    const char *host_path; /* of the file that it is from; or NULL */
     VEC(module_code *) codes;
     VEC(module_alias) aliases; /* a library's CUmodules, as far as the program has asked */
     unsigned builders; /* threads that are getting a twin of it, and have given the lock up */

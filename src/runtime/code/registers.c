@@ -19,10 +19,15 @@ static unsigned registers_for_blocks(unsigned blocks, unsigned threads)
                MAX_REGISTERS);
 }
 
+unsigned registers_for_one_block(block_shape shape)
+{
+    return registers_for_blocks(1, shape.threads);
+}
+
 unsigned registers_for_launch(CUfunction original, block_shape shape)
 {
     if (!shape.is_cooperative && is_disabled(TECHNIQUE_REGISTER_LIMIT))
-        return registers_for_blocks(1, shape.threads);
+        return registers_for_one_block(shape);
     int blocks = 1, threads = (int)shape.threads;
     CUresult result = DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor)(
         &blocks, original, threads, shape.shared_bytes);

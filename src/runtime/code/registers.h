@@ -6,6 +6,7 @@
 
 enum { MAX_REGISTERS = 255 };
 
+unsigned registers_for_one_block(block_shape shape);
 unsigned registers_for_launch(CUfunction original, block_shape shape);
 
 /* Look-ups keep bounds in registers and end in calls, and at full occupancy that means spills. */

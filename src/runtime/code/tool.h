@@ -7,6 +7,7 @@
 #include "runtime/code/twin.h"
 #include "runtime/code/twin_records.h"
 #include "runtime/core/tool_choice.h"
+#include "sass/patch/patch.h"
 
 /* A launch of a kernel that has been analysed. */
 typedef struct {
@@ -37,6 +38,7 @@ typedef struct {
     uint64_t used_plain_slots;
     intmap excuses; /* see excuses.h */
     compile_job job;
+    patched_kernel *patched; /* instead of that, if the kernel has no PTX */
 } twin_draft;
 
 typedef struct tool_operations {
@@ -46,6 +48,9 @@ typedef struct tool_operations {
     /* Makes the context ready, and rewrites the draft's program. The options' context is the draft.
      */
     status (*instrument)(twin_draft *draft, instrument_options options, strbuf *text, diag *d);
+
+    /* The same for a kernel that has no PTX, by way of machine_code_patch. NULL if it cannot. */
+    status (*patch)(twin_draft *draft, patch_options options, diag *d);
 
     /* Fills in the bounds that the entry takes. The lock may have been given up since the plan. */
     void (*pass_arguments)(tool_launch *launch, const twin *t, const twin_entry *entry,

@@ -75,8 +75,26 @@ static bool covers(const twin *t, const site_needs *needs, uint32_t site_count)
 static bool fits(const twin *t, block_shape shape, unsigned limit)
 {
     return (uint32_t)t->entries->max_threads >= shape.threads &&
-           !(t->plain_slots & ~shape.plain_slots) &&
+           !(t->plain_slots & ~shape.plain_slots) && (t->has_clusters || !shape.has_clusters) &&
            (!shape.is_cooperative || t->register_limit <= limit);
+}
+
+/* A patch takes only the registers that it cannot do without, and borrowing them is far slower
+ * than a lower occupancy. */
+static unsigned register_limit_for(const launchable *l, block_shape shape)
+{
+    if (!shape.is_cooperative && l->kernel->machine)
+        return registers_for_one_block(shape);
+    if (!shape.is_cooperative && !active_tool()->operations->keeps_occupancy)
+        return registers_for_any_block(l->kernel->code->module, l->kernel->name);
+    return registers_for_launch(l->original, shape);
+}
+
+static bool requires_clusters(CUfunction original)
+{
+    int width = 0;
+    DRIVER(cuFuncGetAttribute)(&width, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, original);
+    return width;
 }
 
 /* If none serves, `model` says what to build. */
@@ -87,9 +105,7 @@ static twin *find_twin(const launchable *l, const launch_plan *plan, const conte
     if (k->uses_function_pointers)
         return joint_twin_if_built(k->code, c);
     const site_needs *needs = settings()->proofs == PROOFS_ON ? plan->needs : NULL;
-    unsigned limit = !active_tool()->operations->keeps_occupancy && !shape.is_cooperative
-                         ? registers_for_any_block(k->code->module, k->name)
-                         : registers_for_launch(l->original, shape);
+    unsigned limit = register_limit_for(l, shape);
     unsigned count = 0;
     twin *wider = NULL;
     VEC_EACH (at, k->code->twins) {
@@ -109,7 +125,9 @@ static twin *find_twin(const launchable *l, const launch_plan *plan, const conte
                     .needs = is_last ? NULL : needs,
                     .register_limit = limit,
                     .limit_with_look_ups = registers_with_look_ups(limit, shape),
-                    .plain_slots = is_last ? 0 : shape.plain_slots};
+                    .plain_slots = is_last ? 0 : shape.plain_slots,
+                    .has_clusters =
+                        !k->machine || shape.has_clusters || requires_clusters(l->original)};
     return NULL;
 }
 
@@ -134,6 +152,13 @@ static void copy_attributes(twin_entry *entry, CUfunction original)
     entry->attribute_generation = modules_attribute_generation() + 1;
 }
 
+/* Its other launches may still be proved. */
+static void give_up_patching(kernel *k, const char *reason)
+{
+    k->patch_problem = intern_text(reason);
+    channel_send_note("some launches of kernels that have no PTX run unchecked: %s", reason);
+}
+
 static twin *build_or_say_why(kernel *k, context *c, twin model)
 {
     diag d;
@@ -148,6 +173,8 @@ static twin *build_or_say_why(kernel *k, context *c, twin model)
         channel_send_note("the kernel %s ran unchecked: its checked copy could not be loaded while "
                           "an earlier kernel kept running",
                           k->name);
+    else if (!t && k->machine)
+        give_up_patching(k, d.message);
     else if (!t)
         kernel_give_up(k, d.message);
     return t;
@@ -159,7 +186,7 @@ static twin *find_or_build(const launchable *l, const launch_plan *plan, context
 {
     kernel *k = l->kernel;
     twin model = {0}, *t = find_twin(l, plan, c, shape, &model);
-    if (t)
+    if (t || k->patch_problem)
         return t;
     k->code->module->builders++;
     shim_claim(&k->is_getting_twin);

@@ -7,12 +7,14 @@
 
 #include "runtime/code/kernel.h"
 #include "runtime/code/stack_limit.h"
+#include "sass/patch/parameter.h"
 
 typedef struct {
     const char *kernel;
     CUfunction function;
     uint32_t *argument_offsets; /* those whose bounds it takes */
     size_t argument_count;
+    const patch_parameter *patch; /* what else it takes, if it was made from machine code */
     int max_threads;
     uint64_t attribute_generation; /* when it last took the original's attributes, plus 1 */
 } twin_entry;
@@ -26,6 +28,8 @@ struct twin {
     CUmodule module;
     twin_entry *entries;
     size_t entry_count;
+    bool has_clusters; /* it allows for them */
+    bool is_partial;
     bool looks_up_ranges, looks_up_textures;
     stack_use stack;
     scheme_coverage coverage;
@@ -33,7 +37,8 @@ struct twin {
 
 typedef struct {
     uint32_t threads, shared_bytes; /* of a block */
-    bool is_cooperative;
+    bool is_cooperative; /* its blocks may all have to be resident at once */
+    bool has_clusters;
     uint64_t plain_slots; /* a bit for each of the first slots */
 } block_shape;
 

@@ -83,10 +83,11 @@ static CUresult apply_patch(const twin_draft *b, const twin_patch *patch)
                           MIN(patch->relocation.size_bytes, sizeof value));
 }
 
-/* A place stands for one kernel, except in a joint twin. A suppression may also name the launch. */
+/* A place stands for one kernel, except in a joint twin. A suppression may also name the launch,
+ * and a report on machine code takes its line from there. */
 static call_origin telling_origin(const twin_draft *b)
 {
-    bool launches_differ = !b->twin->kernel || settings()->has_suppressions;
+    bool launches_differ = !b->twin->kernel || b->patched || settings()->has_suppressions;
     return launches_differ ? UINT64_MAX : UINT32_MAX;
 }
 
@@ -97,8 +98,12 @@ static CUresult link_to_original(const twin_draft *b)
                       .textures = textures_base(b->context),
                       .may_free = b->program->frees,
                       .reaches_host_memory = b->context->reaches_host_memory};
-    link.twin = twin_records_add(b->program->module, &b->layout, !b->twin->kernel);
+    link.twin = twin_records_add(b->program->module, &b->layout, b->twin->kernel);
     memcpy(&link.state, &b->context->state, sizeof b->context->state);
+    if (b->patched) {
+        b->patched->parameter.header.link = link;
+        return CUDA_SUCCESS;
+    }
     CUresult result = write_variable(b, TWIN_LINK_NAME, 0, &link, sizeof link);
     if (result == CUDA_SUCCESS && b->addresses.count)
         result = write_variable(b, TWIN_VARIABLES_NAME, 0, b->addresses.at,
@@ -119,6 +124,14 @@ static void record_owned_variables(const twin_draft *b)
     }
 }
 
+static const patch_parameter *keep_parameter(arena *mem, const patch_parameter *from)
+{
+    patch_parameter *kept = arena_copy(mem, from, sizeof *from);
+    if (from->rules.count)
+        kept->rules.at = arena_copy(mem, from->rules.at, from->rules.count * sizeof(limit_rule));
+    return kept;
+}
+
 static CUresult find_entries(const twin_draft *b)
 {
     arena *mem = b->code->module->mem;
@@ -131,6 +144,7 @@ static CUresult find_entries(const twin_draft *b)
         if (entry->argument_count)
             entry->argument_offsets =
                 arena_copy(mem, k->argument_offsets.at, entry->argument_count * sizeof(uint32_t));
+        entry->patch = b->patched ? keep_parameter(mem, &b->patched->parameter) : NULL;
         CUresult result = DRIVER(cuModuleGetFunction)(&entry->function, t->module, entry->kernel);
         if (result == CUDA_SUCCESS)
             result = DRIVER(cuFuncGetAttribute)(
@@ -151,23 +165,40 @@ static status find_device_runtime(twin_draft *b, diag *d)
     return ST_OK;
 }
 
+static status load(twin_draft *b, str code, diag *d)
+{
+    if (!b->patched)
+        return compile_load(b->job, code, &b->twin->module, d);
+    CUresult result = DRIVER(cuModuleLoadData)(&b->twin->module, code.at);
+    return result ? DIAG(d, ST_SYSTEM, "a patched copy did not load (%s)", driver_error_name(result))
+                  : ST_OK;
+}
+
+static str code_of(twin_draft *b)
+{
+    return b->patched ? b->patched->cubin : compile_to_code(b->mem, b->job);
+}
+
 /* Other threads go on launching while we compile, so the device may be busy again by the end. Where
  * the launch cannot give way then, or compiling and loading are one call, the lock holds them back.
  */
 static status compile_and_load(twin_draft *b, bool *is_busy, diag *d)
 {
+    if (b->missing_variable)
+        return DIAG(d, ST_NOT_FOUND, "the driver does not know its variable %s",
+                    b->missing_variable);
     if (!is_busy)
-        return compile_load(b->job, compile_to_code(b->mem, b->job), &b->twin->module, d);
+        return load(b, code_of(b), d);
     shim_unlock();
     assert_lock(false);
-    str code = compile_to_code(b->mem, b->job);
+    str code = code_of(b);
     shim_lock();
     if ((*is_busy = twin_load_would_hang(b->context)))
         return DIAG(d, ST_SYSTEM, "the device is busy");
     bool is_unlocked = code.length || b->context->is_cpu_device;
     if (is_unlocked)
         shim_unlock();
-    status st = compile_load(b->job, code, &b->twin->module, d);
+    status st = load(b, code, d);
     if (is_unlocked)
         shim_lock();
     if (b->code->module->is_unloaded || b->context->has_ended)
@@ -192,14 +223,29 @@ static status instrument_and_load(twin_draft *b, bool *is_busy, diag *d)
     status st = b->program->runtime_function ? find_device_runtime(b, d) : ST_OK;
     if (st == ST_OK)
         st = active_tool()->operations->instrument(b, options, &text, d);
-    if (st == ST_OK && b->missing_variable)
-        st = DIAG(d, ST_NOT_FOUND, "the driver does not know its variable %s", b->missing_variable);
     b->job.text = (str){text.at, text.length};
     if (st == ST_OK)
         st = compile_and_load(b, is_busy, d);
     strbuf_free(&text);
+    return st;
+}
+
+static status patch_and_load(twin_draft *b, bool *is_busy, diag *d)
+{
+    bool has_fixed_stack = b->twin->kernel->machine->stack_bytes != UINT32_MAX;
+    b->twin->stack = has_fixed_stack && b->program->stack == STACK_STATIC ? STACK_STATIC : STACK_SHALLOW;
+    status st = active_tool()->operations->patch(b, (patch_options){.excuses = excuses}, d);
     if (st != ST_OK)
         return st;
+    b->twin->is_partial = b->patched->unchecked;
+    if (b->patched->unchecked)
+        channel_send_note("in machine code, the accesses of %s are not checked",
+                          b->patched->unchecked);
+    return compile_and_load(b, is_busy, d);
+}
+
+static status link_loaded(twin_draft *b, diag *d)
+{
     module_record_variables(b->code, b->context);
     CUresult result = link_to_original(b);
     if (result != CUDA_SUCCESS || (result = find_entries(b)) != CUDA_SUCCESS) {
@@ -256,7 +302,9 @@ twin *twin_build(module_code *code, context *c, twin model, bool *is_busy, diag 
     status st = model.kernel ? kernel_copy_program(model.kernel, b.mem, &b.program, d)
                              : prepare_joint_program(&b, d);
     if (st == ST_OK)
-        st = instrument_and_load(&b, is_busy, d);
+        st = code->machine ? patch_and_load(&b, is_busy, d) : instrument_and_load(&b, is_busy, d);
+    if (st == ST_OK)
+        st = link_loaded(&b, d);
     intmap_free(&b.excuses);
     arena_destroy(b.mem);
     if (st != ST_OK)

@@ -2,6 +2,7 @@
 #include "runtime/code/twin_records.h"
 
 #include "runtime/code/kernel.h"
+#include "sass/sass.h"
 
 typedef struct {
     VEC(place_record) places;
@@ -40,17 +41,21 @@ static named_object describe_object(const twin_object *o)
                                                      [SPACE_SHARED] = OBJECT_SHARED,
                                                      [SPACE_LOCAL] = OBJECT_STACK,
                                                      [SPACE_PARAM] = OBJECT_PARAMETER};
-    bool is_dynamic = o->space == SPACE_SHARED && !o->root->size_bytes;
-    bool has_name = o->space != SPACE_LOCAL && o->space != SPACE_PARAM;
+    bool is_dynamic = o->space == SPACE_SHARED && o->root && !o->root->size_bytes;
+    bool has_name = o->root && o->space != SPACE_LOCAL && o->space != SPACE_PARAM;
     return (named_object){is_dynamic ? OBJECT_DYNAMIC_SHARED : kinds[o->space],
                           has_name ? intern_text(o->root->symbol->name) : NULL};
 }
 
-uint32_t twin_records_add(const ptx_module *m, const twin_layout *layout, bool is_joint)
+uint32_t twin_records_add(const ptx_module *m, const twin_layout *layout, const kernel *k)
 {
-    twin_record record = {.is_joint = is_joint};
-    VEC_EACH (place, layout->places)
+    twin_record record = {.is_joint = !k};
+    VEC_EACH (place, layout->places) {
         VEC_PUSH(NULL, record.places, describe_place(m, place));
+        if (k && k->machine)
+            VEC_LAST(record.places).instruction =
+                1 + (place->site->instr->origin - 1) * SASS_INSTR_BYTES;
+    }
     VEC_EACH (o, layout->objects)
         VEC_PUSH(NULL, record.objects, describe_object(o));
     VEC_PUSH(NULL, twins, record);

@@ -5,6 +5,7 @@
 #include "channel/finding.h"
 #include "instrument/device/abi.h"
 #include "instrument/instrument.h"
+#include "runtime/code/modules.h"
 
 typedef struct {
     object_kind kind;
@@ -17,13 +18,13 @@ typedef struct {
     frames source;
     access_kind access;
     ptx_space space;
-    uint32_t site;
+    uint32_t site, instruction; /* the latter as a finding has it */
     bool is_of_handle;
     named_object marked; /* what a mark guards; else of no kind */
 } place_record;
 
-/* Returns the twin's number. */
-uint32_t twin_records_add(const ptx_module *m, const twin_layout *layout, bool is_joint);
+/* Returns the twin's number. `k` is NULL for a joint twin. */
+uint32_t twin_records_add(const ptx_module *m, const twin_layout *layout, const kernel *k);
 
 /* Both give NULL for a number that no twin has. */
 const place_record *twin_place_record(code_place place);

@@ -11,19 +11,35 @@ bool module_find_variable(const module *m, const char *name, CUdeviceptr *addres
            DRIVER(cuLibraryGetManaged)(address, size_bytes, m->handle, name) == CUDA_SUCCESS;
 }
 
+static bool is_constant(const module_code *code, const char *name)
+{
+    const ptx_symbol *declared = code->ptx ? ptx_module_find(code->ptx, name) : NULL;
+    for (size_t i = 0; code->machine && i < code->machine->variables.count; i++)
+        if (text_is(code->machine->variables.at[i]->name, name))
+            return code->machine->variables.at[i]->kind == CUBIN_CONSTANT;
+    return declared && declared->space == SPACE_CONST;
+}
+
 void module_record_variable(module *m, context *c, const char *name, CUdeviceptr address,
                             size_t size_bytes)
 {
     const object *known = objects_find(address);
     if (!size_bytes || (known && known->state == STATE_LIVE))
         return;
-    const ptx_symbol *declared = NULL;
+    object_kind kind = OBJECT_GLOBAL;
     VEC_EACH (code, m->codes)
-        declared = (*code)->ptx ? ptx_module_find((*code)->ptx, name) : declared;
-    objects_add(
-        &(object){address, size_bytes, address, address + size_bytes,
-                  declared && declared->space == SPACE_CONST ? OBJECT_CONSTANT : OBJECT_GLOBAL,
-                  .context = c, .name = intern_text(name), .storage = m});
+        kind = is_constant(*code, name) ? OBJECT_CONSTANT : kind;
+    objects_add(&(object){address, size_bytes, address, address + size_bytes, kind, .context = c,
+                          .name = intern_text(name), .storage = m});
+}
+
+static void record_by_name(module_code *code, context *c, const char *name)
+{
+    CUdeviceptr address;
+    size_t size_bytes;
+    if (!joint_twin_owns(code, name) &&
+        module_find_variable(code->module, name, &address, &size_bytes))
+        module_record_variable(code->module, c, name, address, size_bytes);
 }
 
 void module_record_variables(module_code *code, context *c)
@@ -32,14 +48,14 @@ void module_record_variables(module_code *code, context *c)
         if (*id == c->id)
             return;
     VEC_PUSH(code->module->mem, code->listed_in, c->id);
-    VEC_EACH (v, code->ptx->variables) {
-        CUdeviceptr address;
-        size_t size_bytes;
-        if (((*v)->space == SPACE_GLOBAL || (*v)->space == SPACE_CONST) &&
-            !joint_twin_owns(code, (*v)->name) &&
-            module_find_variable(code->module, (*v)->name, &address, &size_bytes))
-            module_record_variable(code->module, c, (*v)->name, address, size_bytes);
+    if (code->machine) {
+        VEC_EACH (v, code->machine->variables)
+            record_by_name(code, c, (*v)->name);
+        return;
     }
+    VEC_EACH (v, code->ptx->variables)
+        if ((*v)->space == SPACE_GLOBAL || (*v)->space == SPACE_CONST)
+            record_by_name(code, c, (*v)->name);
 }
 
 /* A variable that holds function pointers lives in the twin that can call them. */

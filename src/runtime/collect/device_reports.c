@@ -29,6 +29,12 @@ static frames frames_of_report(arena *mem, const device_report *r)
     return both;
 }
 
+static bool has_unnamed_objects(const device_report *r)
+{
+    return active_tool()->operations->has_unnamed_objects ||
+           twin_place_record(r->place)->instruction;
+}
+
 static finding_object describe_bounds(arena *mem, const device_report *r)
 {
     static const object_kind kinds[] = {[HOME_HOST_RECORDS] = OBJECT_DEVICE,
@@ -53,7 +59,7 @@ static finding_object describe_bounds(arena *mem, const device_report *r)
         o = o ? o : objects_find(described.base);
         described = o && o->base == described.base ? object_describe(mem, o) : described;
         described.argument = b.info % (1 << BOUNDS_REGION_SHIFT) >> BOUNDS_TAG_SHIFT;
-    } else if (active_tool()->operations->has_unnamed_objects && b.lo < b.hi) {
+    } else if (has_unnamed_objects(r) && b.lo < b.hi) {
         described.kind = home == HOME_STACK ? OBJECT_STACK : OBJECT_SHARED;
     } else if (home == HOME_STACK) {
         described = (finding_object){0}; /* its frame is gone, and its size with it */
@@ -157,7 +163,8 @@ bool device_report_send(const device_report *r, uint64_t count)
                  .kernel = launch ? launch->kernel : place->function,
                  .function = launch && !place->is_in_kernel ? place->function : NULL,
                  .source = frames_of_report(mem, r),
-                 .site = (uint32_t)r->place,
+                 .site = place->instruction ? place->instruction : (uint32_t)r->place,
+                 .instruction = place->instruction,
                  .host = stack_frames(mem, launch ? launch->stack : NULL)};
     memcpy(f.thread, r->thread, sizeof f.thread);
     memcpy(f.block, r->block, sizeof f.block);

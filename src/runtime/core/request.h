@@ -19,7 +19,7 @@ typedef struct {
 
     const memory_range *graph_memory; /* buffers that a graph allocates while it runs */
     size_t graph_memory_count;
-    bool is_in_graph;
+    bool is_in_graph, has_clusters;
     const struct captured_regions *captured; /* of a graph's node; or NULL */
 } launch_request;
 

@@ -58,6 +58,7 @@ static void judge_kernel(CUgraphExec exec, const executable *e, node *n, const h
         .request = request_of_node(&n->original), .context = live_context(n), .stack = stack};
     IN_CONTEXT(l->context ? l->context->handle : NULL);
     l->request.is_cooperative = n->is_cooperative;
+    l->request.has_clusters = n->has_clusters;
     l->request.graph_memory = e->memory.at;
     l->request.graph_memory_count = e->memory.count;
     l->request.is_in_graph = true;

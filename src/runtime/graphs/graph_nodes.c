@@ -54,6 +54,7 @@ static void read_kernel(node *n, CUgraphNode handle)
 {
     CUDA_KERNEL_NODE_PARAMS_v2 p = {0};
     n->is_cooperative = kernel_attribute(handle, CU_LAUNCH_ATTRIBUTE_COOPERATIVE);
+    n->has_clusters = kernel_attribute(handle, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
     n->is_device_updatable =
         kernel_attribute(handle, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE);
     bool is_read = DRIVER(cuGraphKernelNodeGetParams_v2)(handle, &p) == CUDA_SUCCESS;

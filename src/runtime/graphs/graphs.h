@@ -18,7 +18,7 @@ typedef struct {
 
     CUDA_KERNEL_NODE_PARAMS_v2 original; /* its arguments are copies of ours */
     context *context; /* held; the kernel's own, whatever stream the graph runs in */
-    bool is_cooperative;
+    bool is_cooperative, has_clusters;
     bool is_device_updatable;
     launch_state launch; /* as it was last decided, without its parameters */
     strbuf installed;    /* the twin and its extra parameter, as last set */

@@ -159,9 +159,11 @@ STREAM_HOOK(cuLaunchKernelEx, _ptsz,
                               false,
                               parameters,
                               extra};
-    for (unsigned i = 0; c->attrs && i < c->numAttrs; i++)
+    for (unsigned i = 0; c->attrs && i < c->numAttrs; i++) {
         if (c->attrs[i].id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
             request.is_cooperative = c->attrs[i].value.cooperative;
+        request.has_clusters |= c->attrs[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+    }
     return run(
         &(launch_call){.launch = {request, .stream = explicit_stream(c->hStream, per_thread)},
                        .config = c,

@@ -29,7 +29,8 @@ static bool original_accepts(const launchable *l, uint32_t threads)
 static void add_parameter(launch_state *l, const twin_entry *entry, void *const *parameters)
 {
     size_t count = l->kernel->layout.places.count;
-    l->extra_bytes = sizeof(call_origin) + entry->argument_count * sizeof(bounds);
+    l->extra_bytes = entry->patch ? patch_parameter_bytes(entry->patch)
+                                  : sizeof(call_origin) + entry->argument_count * sizeof(bounds);
     l->extra = arena_alloc(arena_of(&l->mem), l->extra_bytes);
     l->parameters = ARENA_ARRAY(l->mem, void *, count + 1);
     memcpy(l->parameters, parameters, count * sizeof *parameters);
@@ -45,11 +46,26 @@ static void run_twin(launch_state *l, tool_launch *asked, const twin *t, const t
         return;
     }
     add_parameter(l, entry, asked->parameters);
+    asked->is_partial |= t->is_partial;
     asked->is_partial |= t->looks_up_textures && !textures_prepare_table(l->context);
     active_tool()->operations->pass_arguments(asked, t, entry, (bounds *)(l->extra + 1));
     l->twin = entry->function;
     l->needs_ranges = t->looks_up_ranges || asked->needs_ranges;
     l->route = asked->is_partial ? ROUTE_PARTIAL : ROUTE_CHECKED;
+}
+
+/* Programs build barriers of their own for grids that are small enough to be resident. */
+static bool may_all_be_awaited(const launch_state *l)
+{
+    const uint32_t *grid = l->request.grid, *shape = l->request.block;
+    if (!l->kernel->may_wait_for_blocks)
+        return false;
+    uint64_t blocks = (uint64_t)grid[0] * grid[1] * grid[2];
+    CUdevice device = l->context->device;
+    int processors = device_attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    int threads = device_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
+    return blocks > (uint64_t)processors &&
+           blocks <= (uint64_t)processors * (threads / (shape[0] * shape[1] * shape[2]));
 }
 
 static void follow_plan(launch_state *l, const launchable *code, const launch_request *request,
@@ -73,7 +89,8 @@ static void follow_plan(launch_state *l, const launchable *code, const launch_re
     }
     block_shape shape = {.threads = request->block[0] * request->block[1] * request->block[2],
                          .shared_bytes = request->shared_bytes,
-                         .is_cooperative = request->is_cooperative,
+                         .is_cooperative = request->is_cooperative || may_all_be_awaited(l),
+                         .has_clusters = request->has_clusters && k->machine,
                          .plain_slots = asked.plain_slots};
     if (l->context->is_broken ||
         (shape.threads > k->accepted_threads && !original_accepts(code, shape.threads)))

@@ -2,7 +2,7 @@
  * twin test the accesses that are left against those bounds. */
 #include "instrument/bounds/pass.h"
 #include "runtime/code/excuses.h"
-#include "runtime/code/tool.h"
+#include "runtime/code/machine_code.h"
 #include "runtime/host/tensor_maps.h"
 #include "runtime/objects/range_table.h"
 #include "runtime/pools/region_bounds.h"
@@ -47,6 +47,7 @@ static launch_plan *find_plan(context *c, const launch_request *request, kernel 
             heap_resize(scratch.arguments, scratch.capacity * sizeof *scratch.arguments);
     }
     proof_launch launch = {scratch.inputs, .shared_bytes = request->shared_bytes};
+    launch.shared_bytes += k->machine ? k->machine->shared_bytes : 0; /* it is all one variable */
     memcpy(launch.block, request->block, sizeof launch.block);
     for (int axis = 0; axis < GRID_INPUTS; axis++)
         launch.inputs[axis] = input_of_number(request->grid[axis]);
@@ -146,6 +147,47 @@ static status instrument_twin(twin_draft *b, instrument_options options, strbuf 
     return bounds_instrument(&config, b->program, options, &b->layout, text, d);
 }
 
+static status patch_twin(twin_draft *b, patch_options options, diag *d)
+{
+    status st = context_prepare_for_twins(b->context, false, d);
+    if (st != ST_OK)
+        return st;
+    b->excuses = excuses_ask(b->program, draft_kernel_name(b));
+    options.needs = b->twin->needs;
+    return machine_code_patch(b, options, d);
+}
+
+/* `tag` is the parameter's number, from 1; or 0. */
+static void pass_argument(tool_launch *launch, const argument *a, uint32_t tag, bounds *passed)
+{
+    *passed = a->bounds;
+    passed->words = (uint32_t)(MAX(a->bounds.hi - a->bounds.lo, 0) / 4);
+    passed->info |= tag <= MAX_TAGGED_PARAMETERS ? tag << BOUNDS_TAG_SHIFT : 0;
+    launch->needs_ranges |= a->needs_ranges;
+    launch->is_partial |= a->is_unchecked;
+}
+
+/* A word that the kernel never reads may hold anything, so it is not held against the launch. */
+static void pass_table(tool_launch *launch, cubin_span table, bounds *passed)
+{
+    const parameter_layout *layout = &launch->kernel->layout;
+    for (size_t i = 0; i < layout->places.count; i++) {
+        parameter_place place = layout->places.at[i];
+        uint32_t start = MAX(ALIGN_UP(place.offset_bytes, sizeof(uint64_t)), table.offset_bytes);
+        uint32_t end =
+            MIN(place.offset_bytes + place.size_bytes, table.offset_bytes + table.size_bytes);
+        for (uint32_t at = start; at + sizeof(uint64_t) <= end; at += sizeof(uint64_t)) {
+            uint64_t word;
+            memcpy(&word, (const char *)launch->parameters[i] + (at - place.offset_bytes),
+                   sizeof word);
+            if (!may_be_device_pointer(word))
+                continue;
+            argument a = resolve_pointer(launch->context, launch->request, word, false);
+            pass_argument(launch, &a, i + 1, &passed[(at - table.offset_bytes) / sizeof word]);
+        }
+    }
+}
+
 static void pass_arguments(tool_launch *launch, const twin *t, const twin_entry *entry,
                            bounds *passed)
 {
@@ -155,20 +197,14 @@ static void pass_arguments(tool_launch *launch, const twin *t, const twin_entry 
     for (size_t i = 0; i < entry->argument_count; i++) {
         for (size_t slot = 0; slot < k->prover->slots.count; slot++) {
             const argument_slot *s = &k->prover->slots.at[slot];
-            const argument *a = &arguments[slot];
-            if (s->offset_bytes != entry->argument_offsets[i] ||
-                (!s->may_point && !is_tensor_map(s)))
-                continue;
-            passed[i].lo = a->bounds.lo;
-            passed[i].hi = a->bounds.hi;
-            passed[i].below_bytes = a->bounds.below_bytes;
-            passed[i].words = (uint32_t)(MAX(a->bounds.hi - a->bounds.lo, 0) / 4);
-            passed[i].info = a->bounds.info;
-            if (!is_tensor_map(s) && k->slots[slot].parameter < MAX_TAGGED_PARAMETERS)
-                passed[i].info |= (k->slots[slot].parameter + 1) << BOUNDS_TAG_SHIFT;
-            launch->needs_ranges |= a->needs_ranges;
-            launch->is_partial |= a->is_unchecked;
+            if (s->offset_bytes == entry->argument_offsets[i] && (s->may_point || is_tensor_map(s)))
+                pass_argument(launch, &arguments[slot],
+                              is_tensor_map(s) ? 0 : k->slots[slot].parameter + 1, &passed[i]);
         }
+    }
+    if (entry->patch) {
+        pass_table(launch, entry->patch->table, passed + entry->argument_count);
+        patch_parameter_complete(entry->patch, passed, launch->request->shared_bytes);
     }
 }
 
@@ -199,6 +235,7 @@ ON(tool_wanted, const tool **chosen)
 {
     static const tool_operations operations = {.plan = plan_launch,
                                                .instrument = instrument_twin,
+                                               .patch = patch_twin,
                                                .pass_arguments = pass_arguments,
                                                .explain = explain,
                                                .keeps_occupancy = true};

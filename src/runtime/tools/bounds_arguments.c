@@ -10,7 +10,6 @@
 #include "runtime/pools/captured_regions.h"
 
 enum { NULL_PAGE_BYTES = 1 << 16 };
-#define LOWEST_DEVICE_ADDRESS (1ULL << 32)
 #define HIGHEST_ADDRESS (1ULL << 57)
 
 static argument in_range(uint64_t pointer, uint64_t base, uint64_t size_bytes, bool is_live)
@@ -40,8 +39,7 @@ static argument resolve_foreign(const context *c, uint64_t pointer)
 {
     argument a = {.needs_ranges = true};
     uint64_t base, size_bytes;
-    if (pointer < LOWEST_DEVICE_ADDRESS || pointer >= HIGHEST_ADDRESS ||
-        address_space_holds(pointer))
+    if (!may_be_device_pointer(pointer) || address_space_holds(pointer))
         return a;
     /* The driver knows the device heap only as a whole. */
     if (driver_range_at(pointer, &base, &size_bytes))

@@ -13,6 +13,11 @@ typedef struct {
     bool needs_ranges; /* whether an access outside it is at fault depends on other objects */
 } argument;
 
+static inline bool may_be_device_pointer(uint64_t value)
+{
+    return value >= UINT64_C(1) << 32 && value < UINT64_C(1) << 57;
+}
+
 /* The driver is asked about an unknown address only if it may be a root. */
 argument resolve_pointer(const context *c, const launch_request *request, uint64_t pointer,
                          bool may_be_root);

@@ -31,14 +31,14 @@ static bool is_needed(const hook *h, gpr first, unsigned count)
 
 gpr hook_take(patcher *p, hook *h, unsigned count)
 {
-    unsigned step = count > 1 ? 2 : 1;
-    gpr first = ALIGN_UP(h->next_scratch, step);
+    unsigned unit = count > 1 ? 2 : 1;
+    gpr first = ALIGN_UP(h->next_scratch, unit);
     while (p->borrows_registers && is_needed(h, first, count))
-        first += step;
+        first += unit;
     h->next_scratch = first + count;
     if (!p->borrows_registers) {
         p->register_end = MAX(p->register_end, h->next_scratch);
-        return MIN(first, RZ - 1 - ALIGN_UP(count, 2)) & -step; /* past that, it is all redone */
+        return MIN(first, RZ - 1 - ALIGN_UP(count, 2)) & -unit; /* past that, it is all redone */
     }
     if (h->next_scratch > ROUTINE_REGISTERS || h->scratch_count + count > MAX_SCRATCH) {
         p->a->problem = "it leaves too few registers for a test";

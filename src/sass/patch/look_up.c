@@ -34,13 +34,13 @@ static void emit_entry_address(patcher *p, const missed_look_up *m)
     assembler *a = p->a;
     predicate misses = m->hook.predicates[0], carry = m->hook.predicates[1];
     gpr table = m->entry_address, index = m->to.limits, unused_bits = index + 1, mask = index + 2;
-    source arena = minus(IN_HEADER(p, link.arena));
+    source start = minus(IN_HEADER(p, link.arena));
     asm_emit(a, encode_move(table, IN_HEADER(p, link.state)));
     asm_emit(a, encode_move(table + 1, upper_half(IN_HEADER(p, link.state))));
     asm_emit(a, encode_load_global(table, SIZE_64, table, offsetof(device_state, ranges)));
-    asm_emit(a, encode_add(RZ, m->pointer, arena, carry));
+    asm_emit(a, encode_add(RZ, m->pointer, start, carry));
     const sass_word steps[] = {
-        encode_add_upper(index, m->pointer + 1, upper_half(arena), carry),
+        encode_add_upper(index, m->pointer + 1, upper_half(start), carry),
         encode_shift_right(index, index, immediate(ARENA_CLASS_BITS - 32), RZ),
         encode_multiply_add(index, index, immediate(RANGE_LEVEL_SHIFT), RZ),
         encode_add(index, index, immediate(RANGE_FIRST_SHIFT), PT),

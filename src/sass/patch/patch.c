@@ -60,10 +60,10 @@ static patcher emit_within_limit(const patcher *planned)
 static void find_constants(patcher *p)
 {
     VEC_EACH (v, p->code->kernel->file->variables) {
-        uint64_t address;
+        uint64_t there;
         if ((*v)->kind == CUBIN_CONSTANT && !p->has_constants_address &&
-            p->options->find_variable(*v, &address, p->options->context)) {
-            p->out->parameter.header.constants = address - (*v)->offset_bytes;
+            p->options->find_variable(*v, &there, p->options->context)) {
+            p->out->parameter.header.constants = there - (*v)->offset_bytes;
             p->has_constants_address = true;
         }
     }

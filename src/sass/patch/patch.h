@@ -26,6 +26,8 @@ typedef struct {
     const char *unchecked; /* an instruction that needed a test and got none; or NULL */
 } patched_kernel;
 
+enum { PATCH_TESTED_SM = 90 }; /* the architecture that patches have run on */
+
 bool patch_knows_architecture(unsigned sm);
 
 /* `lifted` is the analysis of what sass_lift made of `code`. The result lives in `mem`. */

@@ -177,8 +177,10 @@ static void plan_load(patcher *p, const ssa_value *v, step s)
     p->additions[at].needs_scoreboard = scoreboard == SASS_NO_SCOREBOARD && pair.file == FILE_R;
     s.scoreboards = 1U << (scoreboard == SASS_NO_SCOREBOARD ? p->usage.scoreboard : scoreboard);
     p->out->layout.looks_up_ranges = true;
-    while (++at < end && can_wait_past(&p->code->instrs[at], load, pair))
-        continue;
+    unsigned guard = load->guard.reg.file == FILE_P ? 1U << predicate_of(&load->guard) % NEGATED : 0;
+    do
+        p->usage.live_predicates[++at] |= guard;
+    while (at < end && can_wait_past(&p->code->instrs[at], load, pair));
     insert_step(p, at < end ? &p->additions[at].before : &p->additions[at - 1].after, s);
 }
 

@@ -78,7 +78,7 @@ static void leave_if_failed(tester *t)
     if (reads)
         asm_emit(t->p->a,
                  encode_logic(t->fails, t->fails, predicate_of(reads), PT, TABLE_A & TABLE_B));
-    if (guard->reg.file == FILE_UP && sass_is_guarded(guard))
+    if (guard->reg.file == FILE_UP && sass_is_real(guard->reg))
         asm_emit_if(t->p->a, t->fails,
                     encode_from_uniform_predicate(t->fails, predicate_of(guard)));
     asm_aim(t->p->a, t->fails, encode_warp_branch(), t->failure);
