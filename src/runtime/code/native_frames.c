@@ -27,12 +27,12 @@ static str name_in_ptx(const char *symbol)
 static void read_sizes(module_code *code)
 {
     arena *scratch = arena_create(), *mem = code->module->mem;
-    elf_file cubin;
+    elf_file file;
     diag ignored;
     str bytes = image_cubin_for_device(scratch, &code->module->image, code->sm);
     frame_sizes all = {0};
-    if (elf_has_magic(bytes) && elf_open(scratch, bytes, &cubin, &ignored) == ST_OK)
-        all = cubin_frame_sizes(scratch, &cubin);
+    if (elf_has_magic(bytes) && elf_open(scratch, bytes, &file, &ignored) == ST_OK)
+        all = cubin_frame_sizes(scratch, &file);
     VEC_EACH (f, all) {
         note_least(mem, &code->frame_sizes, str_of(f->symbol), f->size_bytes);
         note_least(mem, &code->frame_sizes, name_in_ptx(f->symbol), f->size_bytes);

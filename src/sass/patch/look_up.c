@@ -11,7 +11,7 @@ static void emit_comparison(patcher *p, predicate result, gpr left, ptx_comparis
                  .result = result, .left = left, .order = order, .right = right, .other = also}));
 }
 
-void emit_look_up(patcher *p, hook *h, predicate guard, const address *x, shadow_registers to)
+void emit_pointer_look_up(patcher *p, hook *h, predicate guard, const address *x, shadow_registers to)
 {
     missed_look_up m = {.pointer = emit_sum(p, h, x, x->offset, true), .to = to};
     m.entry_address = hook_take(p, h, 2);

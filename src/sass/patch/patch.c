@@ -76,6 +76,8 @@ static void lay_out_parameter(patcher *p)
     uint32_t table_words = parameter->table.size_bytes / PAIR_BYTES;
     parameter->bounds_count = p->out->layout.kernels.at->argument_offsets.count + table_words + 1;
     parameter->header.block = (patch_block){k->reserved_shared_bytes, k->shared_bytes};
+    if (p->usage.uses_reserved_shared)
+        parameter->header.block = (patch_block){0, RESERVED_SHARED_BYTES + k->shared_bytes};
     if (p->usage.reads_constants)
         find_constants(p);
 }

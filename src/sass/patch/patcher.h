@@ -31,7 +31,7 @@ typedef struct {
     unsigned scoreboard;      /* the one that it uses least */
     bool *reads_address;      /* by the cubin's addresses */
     bool trades_registers;    /* so that a warp may have only those of a routine */
-    bool has_clusters, has_atomics, reads_constants;
+    bool has_clusters, has_atomics, reads_constants, uses_reserved_shared;
     bool calls_outside; /* a function that returns, and may have changed any register */
 } usage;
 
@@ -280,7 +280,7 @@ void emit_bounds(patcher *p, predicate guard, const holder *of, shadow_registers
                  int32_t limit_bytes);
 
 /* look_up.c. It needs two predicates. */
-void emit_look_up(patcher *p, hook *h, predicate guard, const address *x, shadow_registers to);
+void emit_pointer_look_up(patcher *p, hook *h, predicate guard, const address *x, shadow_registers to);
 void emit_missed_look_up(patcher *p, const missed_look_up *m);
 
 /* tests.c */
@@ -288,7 +288,7 @@ void emit_test(patcher *p, const check *c);
 /* Sets the hook's first predicate. */
 void emit_outside(patcher *p, const hook *h, gpr pair, shadow_registers of, predicate guard);
 sass_register bulk_units(const patcher *p, const check *c);
-void emit_size(patcher *p, const check *c, gpr to, source units); /* if it varies */
+void emit_varying_size(patcher *p, const check *c, gpr to, source units); /* if it varies */
 source own_shared_bits(const patcher *p);
 
 /* slow_path.c */

@@ -130,21 +130,18 @@ static bounds_origin origin_of_root(patcher *p, const root *r)
     return from;
 }
 
-/* The table has all of a parameter, since an index may be below zero. */
-static void widen_table(patcher *p, uint32_t offset_bytes)
+/* Any part of an array's offset may be in the index, so the table spans all the parameters that are
+ * large enough to hold an array of pointers. */
+static cubin_span span_of_arrays(const cubin_kernel *k)
 {
-    const cubin_kernel *k = p->code->kernel;
-    cubin_span wanted = {0, cubin_arguments_bytes(k)}, *table = &p->out->parameter.table;
-    VEC_EACH (parameter, k->parameters)
-        if (offset_bytes - parameter->offset_bytes < parameter->size_bytes)
-            wanted = *parameter;
-    uint32_t start = ALIGN_UP(wanted.offset_bytes, PAIR_BYTES);
-    uint32_t end = (wanted.offset_bytes + wanted.size_bytes) / PAIR_BYTES * PAIR_BYTES;
-    if (table->size_bytes) {
-        start = MIN(start, table->offset_bytes);
-        end = MAX(end, table->offset_bytes + table->size_bytes);
+    uint32_t start = UINT32_MAX, end = 0;
+    VEC_EACH (parameter, k->parameters) {
+        if (parameter->size_bytes < 2 * PAIR_BYTES)
+            continue;
+        start = MIN(start, ALIGN_UP(parameter->offset_bytes, PAIR_BYTES));
+        end = (parameter->offset_bytes + parameter->size_bytes) / PAIR_BYTES * PAIR_BYTES;
     }
-    *table = (cubin_span){start, MAX(end, start) - start};
+    return end ? (cubin_span){start, end - start} : (cubin_span){0};
 }
 
 static bool can_wait_past(const sass_instr *instr, const sass_instr *load, sass_register pair)
@@ -166,7 +163,8 @@ static void plan_load(patcher *p, const ssa_value *v, step s)
     if (from->kind == OPERAND_CONSTANT && from->bank == BANK_ARGUMENTS) {
         s.chosen = (bounds_origin){FROM_TABLE, .pointer = address_of_operand(from)};
         s.chosen.pointer.offset += (int32_t)(v->lane * PAIR_BYTES);
-        widen_table(p, s.chosen.pointer.offset - p->code->kernel->arguments_offset);
+        s.scoreboards = sass_get(load->word, SASS_WAIT_MASK);
+        p->out->parameter.table = span_of_arrays(p->code->kernel);
         insert_step(p, &p->additions[at].before, s);
         return;
     }
@@ -215,6 +213,7 @@ static void plan_merge(patcher *p, const root *r, step s)
     s.chosen = origin_of_root(p, inputs.at[0]);
     s.order = instr_of(v->instr);
     s.condition = condition_of(machine_instr(p, v));
+    s.scoreboards = sass_get(machine_instr(p, v)->word, SASS_WAIT_MASK);
     insert_step(p, &p->additions[s.order].before, s);
 }
 

@@ -41,7 +41,7 @@ static void emit_access_size(patcher *p, const check *c, gpr size)
     if (has_varying_size(c)) {
         if (c->site->extent != EXTENT_BOX)
             emit_saved_value(p, size, bulk_units(p, c), 0);
-        emit_size(p, c, size, in_register(size));
+        emit_varying_size(p, c, size, in_register(size));
     } else {
         move(p, size, immediate(c->site->width_bytes));
     }

@@ -128,7 +128,7 @@ typedef struct {
     gpr size;
 } extent;
 
-void emit_size(patcher *p, const check *c, gpr to, source units)
+void emit_varying_size(patcher *p, const check *c, gpr to, source units)
 {
     enum { BULK_UNITS_MASK = 0xffff, BULK_UNIT_BYTES = 16 };
     if (c->site->extent == EXTENT_BOX) {
@@ -155,7 +155,7 @@ static extent emit_extent(tester *t, bool is_wide)
                 c->to - folded, RZ};
     if (has_varying_size(c)) {
         e.size = hook_take(t->p, &t->hook, 1);
-        emit_size(t->p, c, e.size, in_uniform(bulk_units(t->p, c).number));
+        emit_varying_size(t->p, c, e.size, in_uniform(bulk_units(t->p, c).number));
     }
     return e;
 }

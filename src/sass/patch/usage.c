@@ -133,11 +133,20 @@ static bool find_read_offset(const sass_code *code, uint32_t at, const sass_oper
     return false;
 }
 
+/* %reserved_smem_offset_0 and _1, where cooperative groups keep their scratch space. */
+static bool reads_reserved_offset(const sass_operand *x)
+{
+    enum { FIRST = 0x68, END = 0x70 };
+    return x->kind == OPERAND_CONSTANT && x->bank == BANK_ARGUMENTS && !sass_is_real(x->reg) &&
+           x->value >= FIRST && x->value < END;
+}
+
 static void note_addresses(const sass_code *code, uint32_t at, usage *out)
 {
     const sass_instr *instr = &code->instrs[at];
     const cubin *file = code->kernel->file;
     for (const sass_operand *x = instr->operands; x < instr->operands + instr->operand_count; x++) {
+        out->uses_reserved_shared |= reads_reserved_offset(x);
         out->reads_constants |= x->kind == OPERAND_CONSTANT && x->bank == BANK_VARIABLES;
         if (x->kind != OPERAND_CONSTANT || x->bank != BANK_ADDRESSES)
             continue;
