@@ -214,9 +214,8 @@ COLD_FUNCTION bounds find_object(int64_t address, const stack_frame *frame)
     return entry ? bounds_of_block(entry) : find_range(address);
 }
 
-COLD_FUNCTION void report(fault_kind kind, uint32_t place, call_origin origin,
-                                           uint64_t address, uint32_t size_bytes, int64_t lo,
-                                           int64_t hi, uint32_t info)
+COLD_FUNCTION void report(fault_kind kind, uint32_t place, call_origin origin, uint64_t address,
+                          uint32_t size_bytes, int64_t lo, int64_t hi, uint32_t info)
 {
     device_report *r = claim_report(kind, place, origin);
     if (r) {

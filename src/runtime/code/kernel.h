@@ -64,9 +64,9 @@ struct kernel {
     const cubin_kernel *machine; /* if it has no PTX */
     bool may_wait_for_blocks;    /* as far as that tells */
     const char *patch_problem;   /* why it is guarded whenever it is not proved; or NULL */
-    ptx_module slice;          /* its IR, with its callees and variables */
-    const ptx_function *entry; /* in that; NULL if it has none */
-    parameter_layout layout;   /* from that; else see kernel_parameters */
+    ptx_module slice;            /* its IR, with its callees and variables */
+    const ptx_function *entry;   /* in that; NULL if it has none */
+    parameter_layout layout;     /* from that; else see kernel_parameters */
     bool has_layout;
     bool is_getting_twin; /* a claim */
     program *program;

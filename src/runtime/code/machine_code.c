@@ -31,8 +31,8 @@ static void add_lines(kernel *k, arena *scratch)
     const cubin_lines *lines = cubin_read_lines(scratch, k->machine);
     for (ptx_instr *instr = k->slice.functions.at[0]->first; lines && instr; instr = instr->next)
         if (instr->origin && ptx_ops[ptx_opcode(instr)].width != WIDTH_NONE)
-            instr->loc = loc_of(&k->slice, cubin_source_at(scratch, lines,
-                                                           (instr->origin - 1) * SASS_INSTR_BYTES));
+            instr->loc = loc_of(
+                &k->slice, cubin_source_at(scratch, lines, (instr->origin - 1) * SASS_INSTR_BYTES));
 }
 
 /* Whether it may spin on what another block writes, which then has to be resident too. */
@@ -40,8 +40,8 @@ static bool may_wait_for_blocks(const sass_code *code)
 {
     VEC_EACH (b, code->blocks) {
         for (const sass_instr *i = &code->instrs[b->first]; i < &code->instrs[b->end]; i++) {
-            bool reads = i->op == SASS_LDG || i->op == SASS_LD || i->op == SASS_ATOMG ||
-                         i->op == SASS_ATOM;
+            bool reads =
+                i->op == SASS_LDG || i->op == SASS_LD || i->op == SASS_ATOMG || i->op == SASS_ATOM;
             if (reads && sass_has(i, "STRONG") && !sass_has(i, "SM"))
                 return true;
         }

@@ -14,7 +14,7 @@ typedef struct twin twin;
 typedef struct {
     struct module *module;
     unsigned sm;
-    ptx_module *ptx;     /* parsed lazily; NULL if there is none that we can use */
+    ptx_module *ptx;      /* parsed lazily; NULL if there is none that we can use */
     const cubin *machine; /* then, its machine code; or NULL */
     arena *machine_mem;
     const char *problem; /* why it has neither */

@@ -121,13 +121,13 @@ static twin *find_twin(const launchable *l, const launch_plan *plan, const conte
     bool is_last = count + 1 >= MAX_TWINS_PER_KERNEL;
     if (is_last && wider)
         return wider;
-    *model = (twin){.kernel = k,
-                    .needs = is_last ? NULL : needs,
-                    .register_limit = limit,
-                    .limit_with_look_ups = registers_with_look_ups(limit, shape),
-                    .plain_slots = is_last ? 0 : shape.plain_slots,
-                    .has_clusters =
-                        !k->machine || shape.has_clusters || requires_clusters(l->original)};
+    *model =
+        (twin){.kernel = k,
+               .needs = is_last ? NULL : needs,
+               .register_limit = limit,
+               .limit_with_look_ups = registers_with_look_ups(limit, shape),
+               .plain_slots = is_last ? 0 : shape.plain_slots,
+               .has_clusters = !k->machine || shape.has_clusters || requires_clusters(l->original)};
     return NULL;
 }
 

@@ -37,7 +37,7 @@ struct twin {
 
 typedef struct {
     uint32_t threads, shared_bytes; /* of a block */
-    bool is_cooperative; /* its blocks may all have to be resident at once */
+    bool is_cooperative;            /* its blocks may all have to be resident at once */
     bool has_clusters;
     uint64_t plain_slots; /* a bit for each of the first slots */
 } block_shape;

@@ -170,8 +170,9 @@ static status load(twin_draft *b, str code, diag *d)
     if (!b->patched)
         return compile_load(b->job, code, &b->twin->module, d);
     CUresult result = DRIVER(cuModuleLoadData)(&b->twin->module, code.at);
-    return result ? DIAG(d, ST_SYSTEM, "a patched copy did not load (%s)", driver_error_name(result))
-                  : ST_OK;
+    return result
+               ? DIAG(d, ST_SYSTEM, "a patched copy did not load (%s)", driver_error_name(result))
+               : ST_OK;
 }
 
 static str code_of(twin_draft *b)
@@ -233,7 +234,8 @@ static status instrument_and_load(twin_draft *b, bool *is_busy, diag *d)
 static status patch_and_load(twin_draft *b, bool *is_busy, diag *d)
 {
     bool has_fixed_stack = b->twin->kernel->machine->stack_bytes != UINT32_MAX;
-    b->twin->stack = has_fixed_stack && b->program->stack == STACK_STATIC ? STACK_STATIC : STACK_SHALLOW;
+    b->twin->stack =
+        has_fixed_stack && b->program->stack == STACK_STATIC ? STACK_STATIC : STACK_SHALLOW;
     status st = active_tool()->operations->patch(b, (patch_options){.excuses = excuses}, d);
     if (st != ST_OK)
         return st;

@@ -1,6 +1,6 @@
-/* Calls of routines, from code that expects none. All that a routine may change is first saved below
- * the stack pointer: borrowed registers lie there, then results, a return address, the registers,
- * and the uniform registers. The predicates take the stack pointer's place. */
+/* Calls of routines, from code that expects none. All that a routine may change is first saved
+ * below the stack pointer: borrowed registers lie there, then results, a return address, the
+ * registers, and the uniform registers. The predicates take the stack pointer's place. */
 #include "sass/patch/patcher.h"
 
 enum { RETURN_ADDRESS = 20, STACK_ALIGNMENT = 16 };

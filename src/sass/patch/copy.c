@@ -52,7 +52,8 @@ static label label_for_target(patcher *p, uint32_t at)
         return asm_label_at(p->a, target_bytes);
     if (!edge_moves_anything(p, p->additions[at].taken))
         return p->additions[target].start;
-    VEC_PUSH(p->mem, p->edge_stubs, (edge_stub){asm_new_label(p->a), target, p->additions[at].taken});
+    VEC_PUSH(p->mem, p->edge_stubs,
+             (edge_stub){asm_new_label(p->a), target, p->additions[at].taken});
     return VEC_LAST(p->edge_stubs).entry;
 }
 

@@ -102,7 +102,8 @@ void hook_close(patcher *p, const hook *h)
     if (h->borrowed_predicates)
         asm_emit(p->a, encode_restore_predicates(h->predicate_store, h->borrowed_predicates));
     for (unsigned i = 0; i < h->scratch_count; i++)
-        asm_emit(p->a, encode_load_local(h->scratch[i], SIZE_32, STACK_POINTER, borrowed_offset(i)));
+        asm_emit(p->a,
+                 encode_load_local(h->scratch[i], SIZE_32, STACK_POINTER, borrowed_offset(i)));
 }
 
 void emit_add_wide(patcher *p, gpr to, gpr from, source added, predicate carry)

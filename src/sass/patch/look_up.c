@@ -11,7 +11,8 @@ static void emit_comparison(patcher *p, predicate result, gpr left, ptx_comparis
                  .result = result, .left = left, .order = order, .right = right, .other = also}));
 }
 
-void emit_pointer_look_up(patcher *p, hook *h, predicate guard, const address *x, shadow_registers to)
+void emit_pointer_look_up(patcher *p, hook *h, predicate guard, const address *x,
+                          shadow_registers to)
 {
     missed_look_up m = {.pointer = emit_sum(p, h, x, x->offset, true), .to = to};
     m.entry_address = hook_take(p, h, 2);
@@ -112,9 +113,9 @@ static void emit_routine_call(patcher *p, const missed_look_up *m)
                                           result_offset(word)));
     emit_restore(p);
     for (unsigned word = 0; word < RESULT_WORDS; word += 2)
-        asm_emit_if(p->a, misses,
-                    encode_load_local(m->to.limits + word, SIZE_64, STACK_POINTER,
-                                      result_offset(word)));
+        asm_emit_if(
+            p->a, misses,
+            encode_load_local(m->to.limits + word, SIZE_64, STACK_POINTER, result_offset(word)));
 }
 
 /* The table has the end of an object where a shadow has `last`. So until all have their bounds, the

@@ -101,7 +101,7 @@ typedef struct {
 
 typedef struct step {
     uint32_t shadow;
-    uint32_t order;               /* steps at one place run by this */
+    uint32_t order;                /* steps at one place run by this */
     const sass_operand *condition; /* a predicate; or NULL */
     bounds_origin chosen, otherwise;
     unsigned scoreboards; /* that the pointer may still be on its way under */
@@ -115,7 +115,7 @@ typedef struct {
     step *taken, *fallen; /* on the edges that leave it; those of an edge happen at once */
     bool needs_scoreboard;
     bool is_target;
-    bool ends_run; /* no test before it covers an access after it */
+    bool ends_run;               /* no test before it covers an access after it */
     label start, judged, resume; /* of the first copy; of its checks in the second; after its run */
 } addition;
 
@@ -147,7 +147,13 @@ typedef struct {
 
 /* ---- All of it ---- */
 
-typedef enum { ROUTINE_CHECK, ROUTINE_CHECK_OFFSET, ROUTINE_LOOK_UP, ROUTINE_NOTE_BOX, ROUTINES } routine_id;
+typedef enum {
+    ROUTINE_CHECK,
+    ROUTINE_CHECK_OFFSET,
+    ROUTINE_LOOK_UP,
+    ROUTINE_NOTE_BOX,
+    ROUTINES
+} routine_id;
 
 typedef struct {
     hook hook;
@@ -224,7 +230,7 @@ static inline source in_parameter(const patcher *p, uint32_t offset_bytes)
 
 #define IN_BOUNDS(p, index, field) \
     in_parameter(p, patch_bounds_offset(index) + offsetof(bounds, field))
-#define IN_HEADER(p, field)                                                \
+#define IN_HEADER(p, field)                                                 \
     in_parameter(p, patch_bounds_offset((p)->out->parameter.bounds_count) + \
                         offsetof(patch_header, field))
 
@@ -280,7 +286,8 @@ void emit_bounds(patcher *p, predicate guard, const holder *of, shadow_registers
                  int32_t limit_bytes);
 
 /* look_up.c. It needs two predicates. */
-void emit_pointer_look_up(patcher *p, hook *h, predicate guard, const address *x, shadow_registers to);
+void emit_pointer_look_up(patcher *p, hook *h, predicate guard, const address *x,
+                          shadow_registers to);
 void emit_missed_look_up(patcher *p, const missed_look_up *m);
 
 /* tests.c */

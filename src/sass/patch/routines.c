@@ -10,11 +10,11 @@ __asm__(".section .rodata\n"
 extern const char patch_routines[] __attribute__((visibility("hidden"))),
     patch_routines_end[] __attribute__((visibility("hidden")));
 
-static const char *const routine_names[ROUTINES] = {
-    [ROUTINE_CHECK] = "__warpsan_check",
-    [ROUTINE_CHECK_OFFSET] = "__warpsan_check_offset",
-    [ROUTINE_LOOK_UP] = "__warpsan_look_up",
-    [ROUTINE_NOTE_BOX] = "__warpsan_note_box"};
+static const char *const routine_names[ROUTINES] = {[ROUTINE_CHECK] = "__warpsan_check",
+                                                    [ROUTINE_CHECK_OFFSET] =
+                                                        "__warpsan_check_offset",
+                                                    [ROUTINE_LOOK_UP] = "__warpsan_look_up",
+                                                    [ROUTINE_NOTE_BOX] = "__warpsan_note_box"};
 
 static const char unfit[] = "warpsan was built with a compiler whose code it cannot copy";
 
@@ -38,8 +38,9 @@ static void rename_register(sass_register r, bool is_def, void *context)
 /* Keeps the timing and the guard. */
 static sass_word replaced(sass_word word, sass_word by)
 {
-    const sass_field kept[] = {SASS_GUARD,           SASS_STALL,           SASS_NO_YIELD,
-                               SASS_READ_SCOREBOARD, SASS_WRITE_SCOREBOARD, SASS_WAIT_MASK};
+    const sass_field kept[] = {
+        SASS_GUARD,    SASS_STALL, SASS_NO_YIELD, SASS_READ_SCOREBOARD, SASS_WRITE_SCOREBOARD,
+        SASS_WAIT_MASK};
     for (size_t i = 0; i < COUNT_OF(kept); i++)
         by = sass_put(by, kept[i], sass_get(word, kept[i]));
     return by;

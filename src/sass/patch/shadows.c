@@ -69,9 +69,9 @@ static bool is_never_followed(const patcher *p, const ssa_value *merge, size_t i
         return is_constant(merge->inputs[input]);
     if (!merge->previous)
         return is_constant(ssa_of(&p->lifted->ssa, &merge->instr->operands[1 + input]));
-    return input == 1 ? is_constant(merge->previous)
-                      : ptx_opcode(merge->instr) == OP_MOV &&
-                            merge->instr->operands[1].kind == OPND_INT;
+    return input == 1
+               ? is_constant(merge->previous)
+               : ptx_opcode(merge->instr) == OP_MOV && merge->instr->operands[1].kind == OPND_INT;
 }
 
 static bool can_follow_alone(patcher *p, const root *r)
@@ -175,7 +175,8 @@ static void plan_load(patcher *p, const ssa_value *v, step s)
     p->additions[at].needs_scoreboard = scoreboard == SASS_NO_SCOREBOARD && pair.file == FILE_R;
     s.scoreboards = 1U << (scoreboard == SASS_NO_SCOREBOARD ? p->usage.scoreboard : scoreboard);
     p->out->layout.looks_up_ranges = true;
-    unsigned guard = load->guard.reg.file == FILE_P ? 1U << predicate_of(&load->guard) % NEGATED : 0;
+    unsigned guard =
+        load->guard.reg.file == FILE_P ? 1U << predicate_of(&load->guard) % NEGATED : 0;
     do
         p->usage.live_predicates[++at] |= guard;
     while (at < end && can_wait_past(&p->code->instrs[at], load, pair));

@@ -146,7 +146,7 @@ static void emit_misfit_note(patcher *p, const check *c)
 {
     const sass_instr *instr = &p->code->instrs[c->at];
     sass_register coordinates = instr->operands[0].reg.file == FILE_UR ? instr->operands[0].reg
-                                                                      : instr->operands[0].uniform;
+                                                                       : instr->operands[0].uniform;
     unsigned skipped = instr->op == SASS_UTMALDG ? 2 : 1, axes = 0;
     for (unsigned n = 1; n <= TENSOR_AXES; n++)
         axes = sass_has(instr, arena_printf(p->mem, "%uD", n)) ? n : axes;

@@ -71,7 +71,7 @@ shadow_registers read_shadow(patcher *p, hook *h, uint32_t shadow)
 
 /* It needs no predicate for a carry. The info's register is overwritten. */
 static void emit_moved_limit(patcher *p, predicate guard, shadow_registers s, unsigned word,
-                      int32_t distance)
+                             int32_t distance)
 {
     if (!distance)
         return;
@@ -143,8 +143,9 @@ static void emit_table_read(patcher *p, hook *h, predicate guard, const address 
     asm_emit(p->a, encode_select(at, is_inside, index, immediate(parameter->table.size_bytes)));
     asm_emit(p->a, encode_and(at, at, immediate(-PAIR_BYTES)));
     asm_emit(p->a, encode_multiply_add(at, at, immediate(sizeof(bounds) / PAIR_BYTES), RZ));
-    asm_emit_if(p->a, guard,
-                encode_load_constant(to.limits + SHADOW_LAST, SIZE_64, at, IN_BOUNDS(p, first, hi)));
+    asm_emit_if(
+        p->a, guard,
+        encode_load_constant(to.limits + SHADOW_LAST, SIZE_64, at, IN_BOUNDS(p, first, hi)));
     asm_emit_if(p->a, guard,
                 encode_load_constant(to.limits + SHADOW_LO, SIZE_64, at, IN_BOUNDS(p, first, lo)));
     emit_moved_limit(p, guard, to, SHADOW_LAST, -p->typical_bytes);
@@ -285,5 +286,6 @@ void emit_entry(patcher *p)
     emit_no_bounds(p, PT, none);
     for (uint32_t home = p->register_homes; home < p->home_count; home++)
         emit_slot_store(p, home, none, none.info + 1);
-    asm_emit(p->a, encode_add(STACK_POINTER, STACK_POINTER, immediate(-(int32_t)slots_bytes(p)), PT));
+    asm_emit(p->a,
+             encode_add(STACK_POINTER, STACK_POINTER, immediate(-(int32_t)slots_bytes(p)), PT));
 }
