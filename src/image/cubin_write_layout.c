@@ -104,7 +104,7 @@ static void write_relocations(cubin_writer *w, const elf_section *section)
         bytes_add(&writer_section(w, section)->bytes, &entry,
                   has_addend ? sizeof(Elf64_Rela) : sizeof(Elf64_Rel));
         if (!has_addend)
-            memcpy(target->bytes.at + at->offset_bytes, &at->addend, sizeof at->addend);
+            store_address(target, at->offset_bytes, at->addend);
     }
 }
 

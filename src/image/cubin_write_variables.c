@@ -16,11 +16,6 @@ static const elf_section *home_of(const cubin_writer *w, const symbol_entry *ent
     return &w->file->elf.sections.at[entry->raw.st_shndx];
 }
 
-static void store_address(new_section *section, uint32_t offset_bytes, uint64_t address)
-{
-    memcpy(section->bytes.at + offset_bytes, &address, sizeof address);
-}
-
 static status copy_variable(placer *p, const symbol_entry *entry)
 {
     const elf_section *home = home_of(p->w, entry);
@@ -41,7 +36,7 @@ static status copy_variable(placer *p, const symbol_entry *entry)
     return ST_OK;
 }
 
-/* `relocation` has its offset in the new section, and lies within it. */
+/* `relocation` has its offset in the new section. */
 static status settle(placer *p, new_section *section, cubin_relocation relocation)
 {
     const cubin_edit *edit = p->w->edit;

@@ -66,6 +66,13 @@ static inline void bytes_pad_to(strbuf *out, size_t size_bytes)
         bytes_add(out, zeros, MIN(sizeof zeros, size_bytes - out->length));
 }
 
+/* Only in a damaged cubin does a relocation lie outside the bytes that are kept. */
+static inline void store_address(new_section *section, uint32_t offset_bytes, uint64_t address)
+{
+    if (offset_bytes + sizeof address <= section->bytes.length)
+        memcpy(section->bytes.at + offset_bytes, &address, sizeof address);
+}
+
 /* Fills in the addresses in the banks, and keeps the variables and functions that they need. */
 status writer_place_variables(cubin_writer *w);
 

@@ -23,6 +23,7 @@ static const target targets[] = {
     {"twin", fuzz_twin, 90},
     {"fatbin", fuzz_fatbin},
     {"cubin", fuzz_cubin},
+    {"kernels", fuzz_kernels},
     {"commands", fuzz_commands, 20},
     {"options", fuzz_options, 30},
     {"suppressions", fuzz_suppressions, 30},

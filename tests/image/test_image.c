@@ -1,37 +1,15 @@
 /* Finds PTX in what the toolkit really writes (see make-images), whole and damaged. */
-#include "base/file.h"
 #include "image/fatbin.h"
 #include "image/image.h"
+#include "inputs.h"
 
 #include <elf.h>
-#include <setjmp.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
-static arena *mem;
-static diag why;
-
-#define TEST(name) static void name(__attribute__((unused)) void **state)
-
-static str load(const char *name)
-{
-    str contents;
-    assert_int_equal(file_read(mem, arena_printf(mem, IMAGES "/%s", name), &contents, &why), ST_OK);
-    return contents;
-}
 
 static status find(const void *data, unsigned sm, ptx_units *units)
 {
     image img;
     status st = image_open(mem, data, &img, &why);
     return st == ST_OK ? image_ptx_for_device(mem, &img, sm, units, &why) : st;
-}
-
-static void expect_text(const char *whole, const char *part)
-{
-    if (!strstr(whole, part))
-        fail_msg("no '%s' in:\n%s", part, whole);
 }
 
 static const char *ptx_of(const char *name, unsigned sm)
