@@ -1,6 +1,15 @@
 /* The encodings of branches and barriers, of exchanges in a warp, and of special registers. */
 #include "sass/encoding.h"
 
+/* A set of scoreboards is an operand without a name. */
+static bool sass_read_scoreboards(sass_reader *r, const sass_part *part)
+{
+    uint64_t set = sass_take_value(r, part);
+    if (set)
+        sass_add_operand(r, OPERAND_OTHER)->value = (int64_t)set;
+    return true;
+}
+
 /* clang-format off */
 FIELD(SPECIAL, special, {72, 8}, CHOICES(
     [0] = {"SR_LANEID"}, {"SR_CLOCK"}, {"SR_VIRTCFG"}, {"SR_VIRTID"},
@@ -19,7 +28,7 @@ FIELD(SPECIAL, special, {72, 8}, CHOICES(
     [106] = {"SR_PM3"}, {"SR_PM_HI3"}, {"SR_PM4"}, {"SR_PM_HI4"}, {"SR_PM5"}, {"SR_PM_HI5"},
     [112] = {"SR_PM6"}, {"SR_PM_HI6"}, {"SR_PM7"}, {"SR_PM_HI7"},
     [134] = {"SR_WARPGROUP_INFO"}, {"SR_WARPGROUPID"}, {"SR_CgaCtaId"}, {"SR_GpcLocalCgaId"},
-    [138] = {"SR_CgaSize"}, {"SR_CTARegPoolSz"}, [141] = {"SR_TMemSz"},
+    [138] = {"SR_CgaSize", .only = FROM(SM100)}, {"SR_CTARegPoolSz"}, [141] = {"SR_TMemSz", .only = FROM(SM100)},
     [255] = {"SRZ"}));
 FIELD(TARGET,      target, {0});
 FIELD(BARRIER,     register, {16}, .file = FILE_B);
@@ -35,6 +44,8 @@ FIELD(RETURN_HALF, other, {31, 1}, CHOICES({"Rpc.LO"}, {"Rpc.HI"}));
 FIELD(WARP_STATE,  other, {24, 5}, CHOICES([16] = {"THREAD_STATE_ENUM.0"}, {"THREAD_STATE_ENUM.1"}, {"THREAD_STATE_ENUM.2"},
     {"THREAD_STATE_ENUM.3"}, {"THREAD_STATE_ENUM.4"}, {"TRAP_RETURN_PC.LO"}, {"TRAP_RETURN_PC.HI"}, {"TRAP_RETURN_MASK"},
     {"MEXITED"}, {"MKILL"}, {"MACTIVE"}, {"MATEXIT"}, {"OPT_STACK"}, {"API_CALL_DEPTH"}));
+FIELD(SCOREBOARDS, scoreboards, {32, 6});
+FIELD(RELIABILITY, modifier, {72, 2}, .only = FROM(SM100), CHOICES({""}, {"RELIABLE"}, {"RECONVERGENT"}));
 FIELD(NOINC,       flag, {86, 1}, .name = "NOINC");
 FIELD(DEFERRED,    flag, {80, 1}, .name = "DEFER_BLOCKING");
 
@@ -44,6 +55,8 @@ MODIFIER(DEPTH,     85, 2, {""}, {"INC"}, {"DEC"});
 MODIFIER(VOTE_KIND, 72, 2, {"ALL"}, {"ANY"}, {"EQ"});
 MODIFIER(SHUFFLE,   58, 2, {"IDX"}, {"UP"}, {"DOWN"}, {"BFLY"});
 MODIFIER(REDUCTION, 78, 3, {""}, {"OR"}, {"XOR"}, {"SUM"}, {"MIN"}, {"MAX"});
+MODIFIER(EXTREME,   78, 2, {"MAX"}, {"MAXABS"}, {"MIN"}, {"MINABS"});
+MODIFIER(EXTREME_OF, 73, 2, {""}, {"S32"}, {"F32"});
 MODIFIER(ARRIVAL,   77, 2, {"SYNC"}, {"ARV"});
 MODIFIER(COUNTING,  74, 2, {"POPC"}, {"AND"}, {"OR"});
 SIZER(COUNTER,      BY_DATA, 80, 1, {"32"}, {"", .bytes = 8});
@@ -80,14 +93,15 @@ const sass_row sass_control_rows[] = {
     ROW(BPT,      0x15c, F4, ALL, WHEN(84, 3, 3), NAMED("TRAP"), PART(immediate, {34, 3}, .traits = IS_OPTIONAL)),
     ROW(BPT,      0x15c, F4, ALL, WHEN(84, 3, 4), NAMED("INT"), PART(immediate, {34, 3}, .traits = IS_OPTIONAL)),
 
-    ROW(BSSY,     0x145, F4, ALL, PS_IF_ANY, DEF(B, 16, 1), TARGET),
-    ROW(BSYNC,    0x141, F4, ALL, PS_IF_ANY, BARRIER),
-    ROW(BREAK,    0x142, F4, ALL, PS_IF_ANY, REGISTER(B, 16, 1, .traits = IS_UPDATED)),
+    ROW(BSSY,     0x145, F4, ALL, RELIABILITY, PS_IF_ANY, DEF(B, 16, 1), TARGET),
+    ROW(BSYNC,    0x141, F4, ALL, RELIABILITY, PS_IF_ANY, BARRIER),
+    ROW(BREAK,    0x142, F4, ALL, RELIABILITY, PS_IF_ANY, REGISTER(B, 16, 1, .traits = IS_UPDATED)),
     ROW(BMOV,     0x155, F1, ALL, NAMED("32"), RD, USE(B, 24, 1)),
     ROW(BMOV,     0x155, F1, ALL, NAMED("32"), TAG(84, "CLEAR"), RD, REGISTER(B, 24, 1, .traits = IS_UPDATED)),
     ROW(BMOV,     0x155, F1, ALL, NAMED("32"), RD, WARP_STATE),
     ROW(BMOV,     0x156, ANY_B, ALL, NAMED("32"), DEF(B, 24, 1), B_BITS),
-    ROW(BMOV,     0x156, F7, FROM(SM80), NAMED("32"), DEF(B, 24, 1), BARRIER),
+    ROW(BMOV,     0x155, F7, BEFORE(SM90), NAMED("32"), DEF(B, 16, 1), WARP_STATE),
+    ROW(BMOV,     0x156, F7, BEFORE(SM90), NAMED("32"), FLAG(84, "PQUAD"), WHEN(24, 5, 26), WARP_STATE, BARRIER),
     ROW(WARPSYNC, 0x148, ANY_B, BEFORE(SM90), FLAG(86, "EXCLUSIVE"), PS_IF_ANY, B_BITS),
     ROW(WARPSYNC, 0x148, F1, FROM(SM90), FLAG(85, "EXCLUSIVE"), PS_IF_ANY, RA),
     ROW(WARPSYNC, 0x148, F1, FROM(SM90), COLLECTIVE, PS_IF_ANY, RA, TARGET),
@@ -100,7 +114,8 @@ const sass_row sass_control_rows[] = {
     ROW(PMTRIG,   0x001, F4, ALL, PS_IF_ANY, NUMBER(32, 16)),
     ROW(PREEXIT,  0x02d, F4, FROM(SM90), NO_PARTS),
     ROW(ACQBULK,  0x02e, F4, FROM(SM90), NO_PARTS),
-    ROW(DEPBAR,   0x11a, F4, ALL, TAG(47, "LE"), SCOREBOARD, NUMBER(38, 6)),
+    ROW(DEPBAR,   0x11a, F4, ALL, TAG(47, "LE"), SCOREBOARD, NUMBER(38, 6), SCOREBOARDS),
+    ROW(DEPBAR,   0x11a, F4, ALL, SCOREBOARDS),
 
     ROW(BAR,      0x11d, F5, ALL, WHEN(77, 2, 0), NAMED("SYNC"), DEFERRED, BARRIER_ID, THREADS_IF_ANY),
     ROW(BAR,      0x11d, F5, ALL, ARRIVAL, BARRIER_ID, THREADS),
@@ -129,10 +144,12 @@ const sass_row sass_control_rows[] = {
     ROW(MATCH,    0x1a1, F1, ALL, TAG(79, "ANY"), MATCHED, NO_PD, RD, USE(R, 24, BY_DATA)),
     ROW(MATCH,    0x1a1, F1, ALL, NAMED("ALL"), MATCHED, PD, RD, USE(R, 24, BY_DATA)),
     ROW(REDUX,    0x1c4, F1, FROM(SM80), REDUCTION, FLAG(73, "S32"), DEF(UR, 16, 1), RA),
+    ROW(CREDUX,   0x0cc, F1, SM100, EXTREME, EXTREME_OF, FLAG(77, "NAN"), DEF(UR, 16, 1), RA),
 
     ROW(S2R,      0x119, F4, ALL, RD, SPECIAL),
     UNIFORM(S2UR, 0x1c3, F4, ALL, RD, SPECIAL),
     ROW(CS2R,     0x005, F4, ALL, COUNTER, RD_SIZED, SPECIAL),
+    UNIFORM(CS2UR, 0x0cb, F4, SM120, COUNTER, RD_SIZED, SPECIAL),
     ROW(GETLMEMBASE, 0x1c0, F1, ALL, DEF(R, 16, 2)),
     {0},
 };

@@ -50,11 +50,9 @@ bool sass_knows_architecture(unsigned sm)
 
 static bool read_parts(sass_reader *r)
 {
-    for (const sass_part *const *part = r->row->parts; *part; part++) {
-        bool applies = !(*part)->only || (*part)->only & r->family;
-        if (applies && !(*part)->read(r, *part))
+    for (const sass_part *const *part = r->row->parts; *part; part++)
+        if (sass_holds_for(r, (*part)->only) && !(*part)->read(r, *part))
             return false;
-    }
     return true;
 }
 

@@ -14,6 +14,7 @@
 
 /* Sets of architectures. */
 enum { SM75 = 1, SM80 = 2, SM86 = 4, SM89 = 8, SM90 = 16, SM100 = 32, SM120 = 64, ALL = 127 };
+enum { AMPERE = SM80 | SM86 | SM89 }; /* with Ada, which is encoded alike */
 #define FROM(first) (ALL & -(first))
 #define BEFORE(end) ((end)-1)
 
@@ -41,11 +42,12 @@ typedef enum {
     PLACE_LAST, /* the second of two sources, at bit 32 whichever its form calls it */
 } sass_place;
 
-/* A modifier may give a size, and an operand may take its number of registers from that. */
+/* Modifiers may add to a size, and an operand may take its number of registers from that. */
 typedef enum {
     BY_DATA = 0x80, /* what is accessed at an address, or else the result */
     BY_SOURCE,
     BY_RESULT, /* where that differs from what is accessed */
+    BY_EXTRA,
     BY_END,
 } sass_size;
 
@@ -53,17 +55,20 @@ typedef enum {
 typedef struct {
     const char *word, *second, *third;
     uint16_t bytes;
+    uint8_t only; /* as for a part */
 } sass_choice;
 
 enum {
     IS_DEF = 1 << 0,
     IS_UPDATED = 1 << 1,
-    IS_OPTIONAL = 1 << 2, /* not printed if it is PT, RZ or zero */
+    IS_OPTIONAL = 1 << 2, /* not printed if it is PT, RZ or the part's value */
     IS_REVERSED = 1 << 3, /* the field counts down from PT */
     HAS_MINUS = 1 << 4,   /* these three are for sources, whose place decides where the bits lie */
     HAS_BARS = 1 << 5,
     HAS_HALVES = 1 << 6,
     HAS_SCALE = 1 << 7,
+    IS_PER_THREAD = 1 << 9, /* an R even in a uniform row */
+    FOLLOWS = 1 << 8,       /* it is the register after the one that the field names */
 };
 
 typedef struct sass_reader sass_reader;
@@ -74,13 +79,13 @@ typedef bool sass_part_reader(sass_reader *r, const sass_part *part);
 
 struct sass_part {
     sass_part_reader *read;
-    sass_field field;
-    uint8_t only;   /* the architectures that have it; none stands for all */
-    uint8_t traits; /* IS_DEF and so on */
-    uint8_t file;   /* a sass_file */
-    uint8_t count;  /* of registers, or a sass_size; none stands for one */
-    uint8_t place;  /* a sass_place */
-    uint8_t format; /* a sass_format */
+    sass_field field, high; /* the second, if any, holds the value's further bits */
+    uint8_t only;           /* the architectures that have it; none stands for all */
+    uint16_t traits;        /* IS_DEF and so on */
+    uint8_t file;           /* a sass_file */
+    uint8_t count;          /* of registers, or a sass_size; none stands for one */
+    uint8_t place;          /* a sass_place */
+    uint8_t format;         /* a sass_format */
     /* Single bits and the starts of registers; none is at bit 0. */
     uint8_t minus_bit, bars_bit, register_at, uniform_at, descriptor_bit, wide_bit;
     uint16_t choice_count;
@@ -122,12 +127,20 @@ static inline bool sass_take_bit(sass_reader *r, unsigned bit)
     return bit && sass_take(r, (sass_field){bit, 1});
 }
 
+static inline bool sass_holds_for(const sass_reader *r, unsigned only)
+{
+    return !only || only & r->family;
+}
+
 static inline uint16_t *sass_size_of(sass_reader *r, sass_size size)
 {
     return &r->sizes[size - BY_DATA];
 }
 
+uint64_t sass_take_value(sass_reader *r, const sass_part *part);
+
 sass_operand *sass_add_operand(sass_reader *r, sass_operand_kind kind);
+sass_operand *sass_last_operand(sass_reader *r);
 void sass_add_modifier(sass_reader *r, const char *word);
 
 /* False if the registers would run past the end of their file. */
@@ -155,7 +168,12 @@ sass_part_reader sass_read_condition, sass_read_ignored, sass_read_modifier, sas
 #define TWINS(id, code, uniform_code, forms, families, ...) \
     ROW(id, code, forms, families, __VA_ARGS__),            \
     UNIFORM(U##id, uniform_code, UNIFORM_FORMS(forms), families, __VA_ARGS__)
+#define LATE_TWINS(id, code, uniform_code, forms, families, ...) \
+    ROW(id, code, forms, families, __VA_ARGS__),                 \
+    UNIFORM(U##id, uniform_code, UNIFORM_FORMS(forms), SM120, __VA_ARGS__)
 #define NO_PARTS NULL
+/* Lets a macro take several parts as one argument, in parentheses. */
+#define LIST(...) __VA_ARGS__
 
 #define PART(reader, ...) (&(const sass_part){sass_read_##reader, __VA_ARGS__})
 #define FIELD(id, reader, ...) static const sass_part id[] = {{sass_read_##reader, __VA_ARGS__}}
@@ -172,6 +190,7 @@ sass_part_reader sass_read_condition, sass_read_ignored, sass_read_modifier, sas
 /* A modifier that tells this row from another. */
 #define TAG(bit, word) WHEN(bit, 1, 1), NAMED(word)
 #define MODIFIER(id, at, bits, ...) FIELD(id, modifier, {at, bits}, CHOICES(__VA_ARGS__))
+#define SPLIT_MODIFIER(id, at, bits, high_at, high_bits, ...) FIELD(id, modifier, {at, bits}, {high_at, high_bits}, CHOICES(__VA_ARGS__))
 #define SIZER(id, size, at, bits, ...) FIELD(id, modifier, {at, bits}, .count = (size), CHOICES(__VA_ARGS__))
 #define SIZE(of, bytes) PART(size, .count = (of), .value = (bytes))
 /* It follows the operand before it. */
@@ -183,6 +202,8 @@ sass_part_reader sass_read_condition, sass_read_ignored, sass_read_modifier, sas
 #define SOURCE(where, n, type, how) \
     PART(source, .place = PLACE_##where, .count = (n), .format = FORMAT_##type, .traits = (how))
 #define NUMBER(at, bits) PART(immediate, {at, bits})
+/* Registers in brackets that are no address, as in gdesc[UR4]. */
+#define BRACKETED(word, in, at, n) PART(other, {at}, .name = (word), .file = FILE_##in, .count = (n))
 
 /* The parts that most kinds of instruction share. */
 FIELD(RD,          register, {16}, .file = FILE_R, .traits = IS_DEF);

@@ -1,12 +1,29 @@
 /* The encodings of floating-point arithmetic, and of conversions. */
 #include "sass/encoding.h"
 
-static bool sass_read_flush(sass_reader *r, const sass_part *part)
+/* A source of FFMA2 and its kin is a pair of floats, or one for both; the part says where it says
+ * which. */
+static bool sass_read_pair(sass_reader *r, const sass_part *part)
 {
-    static const char *const ways[2][2] = {{"", "FTZ"}, {"FMZ", NULL}};
-    const char *way = ways[sass_take(r, part->field)][sass_take_bit(r, 80)];
-    sass_add_modifier(r, way);
-    return way != NULL;
+    static const char *const ways[] = {"F32x2.HI_LO", "F32x2.LO_HI", "F32", NULL};
+    enum { SINGLE = 2 };
+    uint64_t way = sass_take_value(r, part);
+    sass_part source = *part;
+    source.count = way == SINGLE ? 1 : 2;
+    if (!ways[way] || !sass_read_source(r, &source))
+        return false;
+    sass_operand *o = sass_last_operand(r);
+    if (o->kind == OPERAND_IMMEDIATE)
+        return way == 0;
+    o->suffix = ways[way];
+    o->is_part = true;
+    return true;
+}
+
+static bool sass_read_narrow(sass_reader *r, const sass_part *part)
+{
+    (void)part;
+    return MAX(*sass_size_of(r, BY_DATA), *sass_size_of(r, BY_SOURCE)) <= sizeof(uint32_t);
 }
 
 /* clang-format off */
@@ -46,14 +63,30 @@ FIELD(FINITE,    flag, {77, 1}, .name = "SATFINITE");
 MODIFIER(COMPARISON,   76, 4, {"F"}, ORDERS, {"T"});
 MODIFIER(COMPARISON64, 76, 4, {"MIN"}, ORDERS, {"MAX"});
 MODIFIER(COMBINE16,    69, 2, {"AND"}, {"OR"}, {"XOR"});
+SPLIT_MODIFIER(FMZ,    76, 1, 80, 1, {""}, {"FMZ"}, {"FTZ"});
+SPLIT_MODIFIER(FMZ16,  76, 1, 80, 1, {""}, {"FMZ"}, {"FTZ"}, {"OOB", .only = FROM(SM90)});
+MODIFIER(MIXED,        81, 2, [1] = {""}, [3] = {"BF16"});
 MODIFIER(SCALE,        84, 3, [1] = {"D8"}, {"D4"}, {"D2"}, {""}, {"M2"}, {"M4"}, {"M8"});
 MODIFIER(TO_INTEGER,   78, 2, {""}, {"FLOOR"}, {"CEIL"}, {"TRUNC"});
 MODIFIER(NEAR_OR_ZERO, 78, 2, {""}, [3] = {"RZ"});
-MODIFIER(PACK_ROUND,   79, 3, {""}, [3] = {"RZ"});
 MODIFIER(FUNCTION,     74, 4, {"COS"}, {"SIN"}, {"EX2"}, {"LG2"}, {"RCP"}, {"RSQ"}, [8] = {"SQRT"}, {"TANH"});
 MODIFIER(FUNCTION64,   74, 4, [6] = {"RCP64H"}, {"RSQ64H"});
-MODIFIER(FUNCTION16,   72, 2, [1] = {"F16"}, {"BF16"});
-MODIFIER(PAIR_TYPE,    76, 1, {"F16"}, {"BF16"});
+FIELD(FUNCTION75,      modifier, {73, 1}, .only = BEFORE(SM90), CHOICES([1] = {"F16"}));
+FIELD(FUNCTION90,      modifier, {72, 2}, .only = FROM(SM90), CHOICES([1] = {"F16"}, {"BF16"}));
+#define SIGNS1(x) {x "PP"}, {x "PN"}, {x "NP"}, {x "ZP"}
+#define SIGNS2(x) SIGNS1(x "PP"), SIGNS1(x "PN"), SIGNS1(x "NP"), SIGNS1(x "ZP")
+#define SIGNS3(x) SIGNS2(x "PP"), SIGNS2(x "PN"), SIGNS2(x "NP"), SIGNS2(x "ZP")
+FIELD(QUAD_SIGNS,      other, {32, 8}, CHOICES(SIGNS3("PP"), SIGNS3("PN"), SIGNS3("NP"), SIGNS3("ZP")));
+MODIFIER(PACK_ROUND,   79, 3, {""}, [2] = {"RP", .only = FROM(SM100)}, {"RZ"});
+FIELD(PAIR_TYPE80,     flag, {76, 1}, .name = "BF16", .only = BEFORE(SM89));
+FIELD(PAIR_TYPE89,     modifier, {76, 1}, .only = FROM(SM89), CHOICES({"F16", "F32"}, {"BF16", "F32"}));
+SPLIT_MODIFIER(TO_TINY, 76, 1, 85, 3, [3] = {"E2M1", .only = FROM(SM100)}, [6] = {"E2M3", .only = FROM(SM100)},
+                       {"E3M2", .only = FROM(SM100)}, {"E5M2"}, {"E4M3"}, [12] = {"E8", .only = FROM(SM100)});
+SPLIT_MODIFIER(FROM_TINY, 73, 2, 82, 2, [2] = {"E5M2"}, {"E4M3"}, [6] = {"E2M3", .only = FROM(SM100)},
+                       {"E3M2", .only = FROM(SM100)}, [11] = {"E8", .only = FROM(SM100)});
+SPLIT_MODIFIER(FROM_PAIR, 73, 1, 83, 1, [1] = {"F16"}, [3] = {"BF16", .only = FROM(SM100)});
+MODIFIER(TO_PAIR,      76, 1, {"F16"}, {"BF16", .only = FROM(SM100)});
+FIELD(NIBBLES,         suffix, {72, 1}, {88, 1}, CHOICES({""}, {"B1"}, {"B2"}, {"B3"}));
 MODIFIER(TO_BYTES,     76, 2, {"U8"}, {"S8"});
 MODIFIER(PACK_CUT,     78, 2, {""}, [3] = {"TRUNC"});
 MODIFIER(WORD_SIGN,    74, 1, {"U32"}, {"S32"});
@@ -68,26 +101,40 @@ SIZER(TO_SIGNED,      BY_DATA,   75, 2, {"S8"}, {"S16"}, {""}, {"S64", .bytes = 
 SIZER(FROM_UNSIGNED,  BY_SOURCE, 84, 2, {"U8", .bytes = 1}, {"U16", .bytes = 2}, {"U32"}, {"U64", .bytes = 8});
 SIZER(FROM_SIGNED,    BY_SOURCE, 84, 2, {"S8", .bytes = 1}, {"S16", .bytes = 2}, {""}, {"S64", .bytes = 8});
 
-/* Each conversion has a second code for when either side has 64 bits. */
-#define CONVERSION(id, code, wide_code, ...) \
-    ROW(id, code, ANY_B & ~F4, ALL, __VA_ARGS__), ROW(id, wide_code, ANY_B & ~F4, ALL, __VA_ARGS__)
+/* Each conversion has a code of its own for when either side has 64 bits. */
+#define CONVERSION(id, code, uniform_code, wide_code, ...)                                     \
+    LATE_TWINS(id, code, uniform_code, ANY_B & ~F4, ALL, __VA_ARGS__, PART(narrow, {0})), \
+    ROW(id, wide_code, ANY_B & ~F4, ALL, __VA_ARGS__)
 #define MMA_SOURCE(where) SOURCE(where, 1, F16, MARKS)
 
-/* A product may flush its subnormals in either of two ways. */
-#define FMZ PART(flush, {76, 1})
+#define PAIR(where, at) PART(pair, {at, 2}, .place = PLACE_##where, .traits = MARKS, .format = FORMAT_F32)
+#define WIDENED(bit) PART(suffix, {bit, 1}, CHOICES({""}, {"H1"}))
+#define PAIR_TYPE PAIR_TYPE80, PAIR_TYPE89
+#define RANDOM WHEN(79, 3, 4), NAMED("RS")
+#define ONLY_B IGNORED(24, 8), B_PLAIN
+#define ONLY_BITS IGNORED(24, 8), B_BITS
+#define PACKING(bit78, bits89) WHEN(78, 1, bit78), WHEN(89, 2, bits89)
 
 const sass_row sass_float_rows[] = {
     ROW(FADD,   0x021, ANY_C, ALL, FTZ, ROUNDING, SAT, RD, A32, LAST32),
-    ROW(FMUL,   0x020, ANY_B, ALL, FMZ, SCALE, ROUNDING, SAT, RD, A32, B32),
-    ROW(FFMA,   0x023, ANY_BC, ALL, FMZ, ROUNDING, SAT, RD, A32, B32, C32),
-    ROW(FSEL,   0x008, ANY_B, ALL, FTZ, RD, A32, B32, PS),
-    ROW(FMNMX,  0x009, ANY_B, ALL, FTZ, KEEP_NAN, XORSIGN, RD, A32, B32, PS),
-    ROW(FSET,   0x00a, ANY_B, ALL, NAMED("BF"), COMPARISON, FTZ, COMBINE, RD, A32, B32, PS),
-    ROW(FSETP,  0x00b, ANY_B, ALL, COMPARISON, FTZ, COMBINE, PD, PD2, A32, B32, PS),
+    LATE_TWINS(FMUL, 0x020, 0x056, ANY_B, ALL, FMZ, SCALE, ROUNDING, SAT, RD, A32, B32),
+    LATE_TWINS(FFMA, 0x023, 0x055, ANY_BC, ALL, FMZ, ROUNDING, SAT, RD, A32, B32, C32),
+    LATE_TWINS(FSEL, 0x008, 0x051, ANY_B, ALL, FTZ, RD, A32, B32, PS),
+    LATE_TWINS(FMNMX, 0x009, 0x050, ANY_B, ALL, FTZ, KEEP_NAN, XORSIGN, RD, A32, B32, PS),
+    LATE_TWINS(FSET, 0x00a, 0x052, ANY_B, ALL, NAMED("BF"), COMPARISON, FTZ, COMBINE, RD, A32, B32, PS),
+    LATE_TWINS(FSETP, 0x00b, 0x053, ANY_B, ALL, COMPARISON, FTZ, COMBINE, PD, PD2, A32, B32, PS),
+    UNIFORM(UFADD, 0x054, U1 | U2, SM120, FTZ, ROUNDING, SAT, RD, A32, C32),
+    ROW(FMNMX3, 0x076, ANY_B, SM100, FTZ, KEEP_NAN, RD, A32, B32, C32, PS),
+    ROW(FADD2,  0x04b, ANY_C, SM100, FTZ, ROUNDING, RD64, PAIR(A, 81), PAIR(LAST, 84)),
+    ROW(FMUL2,  0x04a, ANY_B, SM100, FMZ, ROUNDING, RD64, PAIR(A, 81), PAIR(B, 87)),
+    ROW(FFMA2,  0x049, ANY_BC, SM100, FMZ, ROUNDING, RD64, PAIR(A, 81), PAIR(B, 87), PAIR(C, 84)),
+    ROW(FHADD,  0x021, ANY_C, FROM(SM100), MIXED, ROUNDING, SAT, RD, A32, WIDENED(83), LAST32),
+    ROW(FHFMA,  0x023, ANY_BC & ~F4, FROM(SM100), MIXED, ROUNDING, SAT, RD, A32, WIDENED(83), B32, WIDENED(84), C32),
+    ROW(FSWZADD, 0x022, F4, BEFORE(SM100), FTZ, ROUNDING, FLAG(77, "NDV"), RD, RA, RC, QUAD_SIGNS),
     ROW(FCHK,   0x102, ANY_B, ALL, PD, A32, B32),
     ROW(MUFU,   0x108, ANY_B, ALL, FUNCTION, RD, B32),
     ROW(MUFU,   0x108, ANY_B, ALL, FUNCTION64, RD, SOURCE(B, 1, F64, MARKS)),
-    ROW(MUFU,   0x108, ANY_B & ~F4, ALL, FUNCTION, FUNCTION16, RD, B32, HALF),
+    ROW(MUFU,   0x108, ANY_B & ~F4, ALL, FUNCTION, FUNCTION75, FUNCTION90, RD, B32, HALF),
 
     ROW(DADD,   0x029, ANY_C, ALL, ROUNDING, RD64, A64, C64),
     ROW(DMUL,   0x028, ANY_B, ALL, ROUNDING, RD64, A64, B64),
@@ -95,10 +142,11 @@ const sass_row sass_float_rows[] = {
     ROW(DSETP,  0x02a, ANY_C, ALL, COMPARISON64, COMBINE, PD, PD2, A64, LAST64, PS),
 
     ROW(HADD2,  0x030, ANY_C, ALL, BRAIN, FTZ, SAT, RD, A16, LAST16),
-    ROW(HADD2,  0x030, ANY_C & ~F2, ALL, TAG(78, "F32"), FTZ, SAT, RD, SOURCE(A, 1, F16, HAS_MINUS | HAS_HALVES), LAST16),
+    ROW(HADD2,  0x030, ANY_C & ~F2, FROM(SM86), TAG(78, "F32"), FTZ, SAT, RD, SOURCE(A, 1, F16, HAS_MINUS | HAS_HALVES), LAST16),
+    ROW(HADD2,  0x030, ANY_C & ~F2, BEFORE(SM86), TAG(78, "F32"), FTZ, SAT, RD, A16, LAST16),
     ROW(HMUL2,  0x032, ANY_B, ALL, BRAIN, FMZ, SAT, RD, A16, B16),
-    ROW(HFMA2,  0x031, ANY_BC, ALL, BRAIN, FMZ, SAT, RD, A16, B16, C16),
-    ROW(HFMA2,  0x031, ANY_BC, FROM(SM80), BRAIN, FMZ, TAG(79, "RELU"), RD, A16, B16, C16, PS_IF_ANY),
+    ROW(HFMA2,  0x031, ANY_BC, ALL, BRAIN, FMZ16, SAT, RD, A16, B16, C16),
+    ROW(HFMA2,  0x031, ANY_BC, FROM(SM80), BRAIN, FMZ16, TAG(79, "RELU"), RD, A16, B16, C16, PS_IF_ANY),
     ROW(HFMA2,  0x035, ANY_BC, FROM(SM80) & BEFORE(SM100), NAMED("MMA"), BRAIN, FMZ, SAT, RD, MMA_SOURCE(A), MMA_SOURCE(B), MMA_SOURCE(C)),
     ROW(HFMA2,  0x035, ANY_BC, FROM(SM80) & BEFORE(SM100), NAMED("MMA"), BRAIN, FMZ, TAG(79, "RELU"), RD, MMA_SOURCE(A), MMA_SOURCE(B), MMA_SOURCE(C), PS_IF_ANY),
     ROW(HMNMX2, 0x040, ANY_B, FROM(SM80), BRAIN, FTZ, KEEP_NAN, XORSIGN, RD, A16, B16, PS),
@@ -106,19 +154,26 @@ const sass_row sass_float_rows[] = {
     ROW(HSET2,  0x033, ANY_C, ALL, BRAIN_SET, FLAG(71, "BF"), COMPARISON, FTZ, COMBINE16, RD, A16, LAST16, PS),
     ROW(HSETP2, 0x034, ANY_C, ALL, BRAIN_SET, COMPARISON, FLAG(71, "H_AND"), FTZ, COMBINE16, PD, PD2, A16, LAST16, PS),
 
-    CONVERSION(F2F,  0x104, 0x110, FTZ, TO_FLOAT, FROM_FLOAT, ROUNDING, RD_SIZED, B_SIZED, ELEMENT),
-    CONVERSION(F2I,  0x105, 0x111, WHEN(72, 1, 0), FTZ, TO_UNSIGNED, FROM_SINGLE_OR, TO_INTEGER, NTZ, RD_SIZED, B_SIZED, ELEMENT),
-    CONVERSION(F2I,  0x105, 0x111, WHEN(72, 1, 1), FTZ, TO_SIGNED, FROM_SINGLE_OR, TO_INTEGER, NTZ, RD_SIZED, B_SIZED, ELEMENT),
-    CONVERSION(I2F,  0x106, 0x112, WHEN(74, 1, 0), TO_SINGLE_OR, FROM_UNSIGNED, ROUNDING, RD_SIZED, B_INTEGER, ELEMENT),
-    CONVERSION(I2F,  0x106, 0x112, WHEN(74, 1, 1), TO_SINGLE_OR, FROM_SIGNED, ROUNDING, RD_SIZED, B_INTEGER, ELEMENT),
-    ROW(FRND,   0x107, ANY_B & ~F4, ALL, WHEN(75, 3, 2), WHEN(84, 3, 2), FTZ, TO_INTEGER, RD, B32),
-    ROW(FRND,   0x107, ANY_B & ~F4, ALL, WHEN(75, 3, 1), WHEN(84, 3, 1), NAMED("F16"), FTZ, TO_INTEGER, RD, B32, HALF),
-    ROW(FRND,   0x107, ANY_B & ~F4, ALL, WHEN(75, 3, 4), WHEN(84, 3, 4), NAMED("BF16"), FTZ, TO_INTEGER, RD, B32, HALF),
+    CONVERSION(F2F,  0x104, 0x05b, 0x110, FTZ, TO_FLOAT, FROM_FLOAT, ROUNDING, RD_SIZED, B_SIZED, ELEMENT),
+    CONVERSION(F2I,  0x105, 0x05c, 0x111, WHEN(72, 1, 0), FTZ, TO_UNSIGNED, FROM_SINGLE_OR, TO_INTEGER, NTZ, RD_SIZED, B_SIZED, ELEMENT),
+    CONVERSION(F2I,  0x105, 0x05c, 0x111, WHEN(72, 1, 1), FTZ, TO_SIGNED, FROM_SINGLE_OR, TO_INTEGER, NTZ, RD_SIZED, B_SIZED, ELEMENT),
+    CONVERSION(I2F,  0x106, 0x05a, 0x112, WHEN(74, 1, 0), TO_SINGLE_OR, FROM_UNSIGNED, ROUNDING, RD_SIZED, B_INTEGER, ELEMENT),
+    CONVERSION(I2F,  0x106, 0x05a, 0x112, WHEN(74, 1, 1), TO_SINGLE_OR, FROM_SIGNED, ROUNDING, RD_SIZED, B_INTEGER, ELEMENT),
+    LATE_TWINS(FRND, 0x107, 0x05d, ANY_B & ~F4, ALL, WHEN(75, 3, 2), WHEN(84, 3, 2), FTZ, TO_INTEGER, RD, B32),
+    LATE_TWINS(FRND, 0x107, 0x05d, ANY_B & ~F4, ALL, WHEN(75, 3, 1), WHEN(84, 3, 1), NAMED("F16"), FTZ, TO_INTEGER, RD, B32, HALF),
+    LATE_TWINS(FRND, 0x107, 0x05d, ANY_B & ~F4, ALL, WHEN(75, 3, 4), WHEN(84, 3, 4), NAMED("BF16"), FTZ, TO_INTEGER, RD, B32, HALF),
     ROW(FRND,   0x113, ANY_B, ALL, WHEN(75, 3, 3), WHEN(84, 3, 3), NAMED("F64"), TO_INTEGER, RD64, B64),
-    ROW(I2FP,   0x045, ANY_B & ~F4, FROM(SM86), WHEN(75, 3, 2), WHEN(84, 2, 2), NAMED("F32"), WORD_SIGN, NEAR_OR_ZERO, RD, B_BITS),
+    LATE_TWINS(I2FP, 0x045, 0x05e, ANY_B & ~F4, FROM(SM86), WHEN(75, 3, 2), WHEN(84, 2, 2), NAMED("F32"), WORD_SIGN, NEAR_OR_ZERO, RD, B_BITS),
     ROW(F2IP,   0x043, ANY_BC, FROM(SM86), TO_BYTES, NAMED("F32"), PACK_CUT, FLAG(74, "NTZ"), RELU, RD, RA, B_PLAIN, SOURCE(C, 1, F32, 0), C_HALF),
-    ROW(F2FP,   0x03e, ANY_B, FROM(SM80), FINITE, RELU, PAIR_TYPE, NAMED("F32"), NAMED("PACK_AB"), PACK_ROUND, RD, RA, B_PLAIN, IGNORED(64, 8)),
-    ROW(F2FP,   0x03e, ANY_B, FROM(SM89), WHEN(86, 5, 9), WHEN(76, 1, 1), WHEN(78, 1, 1), FINITE, RELU, NAMED("TF32"), NAMED("F32"), NAMED("PACK_B"), PACK_ROUND, RD, IGNORED(24, 8), B_PLAIN, IGNORED(64, 8)),
+    ROW(F2FP,   0x03e, ANY_B, FROM(SM80), PACKING(0, 0), FINITE, RELU, PAIR_TYPE, NAMED("PACK_AB"), PACK_ROUND, RD, RA, B_PLAIN, IGNORED(64, 8)),
+    ROW(F2FP,   0x03e, ANY_B, SM100, PACKING(0, 0), FINITE, RELU, PAIR_TYPE, NAMED("PACK_AB"), RANDOM, RD, RA, B_PLAIN, RC),
+    ROW(F2FP,   0x03e, ANY_B, FROM(SM80), PACKING(1, 0), FINITE, RELU, PAIR_TYPE, NAMED("MERGE_C"), PACK_ROUND, RD, ONLY_B, RC, C_HALF),
+    ROW(F2FP,   0x03e, ANY_B, FROM(SM89), PACKING(1, 1), WHEN(76, 1, 1), WHEN(86, 1, 1), FINITE, RELU, NAMED("TF32"), NAMED("F32"), NAMED("PACK_B"), PACK_ROUND, RD, ONLY_B, IGNORED(64, 8)),
+    ROW(F2FP,   0x03e, ANY_B, FROM(SM89), PACKING(1, 2), FINITE, RELU, TO_TINY, NAMED("F32"), NAMED("PACK_AB_MERGE_C"), PACK_ROUND, RD, RA, B_PLAIN, RC, C_HALF),
+    ROW(F2FP,   0x03e, ANY_B, SM100, PACKING(1, 2), FINITE, RELU, TO_TINY, NAMED("F32"), NAMED("PACK_AB_MERGE_C"), RANDOM, RD, RA, B_PLAIN, RC),
+    ROW(F2FP,   0x03e, ANY_B & ~F4, FROM(SM89), PACKING(0, 2), FINITE, RELU, TO_TINY, FROM_PAIR, NAMED("UNPACK_B_MERGE_C"), PACK_ROUND, RD, ONLY_BITS, RC, C_HALF),
+    ROW(F2FP,   0x03e, ANY_B & ~F4, FROM(SM89), PACKING(0, 1), RELU, TO_PAIR, FROM_TINY, NAMED("UNPACK_B"), RD, ONLY_BITS, WIDENED(88), IGNORED(64, 8)),
+    ROW(F2FP,   0x03e, ANY_B & ~F4, FROM(SM100), PACKING(0, 1), WHEN(73, 2, 1), WHEN(82, 1, 1), RELU, NAMED("F16"), NAMED("E2M1"), NAMED("UNPACK_B"), RD, ONLY_BITS, NIBBLES, IGNORED(64, 8)),
     {0},
 };
 /* clang-format on */

@@ -18,6 +18,12 @@ static uint64_t take_if_any(sass_reader *r, sass_field f)
     return f.bits ? sass_take(r, f) : 0;
 }
 
+uint64_t sass_take_value(sass_reader *r, const sass_part *part)
+{
+    uint64_t value = take_if_any(r, part->field);
+    return part->high.bits ? value | sass_take(r, part->high) << part->field.bits : value;
+}
+
 sass_operand *sass_add_operand(sass_reader *r, sass_operand_kind kind)
 {
     assert(r->out->operand_count < SASS_MAX_OPERANDS);
@@ -26,14 +32,14 @@ sass_operand *sass_add_operand(sass_reader *r, sass_operand_kind kind)
     return operand;
 }
 
-static sass_operand *last_operand(sass_reader *r)
+sass_operand *sass_last_operand(sass_reader *r)
 {
     return &r->out->operands[r->out->operand_count - 1];
 }
 
 static void drop_operand(sass_reader *r)
 {
-    *last_operand(r) = (sass_operand){0};
+    *sass_last_operand(r) = (sass_operand){0};
     r->out->operand_count--;
 }
 
@@ -41,7 +47,7 @@ static void drop_operand(sass_reader *r)
 
 bool sass_read_condition(sass_reader *r, const sass_part *part)
 {
-    return sass_take(r, part->field) == part->value;
+    return sass_take_value(r, part) == part->value;
 }
 
 bool sass_read_ignored(sass_reader *r, const sass_part *part)
@@ -65,43 +71,46 @@ bool sass_read_flag(sass_reader *r, const sass_part *part)
     return true;
 }
 
-static const sass_choice *take_choice(sass_reader *r, const sass_part *part, sass_field field)
+static const sass_choice *take_choice(sass_reader *r, const sass_part *part)
 {
-    uint64_t value = take_if_any(r, field);
-    return value < part->choice_count && part->choices[value].word ? &part->choices[value] : NULL;
+    uint64_t value = sass_take_value(r, part);
+    if (value >= part->choice_count)
+        return NULL;
+    const sass_choice *choice = &part->choices[value];
+    return choice->word && sass_holds_for(r, choice->only) ? choice : NULL;
 }
 
 bool sass_read_modifier(sass_reader *r, const sass_part *part)
 {
-    const sass_choice *choice = take_choice(r, part, part->field);
+    const sass_choice *choice = take_choice(r, part);
     if (!choice)
         return false;
     sass_add_modifier(r, choice->word);
     sass_add_modifier(r, choice->second);
     sass_add_modifier(r, choice->third);
     if (part->count)
-        *sass_size_of(r, part->count) = choice->bytes;
+        *sass_size_of(r, part->count) += choice->bytes;
     return true;
 }
 
 bool sass_read_size(sass_reader *r, const sass_part *part)
 {
-    *sass_size_of(r, part->count) = part->value;
+    *sass_size_of(r, part->count) += part->value;
     return true;
 }
 
 static bool add_suffix(sass_reader *r, const sass_choice *choice)
 {
     if (choice && *choice->word) {
-        last_operand(r)->suffix = choice->word;
-        last_operand(r)->is_part = true;
+        sass_last_operand(r)->suffix = choice->word;
+        sass_last_operand(r)->is_part = true;
     }
     return choice != NULL;
 }
 
 bool sass_read_suffix(sass_reader *r, const sass_part *part)
 {
-    return add_suffix(r, take_choice(r, part, part->field));
+    return add_suffix(r, take_choice(r, part));
 }
 
 /* Which byte or half of its register a narrow source is. */
@@ -139,10 +148,9 @@ static unsigned register_count(sass_reader *r, unsigned count)
     return count ? count : 1;
 }
 
-bool sass_take_register(sass_reader *r, sass_file file, unsigned at, unsigned count,
-                        sass_register *out)
+static bool take_from_file(sass_reader *r, sass_file file, unsigned at, unsigned count,
+                           sass_register *out)
 {
-    file = file_in_row(r, file);
     sass_field field = {at, register_bits(r, file)};
     unsigned number = sass_take(r, field);
     unsigned end = file == FILE_B ? 1u << field.bits : (1u << field.bits) - 1;
@@ -155,6 +163,12 @@ bool sass_take_register(sass_reader *r, sass_file file, unsigned at, unsigned co
     return number == end || number + count <= end;
 }
 
+bool sass_take_register(sass_reader *r, sass_file file, unsigned at, unsigned count,
+                        sass_register *out)
+{
+    return take_from_file(r, file_in_row(r, file), at, count, out);
+}
+
 static unsigned reversed_predicate(unsigned number)
 {
     enum { PT = 7 };
@@ -163,10 +177,27 @@ static unsigned reversed_predicate(unsigned number)
     return number ? PT - number : SASS_NO_REGISTER;
 }
 
+/* Such a register cannot be renamed alone, so it has no field. */
+static bool step_to_next(sass_register *reg)
+{
+    if (!sass_is_real(*reg))
+        return false;
+    *reg = (sass_register){.file = reg->file, .number = reg->number + 1, .count = 1};
+    return true;
+}
+
+static bool take_registers(sass_reader *r, const sass_part *part, sass_register *out)
+{
+    sass_file file = part->traits & IS_PER_THREAD ? part->file : file_in_row(r, part->file);
+    if (part->traits & FOLLOWS)
+        return take_from_file(r, file, part->field.at, 2, out) && step_to_next(out);
+    return take_from_file(r, file, part->field.at, register_count(r, part->count), out);
+}
+
 bool sass_read_register(sass_reader *r, const sass_part *part)
 {
     sass_operand *o = sass_add_operand(r, OPERAND_REGISTER);
-    if (!sass_take_register(r, part->file, part->field.at, register_count(r, part->count), &o->reg))
+    if (!take_registers(r, part, &o->reg))
         return false;
     if (part->traits & IS_REVERSED)
         o->reg.number = reversed_predicate(o->reg.number);
@@ -196,10 +227,9 @@ bool sass_read_other(sass_reader *r, const sass_part *part)
     sass_operand *o = sass_add_operand(r, OPERAND_OTHER);
     if (part->file) {
         o->name = part->name;
-        return sass_take_register(r, part->file, part->field.at, register_count(r, part->count),
-                                  &o->reg);
+        return take_registers(r, part, &o->reg);
     }
-    const sass_choice *choice = take_choice(r, part, part->field);
+    const sass_choice *choice = take_choice(r, part);
     if (!choice)
         return false;
     o->name = choice->word;
@@ -213,7 +243,7 @@ bool sass_read_special(sass_reader *r, const sass_part *part)
 {
     if (!sass_read_other(r, part))
         return false;
-    last_operand(r)->kind = OPERAND_SPECIAL;
+    sass_last_operand(r)->kind = OPERAND_SPECIAL;
     return true;
 }
 
@@ -230,7 +260,10 @@ static void add_immediate(sass_reader *r, sass_field field, sass_format format)
 bool sass_read_immediate(sass_reader *r, const sass_part *part)
 {
     add_immediate(r, part->field, part->format);
-    if (part->traits & IS_OPTIONAL && !last_operand(r)->value)
+    sass_operand *o = sass_last_operand(r);
+    if (part->high.bits)
+        *o = (sass_operand){.kind = o->kind, .value = (int64_t)sass_take_value(r, part)};
+    if (part->traits & IS_OPTIONAL && o->value == part->value)
         drop_operand(r);
     return true;
 }
@@ -301,14 +334,14 @@ static bool read_constant_source(sass_reader *r, unsigned count)
 
 static bool read_source_marks(sass_reader *r, const sass_part *part, const source_slot *slot)
 {
-    static const sass_choice halves[] = {{""}, {"F32"}, {"H0_H0"}, {"H1_H1"}};
-    sass_operand *o = last_operand(r);
+    static const sass_choice halves[] = {{""}, {"F32", .only = SM75}, {"H0_H0"}, {"H1_H1"}};
+    sass_operand *o = sass_last_operand(r);
     o->is_negated = part->traits & HAS_MINUS && sass_take_bit(r, slot->minus_bit);
     o->is_absolute = part->traits & HAS_BARS && sass_take_bit(r, slot->bars_bit);
     if (!(part->traits & HAS_HALVES))
         return true;
     uint64_t choice = sass_take(r, slot->halves);
-    return choice != 1 && add_suffix(r, &halves[choice]);
+    return sass_holds_for(r, halves[choice].only) && add_suffix(r, &halves[choice]);
 }
 
 bool sass_read_source(sass_reader *r, const sass_part *part)
@@ -340,10 +373,15 @@ static bool read_uniform_term(sass_reader *r, const sass_part *part, sass_operan
             return false;
         *count = 1;
     }
+    if (part->traits & FOLLOWS)
+        return is_descriptor &&
+               sass_take_register(r, FILE_UR, part->uniform_at, 2, &o->descriptor) &&
+               step_to_next(&o->descriptor);
     return sass_take_register(r, FILE_UR, part->uniform_at, uniform_count,
                               is_descriptor ? &o->descriptor : &o->uniform);
 }
 
+/* If the part has a value, that is the unit of the offset. */
 bool sass_read_address(sass_reader *r, const sass_part *part)
 {
     static const uint8_t scales[] = {1, 4, 8, 16};
@@ -352,6 +390,10 @@ bool sass_read_address(sass_reader *r, const sass_part *part)
     r->out->access_bytes = *sass_size_of(r, BY_DATA);
     o->field = part->field;
     o->value = part->field.bits ? take_signed(r, part->field) : 0;
+    if (part->value) {
+        o->value *= part->value;
+        o->field = (sass_field){0};
+    }
     if (part->traits & HAS_SCALE)
         o->scale = scales[sass_take(r, (sass_field){78, 2})];
     if (part->uniform_at && r->form >= U1 && !read_uniform_term(r, part, o, &count))

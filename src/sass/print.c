@@ -87,11 +87,32 @@ static void print_sum(const sass_operand *o, strbuf *out)
     strbuf_puts(out, "]");
 }
 
-static void print_bracketed(const char *name, sass_register r, strbuf *out)
+static void print_bracketed(const char *name, sass_register r, int64_t offset, strbuf *out)
 {
-    strbuf_printf(out, "%s[", name);
-    print_register(r, out);
-    strbuf_puts(out, "]");
+    strbuf_puts(out, name);
+    print_sum(&(sass_operand){.reg = r, .value = offset}, out);
+}
+
+static void print_scoreboards(int64_t set, strbuf *out)
+{
+    const char *before = "{";
+    for (int i = SASS_SCOREBOARDS - 1; i >= 0; i--) {
+        if (set >> i & 1) {
+            strbuf_printf(out, "%s%d", before, i);
+            before = ",";
+        }
+    }
+    strbuf_puts(out, "}");
+}
+
+static void print_other(const sass_operand *o, strbuf *out)
+{
+    if (o->reg.file)
+        print_bracketed(o->name, o->reg, o->value, out);
+    else if (o->name)
+        strbuf_puts(out, o->name);
+    else
+        print_scoreboards(o->value, out);
 }
 
 static void print_value(const sass_operand *o, strbuf *out)
@@ -104,6 +125,8 @@ static void print_value(const sass_operand *o, strbuf *out)
     case OPERAND_TARGET:
         if (o->format >= FORMAT_F16)
             print_float(o->value, o->format, out);
+        else if (o->field.bits == 64)
+            strbuf_printf(out, "0x%" PRIx64, (uint64_t)o->value);
         else
             print_integer(o->value, out);
         break;
@@ -113,7 +136,7 @@ static void print_value(const sass_operand *o, strbuf *out)
         break;
     case OPERAND_MEMORY:
         if (o->descriptor.file)
-            print_bracketed("desc", o->descriptor, out);
+            print_bracketed("desc", o->descriptor, 0, out);
         print_sum(o, out);
         break;
     case OPERAND_PREDICATES:
@@ -121,10 +144,7 @@ static void print_value(const sass_operand *o, strbuf *out)
         break;
     case OPERAND_SPECIAL:
     case OPERAND_OTHER:
-        if (o->reg.file)
-            print_bracketed(o->name, o->reg, out);
-        else
-            strbuf_puts(out, o->name);
+        print_other(o, out);
         break;
     }
 }

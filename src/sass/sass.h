@@ -56,7 +56,7 @@ typedef struct {
     uint8_t file;     /* a sass_file */
     uint8_t number;   /* of the first */
     uint8_t count;    /* in a row: 2 for R4.64, or for the result of IMAD.WIDE */
-    sass_field field; /* where the number lies in the word; no bits for a predicate of PR or UPR */
+    sass_field field; /* where the number lies in the word; no bits if it is implied */
 } sass_register;
 
 static inline bool sass_is_real(sass_register r)
@@ -74,6 +74,10 @@ typedef enum {
     OPERAND_PREDICATES, /* PR or UPR, by reg.file; value has a bit for each that is meant */
     OPERAND_OTHER,      /* gdesc[UR4], SB0 and such; the registers that it reads are listed */
 } sass_operand_kind;
+
+/* Some addresses in shared memory have more registers than the one that holds the address. Next
+ * comes the address of a barrier, for STAS, REDAS, UTMALDG and a bulk copy into shared memory; and
+ * then the coordinates, for tensor copies. UTMAPF has only coordinates. */
 
 /* What the bits of an immediate stand for. Of a double, the word holds the high half. */
 typedef enum {
