@@ -232,22 +232,32 @@ status writer_copy_attributes(cubin_writer *w, const elf_section *section)
  * with another or with the name of a prototype. .nv.prototype is one such list with no mark. */
 enum { LIST_PROTOTYPES = -2, LIST_INDIRECT_CALLS = -3 };
 
+/* False if it names a function that is left out. */
+static bool renumber_pair(cubin_writer *w, int32_t list, uint32_t pair[2])
+{
+    pair[0] = writer_symbol_number(w, pair[0]);
+    if (!pair[0])
+        return false;
+    if (list == LIST_PROTOTYPES || list == LIST_INDIRECT_CALLS) {
+        uint32_t names = w->file->index->symbol_table->header.sh_link;
+        pair[1] = writer_add_name(w, elf_string(&w->file->elf, names, pair[1]));
+        return true;
+    }
+    pair[1] = writer_symbol_number(w, pair[1]);
+    return pair[1] != 0;
+}
+
 void writer_copy_call_graph(cubin_writer *w, const elf_section *section)
 {
     strbuf *out = &writer_section(w, section)->bytes;
     strbuf_free(out);
-    uint32_t names = w->file->index->symbol_table->header.sh_link;
     int32_t list = LIST_PROTOTYPES;
     uint32_t pair[2];
     for (size_t at = 0; bytes_copy(section->bytes, at, pair, sizeof pair); at += sizeof pair) {
-        if (!pair[0])
+        bool is_mark = !pair[0];
+        if (is_mark)
             list = (int32_t)pair[1];
-        else if (!(pair[0] = writer_symbol_number(w, pair[0])))
-            continue;
-        else if (list == LIST_PROTOTYPES || list == LIST_INDIRECT_CALLS)
-            pair[1] = writer_add_name(w, elf_string(&w->file->elf, names, pair[1]));
-        else if (!(pair[1] = writer_symbol_number(w, pair[1])))
-            continue;
-        bytes_add(out, pair, sizeof pair);
+        if (is_mark || renumber_pair(w, list, pair))
+            bytes_add(out, pair, sizeof pair);
     }
 }

@@ -102,6 +102,6 @@ tensor_list execute_backward(void *engine, const void *roots, const void *inputs
         real = torch_symbol(EXECUTE_SYMBOL, __builtin_return_address(0));
     }
     /* This file is built with -fexceptions, so the wait also ends when the pass throws. */
-    __attribute__((cleanup(end_wait))) backward_wait wait = begin_wait();
+    __attribute__((cleanup(end_wait), unused)) backward_wait wait = begin_wait();
     return real(engine, roots, inputs, keeps_graph, creates_graph, accumulates, outputs);
 }
