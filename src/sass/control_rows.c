@@ -11,6 +11,7 @@ static bool sass_read_scoreboards(sass_reader *r, const sass_part *part)
 }
 
 /* clang-format off */
+#define HOPPER(word) {word, .only = FROM(SM90)}
 FIELD(SPECIAL, special, {72, 8}, CHOICES(
     [0] = {"SR_LANEID"}, {"SR_CLOCK"}, {"SR_VIRTCFG"}, {"SR_VIRTID"},
     [32] = {"SR_TID"}, {"SR_TID.X"}, {"SR_TID.Y"}, {"SR_TID.Z"},
@@ -20,15 +21,15 @@ FIELD(SPECIAL, special, {72, 8}, CHOICES(
     [52] = {"SR_LWINLO"}, {"SR_LWINSZ"}, {"SR_LMEMLOSZ"}, {"SR_LMEMHIOFF"},
     [56] = {"SR_EQMASK"}, {"SR_LTMASK"}, {"SR_LEMASK"}, {"SR_GTMASK"}, {"SR_GEMASK"},
     [61] = {"SR_REGALLOC"}, {"SR_BARRIERALLOC"},
-    [64] = {"SR_GLOBALERRORSTATUS"}, {"SR_CGAERRORSTATUS"}, {"SR_WARPERRORSTATUS"},
+    [64] = {"SR_GLOBALERRORSTATUS"}, HOPPER("SR_CGAERRORSTATUS"), {"SR_WARPERRORSTATUS"},
     [67] = {"SR_VIRTUALSMID"}, {"SR_VIRTUALENGINEID"},
     [80] = {"SR_CLOCKLO"}, {"SR_CLOCKHI"}, {"SR_GLOBALTIMERLO"}, {"SR_GLOBALTIMERHI"},
     [96] = {"SR_HWTASKID"},
     [100] = {"SR_PM0"}, {"SR_PM_HI0"}, {"SR_PM1"}, {"SR_PM_HI1"}, {"SR_PM2"}, {"SR_PM_HI2"},
     [106] = {"SR_PM3"}, {"SR_PM_HI3"}, {"SR_PM4"}, {"SR_PM_HI4"}, {"SR_PM5"}, {"SR_PM_HI5"},
     [112] = {"SR_PM6"}, {"SR_PM_HI6"}, {"SR_PM7"}, {"SR_PM_HI7"},
-    [134] = {"SR_WARPGROUP_INFO"}, {"SR_WARPGROUPID"}, {"SR_CgaCtaId"}, {"SR_GpcLocalCgaId"},
-    [138] = {"SR_CgaSize", .only = FROM(SM100)}, {"SR_CTARegPoolSz"}, [141] = {"SR_TMemSz", .only = FROM(SM100)},
+    [134] = {"SR_WARPGROUP_INFO", .only = SM90 | SM100}, {"SR_WARPGROUPID", .only = SM90 | SM100}, HOPPER("SR_CgaCtaId"), HOPPER("SR_GpcLocalCgaId"),
+    [138] = {"SR_CgaSize", .only = FROM(SM100)}, HOPPER("SR_CTARegPoolSz"), [141] = {"SR_TMemSz", .only = FROM(SM100)},
     [255] = {"SRZ"}));
 FIELD(TARGET,      target, {0});
 FIELD(BARRIER,     register, {16}, .file = FILE_B);
@@ -46,6 +47,8 @@ FIELD(WARP_STATE,  other, {24, 5}, CHOICES([16] = {"THREAD_STATE_ENUM.0"}, {"THR
     {"MEXITED"}, {"MKILL"}, {"MACTIVE"}, {"MATEXIT"}, {"OPT_STACK"}, {"API_CALL_DEPTH"}));
 FIELD(SCOREBOARDS, scoreboards, {32, 6});
 FIELD(RELIABILITY, modifier, {72, 2}, .only = FROM(SM100), CHOICES({""}, {"RELIABLE"}, {"RECONVERGENT"}));
+FIELD(ANY_LANE,    flag, {84, 1}, .name = "ANY", .only = FROM(SM90));
+FIELD(WOKEN,       flag, {84, 1}, .name = "SYNCS", .only = FROM(SM90));
 FIELD(NOINC,       flag, {86, 1}, .name = "NOINC");
 FIELD(DEFERRED,    flag, {80, 1}, .name = "DEFER_BLOCKING");
 
@@ -68,9 +71,9 @@ SIZER(MATCHED,      BY_DATA, 73, 1, {""}, {"U64", .bytes = 8});
 
 const sass_row sass_control_rows[] = {
     ROW(BRA,      0x147, F4, ALL, DEPTH, AGREEMENT, PS_IF_ANY, TARGET),
-    ROW(BRA,      0x147, U4, ALL, DEPTH, DIVERGED, PS_IF_ANY, LANES, LANES100, TARGET),
-    ROW(BRA,      0x147, U2, FROM(SM80), DEPTH, WHEN(32, 2, 1), NAMED("U"), FLAG(84, "ANY"), PS_IF_ANY, REGISTER(UP, 24, 1, .minus_bit = 27), TARGET),
-    ROW(BRA,      0x147, F4, FROM(SM80), DEPTH, WHEN(32, 2, 1), NAMED("U"), TAG(84, "ANY"), PS_IF_ANY, TARGET),
+    ROW(BRA,      0x147, U4, FROM(SM80), DEPTH, DIVERGED, PS_IF_ANY, LANES, LANES100, TARGET),
+    ROW(BRA,      0x147, U2, FROM(SM80), DEPTH, WHEN(32, 2, 1), NAMED("U"), ANY_LANE, PS_IF_ANY, REGISTER(UP, 24, 1, .minus_bit = 27), TARGET),
+    ROW(BRA,      0x147, F4, FROM(SM90), DEPTH, WHEN(32, 2, 1), NAMED("U"), TAG(84, "ANY"), PS_IF_ANY, TARGET),
     ROW(BRX,      0x149, F4, ALL, DEPTH, PS_IF_ANY, PC(R), TARGET),
     ROW(BRXU,     0x158, U4, ALL, DEPTH, AGREEMENT, PS_IF_ANY, PC(UR), TARGET),
     ROW(CALL,     0x144, F4, ALL, NAMED("REL"), NOINC, PS_IF_ANY, TARGET),
@@ -102,14 +105,14 @@ const sass_row sass_control_rows[] = {
     ROW(BMOV,     0x156, ANY_B, ALL, NAMED("32"), DEF(B, 24, 1), B_BITS),
     ROW(BMOV,     0x155, F7, BEFORE(SM90), NAMED("32"), DEF(B, 16, 1), WARP_STATE),
     ROW(BMOV,     0x156, F7, BEFORE(SM90), NAMED("32"), FLAG(84, "PQUAD"), WHEN(24, 5, 26), WARP_STATE, BARRIER),
-    ROW(WARPSYNC, 0x148, ANY_B, BEFORE(SM90), FLAG(86, "EXCLUSIVE"), PS_IF_ANY, B_BITS),
+    ROW(WARPSYNC, 0x148, ANY_B, BEFORE(SM90), PS_IF_ANY, B_BITS),
     ROW(WARPSYNC, 0x148, F1, FROM(SM90), FLAG(85, "EXCLUSIVE"), PS_IF_ANY, RA),
     ROW(WARPSYNC, 0x148, F1, FROM(SM90), COLLECTIVE, PS_IF_ANY, RA, TARGET),
     ROW(WARPSYNC, 0x148, F4, FROM(SM90), NAMED("ALL"), PS_IF_ANY),
     ROW(WARPSYNC, 0x148, F4, FROM(SM90), COLLECTIVE, NAMED("ALL"), PS_IF_ANY, TARGET),
     ROW(ENDCOLLECTIVE, 0x11b, F4, FROM(SM90), PS_IF_ANY),
     ROW(YIELD,    0x146, F4, ALL, PS_IF_ANY),
-    ROW(NANOSLEEP, 0x15d, ANY_B, ALL, FLAG(86, "RAND"), FLAG(85, "WARP"), FLAG(84, "SYNCS"), PS_IF_ANY, B_BITS),
+    ROW(NANOSLEEP, 0x15d, ANY_B, ALL, FLAG(86, "RAND"), FLAG(85, "WARP"), WOKEN, PS_IF_ANY, B_BITS),
     ROW(NOP,      0x118, F4, ALL, NO_PARTS),
     ROW(PMTRIG,   0x001, F4, ALL, PS_IF_ANY, NUMBER(32, 16)),
     ROW(PREEXIT,  0x02d, F4, FROM(SM90), NO_PARTS),

@@ -11,14 +11,16 @@ FIELD(PS2,        register, {77}, .file = FILE_P, .minus_bit = 80);
 FIELD(PS3,        register, {68}, .file = FILE_P, .minus_bit = 71);
 FIELD(UPS3,       register, {68}, .file = FILE_UP, .minus_bit = 71);
 FIELD(NO_PS2,     ignored, {77, 4});
-FIELD(NO_PS3,     ignored, {68, 4});
+FIELD(NO_PS3_75,  condition, {68, 4}, .value = 7, .only = SM75);
+FIELD(NO_PS3_80,  ignored, {68, 4});
+#define NO_PS3 NO_PS3_75, NO_PS3_80
 FIELD(ALL_LANES,  condition, {72, 4}, .value = 15);
 FIELD(SHIFT,      immediate, {75, 5});
 FIELD(TRUTH,      immediate, {72, 8});
 FIELD(TRUTH2,     immediate, {16, 8});
 FIELD(SPLIT_TRUTH, immediate, {64, 3}, {72, 5});
-FIELD(MASK,       immediate, {32, 32});
-FIELD(UNIFORM_MASK, immediate, {32, 32}, .traits = IS_OPTIONAL, .value = 0xff);
+FIELD(MASK,       immediate, {32, 8});
+FIELD(MASK_IF_ANY, immediate, {32, 8}, .traits = IS_OPTIONAL, .value = 0xff);
 FIELD(WRAP,       flag, {75, 1}, .name = "W");
 FIELD(HIGH,       flag, {80, 1}, .name = "HI");
 FIELD(RELU,       flag, {76, 1}, .name = "RELU");
@@ -46,7 +48,6 @@ SIZER(ORDERED,       BY_DATA, 73, 2, {"U32"}, {""}, {"U64", .bytes = 8}, {"S64",
 SIZER(SUM_WIDTH,     BY_DATA, 73, 1, {""}, {"64", .bytes = 8});
 FIELD(ALWAYS_SAT,    flag, .name = "SAT", .only = BEFORE(SM90));
 FIELD(CLAMP,         modifier, {74, 2}, .only = FROM(SM90), CHOICES({""}, {"SAT"}, {"SATRELU"}));
-FIELD(SPILL,         flag, {88, 1}, .name = "SPILL", .only = FROM(SM100));
 FIELD(FILL,          modifier, {86, 2}, .only = FROM(SM100), CHOICES({""}, {"FILL"}, {"BROADCAST"}));
 FIELD(TIGHT_SHIFT,   suffix, {72, 2}, CHOICES([2] = {"24"}, {"28"}));
 FIELD(LITERAL64,     immediate, {24, 64});
@@ -88,7 +89,8 @@ FIELD(SOME_LANES, some_lanes, {0});
 #define SIGN_OF(source) source, SUFFIX("SIGN")
 
 const sass_row sass_integer_rows[] = {
-    ROW(MOV,       0x002, ANY_B, ALL, SPILL, RD, B_BITS, ALL_LANES),
+    ROW(MOV,       0x002, ANY_B, ALL, RD, B_BITS, ALL_LANES),
+    ROW(MOV,       0x002, U6, FROM(SM100), TAG(88, "SPILL"), RD, B_BITS, ALL_LANES),
     ROW(MOV,       0x002, F1, BEFORE(SM90), REGISTER(R, 16, 1, .traits = IS_UPDATED), RB, SOME_LANES, NUMBER(72, 4)),
     ROW(MOV,       0x002, F1 | U6, SM120, TAG(80, "64"), RD64, LAST64, ALL_LANES),
     ROW(MOV,       0x002, F2, SM120, NAMED("64"), RD64, LITERAL64),
@@ -168,8 +170,8 @@ const sass_row sass_integer_rows[] = {
     TWINS(PLOP3,   0x01f, 0x09f, ANY_B & ~F4, ALL, NAMED("LUT"), PD, PD2, SIGN_OF(RA), SIGN_OF(B_BITS), SIGN_OF(RC), TRUTH, TRUTH2),
     ROW(P2R,       0x003, F4, ALL, TO_BYTE, RD, PART(predicates, {0}), RA, MASK),
     UNIFORM(UP2UR, 0x083, U4, ALL, TO_BYTE, RD, PART(predicates, {0}), RA, MASK),
-    ROW(R2P,       0x004, F4, ALL, PART(predicates, .traits = IS_DEF), RA, FROM_BYTE, MASK),
-    UNIFORM(UR2UP, 0x084, U4, ALL, PART(predicates, .traits = IS_DEF), RA, FROM_BYTE, UNIFORM_MASK),
+    ROW(R2P,       0x004, F4, ALL, PART(predicates, .traits = IS_DEF), RA, FROM_BYTE, MASK_IF_ANY),
+    UNIFORM(UR2UP, 0x084, U4, ALL, PART(predicates, .traits = IS_DEF), RA, FROM_BYTE, MASK_IF_ANY),
     {0},
 };
 /* clang-format on */

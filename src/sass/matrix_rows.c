@@ -101,6 +101,7 @@ FIELD(A_KEPT,       suffix, {84, 1}, {86, 1}, CHOICES({""}, {"A_KEEP"}, {"A_REUS
 
 SIZER(SUMS,         BY_DATA, 76, 1, {"F16", .bytes = 8}, {"F32", .bytes = 16});
 SIZER(TINY_SUMS,    BY_DATA, 77, 1, {"F16", .bytes = 8}, {"F32", .bytes = 16});
+SIZER(MASKS,        BY_DATA, 85, 1, {""}, {"2CTA", .bytes = 8});
 MODIFIER(GROUP_SUMS, 75, 1, {"F16"}, {"F32"});
 MODIFIER(HALVES,    82, 1, {""}, {"BF16", .only = FROM(SM80)});
 MODIFIER(GROUP_HALVES, 76, 1, {""}, {"BF16"});
@@ -152,7 +153,7 @@ SPLIT_MODIFIER(COPY_SHAPE, 83, 2, 88, 1, {""}, [2] = {"4dp256bit"}, {"128dp128bi
     WHEN(74, 3, (code) << 1 | 1), NAMED(name), TINY_SUMS, TINY_A, TINY_B, RD_SIZED,              \
     REGISTER(R, 24, a, .minus_bit = 72), OLD_ROW_MAJOR, REGISTER(R, 32, b, .minus_bit = 63), OLD_COLUMN_MAJOR, ACCUMULATOR
 #define FP4 NAMED("F32"), NAMED("E2M1"), NAMED("E2M1"), SCALE_TYPE, SCALE_COUNT
-#define SCALED(b) DEF(R, 16, 4), FACTORS(4, b), USE(R, 64, 4), METADATA, IGNORED(51, 1), USE(R, 52, 1), PART(scale_register, {60, 3}, {73, 5})
+#define SCALED(b, metadata) DEF(R, 16, 4), FACTORS(4, b), USE(R, 64, 4), USE(R, 40, metadata), IGNORED(51, 1), USE(R, 52, 1), PART(scale_register, {60, 3}, {73, 5})
 
 /* A group's product takes A from shared memory, or from four registers. */
 #define FLOAT_SHAPE(depth, code) WHEN(58, 2, code), PART(float_shape, {53, 5}, .value = (depth)), GROUP_SUMS
@@ -211,10 +212,10 @@ const sass_row sass_matrix_rows[] = {
     ROW(QMMA, 0x07a, F1, SM89 | SM120, TINY("16816", 0, 2, 1)),
     ROW(QMMA, 0x07a, F1, SM89 | SM120, TINY("16832", 1, 4, 2)),
     ROW(QMMA, 0x07a, F1, SM89 | SM120, SPARSE_AT(80), TINY("16864", 2, 4, 4), SPARSE_TAIL),
-    ROW(QMMA, 0x07a, F2, SM120, NAMED("SF"), NAMED("16832"), NAMED("F32"), TINY_A, TINY_B, NAMED("E8"), SCALED(2)),
-    ROW(QMMA, 0x07a, F2, SM120, NAMED("SF"), SPARSE_AT(80), NAMED("16864"), NAMED("F32"), TINY_A, TINY_B, NAMED("E8"), SCALED(4), SELECTOR),
-    ROW(OMMA, 0x07f, F2, SM120, NAMED("SF"), NAMED("16864"), FP4, SCALED(2)),
-    ROW(OMMA, 0x07f, F2, SM120, NAMED("SF"), SPARSE_AT(80), NAMED("168128"), FP4, SCALED(4), SELECTOR),
+    ROW(QMMA, 0x07a, F2, SM120, NAMED("SF"), NAMED("16832"), NAMED("F32"), TINY_A, TINY_B, NAMED("E8"), SCALED(2, 1)),
+    ROW(QMMA, 0x07a, F2, SM120, NAMED("SF"), SPARSE_AT(80), NAMED("16864"), NAMED("F32"), TINY_A, TINY_B, NAMED("E8"), SCALED(4, 2), SELECTOR),
+    ROW(OMMA, 0x07f, F2, SM120, NAMED("SF"), NAMED("16864"), FP4, SCALED(2, 1)),
+    ROW(OMMA, 0x07f, F2, SM120, NAMED("SF"), SPARSE_AT(80), NAMED("168128"), FP4, SCALED(4, 2), SELECTOR),
     ROW(MOVM, 0x03a, F1, ALL, NAMED("16"), NAMED("MT88"), RD, RA),
     ROW(MOVM, 0x03a, F1, FROM(SM100), TAG(75, "U4TO8"), TAG(78, "M832"), DEF(R, 16, 2), RA),
 
@@ -241,7 +242,7 @@ const sass_row sass_matrix_rows[] = {
     UNIFORM(UTCSHIFT, 0x1e6, U4, SM100, TWO_BLOCKS, TAG(80, "DOWN"), TENSOR_AT_24),
     UNIFORM(UTCBAR,   0x1e9, U1, SM100, TWO_BLOCKS, FLAG(75, "MULTICAST"), SIZE(BY_DATA, 8), PART(address, .uniform_at = 24), RB, REGISTER(UR, 64, 1, .traits = IS_OPTIONAL)),
     UNIFORM(UTCATOMSWS, 0x1e3, U2, SM100, TWO_BLOCKS, NAMED("FIND_AND_SET"), FLAG(75, "ALIGN"), PD, RD, RB),
-    UNIFORM(UTCATOMSWS, 0x1e3, U4, SM100, TWO_BLOCKS, AND_OR, RD, RB),
+    UNIFORM(UTCATOMSWS, 0x1e3, U4, SM100, MASKS, AND_OR, RD_SIZED, USE(R, 32, BY_DATA)),
     UNIFORM(UVIRTCOUNT, 0x04c, F4, FROM(SM100), NAMED("DEALLOC"), NAMED("SMPOOL"), NUMBER(32, 32)),
     {0},
 };

@@ -398,7 +398,13 @@ bool sass_read_address(sass_reader *r, const sass_part *part)
         o->scale = scales[sass_take(r, (sass_field){78, 2})];
     if (part->uniform_at && r->form >= U1 && !read_uniform_term(r, part, o, &count))
         return false;
-    return !part->register_at || sass_take_register(r, FILE_R, part->register_at, count, &o->reg);
+    if (part->register_at && !sass_take_register(r, FILE_R, part->register_at, count, &o->reg))
+        return false;
+    /* On its own, the offset is an address, which has no sign. */
+    if (!sass_is_real(o->reg) && !o->uniform.file && !o->descriptor.file &&
+        r->row->op != SASS_LDGSTS)
+        o->value = (int64_t)sass_take(r, part->field);
+    return true;
 }
 
 /* Targets. */

@@ -4,15 +4,20 @@
 #include <inttypes.h>
 #include <math.h>
 
-static void print_register(sass_register r, strbuf *out)
+const char *sass_file_name(sass_file file)
 {
     static const char *const files[FILE_COUNT] = {
         [FILE_R] = "R", [FILE_UR] = "UR", [FILE_P] = "P", [FILE_UP] = "UP", [FILE_B] = "B",
     };
+    return files[file];
+}
+
+static void print_register(sass_register r, strbuf *out)
+{
     if (sass_is_real(r))
-        strbuf_printf(out, "%s%u", files[r.file], r.number);
+        strbuf_printf(out, "%s%u", sass_file_name(r.file), r.number);
     else
-        strbuf_printf(out, "%s%c", files[r.file],
+        strbuf_printf(out, "%s%c", sass_file_name(r.file),
                       r.file == FILE_R || r.file == FILE_UR ? 'Z' : 'T');
 }
 

@@ -128,6 +128,7 @@ bool sass_knows_architecture(unsigned sm);
 bool sass_decode(unsigned sm, sass_word word, uint32_t offset_bytes, sass_instr *out);
 
 const char *sass_op_name(sass_op op);
+const char *sass_file_name(sass_file file);
 
 static inline bool sass_has(const sass_instr *instr, const char *modifier)
 {
