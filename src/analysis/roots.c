@@ -387,6 +387,20 @@ static root *resolve(root_sum s)
     return certain.count && !negatives ? certain.terms[0].root : NULL;
 }
 
+/* In `bytes + offsets[i]`, the argument that is no number is the pointer. */
+static void prefer_argument(root_sum *s)
+{
+    const term *argument = NULL;
+    for (const term *t = s->terms; t < s->terms + s->count; t++) {
+        bool is_argument = t->root->kind == ROOT_ARGUMENT;
+        if (t->sign != 1 || (is_argument ? argument != NULL : t->root->is_certain))
+            return;
+        argument = is_argument ? t : argument;
+    }
+    if (argument)
+        *s = just(argument->root);
+}
+
 static void apply_hints(root_sum *s, const argument_hints *hints)
 {
     for (unsigned i = s->count; i-- && !resolve(*s);) {
@@ -395,6 +409,8 @@ static void apply_hints(root_sum *s, const argument_hints *hints)
             hints->is_number(r->offset_bytes, hints->context))
             s->terms[i] = s->terms[--s->count];
     }
+    if (!resolve(*s))
+        prefer_argument(s);
 }
 
 static int compare_stack_objects(const void *a, const void *b)

@@ -4,7 +4,7 @@
 #include "ir/clone.h"
 #include "ir/validate.h"
 
-enum { MAX_ARGUMENT_BYTES = 32768, BUFFER_ALIGNMENT = 16, ADDRESS = 1 << 30 };
+enum { BUFFER_ALIGNMENT = 16, ADDRESS = 1 << 30 };
 
 status lifted_decode(arena *mem, const cubin *file, const char *name, lifted *out, diag *d)
 {
@@ -42,12 +42,6 @@ site_source source_of(const site *s)
     return r->value->instr->name->spaces[0] == SPACE_PARAM ? FROM_INDEXED_ARGUMENT : FROM_LOAD;
 }
 
-struct described_launch {
-    uint32_t grid[GRID_INPUTS], block[3], shared_bytes;
-    uint8_t bytes[MAX_ARGUMENT_BYTES];
-    bool is_pointer[MAX_ARGUMENT_BYTES]; /* its bytes are then the buffer's size */
-};
-
 static void read_numbers(const char *text, const char *word, uint32_t *out, size_t count)
 {
     char *at = strstr(text, word);
@@ -67,7 +61,11 @@ described_launch *launch_read(arena *mem, const char *text)
             start--;
         size_t at = strtoul(start, NULL, 0) % (MAX_ARGUMENT_BYTES - sizeof(int64_t));
         int64_t value = strtoll(colon + 1 + (colon[1] == '[' || colon[1] == 'i'), NULL, 0);
-        launch->is_pointer[at] = colon[1] == '[';
+        if (colon[1] == '[') {
+            launch->is_pointer[at / sizeof value] = true;
+            launch->rooms[at / sizeof value] = (reach){0, value};
+            value = ADDRESS;
+        }
         memcpy(launch->bytes + at, &value, colon[1] == 'i' ? sizeof(int32_t) : sizeof value);
     }
     return launch;
@@ -75,7 +73,7 @@ described_launch *launch_read(arena *mem, const char *text)
 
 static bool is_number(uint32_t offset_bytes, const void *launch)
 {
-    return !((const described_launch *)launch)->is_pointer[offset_bytes];
+    return !((const described_launch *)launch)->is_pointer[offset_bytes / sizeof(uint64_t)];
 }
 
 argument_hints launch_hints(const described_launch *launch)
@@ -94,10 +92,11 @@ static proof_input read_slot(const described_launch *launch, argument_slot slot)
     unsigned width_bytes = MIN(slot.width_bytes, sizeof bits), spare = 64 - 8 * width_bytes;
     memcpy(&bits, launch->bytes + slot.offset_bytes, width_bytes);
     int64_t value = (int64_t)(bits << spare) >> spare;
-    if (!launch->is_pointer[slot.offset_bytes])
+    if (!slot.may_point || is_number(slot.offset_bytes, launch))
         return number(value);
-    return (proof_input){number(ADDRESS).numbers, .is_pointer = slot.may_point,
-                         .align_bytes = BUFFER_ALIGNMENT, .room = {0, value}};
+    return (proof_input){number(value).numbers, .is_pointer = true,
+                         .align_bytes = MIN(value & -value, BUFFER_ALIGNMENT),
+                         .room = launch->rooms[slot.offset_bytes / sizeof bits]};
 }
 
 void launch_prove(arena *mem, const described_launch *launch, const program *p,

@@ -30,10 +30,18 @@ typedef enum {
 
 site_source source_of(const site *s);
 
+enum { MAX_ARGUMENT_BYTES = 32768, MAX_ARGUMENT_WORDS = MAX_ARGUMENT_BYTES / sizeof(uint64_t) };
+
+typedef struct {
+    uint32_t grid[GRID_INPUTS], block[3], shared_bytes;
+    uint8_t bytes[MAX_ARGUMENT_BYTES];
+    bool is_pointer[MAX_ARGUMENT_WORDS];
+    reach rooms[MAX_ARGUMENT_WORDS];
+} described_launch;
+
 /* A launch in words, such as "grid 8 1 1 block 128 1 1 shared 64 0:[4000] 8:1000 16:i7". An
  * argument is its offset, and then in brackets the size of its buffer, or a number of 8 bytes, or
  * after an i one of 4. All other bytes are 0. */
-typedef struct described_launch described_launch;
 described_launch *launch_read(arena *mem, const char *text);
 argument_hints launch_hints(const described_launch *launch);
 void launch_prove(arena *mem, const described_launch *launch, const program *p,

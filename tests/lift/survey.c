@@ -49,6 +49,8 @@ static bool is_global(const site *s)
 static void print_module(const lifted *k)
 {
     strbuf text = {0};
+    VEC_EACH (parameter, k->kernel.parameters)
+        printf("// %u bytes at %u\n", parameter->size_bytes, parameter->offset_bytes);
     ptx_print(&k->module, &text);
     puts(text.at);
     strbuf_free(&text);
@@ -58,11 +60,14 @@ static void print_site(const lifted *k, const site *s, const proof *result)
 {
     strbuf text = {0};
     sass_print(&k->code.instrs[s->instr->origin - 1], &text);
-    printf("  %04x %-60s root: %s", offset_of(s), text.at, source_names[source_of(s)]);
+    printf("  %04x %-60s %s, root: %s", offset_of(s), text.at,
+           s->address ? s->address->items->symbol->name : "not understood",
+           source_names[source_of(s)]);
     if (s->root && s->root->kind == ROOT_ARGUMENT)
         printf(" at %u", (unsigned)s->root->offset_bytes);
     else if (s->root && s->root->symbol)
         printf(", %s", s->root->symbol->name);
+    printf("%s", s->rounding ? ", rounded to a word" : "");
     printf("%s%s\n", result ? "; " : "", result ? doubt_text(result->doubts[s->id]) : "");
     strbuf_free(&text);
 }

@@ -1,31 +1,50 @@
 /* What the constant banks and the special registers hold. */
 #include "sass/lift/lifter.h"
 
-enum { POINTER_BYTES = 8, AXES = 3, ENVIRONMENT_WORDS = 32 };
+enum { POINTER_BYTES = 8, AXES = 3 };
 
-/* Each is what the assembler reads for the PTX of that meaning. */
+/* Each is what the assembler reads for the PTX of that meaning; tests/lift holds them to it. */
+static const bank_layout before_sm_90 = {.shared_window = 0x18,
+                                         .local_window = 0x20,
+                                         .bank_window = 0x40,
+                                         .block_size = 0,
+                                         .grid_size = 0xc,
+                                         .stack_top = 0x28,
+                                         .dynamic_shared_bytes = 0x2c,
+                                         .environment = 0x88};
+static const bank_layout sm_90 = {.local_window = 0x20,
+                                  .argument_window = 0x198,
+                                  .block_size = 0,
+                                  .grid_size = 0xc,
+                                  .stack_top = 0x28,
+                                  .dynamic_shared_bytes = 0x2c,
+                                  .environment = 0x40};
+static const bank_layout after_sm_90 = {.local_window = 0x2f8,
+                                        .argument_window = 0x348,
+                                        .block_size = 0x360,
+                                        .grid_size = 0x370,
+                                        .stack_top = 0x37c,
+                                        .dynamic_shared_bytes = 0x2ac,
+                                        .environment = 0x250};
+
 static const struct {
-    unsigned first_sm, last_sm;
-    bank_layout layout;
+    unsigned sm;
+    const bank_layout *layout;
 } layouts[] = {
-    {90,
-     90,
-     {.local_window = 0x20,
-      .argument_window = 0x198,
-      .block_size = 0,
-      .grid_size = 0xc,
-      .stack_top = 0x28,
-      .dynamic_shared_bytes = 0x2c,
-      .environment = 0x40}},
+    {75, &before_sm_90}, {80, &before_sm_90}, {86, &before_sm_90}, {87, &before_sm_90},
+    {88, &before_sm_90}, {89, &before_sm_90}, {90, &sm_90},        {100, &after_sm_90},
+    {103, &after_sm_90}, {110, &after_sm_90}, {120, &after_sm_90}, {121, &after_sm_90},
 };
 
 const bank_layout *bank_layout_of(unsigned sm)
 {
     for (size_t i = 0; i < COUNT_OF(layouts); i++)
-        if (layouts[i].first_sm <= sm && sm <= layouts[i].last_sm)
-            return &layouts[i].layout;
+        if (layouts[i].sm == sm)
+            return layouts[i].layout;
     return NULL;
 }
+
+static const char cluster_size[] = "%cluster_size";
 
 node *special_named(lifter *l, const char *name)
 {
@@ -44,6 +63,8 @@ node *read_special(lifter *l, const char *name)
             return special_named(l, names[i][1]);
     if (text_is(name, "SR_CgaCtaId"))
         return block_rank(l);
+    if (text_is(name, "SR_CgaSize"))
+        return special_named(l, cluster_size);
     if (text_is(name, "SR_SWINHI"))
         return shared_window_high(l);
     return text_is(name, "SRZ") ? l->g->zero : node_unknown(l->g, 32);
@@ -101,26 +122,21 @@ static node *dynamic_shared_bytes(lifter *l)
     return make_with(l->g, N_SUB, special_named(l, "%dynamic_smem_size"), l->kernel->shared_bytes);
 }
 
-static node *environment_word(lifter *l, unsigned index)
-{
-    const char *name =
-        ptx_module_mnemonic(l->b.f->module, str_of(arena_printf(l->scratch, "%%envreg%u", index)))
-            ->text;
-    return special_named(l, name);
-}
-
 static node *read_window(lifter *l, uint32_t offset_bytes)
 {
     const struct {
         uint32_t offset_bytes;
         ptx_space space;
+        uint32_t bytes_before;
     } windows[] = {{l->layout->shared_window, SPACE_SHARED},
                    {l->layout->local_window, SPACE_LOCAL},
-                   {l->layout->argument_window, SPACE_PARAM}};
+                   {l->layout->argument_window, SPACE_PARAM},
+                   {l->layout->bank_window, SPACE_PARAM, l->kernel->arguments_offset}};
     for (size_t i = 0; i < COUNT_OF(windows); i++)
         if (windows[i].offset_bytes && offset_bytes - windows[i].offset_bytes < POINTER_BYTES)
-            return make_unary(l->g, offset_bytes == windows[i].offset_bytes ? N_LOW : N_HIGH,
-                              window_of(l, windows[i].space));
+            return make_unary(
+                l->g, offset_bytes == windows[i].offset_bytes ? N_LOW : N_HIGH,
+                make_with(l->g, N_SUB, window_of(l, windows[i].space), windows[i].bytes_before));
     return node_unknown(l->g, 32);
 }
 
@@ -128,13 +144,15 @@ static node *read_driver_word(lifter *l, uint32_t offset_bytes)
 {
     static const char *const block_size[] = {"%ntid.x", "%ntid.y", "%ntid.z"};
     static const char *const grid_size[] = {"%nctaid.x", "%nctaid.y", "%nctaid.z"};
+    /* The last two hold the address of the grid barrier's workspace. */
+    static const char *const environment[] = {"%envreg0", "%envreg1", "%envreg2"};
     const bank_layout *at = l->layout;
     if (offset_bytes - at->block_size < AXES * WORD_BYTES)
         return special_named(l, block_size[(offset_bytes - at->block_size) / WORD_BYTES]);
     if (offset_bytes - at->grid_size < AXES * WORD_BYTES)
         return special_named(l, grid_size[(offset_bytes - at->grid_size) / WORD_BYTES]);
-    if (offset_bytes - at->environment < ENVIRONMENT_WORDS * WORD_BYTES)
-        return environment_word(l, (offset_bytes - at->environment) / WORD_BYTES);
+    if (offset_bytes - at->environment < COUNT_OF(environment) * WORD_BYTES)
+        return special_named(l, environment[(offset_bytes - at->environment) / WORD_BYTES]);
     if (offset_bytes == at->stack_top)
         return stack_top(l);
     if (offset_bytes == at->dynamic_shared_bytes)
@@ -201,6 +219,13 @@ static bool has_other_mode(const sass_instr *instr)
     return sass_has(instr, "IL") || sass_has(instr, "IS") || sass_has(instr, "ISL");
 }
 
+/* From sm_100 on, the driver keeps some of its words once for each way to launch a cluster. */
+static bool is_by_cluster_size(lifter *l, const sass_operand *x, const node *index)
+{
+    return x->bank == BANK_ARGUMENTS && x->value < l->kernel->arguments_offset &&
+           node_has_constant(index, N_MUL) && index->in[0] == special_named(l, cluster_size);
+}
+
 /* The assembler itself keeps an index inside its tables. */
 void lift_constant_load(lifter *l)
 {
@@ -210,6 +235,8 @@ void lift_constant_load(lifter *l)
         return;
     }
     node *index = read_register(l, x->reg, 0);
+    if (is_by_cluster_size(l, x, index))
+        index = l->g->zero;
     bool is_fixed = index->op == N_CONSTANT;
     node *in_variable = x->bank == BANK_VARIABLES ? constant_address(l, index, x->value) : NULL;
     if (in_variable) {

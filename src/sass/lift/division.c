@@ -20,17 +20,13 @@ typedef struct {
     node *dividend, *quotient;
 } estimate;
 
+/* ---- 32 bits ---- */
+
 static bool is_negation(const node *x, const node *of)
 {
+    if (of->op == N_CONSTANT)
+        return node_is(x, (uint32_t)-of->value);
     return x->op == N_SUB && node_is(x->in[0], 0) && x->in[1] == of;
-}
-
-/* The input of a commutative node beside `one`; or NULL. */
-static node *other_input(const node *x, node_op op, const node *one)
-{
-    if (x->op != op || (x->in[0] != one && x->in[1] != one))
-        return NULL;
-    return x->in[x->in[0] == one];
 }
 
 static bool is_negated_product(const node *x, const node *a, const node *b)
@@ -131,6 +127,52 @@ static node *unsigned_division(graph *g, correction second)
     return make(g, N_DIV_U, e.dividend, first.divisor);
 }
 
+/* ---- 64 bits ---- */
+
+/* The high word of n - q * d is n.high + ~x + 1 - borrow. */
+static node *high_of_dividend(graph *g, const node *rest)
+{
+    if (rest->op != N_SUB || rest->in[1]->op != N_BIT || !node_has_constant(rest->in[0], N_ADD) ||
+        !node_is(rest->in[0]->in[1], 1))
+        return NULL;
+    const node *sum = rest->in[0]->in[0];
+    if (sum->op != N_ADD)
+        return sum->op == N_NOT ? g->zero : NULL;
+    bool is_first = sum->in[0]->op != N_NOT;
+    return is_first == (sum->in[1]->op == N_NOT) ? sum->in[!is_first] : NULL;
+}
+
+static node *wide_dividend(graph *g, correction first)
+{
+    if (first.rest->op != N_PAIR)
+        return NULL;
+    const node *low = first.rest->in[0];
+    node *high = high_of_dividend(g, first.rest->in[1]);
+    bool is_rest =
+        low->op == N_SUB && other_input(low->in[1], N_MUL, make_unary(g, N_LOW, first.divisor));
+    return is_rest && high ? make_pair(g, low->in[0], high) : NULL;
+}
+
+/* The subroutine's name vouches for its estimate. The second correction chooses each half of the
+ * remainder or the quotient. */
+static node *half_of_division(graph *g, correction second)
+{
+    correction first;
+    if (second.rest->op != N_PAIR || !is_correction(second.rest->in[0], &first) ||
+        first.divisor != second.divisor)
+        return NULL;
+    node *n = wide_dividend(g, first);
+    const node *step = other_input(second.corrected, N_ADD, second.kept);
+    if (n && (second.kept == second.rest->in[0] || second.kept == second.rest->in[1]))
+        return make_unary(g, second.kept == second.rest->in[0] ? N_LOW : N_HIGH,
+                          make(g, N_REM_U, n, first.divisor));
+    if (!n || !step || (!node_is(step, 1) && step->op != N_BIT))
+        return NULL;
+    return make_unary(g, step->op == N_BIT ? N_HIGH : N_LOW, make(g, N_DIV_U, n, first.divisor));
+}
+
+/* ---- Signs ---- */
+
 /* `negative` if `sign` is below 0, else `positive`. */
 static node *signed_division(graph *g, const node *sign, const node *negative, const node *positive)
 {
@@ -150,5 +192,9 @@ node *division_behind(graph *g, node *condition, node *a, node *b)
         return division_behind(g, condition->in[0], b, a);
     if (condition->op == N_LESS_S && node_is(condition->in[1], 0))
         return signed_division(g, condition->in[0], a, b);
-    return as_correction(condition, a, b, &last) ? unsigned_division(g, last) : NULL;
+    if (!as_correction(condition, a, b, &last))
+        return NULL;
+    if (last.rest->bits == 32)
+        return unsigned_division(g, last);
+    return g->is_in_division ? half_of_division(g, last) : NULL;
 }

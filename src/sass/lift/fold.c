@@ -159,6 +159,22 @@ static node *fold_constant_operand(graph *g, node_op op, node *a, node *b)
     }
 }
 
+node *other_input(const node *x, node_op op, const node *one)
+{
+    if (x->op != op || (x->in[0] != one && x->in[1] != one))
+        return NULL;
+    return x->in[x->in[0] == one];
+}
+
+/* Two registers are swapped with three exclusive ors. */
+static node *fold_equal_inputs(node_op op, node *a, node *b)
+{
+    if (op != N_XOR)
+        return a == b && (op == N_AND || op == N_OR) ? a : NULL;
+    node *rest = other_input(a, N_XOR, b);
+    return rest ? rest : other_input(b, N_XOR, a);
+}
+
 static bool keeps_rank(node_op op, const node *a, const node *b)
 {
     if (op == N_AND)
@@ -177,8 +193,8 @@ node *make(graph *g, node_op op, node *a, node *b)
     if (a->op == N_CONSTANT && is_commutative(op))
         return make(g, op, b, a);
     node *n = b->op == N_CONSTANT ? fold_constant_operand(g, op, a, b) : NULL;
-    if (n || (a == b && (op == N_AND || op == N_OR)))
-        return n ? n : a;
+    if (n || (n = fold_equal_inputs(op, a, b)))
+        return n;
     n = is_commutative(op) ? node_existing(g, op, bits, 0, b, a) : NULL;
     n = n ? n : node_shared(g, op, bits, 0, a, b, NULL);
     n->has_rank |= keeps_rank(op, a, b);
@@ -257,7 +273,7 @@ node *make_select(graph *g, node *condition, node *a, node *b, bool is_chosen_by
     if (n)
         return n;
     n = node_create(g, N_SELECT, a->bits, 3);
-    n->value = is_chosen_by_origin;
+    n->value = is_chosen_by_origin && !g->is_in_division;
     n->has_rank = a->has_rank || b->has_rank;
     memcpy(n->in, (node *[]){condition, a, b}, 3 * sizeof(node *));
     return n;

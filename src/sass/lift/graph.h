@@ -65,6 +65,7 @@ typedef enum {
     /* The two carries of a sum of three. Together they count as many as their two inputs do. */
     UNKNOWN_FIRST_CARRY,
     UNKNOWN_SECOND_CARRY,
+    UNKNOWN_EITHER_CARRY, /* of a + b + 1, which carries at most once */
     /* The steps of an estimated reciprocal. */
     UNKNOWN_AS_FLOAT,
     UNKNOWN_RECIPROCAL,
@@ -108,7 +109,8 @@ typedef struct {
     uint32_t origin; /* for new nodes */
     block *block;
     node *zero, *never, *always;
-    node *rank; /* the top byte of the block's own shared addresses */
+    bool is_in_division; /* the assembler's subroutine for 64 bits is being lifted */
+    node *rank;          /* the top byte of the block's own shared addresses */
 } graph;
 
 void graph_start(graph *g, arena *mem, size_t expected_nodes);
@@ -177,6 +179,9 @@ static inline node *make_not(graph *g, node *a)
 {
     return make_unary(g, N_NOT, a);
 }
+
+/* The input of a commutative node beside `one`; or NULL. */
+node *other_input(const node *x, node_op op, const node *one);
 
 /* What x is, given that `condition` is as said. */
 node *value_given(node *x, const node *condition, bool holds);

@@ -78,25 +78,47 @@ static node *add_carry(graph *g, node *sum, node *carry)
     return make(g, N_SUB, make_with(g, N_ADD, sum, 1), borrow);
 }
 
+/* Here a negation is a complement. Only the last carry ends the sum; see terms.h. */
+static node *high_of_sum(graph *g, const addend *addends, unsigned count, const total *low)
+{
+    node *sum = g->zero, *last = g->never;
+    for (unsigned i = 0; i < count; i++)
+        sum = make(g, N_ADD, sum,
+                   addends[i].is_negated ? make_not(g, addends[i].value) : addends[i].value);
+    for (unsigned i = 0; i < low->carry_count; i++) {
+        if (low->carries[i] != g->never) {
+            sum = make(g, N_ADD, add_carry(g, g->zero, last), sum);
+            last = low->carries[i];
+        }
+    }
+    return add_carry(g, sum, last);
+}
+
 static node *partial_carry(graph *g, const total *t, unknown_kind kind)
 {
     node *part = node_create(g, N_UNKNOWN, 1, 2);
     part->value = kind;
-    part->in[0] = t->carries[0];
-    part->in[1] = t->carries[1];
+    for (unsigned i = 0; i < 2; i++)
+        part->in[i] = i < t->carry_count ? t->carries[i] : g->never;
     return part;
+}
+
+/* From sm_100 on, those that are dropped are listed too. */
+static unsigned count_carries(const lifter *l)
+{
+    unsigned count = l->def_count;
+    while (count > 1 && !sass_is_real(l->defs[count - 1]->reg))
+        count--;
+    return count ? count - 1 : 0;
 }
 
 static void write_carries(lifter *l, const total *t)
 {
-    if (l->def_count == 2 && t->carry_count <= 1) {
+    if (count_carries(l) == 1 && t->carry_count <= 1) {
         write_register(l, l->defs[1]->reg, 0, t->carry_count ? t->carries[0] : l->g->never);
-    } else if (l->def_count == 3 && t->carry_count <= 2) {
-        total both = *t;
-        while (both.carry_count < 2)
-            both.carries[both.carry_count++] = l->g->never;
-        write_register(l, l->defs[1]->reg, 0, partial_carry(l->g, &both, UNKNOWN_FIRST_CARRY));
-        write_register(l, l->defs[2]->reg, 0, partial_carry(l->g, &both, UNKNOWN_SECOND_CARRY));
+    } else if (count_carries(l) == 2 && t->carry_count <= 2) {
+        write_register(l, l->defs[1]->reg, 0, partial_carry(l->g, t, UNKNOWN_FIRST_CARRY));
+        write_register(l, l->defs[2]->reg, 0, partial_carry(l->g, t, UNKNOWN_SECOND_CARRY));
     }
 }
 
@@ -107,22 +129,39 @@ static bool are_both_carries(const node *p, const node *q)
            MAX(p->value, q->value) == UNKNOWN_SECOND_CARRY;
 }
 
-/* Under .X a negation is a complement, and the last operands are carries. */
+/* Under .X the last operands are carries. */
 static node *extended_sum(lifter *l, const addend *addends, unsigned count)
 {
-    graph *g = l->g;
-    node *sum = g->zero, *carries[] = {g->never, g->never};
-    for (unsigned i = 0; i < count; i++)
-        sum = make(g, N_ADD, sum,
-                   addends[i].is_negated ? make_not(g, addends[i].value) : addends[i].value);
-    for (unsigned i = 0, first = count_numbers(l); i < 2 && first + i < l->use_count; i++)
-        carries[i] = read_predicate(l, l->uses[first + i]);
-    node *const *counted = are_both_carries(carries[0], carries[1]) ? carries[0]->in : carries;
-    return add_carry(g, add_carry(g, sum, counted[0]), counted[1]);
+    total low = {0};
+    for (unsigned i = count_numbers(l); i < l->use_count && low.carry_count < MAX_ADDENDS; i++)
+        low.carries[low.carry_count++] = read_predicate(l, l->uses[i]);
+    if (low.carry_count == 2 && are_both_carries(low.carries[0], low.carries[1]))
+        memcpy(low.carries, low.carries[0]->in, 2 * sizeof(node *));
+    if (low.carry_count && node_is_unknown(low.carries[0], UNKNOWN_EITHER_CARRY) &&
+        low.carry_count < MAX_ADDENDS) {
+        low.carries[low.carry_count++] = low.carries[0]->in[1];
+        low.carries[0] = low.carries[0]->in[0];
+    }
+    return high_of_sum(l->g, addends, count, &low);
+}
+
+/* IADD3.X d, p, a, b, RZ, PT, !PT is the low word of a + b + 1. */
+static bool adds_one(lifter *l, const addend *addends, unsigned count)
+{
+    return count_carries(l) == 1 && count == 3 && l->use_count == 5 && !is_negated(l, 0) &&
+           !is_negated(l, 1) && !is_negated(l, 2) && addends[2].value == l->g->zero &&
+           read_predicate(l, l->uses[3]) == l->g->always &&
+           read_predicate(l, l->uses[4]) == l->g->never;
 }
 
 static void write_sum(lifter *l, const addend *addends, unsigned count)
 {
+    if (has(l, "X") && adds_one(l, addends, count)) {
+        total t = add_up(l->g, (addend[]){addends[0], addends[1], {make_word(l->g, 1)}}, 3);
+        write_result(l, 0, t.value);
+        write_register(l, l->defs[1]->reg, 0, partial_carry(l->g, &t, UNKNOWN_EITHER_CARRY));
+        return;
+    }
     if (has(l, "X")) {
         write_result(l, 0, extended_sum(l, addends, count));
         return;
@@ -130,17 +169,6 @@ static void write_sum(lifter *l, const addend *addends, unsigned count)
     total t = add_up(l->g, addends, count);
     write_result(l, 0, t.value);
     write_carries(l, &t);
-}
-
-static node *high_of_sum(graph *g, const addend *highs, unsigned count, const total *low)
-{
-    node *sum = g->zero;
-    for (unsigned i = 0; i < count; i++)
-        sum =
-            make(g, N_ADD, sum, highs[i].is_negated ? make_not(g, highs[i].value) : highs[i].value);
-    for (unsigned i = 0; i < low->carry_count; i++)
-        sum = add_carry(g, sum, low->carries[i]);
-    return sum;
 }
 
 static void lift_sum(lifter *l)
@@ -260,7 +288,7 @@ static void lift_logic(lifter *l)
     write_result(l, 0, result);
     if (l->def_count != 2)
         return;
-    node *is_set = make_not(g, make(g, N_EQUAL, result, g->zero));
+    node *is_set = make_not(g, is_zero(g, result));
     node *other = read_predicate(l, l->uses[4]);
     write_register(l, l->defs[0]->reg, 0, make(g, has(l, "PAND") ? N_AND : N_OR, is_set, other));
 }

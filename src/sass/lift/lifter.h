@@ -45,6 +45,7 @@ typedef struct piece {
 typedef struct subroutine {
     VEC(uint32_t) blocks; /* in order, without those of its callees */
     bool is_skipped;      /* it only computes, so a call just makes its results unknown */
+    bool is_division;     /* of 64 bits, in one block; a call takes it in as if it stood there */
 } subroutine;
 
 typedef struct access {
@@ -61,7 +62,7 @@ typedef struct access {
 
 /* Where the driver puts what in bank 0. 0 stands for something that is not there. */
 typedef struct {
-    uint32_t shared_window, local_window, argument_window; /* generic addresses */
+    uint32_t shared_window, local_window, argument_window, bank_window; /* generic addresses */
     uint32_t block_size, grid_size, stack_top, dynamic_shared_bytes, environment;
 } bank_layout;
 
@@ -158,6 +159,9 @@ extern meaning *const integer_meanings[SASS_OP_COUNT], *const predicate_meanings
 void lift_constant_load(lifter *l);
 void lift_access(lifter *l);
 node *branch_condition(lifter *l);
+
+/* predicates.c: whether x is 0. It sees through predicates that were saved in its bits. */
+node *is_zero(graph *g, node *x);
 
 /* banks.c */
 const bank_layout *bank_layout_of(unsigned sm); /* or NULL */

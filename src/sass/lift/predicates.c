@@ -1,7 +1,7 @@
 /* What comparisons and the logic of predicates compute, and when a branch is taken. */
 #include "sass/lift/lifter.h"
 
-enum { PREDICATES = 7 };
+enum { PREDICATES = 7, MAX_SAVED_STEPS = 48 };
 
 /* Every comparison is `a == b` or `a < b`, with its sides swapped or its result negated. */
 static const struct comparison {
@@ -22,6 +22,34 @@ static const struct comparison *comparison_of(const sass_instr *instr)
         if (sass_has(instr, comparisons[i].name))
             return &comparisons[i];
     return NULL;
+}
+
+/* The predicate that was saved in a bit of x; or NULL. */
+static node *saved_bit(graph *g, const node *x, uint64_t bit, int *steps_left)
+{
+    if (x->op == N_CONSTANT)
+        return x->value & bit ? g->always : g->never;
+    if (x->op == N_BIT)
+        return bit == 1 ? x->in[0] : g->never;
+    if (node_has_constant(x, N_MUL) && x->in[0]->op == N_BIT)
+        return x->in[1]->value & bit ? x->in[0]->in[0] : g->never;
+    if ((x->op != N_AND && x->op != N_OR) || --*steps_left < 0)
+        return NULL;
+    node *right = saved_bit(g, x->in[1], bit, steps_left);
+    if (!right || right == (x->op == N_AND ? g->never : g->always))
+        return right;
+    node *left = saved_bit(g, x->in[0], bit, steps_left);
+    return left ? make(g, x->op, left, right) : NULL;
+}
+
+node *is_zero(graph *g, node *x)
+{
+    uint64_t mask = x->op == N_BIT ? 1 : 0;
+    if (node_has_constant(x, N_AND) || (node_has_constant(x, N_MUL) && x->in[0]->op == N_BIT))
+        mask = x->in[1]->value;
+    node *saved =
+        mask && !(mask & (mask - 1)) ? saved_bit(g, x, mask, &(int){MAX_SAVED_STEPS}) : NULL;
+    return saved ? make_not(g, saved) : make(g, N_EQUAL, x, g->zero);
 }
 
 static node *compare_pairs(graph *g, node_op op, node *const lows[2], node *const highs[2])
@@ -56,7 +84,7 @@ static node *compare(lifter *l, const struct comparison *c)
         node *of_lows = read_predicate(l, l->uses[3]);
         holds = compare_extended(g, op, a, b, c->negates ? make_not(g, of_lows) : of_lows);
     } else {
-        holds = make(g, op, a, b);
+        holds = op == N_EQUAL && b == g->zero ? is_zero(g, a) : make(g, op, a, b);
     }
     return c->negates ? make_not(g, holds) : holds;
 }
@@ -124,7 +152,7 @@ static void lift_restoring(lifter *l)
         return;
     for (unsigned i = 0; i < PREDICATES; i++) {
         if (l->defs[0]->value >> i & 1) {
-            node *is_clear = make(g, N_EQUAL, make_with(g, N_AND, word, 1 << i), g->zero);
+            node *is_clear = is_zero(g, make_with(g, N_AND, word, 1 << i));
             write_register(l, (sass_register){l->defs[0]->reg.file, i, 1}, 0,
                            make_not(g, is_clear));
         }

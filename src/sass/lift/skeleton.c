@@ -19,6 +19,7 @@ typedef struct {
     subroutine **subroutines; /* by their first block */
     uint32_t *seen;           /* by block: 1 + the first block of the last search that met it */
     VEC(copy *) copies;
+    copy **last_copies; /* by the lowest block of a subroutine */
     int64_t instructions_left;
 } builder;
 
@@ -62,6 +63,16 @@ static bool can_skip(const lifter *l, const subroutine *s, const char *name)
     return strstr(name, "__cuda_sm") || length > MAX_ADDRESS_MAKER;
 }
 
+static bool names_division(const char *name)
+{
+    static const char *const endings[] = {"_div_u64", "_div_s64", "_rem_u64", "_rem_s64"};
+    const char *ending = strstr(name, "__cuda_sm20");
+    for (size_t i = 0; ending && i < COUNT_OF(endings); i++)
+        if (text_is(ending + strlen("__cuda_sm20"), endings[i]))
+            return true;
+    return false;
+}
+
 static int compare_indices(const void *a, const void *b)
 {
     uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
@@ -96,6 +107,7 @@ static const subroutine *subroutine_at(builder *b, uint32_t entry, const char *n
     b->instructions_left -= (int64_t)s->blocks.count;
     qsort(s->blocks.at, s->blocks.count, sizeof(uint32_t), compare_indices);
     s->is_skipped = name && can_skip(l, s, name);
+    s->is_division = s->is_skipped && s->blocks.count == 1 && names_division(name);
     return s;
 }
 
@@ -119,13 +131,15 @@ static copy *add_copy(builder *b, const subroutine *s, const copy *caller)
         b->instructions_left -= p->source->end - p->source->first;
         VEC_PUSH(l->scratch, l->pieces, p);
     }
-    if (c->depth > MAX_CALL_DEPTH || b->instructions_left < 0)
+    b->last_copies[s->blocks.at[0]] = c;
+    if (c->depth > MAX_CALL_DEPTH || b->instructions_left < -SPARE_INSTRUCTIONS)
         lifter_fail(l, "it has too many calls to follow");
     VEC_PUSH(l->scratch, b->copies, c);
     return c;
 }
 
-/* A recursive call goes back to the copy that is running. */
+/* A recursive call goes back to the copy that is running. Calls also share a copy when there
+ * are too many, though it then seems to return to each of them. */
 static copy *copy_for_call(builder *b, const subroutine *s, copy *caller)
 {
     for (const copy *c = caller; c; c = c->caller) {
@@ -134,7 +148,8 @@ static copy *copy_for_call(builder *b, const subroutine *s, copy *caller)
             return (copy *)c;
         }
     }
-    return add_copy(b, s, caller);
+    copy *last = b->last_copies[s->blocks.at[0]];
+    return b->instructions_left < 0 && last && last->of == s ? last : add_copy(b, s, caller);
 }
 
 static void connect_call(builder *b, copy *c, piece *p, const cubin_subroutine *callee)
@@ -233,6 +248,7 @@ void build_skeleton(lifter *l)
 {
     builder b = {.l = l,
                  .subroutines = ARENA_ARRAY(l->scratch, subroutine *, l->code->blocks.count),
+                 .last_copies = ARENA_ARRAY(l->scratch, copy *, l->code->blocks.count),
                  .seen = ARENA_ARRAY(l->scratch, uint32_t, l->code->blocks.count),
                  .instructions_left = SPARE_INSTRUCTIONS + MAX_GROWTH * (int64_t)l->code->count};
     add_copy(&b, subroutine_at(&b, 0, NULL), NULL);

@@ -71,16 +71,18 @@ bool terms_take(graph *g, term_sum *s, node *x, uint32_t factor)
     return true;
 }
 
+static bool is_carry_itself(const node *x, const node *carry)
+{
+    return x == carry || (ends_with_carry(x) && x->in[1] == carry && x->in[0]->op == N_CONSTANT);
+}
+
+/* A sum with two carries is (first + addends) + second. */
 static bool holds_carry(const node *x, const node *carry)
 {
-    for (unsigned i = 0; i < MAX_CARRIES && ends_with_carry(x); i++) {
-        if (x->in[1] == carry)
-            return true;
-        x = node_has_constant(x->in[0], N_ADD) ? x->in[0]->in[0] : x->in[0];
-        if (x == carry)
-            return true;
-    }
-    return false;
+    if (!ends_with_carry(x) || x->in[1] == carry)
+        return ends_with_carry(x);
+    x = x->op == N_SUB && node_has_constant(x->in[0], N_ADD) ? x->in[0]->in[0] : x->in[0];
+    return is_carry_itself(x->op == N_ADD ? x->in[0] : x, carry);
 }
 
 node *terms_holder(const term_sum *s, const node *carry)
@@ -102,6 +104,14 @@ void terms_expose(graph *g, term_sum *s, const node *carry)
         add_term(g, s, (term){holder->in[1], holder->op == N_ADD ? factor : -factor});
         terms_add(g, s, holder->in[0], factor);
     }
+}
+
+bool terms_are_multiples(const term_sum *s, uint32_t power_of_two)
+{
+    uint32_t all = s->constant;
+    for (unsigned i = 0; i < s->count; i++)
+        all |= s->terms[i].factor;
+    return all % power_of_two == 0;
 }
 
 node *terms_total(graph *g, const term_sum *s)

@@ -31,6 +31,7 @@ node *terms_holder(const term_sum *s, const node *carry);
 /* Opens such sums until the carry is a term. */
 void terms_expose(graph *g, term_sum *s, const node *carry);
 
+bool terms_are_multiples(const term_sum *s, uint32_t power_of_two);
 node *terms_total(graph *g, const term_sum *s);
 
 #endif

@@ -66,7 +66,6 @@ static void commit_write(lifter *l, unsigned slot, void *context)
 static void enter_instruction(lifter *l, uint32_t index)
 {
     const sass_instr *instr = l->instr = &l->code->instrs[index];
-    l->g->origin = index + 1;
     l->def_count = l->use_count = l->results.count = 0;
     memset(l->uses, 0, sizeof l->uses);
     for (const sass_operand *x = instr->operands; x < instr->operands + instr->operand_count; x++) {
@@ -80,16 +79,37 @@ static void enter_instruction(lifter *l, uint32_t index)
         l->guard = read_predicate(l, &instr->guard);
 }
 
+static void lift_instruction(lifter *l)
+{
+    if (l->guard != l->g->never) {
+        lift_meaning(l);
+        visit_written_slots(l, l->piece, l->instr, commit_write, NULL);
+    }
+}
+
+/* All of it has the origin of the call. */
+static void lift_division(lifter *l, const sass_block *body)
+{
+    l->g->is_in_division = true;
+    for (uint32_t i = body->first; i < body->end; i++) {
+        enter_instruction(l, i);
+        lift_instruction(l);
+    }
+    l->g->is_in_division = false;
+}
+
 static void lift_block(lifter *l, piece *p)
 {
     for (uint32_t i = p->source->first; i < p->source->end; i++) {
+        bool is_last = i + 1 == p->source->end;
+        l->g->origin = i + 1;
         enter_instruction(l, i);
-        if (i + 1 == p->source->end && p->branch->guard.kind)
+        if (is_last && p->branch->guard.kind)
             p->condition = branch_condition(l);
-        if (l->guard == l->g->never)
-            continue;
-        lift_meaning(l);
-        visit_written_slots(l, p, l->instr, commit_write, NULL);
+        if (is_last && p->skipped && p->skipped->is_division && l->guard == l->g->always)
+            lift_division(l, &l->code->blocks.at[p->skipped->blocks.at[0]]);
+        else
+            lift_instruction(l);
     }
 }
 

@@ -335,6 +335,53 @@ static node *widen(widening *w, node *low, term_sum *s, uint32_t times)
     return extended(w, low, terms_take(w->g, s, sign_of(w, low), times));
 }
 
+/* ---- Whole pairs ---- */
+
+/* The low word of an argument or a loaded value whose high word this is; or NULL. */
+static node *low_beside(widening *w, const node *high)
+{
+    node *low = NULL;
+    if (high->op == N_LOADED && high->value % 2)
+        low = node_shared(w->g, N_LOADED, 32, high->value - 1, high->in[0], NULL, NULL);
+    else if (high->op == N_ARGUMENT && high->argument.offset_bytes % (2 * WORD_BYTES) == WORD_BYTES)
+        low = argument_at_place(
+            w->l, (argument_place){high->argument.offset_bytes - WORD_BYTES, WORD_BYTES});
+    return low && partner_of(w, low) == high ? low : NULL;
+}
+
+/* A pointer whose low word was not found is still in the sum: high << 32 is whole - low. */
+static node *add_rest(widening *w, node *x, term_sum *s)
+{
+    graph *g = w->g;
+    for (unsigned i = s->count; i--;) {
+        node *low = s->terms[i].factor == 1 ? low_beside(w, s->terms[i].x) : NULL;
+        if (low && terms_take(g, s, s->terms[i].x, 1))
+            x = make(g, N_ADD, whole_of(w, low), make(g, N_SUB, x, extended(w, low, false)));
+    }
+    return make(g, N_ADD, x, make_unary(g, N_RAISE, terms_total(g, s)));
+}
+
+/* Atomics on bytes work on the word around them, at p - (p & 3). The assembler regroups that sum,
+ * and the analysis must see it: the word may reach past the object. */
+static node *show_rounding(widening *w, node *low, node *x)
+{
+    term_sum s = {0};
+    terms_add(w->g, &s, low, 1);
+    for (unsigned i = 0; i < s.count; i++) {
+        node *below = s.terms[i].x;
+        if (s.terms[i].factor != UINT32_MAX || !node_has_constant(below, N_AND) ||
+            (below->in[1]->value | 1) != WORD_BYTES - 1)
+            continue;
+        term_sum difference = s;
+        terms_take(w->g, &difference, below, UINT32_MAX);
+        terms_add(w->g, &difference, below->in[0], UINT32_MAX);
+        if (terms_are_multiples(&difference, WORD_BYTES))
+            return make_with(w->g, N_AND, make(w->g, N_ADD, x, extended(w, below, false)),
+                             ~below->in[1]->value);
+    }
+    return x;
+}
+
 void resolve_pair(lifter *l, node *pair)
 {
     widening w = {l, l->g, MAX_STEPS};
@@ -348,7 +395,7 @@ void resolve_pair(lifter *l, node *pair)
     terms_add(l->g, &s, high, 1);
     bool is_small = !s.count && !s.constant && low->op != N_CONSTANT;
     node *x = is_small ? extended(&w, low, false) : widen(&w, low, &s, 1);
-    x = make(l->g, N_ADD, x, make_unary(l->g, N_RAISE, terms_total(l->g, &s)));
+    x = show_rounding(&w, low, add_rest(&w, x, &s));
     if (node_current(x) == pair)
         x = make(l->g, N_ADD, extended(&w, low, false), make_unary(l->g, N_RAISE, high));
     pair->same = x;
