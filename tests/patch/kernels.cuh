@@ -154,7 +154,8 @@ KERNEL in_shared(int *out, const int *index, int extra) {
 
 KERNEL in_stack(int *out, const int *index, int extra) {
   int own[32];
-  for (int i = 0; i < 32; i++) own[i] = index[i] + thread();
+#pragma unroll 1
+  for (int i = 0; i < 32; i++) own[index[i] % 32] = i + thread();
   out[thread()] = own[index[thread()] % 32 + extra];
 }
 

@@ -203,6 +203,8 @@ void kernel_analyse(kernel *k, void *const *parameters)
         kernel_give_up(k, d.message);
         return;
     }
+    if (!k->machine)
+        k->flags = flag_use_of_ptx(k->program);
     k->prover = prover_create(k->program);
     k->verdicts = verdicts_create(k->prover);
     k->doubts = arena_alloc(k->mem, k->program->site_count + 1);

@@ -3,6 +3,7 @@
 #define WARPSAN_RUNTIME_KERNEL_H
 
 #include "prove/verdicts/verdicts.h"
+#include "runtime/code/flags.h"
 #include "runtime/code/modules.h"
 #include "runtime/core/request.h"
 #include "scheme/scheme.h"
@@ -62,7 +63,6 @@ struct kernel {
     bool uses_function_pointers;
     arena *mem;
     const cubin_kernel *machine; /* if it has no PTX */
-    bool may_wait_for_blocks;    /* as far as that tells */
     const char *patch_problem;   /* why it is guarded whenever it is not proved; or NULL */
     ptx_module slice;            /* its IR, with its callees and variables */
     const ptx_function *entry;   /* in that; NULL if it has none */
@@ -72,6 +72,7 @@ struct kernel {
     program *program;
     prover *prover;
     slot_use *slots;
+    flag_use flags;
     verdict_memory *verdicts;
     VEC(uint32_t) number_offsets; /* arguments that held no pointer in the first launch */
     VEC(launch_plan *) plans;

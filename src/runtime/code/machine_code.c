@@ -35,20 +35,6 @@ static void add_lines(kernel *k, arena *scratch)
                 &k->slice, cubin_source_at(scratch, lines, (instr->origin - 1) * SASS_INSTR_BYTES));
 }
 
-/* Whether it may spin on what another block writes, which then has to be resident too. */
-static bool may_wait_for_blocks(const sass_code *code)
-{
-    VEC_EACH (b, code->blocks) {
-        for (const sass_instr *i = &code->instrs[b->first]; i < &code->instrs[b->end]; i++) {
-            bool reads =
-                i->op == SASS_LDG || i->op == SASS_LD || i->op == SASS_ATOMG || i->op == SASS_ATOM;
-            if (reads && sass_has(i, "STRONG") && !sass_has(i, "SM"))
-                return true;
-        }
-    }
-    return false;
-}
-
 status machine_code_lift(kernel *k, diag *d)
 {
     cubin_kernel *found = ARENA_NEW(k->mem, cubin_kernel);
@@ -60,7 +46,7 @@ status machine_code_lift(kernel *k, diag *d)
     if ((st = sass_read_kernel(scratch, found, &code, d)) == ST_OK &&
         (st = sass_lift(k->mem, &code, &k->slice, d)) == ST_OK) {
         k->machine = found;
-        k->may_wait_for_blocks = may_wait_for_blocks(&code);
+        k->flags = flag_use_of_machine_code(&code);
         add_lines(k, scratch);
     }
     arena_destroy(scratch);

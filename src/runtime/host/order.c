@@ -137,6 +137,33 @@ void order_note_host_poll(void)
         signal_through(records[i], records[i]->flagged_through);
 }
 
+/* All three, for a kernel that we know nothing of. */
+static flag_use flag_use_of(const kernel *k)
+{
+    return k && k->verdicts ? k->flags : (flag_use){true, true, true};
+}
+
+/* Even a plain store there tells the host that the work before the launch has ended. */
+static bool launch_writes_watched_memory(const kernel *k, const launch_request *request)
+{
+    arena *mem = NULL;
+    void **parameters = k && k->slots ? launch_parameters(&k->layout, request, &mem) : NULL;
+    bool writes = false;
+    for (size_t i = 0; parameters && !writes && i < k->prover->slots.count; i++) {
+        const slot_use *slot = &k->slots[i];
+        uint64_t pointer;
+        if (!k->prover->slots.at[i].may_point || slot->access == ACCESS_NONE ||
+            slot->access == ACCESS_READ)
+            continue;
+        memcpy(&pointer, slot_place(k, parameters, i), sizeof pointer);
+        const object *o = objects_find(pointer);
+        writes = o && host_can_watch(o);
+    }
+    if (mem)
+        arena_destroy(mem);
+    return writes;
+}
+
 void order_note_launch(CUstream stream, const kernel *k, const launch_request *request)
 {
     stream_record *s = advance_by_work(stream);

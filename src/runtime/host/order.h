@@ -41,23 +41,9 @@ void order_note_event_done(CUevent event);
 /* The program orders its work in a way that we cannot follow. */
 void order_give_up(void);
 
-/* flags.c. Whether a kernel's code could order streams through flags in memory. */
-
-typedef struct {
-    bool may_poll;        /* wait for what other work stores */
-    bool may_signal;      /* store what other work waits for */
-    bool may_signal_host; /* store what the host waits for */
-} flag_use;
-
-/* All three, for a kernel that is NULL or has no PTX. */
-flag_use flag_use_of(const kernel *k);
-
 static inline bool host_can_watch(const object *o)
 {
     return o->kind == OBJECT_PINNED || o->kind == OBJECT_REGISTERED || o->kind == OBJECT_MANAGED;
 }
-
-/* Even a plain store there tells the host that the work before the launch has ended. */
-bool launch_writes_watched_memory(const kernel *k, const launch_request *request);
 
 #endif

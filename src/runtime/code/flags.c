@@ -1,8 +1,6 @@
 /* PTX ISA, "Memory Consistency Model": only strong accesses, which are the atomic, volatile and
  * scoped ones, can pass a signal between work that runs at the same time. */
-#include "runtime/host/order.h"
-
-#include "base/map.h"
+#include "runtime/code/flags.h"
 
 static bool is_strong(const ptx_instr *instr)
 {
@@ -26,7 +24,7 @@ static void add_instruction(flag_use *use, const ptx_instr *instr, bool is_in_lo
 }
 
 /* A function that the kernel calls may be called in a loop. */
-static flag_use scan(const program *p)
+flag_use flag_use_of_ptx(const program *p)
 {
     flag_use use = {0};
     VEC_EACH (r, p->routines) {
@@ -38,40 +36,30 @@ static flag_use scan(const program *p)
     return use;
 }
 
-typedef struct {
-    const char *name; /* tells a later kernel at the same address */
-    flag_use use;
-} scanned_kernel;
-
-flag_use flag_use_of(const kernel *k)
+/* Each strong access names its scope there, which for a volatile one is the system. */
+static void add_machine_instruction(flag_use *use, const sass_instr *instr, bool is_in_loop)
 {
-    static intmap scanned;
-    if (!k || !k->program)
-        return (flag_use){.may_poll = true, .may_signal = true, .may_signal_host = true};
-    scanned_kernel *known = intmap_get(&scanned, (uintptr_t)k);
-    if (!known)
-        intmap_put(&scanned, (uintptr_t)k, known = heap_alloc(sizeof *known));
-    if (known->name != k->name)
-        *known = (scanned_kernel){k->name, scan(k->program)};
-    return known->use;
+    sass_op op = instr->op;
+    bool is_of_system = sass_has(instr, "SYS");
+    bool is_wide = sass_has(instr, "GPU") || is_of_system;
+    bool loads = op == SASS_LD || op == SASS_LDG, updates = op == SASS_ATOM || op == SASS_ATOMG;
+    bool stores = op == SASS_ST || op == SASS_STG || op == SASS_RED || op == SASS_REDG;
+    use->may_poll |= (loads || updates) && is_wide && is_in_loop;
+    use->may_signal |= op == SASS_MEMBAR || ((stores || updates) && is_wide);
+    use->may_signal_host |= (op == SASS_MEMBAR || stores || updates) && is_of_system;
 }
 
-bool launch_writes_watched_memory(const kernel *k, const launch_request *request)
+/* A cycle leaves no block out that lies between the ends of its backward edges. */
+flag_use flag_use_of_machine_code(const sass_code *code)
 {
-    arena *mem = NULL;
-    void **parameters = k && k->slots ? launch_parameters(&k->layout, request, &mem) : NULL;
-    bool writes = false;
-    for (size_t i = 0; parameters && !writes && i < k->prover->slots.count; i++) {
-        const slot_use *slot = &k->slots[i];
-        uint64_t pointer;
-        if (!k->prover->slots.at[i].may_point || slot->access == ACCESS_NONE ||
-            slot->access == ACCESS_READ)
-            continue;
-        memcpy(&pointer, slot_place(k, parameters, i), sizeof pointer);
-        const object *o = objects_find(pointer);
-        writes = o && host_can_watch(o);
+    flag_use use = {0};
+    size_t earliest_target = SIZE_MAX;
+    for (size_t i = code->blocks.count; i--;) {
+        const sass_block *b = &code->blocks.at[i];
+        VEC_EACH (next, b->successors)
+            earliest_target = MIN(earliest_target, *next);
+        for (uint32_t at = b->first; at < b->end; at++)
+            add_machine_instruction(&use, &code->instrs[at], earliest_target <= i);
     }
-    if (mem)
-        arena_destroy(mem);
-    return writes;
+    return use;
 }
