@@ -1,7 +1,7 @@
 /* What `warpsan doctor` can tell from a program's file: its runtime, libraries, PTX and lines. */
 #include "base/file.h"
 #include "cli/doctor.h"
-#include "cpu/libraries.h"
+#include "image/closed.h"
 #include "image/elf_file.h"
 #include "image/fatbin.h"
 #include "image/image.h"
@@ -80,8 +80,8 @@ static void examine_libraries(doctor *doc, const linkage *links)
     VEC_EACH (file, links->needed) {
         const char *name = gpu_library_name(*file);
         if (name && doc->uses_gpu)
-            doctor_say(doc, VERDICT_NOTE, "library",
-                       "%s; its kernels are guarded, not checked", name);
+            doctor_say(doc, VERDICT_NOTE, "library", "%s; its kernels are guarded, not checked",
+                       name);
         else if (name)
             doctor_say(doc, VERDICT_PROBLEM, "library", "%s (%s) runs only on a GPU", name, *file);
     }

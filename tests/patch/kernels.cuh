@@ -152,6 +152,16 @@ KERNEL in_shared(int *out, const int *index, int extra) {
   out[thread()] = tile[index[thread()] + extra];
 }
 
+// The assembler reads the last turns' elements at once, however many there are.
+KERNEL joins_loads(int *out, const int *index, int length) {
+  extern __shared__ int tile[];
+  for (int i = threadIdx.x; i < length; i += blockDim.x) tile[i] = i;
+  __syncthreads();
+  int sum = 0;
+  for (int i = 0; i < length; i++) sum += tile[i] * index[(thread() + i) % N];
+  out[thread()] = sum;
+}
+
 KERNEL in_stack(int *out, const int *index, int extra) {
   int own[32];
 #pragma unroll 1

@@ -68,6 +68,7 @@ int main(int argc, char **argv) {
       SCENE(copies, in, index, extra),
       SCENE(halves, dev_zeros<unsigned short>(101), index, extra),
       SCENE(wide_tiles, in, index, extra),
+      {"joins_loads", [&] { joins_loads<<<4, N / 4, 5 * sizeof(int)>>>(out, index, 5 + 4 * extra); }},
       {"anywhere", [&] { anywhere<<<4, N / 4>>>(out, in, index, 2 * extra); }},
       {"crowded", [&] { crowded<<<1, N>>>(out, rows, index, extra); }},
       {"managed", [&] { crowded<<<2, N / 2>>>(out, dev_copy(managed_table, 2), index, extra); }},

@@ -22,6 +22,7 @@ PLANTED = {
     "reads_variable": ("out-of-bounds", "global", 4096),
     "reads_constant": ("out-of-bounds", "constant", 4096),
     "in_shared": ("out-of-bounds", "shared", 4096),
+    "joins_loads": ("out-of-bounds", "shared", 20),
     "in_stack": ("out-of-bounds", "stack", 128),
     "anywhere": BUFFER,
     "halves": ("out-of-bounds", "device", 202),
@@ -35,18 +36,21 @@ def run(*command):
 
 class Scenes(unittest.TestCase):
     def test_valid_kernels_give_their_native_results(self):
-        native = subprocess.run(["./scenes", "all", "0"], capture_output=True, text=True, check=True)
+        native = subprocess.run(
+            ["./scenes", "all", "0"], capture_output=True, text=True, check=True
+        )
         for proofs in "on", "off":
             with self.subTest(proofs):
                 checked = run("--proofs", proofs, "./scenes", "all", 0)
                 self.assertEqual(checked.status, 0, checked.errors)
                 self.assertEqual(checked.output, native.stdout)
-                self.assertEqual(checked.launches, (0, len(PLANTED), 0), checked.errors)
+                self.assertEqual(checked.launches[2], 0, checked.errors)
+                self.assertEqual(sum(checked.launches), len(PLANTED))
 
     def test_planted_faults_are_reported(self):
         with ThreadPoolExecutor(8) as pool:
             runs = pool.map(lambda scene: run("./scenes", scene, 1), PLANTED)
-        for (scene, wanted), found in zip(PLANTED.items(), runs):
+        for (scene, wanted), found in zip(PLANTED.items(), runs, strict=True):
             with self.subTest(scene):
                 self.assertEqual(found.status, FOUND, found.errors)
                 seen = [

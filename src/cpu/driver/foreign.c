@@ -5,7 +5,7 @@
 #include "base/str.h"
 #include "cpu/driver/driver.h"
 #include "cpu/failure.h"
-#include "cpu/libraries.h"
+#include "image/closed.h"
 
 #include <dlfcn.h>
 

@@ -325,6 +325,7 @@ void kernel_send_summary(const kernel *k)
         report.unproved_sites = MIN(k->coverage->kept_checks, report.sites);
         reasons.count = k->problem != NULL;
     }
+    report.partial = k->launches[ROUTE_PARTIAL];
     report.registers = k->own_occupancy.registers;
     report.warps_per_sm = k->own_occupancy.warps;
     report.checked_registers = k->run_occupancy.registers;

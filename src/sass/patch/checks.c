@@ -43,6 +43,15 @@ const sass_operand *copy_condition(const patcher *p, const check *c)
     return instr->op == SASS_LDGSTS && c->site->role == ADDR_READ && has_one ? last : NULL;
 }
 
+/* The assembler joins neighbouring loads from the chip, also those that the thread may not reach,
+ * as at the end of an unrolled loop. So all that is sure to be used is the start of such a load. */
+int32_t tested_bytes(const patcher *p, const check *c)
+{
+    sass_op op = p->code->instrs[c->at].op;
+    bool may_be_joined = op == SASS_LDS || op == SASS_LDL || op == SASS_LDC || op == SASS_ULDC;
+    return may_be_joined ? 1 : (int32_t)c->site->width_bytes;
+}
+
 bool has_varying_size(const check *c)
 {
     return c->site->extent == EXTENT_BOX ||

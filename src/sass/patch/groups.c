@@ -50,7 +50,7 @@ static void lead_or_join(patcher *p, open_groups *open, check *c)
 {
     c->leader = c;
     c->from = c->address.offset;
-    c->to = c->from + (int32_t)c->site->width_bytes;
+    c->to = c->from + tested_bytes(p, c);
     c->align_bytes = wanted_alignment(p, c);
     c->last_at = c->at;
     for (unsigned i = 0; can_share(p, c) && i < open->count; i++) {

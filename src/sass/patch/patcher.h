@@ -248,6 +248,7 @@ bool machine_block_of(const patcher *p, const block *b, uint32_t *out);
 address address_of_operand(const sass_operand *x);
 bool hold_to_fixed_root(patcher *p, const root *r, holder *out); /* if its address has 64 bits */
 const sass_operand *copy_condition(const patcher *p, const check *c); /* of LDGSTS; or NULL */
+int32_t tested_bytes(const patcher *p, const check *c);
 bool has_varying_size(const check *c);
 
 /* groups.c */

@@ -47,8 +47,9 @@ extern "C" __device__ uint32_t __warpsan_check_offset(int32_t offset, uint32_t s
                                                       uint32_t info, uint32_t place_and_alignment,
                                                       uint32_t origin)
 {
-    bool is_inside = offset >= 0 && (uint64_t)offset + size_bytes <= length_bytes;
-    uint32_t align_bytes = place_and_alignment % (1 << ALIGNMENT_BITS);
+    uint32_t used_bytes = place_and_alignment & MAY_BE_ROUNDED ? 1 : size_bytes;
+    bool is_inside = offset >= 0 && (uint64_t)offset + used_bytes <= length_bytes;
+    uint32_t align_bytes = place_and_alignment % (1 << ALIGNMENT_BITS) & ~MAY_BE_ROUNDED;
     if (!size_bytes || (is_inside && !((start + offset) & (align_bytes - 1))))
         return true;
     fault_kind kind = is_inside ? FAULT_MISALIGNED : FAULT_OUT_OF_BOUNDS;

@@ -136,7 +136,8 @@ static void emit_place(patcher *p, const check *c, gpr place, uint32_t origin_fl
 {
     const patch_options *o = p->options;
     uint32_t excuses = o->excuses ? o->excuses(p->lifted->f, c->site->instr->loc, o->context) : 0;
-    uint32_t alignment = c->site->align_bytes | (may_be_rounded(p, c) ? MAY_BE_ROUNDED : 0);
+    bool may_end_early = may_be_rounded(p, c) || tested_bytes(p, c) < (int32_t)c->site->width_bytes;
+    uint32_t alignment = c->site->align_bytes | (may_end_early ? MAY_BE_ROUNDED : 0);
     move(p, place, immediate(c->place << ALIGNMENT_BITS | alignment));
     move(p, place + 1, immediate(excuses << ORIGIN_PLACE_BITS | origin_flags));
 }
