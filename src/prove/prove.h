@@ -80,8 +80,10 @@ typedef struct {
     uint8_t *doubts;   /* by site */
     uint32_t unproved_count;
     input_use *uses; /* by input */
-    int64_t steps;   /* it holds for this many of the launch's steps */
-    int64_t work;    /* in rough units of ten nanoseconds */
+    /* The arguments from which it may load a pointer at an offset that it computes. */
+    uint32_t picked_start, picked_end;
+    int64_t steps; /* it holds for this many of the launch's steps */
+    int64_t work;  /* in rough units of ten nanoseconds */
 } proof;
 
 /* With no launch, proves what holds for every launch. */

@@ -18,6 +18,7 @@ typedef struct {
     evaluator *e;
     query recent[RECENT_QUERIES];
     unsigned query_count;
+    interval offsets; /* that the last site reaches from its root, if its bounds were proved */
 } site_prover;
 
 static bool is_same_value(ptx_operand x, ptx_operand y)
@@ -240,6 +241,7 @@ static doubt prove_bounds(site_prover *s, const site *at, const fact_list *facts
         offsets.lo = -upper_bound(s, at, facts, below, room.bytes.before);
     why = -offsets.lo <= room.bytes.before ? DOUBT_NONE : doubt_about(e, offset);
     note_reach(e, &fixed, offsets, why);
+    s->offsets = why ? s->offsets : offsets;
     return why;
 }
 
@@ -283,13 +285,25 @@ static site_needs prove_site(site_prover *s, const site *at, uint8_t *why)
     return (of_bounds ? NEEDS_BOUNDS : 0) | (is_aligned ? 0 : NEEDS_ALIGNMENT);
 }
 
+static void note_picked(proof *result, const site *at, interval offsets)
+{
+    if (at->space != SPACE_PARAM || at->width_bytes < sizeof(uint64_t) || offsets.lo > offsets.hi)
+        return;
+    result->picked_start =
+        (uint32_t)MIN(result->picked_end ? result->picked_start : UINT32_MAX, offsets.lo);
+    result->picked_end = (uint32_t)MAX(result->picked_end, offsets.hi);
+}
+
 void prove_sites(evaluator *e, site_needs *needs, uint8_t *doubts)
 {
     site_prover *s = ARENA_NEW(e->a->mem, site_prover);
     s->e = e;
     VEC_EACH (at, e->routine->sites) {
         uint8_t why = DOUBT_NONE;
-        needs[at->id] |= prove_site(s, at, &why);
+        s->offsets = (interval){1, 0};
+        site_needs needed = prove_site(s, at, &why);
+        note_picked(e->result, at, needed & NEEDS_BOUNDS ? (interval){0, UINT32_MAX} : s->offsets);
+        needs[at->id] |= needed;
         doubts[at->id] = why ? why : doubts[at->id];
     }
 }

@@ -28,6 +28,7 @@ static status patch(arena *mem, const cubin *file, const char *name, unsigned re
     if (lifted->excess)
         return DIAG(d, ST_UNSUPPORTED, "%s", lifted->excess);
     patch_options options = {.register_limit = register_limit ? register_limit : k.registers,
+                             .picked = {0, cubin_arguments_bytes(&k) / 8 * 8},
                              .find_variable = find_variable};
     cubin twin_file;
     cubin_kernel twin;

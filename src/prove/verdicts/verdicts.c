@@ -18,6 +18,8 @@ enum {
     MAX_PAUSE_BITS = 8,
 };
 
+enum { NO_CLOCK = UINT32_MAX };
+
 /* A kind of guess that keeps failing is tried ever more rarely. */
 typedef struct {
     unsigned failures, pause;
@@ -30,6 +32,8 @@ struct verdict_memory {
     size_t count;
     verdict *rough;       /* for when the credit is spent; or NULL */
     verdict *last_resort; /* holds for every launch */
+    input_list telling;
+    bool *is_telling; /* by input */
 
     int64_t credit, work_alone;
     forecast *forecast;
@@ -41,6 +45,7 @@ verdict_memory *verdicts_create(const prover *p)
     verdict_memory *memory = heap_alloc(sizeof *memory);
     *memory = (verdict_memory){.prover = p,
                                .input_count = GRID_INPUTS + p->slots.count,
+                               .is_telling = heap_alloc(GRID_INPUTS + p->slots.count),
                                .credit = INITIAL_CREDIT,
                                .forecast = forecast_create(p)};
     return memory;
@@ -52,6 +57,7 @@ static void discard(verdict *v)
         return;
     proof_free(&v->proof);
     free(v->launches.inputs);
+    VEC_FREE(v->read);
     free(v);
 }
 
@@ -68,21 +74,20 @@ void verdicts_destroy(verdict_memory *memory)
     discard(memory->rough);
     discard(memory->last_resort);
     forecast_destroy(memory->forecast);
+    VEC_FREE(memory->telling);
+    free(memory->is_telling);
     free(memory);
 }
 
 /* How many steps the launch lies from the verdict's first, by the first number that drifts. */
-static wide steps_taken(const verdict_memory *memory, const verdict *v, const proof_launch *launch)
+static wide steps_taken(const verdict *v, const proof_launch *launch)
 {
-    for (size_t i = 0; v->launches.steps && i < memory->input_count; i++) {
-        const proof_input *proved = &v->launches.inputs[i];
-        if (proved->number_drift) {
-            wide distance = (wide)launch->inputs[i].numbers.lo - proved->numbers.lo;
-            return wide_floor_div(proved->number_drift < 0 ? -distance : distance,
-                                  wide_abs(proved->number_drift));
-        }
-    }
-    return 0;
+    if (v->clock == NO_CLOCK)
+        return 0;
+    const proof_input *proved = &v->launches.inputs[v->clock];
+    wide distance = (wide)launch->inputs[v->clock].numbers.lo - proved->numbers.lo;
+    return wide_floor_div(proved->number_drift < 0 ? -distance : distance,
+                          wide_abs(proved->number_drift));
 }
 
 static bool number_matches(const proof_input *proved, int64_t value, int64_t steps)
@@ -111,14 +116,13 @@ static bool input_matches(const verdict_memory *memory, const proof_input *prove
 
 static bool matches(const verdict_memory *memory, const verdict *v, const proof_launch *launch)
 {
-    wide steps = steps_taken(memory, v, launch);
+    wide steps = steps_taken(v, launch);
     if (steps < 0 || steps > v->launches.steps ||
         memcmp(v->launches.block, launch->block, sizeof launch->block) != 0 ||
         v->launches.shared_bytes + steps * v->launches.shared_drift != launch->shared_bytes)
         return false;
-    for (size_t i = 0; i < memory->input_count; i++)
-        if (v->proof.uses[i].was_read &&
-            !input_matches(memory, &v->launches.inputs[i], &v->proof.uses[i], &launch->inputs[i],
+    VEC_EACH (i, v->read)
+        if (!input_matches(memory, &v->launches.inputs[*i], &v->proof.uses[*i], &launch->inputs[*i],
                            (int64_t)steps))
             return false;
     return true;
@@ -133,11 +137,27 @@ static verdict *new_verdict(const verdict_memory *memory, const proof_launch *la
     return v;
 }
 
+static void note_inputs(verdict_memory *memory, verdict *v)
+{
+    v->clock = NO_CLOCK;
+    for (uint32_t i = 0; i < memory->input_count; i++) {
+        if (v->clock == NO_CLOCK && v->launches.steps && v->launches.inputs[i].number_drift)
+            v->clock = i;
+        if (v->proof.uses[i].was_read)
+            VEC_PUSH(NULL, v->read, i);
+        if ((v->proof.uses[i].was_read || v->clock == i) && !memory->is_telling[i]) {
+            memory->is_telling[i] = true;
+            VEC_PUSH(NULL, memory->telling, i);
+        }
+    }
+}
+
 static verdict *attempt(verdict_memory *memory, verdict *v)
 {
     prove(memory->prover, &v->launches, &v->proof);
     v->launches.steps = v->proof.steps;
     memory->credit -= v->proof.work;
+    note_inputs(memory, v);
     return v;
 }
 
@@ -291,24 +311,43 @@ static verdict *settle_for_less(verdict_memory *memory, const proof_launch *laun
     return memory->rough;
 }
 
+const input_list *verdicts_telling_inputs(const verdict_memory *memory)
+{
+    return &memory->telling;
+}
+
+static verdict *bring_forward(verdict_memory *memory, size_t at)
+{
+    verdict *found = memory->verdicts[at];
+    memmove(memory->verdicts + 1, memory->verdicts, at * sizeof *memory->verdicts);
+    return memory->verdicts[0] = found;
+}
+
+verdict *verdicts_recall(verdict_memory *memory, const proof_launch *launch)
+{
+    memory->credit = MIN(memory->credit + credit_of(launch), INITIAL_CREDIT);
+    for (size_t at = 0; at < memory->count; at++)
+        if (matches(memory, memory->verdicts[at], launch))
+            return bring_forward(memory, at);
+    return NULL;
+}
+
+verdict *verdicts_prove(verdict_memory *memory, const proof_launch *launch)
+{
+    forecast_observe(memory->forecast, launch);
+    if (memory->credit <= 0)
+        return settle_for_less(memory, launch);
+    if (memory->count == MAX_VERDICTS)
+        discard(memory->verdicts[--memory->count]);
+    verdict *made = prove_launch(memory, launch);
+    memory->verdicts[memory->count] = made;
+    return bring_forward(memory, memory->count++);
+}
+
 verdict *verdicts_find(verdict_memory *memory, const proof_launch *launch)
 {
     if (!launch)
         return last_resort(memory);
-    memory->credit = MIN(memory->credit + credit_of(launch), INITIAL_CREDIT);
-    size_t at = 0;
-    while (at < memory->count && !matches(memory, memory->verdicts[at], launch))
-        at++;
-    if (at == memory->count) {
-        forecast_observe(memory->forecast, launch);
-        if (memory->credit <= 0)
-            return settle_for_less(memory, launch);
-        if (at == MAX_VERDICTS)
-            discard(memory->verdicts[--at]);
-        memory->verdicts[at] = prove_launch(memory, launch);
-        memory->count = at + 1;
-    }
-    verdict *found = memory->verdicts[at];
-    memmove(memory->verdicts + 1, memory->verdicts, at * sizeof *memory->verdicts);
-    return memory->verdicts[0] = found;
+    verdict *known = verdicts_recall(memory, launch);
+    return known ? known : verdicts_prove(memory, launch);
 }

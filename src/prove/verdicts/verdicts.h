@@ -4,11 +4,15 @@
 
 #include "prove/prove.h"
 
+typedef VEC(uint32_t) input_list;
+
 /* A proof, and the launches that it holds for. */
 typedef struct {
     proof proof;
     proof_launch launches;
-    void *plan; /* the caller's; NULL in a new verdict */
+    input_list read;
+    uint32_t clock; /* the input that tells how many steps a launch lies from the first */
+    void *plan;     /* the caller's; NULL in a new verdict */
 } verdict;
 
 typedef struct verdict_memory verdict_memory;
@@ -21,6 +25,12 @@ void verdicts_destroy(verdict_memory *memory);
  * remembered proof may get a weaker verdict than a proof of its own would give. With no
  * launch, the verdict is the one that holds for all. */
 verdict *verdicts_find(verdict_memory *memory, const proof_launch *launch);
+
+/* The two halves of that. A kernel may have hundreds of inputs, and the first half looks only at
+ * the grid and at those that tell its verdicts apart; it gives NULL if none holds. */
+verdict *verdicts_recall(verdict_memory *memory, const proof_launch *launch);
+verdict *verdicts_prove(verdict_memory *memory, const proof_launch *launch);
+const input_list *verdicts_telling_inputs(const verdict_memory *memory);
 
 void verdicts_forget(verdict_memory *memory);
 

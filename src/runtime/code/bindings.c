@@ -11,12 +11,12 @@ typedef struct {
     launchable last_use;
 } binding;
 
-static intmap bindings; /* from a CUfunction or a CUkernel */
-static uint64_t attribute_generation;
+static intmap bindings;               /* from a CUfunction or a CUkernel */
+static uint64_t attribute_generation; /* of functions whose modules are not known */
 
-uint64_t modules_attribute_generation(void)
+uint64_t modules_attribute_generation(const module *m)
 {
-    return attribute_generation;
+    return attribute_generation + m->attribute_generation;
 }
 
 static binding *bind_handle(void *handle, module *m, const char *name, bool is_kernel_handle)
@@ -114,24 +114,26 @@ const launchable *modules_find_launchable(void *handle, const context *c)
     return &b->last_use;
 }
 
-static CUresult after_set_attribute(CUresult result, CUfunction_attribute which)
+static CUresult after_set_attribute(CUresult result, const void *handle, CUfunction_attribute which)
 {
     if (result == CUDA_SUCCESS)
         unknown_check_function_attribute(which);
     LOCKED;
-    attribute_generation++;
+    const binding *b = intmap_get(&bindings, (uintptr_t)handle);
+    ++*(b ? &b->module->attribute_generation : &attribute_generation);
     return result;
 }
 
 HOOK(cuFuncSetAttribute, (CUfunction function, CUfunction_attribute which, int value))
 {
-    return after_set_attribute(DRIVER(cuFuncSetAttribute)(function, which, value), which);
+    return after_set_attribute(DRIVER(cuFuncSetAttribute)(function, which, value), function, which);
 }
 
 HOOK(cuKernelSetAttribute,
      (CUfunction_attribute which, int value, CUkernel handle, CUdevice device))
 {
-    return after_set_attribute(DRIVER(cuKernelSetAttribute)(which, value, handle, device), which);
+    return after_set_attribute(DRIVER(cuKernelSetAttribute)(which, value, handle, device), handle,
+                               which);
 }
 
 void bindings_forget(const module *m, const context *ended)

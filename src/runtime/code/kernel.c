@@ -190,6 +190,13 @@ static slot_use describe_slot(const kernel *k, const argument_slot *slot)
     return use;
 }
 
+static bool is_python(frames source)
+{
+    const char *extension =
+        source.count && source.at[0].file ? strrchr(source.at[0].file, '.') : NULL;
+    return extension && text_is(extension, ".py");
+}
+
 void kernel_analyse(kernel *k, void *const *parameters)
 {
     diag d;
@@ -209,8 +216,13 @@ void kernel_analyse(kernel *k, void *const *parameters)
     k->verdicts = verdicts_create(k->prover);
     k->doubts = arena_alloc(k->mem, k->program->site_count + 1);
     k->slots = ARENA_ARRAY(k->mem, slot_use, k->prover->slots.count);
-    for (size_t i = 0; i < k->prover->slots.count; i++)
-        k->slots[i] = describe_slot(k, &k->prover->slots.at[i]);
+    for (size_t i = 0; i < k->prover->slots.count; i++) {
+        const argument_slot *slot = &k->prover->slots.at[i];
+        k->slots[i] = describe_slot(k, slot);
+        k->is_from_python |= is_python(k->slots[i].first_access);
+        if (slot->may_point || is_tensor_map(slot))
+            VEC_PUSH(k->mem, k->pointer_slots, i);
+    }
 }
 
 static launch_plan *new_plan(kernel *k, const site_needs *needs)

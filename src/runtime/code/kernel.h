@@ -72,6 +72,8 @@ struct kernel {
     program *program;
     prover *prover;
     slot_use *slots;
+    VEC(uint32_t) pointer_slots; /* those that may point, and tensor maps */
+    bool is_from_python;
     flag_use flags;
     verdict_memory *verdicts;
     VEC(uint32_t) number_offsets; /* arguments that held no pointer in the first launch */

@@ -77,6 +77,7 @@ status machine_code_patch(twin_draft *draft, patch_options options, diag *d)
     status st = sass_read_kernel(draft->mem, draft->twin->kernel->machine, &code, d);
     options.register_limit = draft->twin->register_limit;
     options.has_clusters = draft->twin->has_clusters;
+    options.picked = draft->twin->picked;
     options.find_variable = find_variable;
     options.context = draft;
     draft->patched = ARENA_NEW(draft->mem, patched_kernel);

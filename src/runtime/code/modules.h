@@ -44,6 +44,7 @@ typedef struct module {
     const char *host_path; /* of the file that it is from; or NULL */
     VEC(module_code *) codes;
     VEC(module_alias) aliases; /* a library's CUmodules, as far as the program has asked */
+    uint64_t attribute_generation;
     unsigned builders; /* threads that are getting a twin of it, and have given the lock up */
     bool is_unloaded;  /* while there were any */
 } module;
@@ -72,8 +73,8 @@ void modules_list_kernels(void);
 /* bindings.c */
 /* NULL if the driver does not know the handle. */
 const launchable *modules_find_launchable(void *handle, const context *c);
-/* Changes whenever the program sets an attribute of a function. */
-uint64_t modules_attribute_generation(void);
+/* Changes whenever the program sets an attribute of one of its functions. */
+uint64_t modules_attribute_generation(const module *m);
 /* The handles of a module; or with NULL, those of a context that has ended. */
 void bindings_forget(const module *m, const context *ended);
 

@@ -21,8 +21,9 @@ typedef struct {
     bool is_partial;      /* some accesses will go unchecked */
     bool needs_use_check; /* it uses stream-ordered memory */
     bool needs_ranges;
-    uint64_t plain_slots; /* see block_shape */
-    const void *state;    /* its own, from `plan` to `pass_arguments` */
+    uint64_t plain_slots; /* this and the next: see block_shape */
+    cubin_span picked;
+    const void *state; /* its own, from `plan` to `pass_arguments` */
 } tool_launch;
 
 /* A twin in the making. */

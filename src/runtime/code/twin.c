@@ -71,11 +71,31 @@ static bool covers(const twin *t, const site_needs *needs, uint32_t site_count)
     return true;
 }
 
+static bool span_holds(cubin_span outer, cubin_span inner)
+{
+    return !inner.size_bytes ||
+           (outer.offset_bytes <= inner.offset_bytes &&
+            inner.offset_bytes + inner.size_bytes <= outer.offset_bytes + outer.size_bytes);
+}
+
+/* With room to grow, so that a longer list does not need another twin at once. */
+static cubin_span room_to_pick(const kernel *k, cubin_span picked, bool is_last)
+{
+    enum { LEAST_BYTES = 64, GROWTH = 2 };
+    uint32_t end = k->layout.size_bytes / sizeof(uint64_t) * sizeof(uint64_t);
+    if (is_last || !picked.size_bytes)
+        return (cubin_span){0, is_last ? end : 0};
+    picked.size_bytes =
+        MIN(MAX(GROWTH * picked.size_bytes, LEAST_BYTES), end - picked.offset_bytes);
+    return picked;
+}
+
 /* A cooperative launch fails outright if its twin has less occupancy than the original. */
 static bool fits(const twin *t, block_shape shape, unsigned limit)
 {
     return (uint32_t)t->entries->max_threads >= shape.threads &&
            !(t->plain_slots & ~shape.plain_slots) && (t->has_clusters || !shape.has_clusters) &&
+           span_holds(t->picked, shape.picked) &&
            (!shape.is_cooperative || t->register_limit <= limit);
 }
 
@@ -127,6 +147,7 @@ static twin *find_twin(const launchable *l, const launch_plan *plan, const conte
                .register_limit = limit,
                .limit_with_look_ups = registers_with_look_ups(limit, shape),
                .plain_slots = is_last ? 0 : shape.plain_slots,
+               .picked = room_to_pick(k, shape.picked, is_last),
                .has_clusters = !k->machine || shape.has_clusters || requires_clusters(l->original)};
     return NULL;
 }
@@ -149,7 +170,6 @@ static void copy_attributes(twin_entry *entry, CUfunction original)
             wanted != present)
             DRIVER(cuFuncSetAttribute)(entry->function, copied[i], wanted);
     }
-    entry->attribute_generation = modules_attribute_generation() + 1;
 }
 
 /* Its other launches may still be proved. */
@@ -209,8 +229,10 @@ twin *twin_for_launch(const launchable *l, launch_plan *plan, context *c, block_
     for (*entry = t->entries;
          (*entry)->kernel != own.kernel->name && *entry + 1 < t->entries + t->entry_count;)
         ++*entry;
-    if ((*entry)->attribute_generation != modules_attribute_generation() + 1)
+    uint64_t generation = modules_attribute_generation(own.kernel->code->module) + 1;
+    if ((*entry)->attribute_generation != generation)
         copy_attributes(*entry, own.original);
+    (*entry)->attribute_generation = generation;
     return t;
 }
 

@@ -25,6 +25,7 @@ struct twin {
     const site_needs *needs; /* NULL if it checks everything */
     unsigned register_limit, limit_with_look_ups;
     uint64_t plain_slots; /* the arguments that it takes to be plain; see instrument_options */
+    cubin_span picked;    /* it has room for the bounds of these */
     CUmodule module;
     twin_entry *entries;
     size_t entry_count;
@@ -40,6 +41,7 @@ typedef struct {
     bool is_cooperative;            /* its blocks may all have to be resident at once */
     bool has_clusters;
     uint64_t plain_slots; /* a bit for each of the first slots */
+    cubin_span picked;    /* the arguments that machine code may pick a pointer from as it runs */
 } block_shape;
 
 /* A twin that checks at least what the plan needs; or NULL, after a note. It gives the lock up

@@ -91,7 +91,8 @@ static void follow_plan(launch_state *l, const launchable *code, const launch_re
                          .shared_bytes = request->shared_bytes,
                          .is_cooperative = request->is_cooperative || may_all_be_awaited(l),
                          .has_clusters = request->has_clusters && k->machine,
-                         .plain_slots = asked.plain_slots};
+                         .plain_slots = asked.plain_slots,
+                         .picked = asked.picked};
     if (l->context->is_broken ||
         (shape.threads > k->accepted_threads && !original_accepts(code, shape.threads)))
         return;

@@ -12,96 +12,130 @@ enum { MAX_TAGGED_PARAMETERS = (1 << (BOUNDS_REGION_SHIFT - BOUNDS_TAG_SHIFT)) -
 
 /* ---- Planning ---- */
 
-static proof_input input_of_number(int64_t value)
+static void set_number(proof_input *input, int64_t value)
 {
-    return (proof_input){{value, value, 1}};
+    *input = (proof_input){0};
+    input->numbers.lo = input->numbers.hi = value;
+    input->numbers.stride = 1;
 }
 
-static proof_input input_of(const kernel *k, int64_t value, const argument *a)
+static void set_pointer(proof_input *input, const kernel *k, int64_t value, const argument *a)
 {
-    proof_input input = input_of_number(value);
+    set_number(input, value);
     if (a->bounds.lo < a->bounds.hi && !a->is_unchecked) {
-        input.is_pointer = true;
-        input.align_bytes = (uint32_t)MIN(value & -value, k->prover->useful_alignment);
-        input.room = (reach){value - a->bounds.lo, a->bounds.hi - value};
+        input->is_pointer = true;
+        input->align_bytes = (uint32_t)MIN(value & -value, k->prover->useful_alignment);
+        input->room = (reach){value - a->bounds.lo, a->bounds.hi - value};
     }
-    return input;
 }
 
 /* Reused from launch to launch, under the lock. */
 static struct {
     proof_input *inputs;
-    argument *arguments;
+    argument *arguments; /* by the kernel's pointer_slots */
     size_t capacity;
 } scratch;
 
-static launch_plan *find_plan(context *c, const launch_request *request, kernel *k,
-                              void *const *parameters)
+static void reserve_scratch(size_t slots)
 {
-    size_t count = k->prover->slots.count;
-    if (scratch.capacity <= count) {
-        scratch.capacity = 2 * count + 1;
-        scratch.inputs =
-            heap_resize(scratch.inputs, (GRID_INPUTS + scratch.capacity) * sizeof *scratch.inputs);
-        scratch.arguments =
-            heap_resize(scratch.arguments, scratch.capacity * sizeof *scratch.arguments);
+    if (scratch.capacity > slots)
+        return;
+    scratch.capacity = 2 * slots + 1;
+    scratch.inputs =
+        heap_resize(scratch.inputs, (GRID_INPUTS + scratch.capacity) * sizeof *scratch.inputs);
+    scratch.arguments =
+        heap_resize(scratch.arguments, scratch.capacity * sizeof *scratch.arguments);
+}
+
+static void read_pointer(const tool_launch *launch, uint32_t slot, argument *a)
+{
+    const kernel *k = launch->kernel;
+    proof_input *input = &scratch.inputs[GRID_INPUTS + slot];
+    if (is_tensor_map(&k->prover->slots.at[slot])) {
+        *a = resolve_tensor_map(launch->context, slot_place(k, launch->parameters, slot));
+        /* No box of this size is proved, so a twin runs that watches the copies. */
+        set_number(input, a->bounds.info ? INT32_MAX : a->bounds.hi);
+        return;
     }
-    proof_launch launch = {scratch.inputs, .shared_bytes = request->shared_bytes};
-    launch.shared_bytes += k->machine ? k->machine->shared_bytes : 0; /* it is all one variable */
-    memcpy(launch.block, request->block, sizeof launch.block);
+    int64_t value = slot_value(k, launch->parameters, slot);
+    if (k->slots[slot].is_handle) {
+        *a = resolve_handle(launch->context, value, k->slots[slot].is_surface);
+        value = a->bounds.lo;
+    } else {
+        *a = resolve_pointer(launch->context, launch->request, value, k->slots[slot].may_be_root);
+    }
+    set_pointer(input, k, value, a);
+}
+
+static void read_number(const tool_launch *launch, size_t slot)
+{
+    if (launch->kernel->prover->slots.at[slot].width_bytes < sizeof(uint64_t))
+        set_number(&scratch.inputs[GRID_INPUTS + slot],
+                   slot_value(launch->kernel, launch->parameters, slot));
+}
+
+static verdict *find_verdict(const tool_launch *launch)
+{
+    const launch_request *request = launch->request;
+    kernel *k = launch->kernel;
+    reserve_scratch(k->prover->slots.count);
+    proof_launch asked = {scratch.inputs, .shared_bytes = request->shared_bytes};
+    asked.shared_bytes += k->machine ? k->machine->shared_bytes : 0; /* it is all one variable */
+    memcpy(asked.block, request->block, sizeof asked.block);
     for (int axis = 0; axis < GRID_INPUTS; axis++)
-        launch.inputs[axis] = input_of_number(request->grid[axis]);
-    for (size_t i = 0; i < count; i++) {
-        argument *a = &scratch.arguments[i];
-        if (is_tensor_map(&k->prover->slots.at[i])) {
-            *a = resolve_tensor_map(c, slot_place(k, parameters, i));
-            /* No box of this size is proved, so a twin runs that watches the copies. */
-            launch.inputs[GRID_INPUTS + i] =
-                input_of_number(a->bounds.info ? INT32_MAX : a->bounds.hi);
-            continue;
-        }
-        int64_t value = slot_value(k, parameters, i);
-        *a = (argument){0};
-        if (k->slots[i].is_handle) {
-            *a = resolve_handle(c, value, k->slots[i].is_surface);
-            value = a->bounds.lo;
-        } else if (k->prover->slots.at[i].may_point) {
-            *a = resolve_pointer(c, request, value, k->slots[i].may_be_root);
-        }
-        launch.inputs[GRID_INPUTS + i] = input_of(k, value, a);
-    }
+        set_number(&asked.inputs[axis], request->grid[axis]);
+    for (size_t i = 0; i < k->pointer_slots.count; i++)
+        read_pointer(launch, k->pointer_slots.at[i], &scratch.arguments[i]);
+    if (settings()->proofs == PROOFS_OFF)
+        return verdicts_find(k->verdicts, NULL);
     if (is_disabled(TECHNIQUE_VERDICT_MEMORY))
         verdicts_forget(k->verdicts);
-    return kernel_plan_for(
-        k, verdicts_find(k->verdicts, settings()->proofs == PROOFS_OFF ? NULL : &launch));
+    VEC_EACH (input, *verdicts_telling_inputs(k->verdicts))
+        if (*input >= GRID_INPUTS)
+            read_number(launch, *input - GRID_INPUTS);
+    verdict *known = verdicts_recall(k->verdicts, &asked);
+    for (size_t slot = 0; !known && slot < k->prover->slots.count; slot++)
+        read_number(launch, slot);
+    return known ? known : verdicts_prove(k->verdicts, &asked);
 }
 
 static uint64_t find_plain_slots(const kernel *k)
 {
     uint64_t plain = 0;
-    for (size_t i = 0; i < MIN(k->prover->slots.count, 64); i++) {
+    for (size_t i = 0; i < k->pointer_slots.count && k->pointer_slots.at[i] < 64; i++) {
         const argument *a = &scratch.arguments[i];
         if (a->is_plain && a->bounds.hi - a->bounds.lo <= MAX_PLAIN_BYTES)
-            plain |= 1ULL << i;
+            plain |= 1ULL << k->pointer_slots.at[i];
     }
     return plain;
+}
+
+static cubin_span picked_arguments(const kernel *k, const proof *p)
+{
+    if (!k->machine || !p->picked_end)
+        return (cubin_span){0};
+    uint32_t start = ALIGN_UP(p->picked_start, sizeof(uint64_t));
+    uint32_t end = MIN(p->picked_end, k->layout.size_bytes) / sizeof(uint64_t) * sizeof(uint64_t);
+    return (cubin_span){start, MAX(start, end) - start};
 }
 
 static launch_plan *plan_launch(tool_launch *launch)
 {
     kernel *k = launch->kernel;
-    size_t count = k->prover->slots.count;
-    launch_plan *plan = find_plan(launch->context, launch->request, k, launch->parameters);
-    for (size_t i = 0; i < count; i++) {
+    verdict *v = find_verdict(launch);
+    launch_plan *plan = kernel_plan_for(k, v);
+    for (size_t i = 0; i < k->pointer_slots.count; i++) {
         const argument *a = &scratch.arguments[i];
-        launch->is_partial |= a->is_loose && k->slots[i].may_be_root;
-        launch->is_partial |= a->is_unchecked && is_tensor_map(&k->prover->slots.at[i]);
+        uint32_t slot = k->pointer_slots.at[i];
+        launch->is_partial |= a->is_loose && k->slots[slot].may_be_root;
+        launch->is_partial |= a->is_unchecked && is_tensor_map(&k->prover->slots.at[slot]);
         launch->needs_use_check |= a->is_ordered;
     }
     if (plan->needs_twin) {
         launch->plain_slots = find_plain_slots(k);
-        launch->state =
-            arena_copy(arena_of(launch->mem), scratch.arguments, count * sizeof(argument));
+        launch->picked = picked_arguments(k, &v->proof);
+        launch->state = arena_copy(arena_of(launch->mem), scratch.arguments,
+                                   k->pointer_slots.count * sizeof(argument));
     }
     return plan;
 }
@@ -171,11 +205,12 @@ static void pass_argument(tool_launch *launch, const argument *a, uint32_t tag, 
 static void pass_table(tool_launch *launch, cubin_span table, bounds *passed)
 {
     const parameter_layout *layout = &launch->kernel->layout;
-    for (size_t i = 0; i < layout->places.count; i++) {
+    cubin_span picked = launch->picked;
+    for (size_t i = 0; table.size_bytes && i < layout->places.count; i++) {
         parameter_place place = layout->places.at[i];
-        uint32_t start = MAX(ALIGN_UP(place.offset_bytes, sizeof(uint64_t)), table.offset_bytes);
+        uint32_t start = MAX(ALIGN_UP(place.offset_bytes, sizeof(uint64_t)), picked.offset_bytes);
         uint32_t end =
-            MIN(place.offset_bytes + place.size_bytes, table.offset_bytes + table.size_bytes);
+            MIN(place.offset_bytes + place.size_bytes, picked.offset_bytes + picked.size_bytes);
         for (uint32_t at = start; at + sizeof(uint64_t) <= end; at += sizeof(uint64_t)) {
             uint64_t word;
             memcpy(&word, (const char *)launch->parameters[i] + (at - place.offset_bytes),
@@ -195,10 +230,11 @@ static void pass_arguments(tool_launch *launch, const twin *t, const twin_entry 
     const argument *arguments = launch->state;
     launch->is_partial |= t->looks_up_ranges && regions_hide_from_lookups();
     for (size_t i = 0; i < entry->argument_count; i++) {
-        for (size_t slot = 0; slot < k->prover->slots.count; slot++) {
+        for (size_t n = 0; n < k->pointer_slots.count; n++) {
+            uint32_t slot = k->pointer_slots.at[n];
             const argument_slot *s = &k->prover->slots.at[slot];
-            if (s->offset_bytes == entry->argument_offsets[i] && (s->may_point || is_tensor_map(s)))
-                pass_argument(launch, &arguments[slot],
+            if (s->offset_bytes == entry->argument_offsets[i])
+                pass_argument(launch, &arguments[n],
                               is_tensor_map(s) ? 0 : k->slots[slot].parameter + 1, &passed[i]);
         }
     }

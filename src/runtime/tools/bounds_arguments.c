@@ -57,15 +57,7 @@ static argument resolve_foreign(const context *c, uint64_t pointer)
 /* A kernel written in Python is given arrays, and never the end of one. */
 static bool may_take_end_pointers(const context *c, const launch_request *request)
 {
-    const kernel *k = modules_find_launchable(request->handle, c)->kernel;
-    for (size_t i = 0; i < k->prover->slots.count; i++) {
-        frames source = k->slots[i].first_access;
-        const char *extension =
-            source.count && source.at[0].file ? strrchr(source.at[0].file, '.') : NULL;
-        if (extension && text_is(extension, ".py"))
-            return false;
-    }
-    return true;
+    return !modules_find_launchable(request->handle, c)->kernel->is_from_python;
 }
 
 /* Narrows an argument from a live buffer to the region in it. */

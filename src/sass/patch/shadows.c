@@ -130,20 +130,6 @@ static bounds_origin origin_of_root(patcher *p, const root *r)
     return from;
 }
 
-/* Any part of an array's offset may be in the index, so the table spans all the parameters that are
- * large enough to hold an array of pointers. */
-static cubin_span span_of_arrays(const cubin_kernel *k)
-{
-    uint32_t start = UINT32_MAX, end = 0;
-    VEC_EACH (parameter, k->parameters) {
-        if (parameter->size_bytes < 2 * PAIR_BYTES)
-            continue;
-        start = MIN(start, ALIGN_UP(parameter->offset_bytes, PAIR_BYTES));
-        end = (parameter->offset_bytes + parameter->size_bytes) / PAIR_BYTES * PAIR_BYTES;
-    }
-    return end ? (cubin_span){start, end - start} : (cubin_span){0};
-}
-
 static bool can_wait_past(const sass_instr *instr, const sass_instr *load, sass_register pair)
 {
     bool steers = instr->op == SASS_BRA || instr->op == SASS_BRX || instr->op == SASS_BRXU ||
@@ -164,7 +150,7 @@ static void plan_load(patcher *p, const ssa_value *v, step s)
         s.chosen = (bounds_origin){FROM_TABLE, .pointer = address_of_operand(from)};
         s.chosen.pointer.offset += (int32_t)(v->lane * PAIR_BYTES);
         s.scoreboards = sass_get(load->word, SASS_WAIT_MASK);
-        p->out->parameter.table = span_of_arrays(p->code->kernel);
+        p->out->parameter.table = p->options->picked;
         insert_step(p, &p->additions[at].before, s);
         return;
     }
