@@ -47,6 +47,9 @@ sanitized_shim(asan -fsanitize=address)
 # On the CPU device these suites run under ASan. The cases in tests/run use the shim as it is shipped.
 set(asan ASAN_SHIM=$<TARGET_FILE:shim_asan> ASAN_LIBRARY=${asan_library})
 
+warpsan_unit_test(footprints USES base
+  SOURCES test_footprints.c ${PROJECT_SOURCE_DIR}/src/runtime/objects/footprints.c)
+
 add_executable(load_image load_image.c)
 target_link_libraries(load_image PRIVATE ws_base cuda_headers cpu_libcuda)
 

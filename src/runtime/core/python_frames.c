@@ -78,20 +78,20 @@ static const char *innermost_frame(void)
 }
 
 /* NULL for the frames that the interpreter pushes for itself. */
-static const char *code_of(const char *at)
+static const char *code_of(const python_layout *l, const char *at)
 {
-    if (layout->frame_owner != NO && at[layout->frame_owner] >= FIRST_FOREIGN_OWNER)
+    if (l->frame_owner != NO && at[l->frame_owner] >= FIRST_FOREIGN_OWNER)
         return NULL;
-    const char *code = pointer_at(at, layout->frame_code);
+    const char *code = pointer_at(at, l->frame_code);
     code -= (uintptr_t)code % sizeof(void *); /* from 3.14, a tag */
     return code && pointer_at(code, OBJECT_TYPE) == &PyCode_Type ? code : NULL;
 }
 
-static int position_of(const char *at, const char *code)
+static int position_of(const python_layout *l, const char *at, const char *code)
 {
-    if (layout->code_instructions == NO)
-        return int_at(at, layout->frame_position) * layout->step_bytes;
-    return (int)(pointer_at(at, layout->frame_position) - code - layout->code_instructions);
+    if (l->code_instructions == NO)
+        return int_at(at, l->frame_position) * l->step_bytes;
+    return (int)(pointer_at(at, l->frame_position) - code - l->code_instructions);
 }
 
 static void tell_of_unknown_version(void)
@@ -111,19 +111,25 @@ void python_read_path(python_path *out)
             tell_of_unknown_version();
         return;
     }
-    for (const char *at = innermost_frame(); at && out->count < MAX_PYTHON_CALLS;
-         at = pointer_at(at, layout->frame_previous)) {
-        const char *code = code_of(at);
+    /* Every tensor pays for this loop twice, and copies stay in registers. */
+    const python_layout l = *layout;
+    uint64_t hash = 0;
+    size_t count = 0;
+    for (const char *at = innermost_frame(); at && count < MAX_PYTHON_CALLS;
+         at = pointer_at(at, l.frame_previous)) {
+        const char *code = code_of(&l, at);
         if (!code)
             continue;
-        python_call call = {code, position_of(at, code)};
+        python_call call = {code, position_of(&l, at, code)};
         /* A new code object can have the address of an old one. */
         call.hash = (uintptr_t)code + ((uint64_t)call.offset_bytes << 44) +
-                    (uintptr_t)pointer_at(code, layout->code_file) * 31 +
-                    ((uint64_t)int_at(code, layout->code_first_line) << 28);
-        out->hash = (out->hash ^ out->hash >> 29 ^ call.hash) * 0x9E3779B97F4A7C15ULL;
-        out->calls[out->count++] = call;
+                    (uintptr_t)pointer_at(code, l.code_file) * 31 +
+                    ((uint64_t)int_at(code, l.code_first_line) << 28);
+        hash = (hash ^ hash >> 29 ^ call.hash) * 0x9E3779B97F4A7C15ULL;
+        out->calls[count++] = call;
     }
+    out->hash = hash;
+    out->count = count;
 }
 
 static char *put_utf8(char *to, uint32_t c)

@@ -4,7 +4,6 @@
 #include "runtime/core/tool_choice.h"
 #include "runtime/objects/objects.h"
 
-#include <search.h>
 #include <sys/mman.h>
 
 enum { MAX_DEVICES = 64, GAP_CHOICES = 4 };
@@ -30,7 +29,7 @@ typedef struct {
 static CUdeviceptr base;
 static lane_use lanes[RANGE_LEVELS][LANES_PER_LEVEL];
 static uint8_t *mapped_granules;
-static void *mappings;
+static footprint_index mappings;
 static uint64_t readers[MAX_DEVICES]; /* by owner, a bit for each other device */
 
 uint32_t uneven_number(uint32_t below)
@@ -148,7 +147,7 @@ uint8_t *address_space_granules(void)
     void *pages =
         mmap(NULL, GRANULE_MAP_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     mapped_granules = pages == MAP_FAILED ? NULL : pages;
-    object_list all = footprints_list(mappings);
+    object_list all = footprints_list(&mappings);
     VEC_EACH (m, all)
         mark_granules((mapping *)*m, true);
     VEC_FREE(all);
@@ -176,7 +175,8 @@ CUresult address_space_map_at(uint64_t address, physical memory)
         DRIVER(cuMemUnmap)(address, memory.size_bytes);
         return result;
     }
-    tsearch(memcpy(heap_alloc(sizeof m), &m, sizeof m), &mappings, footprints_compare);
+    footprints_add(&mappings, m.range.start, m.range.end,
+                   memcpy(heap_alloc(sizeof m), &m, sizeof m));
     mark_granules(&m, true);
     return CUDA_SUCCESS;
 }
@@ -207,7 +207,7 @@ physical address_space_unmap(uint64_t address)
     physical memory = m->memory;
     mark_granules(m, false);
     DRIVER(cuMemUnmap)(m->range.start, m->memory.size_bytes);
-    tdelete(m, &mappings, footprints_compare);
+    footprints_remove(&mappings, address);
     free(m);
     return memory;
 }
@@ -221,9 +221,7 @@ bool address_space_maps(uint64_t address, uint64_t size_bytes)
 
 size_t address_space_mapping_count(void)
 {
-    object_list all = footprints_list(mappings);
-    free(all.at);
-    return all.count;
+    return mappings.count;
 }
 
 void address_space_share(CUdevice owner, CUdevice reader)
@@ -231,7 +229,7 @@ void address_space_share(CUdevice owner, CUdevice reader)
     if (owner == reader || owner >= MAX_DEVICES || reader >= MAX_DEVICES)
         return;
     readers[owner] |= 1ULL << reader;
-    object_list all = footprints_list(mappings);
+    object_list all = footprints_list(&mappings);
     VEC_EACH (m, all)
         if (((mapping *)*m)->memory.device == owner)
             grant_access((mapping *)*m, readers[owner]);

@@ -1,50 +1,27 @@
-/* A balanced tree of footprints, and a queue that bounds how many freed objects are remembered. */
+/* An index of footprints, and a queue that bounds how many freed objects are remembered. */
 #include "runtime/objects/objects.h"
 
 #include "runtime/objects/events.h"
 #include "runtime/objects/range_table.h"
 #include "runtime/objects/regions.h"
 
-#include <search.h>
+enum { REMEMBERED_FREES = 1 << 16 };
 
-enum { REMEMBERED_FREES = 1 << 16, RECENT_FINDS = 64 };
-
-static void *tree;
+static footprint_index footprints;
 static uint64_t generation;
 static object *oldest_freed, *newest_freed;
 static size_t freed_count;
 static bool has_lost_frees;
-static object *recent[RECENT_FINDS]; /* spares most launches the walk down the tree */
-
-int footprints_compare(const void *a, const void *b)
-{
-    const object *x = a, *y = b;
-    return x->end <= y->start ? -1 : x->start >= y->end;
-}
-
-void *footprints_find(void *const *footprints, uint64_t start, uint64_t end)
-{
-    assert_lock(true);
-    object key;
-    key.start = start;
-    key.end = end;
-    void **found = start < end ? tfind(&key, footprints, footprints_compare) : NULL;
-    return found ? *found : NULL;
-}
 
 object *objects_find_overlap(uint64_t start, uint64_t end)
 {
-    return footprints_find(&tree, start, end);
+    assert_lock(true);
+    return footprints_find(&footprints, start, end);
 }
 
 object *objects_find(uint64_t address)
 {
-    assert_lock(true);
-    object **slot = &recent[(address >> 9) * RANGE_HASH_FACTOR % (1ULL << 32) * RECENT_FINDS >> 32];
-    if (*slot && (*slot)->start <= address && address < (*slot)->end)
-        return *slot;
-    object *found = objects_find_overlap(address, address + 1);
-    return found ? (*slot = found) : NULL;
+    return objects_find_overlap(address, address + 1);
 }
 
 static void unlink_freed(object *o)
@@ -73,9 +50,7 @@ void objects_forget(object *o)
         unlink_freed(o);
     else
         RAISE(object_freed, o);
-    for (size_t i = 0; i < RECENT_FINDS; i++)
-        recent[i] = recent[i] == o ? NULL : recent[i];
-    tdelete(o, &tree, footprints_compare);
+    footprints_remove(&footprints, o->start);
     generation++;
     free(o);
 }
@@ -91,6 +66,8 @@ object *objects_add(const object *model)
 {
     assert_lock(true);
     assert(object_lies_in_footprint(model));
+    if (model->start >= model->end)
+        return NULL;
     for (object *old; (old = objects_find_overlap(model->start, model->end));) {
         if (old->is_held)
             return NULL;
@@ -98,10 +75,7 @@ object *objects_add(const object *model)
     }
     object *o = memcpy(heap_alloc(sizeof *o), model, sizeof *o);
     o->born = range_table_uses();
-    if (!tsearch(o, &tree, footprints_compare)) {
-        free(o);
-        return NULL;
-    }
+    footprints_add(&footprints, o->start, o->end, o);
     range_tables_add(o);
     RAISE(object_made, o);
     generation++;
@@ -135,25 +109,19 @@ bool objects_have_lost_frees(void)
     return has_lost_frees;
 }
 
-static object_list walked; /* twalk passes no argument, and twalk_r came with glibc 2.30 */
-
-static void collect(const void *node, VISIT when, __attribute__((unused)) int depth)
-{
-    if (when == postorder || when == leaf)
-        VEC_PUSH(NULL, walked, *(object *const *)node);
-}
-
-object_list footprints_list(const void *footprints)
+object_list footprints_list(const footprint_index *index)
 {
     assert_lock(true);
-    walked = (object_list){0};
-    twalk(footprints, collect);
-    return walked;
+    object_list all = {0};
+    uint64_t from = 0;
+    for (object *o; (o = footprints_find(index, from, UINT64_MAX)); from = o->end)
+        VEC_PUSH(NULL, all, o);
+    return all;
 }
 
 object_list objects_all(void)
 {
-    return footprints_list(tree);
+    return footprints_list(&footprints);
 }
 
 uint64_t objects_generation(void)

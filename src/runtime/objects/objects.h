@@ -4,6 +4,7 @@
 
 #include "runtime/core/context.h"
 #include "runtime/core/stacks.h"
+#include "runtime/objects/footprints.h"
 
 typedef enum {
     STATE_LIVE,
@@ -74,11 +75,8 @@ object_list objects_all(void);
 uint64_t objects_generation(void);
 void objects_outdate_decisions(void);
 
-/* For any tsearch tree of records that begin with an object. Footprints that overlap compare equal.
- */
-int footprints_compare(const void *a, const void *b);
-void *footprints_find(void *const *footprints, uint64_t start, uint64_t end); /* or NULL */
-object_list footprints_list(const void *footprints);
+/* The same, of any index whose records begin with an object. */
+object_list footprints_list(const footprint_index *index);
 
 static inline bool object_holds(const object *o, uint64_t address, uint64_t size_bytes)
 {

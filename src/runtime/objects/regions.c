@@ -1,37 +1,35 @@
-/* A tree of footprints, and an index by base. A pool mostly hands out the very block that it has
- * just taken back, which changes neither. */
+/* An index of footprints. A pool mostly hands out the very block that it has just taken back, which
+ * does not change it. */
 #include "runtime/objects/regions.h"
 
 #include "base/map.h"
 #include "runtime/objects/events.h"
 
-#include <search.h>
+enum { GRAPH_GRANULE_SHIFT = 21, MAX_SPARE_RECORDS = 256 };
 
-enum { GRAPH_GRANULE_SHIFT = 21 };
-
-static void *tree;
-static intmap by_base;
+static footprint_index footprints;
+static VEC(region *) spare;   /* records, to save a tensor the trip to malloc */
 static intmap graph_granules; /* a set */
 
 bool regions_exist(void)
 {
-    return tree;
+    return footprints.count;
 }
 
 region *region_with_base(uint64_t base)
 {
-    return intmap_get(&by_base, base);
+    region *r = region_at(base);
+    return r && r->object.base == base ? r : NULL;
 }
 
 region *region_overlapping(uint64_t start, uint64_t end)
 {
-    return footprints_find(&tree, start, end);
+    return footprints_find(&footprints, start, end);
 }
 
 region *region_at(uint64_t address)
 {
-    region *r = region_with_base(address);
-    return r ? r : region_overlapping(address, address + 1);
+    return region_overlapping(address, address + 1);
 }
 
 static void note_change(region *r)
@@ -47,19 +45,19 @@ static void forget(region *r)
     note_change(r);
     if (r->object.state == STATE_LIVE)
         RAISE(object_freed, &r->object);
-    intmap_remove(&by_base, r->object.base);
-    tdelete(r, &tree, footprints_compare);
-    free(r);
+    footprints_remove(&footprints, r->object.start);
+    if (spare.count < MAX_SPARE_RECORDS)
+        VEC_PUSH(NULL, spare, r);
+    else
+        free(r);
 }
 
 static void for_each_within(uint64_t start, uint64_t end, void (*apply)(region *, const void *),
                             const void *how)
 {
     for (region *r; (r = region_overlapping(start, end));) {
-        uint64_t own_start = r->object.start, own_end = r->object.end;
+        start = r->object.end;
         apply(r, how);
-        for_each_within(start, own_start, apply, how);
-        start = own_end;
     }
 }
 
@@ -79,13 +77,9 @@ void regions_add(object_kind kind, uint64_t base, uint64_t size_bytes, const hos
         note_change(r);
     } else {
         make_room(base, end);
-        r = heap_alloc(sizeof *r);
-        r->object = (object){.base = base, .start = base, .end = end, .is_region = true};
-        if (!tsearch(r, &tree, footprints_compare)) {
-            free(r);
-            return;
-        }
-        intmap_put(&by_base, base, r);
+        r = spare.count ? VEC_POP(spare) : heap_alloc(sizeof *r);
+        *r = (region){{.base = base, .start = base, .end = end, .is_region = true}};
+        footprints_add(&footprints, base, end, r);
     }
     r->object.size_bytes = size_bytes;
     r->object.kind = kind;
@@ -101,8 +95,12 @@ void region_resize(region *r, uint64_t size_bytes)
     uint64_t end = r->object.base + size_bytes;
     if (end < r->object.base)
         return;
-    make_room(r->object.end, end);
-    r->object.end = MAX(r->object.end, end);
+    if (end > r->object.end) {
+        make_room(r->object.end, end);
+        footprints_remove(&footprints, r->object.start);
+        r->object.end = end;
+        footprints_add(&footprints, r->object.start, end, r);
+    }
     r->object.size_bytes = size_bytes;
     note_change(r);
     RAISE(object_freed, &r->object);
@@ -163,7 +161,7 @@ bool graphs_own_memory_at(uint64_t address)
 /* A pool may clear or copy one of its buffers as a whole. */
 const object *region_faulted_by(uint64_t address, uint64_t size_bytes)
 {
-    const region *r = tree && size_bytes ? region_at(address) : NULL;
+    const region *r = size_bytes ? region_at(address) : NULL;
     if (!r || graphs_own_memory_at(address) ||
         (r->object.state == STATE_LIVE && object_holds(&r->object, address, size_bytes)))
         return NULL;
