@@ -213,6 +213,12 @@ static root_sum trace_load(const tracer *t, const ssa_value *v)
     return passed ? just(passed) : own_root(t, v, ROOT_LOADED);
 }
 
+static void note_subtracted(root_sum s)
+{
+    for (unsigned i = 0; i < s.count; i++)
+        s.terms[i].root->is_subtracted |= s.terms[i].sign < 0;
+}
+
 static root_sum merge(const tracer *t, const ssa_value *v, root_sum so_far, root_sum input)
 {
     origin *o = &t->out->origins[v->id];
@@ -220,6 +226,8 @@ static root_sum merge(const tracer *t, const ssa_value *v, root_sum so_far, root
         return so_far;
     if (!o->merge)
         o->merge = new_root(t, (root){.kind = ROOT_MERGE, .value = v});
+    note_subtracted(so_far);
+    note_subtracted(input);
     root_sum both[] = {certain_part(so_far), certain_part(input)};
     for (int side = 0; side < 2; side++) {
         if (both[side].is_mixed || both[side].count > 1 ||
@@ -397,7 +405,7 @@ static void prefer_argument(root_sum *s)
             return;
         argument = is_argument ? t : argument;
     }
-    if (argument)
+    if (argument && !argument->root->is_subtracted)
         *s = just(argument->root);
 }
 

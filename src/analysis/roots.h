@@ -19,7 +19,8 @@ typedef enum {
 typedef struct {
     uint32_t id;
     root_kind kind;
-    bool is_certain; /* a pointer for sure, and not an integer of the same width */
+    bool is_certain;    /* a pointer for sure, and not an integer of the same width */
+    bool is_subtracted; /* in an input of some merge, which may so hold a distance from it */
     ptx_symbol *symbol;
     uint64_t offset_bytes, size_bytes; /* a size of 0 stands for dynamic shared memory */
     const ssa_value *value;

@@ -1,8 +1,9 @@
 /* Turns each instruction that touches memory into an access of the IR. */
+#include "analysis/async_sites.h"
 #include "sass/lift/lifter.h"
 #include "sass/lift/terms.h"
 
-enum { BULK_UNIT_BYTES = 16, BULK_SIZE_BITS = 16, BARRIER_BYTES = 8 };
+enum { BULK_UNIT_BYTES = 16, BULK_SIZE_BITS = 16, DESCRIPTOR_UNIT_BITS = 4 };
 /* The assembler keeps its own data at the start of the reserved shared memory. What lies just
  * before the kernel's is more likely an index of -1. */
 enum { ASSEMBLER_SHARED_BYTES = 256 };
@@ -74,7 +75,12 @@ static place shared_place(lifter *l, node *address, int64_t offset_bytes, bool m
     return (place){make(l->g, N_ADD, address_of(l, l->shared, 32), offset), offset_bytes};
 }
 
-/* A stack whose size changes gives no root, and the site is then an unknown one. */
+static place local_place(lifter *l, node *address, int64_t offset_bytes)
+{
+    node *offset = frame_offset(l, address);
+    return (place){make(l->g, N_ADD, address_of(l, l->frame, 32), offset), offset_bytes};
+}
+
 static place place_of(lifter *l, const sass_operand *x, ptx_space space)
 {
     switch (space) {
@@ -83,10 +89,7 @@ static place place_of(lifter *l, const sass_operand *x, ptx_space space)
     case SPACE_GENERIC:
         return (place){read_wide(l, x), x->value};
     case SPACE_LOCAL:
-        if (!l->frame)
-            return (place){read_narrow(l, x), x->value};
-        node *offset = frame_offset(l, read_narrow(l, x));
-        return (place){make(l->g, N_ADD, address_of(l, l->frame, 32), offset), x->value};
+        return local_place(l, read_narrow(l, x), x->value);
     default:
         return shared_place(l, read_narrow(l, x), x->value, space == SPACE_CLUSTER);
     }
@@ -103,7 +106,7 @@ static bool find_constant(lifter *l, node *offset, int64_t more_bytes, int64_t *
 static bool is_safe_by_itself(lifter *l, const sass_operand *x, ptx_space space)
 {
     int64_t at, size_bytes = l->instr->access_bytes, reserved = l->kernel->reserved_shared_bytes;
-    if (space == SPACE_LOCAL && !l->frame)
+    if (space == SPACE_LOCAL && l->has_dynamic_stack)
         return is_at_stack_pointer(l->instr);
     if (space == SPACE_LOCAL)
         return find_constant(l, frame_offset(l, read_narrow(l, x)), x->value, &at) && at >= 0 &&
@@ -140,6 +143,8 @@ static void write_lanes(lifter *l, node *load)
 
 static void add_typed(lifter *l, const char *opcode, const char *shape, place at, bool is_site)
 {
+    if (!is_site && l->instr->access_bytes == WORD_BYTES)
+        return; /* it can give neither a root nor a range */
     access model = {opcode, shape, .size_bytes = l->instr->access_bytes,
                     .is_signed = loads_signed(l->instr), .used_mask = used_bytes_of(l)};
     node *n = is_site ? add_site(l, model, &at, 1) : add_access(l, model, &at, 1);
@@ -296,15 +301,18 @@ static bool lift_bulk_copy(lifter *l, const sass_operand *x)
     return true;
 }
 
+/* The first modifier counts the dimensions, and a reduction's last is its operation. */
+static bool copies_whole_box(const sass_instr *instr)
+{
+    return instr->modifier_count == 1 + sass_has(instr, "MULTICAST") + sass_has(instr, "IM2COL") +
+                                        (instr->op == SASS_UTMAREDG);
+}
+
 /* UTMALDG [box, barrier, coordinates], [map] and UTMASTG [box, coordinates], [map] */
 static bool lift_tensor_copy(lifter *l, const sass_operand *x)
 {
     const sass_operand *descriptor = memory_operand(l->instr, 1);
-    for (unsigned i = 0; i < l->instr->modifier_count; i++)
-        if (!strchr("12345", l->instr->modifiers[i][0]) && l->instr->op != SASS_UTMAREDG &&
-            !text_is(l->instr->modifiers[i], "MULTICAST"))
-            return false;
-    if (!descriptor || sass_has(l->instr, "2CTA") || sass_has(l->instr, "IM2COL"))
+    if (!descriptor || !copies_whole_box(l->instr))
         return false;
     place map = place_of(l, descriptor, SPACE_GENERIC), box = remote_place(l, x, 0);
     if (l->instr->op == SASS_UTMALDG)
@@ -342,10 +350,56 @@ static bool (*const special_accesses[SASS_OP_COUNT])(lifter *, const sass_operan
     [SASS_SURED] = lift_harmless,
 };
 
+/* ---- Products of matrices ---- */
+
+static const sass_operand *operand_named(const sass_instr *instr, const char *name)
+{
+    for (const sass_operand *x = instr->operands; x < instr->operands + instr->operand_count; x++)
+        if (x->kind == OPERAND_OTHER && x->name && text_is(x->name, name))
+            return x;
+    return NULL;
+}
+
+/* A descriptor counts from the start of all shared memory, and here from the variable's address. */
+static place matrix_descriptor(lifter *l, sass_register four, unsigned word)
+{
+    graph *g = l->g;
+    node *start = make_field(g, address_of(l, l->shared, 32), DESCRIPTOR_UNIT_BITS,
+                             DESCRIPTOR_FIELD_BITS, false);
+    start = make_with(g, N_SUB, start, l->kernel->reserved_shared_bytes / DESCRIPTOR_UNIT_BYTES);
+    node *low = read_register(l, four, word);
+    node *own = make_pair(g, low, read_register(l, four, word + 1));
+    return (place){make(g, N_ADD, own, make_unary(g, N_SIGN_EXTEND, start))};
+}
+
+static place is_marked(lifter *l, const sass_operand *x, const char *mark)
+{
+    return (place){make_word(l->g, x->suffix && strstr(x->suffix, mark))};
+}
+
+/* HGMMA.64xNxK d, [a,] gdesc[descriptor of a, descriptor of b], c */
+static bool lift_group_product(lifter *l, const sass_operand *x)
+{
+    const sass_instr *instr = l->instr;
+    if (x->reg.count != 4 || !instr->modifier_count || sass_has(instr, "SP") ||
+        !text_starts_with(instr->modifiers[0], "64x"))
+        return false;
+    const char *opcode = ir_name(&l->b, "wgmma.mma_async.sync.aligned.m64n%luk16",
+                                 strtoul(instr->modifiers[0] + strlen("64x"), NULL, 10));
+    place b = matrix_descriptor(l, x->reg, 2), a_turns = is_marked(l, x, "tnspA");
+    place b_turns = is_marked(l, x, "tnspB");
+    if (x == l->uses[0])
+        add_site(l, (access){opcode, "_vv000vv"},
+                 PLACES(matrix_descriptor(l, x->reg, 0), b, a_turns, b_turns));
+    else
+        add_site(l, (access){opcode, "_{v000v"}, PLACES(b, b_turns));
+    return true;
+}
+
 bool touches_memory(const sass_instr *instr)
 {
-    return memory_operand(instr, 0) || instr->op == SASS_HGMMA || instr->op == SASS_IGMMA ||
-           instr->op == SASS_QGMMA || instr->op == SASS_BGMMA;
+    return memory_operand(instr, 0) || operand_named(instr, "gdesc") ||
+           operand_named(instr, "tmem");
 }
 
 void lift_access(lifter *l)
@@ -357,6 +411,9 @@ void lift_access(lifter *l)
         is_known = lift_plain(l, &plain_accesses[op], x);
     else if (x && special_accesses[op])
         is_known = special_accesses[op](l, x);
+    else if (!is_known && !operand_named(l->instr, "tmem") &&
+             (x = operand_named(l->instr, "gdesc")))
+        is_known = lift_group_product(l, x);
     if (!is_known)
         add_unknown_access(l);
 }

@@ -197,6 +197,11 @@ node *read_bank(lifter *l, unsigned bank, uint32_t offset_bytes, unsigned size_b
         return read_driver_word(l, offset_bytes);
     if (bank == BANK_ADDRESSES && is_aligned && size_bytes == WORD_BYTES)
         return read_address_word(l, offset_bytes);
+    if (bank == BANK_TABLES && (uint64_t)offset_bytes + size_bytes <= l->kernel->tables.length) {
+        uint32_t value = 0;
+        memcpy(&value, l->kernel->tables.at + offset_bytes, size_bytes);
+        return make_word(l->g, value);
+    }
     return make_field(l->g, node_unknown(l->g, 32), 0, 8 * size_bytes, false);
 }
 

@@ -125,6 +125,8 @@ static void emit_access(lifter *l, const node *n)
         else if (letter == 'v')
             operands[i] =
                 n->in[input]->bits == 1 ? in_register(l, n->in[input]) : operand_of(n->in[input]);
+        else if (letter == '{')
+            operands[i] = ir_vector(&l->b, IR_LIST(ir_imm(0)));
         else if (letter == 'r')
             operands[i] = new_result(l, a);
         else

@@ -123,13 +123,45 @@ static node *only_input(node *phi)
     return only;
 }
 
-static bool replace_trivial_phis(const graph *g)
+static bool is_shift_of(node *phi, node *other, const node *amount)
+{
+    for (uint32_t i = 0; i < phi->count; i++) {
+        const node *input = node_current(phi->in[i]);
+        if (input->op != N_SHR_U || input->in[1] != amount ||
+            node_current(input->in[0]) != node_current(other->in[i]))
+            return false;
+    }
+    return true;
+}
+
+/* `for (n = size / 2; n; n /= 2)` may keep both n and the n before it. The prover follows one value
+ * through a loop, so the first is said in terms of the second. A block's phis stand together. */
+static node *as_shifted_phi(graph *g, size_t index)
+{
+    node *phi = g->all.at[index], *first = node_current(phi->in[0]);
+    if (phi->bits != 32 || !block_is_header(phi->home) || !node_has_constant(first, N_SHR_U))
+        return NULL;
+    while (g->all.at[index - 1]->op == N_PHI && g->all.at[index - 1]->home == phi->home)
+        index--;
+    for (; index < g->all.count && g->all.at[index]->op == N_PHI; index++) {
+        node *other = g->all.at[index];
+        g->origin = phi->origin;
+        if (other != phi && other->home == phi->home && !other->same &&
+            is_shift_of(phi, other, first->in[1]))
+            return make(g, N_SHR_U, other, first->in[1]);
+    }
+    return NULL;
+}
+
+static bool replace_trivial_phis(graph *g)
 {
     bool any = false;
-    VEC_EACH (n, g->all) {
-        if ((*n)->op == N_PHI && !(*n)->same) {
-            (*n)->same = only_input(*n);
-            any |= (*n)->same != NULL;
+    for (size_t i = 0; i < g->all.count; i++) {
+        node *n = g->all.at[i];
+        if (n->op == N_PHI && !n->same) {
+            node *only = only_input(n);
+            n->same = only ? only : as_shifted_phi(g, i);
+            any |= n->same != NULL;
         }
     }
     return any;

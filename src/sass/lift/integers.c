@@ -359,22 +359,48 @@ static void lift_selection(lifter *l)
 static node *extremum(lifter *l, node *a, node *b)
 {
     graph *g = l->g;
-    bool is_unsigned = has(l, "U32");
+    bool is_unsigned = has(l, "U32") || has(l, "U64");
     node *wants_least = read_predicate(l, l->uses[count_numbers(l)]);
     node *least = make(g, is_unsigned ? N_MIN_U : N_MIN_S, a, b);
-    node *x =
-        make_select(g, wants_least, least, make(g, is_unsigned ? N_MAX_U : N_MAX_S, a, b), false);
-    return has(l, "RELU") ? make(g, N_MAX_S, x, g->zero) : x;
+    node *most = make(g, is_unsigned ? N_MAX_U : N_MAX_S, a, b);
+    node *x = make_select(g, wants_least, least, most, false);
+    return has(l, "RELU") ? make_with(g, N_MAX_S, x, 0) : x;
+}
+
+/* From sm_100 on there may be a second predicate, which is false in all code that we know. */
+static bool is_plain_extremum(lifter *l)
+{
+    unsigned count = count_numbers(l);
+    unsigned known = has(l, "U32") + has(l, "S32") + has(l, "U64") + has(l, "S64") + has(l, "RELU");
+    if (l->instr->modifier_count != known || count < 2)
+        return false;
+    return l->use_count == count + 1 ||
+           (l->use_count == count + 2 && read_predicate(l, l->uses[count + 1]) == l->g->never);
+}
+
+static void lift_wide_extremum(lifter *l)
+{
+    node *pairs[2];
+    for (unsigned i = 0; i < 2; i++) {
+        node *low = plain(l, i, 0);
+        pairs[i] = make_pair(l->g, low, plain(l, i, 1));
+    }
+    node *x = extremum(l, pairs[0], pairs[1]);
+    write_result(l, 0, make_unary(l->g, N_LOW, x));
+    write_result(l, 1, make_unary(l->g, N_HIGH, x));
 }
 
 static void lift_extremum(lifter *l)
 {
-    unsigned count = count_numbers(l);
-    if (l->instr->modifier_count != has(l, "U32") + has(l, "S32") + has(l, "RELU") ||
-        count == l->use_count || count < 2)
+    if (!is_plain_extremum(l))
         return;
+    if (has(l, "U64") || has(l, "S64")) {
+        if (count_numbers(l) == 2 && !is_negated(l, 0) && !is_negated(l, 1))
+            lift_wide_extremum(l);
+        return;
+    }
     node *x = read_number(l, 0);
-    for (unsigned i = 1; i < count; i++) {
+    for (unsigned i = 1; i < count_numbers(l); i++) {
         node *next = read_number(l, i);
         x = l->instr->op == SASS_VIADDMNMX && i == 1 ? make(l->g, N_ADD, x, next)
                                                      : extremum(l, x, next);
@@ -480,8 +506,8 @@ meaning *const integer_meanings[SASS_OP_COUNT] = {
     [SASS_R2UR] = lift_move_to_uniform,
     [SASS_HFMA2] = lift_half_constant,
     [SASS_SHFL] = lift_shuffle,
-    [SASS_I2F] = lift_to_float,
+    [SASS_I2F] = lift_to_float, [SASS_UI2F] = lift_to_float,
     [SASS_MUFU] = lift_reciprocal,
-    [SASS_F2I] = lift_to_integer,
+    [SASS_F2I] = lift_to_integer, [SASS_UF2I] = lift_to_integer,
 };
 /* clang-format on */

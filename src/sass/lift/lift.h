@@ -16,7 +16,8 @@
  *
  * The kernel has one parameter, which spans all its arguments; no read of it at a fixed place spans
  * two of them. Variables have their names from the cubin. All of the block's shared memory, from
- * reserved_shared_bytes on, is one variable without a size, and the thread's stack is one frame. */
+ * reserved_shared_bytes on, is one variable without a size, and the thread's stack is one frame,
+ * which has no size either if the kernel recurses or calls alloca. */
 #ifndef WARPSAN_SASS_LIFT_LIFT_H
 #define WARPSAN_SASS_LIFT_LIFT_H
 

@@ -12,7 +12,7 @@
 #include "sass/lift/graph.h"
 #include "sass/lift/lift.h"
 
-enum { WORD_BYTES = 4, RANK_SHIFT = 24, MAX_ACCESS_OPERANDS = 5 };
+enum { WORD_BYTES = 4, RANK_SHIFT = 24, MAX_ACCESS_OPERANDS = 8 };
 
 typedef struct {
     unsigned slot;
@@ -51,7 +51,7 @@ typedef struct subroutine {
 typedef struct access {
     const char *opcode; /* for a load or a store, without its type */
     /* A letter for each operand: a for an address and v for a value, which take the next input; r
-     * for the result; _ and 0 for themselves. */
+     * for the result; { for a vector of no matter; _ and 0 for themselves. */
     const char *shape;
     int64_t offsets[MAX_ACCESS_OPERANDS]; /* of addresses, by input */
     unsigned size_bytes;                  /* from which it takes its type; or 0 */
@@ -99,6 +99,7 @@ typedef struct {
     const sass_operand *defs[SASS_MAX_OPERANDS], *uses[SASS_MAX_OPERANDS];
     unsigned def_count, use_count;
     node *guard;
+    node *last_vote; /* while the same threads are sure to take part; or NULL */
     VEC(slot_value) results;
 } lifter;
 

@@ -2,6 +2,8 @@
 #include "sass/lift/lifter.h"
 
 enum { PREDICATES = 7, MAX_SAVED_STEPS = 48 };
+enum { LARGE_FLOAT = 0x47800000, INFINITE_FLOAT = 0x7f800000 };   /* 2^16, and infinity */
+enum { LARGE_DOUBLE = 0x40f00000, INFINITE_DOUBLE = 0x7ff00000 }; /* their high words */
 
 /* Every comparison is `a == b` or `a < b`, with its sides swapped or its result negated. */
 static const struct comparison {
@@ -90,17 +92,51 @@ static node *compare(lifter *l, const struct comparison *c)
 }
 
 /* ISETP p, q, a, b, c joins the comparison with c for p, and its opposite for q. */
-static void lift_comparison(lifter *l)
+static void write_comparison(lifter *l, node *holds)
 {
-    const struct comparison *c = comparison_of(l->instr);
-    if (!c || l->use_count < 3 || l->uses[0]->is_negated || l->uses[1]->is_negated)
-        return;
     node_op join = sass_has(l->instr, "OR") ? N_OR : sass_has(l->instr, "XOR") ? N_XOR : N_AND;
-    node *holds = compare(l, c), *other = read_predicate(l, l->uses[2]);
+    node *other = read_predicate(l, l->uses[2]);
     for (unsigned i = 0; i < l->def_count; i++)
         if (sass_is_real(l->defs[i]->reg))
             write_register(l, l->defs[i]->reg, 0,
                            make(l->g, join, i ? make_not(l->g, holds) : holds, other));
+}
+
+static void lift_comparison(lifter *l)
+{
+    const struct comparison *c = comparison_of(l->instr);
+    if (c && l->use_count >= 3 && !l->uses[0]->is_negated && !l->uses[1]->is_negated)
+        write_comparison(l, compare(l, c));
+}
+
+/* Magnitudes are ordered as their bits are, with NaN on top. So `|x| >= c` bounds the exponent of
+ * x, by which sin and cos index their tables. Only a large c is worth following; of a double it is
+ * the high word, and the low one is 0. */
+static node *compare_magnitude(lifter *l)
+{
+    const sass_operand *x = l->uses[0], *limit = l->uses[1];
+    bool is_double = l->instr->op == SASS_DSETP;
+    bool is_at_least = sass_has(l->instr, "GE") || sass_has(l->instr, "GEU");
+    bool is_below = sass_has(l->instr, "LT") || sass_has(l->instr, "LTU");
+    if (x->kind != OPERAND_REGISTER || !x->is_absolute || x->is_negated ||
+        limit->kind != OPERAND_IMMEDIATE ||
+        limit->value < (is_double ? LARGE_DOUBLE : LARGE_FLOAT) ||
+        limit->value >= (is_double ? INFINITE_DOUBLE : INFINITE_FLOAT) ||
+        (!is_at_least && !is_below))
+        return NULL;
+    graph *g = l->g;
+    node *size = make_with(g, N_AND, read_register(l, x->reg, is_double), INT32_MAX);
+    node *is_small = make_with(g, N_LESS_U, size, limit->value);
+    if (sass_has(l->instr, "GE") || sass_has(l->instr, "LTU"))
+        is_small = make(g, N_OR, is_small, node_unknown(g, 1)); /* or no number */
+    return is_below ? is_small : make_not(g, is_small);
+}
+
+static void lift_float_comparison(lifter *l)
+{
+    node *holds = l->use_count == 3 ? compare_magnitude(l) : NULL;
+    if (holds)
+        write_comparison(l, holds);
 }
 
 /* An input of PLOP3 may be a register, which stands for its sign. */
@@ -159,18 +195,22 @@ static void lift_restoring(lifter *l)
     }
 }
 
-/* A thread's own predicate is one of those that a vote counts. */
+/* A thread's own predicate is one of those that a vote counts. A vote is also how a predicate gets
+ * into a uniform register, or into two, which must then be known to agree. */
 static node *voted(lifter *l, node *own)
 {
     bool is_any = sass_has(l->instr, "ANY");
-    node *others = node_unknown(l->g, 1);
-    return is_any || sass_has(l->instr, "ALL") ? make(l->g, is_any ? N_OR : N_AND, own, others)
-                                               : others;
+    if (!is_any && !sass_has(l->instr, "ALL"))
+        return node_unknown(l->g, 1);
+    node_op join = is_any ? N_OR : N_AND;
+    if (!l->last_vote || !other_input(l->last_vote, join, own))
+        l->last_vote = make(l->g, join, own, node_unknown(l->g, 1));
+    return l->last_vote;
 }
 
 static void lift_vote(lifter *l)
 {
-    for (unsigned i = 0; i < l->def_count && l->use_count == 1; i++)
+    for (unsigned i = 0; i < l->def_count && l->use_count == 1 && l->guard == l->g->always; i++)
         if (is_predicate_operand(l->defs[i]))
             write_register(l, l->defs[i]->reg, 0, voted(l, read_predicate(l, l->uses[0])));
 }
@@ -192,8 +232,16 @@ node *branch_condition(lifter *l)
 }
 
 meaning *const predicate_meanings[SASS_OP_COUNT] = {
-    [SASS_ISETP] = lift_comparison, [SASS_UISETP] = lift_comparison, [SASS_PLOP3] = lift_table,
-    [SASS_UPLOP3] = lift_table,     [SASS_P2R] = lift_saving,        [SASS_UP2UR] = lift_saving,
-    [SASS_R2P] = lift_restoring,    [SASS_UR2UP] = lift_restoring,   [SASS_VOTE] = lift_vote,
+    [SASS_ISETP] = lift_comparison,
+    [SASS_UISETP] = lift_comparison,
+    [SASS_PLOP3] = lift_table,
+    [SASS_UPLOP3] = lift_table,
+    [SASS_P2R] = lift_saving,
+    [SASS_UP2UR] = lift_saving,
+    [SASS_R2P] = lift_restoring,
+    [SASS_UR2UP] = lift_restoring,
+    [SASS_VOTE] = lift_vote,
     [SASS_VOTEU] = lift_vote,
+    [SASS_FSETP] = lift_float_comparison,
+    [SASS_DSETP] = lift_float_comparison,
 };

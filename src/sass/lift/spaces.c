@@ -54,10 +54,9 @@ void declare_spaces(lifter *l)
     l->shared->linkage = LINK_EXTERN;
     l->g->rank = make_with(l->g, N_SHL, block_rank(l), RANK_SHIFT);
     l->g->rank->has_rank = true;
-    if (l->has_dynamic_stack || !k->stack_bytes)
-        return;
-    l->frame = new_variable(l, "stack", SPACE_LOCAL, k->stack_bytes,
-                            alignment_of(k->stack_bytes, STACK_ALIGNMENT));
+    uint32_t frame_bytes = l->has_dynamic_stack ? 0 : k->stack_bytes;
+    l->frame = new_variable(l, "stack", SPACE_LOCAL, frame_bytes,
+                            alignment_of(frame_bytes, STACK_ALIGNMENT));
     l->frame->is_frame = true;
     l->frame->owner = f;
     VEC_PUSH(f->module->mem, f->variables, l->frame);
@@ -112,8 +111,7 @@ static node *frame_start(lifter *l)
 
 node *stack_top(lifter *l)
 {
-    return l->frame ? make_with(l->g, N_ADD, frame_start(l), l->frame->length)
-                    : node_unknown(l->g, 32);
+    return make_with(l->g, N_ADD, frame_start(l), l->frame->length);
 }
 
 node *frame_offset(lifter *l, node *address)
@@ -136,8 +134,6 @@ node *window_of(lifter *l, ptx_space space)
         return generic_address(l, l->arguments);
     if (space == SPACE_SHARED)
         return make_with(g, N_SUB, generic_address(l, l->shared), l->kernel->reserved_shared_bytes);
-    if (!l->frame)
-        return make_unary(g, N_RAISE, node_unknown(g, 32));
     node *start = make_unary(g, N_ZERO_EXTEND, frame_start(l));
     return make(g, N_SUB, generic_address(l, l->frame), start);
 }

@@ -14,7 +14,7 @@ static void lift_external_call(lifter *l)
         lifter_fail(l, "it calls a function through a pointer");
     else if (text_is(callee->name, "__assertfail"))
         l->piece->never_ends |= l->guard == l->g->always;
-    else if (!text_is(callee->name, "vprintf"))
+    else if (!text_is(callee->name, "vprintf") && !text_is(callee->name, "cudaGraphSetConditional"))
         lifter_fail(l, arena_printf(l->scratch, "it calls %s", callee->name));
 }
 
@@ -79,9 +79,17 @@ static void enter_instruction(lifter *l, uint32_t index)
         l->guard = read_predicate(l, &instr->guard);
 }
 
+static bool regroups_threads(sass_op op)
+{
+    return op == SASS_BSYNC || op == SASS_WARPSYNC || op == SASS_BAR || op == SASS_CALL ||
+           op == SASS_YIELD || op == SASS_NANOSLEEP;
+}
+
 static void lift_instruction(lifter *l)
 {
     if (l->guard != l->g->never) {
+        if (l->guard != l->g->always || regroups_threads(l->instr->op))
+            l->last_vote = NULL;
         lift_meaning(l);
         visit_written_slots(l, l->piece, l->instr, commit_write, NULL);
     }
@@ -194,6 +202,7 @@ void walk_blocks(lifter *l)
     for (size_t i = 1; i < l->cfg.blocks.count && l->status == ST_OK; i++) {
         piece *p = l->piece = l->piece_of[i];
         l->g->block = p->flow;
+        l->last_vote = NULL;
         l->g->origin = p->source->first + 1;
         p->values = i == 1 ? initial_values(l) : join_values(l, p);
         lift_block(l, p);

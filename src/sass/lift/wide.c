@@ -354,9 +354,11 @@ static node *add_rest(widening *w, node *x, term_sum *s)
 {
     graph *g = w->g;
     for (unsigned i = s->count; i--;) {
-        node *low = s->terms[i].factor == 1 ? low_beside(w, s->terms[i].x) : NULL;
-        if (low && terms_take(g, s, s->terms[i].x, 1))
-            x = make(g, N_ADD, whole_of(w, low), make(g, N_SUB, x, extended(w, low, false)));
+        term t = s->terms[i];
+        node *low = t.factor == 1 || t.factor == UINT32_MAX ? low_beside(w, t.x) : NULL;
+        if (low && terms_take(g, s, t.x, t.factor))
+            x = make(g, t.factor == 1 ? N_ADD : N_SUB, x,
+                     make(g, N_SUB, whole_of(w, low), extended(w, low, false)));
     }
     return make(g, N_ADD, x, make_unary(g, N_RAISE, terms_total(g, s)));
 }
