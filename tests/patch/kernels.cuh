@@ -1,9 +1,11 @@
 // Kernels that take each way through the patcher. Each reaches `extra` elements too far.
 #include <assert.h>
+#include <cuda_pipeline_primitives.h>
+#include <stdio.h>
+#if __CUDA_ARCH__ >= 800
 #include <cooperative_groups.h>
 #include <cooperative_groups/reduce.h>
-#include <cuda_pipeline.h>
-#include <stdio.h>
+#endif
 
 #define KERNEL extern "C" __global__ void
 
@@ -195,7 +197,9 @@ KERNEL halves(int *out, unsigned short *counts, const int *index, int extra) {
 
 // Tiles of several warps use the shared memory that the driver reserves.
 KERNEL wide_tiles(int *out, const int *in, const int *index, int extra) {
+#if __CUDA_ARCH__ >= 800
   namespace cg = cooperative_groups;
   auto tile = cg::tiled_partition<64>(cg::this_thread_block());
   out[thread()] = cg::reduce(tile, in[index[thread()] + extra], cg::plus<int>());
+#endif
 }

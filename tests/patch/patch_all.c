@@ -1,46 +1,16 @@
 /* patch_all CUBIN [REGISTERS [KERNEL OUTPUT]]: patches every access of every kernel, and prints
  * what that takes. With a kernel's name, writes its twin. */
 #include "base/file.h"
-#include "sass/lift/lift.h"
-#include "sass/patch/patch.h"
+#include "patch/patched.h"
 
 #include <stdio.h>
 
-static bool find_variable(const cubin_symbol *variable, uint64_t *address, void *context)
+static void describe(const patched *k)
 {
-    (void)context;
-    *address = (UINT64_C(1) << 40) + variable->offset_bytes;
-    return true;
-}
-
-static status patch(arena *mem, const cubin *file, const char *name, unsigned register_limit,
-                    patched_kernel *out, diag *d)
-{
-    cubin_kernel k;
-    sass_code code;
-    ptx_module *m = ARENA_NEW(mem, ptx_module);
-    status st;
-    if ((st = cubin_find_kernel(mem, file, name, &k, d)) != ST_OK ||
-        (st = sass_read_kernel(mem, &k, &code, d)) != ST_OK ||
-        (st = sass_lift(mem, &code, m, d)) != ST_OK)
-        return st;
-    const program *lifted = program_analyse(m, NULL);
-    if (lifted->excess)
-        return DIAG(d, ST_UNSUPPORTED, "%s", lifted->excess);
-    patch_options options = {.register_limit = register_limit ? register_limit : k.registers,
-                             .picked = {0, cubin_arguments_bytes(&k) / 8 * 8},
-                             .find_variable = find_variable};
-    cubin twin_file;
-    cubin_kernel twin;
-    if ((st = patch_kernel(mem, &code, lifted, &options, out, d)) != ST_OK ||
-        (st = cubin_open(mem, out->cubin, &twin_file, d)) != ST_OK ||
-        (st = cubin_find_kernel(mem, &twin_file, name, &twin, d)) != ST_OK)
-        return st;
     printf("patched places=%zu registers=%u>%u parameter=%u look-ups=%d unchecked=%s %s\n",
-           out->layout.places.count, k.registers, twin.registers,
-           patch_parameter_bytes(&out->parameter), out->layout.looks_up_ranges,
-           out->unchecked ? out->unchecked : "none", name);
-    return ST_OK;
+           k->result.layout.places.count, k->original.kernel.registers, k->twin.registers,
+           patch_parameter_bytes(&k->result.parameter), k->result.layout.looks_up_ranges,
+           k->result.unchecked ? k->result.unchecked : "none", k->twin.name);
 }
 
 static bool save(str bytes, const char *path)
@@ -64,12 +34,14 @@ int main(int argc, char **argv)
         if (argc > 3 && !text_is(*name, argv[3]))
             continue;
         arena *scratch = arena_create();
-        patched_kernel out;
-        if (patch(scratch, &file, *name, argc > 2 ? strtoul(argv[2], NULL, 10) : 255, &out, &d)) {
+        patched k;
+        unsigned limit = argc > 2 ? strtoul(argv[2], NULL, 10) : UINT8_MAX;
+        if (patched_make(scratch, &file, *name, limit, &k, &d) != ST_OK) {
             printf("refused: %s: %s\n", d.message, *name);
             has_failed = true;
-        } else if (argc > 3) {
-            has_failed |= !save(out.cubin, argv[4]);
+        } else {
+            describe(&k);
+            has_failed |= argc > 3 && !save(k.result.cubin, argv[4]);
         }
         arena_destroy(scratch);
     }

@@ -1,5 +1,6 @@
 """Patched kernels on a GPU: they give the native results, and report what is planted in them."""
 
+import os
 import subprocess
 import unittest
 from concurrent.futures import ThreadPoolExecutor
@@ -35,6 +36,12 @@ def run(*command):
 
 
 class Scenes(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        here = Path(__file__).parent
+        flags = ["-std=c++17", "-gencode=arch=compute_90,code=sm_90", f"-I{here}/../cases/run"]
+        subprocess.run([os.environ["NVCC"], *flags, here / "scenes.cu", "-o", "scenes"], check=True)
+
     def test_valid_kernels_give_their_native_results(self):
         native = subprocess.run(
             ["./scenes", "all", "0"], capture_output=True, text=True, check=True

@@ -1,0 +1,208 @@
+/* Patches without a GPU. Their logic is tested by lifting the patched code again: where a failed test
+ * ends the thread, the prover must find the accesses safe. test_scenes.py runs them. */
+#include "base/file.h"
+#include "patch/patched.h"
+
+#include <setjmp.h>
+
+#include <cmocka.h>
+
+enum { MOST_REGISTERS = 255, ROUTINE_REGISTERS = 24, THREADS = 256, BUFFER_BYTES = 4096 };
+enum { TESTED = PATCH_TESTED_SM };
+
+static const unsigned architectures[] = {75, 80, 90, 100, 120};
+static arena *mem;
+
+static const cubin *cubin_for(unsigned sm)
+{
+    cubin *file = ARENA_NEW(mem, cubin);
+    str bytes = {0};
+    diag d;
+    if (file_read(mem, arena_printf(mem, "%s/kernels-%u.cubin", BUILT, sm), &bytes, &d) != ST_OK ||
+        cubin_open(mem, bytes, file, &d) != ST_OK)
+        fail_msg("%s", d.message);
+    return file;
+}
+
+static patched *patch(const cubin *file, const char *name, unsigned register_limit)
+{
+    patched *k = ARENA_NEW(mem, patched);
+    diag d;
+    if (patched_make(mem, file, name, register_limit, k, &d) != ST_OK)
+        fail_msg("%s for sm_%u: %s", name, file->sm, d.message);
+    return k;
+}
+
+static sass_word word_at(str code, size_t offset)
+{
+    sass_word word;
+    memcpy(&word, code.at + offset, sizeof word);
+    return word;
+}
+
+static void note_end(sass_register r, bool is_def, void *end)
+{
+    (void)is_def;
+    if (r.file == FILE_R)
+        *(unsigned *)end = MAX(*(unsigned *)end, (unsigned)r.number + r.count);
+}
+
+static void expect_sound_code(const patched *k)
+{
+    unsigned end = 0;
+    for (uint32_t at = 0; at < k->twin.code.length; at += SASS_INSTR_BYTES) {
+        sass_instr instr;
+        if (!sass_decode(k->file.sm, word_at(k->twin.code, at), at, &instr))
+            fail_msg("%s for sm_%u has a bad word at %#x", k->twin.name, k->file.sm, at);
+        sass_visit_registers(&instr, note_end, &end);
+        for (unsigned i = 0; i < instr.operand_count; i++)
+            if (instr.operands[i].kind == OPERAND_TARGET)
+                assert_in_range(instr.operands[i].value, 0, k->twin.code.length - 1);
+    }
+    assert_true(end + 2 <= k->twin.registers);
+    assert_null(k->result.unchecked);
+    assert_int_equal(k->result.layout.places.count, k->original.sites->count);
+}
+
+/* Before sm_90 any instruction may read a __constant__ variable, which is refused. */
+static bool can_be_patched(unsigned sm, const char *name)
+{
+    return sm >= TESTED || !text_starts_with(name, "reads_");
+}
+
+static void every_access_gets_a_test_within_the_limit(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(architectures); i++) {
+        const cubin *file = cubin_for(architectures[i]);
+        cubin_names names = cubin_kernel_names(mem, file);
+        assert_true(names.count > 20);
+        VEC_EACH (name, names) {
+            if (!can_be_patched(file->sm, *name))
+                continue;
+            expect_sound_code(patch(file, *name, MOST_REGISTERS));
+            const patched *cramped = patch(file, *name, 0);
+            expect_sound_code(cramped);
+            assert_int_equal(cramped->twin.registers,
+                             MAX(cramped->original.kernel.registers, ROUTINE_REGISTERS));
+        }
+    }
+}
+
+static void arguments_need_no_register_and_no_look_up(void **state)
+{
+    (void)state;
+    const cubin *file = cubin_for(TESTED);
+    static const char *const names[] = {"gather", "predicates", "in_shared", "copies"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const patched *k = patch(file, names[i], MOST_REGISTERS);
+        assert_int_equal(k->twin.registers, MAX(k->original.kernel.registers, ROUTINE_REGISTERS));
+        assert_false(k->result.layout.looks_up_ranges);
+    }
+    assert_false(patch(file, "swaps", MOST_REGISTERS)->result.layout.looks_up_ranges);
+    assert_false(patch(file, "picks", MOST_REGISTERS)->result.layout.looks_up_ranges);
+    assert_true(patch(file, "chases", MOST_REGISTERS)->result.layout.looks_up_ranges);
+}
+
+/* ---- Lifted again ---- */
+
+static sass_word exit_word(const sass_code *code)
+{
+    const sass_instr *instr = code->instrs;
+    while (instr->op != SASS_EXIT || sass_is_guarded(instr))
+        instr++;
+    return instr->word;
+}
+
+static lifted *lift_without_failures(const patched *k)
+{
+    lifted *again = ARENA_NEW(mem, lifted);
+    str code = k->twin.code;
+    char *cut = arena_copy(mem, code.at, code.length);
+    sass_word end = exit_word(&k->original.code);
+    for (uint32_t at = 0; at < code.length; at += SASS_INSTR_BYTES) {
+        sass_instr instr;
+        if (sass_decode(TESTED, word_at(code, at), at, &instr) && sass_has(&instr, "ANY") &&
+            instr.op == SASS_BRA)
+            memcpy(cut + instr.operands[instr.operand_count - 1].value, &end, sizeof end);
+    }
+    again->kernel = k->twin;
+    again->kernel.code.at = cut;
+    diag d;
+    if (sass_read_kernel(mem, &again->kernel, &again->code, &d) != ST_OK ||
+        lifted_lift(mem, again, &d) != ST_OK || lifted_analyse(mem, again, NULL, &d) != ST_OK)
+        fail_msg("%s", d.message);
+    return again;
+}
+
+/* The buffer of each argument straddles a multiple of 4 GiB. */
+static int64_t base_of(uint32_t offset_bytes)
+{
+    return ((INT64_C(0x7f00) + offset_bytes) << 32) - BUFFER_BYTES / 2;
+}
+
+/* The tests are told of buffers that are larger than the true ones by so much on each side. */
+static char *fill_arguments(const patched *k, reach excess)
+{
+    const cubin_kernel *own = &k->original.kernel;
+    char *bytes = arena_alloc(mem, cubin_arguments_bytes(&k->twin));
+    VEC_EACH (p, own->parameters)
+        if (p->size_bytes == sizeof(int64_t))
+            memcpy(bytes + p->offset_bytes, &(int64_t){base_of(p->offset_bytes)}, sizeof(int64_t));
+    bounds *passed = (bounds *)(bytes + VEC_LAST(k->twin.parameters).offset_bytes +
+                                patch_bounds_offset(0)), *next = passed;
+    VEC_EACH (offset, k->result.layout.kernels.at->argument_offsets)
+        *next++ = (bounds){base_of(*offset) - excess.before,
+                           base_of(*offset) + BUFFER_BYTES + excess.after};
+    patch_parameter_complete(&k->result.parameter, passed, BUFFER_BYTES + excess.after);
+    return bytes;
+}
+
+static unsigned count_unsafe(const char *name, reach excess)
+{
+    const patched *k = patch(cubin_for(TESTED), name, MOST_REGISTERS);
+    const lifted *again = lift_without_failures(k);
+    const prover *p = prover_create(again->program);
+    const char *bytes = fill_arguments(k, excess);
+    proof_input *inputs = ARENA_ARRAY(mem, proof_input, GRID_INPUTS + p->slots.count);
+    for (int axis = 0; axis < GRID_INPUTS; axis++)
+        inputs[axis].numbers = (number_set){1, 1, 1};
+    for (size_t i = 0; i < p->slots.count; i++) {
+        argument_slot slot = p->slots.at[i];
+        int64_t value = 0;
+        memcpy(&value, bytes + slot.offset_bytes, slot.width_bytes);
+        bool is_pointer = slot.may_point && value == base_of(slot.offset_bytes);
+        inputs[GRID_INPUTS + i] = (proof_input){{value, value, 1}, is_pointer, is_pointer, 16,
+                                                {0, is_pointer ? BUFFER_BYTES : 0}};
+    }
+    proof result;
+    prove(p, &(proof_launch){inputs, {THREADS, 1, 1}, BUFFER_BYTES}, &result);
+    unsigned unsafe = 0;
+    assert_int_equal(again->sites->count, k->original.sites->count);
+    for (size_t i = 0; i < again->sites->count; i++)
+        unsafe += (result.needs[i] & NEEDS_BOUNDS) != 0;
+    proof_free(&result);
+    return unsafe;
+}
+
+static void what_passes_a_test_is_inside_its_buffer(void **state)
+{
+    (void)state;
+    static const char *const names[] = {"gather", "neighbours", "guarded_gather", "copies"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        assert_int_equal(count_unsafe(names[i], (reach){0, 0}), 0);
+        assert_int_equal(count_unsafe(names[i], (reach){0, sizeof(int)}), 1);
+        assert_int_equal(count_unsafe(names[i], (reach){sizeof(int), 0}), 1);
+    }
+}
+
+int main(void)
+{
+    mem = arena_create();
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_access_gets_a_test_within_the_limit),
+                                       cmocka_unit_test(arguments_need_no_register_and_no_look_up),
+                                       cmocka_unit_test(what_passes_a_test_is_inside_its_buffer)};
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    arena_destroy(mem);
+    return failed;
+}
