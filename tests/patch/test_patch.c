@@ -1,14 +1,15 @@
-/* Patches without a GPU. Their logic is tested by lifting the patched code again: where a failed test
- * ends the thread, the prover must find the accesses safe. test_scenes.py runs them. */
+/* Patches without a GPU. Their logic is tested by lifting the patched code again: where a failed
+ * test ends the thread, the prover must find the accesses safe. test_scenes.py runs them. */
 #include "base/file.h"
 #include "patch/patched.h"
+#include "sass/patch/encode.h"
 
 #include <setjmp.h>
 
 #include <cmocka.h>
 
 enum { MOST_REGISTERS = 255, ROUTINE_REGISTERS = 24, THREADS = 256, BUFFER_BYTES = 4096 };
-enum { TESTED = PATCH_TESTED_SM };
+enum { TESTED = PATCH_TESTED_SM, EXTRA = 100 };
 
 static const unsigned architectures[] = {75, 80, 90, 100, 120};
 static arena *mem;
@@ -122,9 +123,12 @@ static lifted *lift_without_failures(const patched *k)
     sass_word end = exit_word(&k->original.code);
     for (uint32_t at = 0; at < code.length; at += SASS_INSTR_BYTES) {
         sass_instr instr;
-        if (sass_decode(TESTED, word_at(code, at), at, &instr) && sass_has(&instr, "ANY") &&
-            instr.op == SASS_BRA)
-            memcpy(cut + instr.operands[instr.operand_count - 1].value, &end, sizeof end);
+        if (!sass_decode(TESTED, word_at(code, at), at, &instr) || instr.op != SASS_BRA ||
+            !sass_has(&instr, "ANY"))
+            continue;
+        sass_word of_one_thread = instr.word ^ encode_warp_branch() ^ encode_branch();
+        memcpy(cut + at, &of_one_thread, sizeof of_one_thread);
+        memcpy(cut + instr.operands[instr.operand_count - 1].value, &end, sizeof end);
     }
     again->kernel = k->twin;
     again->kernel.code.at = cut;
@@ -147,10 +151,12 @@ static char *fill_arguments(const patched *k, reach excess)
     const cubin_kernel *own = &k->original.kernel;
     char *bytes = arena_alloc(mem, cubin_arguments_bytes(&k->twin));
     VEC_EACH (p, own->parameters)
-        if (p->size_bytes == sizeof(int64_t))
-            memcpy(bytes + p->offset_bytes, &(int64_t){base_of(p->offset_bytes)}, sizeof(int64_t));
+        memcpy(bytes + p->offset_bytes,
+               &(int64_t){p->size_bytes == sizeof(int64_t) ? base_of(p->offset_bytes) : EXTRA},
+               p->size_bytes);
     bounds *passed = (bounds *)(bytes + VEC_LAST(k->twin.parameters).offset_bytes +
-                                patch_bounds_offset(0)), *next = passed;
+                                patch_bounds_offset(0)),
+           *next = passed;
     VEC_EACH (offset, k->result.layout.kernels.at->argument_offsets)
         *next++ = (bounds){base_of(*offset) - excess.before,
                            base_of(*offset) + BUFFER_BYTES + excess.after};
@@ -172,8 +178,8 @@ static unsigned count_unsafe(const char *name, reach excess)
         int64_t value = 0;
         memcpy(&value, bytes + slot.offset_bytes, slot.width_bytes);
         bool is_pointer = slot.may_point && value == base_of(slot.offset_bytes);
-        inputs[GRID_INPUTS + i] = (proof_input){{value, value, 1}, is_pointer, is_pointer, 16,
-                                                {0, is_pointer ? BUFFER_BYTES : 0}};
+        inputs[GRID_INPUTS + i] = (proof_input){
+            {value, value, 1}, is_pointer, is_pointer, 16, {0, is_pointer ? BUFFER_BYTES : 0}};
     }
     proof result;
     prove(p, &(proof_launch){inputs, {THREADS, 1, 1}, BUFFER_BYTES}, &result);

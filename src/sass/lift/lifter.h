@@ -9,6 +9,7 @@
 #define WARPSAN_SASS_LIFT_LIFTER_H
 
 #include "ir/build.h"
+#include "sass/bank_layout.h"
 #include "sass/lift/graph.h"
 #include "sass/lift/lift.h"
 
@@ -59,12 +60,6 @@ typedef struct access {
     uint32_t used_mask; /* of bytes, if not all are used */
     ptx_operand *result;
 } access;
-
-/* Where the driver puts what in bank 0. 0 stands for something that is not there. */
-typedef struct {
-    uint32_t shared_window, local_window, argument_window, bank_window; /* generic addresses */
-    uint32_t block_size, grid_size, stack_top, dynamic_shared_bytes, environment;
-} bank_layout;
 
 typedef struct {
     const sass_code *code;
@@ -165,7 +160,6 @@ node *branch_condition(lifter *l);
 node *is_zero(graph *g, node *x);
 
 /* banks.c */
-const bank_layout *bank_layout_of(unsigned sm); /* or NULL */
 node *read_bank(lifter *l, unsigned bank, uint32_t offset_bytes, unsigned size_bytes);
 node *read_special(lifter *l, const char *name);
 node *special_named(lifter *l, const char *name); /* in PTX; one name has one address */

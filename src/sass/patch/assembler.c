@@ -92,10 +92,10 @@ static bool runs_on_integer_unit(sass_op op)
            op == SASS_SEL || op == SASS_MOV || op == SASS_SHF;
 }
 
-static bool takes_variable_time(const sass_instr *instr)
+static bool takes_variable_time(const assembler *a, const sass_instr *instr)
 {
-    return instr->access_bytes || instr->op == SASS_S2R || instr->op == SASS_MUFU ||
-           instr->op == SASS_F2F || instr->op == SASS_SHFL;
+    return instr->access_bytes || (instr->op == SASS_R2UR && a->sm < 90) || instr->op == SASS_S2R ||
+           instr->op == SASS_MUFU || instr->op == SASS_F2F || instr->op == SASS_SHFL;
 }
 
 static bool steers(sass_op op)
@@ -113,7 +113,7 @@ typedef struct {
 static unsigned cycles_to_read(const issue *i, sass_register r, const register_timing *t)
 {
     bool is_guard = r.file == FILE_P && r.number == i->instr->guard.reg.number;
-    if (!is_guard && t->by_integer_unit && runs_on_integer_unit(i->instr->op))
+    if (!is_guard && i->a->sm < 100 && t->by_integer_unit && runs_on_integer_unit(i->instr->op))
         return SAME_UNIT_CYCLES;
     return r.file == FILE_R ? REGISTER_CYCLES : GUARD_CYCLES;
 }
@@ -139,7 +139,7 @@ static void note_issued(sass_register r, bool is_def, void *context)
     assembler *a = i->a;
     for (unsigned n = r.number; n < r.number + r.count; n++) {
         register_timing *t = &a->timing[r.file][n];
-        if (takes_variable_time(i->instr)) {
+        if (takes_variable_time(a, i->instr)) {
             *(is_def ? &t->being_written : &t->being_read) = a->wait_count + 1;
         } else if (is_def) {
             *t = (register_timing){i->earliest, runs_on_integer_unit(i->instr->op)};
@@ -158,7 +158,11 @@ static sass_word with_scoreboard(const assembler *a, const sass_instr *instr)
 
 void asm_emit_if(assembler *a, predicate guard, sass_word word)
 {
+    sass_word load = split_off_constant(a->sm, &word, a->spare_uniform);
+    if (load)
+        asm_emit(a, load);
     sass_instr instr;
+    word = encode_for(a->sm, word);
     if (!sass_decode(a->sm, with_plain_timing(word, guard, LEAST_STALL), asm_offset(a), &instr)) {
         a->problem = "a test needs an instruction that this architecture does not have";
         return;
@@ -175,8 +179,8 @@ void asm_emit_if(assembler *a, predicate guard, sass_word word)
     stall_until(a, i.earliest);
     i.earliest = a->cycle;
     a->next_waits |= waits;
-    append(a, takes_variable_time(&instr) ? with_scoreboard(a, &instr) : instr.word);
-    a->has_pending |= takes_variable_time(&instr);
+    append(a, takes_variable_time(a, &instr) ? with_scoreboard(a, &instr) : instr.word);
+    a->has_pending |= takes_variable_time(a, &instr);
     a->follows_label = steers(instr.op);
     sass_visit_registers(&instr, note_issued, &i);
 }
@@ -190,6 +194,16 @@ void asm_aim(assembler *a, predicate guard, sass_word word, label target)
 {
     asm_emit_if(a, guard, word);
     aim_last(a, target);
+}
+
+void asm_branch_if_any(assembler *a, predicate condition, predicate spare, label target)
+{
+    if (a->sm >= 90) {
+        asm_aim(a, condition, encode_warp_branch(), target);
+        return;
+    }
+    asm_emit(a, encode_vote_any(spare, condition));
+    asm_aim(a, spare, encode_branch(), target);
 }
 
 void asm_copy(assembler *a, sass_word word)

@@ -30,6 +30,7 @@ typedef struct {
 typedef struct {
     arena *mem;
     unsigned sm;
+    unsigned spare_uniform;
     unsigned scoreboard; /* that our loads and stores count on */
     VEC(sass_word) words;
     VEC(uint32_t) labels; /* the offset of each */
@@ -62,6 +63,10 @@ static inline void asm_emit(assembler *a, sass_word word)
 
 /* Emits an instruction with a target; or a move, whose immediate becomes the label's offset. */
 void asm_aim(assembler *a, predicate guard, sass_word word, label target);
+
+/* The whole warp branches if `condition` holds in any of its threads. `spare` may be overwritten.
+ */
+void asm_branch_if_any(assembler *a, predicate condition, predicate spare, label target);
 
 /* Emits an instruction that brings its own timing, once all of ours are done. */
 void asm_copy(assembler *a, sass_word word);

@@ -48,7 +48,8 @@ const sass_operand *copy_condition(const patcher *p, const check *c)
 int32_t tested_bytes(const patcher *p, const check *c)
 {
     sass_op op = p->code->instrs[c->at].op;
-    bool may_be_joined = op == SASS_LDS || op == SASS_LDL || op == SASS_LDC || op == SASS_ULDC;
+    bool may_be_joined =
+        op == SASS_LDS || op == SASS_LDL || op == SASS_LDC || op == SASS_ULDC || op == SASS_LDCU;
     return may_be_joined ? 1 : (int32_t)c->site->width_bytes;
 }
 

@@ -30,7 +30,8 @@ void emit_constant_read(patcher *p, uint32_t at, const predicate *guard)
 {
     const sass_instr *instr = &p->code->instrs[at];
     sass_register to = instr->operands[0].reg;
-    if ((instr->op != SASS_LDC && instr->op != SASS_ULDC) || to.count > 2) {
+    if ((instr->op != SASS_LDC && instr->op != SASS_ULDC && instr->op != SASS_LDCU) ||
+        to.count > 2) {
         p->a->problem = "it reads a __constant__ variable in a way that its twin could not";
         return;
     }

@@ -24,6 +24,12 @@
 #define HAS_UNIFORM FIELD(91, 1)
 #define BARRIER FIELD(16, 4)
 
+static const uint8_t forms[] = {
+    [SOURCE_REGISTER] = 1, [SOURCE_IMMEDIATE] = 4, [SOURCE_CONSTANT] = 5, [SOURCE_UNIFORM] = 6};
+
+/* The opcodes that are told apart below. */
+enum { TO_UNIFORM = 0x2ca, OLD_TO_UNIFORM = 0x3c2, LOAD_GLOBAL = 0x381, LOAD_CONSTANT = 0xb82 };
+
 static sass_word bits(sass_field f, uint64_t value)
 {
     return sass_put(0, f, value);
@@ -50,15 +56,13 @@ sass_word with_immediate(sass_word word, uint32_t value)
     return sass_put(word, IMMEDIATE, value);
 }
 
-sass_word with_constant(sass_word word, source place)
+static sass_word with_constant(sass_word word, source place)
 {
     return sass_put(sass_put(word, CONSTANT_OFFSET, place.value), CONSTANT_BANK, place.bank);
 }
 
 static sass_word arithmetic(unsigned opcode, source b)
 {
-    static const uint8_t forms[] = {
-        [SOURCE_REGISTER] = 1, [SOURCE_IMMEDIATE] = 4, [SOURCE_CONSTANT] = 5, [SOURCE_UNIFORM] = 6};
     sass_word word = bits(OPCODE, opcode) | bits(FORM, forms[b.kind]);
     if (b.kind == SOURCE_IMMEDIATE)
         return with_immediate(word, b.value);
@@ -182,7 +186,8 @@ sass_word encode_restore_predicates(gpr from, unsigned mask)
 
 sass_word encode_to_uniform(unsigned to, gpr from)
 {
-    return bits(OPCODE, 0x2ca) | bits(RESULT, to) | bits(INPUT_A, from) | bits(PREDICATE_OUT, PT);
+    return bits(OPCODE, TO_UNIFORM) | bits(RESULT, to) | bits(INPUT_A, from) |
+           bits(PREDICATE_OUT, PT);
 }
 
 sass_word encode_read_lane(gpr to)
@@ -197,8 +202,9 @@ unsigned size_of_load(sass_word load)
 
 sass_word encode_load_constant(gpr to, unsigned size, gpr index, source place)
 {
-    return with_constant(
-        bits(OPCODE, 0xb82) | bits(RESULT, to) | bits(INPUT_A, index) | bits(SIZE, size), place);
+    return with_constant(bits(OPCODE, LOAD_CONSTANT) | bits(RESULT, to) | bits(INPUT_A, index) |
+                             bits(SIZE, size),
+                         place);
 }
 
 static sass_word access(unsigned opcode, unsigned size, gpr address, int32_t offset)
@@ -211,7 +217,7 @@ static sass_word access(unsigned opcode, unsigned size, gpr address, int32_t off
 sass_word encode_load_global(gpr to, unsigned size, gpr address, int32_t offset)
 {
     enum { HAS_WIDE_ADDRESS = 72 };
-    return access(0x381, size, address, offset) | bits(RESULT, to) | flag(HAS_WIDE_ADDRESS) |
+    return access(LOAD_GLOBAL, size, address, offset) | bits(RESULT, to) | flag(HAS_WIDE_ADDRESS) |
            bits(PREDICATE_OUT, PT);
 }
 
@@ -254,6 +260,13 @@ sass_word encode_warp_branch(void)
     return encode_branch() | flag(IS_UNIFORM) | flag(IF_ANY);
 }
 
+sass_word encode_vote_any(predicate result, predicate own)
+{
+    enum { ANY = 1 };
+    return bits(OPCODE, 0x806) | bits(RESULT, RZ) | bits(FIELD(72, 2), ANY) |
+           bits(PREDICATE_OUT, result) | bits(PREDICATE_IN, own);
+}
+
 sass_word encode_call(void)
 {
     enum { KEEPS_DEPTH = 86 };
@@ -274,4 +287,27 @@ sass_word encode_gather(unsigned barrier)
 sass_word encode_converge(unsigned barrier)
 {
     return bits(OPCODE, 0x941) | bits(BARRIER, barrier) | bits(PREDICATE_IN, PT);
+}
+
+sass_word encode_for(unsigned sm, sass_word word)
+{
+    enum { WEAK_IN_SYSTEM = 7 };
+    if (sm < 90 && sass_get(word, OPCODE) == TO_UNIFORM)
+        return sass_put(word, OPCODE, OLD_TO_UNIFORM);
+    if (sm < 80 && sass_get(word, OPCODE) == LOAD_GLOBAL)
+        return word | bits(FIELD(77, 4), WEAK_IN_SYSTEM);
+    return word;
+}
+
+sass_word split_off_constant(unsigned sm, sass_word *word, unsigned uniform)
+{
+    if (sm < 100 || sass_get(*word, FORM) != forms[SOURCE_CONSTANT] ||
+        sass_get(*word, OPCODE) == LOAD_CONSTANT)
+        return 0;
+    sass_word load = bits(OPCODE, 0x7ac) | bits(HAS_UNIFORM, 1) | bits(RESULT, uniform) |
+                     bits(INPUT_A, RZ) | bits(FIELD(37, 17), sass_get(*word, CONSTANT_OFFSET)) |
+                     bits(CONSTANT_BANK, sass_get(*word, CONSTANT_BANK)) | bits(SIZE, SIZE_32);
+    *word = sass_put(sass_put(*word, FIELD(32, 31), uniform), FORM, forms[SOURCE_UNIFORM]) |
+            bits(HAS_UNIFORM, 1);
+    return load;
 }

@@ -103,13 +103,20 @@ sass_word encode_queue_marker(unsigned queue);
 
 /* These are aimed later. A warp takes the second together, if any of its threads would. */
 sass_word encode_branch(void);
-sass_word encode_warp_branch(void);
+sass_word encode_warp_branch(void); /* from sm_90 on */
+sass_word encode_vote_any(predicate result, predicate own);
 sass_word encode_call(void);
 sass_word encode_return(gpr offset); /* to its target plus that pair */
 sass_word encode_gather(unsigned barrier);
 sass_word encode_converge(unsigned barrier);
 
 sass_word with_immediate(sass_word word, uint32_t value);
-sass_word with_constant(sass_word word, source place);
+
+/* All these are in the dialect of sm_90. This gives another's, but for the next. */
+sass_word encode_for(unsigned sm, sass_word word);
+
+/* From sm_100 on only loads read constants. If `word` has one as its input, makes it read `uniform`
+ * instead, and returns the load of that. Returns 0 otherwise. */
+sass_word split_off_constant(unsigned sm, sass_word *word, unsigned uniform);
 
 #endif

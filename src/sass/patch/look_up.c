@@ -21,7 +21,7 @@ void emit_pointer_look_up(patcher *p, hook *h, predicate guard, const address *x
     m.resume = asm_new_label(p->a);
     predicate misses = h->predicates[0], is_base = h->predicates[1];
     emit_outside(p, h, m.pointer, to, guard);
-    asm_aim(p->a, misses, encode_warp_branch(), m.entry);
+    asm_branch_if_any(p->a, misses, is_base, m.entry);
     asm_place(p->a, m.resume);
     emit_comparison(p, is_base, m.pointer, CMP_EQ, in_register(to.limits + SHADOW_LO), PT);
     asm_emit_if(p->a, guard, encode_select(to.info, negated(is_base), RZ, immediate(BOUNDS_FIRM)));
@@ -106,7 +106,7 @@ static void emit_routine_call(patcher *p, const missed_look_up *m)
         asm_emit_if(p->a, negated(misses), encode_move(POINTER + word, immediate(0)));
     }
     asm_emit(p->a, encode_move(STACK_LO, in_register(STACK_POINTER)));
-    asm_emit(p->a, encode_move(STACK_HI, in_bank(BANK_ARGUMENTS, STACK_TOP_OFFSET)));
+    asm_emit(p->a, encode_move(STACK_HI, stack_top(p)));
     emit_call(p, ROUTINE_LOOK_UP);
     for (unsigned word = 0; word < RESULT_WORDS; word += 2)
         asm_emit(p->a, encode_store_local(FIRST_ARGUMENT + word, SIZE_64, STACK_POINTER,
@@ -133,7 +133,7 @@ void emit_missed_look_up(patcher *p, const missed_look_up *m)
     for (unsigned word = 0; word < SHADOW_INFO; word++)
         asm_emit_if(a, spare, encode_move(m->to.limits + word, immediate(0)));
     asm_emit(a, encode_logic(misses, misses, spare, PT, TABLE_A & ~TABLE_B));
-    asm_aim(a, misses, encode_warp_branch(), search);
+    asm_branch_if_any(a, misses, spare, search);
     asm_aim(a, PT, encode_branch(), found);
 
     asm_place(a, search);
@@ -141,7 +141,7 @@ void emit_missed_look_up(patcher *p, const missed_look_up *m)
     asm_place(a, probe);
     emit_entry_address(p, m);
     emit_probe(p, m);
-    asm_aim(a, misses, encode_warp_branch(), further);
+    asm_branch_if_any(a, misses, spare, further);
     asm_place(a, found);
     emit_add_wide(p, last, last, immediate(-p->typical_bytes), spare);
     asm_aim(a, PT, encode_branch(), m->resume);
@@ -149,7 +149,7 @@ void emit_missed_look_up(patcher *p, const missed_look_up *m)
     asm_place(a, further);
     asm_emit_if(a, misses, encode_add(m->to.info, m->to.info, immediate(1), PT));
     emit_wide_comparison(p, spare, m->to.limits + SHADOW_LO, CMP_EQ, in_register(RZ), misses);
-    asm_aim(a, spare, encode_warp_branch(), unlisted);
+    asm_branch_if_any(a, spare, spare, unlisted);
     asm_aim(a, PT, encode_branch(), probe);
     asm_place(a, unlisted);
     emit_routine_call(p, m);

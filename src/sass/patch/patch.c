@@ -4,11 +4,6 @@
 /* Shadows get registers up to so many in all, or so many more than the original has. */
 enum { REGISTERS_WITH_SHADOWS = 40, MOST_ADDED_REGISTERS = 24, USUAL_SCRATCH = 2 };
 
-bool patch_knows_architecture(unsigned sm)
-{
-    return sm == 90;
-}
-
 static unsigned register_count(const patcher *p)
 {
     unsigned named = MAX(p->register_end, ROUTINE_REGISTERS);
@@ -37,6 +32,7 @@ static patcher attempt(const patcher *planned, uint32_t register_homes, bool bor
     p.out->parameter.rules.count = 0;
     p.a = ARENA_NEW(p.mem, assembler);
     p.a->mem = p.mem;
+    p.a->spare_uniform = p.usage.spare_uniform;
     p.a->sm = p.code->sm;
     p.a->scoreboard = p.usage.scoreboard;
     emit_code(&p);
@@ -102,11 +98,12 @@ static status write_cubin(patcher *p, diag *d)
 status patch_kernel(arena *mem, const sass_code *code, const program *lifted,
                     const patch_options *options, patched_kernel *out, diag *d)
 {
-    if (!patch_knows_architecture(code->sm))
+    if (!has_routines_for(code->sm))
         return DIAG(d, ST_UNSUPPORTED, "machine code for sm_%u cannot be patched", code->sm);
     *out = (patched_kernel){0};
     patcher p = {.mem = mem,
                  .code = code,
+                 .layout = bank_layout_of(code->sm),
                  .lifted = lifted->routines.at[0],
                  .options = options,
                  .out = out,

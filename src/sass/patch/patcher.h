@@ -8,6 +8,7 @@
 #define WARPSAN_SASS_PATCH_PATCHER_H
 
 #include "image/cubin_write.h"
+#include "sass/bank_layout.h"
 #include "sass/patch/assembler.h"
 #include "sass/patch/patch.h"
 
@@ -17,9 +18,6 @@ enum { WORD_BYTES = 4, PAIR_BYTES = 8 };
 enum { ROUTINE_REGISTERS = 22, HIDDEN_REGISTERS = 2 };
 enum { UNIFORM_REGISTERS = 63, ROUTINE_FIRST_UNIFORM = 4, ROUTINE_UNIFORMS = 12 };
 
-/* The driver's words in BANK_ARGUMENTS. */
-enum { LOCAL_WINDOW_OFFSET = 0x20, STACK_TOP_OFFSET = 0x28 };
-
 /* ---- usage.c: what the original leaves free ---- */
 
 typedef struct {
@@ -27,10 +25,12 @@ typedef struct {
     uint8_t late_predicates;  /* that are written somewhere after a time that varies */
     uint64_t uniforms;        /* a bit for each that it names */
     unsigned routine_uniform; /* the first of the ROUTINE_UNIFORMS that it needs least */
-    unsigned barrier;         /* one that it never uses */
-    unsigned scoreboard;      /* the one that it uses least */
-    bool *reads_address;      /* by the cubin's addresses */
-    bool trades_registers;    /* so that a warp may have only those of a routine */
+    unsigned spare_uniform;   /* one that it never names; or UNIFORM_REGISTERS */
+    unsigned spare_uniform_predicate;
+    unsigned barrier;      /* one that it never uses */
+    unsigned scoreboard;   /* the one that it uses least */
+    bool *reads_address;   /* by the cubin's addresses */
+    bool trades_registers; /* so that a warp may have only those of a routine */
     bool has_clusters, has_atomics, reads_constants, uses_reserved_shared;
     bool calls_outside; /* a function that returns, and may have changed any register */
 } usage;
@@ -136,7 +136,7 @@ typedef struct {
     sass_register writes;
     const sass_operand *condition;
 
-    predicate predicates[2];
+    predicate predicates[3];
     unsigned predicate_count, borrowed_predicates;
     gpr predicate_store;
 
@@ -176,6 +176,7 @@ typedef struct {
 typedef struct {
     arena *mem;
     const sass_code *code;
+    const bank_layout *layout;
     const routine *lifted;
     const patch_options *options;
     patched_kernel *out;
@@ -218,6 +219,16 @@ static inline predicate predicate_of(const sass_operand *x)
 static inline gpr gpr_of(sass_register r)
 {
     return sass_is_real(r) ? r.number : RZ;
+}
+
+static inline source stack_top(const patcher *p)
+{
+    return in_bank(BANK_ARGUMENTS, p->layout->stack_top);
+}
+
+static inline source local_window(const patcher *p)
+{
+    return in_bank(BANK_ARGUMENTS, p->layout->local_window);
 }
 
 /* The added parameter, from this offset on. */
@@ -314,6 +325,7 @@ void emit_call_support(patcher *p);
 uint32_t call_stack_bytes(const patcher *p);
 
 /* routines.c. The routine ends by going on to what is emitted next. */
+bool has_routines_for(unsigned sm);
 void emit_routine(patcher *p, routine_id which);
 
 /* constants.c */

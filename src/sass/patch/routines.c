@@ -2,13 +2,34 @@
  * make it faster, and takes the uniform registers that the kernel needs least. */
 #include "sass/patch/patcher.h"
 
-__asm__(".section .rodata\n"
-        ".balign 16\n"
-        "patch_routines: .incbin \"" ROUTINES_CUBIN "\"\n"
-        "patch_routines_end:\n"
-        ".previous");
-extern const char patch_routines[] __attribute__((visibility("hidden"))),
-    patch_routines_end[] __attribute__((visibility("hidden")));
+/* Machine code also runs on the later architectures of its generation. */
+#define GENERATIONS(X) X(75) X(80) X(90) X(100) X(120)
+
+#define X(sm)                                                                            \
+    __asm__(".section .rodata\n"                                                         \
+            ".balign 16\n"                                                               \
+            "routines_" #sm ": .incbin \"" ROUTINES_FOLDER "/routines-" #sm ".cubin\"\n" \
+            "routines_" #sm "_end:\n"                                                    \
+            ".previous");                                                                \
+    extern const char routines_##sm[] __attribute__((visibility("hidden"))),             \
+        routines_##sm##_end[] __attribute__((visibility("hidden")));
+GENERATIONS(X)
+#undef X
+
+static str routines_for(unsigned sm)
+{
+#define X(first)                 \
+    if (sm / 10 == (first) / 10) \
+        return (str){routines_##first, routines_##first##_end - routines_##first};
+    GENERATIONS(X)
+#undef X
+    return (str){0};
+}
+
+bool has_routines_for(unsigned sm)
+{
+    return routines_for(sm).length && bank_layout_of(sm);
+}
 
 static const char *const routine_names[ROUTINES] = {[ROUTINE_CHECK] = "__warpsan_check",
                                                     [ROUTINE_CHECK_OFFSET] =
@@ -30,6 +51,8 @@ static void rename_register(sass_register r, bool is_def, void *context)
     unsigned index = r.number - ROUTINE_FIRST_UNIFORM;
     if (r.file == FILE_UR && index < ROUTINE_UNIFORMS)
         n->word = sass_put(n->word, r.field, n->p->usage.routine_uniform + index);
+    else if (r.file == FILE_UP && !r.number && n->p->usage.spare_uniform_predicate < PREDICATES)
+        n->word = sass_put(n->word, r.field, n->p->usage.spare_uniform_predicate);
     else if (r.file == FILE_UR || r.file == FILE_UP || r.file == FILE_B ||
              (r.file == FILE_R && r.number + r.count > ROUTINE_REGISTERS))
         n->p->a->problem = unfit;
@@ -58,7 +81,8 @@ static sass_word without_effect(sass_word word)
     return replaced(sass_put(word, SASS_WRITE_SCOREBOARD, SASS_NO_SCOREBOARD), encode_nothing());
 }
 
-static sass_word linked(patcher *p, sass_word word, const cubin_address *reference)
+static sass_word linked(patcher *p, sass_word word, const sass_operand *x,
+                        const cubin_address *reference)
 {
     const char *name = reference->symbol->name;
     source place = in_parameter(p, 0);
@@ -68,8 +92,10 @@ static sass_word linked(patcher *p, sass_word word, const cubin_address *referen
         place = IN_HEADER(p, block);
     else if (!text_is(name, "__warpsan_origin"))
         p->a->problem = unfit;
-    place.value += reference->addend;
-    return with_constant(word, place);
+    enum { OFFSET_BITS = 16 }; /* a narrower field counts larger units */
+    uint32_t offset = place.value + reference->addend;
+    word = sass_put(word, x->field, offset >> (OFFSET_BITS - MIN(x->field.bits, OFFSET_BITS)));
+    return sass_put(word, SASS_BANK, place.bank);
 }
 
 static void note_frame(patcher *p, const sass_instr *instr)
@@ -85,9 +111,6 @@ static void copy_instruction(patcher *p, const cubin_function *f, uint32_t offse
     sass_instr instr;
     renaming n = {p};
     memcpy(&n.word, f->code.at + offset, sizeof n.word);
-    VEC_EACH (reference, f->references)
-        if (reference->offset_bytes == offset)
-            n.word = linked(p, n.word, reference);
     if (!sass_decode(p->code->sm, n.word, offset, &instr) || instr.op == SASS_CALL ||
         instr.op == SASS_BRX) {
         p->a->problem = unfit;
@@ -97,6 +120,10 @@ static void copy_instruction(patcher *p, const cubin_function *f, uint32_t offse
         asm_copy(p->a, without_effect(n.word));
     } else {
         note_frame(p, &instr);
+        VEC_EACH (reference, f->references)
+            for (unsigned i = 0; reference->offset_bytes == offset && i < instr.operand_count; i++)
+                if (instr.operands[i].kind == OPERAND_CONSTANT)
+                    n.word = linked(p, n.word, &instr.operands[i], reference);
         if (instr.op == SASS_EXIT)
             VEC_PUSH(p->mem, p->edit.added_exits, asm_offset(p->a));
         sass_visit_registers(&instr, rename_register, &n);
@@ -111,7 +138,7 @@ void emit_routine(patcher *p, routine_id which)
     cubin_function f;
     diag ignored;
     label end = asm_new_label(p->a);
-    str bytes = {patch_routines, patch_routines_end - patch_routines};
+    str bytes = routines_for(p->code->sm);
     if (cubin_open(p->mem, bytes, &file, &ignored) != ST_OK ||
         cubin_find_function(p->mem, &file, routine_names[which], &f, &ignored) != ST_OK) {
         p->a->problem = unfit;

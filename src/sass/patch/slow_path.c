@@ -111,9 +111,9 @@ static void emit_offset_and_span(patcher *p, const check *c)
         move(p, LENGTH, IN_HEADER(p, block.shared_bytes));
     } else if (c->holder.kind == HELD_STACK) {
         if (c->site->space == SPACE_GENERIC)
-            add(p, OFFSET, minus(in_bank(BANK_ARGUMENTS, LOCAL_WINDOW_OFFSET)));
+            add(p, OFFSET, minus(local_window(p)));
         move(p, START, in_register(STACK_POINTER));
-        move(p, LENGTH, in_bank(BANK_ARGUMENTS, STACK_TOP_OFFSET));
+        move(p, LENGTH, stack_top(p));
         add(p, LENGTH, minus(in_register(START)));
         add(p, LENGTH, immediate(-(int32_t)slots_bytes(p)));
     } else {
@@ -157,7 +157,7 @@ static void emit_misfit_note(patcher *p, const check *c)
     move(p, FIRST_ARGUMENT, IN_BOUNDS(p, c->holder.index, info));
     zero_unless(p, FIRST_ARGUMENT, &instr->guard);
     asm_emit(p->a, encode_test_bits(SPARE_PREDICATE, FIRST_ARGUMENT, immediate(-1), NEVER));
-    asm_aim(p->a, SPARE_PREDICATE, encode_warp_branch(), watched);
+    asm_branch_if_any(p->a, SPARE_PREDICATE, SPARE_PREDICATE, watched);
     asm_aim(p->a, PT, encode_branch(), done);
     asm_place(p->a, watched);
     move(p, FIRST_ARGUMENT, IN_BOUNDS(p, c->holder.index, info));
@@ -227,8 +227,7 @@ static void emit_zeros(patcher *p, const sass_instr *instr, predicate guard)
 /* The threads of a warp run these together or not at all. */
 static bool is_collective(const sass_instr *instr)
 {
-    return instr->guard.reg.file == FILE_UP || instr->op == SASS_LDSM || instr->op == SASS_STSM ||
-           sass_op_name(instr->op)[0] == 'U';
+    return instr->guard.reg.file == FILE_UP || instr->op == SASS_LDSM || instr->op == SASS_STSM;
 }
 
 static void emit_access(patcher *p, uint32_t at, predicate goes_ahead)
@@ -237,7 +236,7 @@ static void emit_access(patcher *p, uint32_t at, predicate goes_ahead)
     emit_zeros(p, instr, negated(goes_ahead));
     if (is_collective(instr)) {
         label skipped = asm_new_label(p->a);
-        asm_aim(p->a, negated(goes_ahead), encode_warp_branch(), skipped);
+        asm_branch_if_any(p->a, negated(goes_ahead), goes_ahead, skipped);
         emit_original(p, at, NULL);
         asm_place(p->a, skipped);
         return;

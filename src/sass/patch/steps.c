@@ -31,15 +31,10 @@ static shadow_registers take_shadow(patcher *p, hook *h)
     return (shadow_registers){first, first + SHADOW_INFO};
 }
 
-static source stack_top(void)
-{
-    return in_bank(BANK_ARGUMENTS, STACK_TOP_OFFSET);
-}
-
 /* The info is loaded last, so its register can hold the address until then. */
 static void emit_slot_load(patcher *p, predicate guard, uint32_t home, shadow_registers to)
 {
-    asm_emit_if(p->a, guard, encode_move(to.info, stack_top()));
+    asm_emit_if(p->a, guard, encode_move(to.info, stack_top(p)));
     for (unsigned word = 0; word < SHADOW_WORDS; word += 2)
         asm_emit_if(p->a, guard,
                     encode_load_local(word_of(to, word), word == SHADOW_INFO ? SIZE_32 : SIZE_64,
@@ -48,7 +43,7 @@ static void emit_slot_load(patcher *p, predicate guard, uint32_t home, shadow_re
 
 static void emit_slot_store(patcher *p, uint32_t home, shadow_registers from, gpr spare)
 {
-    asm_emit(p->a, encode_move(spare, stack_top()));
+    asm_emit(p->a, encode_move(spare, stack_top(p)));
     for (unsigned word = 0; word < SHADOW_WORDS; word += 2)
         asm_emit(p->a,
                  encode_store_local(word_of(from, word), word == SHADOW_INFO ? SIZE_32 : SIZE_64,
@@ -171,7 +166,8 @@ static void emit_step(patcher *p, uint32_t at, const step *s)
     asm_pause(p->a, s->condition ? GUARD_CYCLES : 0, s->scoreboards);
     unsigned predicates = (s->chosen.kind == FROM_POINTER ? 2 : reads) + is_uniform;
     hook_want_predicates(p, &h, predicates, predicates);
-    predicate guard = emit_condition(p, s->condition, h.predicates[predicates - is_uniform]);
+    predicate guard =
+        emit_condition(p, s->condition, is_uniform ? h.predicates[predicates - 1] : PT);
     gpr spare = home < p->register_homes ? RZ : hook_take(p, &h, 1);
     shadow_registers to = read_home(p, &h, home);
     if (s->condition && p->shadow_roots.at[s->shadow])
@@ -276,7 +272,7 @@ void emit_edge_steps(patcher *p, uint32_t at, const step *steps)
 /* A look-up first tries what its home holds, so that must be some object's bounds, or none. */
 void emit_entry(patcher *p)
 {
-    asm_emit(p->a, encode_move(STACK_POINTER, stack_top()));
+    asm_emit(p->a, encode_move(STACK_POINTER, stack_top(p)));
     for (uint32_t home = 0; home < p->register_homes; home++)
         emit_no_bounds(p, PT, registers_of_home(p, home));
     if (!slots_bytes(p))

@@ -81,7 +81,7 @@ static void leave_if_failed(tester *t)
     if (guard->reg.file == FILE_UP && sass_is_real(guard->reg))
         asm_emit_if(t->p->a, t->fails,
                     encode_from_uniform_predicate(t->fails, predicate_of(guard)));
-    asm_aim(t->p->a, t->fails, encode_warp_branch(), t->failure);
+    asm_branch_if_any(t->p->a, t->fails, t->fails, t->failure);
     t->has_begun = false;
 }
 
@@ -252,12 +252,10 @@ static void test_stack(tester *t, extent e)
     gpr at = hook_take(t->p, &t->hook, 1);
     asm_emit(a, encode_add(at, e.base, immediate(e.from), PT));
     if (t->check->site->space == SPACE_GENERIC)
-        asm_emit(a, encode_add(at, at, minus(in_bank(BANK_ARGUMENTS, LOCAL_WINDOW_OFFSET)), PT));
+        asm_emit(a, encode_add(at, at, minus(local_window(t->p)), PT));
     fail_if_narrow(t, at, CMP_LT, in_register(STACK_POINTER));
     asm_emit(a, encode_add(at, at, immediate(e.to - e.from + (int32_t)slots_bytes(t->p)), PT));
-    fail_if(t, (comparison){.left = at,
-                            .order = CMP_GT,
-                            .right = in_bank(BANK_ARGUMENTS, STACK_TOP_OFFSET)});
+    fail_if(t, (comparison){.left = at, .order = CMP_GT, .right = stack_top(t->p)});
 }
 
 static void test_bank(tester *t, extent e)

@@ -41,7 +41,7 @@ bool names_register(const sass_instr *instr, sass_register r)
 typedef struct {
     uint8_t read, written; /* predicates */
     uint64_t uniforms;
-    unsigned barriers;
+    unsigned barriers, uniform_predicates;
 } footprint;
 
 static void note_register(sass_register r, bool is_def, void *context)
@@ -51,6 +51,8 @@ static void note_register(sass_register r, bool is_def, void *context)
         *(is_def ? &f->written : &f->read) |= 1U << r.number;
     else if (r.file == FILE_B)
         f->barriers |= 1U << r.number;
+    else if (r.file == FILE_UP)
+        f->uniform_predicates |= 1U << r.number;
     for (unsigned i = 0; r.file == FILE_UR && i < r.count; i++)
         f->uniforms |= r.number + i < UNIFORM_REGISTERS ? UINT64_C(1) << (r.number + i) : 0;
 }
@@ -101,13 +103,13 @@ static unsigned least_used_scoreboard(const sass_code *code)
     return best;
 }
 
-static bool sets_stack_pointer(const sass_instr *instr)
+static bool sets_stack_pointer(const sass_instr *instr, const bank_layout *layout)
 {
     const sass_operand *from = &instr->operands[instr->op == SASS_IMAD ? 3 : 1];
     return !sass_is_guarded(instr) &&
            writes_register(instr, (sass_register){FILE_R, STACK_POINTER, 1}) &&
            from->kind == OPERAND_CONSTANT && from->bank == BANK_ARGUMENTS &&
-           from->value == STACK_TOP_OFFSET;
+           from->value == layout->stack_top;
 }
 
 static bool is_matrix_group(sass_op op)
@@ -133,12 +135,11 @@ static bool find_read_offset(const sass_code *code, uint32_t at, const sass_oper
     return false;
 }
 
-/* %reserved_smem_offset_0 and _1, where cooperative groups keep their scratch space. */
-static bool reads_reserved_offset(const sass_operand *x)
+/* Cooperative groups keep their scratch space there. */
+static bool reads_reserved_offset(const sass_operand *x, const bank_layout *layout)
 {
-    enum { FIRST = 0x68, END = 0x70 };
-    return x->kind == OPERAND_CONSTANT && x->bank == BANK_ARGUMENTS && !sass_is_real(x->reg) &&
-           x->value >= FIRST && x->value < END;
+    return x->kind == OPERAND_CONSTANT && x->bank == BANK_ARGUMENTS &&
+           (x->value == layout->reserved_shared[0] || x->value == layout->reserved_shared[1]);
 }
 
 static void note_addresses(const sass_code *code, uint32_t at, usage *out)
@@ -146,7 +147,7 @@ static void note_addresses(const sass_code *code, uint32_t at, usage *out)
     const sass_instr *instr = &code->instrs[at];
     const cubin *file = code->kernel->file;
     for (const sass_operand *x = instr->operands; x < instr->operands + instr->operand_count; x++) {
-        out->uses_reserved_shared |= reads_reserved_offset(x);
+        out->uses_reserved_shared |= reads_reserved_offset(x, bank_layout_of(code->sm));
         out->reads_constants |= x->kind == OPERAND_CONSTANT && x->bank == BANK_VARIABLES;
         if (x->kind != OPERAND_CONSTANT || x->bank != BANK_ADDRESSES)
             continue;
@@ -183,7 +184,7 @@ status usage_find(arena *mem, const sass_code *code, usage *out, diag *d)
     *out = (usage){.scoreboard = least_used_scoreboard(code)};
     footprint *footprints = ARENA_ARRAY(mem, footprint, code->count);
     out->reads_address = ARENA_ARRAY(mem, bool, code->kernel->file->addresses.count + 1);
-    unsigned barriers = 0;
+    unsigned barriers = 0, uniform_predicates = 0;
     for (uint32_t i = 0; i < code->count; i++) {
         if (code->block_of[i] == SASS_UNREACHED)
             continue;
@@ -193,6 +194,7 @@ status usage_find(arena *mem, const sass_code *code, usage *out, diag *d)
         out->late_predicates |= finishes_late(&code->instrs[i]) ? footprints[i].written : 0;
         out->uniforms |= footprints[i].uniforms;
         barriers |= footprints[i].barriers;
+        uniform_predicates |= footprints[i].uniform_predicates;
         /* It runs on in the background, so its registers cannot be saved and restored. */
         if (is_matrix_group(code->instrs[i].op) &&
             code->instrs[i].operands[0].reg.number < ROUTINE_REGISTERS)
@@ -200,9 +202,13 @@ status usage_find(arena *mem, const sass_code *code, usage *out, diag *d)
     }
     if (barriers == (1 << BARRIERS) - 1)
         return DIAG(d, ST_UNSUPPORTED, "it leaves no convergence barrier for a test");
-    if (!sets_stack_pointer(code->instrs))
+    if (!sets_stack_pointer(code->instrs, bank_layout_of(code->sm)))
         return DIAG(d, ST_UNSUPPORTED, "it does not keep a stack pointer");
     out->barrier = __builtin_ctz(~barriers);
+    out->spare_uniform = __builtin_ctzll(~out->uniforms & -(UINT64_C(1) << ROUTINE_FIRST_UNIFORM));
+    if (code->sm >= 100 && out->spare_uniform == UNIFORM_REGISTERS)
+        return DIAG(d, ST_UNSUPPORTED, "it leaves no uniform register for a test");
+    out->spare_uniform_predicate = __builtin_ctz(~uniform_predicates);
     out->routine_uniform = least_used_uniforms(out->uniforms);
     out->live_predicates = find_live_predicates(mem, code, footprints);
     return ST_OK;
