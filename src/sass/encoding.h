@@ -5,7 +5,14 @@
  * conditions, modifiers and operands, the last two in the order in which they are printed.
  *
  * A word takes the first row whose parts all accept it and, between them, explain every bit that it
- * has set. So a row need only say what we understand: any other word is refused. */
+ * has set. So a row need only say what we understand: any other word is refused. For example,
+ *
+ *     ROW(SGXT, 0x01a, ANY_B, ALL, FLAG(75, "W"), SIGN, RD, RA, B_BITS)
+ *
+ * reads "SGXT.W.U32 R0, R1, UR4", and refuses that word with bit 72 set.
+ *
+ * Where a field has moved, each place is a part of its own, named for its first architecture, as
+ * ORDER80 is. A row lists them all, and those of other architectures are passed over. */
 #ifndef WARPSAN_SASS_ENCODING_H
 #define WARPSAN_SASS_ENCODING_H
 
@@ -55,7 +62,8 @@ typedef enum {
 typedef struct {
     const char *word, *second, *third;
     uint16_t bytes;
-    uint8_t only; /* as for a part */
+    uint8_t format; /* of an immediate that is the source of a conversion */
+    uint8_t only;   /* as for a part */
 } sass_choice;
 
 enum {
@@ -67,8 +75,8 @@ enum {
     HAS_BARS = 1 << 5,
     HAS_HALVES = 1 << 6,
     HAS_SCALE = 1 << 7,
-    IS_PER_THREAD = 1 << 9, /* an R even in a uniform row */
     FOLLOWS = 1 << 8,       /* it is the register after the one that the field names */
+    IS_PER_THREAD = 1 << 9, /* an R even in a uniform row */
 };
 
 typedef struct sass_reader sass_reader;
@@ -112,6 +120,7 @@ struct sass_reader {
     uint32_t offset_bytes;
     sass_word explained;
     uint16_t sizes[BY_END - BY_DATA];
+    sass_format source_format;
     sass_instr *out;
 };
 
@@ -168,6 +177,7 @@ sass_part_reader sass_read_condition, sass_read_ignored, sass_read_modifier, sas
 #define TWINS(id, code, uniform_code, forms, families, ...) \
     ROW(id, code, forms, families, __VA_ARGS__),            \
     UNIFORM(U##id, uniform_code, UNIFORM_FORMS(forms), families, __VA_ARGS__)
+/* The same, where the twin came with sm_120. */
 #define LATE_TWINS(id, code, uniform_code, forms, families, ...) \
     ROW(id, code, forms, families, __VA_ARGS__),                 \
     UNIFORM(U##id, uniform_code, UNIFORM_FORMS(forms), SM120, __VA_ARGS__)
@@ -175,6 +185,7 @@ sass_part_reader sass_read_condition, sass_read_ignored, sass_read_modifier, sas
 /* Lets a macro take several parts as one argument, in parentheses. */
 #define LIST(...) __VA_ARGS__
 
+/* A part within a row, and one with a name. `reader` is what follows sass_read_ in its function. */
 #define PART(reader, ...) (&(const sass_part){sass_read_##reader, __VA_ARGS__})
 #define FIELD(id, reader, ...) static const sass_part id[] = {{sass_read_##reader, __VA_ARGS__}}
 #define CHOICES(...) \
@@ -191,6 +202,7 @@ sass_part_reader sass_read_condition, sass_read_ignored, sass_read_modifier, sas
 #define TAG(bit, word) WHEN(bit, 1, 1), NAMED(word)
 #define MODIFIER(id, at, bits, ...) FIELD(id, modifier, {at, bits}, CHOICES(__VA_ARGS__))
 #define SPLIT_MODIFIER(id, at, bits, high_at, high_bits, ...) FIELD(id, modifier, {at, bits}, {high_at, high_bits}, CHOICES(__VA_ARGS__))
+/* A modifier whose choices add to a size. */
 #define SIZER(id, size, at, bits, ...) FIELD(id, modifier, {at, bits}, .count = (size), CHOICES(__VA_ARGS__))
 #define SIZE(of, bytes) PART(size, .count = (of), .value = (bytes))
 /* It follows the operand before it. */
@@ -205,8 +217,9 @@ sass_part_reader sass_read_condition, sass_read_ignored, sass_read_modifier, sas
 /* Registers in brackets that are no address, as in gdesc[UR4]. */
 #define BRACKETED(word, in, at, n) PART(other, {at}, .name = (word), .file = FILE_##in, .count = (n))
 
-/* The parts that most kinds of instruction share. */
+/* The parts that most kinds of instruction share. D is a result, and PS a predicate that is read. */
 FIELD(RD,          register, {16}, .file = FILE_R, .traits = IS_DEF);
+FIELD(RD64,        register, {16}, .file = FILE_R, .traits = IS_DEF, .count = 2);
 FIELD(RD_SIZED,    register, {16}, .file = FILE_R, .traits = IS_DEF, .count = BY_DATA);
 FIELD(RA,          register, {24}, .file = FILE_R);
 FIELD(RB,          register, {32}, .file = FILE_R);

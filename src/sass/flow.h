@@ -6,7 +6,7 @@
 #include "sass/sass.h"
 
 /* It ends at a branch, a call of a subroutine, a return or an exit, also a guarded one, or before a
- * target of such. BSSY, BSYNC and a call through a register end none. */
+ * target of such. A trap counts as an exit. BSSY, BSYNC, WARPSYNC and CALL.ABS end none. */
 typedef struct {
     uint32_t first, end; /* instructions */
     /* Blocks. A call leads to its subroutine, and a return to what follows each call of its own. */

@@ -70,61 +70,61 @@ static bool sass_read_repeats(sass_reader *r, const sass_part *part)
 }
 
 /* clang-format off */
-FIELD(ACCUMULATOR,  register, {64}, .file = FILE_R, .count = BY_DATA);
-FIELD(METADATA,     register, {40}, .file = FILE_R);
-FIELD(SELECTOR,     immediate, {48, 2});
-FIELD(SELECTOR_IF_ANY, immediate, {48, 2}, .traits = IS_OPTIONAL);
-FIELD(ROW_MAJOR,    suffix, CHOICES({"ROW"}));
-FIELD(COLUMN_MAJOR, suffix, {74, 1}, CHOICES([1] = {"COL"}));
-FIELD(OLD_ROW_MAJOR, suffix, .only = SM89, CHOICES({"ROW"}));
+FIELD(ACCUMULATOR,      register, {64}, .file = FILE_R, .count = BY_DATA);
+FIELD(METADATA,         register, {40}, .file = FILE_R);
+FIELD(SELECTOR,         immediate, {48, 2});
+FIELD(SELECTOR_IF_ANY,  immediate, {48, 2}, .traits = IS_OPTIONAL);
+FIELD(ROW_MAJOR,        suffix, CHOICES({"ROW"}));
+FIELD(COLUMN_MAJOR,     suffix, {74, 1}, CHOICES([1] = {"COL"}));
+FIELD(OLD_ROW_MAJOR,    suffix, .only = SM89, CHOICES({"ROW"}));
 FIELD(OLD_COLUMN_MAJOR, suffix, .only = SM89, CHOICES({"COL"}));
-FIELD(LAYOUT_A,     suffix, {73, 1}, CHOICES({"ROW"}, {"COL"}));
-FIELD(LAYOUT_B,     suffix, {74, 1}, CHOICES({"ROW"}, {"COL"}));
-FIELD(ACCUMULATES,  register, {87}, .file = FILE_UP, .minus_bit = 90, .traits = IS_OPTIONAL | IS_REVERSED);
-FIELD(GROUP_BOARD,  other, {84, 3}, CHOICES({"gsb0"}, [7] = {""}));
-FIELD(TWO_BLOCKS,   flag, {85, 1}, .name = "2CTA");
-FIELD(TENSOR_AT_24, tensor_address, {40, 24}, {72, 8}, .uniform_at = 24);
-FIELD(TENSOR_AT_32, tensor_address, {40, 24}, {72, 8}, .uniform_at = 32);
-FIELD(TENSOR_AT_64, tensor_address, {40, 24}, {72, 8}, .uniform_at = 64);
-FIELD(REPEATS,      repeats, {83, 3}, CHOICES({""}, {"x2"}, {"x4"}, {"x8"}, {"x16"}, {"x32"}, {"x64"}, {"x128"}));
-FIELD(LANES,        modifier, {81, 2}, {87, 1}, .count = BY_DATA, CHOICES({"16dp128bit", .bytes = 8}, {"16dp256bit", .bytes = 16},
-                    {"", .bytes = 4}, {"16dp64bit", .bytes = 4}, {"16dp32bit_t0_t15", .bytes = 4}, {"16dp32bit_t16_t31", .bytes = 4}));
-FIELD(B_LAYOUT,     suffix, {62, 2}, CHOICES({""}, {"tnspB"}, {"negB"}, {"negB.tnspB"}));
-FIELD(B_SIGN,       suffix, {63, 1}, CHOICES({""}, {"negB"}));
-FIELD(AB_SIGNS,     suffix, {63, 1}, {72, 1}, CHOICES({""}, {"negB"}, {"negA"}, {"negA.negB"}));
-FIELD(AB_LAYOUT,    suffix, {61, 3}, {72, 1}, CHOICES(
+FIELD(LAYOUT_A,         suffix, {73, 1}, CHOICES({"ROW"}, {"COL"}));
+FIELD(LAYOUT_B,         suffix, {74, 1}, CHOICES({"ROW"}, {"COL"}));
+FIELD(ACCUMULATES,      register, {87}, .file = FILE_UP, .minus_bit = 90, .traits = IS_OPTIONAL | IS_REVERSED);
+FIELD(GROUP_BOARD,      other, {84, 3}, CHOICES({"gsb0"}, [7] = {""}));
+FIELD(TWO_BLOCKS,       flag, {85, 1}, .name = "2CTA");
+FIELD(TENSOR_AT_24,     tensor_address, {40, 24}, {72, 8}, .uniform_at = 24);
+FIELD(TENSOR_AT_32,     tensor_address, {40, 24}, {72, 8}, .uniform_at = 32);
+FIELD(TENSOR_AT_64,     tensor_address, {40, 24}, {72, 8}, .uniform_at = 64);
+FIELD(REPEATS,          repeats, {83, 3}, CHOICES({""}, {"x2"}, {"x4"}, {"x8"}, {"x16"}, {"x32"}, {"x64"}, {"x128"}));
+FIELD(LANES,            modifier, {81, 2}, {87, 1}, .count = BY_DATA, CHOICES({"16dp128bit", .bytes = 8}, {"16dp256bit", .bytes = 16},
+    {"", .bytes = 4}, {"16dp64bit", .bytes = 4}, {"16dp32bit_t0_t15", .bytes = 4}, {"16dp32bit_t16_t31", .bytes = 4}));
+FIELD(B_LAYOUT,         suffix, {62, 2}, CHOICES({""}, {"tnspB"}, {"negB"}, {"negB.tnspB"}));
+FIELD(B_SIGN,           suffix, {63, 1}, CHOICES({""}, {"negB"}));
+FIELD(AB_SIGNS,         suffix, {63, 1}, {72, 1}, CHOICES({""}, {"negB"}, {"negA"}, {"negA.negB"}));
+FIELD(AB_LAYOUT,        suffix, {61, 3}, {72, 1}, CHOICES(
     {""},          {"tnspA"},           {"tnspB"},           {"tnspA.tnspB"},
     {"negB"},      {"negB.tnspA"},      {"negB.tnspB"},      {"negB.tnspA.tnspB"},
     {"negA"},      {"negA.tnspA"},      {"negA.tnspB"},      {"negA.tnspA.tnspB"},
     {"negA.negB"}, {"negA.negB.tnspA"}, {"negA.negB.tnspB"}, {"negA.negB.tnspA.tnspB"}));
-FIELD(A_KEPT,       suffix, {84, 1}, {86, 1}, CHOICES({""}, {"A_KEEP"}, {"A_REUSE"}, {"A_REUSE.A_KEEP"}));
+FIELD(A_KEPT,           suffix, {84, 1}, {86, 1}, CHOICES({""}, {"A_KEEP"}, {"A_REUSE"}, {"A_REUSE.A_KEEP"}));
 
-SIZER(SUMS,         BY_DATA, 76, 1, {"F16", .bytes = 8}, {"F32", .bytes = 16});
-SIZER(TINY_SUMS,    BY_DATA, 77, 1, {"F16", .bytes = 8}, {"F32", .bytes = 16});
-SIZER(MASKS,        BY_DATA, 85, 1, {""}, {"2CTA", .bytes = 8});
-MODIFIER(GROUP_SUMS, 75, 1, {"F16"}, {"F32"});
-MODIFIER(HALVES,    82, 1, {""}, {"BF16", .only = FROM(SM80)});
-MODIFIER(GROUP_HALVES, 76, 1, {""}, {"BF16"});
-MODIFIER(BYTES_A,   76, 1, {"U8"}, {"S8"});
-MODIFIER(BYTES_B,   78, 1, {"U8"}, {"S8"});
+SIZER(SUMS,             BY_DATA, 76, 1, {"F16", .bytes = 8}, {"F32", .bytes = 16});
+SIZER(TINY_SUMS,        BY_DATA, 77, 1, {"F16", .bytes = 8}, {"F32", .bytes = 16});
+SIZER(MASKS,            BY_DATA, 85, 1, {""}, {"2CTA", .bytes = 8});
+MODIFIER(GROUP_SUMS,    75, 1, {"F16"}, {"F32"});
+MODIFIER(HALVES,        82, 1, {""}, {"BF16", .only = FROM(SM80)});
+MODIFIER(GROUP_HALVES,  76, 1, {""}, {"BF16"});
+MODIFIER(BYTES_A,       76, 1, {"U8"}, {"S8"});
+MODIFIER(BYTES_B,       78, 1, {"U8"}, {"S8"});
 MODIFIER(GROUP_BYTES_B, 82, 1, {"U8"}, {"S8"});
-MODIFIER(NIBBLES_A, 76, 1, {"U4"}, {"S4"});
-MODIFIER(NIBBLES_B, 78, 1, {"U4"}, {"S4"});
-MODIFIER(FP8_A,     76, 1, {"E4M3"}, {"E5M2"});
-MODIFIER(FP8_B,     77, 1, {"E4M3"}, {"E5M2"});
+MODIFIER(NIBBLES_A,     76, 1, {"U4"}, {"S4"});
+MODIFIER(NIBBLES_B,     78, 1, {"U4"}, {"S4"});
+MODIFIER(FP8_A,         76, 1, {"E4M3"}, {"E5M2"});
+MODIFIER(FP8_B,         77, 1, {"E4M3"}, {"E5M2"});
 #define TINY_TYPES {"E4M3"}, {"E5M2"}, [3] = {"E3M2", .only = SM120}, {"E2M3", .only = SM120}, {"E2M1", .only = SM120}
-SPLIT_MODIFIER(TINY_A, 78, 1, 82, 2, TINY_TYPES);
-SPLIT_MODIFIER(TINY_B, 79, 1, 84, 2, TINY_TYPES);
-MODIFIER(BIT_PRODUCT, 77, 2, {"XOR", .only = BEFORE(SM90)}, [2] = {"AND", .only = FROM(SM80)});
-MODIFIER(OLD_SUMS,  76, 3, {"F16", "F16"}, {"F32", "F16"}, [5] = {"F32", "F32"});
-MODIFIER(STEP,      79, 2, {"STEP0"}, {"STEP1"}, {"STEP2"}, {"STEP3"});
-MODIFIER(SCALE_TYPE, 82, 1, {"E8"}, {"UE4M3"});
-MODIFIER(SCALE_COUNT, 83, 1, {"4X"}, {""});
-MODIFIER(GROUP_WAIT, 79, 2, {"ARRIVE"}, {"WAIT"});
-MODIFIER(UNPACKING, 80, 2, {""}, {"U4x16P64"}, {"U6x16P32"});
-MODIFIER(AND_OR,    87, 1, {"AND"}, {"OR"});
+SPLIT_MODIFIER(TINY_A,     78, 1, 82, 2, TINY_TYPES);
+SPLIT_MODIFIER(TINY_B,     79, 1, 84, 2, TINY_TYPES);
+MODIFIER(BIT_PRODUCT,      77, 2, {"XOR", .only = BEFORE(SM90)}, [2] = {"AND", .only = FROM(SM80)});
+MODIFIER(OLD_SUMS,         76, 3, {"F16", "F16"}, {"F32", "F16"}, [5] = {"F32", "F32"});
+MODIFIER(STEP,             79, 2, {"STEP0"}, {"STEP1"}, {"STEP2"}, {"STEP3"});
+MODIFIER(SCALE_TYPE,       82, 1, {"E8"}, {"UE4M3"});
+MODIFIER(SCALE_COUNT,      83, 1, {"4X"}, {""});
+MODIFIER(GROUP_WAIT,       79, 2, {"ARRIVE"}, {"WAIT"});
+MODIFIER(UNPACKING,        80, 2, {""}, {"U4x16P64"}, {"U6x16P32"});
+MODIFIER(AND_OR,           87, 1, {"AND"}, {"OR"});
 SPLIT_MODIFIER(COPY_SHAPE, 83, 2, 88, 1, {""}, [2] = {"4dp256bit"}, {"128dp128bit"}, {"2x64dp128bit_lw02_lw13"},
-               {"2x64dp128bit_lw01_lw23"}, {"4x32dp128bit"});
+    {"2x64dp128bit_lw01_lw23"}, {"4x32dp128bit"});
 
 #define SPARSE_AT(bit) TAG(bit, "SP")
 /* Bit 50 lets the metadata be reused, as SASS_REUSE does other sources. */
@@ -163,6 +163,7 @@ SPLIT_MODIFIER(COPY_SHAPE, 83, 2, 88, 1, {""}, [2] = {"4dp256bit"}, {"128dp128bi
         ACCUMULATOR, __VA_ARGS__),                                                               \
     ROW(id, code, U6, SM90, LIST modifiers, RD_SIZED, REGISTER(R, 24, 4, .minus_bit = (minus)), \
         BRACKETED("gdesc", UR, 32, 4), b_marks, ACCUMULATOR, __VA_ARGS__)
+#define GROUP_TF32 WHEN(75, 1, 1), TF32(77)
 #define UNMARKED SUFFIX("")
 #define DENSE ACCUMULATES, GROUP_BOARD
 #define SPARSE(selector) ACCUMULATES, METADATA, selector, GROUP_BOARD
@@ -220,9 +221,9 @@ const sass_row sass_matrix_rows[] = {
     ROW(MOVM, 0x03a, F1, FROM(SM100), TAG(75, "U4TO8"), TAG(78, "M832"), DEF(R, 16, 2), RA),
 
     GROUP(HGMMA, 0x1f0, (FLOAT_SHAPE(K16, 0), GROUP_HALVES), AB_LAYOUT, B_LAYOUT, 72, DENSE),
-    GROUP(HGMMA, 0x1f0, (FLOAT_SHAPE(K8, 1), TF32(77)), AB_SIGNS, B_SIGN, 72, DENSE),
+    GROUP(HGMMA, 0x1f0, (FLOAT_SHAPE(K8, 1), GROUP_TF32), AB_SIGNS, B_SIGN, 72, DENSE),
     GROUP(HGMMA, 0x1f0, (SPARSE_AT(73), FLOAT_SHAPE(K32, 2), GROUP_HALVES), AB_LAYOUT, B_LAYOUT, 72, SPARSE(SELECTOR)),
-    GROUP(HGMMA, 0x1f0, (SPARSE_AT(73), FLOAT_SHAPE(K16, 0), TF32(77)), AB_SIGNS, B_SIGN, 72, SPARSE(SELECTOR)),
+    GROUP(HGMMA, 0x1f0, (SPARSE_AT(73), FLOAT_SHAPE(K16, 0), GROUP_TF32), AB_SIGNS, B_SIGN, 72, SPARSE(SELECTOR)),
     GROUP(QGMMA, 0x1f3, (FLOAT_SHAPE(K32, 0), FP8_A, FP8_B), AB_SIGNS, B_SIGN, 72, DENSE),
     GROUP(QGMMA, 0x1f3, (SPARSE_AT(73), FLOAT_SHAPE(K64, 1), FP8_A, FP8_B), AB_SIGNS, B_SIGN, 72, SPARSE(SELECTOR_IF_ANY)),
     GROUP(IGMMA, 0x1f1, (WHOLE_SHAPE(K32), BYTES_A, GROUP_BYTES_B, FLAG(75, "SAT")), UNMARKED, UNMARKED, 0, DENSE),
@@ -236,11 +237,11 @@ const sass_row sass_matrix_rows[] = {
     TENSOR(UTCQMMA, U2, U4, (KIND(3), BLOCKS), MASKED),
     TENSOR(UTCQMMA, U6, U7, (KIND(3), TWO_BLOCKS), IN_TENSOR(48, 2), PS),
     TENSOR(UTCOMMA, U2, U4, (KIND(0), TWO_BLOCKS, PART(modifier, {62, 2}, CHOICES([2] = {"4X"}, {""}))), IN_TENSOR(48, 2), PS),
-    UNIFORM(LDTM,     0x1ee, U4, SM100, LANES, REPEATS, FLAG(80, "PACK16BIT"), REGISTER(R, 16, BY_DATA, .traits = IS_DEF | IS_PER_THREAD), TENSOR_AT_32),
-    UNIFORM(STTM,     0x1ed, U4, SM100, LANES, REPEATS, FLAG(80, "EXPAND16BIT"), TENSOR_AT_64, REGISTER(R, 32, BY_DATA, .traits = IS_PER_THREAD)),
-    UNIFORM(UTCCP,    0x1e7, U4, SM100, NAMED("T"), NAMED("S"), TWO_BLOCKS, COPY_SHAPE, UNPACKING, TENSOR_AT_24, BRACKETED("gdesc", UR, 32, 2)),
-    UNIFORM(UTCSHIFT, 0x1e6, U4, SM100, TWO_BLOCKS, TAG(80, "DOWN"), TENSOR_AT_24),
-    UNIFORM(UTCBAR,   0x1e9, U1, SM100, TWO_BLOCKS, FLAG(75, "MULTICAST"), SIZE(BY_DATA, 8), PART(address, .uniform_at = 24), RB, REGISTER(UR, 64, 1, .traits = IS_OPTIONAL)),
+    UNIFORM(LDTM,       0x1ee, U4, SM100, LANES, REPEATS, FLAG(80, "PACK16BIT"), REGISTER(R, 16, BY_DATA, .traits = IS_DEF | IS_PER_THREAD), TENSOR_AT_32),
+    UNIFORM(STTM,       0x1ed, U4, SM100, LANES, REPEATS, FLAG(80, "EXPAND16BIT"), TENSOR_AT_64, REGISTER(R, 32, BY_DATA, .traits = IS_PER_THREAD)),
+    UNIFORM(UTCCP,      0x1e7, U4, SM100, NAMED("T"), NAMED("S"), TWO_BLOCKS, COPY_SHAPE, UNPACKING, TENSOR_AT_24, BRACKETED("gdesc", UR, 32, 2)),
+    UNIFORM(UTCSHIFT,   0x1e6, U4, SM100, TWO_BLOCKS, TAG(80, "DOWN"), TENSOR_AT_24),
+    UNIFORM(UTCBAR,     0x1e9, U1, SM100, TWO_BLOCKS, FLAG(75, "MULTICAST"), SIZE(BY_DATA, 8), PART(address, .uniform_at = 24), RB, REGISTER(UR, 64, 1, .traits = IS_OPTIONAL)),
     UNIFORM(UTCATOMSWS, 0x1e3, U2, SM100, TWO_BLOCKS, NAMED("FIND_AND_SET"), FLAG(75, "ALIGN"), PD, RD, RB),
     UNIFORM(UTCATOMSWS, 0x1e3, U4, SM100, MASKS, AND_OR, RD_SIZED, USE(R, 32, BY_DATA)),
     UNIFORM(UVIRTCOUNT, 0x04c, F4, FROM(SM100), NAMED("DEALLOC"), NAMED("SMPOOL"), NUMBER(32, 32)),

@@ -17,10 +17,10 @@ FIELD(DATA,      register, {32}, .file = FILE_R, .count = BY_DATA);
 FIELD(DATA2,     register, {64}, .file = FILE_R, .count = BY_DATA);
 
 /* Before sm_90, this bit only makes nvdisasm print the descriptor, which is read either way. */
-FIELD(SHOWN,     ignored, {101, 1}, .only = AMPERE);
+FIELD(SHOWN, ignored, {101, 1}, .only = AMPERE);
 
-SIZER(TYPE,  BY_DATA, 73, 3, NARROW_TYPES, WORD_TYPES);
-SIZER(WORDS, BY_DATA, 73, 3, WORD_TYPES);
+SIZER(TYPE,         BY_DATA, 73, 3, NARROW_TYPES, WORD_TYPES);
+SIZER(WORDS,        BY_DATA, 73, 3, WORD_TYPES);
 MODIFIER(EVICTION,  84, 3, {"EF"}, {""}, {"EL"}, {"LU"}, {"EU"}, {"NA"});
 MODIFIER(REDUCTION, 87, 3, OPERATIONS);
 MODIFIER(OPERATION, 87, 4, OPERATIONS, {"EXCH"});

@@ -3,14 +3,9 @@
 
 #include <assert.h>
 
-static int64_t sign_extended(uint64_t value, unsigned bits)
-{
-    return (int64_t)(value << (64 - bits)) >> (64 - bits);
-}
-
 static int64_t take_signed(sass_reader *r, sass_field f)
 {
-    return sign_extended(sass_take(r, f), f.bits);
+    return sass_sign_extended(sass_take(r, f), f);
 }
 
 static uint64_t take_if_any(sass_reader *r, sass_field f)
@@ -90,6 +85,8 @@ bool sass_read_modifier(sass_reader *r, const sass_part *part)
     sass_add_modifier(r, choice->third);
     if (part->count)
         *sass_size_of(r, part->count) += choice->bytes;
+    if (part->count == BY_SOURCE)
+        r->source_format = choice->format;
     return true;
 }
 
@@ -117,6 +114,8 @@ bool sass_read_suffix(sass_reader *r, const sass_part *part)
 bool sass_read_element(sass_reader *r, const sass_part *part)
 {
     static const sass_choice bytes[] = {{""}, {"B1"}, {"B2"}, {"B3"}}, halves[] = {{""}, {"H1"}};
+    if (sass_last_operand(r)->kind == OPERAND_IMMEDIATE)
+        return true;
     if (*sass_size_of(r, BY_SOURCE) == 1)
         return add_suffix(r, &bytes[sass_take(r, part->field)]);
     if (*sass_size_of(r, BY_SOURCE) == 2)
@@ -274,7 +273,7 @@ static sass_operand *add_constant(sass_reader *r, sass_field offset, unsigned si
     o->bank = sass_take(r, SASS_BANK);
     o->size_bytes = size_bytes;
     o->field = offset;
-    o->value = take_signed(r, offset);
+    o->value = (int64_t)sass_take(r, offset);
     return o;
 }
 
@@ -283,7 +282,11 @@ bool sass_read_constant(sass_reader *r, const sass_part *part)
 {
     r->out->access_bytes = *sass_size_of(r, BY_DATA);
     sass_operand *o = add_constant(r, part->field, r->out->access_bytes);
-    return !part->file || sass_take_register(r, part->file, 24, 1, &o->reg);
+    if (part->file && !sass_take_register(r, part->file, 24, 1, &o->reg))
+        return false;
+    if (sass_is_real(o->reg))
+        o->value = take_signed(r, part->field);
+    return true;
 }
 
 /* The sources of arithmetic. */
@@ -313,8 +316,13 @@ static const source_slot *slot_of(const sass_reader *r, const sass_part *part)
     return is_half(part->format) ? &last_half_slot : &last_slot;
 }
 
-static bool read_immediate_source(sass_reader *r, sass_format format)
+static bool read_immediate_source(sass_reader *r, const sass_part *part)
 {
+    sass_format format = part->format;
+    if (part->count == BY_SOURCE) {
+        add_immediate(r, (sass_field){32, is_half(r->source_format) ? 16 : 32}, r->source_format);
+        return true;
+    }
     if (!is_half(format)) {
         add_immediate(r, (sass_field){32, 32}, format);
         return true;
@@ -350,7 +358,7 @@ bool sass_read_source(sass_reader *r, const sass_part *part)
     unsigned form = slot == &wide_slot ? r->form : F1;
     unsigned count = register_count(r, part->count);
     if (form & (F2 | F4 | U2 | U4))
-        return read_immediate_source(r, part->format);
+        return read_immediate_source(r, part);
     if (form & (F3 | F5))
         return read_constant_source(r, count) && read_source_marks(r, part, slot);
     sass_operand *o = sass_add_operand(r, OPERAND_REGISTER);
@@ -403,7 +411,7 @@ bool sass_read_address(sass_reader *r, const sass_part *part)
     /* On its own, the offset is an address, which has no sign. */
     if (!sass_is_real(o->reg) && !o->uniform.file && !o->descriptor.file &&
         r->row->op != SASS_LDGSTS)
-        o->value = (int64_t)sass_take(r, part->field);
+        o->value = (int64_t)take_if_any(r, part->field);
     return true;
 }
 

@@ -137,7 +137,7 @@ static void print_value(const sass_operand *o, strbuf *out)
         break;
     case OPERAND_CONSTANT:
         strbuf_printf(out, "c[0x%x]", o->bank);
-        print_sum(o, out);
+        print_bracketed("", o->reg, sass_sign_extended(o->value, o->field), out);
         break;
     case OPERAND_MEMORY:
         if (o->descriptor.file)

@@ -26,6 +26,11 @@ static inline sass_word sass_put(sass_word word, sass_field f, uint64_t value)
     return (word & ~mask) | ((sass_word)value << f.at & mask);
 }
 
+static inline int64_t sass_sign_extended(uint64_t value, sass_field f)
+{
+    return (int64_t)(value << (64 - f.bits)) >> (64 - f.bits);
+}
+
 /* Every instruction has these. A scoreboard counts the instructions whose results, or whose reads
  * of registers, are still to come. */
 #define SASS_GUARD ((sass_field){12, 4})
@@ -102,7 +107,9 @@ typedef struct {
     uint8_t size_bytes; /* of a constant */
     sass_register reg, uniform, descriptor;
     sass_field field; /* where the value of an immediate, a constant or an address lies */
-    int64_t value;    /* sign-extended where nvdisasm may print a minus */
+    /* Sign-extended where nvdisasm may print a minus, but for the offset of a constant without an
+     * index: c[0x3][-0x7360] lies at 0x8ca0. */
+    int64_t value;
     const char *name;
     const char *suffix; /* such as "H0_H0" or "ROW"; or NULL */
 } sass_operand;

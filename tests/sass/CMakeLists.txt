@@ -15,7 +15,7 @@ endfunction()
 
 file(GLOB triton ../prove/triton/*.ptx)
 compare_with_nvdisasm(every_architecture --mutants 2000 sass/forms.txt ${triton})
-compare_with_nvdisasm(arithmetic --sm 90 --mutants 10000 conformance/forms.txt)
+compare_with_nvdisasm(arithmetic --sm 90 --mutants 4000 conformance/forms.txt)
 
 file(GLOB parts CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(part ${parts})

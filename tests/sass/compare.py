@@ -24,36 +24,40 @@ from pathlib import Path
 from nvidia import WORD_BYTES, Tools, raw_code
 
 BUILD = Path(os.environ.get("WARPSAN_BUILD", "build"))
-ARCHITECTURES = [75, 80, 86, 89, 90, 100, 103, 120]
+# One for each encoding: sm_87 has that of sm_86, sm_103 of sm_100, and sm_121 of sm_120.
+ARCHITECTURES = [75, 80, 86, 89, 90, 100, 120]
 FAULTS_SHOWN = 20
 WORDS_IN_A_KERNEL = 2000
 
 # Spellings that differ and mean the same; applied to both texts.
 SPELLINGS = [
     (r"\.reuse", ""),
-    (r" (?=[,\[])(?<=[\]FN0] )", ""),
+    (r"(?<=[\]FN0]) (?=[,.\[])", ""),
     (r"IMAD\.(MOV|SHL|IADD)", "IMAD"),
     (r"\.BLOCK16", ".4X"),
     (r"\|([^|,.]*)(\.[^|,]*)\|", r"|\1|\2"),
     (r"\?\?\?255", "RZ"),
     (r"\+URZ|(?<=\[)URZ\+", ""),
     (r"\[RZ(\.\w+)?\+", "["),
-    (r"\[RZ\.\w+\]", "[RZ]"),
+    (r"\[(URZ|RZ\.\w+)\]", "[RZ]"),
     (r"(ISETP.*\.EX (\S+, ){4}\S+), PT$", r"\1"),
 ]
 
 # These would change the flow of the kernel that carries them.
 HAS_FLOW = r"\b(BRA|BRXU?|EXIT|CALL|RET|BSSY|BPT|KILL|U?LEPC|WARPSYNC.COLLECTIVE)\b"
 
-# Life ranges have no column for barriers, nor for uniform registers outside 4 to 62.
-UNTRACKED = r"[\^v](B\d+|UR([0-3]|6[3-9]|[7-9]\d|\d\d\d))"
+# Life ranges leave out an operand that has a uniform register outside 4 to 62.
+UNTRACKED = r".UR([0-3]|6[3-9]|[7-9]\d|\d\d\d)"
 
 # Where else they cannot be trusted: the first architecture, the instructions, and the registers.
 BLIND_SPOTS = [
-    # They do not look into PR.
+    # They have no column for barriers, and do not look into PR.
+    (75, "", r".B\d+"),
     (75, r"\b(P2R|R2P|UP2UR|UR2UP)\b", r".U?P\d"),
-    # They take any predicate after an address for a result.
-    (75, r"\b(LD|LDG|LDGSTS)\b.*\], !?P\d", r"\^P\d"),
+    # They take the predicate after an address for a result.
+    (75, r"\bLDGSTS\b", r"\^P\d"),
+    # They take the narrow offset of a copy for a pair.
+    (75, r"\bLDGSTS\b.*U32", r"vR\d+"),
     # They overlook that the other lanes keep their value.
     (75, r"\bMOV R\w+, R\w+, 0x", r"vR\d+"),
     # They take a handle for a level.
@@ -86,6 +90,10 @@ def texts_agree(sm, ours, theirs, offset):
 
 def is_meaningful(theirs):
     return theirs and not re.search(r"INVALID|\?\?\?(?!255)", theirs)
+
+
+def has_life_ranges(text, registers):
+    return not re.search(HAS_FLOW, text) and not any(re.fullmatch(UNTRACKED, r) for r in registers)
 
 
 def shape_of(text):
@@ -166,12 +174,11 @@ class Comparison:
         return examples
 
     def visible(self, text, registers):
-        hidden = [UNTRACKED]
-        hidden += [r for sm, which, r in BLIND_SPOTS if self.sm >= sm and re.search(which, text)]
+        hidden = [r for sm, which, r in BLIND_SPOTS if self.sm >= sm and re.search(which, text)]
         return {r for r in registers if not re.fullmatch("|".join(hidden), r)}
 
     def compare_registers(self, examples):
-        examples = [example for example in examples if not re.search(HAS_FLOW, example[1])]
+        examples = [example for example in examples if has_life_ranges(*example[1:])]
         for start in range(0, len(examples), WORDS_IN_A_KERNEL):
             some = examples[start : start + WORDS_IN_A_KERNEL]
             ranges = self.tools.registers([word for word, _, _ in some])

@@ -88,6 +88,16 @@ static void a_constant_has_its_width_and_its_fields(void **state)
                 "IMAD.WIDE R2, R4, R5, c[0x3][0x18]");
 }
 
+static void an_offset_has_a_sign_only_beside_an_index(void **state)
+{
+    (void)state;
+    const sass_word fixed = WORD(0x800, 0x00e32800ff077b82);
+    const sass_word indexed = sass_put(fixed, (sass_field){24, 8}, 2);
+    expect_text(fixed, "LDC R7, c[0x3][-0x7360]");
+    assert_int_equal(decoded(90, fixed, 0).operands[1].value, 0x8ca0);
+    assert_int_equal(decoded(90, indexed, 0).operands[1].value, -0x7360);
+}
+
 static void barriers_and_sets_of_predicates_are_registers(void **state)
 {
     (void)state;
@@ -232,6 +242,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_access_has_its_width_and_its_fields),
         cmocka_unit_test(a_constant_has_its_width_and_its_fields),
+        cmocka_unit_test(an_offset_has_a_sign_only_beside_an_index),
         cmocka_unit_test(barriers_and_sets_of_predicates_are_registers),
         cmocka_unit_test(what_is_not_understood_is_refused),
         cmocka_unit_test(every_target_can_be_aimed_anew),
