@@ -1,10 +1,10 @@
-set(sources commands.c files.c images.c main.c mutate.c ptx.c reports.c)
+set(sources commands.c files.c images.c machine_code.c main.c mutate.c ptx.c reports.c)
 
 # libFuzzer needs clang, so the fuzzer comes from a second build of the project, inside this one.
 if(WARPSAN_FUZZER)
   add_executable(fuzzer ${sources})
   target_link_libraries(fuzzer PRIVATE
-    ws_commands_san ws_image_san ws_instrument_san ws_options_san ws_prove_san)
+    ws_commands_san ws_image_san ws_instrument_san ws_options_san ws_prove_san ws_sass_san)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer -Wl,--wrap=fopen)
   return()
 endif()
@@ -32,7 +32,10 @@ ExternalProject_Add(fuzzer
   BUILD_COMMAND ${CMAKE_COMMAND} --build . --target fuzzer
   BUILD_ALWAYS ON
   INSTALL_COMMAND "")
-add_dependencies(fuzzer test_images)
+add_custom_command(OUTPUT 120.code
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/sass-seeds ${NVCC} DEPENDS sass-seeds seeds/sass/flow.ptx)
+add_custom_target(sass_seeds DEPENDS 120.code)
+add_dependencies(fuzzer test_images sass_seeds)
 
 # Each run starts from the seeds alone, and without the comparisons that tell it addresses.
 set(corpus ${CMAKE_CURRENT_BINARY_DIR}/short)
@@ -51,6 +54,7 @@ short_fuzz_run(twin 500)
 short_fuzz_run(fatbin 20000)
 short_fuzz_run(cubin 20000)
 short_fuzz_run(kernels 1500)
+short_fuzz_run(sass 3000)
 short_fuzz_run(commands 3000)
 short_fuzz_run(options 10000)
 short_fuzz_run(suppressions 5000)

@@ -24,6 +24,7 @@ static const target targets[] = {
     {"fatbin", fuzz_fatbin},
     {"cubin", fuzz_cubin},
     {"kernels", fuzz_kernels},
+    {"sass", fuzz_sass},
     {"commands", fuzz_commands, 20},
     {"options", fuzz_options, 30},
     {"suppressions", fuzz_suppressions, 30},

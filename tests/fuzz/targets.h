@@ -10,6 +10,7 @@ typedef void fuzz_target(arena *mem, str input);
 
 fuzz_target fuzz_ptx, fuzz_twin;
 fuzz_target fuzz_fatbin, fuzz_cubin, fuzz_kernels;
+fuzz_target fuzz_sass;
 fuzz_target fuzz_commands;
 fuzz_target fuzz_options, fuzz_suppressions, fuzz_merge;
 
