@@ -65,16 +65,18 @@ def wrong_includes():
 def read_symbols():
     """The files that define each symbol, and the symbols that each file leaves undefined."""
     defined, undefined = defaultdict(set), defaultdict(set)
+    files = {}
     for path in BUILD.rglob("*.c.o"):
         file = re.sub(r"CMakeFiles/[^/]*/", "", str(path.relative_to(BUILD)))[:-2]
-        if file not in SOURCES or path.stat().st_mtime < (SOURCE / file).stat().st_mtime:
-            continue
-        listing = subprocess.check_output(["nm", "--extern-only", "--portability", path], text=True)
-        for name, kind in re.findall(r"^(\S+) (\S)", listing, re.M):
-            if kind == "U":
-                undefined[file].add(name)
-            else:
-                defined[name].add(file)
+        if file in SOURCES and path.stat().st_mtime >= (SOURCE / file).stat().st_mtime:
+            files[str(path)] = file
+    command = ["nm", "--extern-only", "--portability", "--print-file-name", *files]
+    listing = subprocess.check_output(command, text=True)
+    for path, name, kind in re.findall(r"^(.*): (\S+) (\S)", listing, re.M):
+        if kind == "U":
+            undefined[files[path]].add(name)
+        else:
+            defined[name].add(files[path])
     return defined, undefined
 
 

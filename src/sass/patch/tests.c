@@ -10,7 +10,8 @@ typedef struct {
     patcher *p;
     hook hook;
     const check *check;
-    predicate guard; /* under which a comparison counts */
+    predicate guard;                           /* under which a comparison counts */
+    const sass_operand *reads, *uniform_guard; /* further conditions; or NULL */
     predicate fails;
     bool has_begun; /* `fails` holds something */
     label failure;
@@ -73,14 +74,12 @@ static comparison emit_lower_half(patcher *p, predicate to, gpr pair, ptx_compar
 
 static void leave_if_failed(tester *t)
 {
-    const sass_operand *guard = &t->p->code->instrs[t->check->at].guard;
-    const sass_operand *reads = copy_condition(t->p, t->check);
-    if (reads)
+    if (t->reads)
         asm_emit(t->p->a,
-                 encode_logic(t->fails, t->fails, predicate_of(reads), PT, TABLE_A & TABLE_B));
-    if (guard->reg.file == FILE_UP && sass_is_real(guard->reg))
+                 encode_logic(t->fails, t->fails, predicate_of(t->reads), PT, TABLE_A & TABLE_B));
+    if (t->uniform_guard)
         asm_emit_if(t->p->a, t->fails,
-                    encode_from_uniform_predicate(t->fails, predicate_of(guard)));
+                    encode_from_uniform_predicate(t->fails, predicate_of(t->uniform_guard)));
     asm_branch_if_any(t->p->a, t->fails, t->fails, t->failure);
     t->has_begun = false;
 }
@@ -278,7 +277,10 @@ void emit_test(patcher *p, const check *c)
                 .hook = hook_open(p, c->at, &c->address, NULL),
                 .check = c,
                 .guard = instr->guard.reg.file == FILE_P ? predicate_of(&instr->guard) : PT,
+                .reads = copy_condition(p, c),
                 .failure = asm_new_label(p->a)};
+    if (instr->guard.reg.file == FILE_UP && sass_is_guarded(instr))
+        t.uniform_guard = &instr->guard;
     asm_pause(p->a, 0, sass_get(instr->word, SASS_WAIT_MASK));
     hook_want_predicates(p, &t.hook, 1, is_wide ? 2 : 1);
     t.fails = t.hook.predicates[0];
