@@ -235,8 +235,9 @@ static launch_plan *new_plan(kernel *k, const site_needs *needs)
     VEC_EACH (r, k->program->routines) {
         VEC_EACH (s, (*r)->sites) {
             bool is_checked = needs[s->id] || settings()->proofs != PROOFS_ON;
-            plan->needs_twin |= is_checked && s->extent != EXTENT_UNKNOWN;
-            if (needs[s->id] && s->extent == EXTENT_UNKNOWN && !plan->is_partial) {
+            bool can_test = k->machine ? patch_can_test(s) : s->extent != EXTENT_UNKNOWN;
+            plan->needs_twin |= is_checked && can_test;
+            if (needs[s->id] && !can_test && !plan->is_partial) {
                 plan->is_partial = true;
                 const char *callee = external_callee(s->instr);
                 channel_send_note("the accesses of %s are not checked",

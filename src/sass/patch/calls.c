@@ -62,6 +62,7 @@ static void emit_return(patcher *p)
 
 void emit_save(patcher *p)
 {
+    emit_stack_pointer(p);
     asm_drain(p->a);
     store(p, RETURN_ADDRESS, SIZE_64, register_offset(RETURN_ADDRESS));
     call(p, p->save);

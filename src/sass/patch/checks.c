@@ -20,10 +20,22 @@ static const sass_operand *nth_address(const sass_instr *instr, unsigned n)
     return NULL;
 }
 
+/* One operand names the descriptors of both matrices. */
+static bool find_descriptor(const sass_instr *instr, const site *s, address *out)
+{
+    bool is_second = s->address->items == &s->instr->operands[2];
+    for (const sass_operand *x = instr->operands; x < instr->operands + instr->operand_count; x++)
+        if (x->kind == OPERAND_OTHER && x->reg.file == FILE_UR)
+            *out = (address){.uniform = {FILE_UR, x->reg.number + 2 * is_second, 1}, .scale = 1};
+    return sass_is_real(out->uniform);
+}
+
 /* A copy names where it writes, and then where it reads. But a tensor copy always starts with its
  * shared side. A barrier's address is in the register after that of the data. */
 static bool find_address(const sass_instr *instr, const site *s, address *out)
 {
+    if (s->extent == EXTENT_MATRIX)
+        return find_descriptor(instr, s, out);
     bool is_barrier = s->address == barrier_operand(s->instr);
     bool is_source = s->role == ADDR_READ && s->extent != EXTENT_BOX && nth_address(instr, 1);
     const sass_operand *x = nth_address(instr, is_source);
@@ -51,12 +63,6 @@ int32_t tested_bytes(const patcher *p, const check *c)
     bool may_be_joined =
         op == SASS_LDS || op == SASS_LDL || op == SASS_LDC || op == SASS_ULDC || op == SASS_LDCU;
     return may_be_joined ? 1 : (int32_t)c->site->width_bytes;
-}
-
-bool has_varying_size(const check *c)
-{
-    return c->site->extent == EXTENT_BOX ||
-           (c->site->extent == EXTENT_OPERAND && !c->site->width_bytes);
 }
 
 static uint32_t bounds_of_argument(patcher *p, uint32_t offset_bytes)
@@ -143,12 +149,30 @@ static bool find_holder(patcher *p, check *c)
     return true;
 }
 
-static bool is_checkable(const sass_instr *instr, const site *s)
+/* PTX cannot hold an address in these spaces to anything without a root, but machine code can. */
+bool patch_can_test(const site *s)
 {
-    bool is_bulk = instr->op == SASS_UBLKCP || instr->op == SASS_UBLKRED;
+    bool is_on_chip = s->space == SPACE_LOCAL || s->space == SPACE_CLUSTER;
+    return s->extent != EXTENT_UNKNOWN || (is_on_chip && s->address && s->width_bytes);
+}
+
+/* A warp that has traded its registers would have to wait for each product before it could borrow
+ * some for the next one's test. */
+static bool is_checkable(const patcher *p, const sass_instr *instr, const site *s)
+{
     if (s->extent == EXTENT_OPERAND)
-        return is_bulk || instr->op == SASS_LDGSTS;
-    return s->extent == EXTENT_FIXED || s->extent == EXTENT_ROWS || s->extent == EXTENT_BOX;
+        return instr->op == SASS_UBLKCP || instr->op == SASS_UBLKRED || instr->op == SASS_LDGSTS;
+    if (s->extent == EXTENT_MATRIX)
+        return !p->usage.trades_registers;
+    return patch_can_test(s) && s->extent != EXTENT_HANDLE && s->extent != EXTENT_STRING &&
+           s->extent != EXTENT_TILE;
+}
+
+/* As the saves and spills of a function that recurses. */
+static bool is_in_own_frame(const check *c)
+{
+    return c->site->space == SPACE_LOCAL && c->address.reg.number == STACK_POINTER &&
+           !sass_is_real(c->address.uniform) && c->address.offset >= 0 && !c->site->root;
 }
 
 static bool is_same_access(const check *a, const check *b)
@@ -177,7 +201,7 @@ static void gather_checks(patcher *p)
     const site_needs *needs = p->options->needs;
     VEC_EACH (s, p->lifted->sites) {
         check c = {s, s->root, instr_of(s->instr), .needs = needs ? needs[s->id] : NEEDS_ALL};
-        bool is_told = c.at < p->code->count && is_checkable(&p->code->instrs[c.at], s) &&
+        bool is_told = c.at < p->code->count && is_checkable(p, &p->code->instrs[c.at], s) &&
                        find_address(&p->code->instrs[c.at], s, &c.address);
         if (is_told)
             add_check(p, c);
@@ -188,7 +212,7 @@ static void gather_checks(patcher *p)
 
 static bool complete_check(patcher *p, check *c)
 {
-    if (!c->needs)
+    if (!c->needs || is_in_own_frame(c))
         return false;
     if (!find_holder(p, c)) {
         p->out->unchecked = c->site->instr->name->text;

@@ -63,6 +63,8 @@ void emit_original(patcher *p, uint32_t at, const predicate *guard)
     sass_word word = guard ? sass_put(instr->word, SASS_GUARD, *guard) : instr->word;
     if (p->additions[at].needs_scoreboard)
         word = sass_put(word, SASS_WRITE_SCOREBOARD, p->usage.scoreboard);
+    if (instr->op == SASS_CALL && !target_of(instr))
+        emit_stack_pointer(p);
     if (reads_constant_variable(p, instr))
         emit_constant_read(p, at, guard);
     else if (target_of(instr))

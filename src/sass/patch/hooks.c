@@ -29,8 +29,22 @@ static bool is_needed(const hook *h, gpr first, unsigned count)
            (h->reads && registers_overlap(wanted, h->reads->reg));
 }
 
+/* Most kernels have no stack, and one more register would cost many of them their occupancy. */
+static bool lends_stack_pointer(const patcher *p)
+{
+    return !p->usage.uses_stack && !slots_bytes(p);
+}
+
+void emit_stack_pointer(patcher *p)
+{
+    if (lends_stack_pointer(p))
+        asm_emit(p->a, encode_move(STACK_POINTER, stack_top(p)));
+}
+
 gpr hook_take(patcher *p, hook *h, unsigned count)
 {
+    if (h->takes_just_one && lends_stack_pointer(p))
+        return STACK_POINTER;
     unsigned unit = count > 1 ? 2 : 1;
     gpr first = ALIGN_UP(h->next_scratch, unit);
     while (p->borrows_registers && is_needed(h, first, count))
@@ -44,8 +58,10 @@ gpr hook_take(patcher *p, hook *h, unsigned count)
         p->a->problem = "it leaves too few registers for a test";
         return FIRST_BORROWED;
     }
-    if (!h->scratch_count)
+    if (!h->scratch_count) {
+        emit_stack_pointer(p);
         asm_drain(p->a);
+    }
     for (gpr r = first; r < first + count; r++) {
         asm_emit(p->a,
                  encode_store_local(r, SIZE_32, STACK_POINTER, borrowed_offset(h->scratch_count)));

@@ -29,6 +29,8 @@ typedef struct {
 
 enum { PATCH_TESTED_SM = 90 }; /* the architecture that patches have run on */
 
+bool patch_can_test(const site *s);
+
 /* `lifted` is the analysis of what sass_lift made of `code`. The result lives in `mem`. */
 status patch_kernel(arena *mem, const sass_code *code, const program *lifted,
                     const patch_options *options, patched_kernel *out, diag *d);

@@ -27,9 +27,10 @@ typedef struct {
     unsigned routine_uniform; /* the first of the ROUTINE_UNIFORMS that it needs least */
     unsigned spare_uniform;   /* one that it never names; or UNIFORM_REGISTERS */
     unsigned spare_uniform_predicate;
-    unsigned barrier;      /* one that it never uses */
-    unsigned scoreboard;   /* the one that it uses least */
-    bool *reads_address;   /* by the cubin's addresses */
+    unsigned barrier;    /* one that it never uses */
+    unsigned scoreboard; /* the one that it uses least */
+    bool *reads_address; /* by the cubin's addresses */
+    bool uses_stack;
     bool trades_registers; /* so that a warp may have only those of a routine */
     bool has_clusters, has_atomics, reads_constants, uses_reserved_shared;
     bool calls_outside; /* a function that returns, and may have changed any register */
@@ -140,6 +141,7 @@ typedef struct {
     unsigned predicate_count, borrowed_predicates;
     gpr predicate_store;
 
+    bool takes_just_one;
     gpr scratch[MAX_SCRATCH];
     unsigned scratch_count;
     gpr next_scratch;
@@ -260,7 +262,12 @@ address address_of_operand(const sass_operand *x);
 bool hold_to_fixed_root(patcher *p, const root *r, holder *out); /* if its address has 64 bits */
 const sass_operand *copy_condition(const patcher *p, const check *c); /* of LDGSTS; or NULL */
 int32_t tested_bytes(const patcher *p, const check *c);
+
+/* sizes.c. `size` must hold the size_register, if there is one. A matrix's descriptor is in `start`
+ * and `size`, which become its address and size; `spare` is then a pair. */
 bool has_varying_size(const check *c);
+sass_register size_register(const patcher *p, const check *c);
+void emit_varying_size(patcher *p, const check *c, gpr start, gpr size, gpr spare);
 
 /* groups.c */
 void checks_group(patcher *p);
@@ -279,6 +286,7 @@ hook hook_open(patcher *p, uint32_t at, const address *reads, const sass_operand
 gpr hook_take(patcher *p, hook *h, unsigned count);
 void hook_want_predicates(patcher *p, hook *h, unsigned least, unsigned most);
 void hook_close(patcher *p, const hook *h);
+void emit_stack_pointer(patcher *p); /* before any use of it */
 unsigned predicates_named_by(const sass_instr *instr);
 /* The address with `added` for its offset. The result is scratch, unless it is x->reg itself. */
 gpr emit_sum(patcher *p, hook *h, const address *x, int32_t added, bool is_wide);
@@ -306,8 +314,6 @@ void emit_missed_look_up(patcher *p, const missed_look_up *m);
 void emit_test(patcher *p, const check *c);
 /* Sets the hook's first predicate. */
 void emit_outside(patcher *p, const hook *h, gpr pair, shadow_registers of, predicate guard);
-sass_register bulk_units(const patcher *p, const check *c);
-void emit_varying_size(patcher *p, const check *c, gpr to, source units); /* if it varies */
 source own_shared_bits(const patcher *p);
 
 /* slow_path.c */

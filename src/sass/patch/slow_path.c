@@ -39,9 +39,8 @@ static void emit_access_size(patcher *p, const check *c, gpr size)
 {
     emit_saved_predicates(p, SPARE, (1 << PREDICATES) - 1);
     if (has_varying_size(c)) {
-        if (c->site->extent != EXTENT_BOX)
-            emit_saved_value(p, size, bulk_units(p, c), 0);
-        emit_varying_size(p, c, size, in_register(size));
+        emit_saved_value(p, size, size_register(p, c), 0);
+        emit_varying_size(p, c, OFFSET, size, SPARE);
     } else {
         move(p, size, immediate(c->site->width_bytes));
     }
@@ -99,12 +98,17 @@ static void emit_root(patcher *p, const check *c)
     move(p, BELOW + 1, upper_half(below));
 }
 
-static void emit_offset_and_span(patcher *p, const check *c)
+static void emit_narrow_address(patcher *p, const check *c)
 {
     emit_saved_value(p, OFFSET, c->address.reg, 0);
     emit_saved_value(p, SPARE, c->address.uniform, 0);
     asm_emit(p->a, encode_multiply_add(OFFSET, OFFSET, immediate(c->address.scale), SPARE));
     add(p, OFFSET, immediate(c->address.offset));
+}
+
+/* The address becomes an offset in it. */
+static void emit_span(patcher *p, const check *c)
+{
     if (c->holder.kind == HELD_SHARED) {
         asm_emit(p->a, encode_and(OFFSET, OFFSET, own_shared_bits(p)));
         move(p, START, IN_HEADER(p, block.shared_start));
@@ -174,8 +178,9 @@ static void emit_verdict(patcher *p, const check *c)
     if (c->site->extent == EXTENT_BOX)
         emit_misfit_note(p, c);
     if (c->holder.kind >= HELD_SHARED) {
+        emit_narrow_address(p, c);
         emit_access_size(p, c, OFFSET_SIZE);
-        emit_offset_and_span(p, c);
+        emit_span(p, c);
         emit_place(p, c, OFFSET_PLACE, 0);
         emit_call(p, ROUTINE_CHECK_OFFSET);
         return;
@@ -246,12 +251,13 @@ static void emit_access(patcher *p, uint32_t at, predicate goes_ahead)
     emit_original(p, at, &goes_ahead);
 }
 
-/* A copy that others wait for goes ahead after its report, or they would wait for ever. */
+/* A copy or a product that others wait for goes ahead after its report, or they would wait for
+ * ever. */
 void emit_judged(patcher *p, uint32_t at)
 {
     const check *checks = p->additions[at].checks;
     emit_verdicts(p, checks);
-    if (barrier_operand(checks->site->instr)) {
+    if (barrier_operand(checks->site->instr) || checks->site->extent == EXTENT_MATRIX) {
         emit_original(p, at, NULL);
         return;
     }

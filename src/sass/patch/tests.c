@@ -127,23 +127,6 @@ typedef struct {
     gpr size;
 } extent;
 
-void emit_varying_size(patcher *p, const check *c, gpr to, source units)
-{
-    enum { BULK_UNITS_MASK = 0xffff, BULK_UNIT_BYTES = 16 };
-    if (c->site->extent == EXTENT_BOX) {
-        asm_emit(p->a, encode_move(to, IN_BOUNDS(p, c->holder.index, hi)));
-        return;
-    }
-    asm_emit(p->a, encode_move(to, units));
-    asm_emit(p->a, encode_and(to, to, immediate(BULK_UNITS_MASK)));
-    asm_emit(p->a, encode_multiply_add(to, to, immediate(BULK_UNIT_BYTES), RZ));
-}
-
-sass_register bulk_units(const patcher *p, const check *c)
-{
-    return p->code->instrs[c->at].operands[2].reg;
-}
-
 /* An offset that would spoil the test of alignment goes into the base. */
 static extent emit_extent(tester *t, bool is_wide)
 {
@@ -154,7 +137,10 @@ static extent emit_extent(tester *t, bool is_wide)
                 c->to - folded, RZ};
     if (has_varying_size(c)) {
         e.size = hook_take(t->p, &t->hook, 1);
-        emit_varying_size(t->p, c, e.size, in_uniform(bulk_units(t->p, c).number));
+        gpr spare = c->site->extent == EXTENT_MATRIX ? hook_take(t->p, &t->hook, 2) : RZ;
+        if (sass_is_real(size_register(t->p, c)))
+            asm_emit(t->p->a, encode_move(e.size, in_uniform(size_register(t->p, c).number)));
+        emit_varying_size(t->p, c, e.base, e.size, spare);
     }
     return e;
 }
@@ -228,7 +214,7 @@ static void test_shared(tester *t, extent e)
     limit_rule rule = {SHARED_LIMITS, e.from, e.to};
     gpr lowest = e.base;
     if (p->has_clusters || !has_room_for(p, rule)) {
-        lowest = hook_take(p, &t->hook, 1);
+        lowest = e.base != gpr_of(t->check->address.reg) ? e.base : hook_take(p, &t->hook, 1);
         asm_emit(p->a, encode_add(lowest, e.base, immediate(e.from), PT));
         asm_emit(p->a, encode_and(lowest, lowest, own_shared_bits(p)));
         rule = (limit_rule){SHARED_LIMITS, 0, e.to - e.from};
@@ -284,6 +270,8 @@ void emit_test(patcher *p, const check *c)
     asm_pause(p->a, 0, sass_get(instr->word, SASS_WAIT_MASK));
     hook_want_predicates(p, &t.hook, 1, is_wide ? 2 : 1);
     t.fails = t.hook.predicates[0];
+    t.hook.takes_just_one =
+        c->holder.kind == HELD_SHARED && !has_varying_size(c) && !t.hook.borrowed_predicates;
     extent e = emit_extent(&t, is_wide);
     if ((c->needs & NEEDS_BOUNDS) || c->align_bytes == 1)
         tests[c->holder.kind](&t, e);

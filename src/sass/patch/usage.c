@@ -191,6 +191,8 @@ status usage_find(arena *mem, const sass_code *code, usage *out, diag *d)
         sass_visit_registers(&code->instrs[i], note_register, &footprints[i]);
         note_instruction(&code->instrs[i], out);
         note_addresses(code, i, out);
+        out->uses_stack |=
+            i && names_register(&code->instrs[i], (sass_register){FILE_R, STACK_POINTER, 1});
         out->late_predicates |= finishes_late(&code->instrs[i]) ? footprints[i].written : 0;
         out->uniforms |= footprints[i].uniforms;
         barriers |= footprints[i].barriers;
