@@ -21,7 +21,7 @@ import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from nvidia import WORD_BYTES, Tools, raw_code
+from toolkit import WORD_BYTES, Tools, raw_code
 
 BUILD = Path(os.environ.get("WARPSAN_BUILD", "build"))
 # One for each encoding: sm_87 has that of sm_86, sm_103 of sm_100, and sm_121 of sm_120.
