@@ -2,7 +2,7 @@
 #include <assert.h>
 #include <cuda_pipeline_primitives.h>
 #include <stdio.h>
-#if __CUDA_ARCH__ >= 800
+#if !defined __CUDA_ARCH__ || __CUDA_ARCH__ >= 800
 #include <cooperative_groups.h>
 #include <cooperative_groups/reduce.h>
 #endif
@@ -33,6 +33,14 @@ KERNEL guarded_gather(int *out, const int *in, const int *index, int extra) {
 
 KERNEL misaligned(int *out, const char *in, const int *index, int extra) {
   out[thread()] = *(const int *)(in + index[thread()] / 2 * 4 + extra);
+}
+
+// Only the first of these addresses is tested for its alignment.
+KERNEL strides(int *out, const int *const *rows, int stride, int extra) {
+  const int *column = (const int *)((const char *)rows[0] + extra) + thread() % stride;
+  int sum = 0;
+  for (int i = 0; i < 8; i++, column += stride) sum += *column;
+  out[thread()] = sum;
 }
 
 // One lane is at fault, and the warp must still be whole for its shuffles.

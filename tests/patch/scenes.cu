@@ -52,6 +52,7 @@ int main(int argc, char **argv) {
       SCENE(neighbours, in, index, extra),
       SCENE(guarded_gather, in, index, extra),
       SCENE(misaligned, (const char *)in, index, extra),
+      SCENE(strides, rows, 100, extra),
       SCENE(shuffles, in, index, extra),
       SCENE(diverges, in, index, extra),
       SCENE(predicates, in, index, extra),

@@ -19,6 +19,7 @@ PLANTED = {
     ),
     "managed": ("out-of-bounds", "managed", 4096),
     "misaligned": ("misaligned", "device", 4096),
+    "strides": ("misaligned", "device", 4096),
     "chases": ("use-after-free", "device", 16),
     "reads_variable": ("out-of-bounds", "global", 4096),
     "reads_constant": ("out-of-bounds", "constant", 4096),

@@ -160,9 +160,9 @@ static void note_numbers(kernel *k, void *const *parameters)
     }
 }
 
-static slot_use describe_slot(const kernel *k, const argument_slot *slot)
+static slot_use describe_slot(const kernel *k, const argument_slot *slot, frames *first_access)
 {
-    slot_use use = {0};
+    slot_use use = {.width_bytes = slot->width_bytes};
     const parameter_place *places = k->layout.places.at;
     while (use.parameter + 1 < k->layout.places.count &&
            places[use.parameter + 1].offset_bytes <= slot->offset_bytes)
@@ -173,7 +173,7 @@ static slot_use describe_slot(const kernel *k, const argument_slot *slot)
             if (is_tensor_map(slot) && s->extent == EXTENT_BOX && !use.access &&
                 s->map_offset_bytes == slot->offset_bytes) {
                 use.access = s->role == ADDR_WRITE ? ACCESS_READ : ACCESS_WRITE;
-                use.first_access = lasting_source_frames(k->program->module, s->instr->loc);
+                *first_access = lasting_source_frames(k->program->module, s->instr->loc);
             }
             if (!slot->may_point || !s->root || use.access)
                 continue;
@@ -183,7 +183,7 @@ static slot_use describe_slot(const kernel *k, const argument_slot *slot)
                 use.is_handle = s->extent == EXTENT_HANDLE;
                 use.is_surface = use.is_handle && is_surface_access(s->instr);
                 use.access = access_of_role(s->role);
-                use.first_access = lasting_source_frames(k->program->module, s->instr->loc);
+                *first_access = lasting_source_frames(k->program->module, s->instr->loc);
             }
         }
     }
@@ -215,11 +215,12 @@ void kernel_analyse(kernel *k, void *const *parameters)
     k->prover = prover_create(k->program);
     k->verdicts = verdicts_create(k->prover);
     k->doubts = arena_alloc(k->mem, k->program->site_count + 1);
+    k->first_accesses = ARENA_ARRAY(k->mem, frames, k->prover->slots.count);
     k->slots = ARENA_ARRAY(k->mem, slot_use, k->prover->slots.count);
     for (size_t i = 0; i < k->prover->slots.count; i++) {
         const argument_slot *slot = &k->prover->slots.at[i];
-        k->slots[i] = describe_slot(k, slot);
-        k->is_from_python |= is_python(k->slots[i].first_access);
+        k->slots[i] = describe_slot(k, slot, &k->first_accesses[i]);
+        k->is_from_python |= is_python(k->first_accesses[i]);
         if (slot->may_point || is_tensor_map(slot))
             VEC_PUSH(k->mem, k->pointer_slots, i);
     }

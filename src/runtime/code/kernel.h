@@ -35,11 +35,11 @@ typedef struct {
 
 /* Where a slot lies among the parameters, and what the kernel does with it. */
 typedef struct {
-    uint32_t parameter, offset_bytes;
+    uint16_t parameter, offset_bytes;
+    uint8_t width_bytes;
     bool may_be_root;
     bool is_handle, is_surface; /* of a texture or surface object */
-    frames first_access;        /* outlives the kernel */
-    access_kind access;         /* of that access; ACCESS_NONE if no site has this root */
+    uint8_t access;             /* the access_kind of the first site with this root, if any */
 } slot_use;
 
 static inline bool is_tensor_map(const argument_slot *slot)
@@ -72,6 +72,8 @@ struct kernel {
     program *program;
     prover *prover;
     slot_use *slots;
+    frames
+        *first_accesses; /* by slot, apart from what each launch reads; they outlive the kernel */
     VEC(uint32_t) pointer_slots; /* those that may point, and tensor maps */
     bool is_from_python;
     flag_use flags;
@@ -93,6 +95,27 @@ struct kernel {
 static inline char *slot_place(const kernel *k, void *const *parameters, size_t index)
 {
     return (char *)parameters[k->slots[index].parameter] + k->slots[index].offset_bytes;
+}
+
+/* Sign-extended. The slot is no tensor map. */
+static inline int64_t slot_number(const kernel *k, void *const *parameters, size_t index)
+{
+    const char *at = slot_place(k, parameters, index);
+    union {
+        int16_t half;
+        int32_t word;
+        int64_t pair;
+    } value;
+    switch (k->slots[index].width_bytes) {
+    case sizeof value.half:
+        return *(int16_t *)memcpy(&value.half, at, sizeof value.half);
+    case sizeof value.word:
+        return *(int32_t *)memcpy(&value.word, at, sizeof value.word);
+    case sizeof value.pair:
+        return *(int64_t *)memcpy(&value.pair, at, sizeof value.pair);
+    default:
+        return (int8_t)*at;
+    }
 }
 
 kernel *kernel_named(module_code *code, const char *name);

@@ -189,9 +189,5 @@ int64_t slot_value(const kernel *k, void *const *parameters, size_t index)
 {
     if (is_tensor_map(&k->prover->slots.at[index]))
         return (int64_t)tensor_of_map(slot_place(k, parameters, index)).address;
-    unsigned width_bytes = k->prover->slots.at[index].width_bytes,
-             spare_bits = 64 - 8 * width_bytes;
-    uint64_t bits = 0;
-    memcpy(&bits, slot_place(k, parameters, index), width_bytes);
-    return (int64_t)(bits << spare_bits) >> spare_bits;
+    return slot_number(k, parameters, index);
 }

@@ -74,7 +74,7 @@ static void check_uses(launch_state *l)
             order_check_use(o, l->stream,
                             &(ordered_use){.kernel = k->name,
                                            .argument = slot->parameter + 1,
-                                           .source = slot->first_access,
+                                           .source = k->first_accesses[i],
                                            .access = slot->access,
                                            .stack = l->stack});
     }

@@ -51,13 +51,13 @@ static void read_pointer(const tool_launch *launch, uint32_t slot, argument *a)
 {
     const kernel *k = launch->kernel;
     proof_input *input = &scratch.inputs[GRID_INPUTS + slot];
-    if (is_tensor_map(&k->prover->slots.at[slot])) {
+    if (k->slots[slot].width_bytes == TENSOR_MAP_BYTES) {
         *a = resolve_tensor_map(launch->context, slot_place(k, launch->parameters, slot));
         /* No box of this size is proved, so a twin runs that watches the copies. */
         set_number(input, a->bounds.info ? INT32_MAX : a->bounds.hi);
         return;
     }
-    int64_t value = slot_value(k, launch->parameters, slot);
+    int64_t value = slot_number(k, launch->parameters, slot);
     if (k->slots[slot].is_handle) {
         *a = resolve_handle(launch->context, value, k->slots[slot].is_surface);
         value = a->bounds.lo;
@@ -69,9 +69,9 @@ static void read_pointer(const tool_launch *launch, uint32_t slot, argument *a)
 
 static void read_number(const tool_launch *launch, size_t slot)
 {
-    if (launch->kernel->prover->slots.at[slot].width_bytes < sizeof(uint64_t))
+    if (launch->kernel->slots[slot].width_bytes < sizeof(uint64_t))
         set_number(&scratch.inputs[GRID_INPUTS + slot],
-                   slot_value(launch->kernel, launch->parameters, slot));
+                   slot_number(launch->kernel, launch->parameters, slot));
 }
 
 static verdict *find_verdict(const tool_launch *launch)

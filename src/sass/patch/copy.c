@@ -84,7 +84,7 @@ static void emit_tested(patcher *p, uint32_t at)
     }
     emit_steps(p, at, added->before);
     for (const check *c = added->checks; c; c = c->next)
-        if (c->leader == c)
+        if (c->leader == c && ((c->needs & NEEDS_BOUNDS) || c->align_bytes > 1))
             emit_test(p, c);
     emit_original(p, at, NULL);
     VEC_PUSH(p->mem, p->edit.moves,

@@ -8,6 +8,8 @@ enum { MAX_OPEN_GROUPS = 16, MAX_GROUP_INSTRUCTIONS = 256, WIDTHS = 6 };
 typedef struct {
     check *leaders[MAX_OPEN_GROUPS];
     unsigned count;
+    check *aligned_by[RZ + 1]; /* the test that vouches for a register; or NULL */
+    uint8_t alignment[RZ + 1];
 } open_groups;
 
 static bool is_same_register(sass_register a, sass_register b)
@@ -61,7 +63,7 @@ static void lead_or_join(patcher *p, open_groups *open, check *c)
         leader->to = MAX(leader->to, c->to);
         leader->align_bytes = MAX(leader->align_bytes, c->align_bytes);
         leader->needs |= c->needs;
-        leader->last_at = c->at;
+        leader->last_at = MAX(leader->last_at, c->at);
         c->leader = leader;
         c->holder = leader->holder;
         return;
@@ -70,6 +72,49 @@ static void lead_or_join(patcher *p, open_groups *open, check *c)
         c->holder.index = shadow_for_address(p, c);
     if (can_share(p, c) && open->count < MAX_OPEN_GROUPS)
         open->leaders[open->count++] = c;
+}
+
+/* In
+ *     LDG R4, [R2.64];  IMAD.WIDE R6, R0, 0x4, R2;  LDG R5, [R6.64]
+ * the second address is as well aligned as the first, whose failure must then cover them both. */
+static void inherit_alignment(const patcher *p, open_groups *open, check *c)
+{
+    gpr r = gpr_of(c->address.reg);
+    if (c->leader != c || c->align_bytes == 1 || r == RZ || sass_is_real(c->address.uniform) ||
+        !can_share(p, c) || c->address.scale != 1)
+        return;
+    check *tested = open->aligned_by[r];
+    if (tested && open->alignment[r] >= c->align_bytes) {
+        c->align_bytes = 1;
+        tested->last_at = MAX(tested->last_at, c->at);
+    } else if (!sass_is_guarded(&p->code->instrs[c->at])) {
+        open->aligned_by[r] = c;
+        open->alignment[r] = c->align_bytes;
+    }
+}
+
+static void forget_alignment(sass_register r, bool is_def, void *open)
+{
+    for (unsigned i = 0; is_def && r.file == FILE_R && i < r.count; i++)
+        ((open_groups *)open)->aligned_by[r.number + i] = NULL;
+}
+
+static void follow_alignment(open_groups *open, const sass_instr *instr)
+{
+    const sass_operand *x = instr->operands;
+    bool steps = instr->op == SASS_IMAD && sass_has(instr, "WIDE") && !sass_has(instr, "X") &&
+                 !sass_is_guarded(instr) && instr->operand_count == 4 && sass_is_real(x[0].reg) &&
+                 x[2].kind == OPERAND_IMMEDIATE && x[3].kind == OPERAND_REGISTER &&
+                 x[3].reg.file == FILE_R && sass_is_real(x[3].reg);
+    check *tested = steps ? open->aligned_by[x[3].reg.number] : NULL;
+    uint64_t both = tested ? open->alignment[x[3].reg.number] | (uint64_t)x[2].value : 0;
+    sass_visit_registers(instr, forget_alignment, open);
+    if (instr->op == SASS_CALL || instr->op == SASS_LEPC)
+        memset(open->aligned_by, 0, sizeof open->aligned_by);
+    if (tested) {
+        open->aligned_by[x[0].reg.number] = tested;
+        open->alignment[x[0].reg.number] = both & -both;
+    }
 }
 
 static bool ends_group(const patcher *p, const sass_instr *instr, const check *leader)
@@ -86,8 +131,11 @@ static void group_block(patcher *p, const sass_block *b)
 {
     open_groups open = {0};
     for (uint32_t at = b->first; at < b->end; at++) {
-        for (check *c = p->additions[at].checks; c; c = c->next)
+        for (check *c = p->additions[at].checks; c; c = c->next) {
             lead_or_join(p, &open, c);
+            inherit_alignment(p, &open, c);
+        }
+        follow_alignment(&open, &p->code->instrs[at]);
         for (unsigned i = open.count; i--;)
             if (ends_group(p, &p->code->instrs[at], open.leaders[i]))
                 open.leaders[i] = open.leaders[--open.count];

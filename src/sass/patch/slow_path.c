@@ -238,8 +238,10 @@ static bool is_collective(const sass_instr *instr)
 static void emit_access(patcher *p, uint32_t at, predicate goes_ahead)
 {
     const sass_instr *instr = &p->code->instrs[at];
-    emit_zeros(p, instr, negated(goes_ahead));
-    if (is_collective(instr)) {
+    bool is_product = p->additions[at].checks->site->extent == EXTENT_MATRIX;
+    if (!is_product)
+        emit_zeros(p, instr, negated(goes_ahead));
+    if (is_product || is_collective(instr)) {
         label skipped = asm_new_label(p->a);
         asm_branch_if_any(p->a, negated(goes_ahead), goes_ahead, skipped);
         emit_original(p, at, NULL);
@@ -251,13 +253,12 @@ static void emit_access(patcher *p, uint32_t at, predicate goes_ahead)
     emit_original(p, at, &goes_ahead);
 }
 
-/* A copy or a product that others wait for goes ahead after its report, or they would wait for
- * ever. */
+/* A copy that others wait for goes ahead after its report, or they would wait for ever. */
 void emit_judged(patcher *p, uint32_t at)
 {
     const check *checks = p->additions[at].checks;
     emit_verdicts(p, checks);
-    if (barrier_operand(checks->site->instr) || checks->site->extent == EXTENT_MATRIX) {
+    if (barrier_operand(checks->site->instr)) {
         emit_original(p, at, NULL);
         return;
     }

@@ -273,7 +273,7 @@ void emit_test(patcher *p, const check *c)
     t.hook.takes_just_one =
         c->holder.kind == HELD_SHARED && !has_varying_size(c) && !t.hook.borrowed_predicates;
     extent e = emit_extent(&t, is_wide);
-    if ((c->needs & NEEDS_BOUNDS) || c->align_bytes == 1)
+    if (c->needs & NEEDS_BOUNDS)
         tests[c->holder.kind](&t, e);
     fail_if_misaligned(&t, e.base);
     leave_if_failed(&t);
