@@ -164,7 +164,7 @@ static slot_use describe_slot(const kernel *k, const argument_slot *slot, frames
 {
     slot_use use = {.width_bytes = slot->width_bytes};
     const parameter_place *places = k->layout.places.at;
-    while (use.parameter + 1 < k->layout.places.count &&
+    while (use.parameter + 1U < k->layout.places.count &&
            places[use.parameter + 1].offset_bytes <= slot->offset_bytes)
         use.parameter++;
     use.offset_bytes = slot->offset_bytes - places[use.parameter].offset_bytes;
