@@ -19,12 +19,13 @@ typedef struct {
 
 static uint64_t truncated(uint64_t x, unsigned bits)
 {
-    return x & UINT64_MAX >> (64 - bits);
+    return bits < 64 ? x & ((UINT64_C(1) << bits) - 1) : x;
 }
 
 static int64_t as_signed(uint64_t x, unsigned bits)
 {
-    return (int64_t)(x << (64 - bits)) >> (64 - bits);
+    unsigned spare = (64 - bits) % 64;
+    return (int64_t)(x << spare) >> spare;
 }
 
 static uint64_t window_of(ptx_space space)
@@ -105,8 +106,8 @@ static void follow_edge(machine *m, const block *from, const block *to)
     const root *before[count + 1];
     while (to->preds.at[edge] != from)
         edge++;
-    for (size_t id = 0; id < count; id++)
-        before[id] = fixed_root(m, m->roots->all.at[id]);
+    VEC_EACH (r, m->roots->all)
+        before[(*r)->id] = root_is_fixed(*r) ? *r : m->chosen[(*r)->id];
     VEC_EACH (r, m->roots->all) {
         if ((*r)->kind == ROOT_MERGE && (*r)->value->kind == VALUE_PHI &&
             (*r)->value->block == to) {

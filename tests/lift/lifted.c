@@ -112,3 +112,9 @@ void launch_prove(arena *mem, const described_launch *launch, const program *p,
         *input++ = read_slot(launch, *slot);
     prove(made, &inputs, out);
 }
+
+uint64_t chosen_number(const char *variable, uint64_t usual)
+{
+    const char *digits = getenv(variable);
+    return digits ? strtoull(digits, NULL, 0) : usual;
+}

@@ -47,4 +47,7 @@ argument_hints launch_hints(const described_launch *launch);
 void launch_prove(arena *mem, const described_launch *launch, const program *p,
                   uint32_t static_shared_bytes, proof *out);
 
+/* The number in a variable of the environment, if that is set. */
+uint64_t chosen_number(const char *variable, uint64_t usual);
+
 #endif

@@ -284,8 +284,7 @@ static bool lifts_when_damaged(const cubin *file, const char *name, unsigned *se
 static void damaged_code_gives_valid_ir_or_a_status(void **state)
 {
     (void)state;
-    unsigned copies =
-        getenv("LIFT_DAMAGE") ? strtoul(getenv("LIFT_DAMAGE"), NULL, 10) : DAMAGED_COPIES;
+    unsigned copies = chosen_number("LIFT_DAMAGE", DAMAGED_COPIES);
     unsigned seed = 1, tried = 0, survived = 0;
     for (unsigned copy = 0; copy < copies; copy++) {
         const cubin *file = files.at[copy % files.count];

@@ -2,7 +2,10 @@
  * each for one architecture, and its PTX runs on the CPU device.
  *
  * LIFT_KERNELS sets how many kernels are tried, LIFT_SEED the first one's seed and LIFT_SM their
- * architecture. LIFT_KEEP names a folder that keeps the last one, and shows each difference. */
+ * architecture. LIFT_KEEP names a folder that keeps the last one, and shows each difference.
+ *
+ * A few seeds in a thousand fail because the assembler departs from the PTX: it unrolls a loop as
+ * if its counter could not overflow, and gives `bfi` no mask if the field passes the word's end. */
 #include "base/file.h"
 #include "lift/interpreter.h"
 #include "ptx/parse.h"
@@ -326,14 +329,16 @@ static void check_addresses(trial *t, const described_launch *launch)
 
 /* ---- Trials ---- */
 
+/* The assembler takes every loop to end, so a launch with one that may not says nothing. */
 static void try_launches(trial *t)
 {
     for (int i = 0; i < LAUNCHES; i++) {
         t->truth = run_reference(t->bench, t->reference, &t->now, NULL);
         const described_launch *launch = describe(t);
-        check_proof(t, launch);
-        if (!t->truth->ran_out_of_fuel)
+        if (!t->truth->ran_out_of_fuel) {
+            check_proof(t, launch);
             check_addresses(t, launch);
+        }
         scenario next = scenario_create(&t->dice);
         memcpy(next.rooms, t->now.rooms, sizeof next.rooms);
         t->now = next;
@@ -358,20 +363,16 @@ static void try_kernel(trial *t)
     try_launches(t);
 }
 
-static uint64_t number_in(const char *variable, uint64_t usual)
-{
-    return getenv(variable) ? strtoull(getenv(variable), NULL, 10) : usual;
-}
-
 static void lifted_kernels_do_what_their_ptx_does(void **state)
 {
     (void)state;
     totals sums = {0};
     bench *b = bench_create();
     const char *folder = getenv("LIFT_KEEP") ? getenv("LIFT_KEEP") : SCRATCH_FOLDER;
-    uint64_t first = number_in("LIFT_SEED", 1), end = first + number_in("LIFT_KERNELS", KERNELS);
+    uint64_t first = chosen_number("LIFT_SEED", 1),
+             end = first + chosen_number("LIFT_KERNELS", KERNELS);
     for (uint64_t seed = first; seed < end; seed++) {
-        unsigned sm = number_in("LIFT_SM", architectures[seed % COUNT_OF(architectures)]);
+        unsigned sm = chosen_number("LIFT_SM", architectures[seed % COUNT_OF(architectures)]);
         trial t = {seed, sm, {seed << 32}, arena_create(), b, &sums, folder};
         try_kernel(&t);
         bench_clear(b);

@@ -1,17 +1,11 @@
 /* Turns each instruction that touches memory into an access of the IR. */
-#include "analysis/async_sites.h"
-#include "sass/lift/lifter.h"
+#include "sass/lift/accesses.h"
+
 #include "sass/lift/terms.h"
 
-enum { BULK_UNIT_BYTES = 16, BULK_SIZE_BITS = 16, DESCRIPTOR_UNIT_BITS = 4 };
 /* The assembler keeps its own data at the start of the reserved shared memory. What lies just
  * before the kernel's is more likely an index of -1. */
 enum { ASSEMBLER_SHARED_BYTES = 256 };
-
-typedef struct {
-    node *base;
-    int64_t offset_bytes;
-} place;
 
 static node *add_access(lifter *l, access model, const place *operands, size_t count)
 {
@@ -25,14 +19,12 @@ static node *add_access(lifter *l, access model, const place *operands, size_t c
     return n;
 }
 
-static node *add_site(lifter *l, access model, const place *operands, size_t count)
+node *add_site(lifter *l, access model, const place *operands, size_t count)
 {
     node *n = add_access(l, model, operands, count);
     VEC_PUSH(l->scratch, l->piece->accesses, n);
     return n;
 }
-
-#define PLACES(...) (place[]){__VA_ARGS__}, sizeof((place[]){__VA_ARGS__}) / sizeof(place)
 
 void add_unknown_access(lifter *l)
 {
@@ -58,18 +50,18 @@ static node *read_extended(lifter *l, sass_register reg)
     return make_pair(l->g, low, reg.count > 1 ? read_register(l, reg, 1) : l->g->zero);
 }
 
-static node *read_wide(lifter *l, const sass_operand *x)
+node *read_wide(lifter *l, const sass_operand *x)
 {
     node *in_thread = read_extended(l, x->reg);
     return make(l->g, N_ADD, read_extended(l, x->uniform), in_thread);
 }
 
-static place global_place(lifter *l, node *address, int64_t offset_bytes)
+place global_place(lifter *l, node *address, int64_t offset_bytes)
 {
     return (place){node_shared(l->g, N_GLOBAL, 64, 0, address, NULL, NULL), offset_bytes};
 }
 
-static place shared_place(lifter *l, node *address, int64_t offset_bytes, bool may_be_remote)
+place shared_place(lifter *l, node *address, int64_t offset_bytes, bool may_be_remote)
 {
     node *offset = shared_offset(l, address, may_be_remote);
     return (place){make(l->g, N_ADD, address_of(l, l->shared, 32), offset), offset_bytes};
@@ -81,7 +73,7 @@ static place local_place(lifter *l, node *address, int64_t offset_bytes)
     return (place){make(l->g, N_ADD, address_of(l, l->frame, 32), offset), offset_bytes};
 }
 
-static place place_of(lifter *l, const sass_operand *x, ptx_space space)
+place place_of(lifter *l, const sass_operand *x, ptx_space space)
 {
     switch (space) {
     case SPACE_GLOBAL:
@@ -209,8 +201,8 @@ static bool lift_plain(lifter *l, const struct plain_access *row, const sass_ope
 static bool lift_matrix(lifter *l, const sass_operand *x)
 {
     bool is_load = l->instr->op == SASS_LDSM;
-    int count = sass_has(l->instr, "4") ? 4 : sass_has(l->instr, "2") ? 2 : 1;
-    if (!sass_has(l->instr, "M88") && !sass_has(l->instr, "MT88"))
+    int count = has_modifier(l, "4") ? 4 : has_modifier(l, "2") ? 2 : 1;
+    if (!has_modifier(l, "M88") && !has_modifier(l, "MT88"))
         return false;
     const char *opcode =
         ir_name(&l->b, "%smatrix.sync.aligned.m8n8.x%d.shared.b16", is_load ? "ld" : "st", count);
@@ -221,10 +213,10 @@ static bool lift_matrix(lifter *l, const sass_operand *x)
 static bool lift_barrier(lifter *l, const sass_operand *x)
 {
     access model = {"mbarrier.expect_tx.shared::cluster.b64", "a0"};
-    ptx_space space = sass_has(l->instr, "RED") ? SPACE_CLUSTER : SPACE_SHARED;
-    if (sass_has(l->instr, "PHASECHK") || sass_has(l->instr, "LD"))
+    ptx_space space = has_modifier(l, "RED") ? SPACE_CLUSTER : SPACE_SHARED;
+    if (has_modifier(l, "PHASECHK") || has_modifier(l, "LD"))
         model = (access){"mbarrier.test_wait.shared.b64", "_a0"};
-    else if (sass_has(l->instr, "EXCH") || sass_has(l->instr, "CCTL"))
+    else if (has_modifier(l, "EXCH") || has_modifier(l, "CCTL"))
         model = (access){"mbarrier.init.shared.b64", "a0"};
     else if (space == SPACE_SHARED)
         model.opcode = "mbarrier.expect_tx.shared.b64";
@@ -233,105 +225,13 @@ static bool lift_barrier(lifter *l, const sass_operand *x)
     return true;
 }
 
-/* ---- Copies ---- */
-
-/* LDGSTS [to], [from], p reads only if p holds. With .ZFILL the low bits of `from` count the bytes
- * at the end that are not read. */
-static bool lift_copy(lifter *l, const sass_operand *x)
-{
-    graph *g = l->g;
-    const sass_operand *source = memory_operand(l->instr, 1), *last = l->uses[l->use_count - 1];
-    unsigned size_bytes = l->instr->access_bytes;
-    if (!source || !size_bytes)
-        return false;
-    place to = place_of(l, x, SPACE_SHARED), from = place_of(l, source, SPACE_GLOBAL);
-    node *reads = is_predicate_operand(last) ? read_predicate(l, last) : g->always;
-    node *size = make_word(g, size_bytes), *limit = make_not(g, reads);
-    if (sass_has(l->instr, "ZFILL")) {
-        node *marked = make_with(g, N_ADD, read_wide(l, source), source->value);
-        node *unread = make_with(g, N_AND, make_unary(g, N_LOW, marked), size_bytes - 1);
-        from = global_place(l, make_with(g, N_AND, marked, -(uint64_t)size_bytes), 0);
-        limit = make_select(g, reads, make(g, N_SUB, size, unread), g->zero, false);
-    }
-    access model = {"cp.async.ca.shared.global", limit == g->never ? "aav" : "aavv"};
-    add_site(l, model, (place[]){to, from, {size}, {limit}}, strlen(model.shape));
-    return true;
-}
-
-/* The register that holds a shared address of these is followed by that of its barrier. */
-static place remote_place(lifter *l, const sass_operand *x, unsigned word)
-{
-    sass_register reg = sass_is_real(x->uniform) ? x->uniform : x->reg;
-    return shared_place(l, read_register(l, reg, word), word ? 0 : x->value, true);
-}
-
-static bool lift_remote_store(lifter *l, const sass_operand *x)
-{
-    if (!l->instr->access_bytes || (sass_is_real(x->uniform) && sass_is_real(x->reg)) || x->value)
-        return false;
-    const char *opcode = ir_name(&l->b, "%s.async.shared::cluster.mbarrier::complete_tx::bytes",
-                                 l->instr->op == SASS_STAS ? "st" : "red");
-    place to = remote_place(l, x, 0);
-    add_site(l, (access){opcode, "a0a", .size_bytes = l->instr->access_bytes},
-             PLACES(to, remote_place(l, x, 1)));
-    return true;
-}
-
-/* UBLKCP.to.from [to], [from], size; the spaces are G or S, and the size counts 16 bytes. */
-static bool lift_bulk_copy(lifter *l, const sass_operand *x)
-{
-    const sass_instr *instr = l->instr;
-    const sass_operand *source = memory_operand(instr, 1);
-    if (!source || l->use_count < 3 || instr->modifier_count < 2 || sass_has(instr, "SP"))
-        return false;
-    bool to_global = text_is(instr->modifiers[0], "G"),
-         from_global = text_is(instr->modifiers[1], "G");
-    node *units = make_field(l->g, read_word(l, l->uses[2], 0), 0, BULK_SIZE_BITS, false);
-    place size = {make_with(l->g, N_MUL, units, BULK_UNIT_BYTES)};
-    place from = place_of(l, source, from_global ? SPACE_GLOBAL : SPACE_SHARED);
-    place to = to_global ? place_of(l, x, SPACE_GLOBAL) : remote_place(l, x, 0);
-    const char *opcode =
-        ir_name(&l->b, "cp%s.async.bulk.%s.%s.%s", instr->op == SASS_UBLKRED ? ".reduce" : "",
-                to_global ? "global" : "shared::cluster", from_global ? "global" : "shared",
-                to_global ? "bulk_group" : "mbarrier::complete_tx::bytes");
-    if (to_global)
-        add_site(l, (access){opcode, "aav"}, PLACES(to, from, size));
-    else
-        add_site(l, (access){opcode, "aava"}, PLACES(to, from, size, remote_place(l, x, 1)));
-    return true;
-}
-
-/* The first modifier counts the dimensions, and a reduction's last is its operation. */
-static bool copies_whole_box(const sass_instr *instr)
-{
-    return instr->modifier_count == 1 + sass_has(instr, "MULTICAST") + sass_has(instr, "IM2COL") +
-                                        (instr->op == SASS_UTMAREDG);
-}
-
-/* UTMALDG [box, barrier, coordinates], [map] and UTMASTG [box, coordinates], [map] */
-static bool lift_tensor_copy(lifter *l, const sass_operand *x)
-{
-    const sass_operand *descriptor = memory_operand(l->instr, 1);
-    if (!descriptor || !copies_whole_box(l->instr))
-        return false;
-    place map = place_of(l, descriptor, SPACE_GENERIC), box = remote_place(l, x, 0);
-    if (l->instr->op == SASS_UTMALDG)
-        add_site(
-            l,
-            (access){"cp.async.bulk.tensor.shared::cluster.global.mbarrier::complete_tx::bytes",
-                     "aaa"},
-            PLACES(box, map, remote_place(l, x, 1)));
-    else
-        add_site(l, (access){"cp.async.bulk.tensor.global.shared.bulk_group", "aa"},
-                 PLACES(map, box));
-    return true;
-}
+/* ---- All instructions ---- */
 
 /* A prefetch of a bad address is no fault, and the texture unit bounds its own accesses. */
 static bool lift_harmless(lifter *l, const sass_operand *x)
 {
     (void)x;
-    return !sass_has(l->instr, "RML2") && !sass_has(l->instr, "DML2");
+    return !has_modifier(l, "RML2") && !has_modifier(l, "DML2");
 }
 
 /* These return false for a form that they do not know. */
@@ -350,50 +250,12 @@ static bool (*const special_accesses[SASS_OP_COUNT])(lifter *, const sass_operan
     [SASS_SURED] = lift_harmless,
 };
 
-/* ---- Products of matrices ---- */
-
 static const sass_operand *operand_named(const sass_instr *instr, const char *name)
 {
     for (const sass_operand *x = instr->operands; x < instr->operands + instr->operand_count; x++)
         if (x->kind == OPERAND_OTHER && x->name && text_is(x->name, name))
             return x;
     return NULL;
-}
-
-/* A descriptor counts from the start of all shared memory, and here from the variable's address. */
-static place matrix_descriptor(lifter *l, sass_register four, unsigned word)
-{
-    graph *g = l->g;
-    node *start = make_field(g, address_of(l, l->shared, 32), DESCRIPTOR_UNIT_BITS,
-                             DESCRIPTOR_FIELD_BITS, false);
-    start = make_with(g, N_SUB, start, l->kernel->reserved_shared_bytes / DESCRIPTOR_UNIT_BYTES);
-    node *low = read_register(l, four, word);
-    node *own = make_pair(g, low, read_register(l, four, word + 1));
-    return (place){make(g, N_ADD, own, make_unary(g, N_SIGN_EXTEND, start))};
-}
-
-static place is_marked(lifter *l, const sass_operand *x, const char *mark)
-{
-    return (place){make_word(l->g, x->suffix && strstr(x->suffix, mark))};
-}
-
-/* HGMMA.64xNxK d, [a,] gdesc[descriptor of a, descriptor of b], c */
-static bool lift_group_product(lifter *l, const sass_operand *x)
-{
-    const sass_instr *instr = l->instr;
-    if (x->reg.count != 4 || !instr->modifier_count || sass_has(instr, "SP") ||
-        !text_starts_with(instr->modifiers[0], "64x"))
-        return false;
-    const char *opcode = ir_name(&l->b, "wgmma.mma_async.sync.aligned.m64n%luk16",
-                                 strtoul(instr->modifiers[0] + strlen("64x"), NULL, 10));
-    place b = matrix_descriptor(l, x->reg, 2), a_turns = is_marked(l, x, "tnspA");
-    place b_turns = is_marked(l, x, "tnspB");
-    if (x == l->uses[0])
-        add_site(l, (access){opcode, "_vv000vv"},
-                 PLACES(matrix_descriptor(l, x->reg, 0), b, a_turns, b_turns));
-    else
-        add_site(l, (access){opcode, "_{v000v"}, PLACES(b, b_turns));
-    return true;
 }
 
 bool touches_memory(const sass_instr *instr)

@@ -1,5 +1,5 @@
 /* What the constant banks and the special registers hold. */
-#include "sass/lift/lifter.h"
+#include "sass/lift/accesses.h"
 
 enum { POINTER_BYTES = 8, AXES = 3 };
 
@@ -45,32 +45,32 @@ static const cubin_span *parameter_from(const lifter *l, uint32_t offset_bytes)
     return first < l->kernel->parameters.count ? &l->kernel->parameters.at[first] : NULL;
 }
 
-bool is_in_one_parameter(const lifter *l, argument_place place)
+bool is_in_one_parameter(const lifter *l, argument_place at)
 {
-    const cubin_span *p = parameter_from(l, place.offset_bytes);
-    return p && p->offset_bytes <= place.offset_bytes &&
-           place.offset_bytes + place.size_bytes <= p->offset_bytes + p->size_bytes;
+    const cubin_span *p = parameter_from(l, at.offset_bytes);
+    return p && p->offset_bytes <= at.offset_bytes &&
+           at.offset_bytes + at.size_bytes <= p->offset_bytes + p->size_bytes;
 }
 
-node *argument_at_place(lifter *l, argument_place place)
+node *argument_at_place(lifter *l, argument_place at)
 {
-    node model = {.argument = place};
-    return node_shared(l->g, N_ARGUMENT, place.size_bytes > WORD_BYTES ? 64 : 32, model.value, NULL,
+    node model = {.argument = at};
+    return node_shared(l->g, N_ARGUMENT, at.size_bytes > WORD_BYTES ? 64 : 32, model.value, NULL,
                        NULL, NULL);
 }
 
 /* A word may hold several small parameters, and padding. */
-static node *read_arguments(lifter *l, argument_place place)
+static node *read_arguments(lifter *l, argument_place at)
 {
     graph *g = l->g;
-    if (is_in_one_parameter(l, place))
-        return argument_at_place(l, place);
-    if (place.size_bytes == 1)
+    if (is_in_one_parameter(l, at))
+        return argument_at_place(l, at);
+    if (at.size_bytes == 1)
         return make_with(g, N_AND, node_unknown(g, 32), UINT8_MAX);
-    place.size_bytes /= 2;
-    node *low = read_arguments(l, place);
-    place.offset_bytes += place.size_bytes;
-    return make(g, N_ADD, low, make_with(g, N_SHL, read_arguments(l, place), 8 * place.size_bytes));
+    at.size_bytes /= 2;
+    node *low = read_arguments(l, at);
+    at.offset_bytes += at.size_bytes;
+    return make(g, N_ADD, low, make_with(g, N_SHL, read_arguments(l, at), 8 * at.size_bytes));
 }
 
 /* ---- The driver's words ---- */

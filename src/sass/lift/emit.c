@@ -52,10 +52,11 @@ static ir_val compute(lifter *l, unsigned bits, const char *opcode, unsigned opc
                       const ir_val *inputs, size_t count)
 {
     char mnemonic[32];
-    size_t length = strlen(opcode) - (opcode_bits == 1); /* ".b" becomes ".pred" */
-    memcpy(mnemonic, opcode, length);
-    const char *suffix = opcode_bits == 1 ? "pred" : opcode_bits == 32 ? "32" : "64";
-    memcpy(mnemonic + length, suffix, strlen(suffix) + 1);
+    char *end = stpcpy(mnemonic, opcode);
+    if (opcode_bits == 1)
+        stpcpy(end - 1, "pred"); /* in place of the b of ".b" */
+    else
+        stpcpy(end, opcode_bits == 32 ? "32" : "64");
     return ir_compute(&l->b, type_of(bits), mnemonic, inputs, count);
 }
 

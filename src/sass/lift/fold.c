@@ -240,16 +240,29 @@ node *make_funnel(graph *g, node *low, node *high, unsigned amount)
 
 typedef enum { TRUTH_FALSE, TRUTH_TRUE, TRUTH_UNKNOWN } truth;
 
+static truth opposite(truth t)
+{
+    return t == TRUTH_UNKNOWN ? t : !t;
+}
+
 static truth truth_given(const node *p, const node *condition, bool holds, unsigned depth)
 {
     if (condition->op == N_NOT)
         return truth_given(p, condition->in[0], !holds, depth);
-    if (p == condition || (p->op == N_NOT && p->in[0] == condition))
-        return holds == (p == condition) ? TRUTH_TRUE : TRUTH_FALSE;
-    if (!depth || condition->op != (holds ? N_AND : N_OR))
-        return TRUTH_UNKNOWN;
-    truth left = truth_given(p, condition->in[0], holds, depth - 1);
-    return left != TRUTH_UNKNOWN ? left : truth_given(p, condition->in[1], holds, depth - 1);
+    if (p->op == N_NOT)
+        return opposite(truth_given(p->in[0], condition, holds, depth));
+    if (p == condition || !depth)
+        return p == condition ? (truth)holds : TRUTH_UNKNOWN;
+    for (unsigned i = 0; i < 2 && condition->op == (holds ? N_AND : N_OR); i++) {
+        truth by_part = truth_given(p, condition->in[i], holds, depth - 1);
+        if (by_part != TRUTH_UNKNOWN)
+            return by_part;
+    }
+    truth deciding = p->op == N_OR ? TRUTH_TRUE : TRUTH_FALSE;
+    for (unsigned i = 0; i < 2 && (p->op == N_AND || p->op == N_OR); i++)
+        if (truth_given(p->in[i], condition, holds, depth - 1) == deciding)
+            return deciding;
+    return TRUTH_UNKNOWN;
 }
 
 node *value_given(node *x, const node *condition, bool holds)

@@ -1,8 +1,10 @@
 /* What the lifter's steps share. They run in this order:
  *
  *   skeleton.c   the blocks of the IR, with their labels and branches
- *   walk.c       what each register holds, block by block; integers.c, predicates.c,
- *                banks.c and accesses.c say what the instructions mean
+ *   slots.c      the registers and the spilled words that hold values
+ *   spaces.c     the variables
+ *   walk.c       what each slot holds, block by block; sums.c, bits.c, moves.c, predicates.c,
+ *                banks.c, accesses.c and copies.c say what the instructions mean
  *   schedule.c   which nodes are needed, and where; wide.c rebuilds those of 64 bits on its demand
  *   emit.c       their instructions */
 #ifndef WARPSAN_SASS_LIFT_LIFTER_H
@@ -133,11 +135,23 @@ const sass_operand *memory_operand(const sass_instr *instr, unsigned nth); /* or
 node *read_slot(lifter *l, unsigned slot);
 node *read_register(lifter *l, sass_register reg, unsigned word);
 node *read_word(lifter *l, const sass_operand *x, unsigned word); /* without its negation */
+node *read_plain(lifter *l, unsigned use, unsigned word);         /* likewise */
+unsigned count_numbers(const lifter *l); /* the uses before the first predicate */
 node *read_number(lifter *l, unsigned use);
 node *read_predicate(lifter *l, const sass_operand *x);
 void write_slot(lifter *l, unsigned slot, node *value);
 void write_register(lifter *l, sass_register reg, unsigned word, node *value);
 void write_result(lifter *l, unsigned word, node *value); /* to the first that is no predicate */
+
+static inline bool has_modifier(const lifter *l, const char *modifier)
+{
+    return sass_has(l->instr, modifier);
+}
+
+static inline bool is_negated(const lifter *l, unsigned use)
+{
+    return use < l->use_count && l->uses[use]->is_negated;
+}
 
 static inline bool is_predicate_file(sass_file file)
 {
@@ -149,11 +163,11 @@ static inline bool is_predicate_operand(const sass_operand *x)
     return x->kind == OPERAND_REGISTER && is_predicate_file(x->reg.file);
 }
 
-/* Each leaves unknown what it does not write. */
+/* Each leaves unknown what it does not write. A uniform instruction means the same as its twin. */
 typedef void meaning(lifter *l);
-extern meaning *const integer_meanings[SASS_OP_COUNT], *const predicate_meanings[SASS_OP_COUNT];
+extern meaning *const sum_meanings[SASS_OP_COUNT], *const bit_meanings[SASS_OP_COUNT];
+extern meaning *const move_meanings[SASS_OP_COUNT], *const predicate_meanings[SASS_OP_COUNT];
 void lift_constant_load(lifter *l);
-void lift_access(lifter *l);
 node *branch_condition(lifter *l);
 
 /* predicates.c: whether x is 0. It sees through predicates that were saved in its bits. */
@@ -163,8 +177,8 @@ node *is_zero(graph *g, node *x);
 node *read_bank(lifter *l, unsigned bank, uint32_t offset_bytes, unsigned size_bytes);
 node *read_special(lifter *l, const char *name);
 node *special_named(lifter *l, const char *name); /* in PTX; one name has one address */
-bool is_in_one_parameter(const lifter *l, argument_place place);
-node *argument_at_place(lifter *l, argument_place place);
+bool is_in_one_parameter(const lifter *l, argument_place at);
+node *argument_at_place(lifter *l, argument_place at);
 
 /* spaces.c */
 void declare_spaces(lifter *l);
@@ -178,13 +192,6 @@ node *window_of(lifter *l, ptx_space space); /* the generic address of the machi
 node *shared_offset(lifter *l, node *address, bool may_be_remote);
 node *frame_offset(lifter *l, node *address);
 node *constant_address(lifter *l, node *index, int64_t offset_bytes); /* or NULL */
-
-/* accesses.c */
-bool touches_memory(const sass_instr *instr);
-bool loads_signed(const sass_instr *instr);
-/* One that is no site is emitted only if its value is needed. */
-void add_load(lifter *l, const char *opcode, node *address, bool is_site);
-void add_unknown_access(lifter *l);
 
 /* wide.c: sets what an N_PAIR is the same as. */
 void resolve_pair(lifter *l, node *pair);

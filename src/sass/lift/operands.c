@@ -1,5 +1,5 @@
 /* Reads and writes the operands of the instruction that is being lifted. */
-#include "sass/lift/lifter.h"
+#include "sass/lift/accesses.h"
 
 enum { MAX_KNOWN_BRANCHES = 4 };
 
@@ -64,12 +64,23 @@ node *read_word(lifter *l, const sass_operand *x, unsigned word)
     }
 }
 
+unsigned count_numbers(const lifter *l)
+{
+    unsigned count = 0;
+    while (count < l->use_count && !is_predicate_operand(l->uses[count]))
+        count++;
+    return count;
+}
+
+node *read_plain(lifter *l, unsigned use, unsigned word)
+{
+    return use < l->use_count ? read_word(l, l->uses[use], word) : node_unknown(l->g, 32);
+}
+
 node *read_number(lifter *l, unsigned use)
 {
-    if (use >= l->use_count)
-        return node_unknown(l->g, 32);
-    node *x = read_word(l, l->uses[use], 0);
-    return l->uses[use]->is_negated ? make(l->g, N_SUB, l->g->zero, x) : x;
+    node *x = read_plain(l, use, 0);
+    return is_negated(l, use) ? make(l->g, N_SUB, l->g->zero, x) : x;
 }
 
 node *read_predicate(lifter *l, const sass_operand *x)

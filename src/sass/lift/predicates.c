@@ -1,7 +1,7 @@
 /* What comparisons and the logic of predicates compute, and when a branch is taken. */
 #include "sass/lift/lifter.h"
 
-enum { PREDICATES = 7, MAX_SAVED_STEPS = 48 };
+enum { PREDICATES = 7, MAX_SAVED_STEPS = 128 };
 enum { LARGE_FLOAT = 0x47800000, INFINITE_FLOAT = 0x7f800000 };   /* 2^16, and infinity */
 enum { LARGE_DOUBLE = 0x40f00000, INFINITE_DOUBLE = 0x7ff00000 }; /* their high words */
 
@@ -35,7 +35,13 @@ static node *saved_bit(graph *g, const node *x, uint64_t bit, int *steps_left)
         return bit == 1 ? x->in[0] : g->never;
     if (node_has_constant(x, N_MUL) && x->in[0]->op == N_BIT)
         return x->in[1]->value & bit ? x->in[0]->in[0] : g->never;
-    if ((x->op != N_AND && x->op != N_OR) || --*steps_left < 0)
+    if (--*steps_left < 0)
+        return NULL;
+    if (x->op == N_SELECT && node_has_constant(x->in[1], N_OR) && x->in[1]->in[0] == x->in[2]) {
+        node *before = saved_bit(g, x->in[2], bit, steps_left);
+        return before && x->in[1]->in[1]->value & bit ? make(g, N_OR, before, x->in[0]) : before;
+    }
+    if (x->op != N_AND && x->op != N_OR)
         return NULL;
     node *right = saved_bit(g, x->in[1], bit, steps_left);
     if (!right || right == (x->op == N_AND ? g->never : g->always))
@@ -94,7 +100,7 @@ static node *compare(lifter *l, const struct comparison *c)
 /* ISETP p, q, a, b, c joins the comparison with c for p, and its opposite for q. */
 static void write_comparison(lifter *l, node *holds)
 {
-    node_op join = sass_has(l->instr, "OR") ? N_OR : sass_has(l->instr, "XOR") ? N_XOR : N_AND;
+    node_op join = has_modifier(l, "OR") ? N_OR : has_modifier(l, "XOR") ? N_XOR : N_AND;
     node *other = read_predicate(l, l->uses[2]);
     for (unsigned i = 0; i < l->def_count; i++)
         if (sass_is_real(l->defs[i]->reg))
@@ -116,8 +122,8 @@ static node *compare_magnitude(lifter *l)
 {
     const sass_operand *x = l->uses[0], *limit = l->uses[1];
     bool is_double = l->instr->op == SASS_DSETP;
-    bool is_at_least = sass_has(l->instr, "GE") || sass_has(l->instr, "GEU");
-    bool is_below = sass_has(l->instr, "LT") || sass_has(l->instr, "LTU");
+    bool is_at_least = has_modifier(l, "GE") || has_modifier(l, "GEU");
+    bool is_below = has_modifier(l, "LT") || has_modifier(l, "LTU");
     if (x->kind != OPERAND_REGISTER || !x->is_absolute || x->is_negated ||
         limit->kind != OPERAND_IMMEDIATE ||
         limit->value < (is_double ? LARGE_DOUBLE : LARGE_FLOAT) ||
@@ -127,7 +133,7 @@ static node *compare_magnitude(lifter *l)
     graph *g = l->g;
     node *size = make_with(g, N_AND, read_register(l, x->reg, is_double), INT32_MAX);
     node *is_small = make_with(g, N_LESS_U, size, limit->value);
-    if (sass_has(l->instr, "GE") || sass_has(l->instr, "LTU"))
+    if (has_modifier(l, "GE") || has_modifier(l, "LTU"))
         is_small = make(g, N_OR, is_small, node_unknown(g, 1)); /* or no number */
     return is_below ? is_small : make_not(g, is_small);
 }
@@ -158,20 +164,27 @@ static void lift_table(lifter *l)
         write_register(l, l->defs[i]->reg, 0, make_table(l->g, l->uses[3 + i]->value, a, b, c));
 }
 
+/* The first bit of the byte that B1, B2 or B3 names; without a name, 0. */
+static unsigned first_bit(const char *name)
+{
+    return name && name[0] == 'B' ? 8 * ((name[1] - '0') % WORD_BYTES) : 0;
+}
+
 /* P2R d, PR, a, mask puts predicates in the place of some of a's bits. */
 static void lift_saving(lifter *l)
 {
     graph *g = l->g;
-    if (l->use_count != 3 || l->instr->modifier_count)
+    if (l->use_count != 3)
         return;
+    unsigned at = first_bit(l->instr->modifier_count ? l->instr->modifiers[0] : NULL);
     node *mask = read_word(l, l->uses[2], 0);
     if (mask->op != N_CONSTANT || mask->value >> PREDICATES)
         return;
-    node *word = make_with(g, N_AND, read_word(l, l->uses[1], 0), ~mask->value);
+    node *word = make_with(g, N_AND, read_word(l, l->uses[1], 0), ~(mask->value << at));
     for (unsigned i = 0; i < PREDICATES; i++) {
         if (mask->value >> i & 1) {
             node *p = read_register(l, (sass_register){l->uses[0]->reg.file, i, 1}, 0);
-            word = make(g, N_OR, word, make_with(g, N_SHL, make_unary(g, N_BIT, p), i));
+            word = make(g, N_OR, word, make_with(g, N_SHL, make_unary(g, N_BIT, p), at + i));
         }
     }
     write_result(l, 0, word);
@@ -183,12 +196,13 @@ static void lift_restoring(lifter *l)
     graph *g = l->g;
     if (l->def_count != 1 || !l->use_count)
         return;
-    node *word = read_word(l, l->uses[0], 0);
+    node *word = read_register(l, l->uses[0]->reg, 0);
+    unsigned at = first_bit(l->uses[0]->suffix);
     if (l->use_count > 1 && l->uses[1]->kind != OPERAND_IMMEDIATE)
         return;
     for (unsigned i = 0; i < PREDICATES; i++) {
         if (l->defs[0]->value >> i & 1) {
-            node *is_clear = is_zero(g, make_with(g, N_AND, word, 1 << i));
+            node *is_clear = is_zero(g, make_with(g, N_AND, word, 1U << (at + i)));
             write_register(l, (sass_register){l->defs[0]->reg.file, i, 1}, 0,
                            make_not(g, is_clear));
         }
@@ -199,8 +213,8 @@ static void lift_restoring(lifter *l)
  * into a uniform register, or into two, which must then be known to agree. */
 static node *voted(lifter *l, node *own)
 {
-    bool is_any = sass_has(l->instr, "ANY");
-    if (!is_any && !sass_has(l->instr, "ALL"))
+    bool is_any = has_modifier(l, "ANY");
+    if (!is_any && !has_modifier(l, "ALL"))
         return node_unknown(l->g, 1);
     node_op join = is_any ? N_OR : N_AND;
     if (!l->last_vote || !other_input(l->last_vote, join, own))

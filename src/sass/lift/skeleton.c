@@ -1,6 +1,6 @@
 /* Lays out the blocks of the IR, with a copy of a subroutine for each call. Their flow graph then
  * gives the later steps dominators and loops. */
-#include "sass/lift/lifter.h"
+#include "sass/lift/accesses.h"
 
 enum { MAX_CALL_DEPTH = 16, MAX_LOOP_DEPTH = 64 };
 enum { SPARE_INSTRUCTIONS = 1 << 17, MAX_GROWTH = 4, STEPS_PER_INSTRUCTION = 128 };

@@ -1,6 +1,6 @@
 /* Goes through the blocks in reverse postorder, and keeps the node that each slot holds. A guarded
  * write is a select, and a join has a phi wherever its ways differ. */
-#include "sass/lift/lifter.h"
+#include "sass/lift/accesses.h"
 
 /* ---- Instructions ---- */
 
@@ -26,15 +26,25 @@ static bool has_register_operand(const lifter *l)
     return false;
 }
 
+static meaning *meaning_of(sass_op op)
+{
+    static meaning *const *const tables[] = {sum_meanings, bit_meanings, move_meanings,
+                                             predicate_meanings};
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        if (tables[i][op])
+            return tables[i][op];
+    return lift_access;
+}
+
 static void lift_meaning(lifter *l)
 {
     switch (l->instr->op) {
     case SASS_CALL:
-        if (sass_has(l->instr, "ABS") || has_register_operand(l))
+        if (has_modifier(l, "ABS") || has_register_operand(l))
             lift_external_call(l);
         break;
     case SASS_BPT:
-        l->piece->never_ends |= l->guard == l->g->always && sass_has(l->instr, "TRAP");
+        l->piece->never_ends |= l->guard == l->g->always && has_modifier(l, "TRAP");
         break;
     case SASS_LDC:
     case SASS_LDCU:
@@ -42,12 +52,7 @@ static void lift_meaning(lifter *l)
         lift_constant_load(l);
         break;
     default:
-        if (integer_meanings[l->instr->op])
-            integer_meanings[l->instr->op](l);
-        else if (predicate_meanings[l->instr->op])
-            predicate_meanings[l->instr->op](l);
-        else
-            lift_access(l);
+        meaning_of(l->instr->op)(l);
     }
 }
 

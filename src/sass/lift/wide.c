@@ -181,10 +181,10 @@ static node *widen_right_shift(widening *w, const node *low, term_sum *s, uint32
         if (!node_has_constant(from_low, N_SHR_U) || !node_has_constant(from_high, N_MUL) ||
             from_high->in[1]->value << from_low->in[1]->value != (uint64_t)1 << 32)
             continue;
-        for (node_op op = N_SHR_U; op <= N_SHR_S; op++)
-            if (terms_take(w->g, s, make(w->g, op, from_high->in[0], from_low->in[1]), times))
-                return make(w->g, op, make_pair(w->g, from_low->in[0], from_high->in[0]),
-                            from_low->in[1]);
+        node *high = from_high->in[0], *amount = from_low->in[1];
+        node_op op = terms_factor(s, make(w->g, N_SHR_S, high, amount)) ? N_SHR_S : N_SHR_U;
+        if (terms_take(w->g, s, make(w->g, op, high, amount), times))
+            return make(w->g, op, make_pair(w->g, from_low->in[0], high), amount);
     }
     return NULL;
 }
