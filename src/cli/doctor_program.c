@@ -104,7 +104,7 @@ static bool is_empty_module(arena *mem, const image *img)
 }
 
 typedef struct {
-    size_t unusable, with_kernels, with_lines;
+    size_t unusable, machine_only, with_kernels, with_lines;
     diag why_not;
 } ptx_census;
 
@@ -121,7 +121,8 @@ static void count_ptx(const doctor *doc, const image *img, ptx_census *census)
                 has_kernels && (contains(*unit, ".loc\t") || contains(*unit, ".loc "));
         }
     } else if (!is_empty_module(mem, img)) {
-        census->unusable++;
+        bool has_code = doc->uses_gpu && image_cubin_for_device(mem, img, doc->sm).length;
+        ++*(has_code ? &census->machine_only : &census->unusable);
         census->why_not = d;
     }
     arena_destroy(mem);
@@ -132,12 +133,16 @@ static void examine_ptx(doctor *doc, const image_list *images)
     ptx_census census = {0};
     VEC_EACH (img, *images)
         count_ptx(doc, img, &census);
-    if (!census.unusable)
-        doctor_say(doc, VERDICT_OK, "PTX", "every module has PTX for sm_%u", doc->sm);
+    if (census.unusable)
+        doctor_say(doc, census.with_kernels || census.machine_only ? VERDICT_NOTE : VERDICT_PROBLEM,
+                   "PTX", "%zu of %zu modules cannot be checked: %s", census.unusable,
+                   images->count, census.why_not.message);
+    else if (census.machine_only)
+        doctor_say(doc, VERDICT_NOTE, "PTX",
+                   "%zu of %zu modules are checked as machine code, which finds less: %s",
+                   census.machine_only, images->count, census.why_not.message);
     else
-        doctor_say(doc, census.with_kernels ? VERDICT_NOTE : VERDICT_PROBLEM, "PTX",
-                   "%zu of %zu modules cannot be checked: %s", census.unusable, images->count,
-                   census.why_not.message);
+        doctor_say(doc, VERDICT_OK, "PTX", "every module has PTX for sm_%u", doc->sm);
 
     if (census.with_lines < census.with_kernels)
         doctor_say(doc, VERDICT_NOTE, "kernel lines",

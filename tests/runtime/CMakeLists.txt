@@ -74,7 +74,7 @@ set(variables WARPSAN=$<TARGET_FILE:warpsan> MOCK_DRIVER=$<TARGET_FILE:mock_driv
               SLOW_DRIVER=$<TARGET_FILE:slow_driver> ${asan})
 set_tests_properties(runtime/programs PROPERTIES ENVIRONMENT "${variables}")
 
-foreach(suite guarded sharing load host_calls graphs verdicts)
+foreach(suite guarded machine_code sharing load host_calls graphs verdicts)
   foreach(device cpu gpu)
     add_test(NAME runtime/${device}/${suite}
       COMMAND ${here}/../run/if-device $<TARGET_FILE:warpsan> ${device}

@@ -15,6 +15,9 @@ def name_of(kernel):
 
 
 class Guarded(Runs):
+    def expect(self, status, *command):
+        return super().expect(status, "--machine-code", "off", *command)
+
     def only_finding(self, *command):
         run = self.expect(FOUND, *command)
         self.assertEqual(len(run.records), 1, run.errors)
