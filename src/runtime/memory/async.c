@@ -2,6 +2,7 @@
  * before that may still look it up, so if there are any, the real free is delayed. */
 #include "runtime/memory/allocate.h"
 #include "runtime/objects/events.h"
+#include "runtime/objects/physical.h"
 #include "runtime/objects/range_table.h"
 
 static CUresult allocate_async(CUdeviceptr *out, size_t size_bytes, const CUmemoryPool *pool,
@@ -20,6 +21,7 @@ static CUresult allocate_with_room(CUdeviceptr *out, size_t size_bytes, size_t *
         return result;
     shim_lock();
     bool has_more_room = hasten_delayed_frees(stream);
+    has_more_room |= physical_shrink();
     shim_unlock();
     if (has_more_room)
         result = allocate_async(out, *footprint_bytes, pool, stream);

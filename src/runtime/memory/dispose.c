@@ -3,6 +3,7 @@
 #include "runtime/memory/allocate.h"
 #include "runtime/memory/carve.h"
 #include "runtime/objects/events.h"
+#include "runtime/objects/physical.h"
 #include "runtime/objects/pointers.h"
 #include "runtime/objects/range_table.h"
 
@@ -177,4 +178,18 @@ bool quarantine_if_reused(context *c, object_kind kind, uint64_t address, uint64
     old->state = STATE_FREED;
     dispose_block(old);
     return true;
+}
+
+/* Programs size their buffers by the answer. */
+NOTING_HOOK(cuMemGetInfo_v2, (size_t * free_bytes, size_t *total_bytes), (free_bytes, total_bytes),
+            physical_shrink())
+
+HOOK(cuMemCreate, (CUmemGenericAllocationHandle * out, size_t size_bytes,
+                   const CUmemAllocationProp *properties, unsigned long long flags))
+{
+    CUresult result = DRIVER(cuMemCreate)(out, size_bytes, properties, flags);
+    shim_lock();
+    bool has_more_room = result == CUDA_ERROR_OUT_OF_MEMORY && physical_shrink();
+    shim_unlock();
+    return has_more_room ? DRIVER(cuMemCreate)(out, size_bytes, properties, flags) : result;
 }

@@ -7,11 +7,15 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_KEPT_PIECES = 4, MAX_KEPT_BYTES = 8 << 20 };
+/* A program that asks for a size again soon after it has freed it will probably go on so. Room is
+ * then made for more than the least, up to the most. */
+enum { MAX_KEPT_PIECES = 16, LEAST_ROOM_BYTES = 8 << 20, MOST_ROOM_BYTES = 128 << 20 };
+enum { REMEMBERED_RELEASES = 8 };
 
 static physical kept[MAX_KEPT_PIECES]; /* the oldest first */
 static size_t kept_count;
-static uint64_t kept_bytes;
+static uint64_t kept_bytes, room_bytes = LEAST_ROOM_BYTES;
+static uint64_t released_sizes[REMEMBERED_RELEASES], release_count;
 
 static CUmemAllocationProp properties_on(CUdevice device)
 {
@@ -78,6 +82,23 @@ static CUresult create(physical *piece)
     return result;
 }
 
+static void release(physical piece)
+{
+    released_sizes[release_count++ % REMEMBERED_RELEASES] = piece.size_bytes;
+    DRIVER(cuMemRelease)(piece.handle);
+}
+
+static void make_room_if_missed(uint64_t size_bytes)
+{
+    for (size_t i = 0; i < REMEMBERED_RELEASES; i++) {
+        if (released_sizes[i] == size_bytes && room_bytes + size_bytes <= MOST_ROOM_BYTES) {
+            room_bytes += size_bytes;
+            released_sizes[i] = 0;
+            return;
+        }
+    }
+}
+
 CUresult physical_take(CUdevice device, uint64_t size_bytes, physical *out)
 {
     for (size_t i = kept_count; i--;) {
@@ -86,6 +107,7 @@ CUresult physical_take(CUdevice device, uint64_t size_bytes, physical *out)
             return CUDA_SUCCESS;
         }
     }
+    make_room_if_missed(size_bytes);
     *out = (physical){0, size_bytes, device};
     return create(out);
 }
@@ -103,20 +125,31 @@ CUresult physical_import(CUdevice device, int fd, uint64_t size_bytes, physical 
                                                   CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR);
 }
 
+static void keep_at_most(uint64_t most_bytes, size_t most_pieces)
+{
+    while (kept_count > most_pieces || kept_bytes > most_bytes)
+        release(remove_kept(0));
+}
+
 void physical_give_back(physical piece)
 {
-    if (piece.size_bytes > MAX_KEPT_BYTES || piece.is_borrowed) {
-        DRIVER(cuMemRelease)(piece.handle);
+    if (piece.size_bytes > room_bytes || piece.is_borrowed) {
+        release(piece);
         return;
     }
-    while (kept_count == MAX_KEPT_PIECES || kept_bytes + piece.size_bytes > MAX_KEPT_BYTES)
-        DRIVER(cuMemRelease)(remove_kept(0).handle);
+    keep_at_most(room_bytes - piece.size_bytes, MAX_KEPT_PIECES - 1);
     kept[kept_count++] = piece;
     kept_bytes += piece.size_bytes;
 }
 
+bool physical_shrink(void)
+{
+    bool has_more = kept_bytes > LEAST_ROOM_BYTES;
+    keep_at_most(room_bytes = LEAST_ROOM_BYTES, MAX_KEPT_PIECES);
+    return has_more;
+}
+
 void physical_trim(void)
 {
-    while (kept_count)
-        DRIVER(cuMemRelease)(remove_kept(0).handle);
+    keep_at_most(0, 0);
 }

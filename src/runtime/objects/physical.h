@@ -23,6 +23,9 @@ void physical_give_back(physical piece);
 CUresult physical_export(physical piece, int *fd);
 CUresult physical_import(CUdevice device, int fd, uint64_t size_bytes, physical *out);
 
+/* Goes back to keeping only a little. Returns whether that released any. */
+bool physical_shrink(void);
+
 /* Releases what was kept. */
 void physical_trim(void);
 
