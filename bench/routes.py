@@ -35,7 +35,7 @@ def route_rows(logs: list[Path]) -> Rows:
     own = sum_launches(kernel for kernel in kernels if not is_of_library(kernel))
     libraries = sum_launches(filter(is_of_library, kernels))
     total = sum_launches(read_logs(logs, "summary"))
-    counts = {"PyTorch's own": own, "NVIDIA's libraries": libraries}
+    counts = {"the framework's own": own, "NVIDIA's libraries": libraries}
     if unlisted := total - own - libraries:
         counts["with no kernel listed"] = unlisted
     rows = [[title, *(str(count[route]) for route in ROUTES)] for title, count in counts.items()]
@@ -43,7 +43,7 @@ def route_rows(logs: list[Path]) -> Rows:
 
 
 def reason_rows(logs: list[Path], route: str, limit: int) -> Rows:
-    """Why PyTorch's own kernels took a route, with the kernel that took it most often."""
+    """Why the framework's own kernels took a route, with the kernel that took it most often."""
     by_reason: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for kernel in read_logs(logs, "kernel"):
         launches = kernel["launches"].get(route)
