@@ -11,6 +11,9 @@ add_custom_command(OUTPUT libc10.so libc10_cuda.so DEPENDS mock_torch.cpp VERBAT
   COMMAND ${NVCC} ${shared_library} ${here}/mock_torch.cpp -L. -lc10 -o libc10_cuda.so
           -Xlinker -soname=libc10_cuda.so,-rpath=${CMAKE_CURRENT_BINARY_DIR})
 add_custom_target(test_frameworks_inputs ALL DEPENDS pools fill.ptx libc10_cuda.so)
+add_custom_command(OUTPUT librmm.so DEPENDS mock_pools.cpp VERBATIM
+  COMMAND ${NVCC} ${shared_library} ${here}/mock_pools.cpp -Xlinker -soname=librmm.so -o librmm.so)
+add_custom_target(test_arrays_inputs ALL DEPENDS librmm.so)
 
 find_library(NVRTC_LIBRARY NAMES nvrtc libnvrtc.so.13 HINTS ${CUDA_BIN_DIR}/../lib64 ${CUDA_BIN_DIR}/../lib)
 
@@ -24,6 +27,7 @@ function(frameworks_test name device)
 endfunction()
 
 foreach(device cpu gpu)
+  frameworks_test(arrays ${device})
   frameworks_test(pools ${device})
   frameworks_test(python ${device})
 endforeach()

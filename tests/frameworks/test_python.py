@@ -71,10 +71,12 @@ class Imports(unittest.TestCase):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
 
-    def play(self, text, **variables):
+    def play(self, text, *options, **variables):
         (self.folder / "main.py").write_text(text)
         packages = str(self.folder / "site-packages")
-        run = Run(sys.executable, self.folder / "main.py", PYTHONPATH=packages, **variables)
+        run = Run(
+            *options, sys.executable, self.folder / "main.py", PYTHONPATH=packages, **variables
+        )
         self.assertEqual(run.status, 0, run.errors)
         return run
 
@@ -143,7 +145,8 @@ class Imports(unittest.TestCase):
             "build(b'e', None)\n"
             "try: build()\n"
             "except TypeError as error: print('_compile_module_with_cache' in str(error))\n"
-            "print(cupy.cuda.alloc(8), cupy.cuda.alloc(8, stream=1))"
+            "print(cupy.cuda.alloc(8), cupy.cuda.alloc(8, stream=1))",
+            "--allocator=driver",
         )
         self.assertEqual(
             run.output.splitlines(),
@@ -161,7 +164,10 @@ class Imports(unittest.TestCase):
 
     def test_a_function_with_other_parameters_is_left_alone(self):
         self.write_cupy("flags, code", "flags, code")
-        run = self.play("import cupy\ncupy.cuda.compiler._compile_module_with_cache((), 'a')")
+        run = self.play(
+            "import cupy\ncupy.cuda.compiler._compile_module_with_cache((), 'a')",
+            "--allocator=driver",
+        )
         self.assertEqual((run.output, run.settings), ("() a\n", {"CuPy allocator": "no pool"}))
         self.assertIn("cupy could not be adjusted", run.errors)
 

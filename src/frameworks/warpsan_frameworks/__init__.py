@@ -20,8 +20,9 @@ _STEPS: dict[str, tuple[list[str], list[str]]] = {
     "torch": (["before_torch"], ["after_torch"]),
     "torch.utils.cpp_extension": (["before_torch_extensions"], []),
     "triton": (["before_triton"], []),
-    "cupy": ([], ["bypass_cupy_pool", "add_cupy_lines"]),
+    "cupy": ([], ["follow_cupy_pools", "add_cupy_lines"]),
     "jax": (["before_jax"], []),
+    "rmm": ([], ["after_rmm"]),
     "numba": (["before_numba"], []),
     "numba.cuda.dispatcher": ([], ["after_numba_dispatcher"]),
 }

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import glob
 import importlib.metadata
 import importlib.util
 import os
@@ -55,7 +56,7 @@ def before_triton(_: ModuleType) -> None:
         shim.note("TRITON_DISABLE_LINE_INFO leaves Triton's kernels without PTX; unset it")
 
 
-def bypass_cupy_pool(cupy: ModuleType) -> None:
+def _bypass_cupy_pool(cupy: ModuleType) -> None:
     from_pool = cupy.get_default_memory_pool().malloc
     pointer_to, memory = cupy.cuda.MemoryPointer, cupy.cuda.Memory
 
@@ -69,6 +70,29 @@ def bypass_cupy_pool(cupy: ModuleType) -> None:
 
     cupy.cuda.set_allocator(allocate)
     shim.note_setting("CuPy allocator", "no pool")
+
+
+def follow_cupy_pools(cupy: ModuleType) -> None:
+    """The default pool, and any other that the script makes CuPy's allocator."""
+    if not shim.can_keep_pools():
+        _bypass_cupy_pool(cupy)
+        return
+    cuda = cupy.cuda
+    classes = (cuda.UnownedMemory, cuda.MemoryPointer)
+
+    def followed(allocator: Any) -> dict[str, Any]:
+        if isinstance(getattr(allocator, "__self__", None), cuda.MemoryPool):
+            allocator = shim.cupy_allocator(allocator, *classes)
+        return {"allocator": allocator}
+
+    def set_allocator(allocator: Any = None) -> None:
+        real_set_allocator(followed(allocator)["allocator"])
+
+    real_set_allocator = cuda.set_allocator
+    set_allocator(cuda.get_allocator())
+    cuda.set_allocator = cuda.memory.set_allocator = set_allocator
+    calls.change_arguments(cuda, "using_allocator", followed)
+    shim.note_setting("CuPy allocator", "its pool, with an address for each array")
 
 
 def add_cupy_lines(cupy: ModuleType) -> None:
@@ -87,13 +111,31 @@ def _jaxlib_version() -> tuple[int, ...]:
     return tuple(int(part) for part in importlib.metadata.version("jaxlib").split(".")[:2])
 
 
+def _follow_xla_pool() -> bool:
+    """False unless there is one CUDA plugin, whose symbols show a pool that we know."""
+    spec = importlib.util.find_spec("jax_plugins")
+    plugins = [
+        path
+        for folder in (spec and spec.submodule_search_locations) or []
+        for path in glob.glob(os.path.join(glob.escape(folder), "xla_cuda*/xla_cuda_plugin.so"))
+    ]
+    return len(plugins) == 1 and shim.can_keep_pools() and shim.follow_xla(plugins[0])
+
+
 def before_jax(_: ModuleType) -> None:
-    _set_default("XLA_PYTHON_CLIENT_ALLOCATOR", "platform")
+    if _follow_xla_pool():
+        shim.note_setting("JAX allocator", "its pool, with an address for each array")
+    else:
+        _set_default("XLA_PYTHON_CLIENT_ALLOCATOR", "platform")
     flag = "--xla_gpu_generate_line_info"
     # XLA ends the process over a flag that it does not know. XLA_FLAGS may also name a file.
     flags = os.environ.get("XLA_FLAGS", "").strip()
     if _jaxlib_version() >= (0, 5) and flag not in flags and flags[:1] in {"", "-"}:
         _append_flag("XLA_FLAGS", f"{flag}=true")
+
+
+def after_rmm(_: ModuleType) -> None:
+    shim.attach_rmm()
 
 
 def before_numba(_: ModuleType) -> None:

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+from typing import Any
 
 _library = ctypes.CDLL(None)
 
@@ -29,3 +30,23 @@ def attach_torch() -> None:
 
 def is_capturing() -> bool:
     return bool(_library.warpsan_is_capturing())
+
+
+def attach_rmm() -> None:
+    _library.warpsan_attach_rmm()
+
+
+def can_keep_pools() -> bool:
+    return bool(_library.warpsan_can_keep_pools())
+
+
+def follow_xla(plugin_path: str) -> bool:
+    return bool(_library.warpsan_follow_xla(os.fsencode(plugin_path)))
+
+
+def cupy_allocator(pool_malloc: Any, unowned_memory: Any, memory_pointer: Any) -> Any:
+    """The order of the parts is that of runtime/pools/cupy.c."""
+    make = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object)(
+        ("warpsan_cupy_allocator", _library)
+    )
+    return make((pool_malloc, unowned_memory, memory_pointer, "ptr", "mem", "size", "device_id"))

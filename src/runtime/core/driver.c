@@ -3,6 +3,7 @@
 #include "runtime/core/driver.h"
 
 #include "base/map.h"
+#include "runtime/core/events.h"
 #include "runtime/core/unknown.h"
 
 #include <dlfcn.h>
@@ -152,6 +153,7 @@ HOOK(cuInit, (unsigned flags))
     CUresult result = DRIVER(cuInit)(flags);
     if (result == CUDA_SUCCESS && !atomic_flag_test_and_set(&is_counted))
         channel_announce();
+    RAISE(driver_started);
     return result;
 }
 

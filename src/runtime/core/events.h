@@ -23,6 +23,9 @@
          listener_ < __stop_warpsan_on_##event; listener_++)              \
     (*listener_)(__VA_ARGS__)
 
+/* The program, or one of its libraries, has called cuInit. Without the lock. */
+EVENT(driver_started, void);
+
 EVENT(context_made, void);
 EVENT(context_ended, context *c); /* its record is emptied afterwards */
 

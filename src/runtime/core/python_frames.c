@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FROM_PYTHON __attribute__((weak, visibility("default")))
 FROM_PYTHON const char *Py_GetVersion(void);
 FROM_PYTHON const void *PyGILState_GetThisThreadState(void);
 FROM_PYTHON int PyCode_Addr2Line(const void *code, int offset_bytes);

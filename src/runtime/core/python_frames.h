@@ -5,6 +5,9 @@
 #include "base/memory.h"
 #include "channel/finding.h"
 
+/* Declares a part of the interpreter, which other programs lack. */
+#define FROM_PYTHON __attribute__((weak, visibility("default")))
+
 enum { MAX_PYTHON_CALLS = 64 };
 
 typedef struct {

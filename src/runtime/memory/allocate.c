@@ -101,9 +101,14 @@ static CUresult allocate(request r, CUdeviceptr *out)
     return result;
 }
 
-HOOK(cuMemAlloc_v2, (CUdeviceptr * out, size_t size_bytes))
+CUresult allocate_device_buffer(size_t size_bytes, CUdeviceptr *out)
 {
     return allocate((request){OBJECT_DEVICE, size_bytes}, out);
+}
+
+HOOK(cuMemAlloc_v2, (CUdeviceptr * out, size_t size_bytes))
+{
+    return allocate_device_buffer(size_bytes, out);
 }
 
 HOOK(cuMemAllocPitch_v2, (CUdeviceptr * out, size_t *pitch_bytes, size_t width_bytes, size_t height,

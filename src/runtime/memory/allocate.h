@@ -22,6 +22,10 @@ typedef struct buffer_layout {
     const object *(*nearest)(uint64_t address); /* that a report of it should name; or NULL */
 } buffer_layout;
 
+/* cuMemAlloc and cuMemFree, for a buffer that we make on the program's behalf. Without the lock. */
+CUresult allocate_device_buffer(size_t size_bytes, CUdeviceptr *out);
+CUresult free_device_buffer(CUdeviceptr address);
+
 /* The memory after a buffer's end that is mapped, and is nobody's. */
 uint64_t gap_bytes_after(const object *o);
 

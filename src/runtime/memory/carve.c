@@ -5,6 +5,7 @@
 #include "runtime/memory/carve.h"
 
 #include "base/map.h"
+#include "runtime/memory/aliases.h"
 #include "runtime/objects/address_space.h"
 #include "runtime/objects/pointers.h"
 #include "runtime/objects/range_table.h"
@@ -118,11 +119,17 @@ static void release_page_if_unused(supply *s, page *p)
     free(p);
 }
 
+static physical unmap(uint64_t start)
+{
+    aliases_end_within(start, start + 1);
+    return address_space_unmap(start);
+}
+
 static void close_view_if_unused(view *v)
 {
     if (v->block_count || v == v->supply->current[v->lane])
         return;
-    address_space_unmap(v->address);
+    unmap(v->address);
     uint64_t *addresses = v->page->view_addresses;
     for (unsigned i = 0, last = --v->page->view_count; i < last; i++)
         addresses[i] = addresses[i] == v->address ? addresses[last] : addresses[i];
@@ -246,7 +253,7 @@ void carve_release(object *o)
     view *v = o->storage;
     o->storage = NULL;
     if (!v) {
-        physical_give_back(address_space_unmap(o->base));
+        physical_give_back(unmap(o->base));
         return;
     }
     assert(view_holds(v, o));

@@ -117,9 +117,14 @@ static CUresult free_block(uint64_t address, bool is_host_free)
     return o ? wait_and_free(&call, c, is_pooled) : free_unknown(&call);
 }
 
-HOOK(cuMemFree_v2, (CUdeviceptr address))
+CUresult free_device_buffer(CUdeviceptr address)
 {
     return free_block(address, false);
+}
+
+HOOK(cuMemFree_v2, (CUdeviceptr address))
+{
+    return free_device_buffer(address);
 }
 
 HOOK(cuMemFreeHost, (void *pointer))

@@ -2,7 +2,9 @@
  * those that the program asked for. They get the answers that they would get unchecked. */
 #include "runtime/memory/allocate.h"
 
+#include "runtime/memory/aliases.h"
 #include "runtime/objects/address_space.h"
+#include "runtime/objects/pointers.h"
 
 /* A scheme maps its buffers outside the arena. */
 bool is_mapped_by_us(uint64_t address)
@@ -28,6 +30,8 @@ STREAM_HOOK(cuStreamAttachMemAsync, _ptsz,
 /* Communication libraries call this to learn whether the program mapped a buffer itself. */
 HOOK(cuMemRetainAllocationHandle, (CUmemGenericAllocationHandle * handle, void *address))
 {
+    LOCKED;
+    address = host_pointer(alias_origin((uintptr_t)address));
     return is_mapped_by_us((uintptr_t)address)
                ? CUDA_ERROR_INVALID_VALUE
                : DRIVER(cuMemRetainAllocationHandle)(handle, address);

@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "runtime/core/tool_choice.h"
+#include "runtime/memory/aliases.h"
 #include "runtime/memory/fd_passing.h"
 #include "runtime/objects/address_space.h"
 #include "runtime/objects/events.h"
@@ -96,6 +97,7 @@ static CUresult export_buffer(const object *o, CUipcMemHandle *out)
 HOOK(cuIpcGetMemHandle, (CUipcMemHandle * out, CUdeviceptr address))
 {
     LOCKED;
+    address = alias_origin(address);
     const object *o = out && !is_forked_child() ? objects_find(address) : NULL;
     bool is_ours =
         o && o->source == FROM_ARENA && o->state == STATE_LIVE && object_holds(o, address, 1);

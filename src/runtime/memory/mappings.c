@@ -1,5 +1,6 @@
 /* Memory that the program maps or registers itself, and access between devices. */
 #include "base/map.h"
+#include "runtime/memory/aliases.h"
 #include "runtime/memory/allocate.h"
 #include "runtime/objects/address_space.h"
 #include "runtime/objects/pointers.h"
@@ -65,8 +66,10 @@ HOOK(cuMemUnmap, (CUdeviceptr address, size_t size_bytes))
     CUresult result = is_mapped_by_us(address) ? CUDA_ERROR_INVALID_VALUE
                                                : DRIVER(cuMemUnmap)(address, size_bytes);
     LOCKED;
-    if (result == CUDA_SUCCESS)
+    if (result == CUDA_SUCCESS) {
+        aliases_end_within(address, address + size_bytes);
         cut_range(OBJECT_MAPPED, address, address + size_bytes, stack);
+    }
     return result;
 }
 

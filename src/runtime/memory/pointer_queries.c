@@ -1,5 +1,6 @@
 /* The program's questions about pointers. The answers must show neither our gaps, nor the freed
  * memory that we hold on to, nor that small buffers share their pages. */
+#include "runtime/memory/aliases.h"
 #include "runtime/memory/allocate.h"
 #include "runtime/objects/address_space.h"
 #include "runtime/objects/pointers.h"
@@ -22,12 +23,20 @@ static CUdeviceptr address_to_ask(CUdeviceptr address)
     return is_hidden(address) ? NOWHERE : address;
 }
 
+/* An alias is answered for as the buffer that it shows. */
 static const object *allocation_at(uint64_t address)
 {
+    address = alias_origin(address);
     const object *o = objects_find(address);
     return o && o->state == STATE_LIVE && o->source != FROM_PROGRAM && object_holds(o, address, 1)
                ? o
                : NULL;
+}
+
+/* The buffer's base, as it is seen from an address that may be in an alias. */
+static uint64_t base_seen_from(const object *o, uint64_t address)
+{
+    return o->base + (address - alias_origin(address));
 }
 
 HOOK(cuMemGetAddressRange_v2, (CUdeviceptr * base, size_t *size_bytes, CUdeviceptr address))
@@ -36,7 +45,7 @@ HOOK(cuMemGetAddressRange_v2, (CUdeviceptr * base, size_t *size_bytes, CUdevicep
     LOCKED;
     const object *o = result == CUDA_SUCCESS ? allocation_at(address) : NULL;
     if (o && base)
-        *base = o->base;
+        *base = base_seen_from(o, address);
     if (o && size_bytes)
         *size_bytes = o->size_bytes;
     return result;
@@ -59,10 +68,11 @@ static void correct_for_mapping(const object *o, CUpointer_attribute which, void
         *(bool *)answer = o->has_synchronous_copies;
 }
 
-static void correct_attribute(const object *o, CUpointer_attribute which, void *answer)
+static void correct_attribute(const object *o, CUpointer_attribute which, void *answer,
+                              CUdeviceptr address)
 {
     if (which == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR)
-        *(CUdeviceptr *)answer = o->base;
+        *(CUdeviceptr *)answer = base_seen_from(o, address);
     else if (which == CU_POINTER_ATTRIBUTE_RANGE_SIZE)
         *(size_t *)answer = o->size_bytes;
     else if (object_is_in_arena(o))
@@ -88,7 +98,7 @@ static CUresult correct_attributes(CUresult result, unsigned count,
     const object *o = allocation_at(address);
     for (unsigned i = 0; i < count; i++) {
         if (answers[i] && o)
-            correct_attribute(o, asked[i], answers[i]);
+            correct_attribute(o, asked[i], answers[i], address);
         else if (answers[i])
             restore_address(asked[i], answers[i], address);
     }

@@ -2,6 +2,7 @@
 #include "runtime/memory/allocate.h"
 
 #include "runtime/core/tool_choice.h"
+#include "runtime/memory/aliases.h"
 #include "runtime/memory/carve.h"
 #include "runtime/objects/address_space.h"
 
@@ -31,7 +32,7 @@ static const char *find_flaw(void)
 {
     object_list all = objects_all(), carved = {0};
     const char *flaw = NULL;
-    size_t mapping_count = 0;
+    size_t mapping_count = aliases_count();
     for (size_t i = 0; !flaw && i < all.count; i++) {
         object *o = all.at[i];
         flaw = flaw_of_object(o, i ? all.at[i - 1] : NULL);

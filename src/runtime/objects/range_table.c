@@ -68,11 +68,19 @@ static void remove_cell(range_table *t, size_t index, range_entry value)
     }
 }
 
+/* The device takes an arena address's level from the address. Only for an alias is that not the
+ * level of its size. */
+static unsigned level_of(const object *o)
+{
+    return address_space_holds(o->base) ? address_space_lane_of(o->base) / LANES_PER_LEVEL
+                                        : range_level_of_size(o->size_bytes);
+}
+
 static void for_each_cell(range_table *t, const object *o,
                           void (*apply)(range_table *, size_t, range_entry))
 {
     int64_t lo = (int64_t)o->base, hi = (int64_t)(o->base + o->size_bytes);
-    unsigned level = range_level_of_size(o->size_bytes), shift = range_cell_shift(level);
+    unsigned level = level_of(o), shift = range_cell_shift(level);
     range_entry value = o->state == STATE_LIVE ? (range_entry){lo, hi} : (range_entry){hi, lo};
     for (int64_t cell = lo >> shift; lo < hi && cell <= (hi - 1) >> shift; cell++)
         apply(t, range_first_entry((uint64_t)cell << shift, level, t->length_bits), value);

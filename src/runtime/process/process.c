@@ -6,6 +6,7 @@
 #include "runtime/core/events.h"
 #include "runtime/core/own_thread.h"
 #include "runtime/memory/allocate.h"
+#include "runtime/pools/unknown_pools.h"
 
 #include <errno.h>
 #include <semaphore.h>
@@ -102,6 +103,7 @@ __attribute__((destructor)) static void send_last_reports(void)
     }
     has_sent_leaks = true;
     ipc_finish();
+    unknown_pools_finish();
     modules_list_kernels();
 }
 

@@ -8,6 +8,7 @@
 #include "runtime/objects/pointers.h"
 #include "runtime/objects/range_table.h"
 #include "runtime/pools/captured_regions.h"
+#include "runtime/pools/unknown_pools.h"
 
 enum { NULL_PAGE_BYTES = 1 << 16 };
 #define HIGHEST_ADDRESS (1ULL << 57)
@@ -103,6 +104,8 @@ argument resolve_pointer(const context *c, const launch_request *request, uint64
     a.is_ordered = o->order != NULL;
     if (regions_exist() && o->state == STATE_LIVE)
         narrow_to_region(c, request, pointer, o, &a);
+    if (pointer != o->base && a.bounds.lo == (int64_t)o->base && may_be_root)
+        unknown_pools_watch(o, pointer, modules_find_launchable(request->handle, c)->kernel->name);
     return a;
 }
 
