@@ -85,22 +85,26 @@ static void lift_permutation(lifter *l)
         write_result(l, 0, permute(l->g, (node *[]){a, b}, selector->value));
 }
 
+static node *low_ones(graph *g, node *count)
+{
+    return make_with(g, N_ADD, make(g, N_SHL, make_word(g, 1), count), UINT32_MAX);
+}
+
 static void lift_extension(lifter *l)
 {
     node *x = read_plain(l, 0, 0), *length = read_plain(l, 1, 0);
     if (length->op == N_CONSTANT && length->value < 32)
         write_result(l, 0, make_field(l->g, x, 0, length->value, !has_modifier(l, "U32")));
+    else if (has_modifier(l, "U32") && !has_modifier(l, "W"))
+        write_result(l, 0, make(l->g, N_AND, x, low_ones(l->g, length)));
 }
 
 /* BMSK d, position, length */
 static void lift_mask(lifter *l)
 {
-    graph *g = l->g;
-    if (l->instr->modifier_count)
-        return;
-    node *position = read_plain(l, 0, 0),
-         *beyond = make(g, N_SHL, make_word(g, 1), read_plain(l, 1, 0));
-    write_result(l, 0, make(g, N_SHL, make_with(g, N_ADD, beyond, UINT32_MAX), position));
+    node *position = read_plain(l, 0, 0), *ones = low_ones(l->g, read_plain(l, 1, 0));
+    if (!l->instr->modifier_count)
+        write_result(l, 0, make(l->g, N_SHL, ones, position));
 }
 
 static void lift_bit_count(lifter *l)
@@ -109,9 +113,17 @@ static void lift_bit_count(lifter *l)
     write_result(l, 0, make_unary(l->g, N_POPCOUNT, is_negated(l, 0) ? make_not(l->g, x) : x));
 }
 
+/* Only its range is kept: the place of a bit, or -1 if there is none. */
+static void lift_leading_one(lifter *l)
+{
+    node *count = make_with(l->g, N_MIN_U, node_unknown(l->g, 32), 32);
+    write_result(l, 0, make_with(l->g, N_SUB, count, 1));
+}
+
 meaning *const bit_meanings[SASS_OP_COUNT] = {
     [SASS_SHF] = lift_shift,      [SASS_USHF] = lift_shift,       [SASS_LOP3] = lift_logic,
     [SASS_ULOP3] = lift_logic,    [SASS_PRMT] = lift_permutation, [SASS_UPRMT] = lift_permutation,
     [SASS_SGXT] = lift_extension, [SASS_USGXT] = lift_extension,  [SASS_BMSK] = lift_mask,
-    [SASS_UBMSK] = lift_mask,     [SASS_POPC] = lift_bit_count,   [SASS_UPOPC] = lift_bit_count,
+    [SASS_UBMSK] = lift_mask,     [SASS_FLO] = lift_leading_one,  [SASS_UFLO] = lift_leading_one,
+    [SASS_POPC] = lift_bit_count, [SASS_UPOPC] = lift_bit_count,
 };

@@ -39,14 +39,14 @@ static bool is_negated_product(const node *x, const node *a, const node *b)
 
 static bool is_rough_reciprocal(const node *x, const node *divisor)
 {
-    if (!node_is_unknown(x, UNKNOWN_AS_INTEGER))
+    if (x->op != N_AS_INTEGER)
         return false;
     const node *biased = x->in[0];
     if (biased->op != N_ADD || !node_is(biased->in[1], RECIPROCAL_BIAS) ||
-        !node_is_unknown(biased->in[0], UNKNOWN_RECIPROCAL))
+        biased->in[0]->op != N_RECIPROCAL)
         return false;
     const node *as_float = biased->in[0]->in[0];
-    return node_is_unknown(as_float, UNKNOWN_AS_FLOAT) && as_float->in[0] == divisor;
+    return as_float->op == N_AS_FLOAT && as_float->in[0] == divisor;
 }
 
 static bool is_reciprocal(const node *x, const node *divisor)
@@ -60,9 +60,13 @@ static bool is_reciprocal(const node *x, const node *divisor)
     return false;
 }
 
+/* With a power of two for a dividend, the product has become a shift. */
 static bool is_estimate(estimate e, const node *divisor)
 {
     const node *reciprocal = other_input(e.quotient, N_MUL_HIGH_U, e.dividend);
+    if (node_has_constant(e.quotient, N_SHR_U) &&
+        node_is(e.dividend, (uint64_t)1 << (32 - e.quotient->in[1]->value)))
+        reciprocal = e.quotient->in[0];
     return reciprocal && is_reciprocal(reciprocal, divisor);
 }
 

@@ -201,6 +201,9 @@ static ir_val emit_value(lifter *l, const node *n)
     switch (n->op) {
     case N_UNKNOWN:
     case N_FUNCTION:
+    case N_AS_FLOAT:
+    case N_RECIPROCAL:
+    case N_AS_INTEGER:
         return moved(l, n->bits, ptx_special_named("%unknown"));
     case N_SPECIAL:
         return moved(l, n->bits, ptx_special_named(n->name));

@@ -173,6 +173,20 @@ static void update_inputs(node *n)
         n->in[i] = node_current(n->in[i]);
 }
 
+/* A phi may have hidden that a loop divides with a reciprocal from before it. */
+static void renew(graph *g, node *n)
+{
+    update_inputs(n);
+    g->origin = n->origin;
+    if (n->op == N_SELECT && n->bits == 32) {
+        n->same = division_behind(g, n->in[0], n->in[1], n->in[2]);
+    } else if (is_shared(n) && !n->same) {
+        node_key key = key_of(n);
+        if (!(n->same = find(g, &key)))
+            insert(g, n);
+    }
+}
+
 void graph_drop_trivial_phis(graph *g)
 {
     unsigned rounds = 0;
@@ -181,14 +195,8 @@ void graph_drop_trivial_phis(graph *g)
     if (!rounds)
         return;
     memset(g->buckets, 0, g->bucket_count * sizeof(node *));
-    VEC_EACH (n, g->all) {
-        update_inputs(*n);
-        if (!is_shared(*n) || (*n)->same)
-            continue;
-        node_key key = key_of(*n);
-        if (!((*n)->same = find(g, &key)))
-            insert(g, *n);
-    }
+    for (size_t i = 0, count = g->all.count; i < count; i++)
+        renew(g, g->all.at[i]);
     VEC_EACH (n, g->all)
         update_inputs(*n);
 }

@@ -26,6 +26,10 @@ typedef enum __attribute__((packed)) {
     N_FIELD,    /* bit field of in[0] at in[1], of length in[2]; `value` is whether it is signed */
     N_GENERIC,  /* the generic address for one in the space `value` */
     N_GLOBAL,   /* in[0], which is sure to be a pointer */
+    /* The steps of an estimated reciprocal. Only division.c knows what they mean. */
+    N_AS_FLOAT, /* `value` is whether in[0] is signed */
+    N_RECIPROCAL,
+    N_AS_INTEGER,
     N_LOW,
     N_HIGH,
     N_RAISE, /* in[0] << 32 */
@@ -66,10 +70,6 @@ typedef enum {
     UNKNOWN_FIRST_CARRY,
     UNKNOWN_SECOND_CARRY,
     UNKNOWN_EITHER_CARRY, /* of a + b + 1, which carries at most once */
-    /* The steps of an estimated reciprocal. */
-    UNKNOWN_AS_FLOAT,
-    UNKNOWN_RECIPROCAL,
-    UNKNOWN_AS_INTEGER,
 } unknown_kind;
 
 typedef struct {

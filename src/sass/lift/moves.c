@@ -122,30 +122,31 @@ static void lift_shuffle(lifter *l)
 
 /* ---- The steps that division.c looks for ---- */
 
-static void lift_division_step(lifter *l, unknown_kind kind, bool is_step)
+static void write_step(lifter *l, node_op op, bool is_signed, node *input)
 {
-    if (!is_step || is_negated(l, 0) || result_words(l) != 1 || has_modifier(l, "U64") ||
-        has_modifier(l, "S64"))
-        return;
-    node *input = read_plain(l, 0, 0), *step = node_create(l->g, N_UNKNOWN, 32, 1);
-    step->value = kind;
-    step->in[0] = input;
-    write_result(l, 0, step);
+    if (result_words(l) == 1)
+        write_result(l, 0, node_shared(l->g, op, 32, is_signed, input, NULL, NULL));
 }
 
 static void lift_to_float(lifter *l)
 {
-    lift_division_step(l, UNKNOWN_AS_FLOAT, has_modifier(l, "RP"));
+    bool is_signed = !has_modifier(l, "U32");
+    if (has_modifier(l, "RP") && l->instr->modifier_count == 1 + !is_signed)
+        write_step(l, N_AS_FLOAT, is_signed, read_number(l, 0));
 }
 
 static void lift_reciprocal(lifter *l)
 {
-    lift_division_step(l, UNKNOWN_RECIPROCAL, has_modifier(l, "RCP"));
+    node *x = has_modifier(l, "RCP") ? read_number(l, 0) : NULL;
+    if (x && x->op == N_AS_FLOAT)
+        write_step(l, N_RECIPROCAL, false, x);
 }
 
 static void lift_to_integer(lifter *l)
 {
-    lift_division_step(l, UNKNOWN_AS_INTEGER, has_modifier(l, "U32") && has_modifier(l, "TRUNC"));
+    node *x = has_modifier(l, "U32") && has_modifier(l, "TRUNC") ? read_number(l, 0) : NULL;
+    if (x && x->op == N_ADD && x->in[0]->op == N_RECIPROCAL)
+        write_step(l, N_AS_INTEGER, false, x);
 }
 
 meaning *const move_meanings[SASS_OP_COUNT] = {
