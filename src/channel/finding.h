@@ -48,7 +48,8 @@ typedef enum {
     X(FIELD, "field", "field")                                         \
     X(PARTITION, "partition", "shared memory partition")               \
     X(TEXTURE, "texture", "texture object")                            \
-    X(SURFACE, "surface", "surface object")
+    X(SURFACE, "surface", "surface object")                            \
+    X(HOST, "host", "block of host memory")
 
 typedef enum {
 #define X(id, name, noun) OBJECT_##id,
@@ -94,8 +95,8 @@ typedef struct {
     const char *detail; /* one more sentence for the reader, in lower case; or NULL */
 
     access_kind access;
-    const char
-        *space; /* "global", "shared", "local", "constant", "param", "texture" or "surface" */
+    const char *space; /* "global", "shared", "local", "constant", "param", "texture", "surface" or
+                          "host" */
     uint64_t address, size_bytes;
     uint64_t count; /* how often it happened: at least 1 */
     finding_object object;

@@ -19,8 +19,8 @@ endfunction()
 
 set(driver_sources
   array.c capture.c context.c copy.c device.c driver.c entry.c error.c event.c fill.c foreign.c
-  function.c graph.c graph_exec.c graph_node.c launch.c library.c link.c lookup.c memory.c module.c
-  occupancy.c output.c pages.c pointer.c pool.c queue.c stream.c texture.c virtual.c work.c)
+  function.c graph.c graph_exec.c graph_node.c keys.c launch.c library.c link.c lookup.c memory.c
+  module.c occupancy.c output.c pages.c pointer.c pool.c queue.c stream.c texture.c virtual.c work.c)
 list(TRANSFORM driver_sources PREPEND driver/)
 set(driver_links cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
 

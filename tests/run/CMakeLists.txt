@@ -29,6 +29,13 @@ foreach(folder api clean free global heap local shared streams use-after-free us
 endforeach()
 run_cases(defaults defaults .)
 
+# The CPU device keeps host code out of memory only where the processor has protection keys.
+file(STRINGS /proc/cpuinfo protection_keys REGEX " ospke( |$)" LIMIT_COUNT 1)
+if(NOT protection_keys)
+  list(APPEND cpu_skips keys)
+endif()
+run_cases(lifetimes lifetimes "^(copy|host|pinned)_")
+
 add_custom_command(OUTPUT unlisted_stack DEPENDS unlisted_stack.cu
   COMMAND ${NVCC} -arch=sm_90 -cudart shared ${CMAKE_CURRENT_SOURCE_DIR}/unlisted_stack.cu -o unlisted_stack)
 add_custom_target(test_run_inputs ALL DEPENDS unlisted_stack)

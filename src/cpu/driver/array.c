@@ -48,7 +48,7 @@ CUresult cuArray3DCreate_v2(CUarray *out, const CUDA_ARRAY3D_DESCRIPTOR *shape)
     array.row_bytes = shape->Width * shape->NumChannels * ptx_type_bits(type) / 8;
     array.rows = MAX(shape->Height, 1);
     array.slices = MAX(shape->Depth, 1);
-    array.memory = pages_alloc(array_bytes(&array));
+    array.memory = pages_alloc(array_bytes(&array), FOR_DEVICE);
     REQUIRE_OR(array.memory, CUDA_ERROR_OUT_OF_MEMORY);
     *out = handle_new(sizeof array, HANDLE_ARRAY);
     **out = array;
@@ -66,7 +66,7 @@ CUresult cuArrayCreate_v2(CUarray *out, const CUDA_ARRAY_DESCRIPTOR *s)
 static void array_free(CUarray array)
 {
     VEC_DROP(array->ctx->arrays, array);
-    pages_free(array->memory, array_bytes(array));
+    pages_free(array->memory, array_bytes(array), FOR_DEVICE);
     handle_free(array);
 }
 

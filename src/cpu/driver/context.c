@@ -53,7 +53,7 @@ static void context_stop(CUcontext ctx)
     allocations_free_of(ctx);
     if (ctx->heap) {
         exec_heap_destroy(ctx->heap);
-        pages_free(ctx->heap_pages, ctx->limits[CU_LIMIT_MALLOC_HEAP_SIZE]);
+        pages_free(ctx->heap_pages, ctx->limits[CU_LIMIT_MALLOC_HEAP_SIZE], FOR_DEVICE);
     }
 }
 
@@ -94,7 +94,7 @@ CUresult context_need_heap(CUcontext ctx)
     size_t size_bytes = ctx->limits[CU_LIMIT_MALLOC_HEAP_SIZE];
     if (ctx->heap || !size_bytes)
         return CUDA_SUCCESS;
-    ctx->heap_pages = pages_alloc(size_bytes);
+    ctx->heap_pages = pages_alloc(size_bytes, FOR_DEVICE);
     REQUIRE_OR(ctx->heap_pages, CUDA_ERROR_OUT_OF_MEMORY);
     ctx->heap = exec_heap_create(ctx->heap_pages, size_bytes);
     return CUDA_SUCCESS;

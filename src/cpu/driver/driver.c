@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "cpu/driver/device.h"
+#include "cpu/driver/keys.h"
 
 #include <string.h>
 #include <time.h>
@@ -23,6 +24,7 @@ static void disable_in_child(void)
 static void initialise(void)
 {
     pthread_atfork(NULL, NULL, disable_in_child);
+    keys_start();
     state = devices_configure();
 }
 
@@ -43,14 +45,14 @@ CUresult driver_enter(void)
 {
     CUresult result = state;
     if (!result && !lock_depth++)
-        pthread_mutex_lock(&lock);
+        driver_relock(1);
     return result;
 }
 
 void driver_leave(const CUresult *entered)
 {
     if (!*entered && !--lock_depth)
-        pthread_mutex_unlock(&lock);
+        driver_unlock();
 }
 
 unsigned driver_unlock(void)
@@ -58,6 +60,7 @@ unsigned driver_unlock(void)
     unsigned depth = lock_depth;
     lock_depth = 0;
     pthread_mutex_unlock(&lock);
+    keys_act_as_host();
     return depth;
 }
 
@@ -65,6 +68,7 @@ void driver_relock(unsigned depth)
 {
     pthread_mutex_lock(&lock);
     lock_depth = depth;
+    keys_act_as_device();
 }
 
 uint64_t clock_now_ns(void)

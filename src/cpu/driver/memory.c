@@ -49,10 +49,20 @@ void allocation_forget(allocation *a)
     free(a);
 }
 
+allocation *allocation_create_for(page_audience audience, memory_kind kind, size_t size_bytes,
+                                  CUcontext ctx)
+{
+    void *block = pages_alloc(size_bytes, audience);
+    allocation *a = block ? allocation_record(kind, address_of(block), size_bytes, ctx) : NULL;
+    if (a)
+        a->audience = audience;
+    return a;
+}
+
 allocation *allocation_create(memory_kind kind, size_t size_bytes, CUcontext ctx)
 {
-    void *block = pages_alloc(size_bytes);
-    return block ? allocation_record(kind, address_of(block), size_bytes, ctx) : NULL;
+    return allocation_create_for(kind == MEMORY_DEVICE ? FOR_DEVICE : FOR_HOST_TOO, kind,
+                                 size_bytes, ctx);
 }
 
 static bool is_writable_registration(unsigned flags)
@@ -72,7 +82,7 @@ void allocation_free(allocation *a)
         exec_memory_unmap(pages_visible(), a->base, a->size_bytes,
                           is_writable_registration(a->flags));
     else
-        pages_free(pointer_at(a->base), a->size_bytes);
+        pages_free(pointer_at(a->base), a->size_bytes, a->audience);
     allocation_forget(a);
 }
 

@@ -3,6 +3,7 @@
 #define WARPSAN_CPU_DRIVER_MEMORY_H
 
 #include "cpu/driver/context.h"
+#include "cpu/driver/pages.h"
 
 typedef enum {
     MEMORY_DEVICE,
@@ -16,6 +17,7 @@ typedef struct {
     CUdeviceptr base;
     size_t size_bytes;
     memory_kind kind;
+    page_audience audience;
     uint64_t id;
     CUcontext ctx; /* whose end frees it; or NULL */
     CUdevice device;
@@ -43,6 +45,8 @@ void allocation_forget(allocation *a);
 
 /* Records new pages. NULL if there is no room. */
 allocation *allocation_create(memory_kind kind, size_t size_bytes, CUcontext ctx);
+allocation *allocation_create_for(page_audience audience, memory_kind kind, size_t size_bytes,
+                                  CUcontext ctx);
 void allocation_free(allocation *a);
 void allocations_free_of(CUcontext ctx);
 void allocation_drop_hold(allocation *a);

@@ -2,6 +2,7 @@
 #include "cpu/driver/pages.h"
 
 #include "cpu/driver/device.h"
+#include "cpu/driver/keys.h"
 
 #include <sys/mman.h>
 
@@ -14,7 +15,7 @@ typedef struct {
 } range;
 
 /* Kept apart from the blocks, where a faulty kernel cannot overwrite them. */
-static VEC(void *) free_blocks[SIZE_CLASSES];
+static VEC(void *) free_blocks[PAGE_AUDIENCES][SIZE_CLASSES];
 static VEC(range) retired;
 static size_t used_bytes;
 static unsigned users;
@@ -80,12 +81,14 @@ void pages_retire(void *base, size_t size_bytes)
         munmap(base, size_bytes);
 }
 
-static void *granules_alloc(size_t size_bytes)
+static void *granules_alloc(size_t size_bytes, page_audience audience)
 {
     if (!pages_charge(size_bytes))
         return NULL;
     void *base = pages_reserve(size_bytes, GRANULE_BYTES, 0);
     if (base && mprotect(base, size_bytes, PROT_READ | PROT_WRITE) == 0) {
+        if (audience == FOR_DEVICE)
+            keys_hide_from_host(base, size_bytes);
         exec_memory_map(pages_visible(), address_of(base), size_bytes, true);
         return base;
     }
@@ -104,34 +107,34 @@ static unsigned size_class_of(size_t size_bytes)
     return size_class;
 }
 
-static bool refill(unsigned size_class)
+static bool refill(unsigned size_class, page_audience audience)
 {
-    char *granule = granules_alloc(GRANULE_BYTES);
+    char *granule = granules_alloc(GRANULE_BYTES, audience);
     if (!granule)
         return false;
     size_t block_bytes = (size_t)SMALLEST_BLOCK_BYTES << size_class;
     for (size_t end = GRANULE_BYTES; end; end -= block_bytes)
-        VEC_PUSH(NULL, free_blocks[size_class], granule + end - block_bytes);
+        VEC_PUSH(NULL, free_blocks[audience][size_class], granule + end - block_bytes);
     return true;
 }
 
-void *pages_alloc(size_t size_bytes)
+void *pages_alloc(size_t size_bytes, page_audience audience)
 {
     if (size_bytes > devices.memory_bytes)
         return NULL;
     unsigned size_class = size_class_of(size_bytes);
     if (size_class == SIZE_CLASSES)
-        return granules_alloc(ALIGN_UP(size_bytes, GRANULE_BYTES));
-    if (!free_blocks[size_class].count && !refill(size_class))
+        return granules_alloc(ALIGN_UP(size_bytes, GRANULE_BYTES), audience);
+    if (!free_blocks[audience][size_class].count && !refill(size_class, audience))
         return NULL;
-    return VEC_POP(free_blocks[size_class]);
+    return VEC_POP(free_blocks[audience][size_class]);
 }
 
-void pages_free(void *block, size_t size_bytes)
+void pages_free(void *block, size_t size_bytes, page_audience audience)
 {
     unsigned size_class = size_class_of(size_bytes);
     if (size_class < SIZE_CLASSES) {
-        VEC_PUSH(NULL, free_blocks[size_class], block);
+        VEC_PUSH(NULL, free_blocks[audience][size_class], block);
         return;
     }
     size_bytes = ALIGN_UP(size_bytes, GRANULE_BYTES);
@@ -143,7 +146,9 @@ void pages_free(void *block, size_t size_bytes)
 unsigned pages_begin_use(void)
 {
     users++;
-    return driver_unlock();
+    unsigned lock_depth = driver_unlock();
+    keys_act_as_device();
+    return lock_depth;
 }
 
 void pages_end_use(unsigned lock_depth)

@@ -12,9 +12,11 @@ enum { GRANULE_BYTES = 2 << 20 };
 /* What kernels may touch. All contexts share it. */
 exec_memory *pages_visible(void);
 
+typedef enum { FOR_DEVICE, FOR_HOST_TOO, PAGE_AUDIENCES } page_audience;
+
 /* Visible to kernels, aligned to at least 512 bytes, and not cleared. NULL if there is no room. */
-void *pages_alloc(size_t size_bytes);
-void pages_free(void *block, size_t size_bytes);
+void *pages_alloc(size_t size_bytes, page_audience audience);
+void pages_free(void *block, size_t size_bytes, page_audience audience);
 
 /* Inaccessible addresses, at `wanted` if that is not 0 and is free. NULL if there is no room. */
 void *pages_reserve(size_t size_bytes, size_t align_bytes, CUdeviceptr wanted);

@@ -182,7 +182,10 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size_bytes, CUmemo
 
     size_t limit_bytes = pool->properties.maxSize ? pool->properties.maxSize : SIZE_MAX;
     REQUIRE_OR(size_bytes <= limit_bytes - pool->used_bytes, CUDA_ERROR_OUT_OF_MEMORY);
-    allocation *a = allocation_create(MEMORY_DEVICE, size_bytes, NULL);
+    bool is_on_device = pool->properties.location.type == CU_MEM_LOCATION_TYPE_DEVICE &&
+                        pool->properties.allocType == CU_MEM_ALLOCATION_TYPE_PINNED;
+    allocation *a = allocation_create_for(is_on_device ? FOR_DEVICE : FOR_HOST_TOO, MEMORY_DEVICE,
+                                          size_bytes, NULL);
     REQUIRE_OR(a, CUDA_ERROR_OUT_OF_MEMORY);
     a->pool = pool;
     a->device = pool->properties.location.id;

@@ -2,6 +2,7 @@
 #include "cpu/driver/queue.h"
 
 #include "cpu/driver/graph.h"
+#include "cpu/driver/keys.h"
 #include "cpu/driver/output.h"
 
 enum {
@@ -110,7 +111,9 @@ static bool worker_start(void)
     pthread_attr_init(&attributes);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     pthread_attr_setstacksize(&attributes, WORKER_STACK_BYTES);
+    keys_act_as_host(); /* it will also run the program's host functions */
     bool started = pthread_create(&thread, &attributes, worker_main, NULL) == 0;
+    keys_act_as_device();
     pthread_attr_destroy(&attributes);
     idle_workers += started;
     return started;

@@ -1,5 +1,6 @@
 /* Virtual memory management. Physical memory is a stretch of one sparse file in memory, so that it
  * keeps its contents between mappings and can appear at several addresses. */
+#include "cpu/driver/keys.h"
 #include "cpu/driver/memory.h"
 #include "cpu/driver/pages.h"
 
@@ -206,6 +207,8 @@ CUresult cuMemMap(CUdeviceptr address, size_t size_bytes, size_t offset_bytes,
     REQUIRE_OR(mmap(pointer_at(address), size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
                     p->file, p->file_offset) != MAP_FAILED,
                CUDA_ERROR_OUT_OF_MEMORY);
+    if (p->properties.location.type == CU_MEM_LOCATION_TYPE_DEVICE)
+        keys_hide_from_host(pointer_at(address), size_bytes);
     allocation *a = allocation_record(MEMORY_MAPPED, address, size_bytes, NULL);
     a->device = p->properties.location.id;
     a->physical = p;

@@ -6,7 +6,8 @@
 CUresult work_make_allocation(work *w, size_t size_bytes, CUdevice device)
 {
     REQUIRE(size_bytes);
-    allocation *a = allocation_create(MEMORY_DEVICE, size_bytes, NULL);
+    /* It may have been captured from a pool of host memory. */
+    allocation *a = allocation_create_for(FOR_HOST_TOO, MEMORY_DEVICE, size_bytes, NULL);
     REQUIRE_OR(a, CUDA_ERROR_OUT_OF_MEMORY);
     a->device = device;
     a->holds = 1;

@@ -9,6 +9,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <unistd.h>
 
 extern const hook __start_warpsan_hooks[], __stop_warpsan_hooks[];
 extern driver_import __start_warpsan_imports[], __stop_warpsan_imports[];
@@ -23,6 +24,16 @@ void shim_lock(void)
 {
     lock_depth++;
     pthread_mutex_lock(&lock);
+}
+
+bool shim_lock_within(unsigned patience_ms)
+{
+    lock_depth++;
+    bool is_taken;
+    while (!(is_taken = pthread_mutex_trylock(&lock) == 0) && patience_ms--)
+        usleep(1000);
+    lock_depth -= !is_taken;
+    return is_taken;
 }
 
 void shim_unlock(void)

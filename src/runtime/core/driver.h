@@ -85,7 +85,8 @@ static inline bool is_disabled(technique t)
  * while waiting for the program's work. */
 void shim_lock(void);
 void shim_unlock(void);
-bool shim_lock_is_held(void); /* by this thread; or about to be */
+bool shim_lock_within(unsigned patience_ms); /* false if it has not got it */
+bool shim_lock_is_held(void);                /* by this thread; or about to be */
 
 /* Holds the lock until the end of the block. */
 #define LOCKED __attribute__((cleanup(shim_end_locked))) bool is_locked_ = (shim_lock(), true)

@@ -125,6 +125,15 @@ static const host_stack *add_stack(const call_path *path, str key)
     return stack;
 }
 
+static const host_stack *stack_of_path(const call_path *path)
+{
+    str key = {(const char *)path->addresses, path->count * sizeof *path->addresses};
+    shim_lock();
+    const host_stack *known = strmap_get(&stacks, key);
+    shim_unlock();
+    return known ? known : add_stack(path, key);
+}
+
 static void forget_paths(path_memory *memory)
 {
     arena_destroy(memory->mem);
@@ -188,11 +197,7 @@ __attribute__((noinline)) static const host_stack *capture_native(void)
         return known->stack;
     call_path path = {depth};
     _Unwind_Backtrace(add_frame, &path);
-    str key = {(const char *)path.addresses, path.count * sizeof *path.addresses};
-    shim_lock();
-    path.stack = strmap_get(&stacks, key);
-    shim_unlock();
-    path.stack = path.stack ? path.stack : add_stack(&path, key);
+    path.stack = stack_of_path(&path);
     remember_path(memory, path);
     return path.stack;
 }
@@ -269,6 +274,31 @@ void stacks_borrow_from(stack_lender *lender)
 const host_stack *stack_capture(void)
 {
     return with_borrowed_frames(with_python_frames(capture_native()));
+}
+
+/* The path starts with the interrupted instruction, and takes no frame until that one has passed.
+ */
+static _Unwind_Reason_Code add_interrupted_frame(struct _Unwind_Context *unwinder, void *context)
+{
+    call_path *path = context;
+    if (path->count)
+        return add_frame(unwinder, path);
+    path->count = _Unwind_GetIP(unwinder) + 1 == path->addresses[0];
+    return _URC_NO_REASON;
+}
+
+const host_stack *stack_capture_from(uintptr_t instruction)
+{
+    /* A frame holds a return address, whose line is that of the byte before it. */
+    call_path path = {.addresses = {instruction + 1}};
+    _Unwind_Backtrace(add_interrupted_frame, &path);
+    path.count = MAX(path.count, 1);
+    return with_borrowed_frames(with_python_frames(stack_of_path(&path)));
+}
+
+const host_stack *stack_of_call(uintptr_t return_address)
+{
+    return stack_of_path(&(call_path){.count = 1, .addresses = {return_address}});
 }
 
 const host_stack *stack_capture_briefly(void)

@@ -10,6 +10,12 @@ typedef struct host_stack host_stack;
 /* Call it without the lock: unwinding takes the dynamic loader's. */
 const host_stack *stack_capture(void);
 
+/* In a signal handler: the stack of the code that was interrupted at that instruction. */
+const host_stack *stack_capture_from(uintptr_t instruction);
+
+/* A stack of one frame, from its return address. Like the above, it is called without the lock. */
+const host_stack *stack_of_call(uintptr_t return_address);
+
 /* For calls too frequent to unwind: in a Python program, only the Python frames, or NULL. */
 const host_stack *stack_capture_briefly(void);
 

@@ -3,6 +3,7 @@
 #include "runtime/host/copies.h"
 
 #include "runtime/core/tool_choice.h"
+#include "runtime/host/host_ends.h"
 #include "runtime/host/order.h"
 #include "runtime/objects/pointers.h"
 
@@ -35,9 +36,12 @@ static bool is_refused(host_access side)
     return host_access_is_faulty(side, &o, &kind);
 }
 
-/* A call that is only being captured is judged when its graph is launched. */
+/* A call that is only being captured is judged when its graph is launched, but for its end in
+ * plain host memory. That end is never refused, since the driver would not notice. */
 bool copy_is_allowed(const char *api, host_access sides[COPY_SIDES], CUstream stream)
 {
+    for (int i = 0; i < COPY_SIDES; i++)
+        host_end_check(api, sides[i]);
     if (stream_is_capturing(stream))
         return true;
     bool needs_stack = false, is_allowed = true;

@@ -3,6 +3,7 @@
 
 #include "runtime/core/tool_choice.h"
 #include "runtime/memory/carve.h"
+#include "runtime/memory/seals.h"
 #include "runtime/objects/address_space.h"
 #include "runtime/objects/events.h"
 
@@ -46,12 +47,12 @@ static CUresult ask_driver(request r, size_t size_bytes, CUdeviceptr *out)
 }
 
 /* Gives the lock up meanwhile, since the driver may wait for the device. */
-static CUresult place_by_driver(context *c, request r, CUdeviceptr *out)
+static CUresult place_by_driver(context *c, request r, size_t footprint_bytes, CUdeviceptr *out)
 {
     CUresult result;
     do {
         shim_unlock();
-        result = ask_driver(r, with_gap(r.size_bytes), out);
+        result = ask_driver(r, footprint_bytes, out);
         shim_lock();
     } while (result == CUDA_SUCCESS && quarantine_if_reused(c, r.kind, *out, r.size_bytes));
     return result;
@@ -69,8 +70,9 @@ static CUresult place(context *c, request r, const host_stack *stack, CUdevicept
         is_ours = layout->place(c, &model) == CUDA_SUCCESS;
     else if (is_ours)
         result = carve_block(c->device, &model);
+    size_t footprint_bytes = sealable_bytes(r.kind, with_gap(r.size_bytes));
     if (!is_ours)
-        result = place_by_driver(c, r, out);
+        result = place_by_driver(c, r, footprint_bytes, out);
     model.source = is_ours ? FROM_ARENA : FROM_DRIVER;
     if (result != CUDA_SUCCESS)
         return result;
@@ -79,7 +81,7 @@ static CUresult place(context *c, request r, const host_stack *stack, CUdevicept
         record_block(&model, NULL);
     } else {
         model.base = *out;
-        record_driver_block(model, with_gap(r.size_bytes), NULL);
+        record_driver_block(model, footprint_bytes, NULL);
     }
     return CUDA_SUCCESS;
 }

@@ -2,6 +2,7 @@
 #include "runtime/core/tool_choice.h"
 #include "runtime/memory/allocate.h"
 #include "runtime/memory/carve.h"
+#include "runtime/memory/seals.h"
 #include "runtime/objects/events.h"
 #include "runtime/objects/physical.h"
 #include "runtime/objects/pointers.h"
@@ -92,6 +93,7 @@ static void shrink_quarantine(uint64_t most_bytes, size_t most_blocks)
         quarantine.first = (quarantine.first + 1) % QUARANTINE_BLOCKS;
         quarantine.count--;
         quarantine.bytes -= oldest->end - oldest->start;
+        unseal_block(oldest);
         set_aside(oldest);
     }
 }
@@ -115,6 +117,7 @@ void dispose_block(object *o)
         quarantine.bytes += footprint_bytes;
         o->is_held = true;
         range_tables_add(o);
+        seal_block(o);
         assert(quarantine_is_within(QUARANTINE_BYTES, QUARANTINE_BLOCKS));
     }
 }

@@ -7,6 +7,7 @@
 #include "runtime/core/events.h"
 #include "runtime/guarded/canaries.h"
 #include "runtime/memory/allocate.h"
+#include "runtime/memory/seals.h"
 #include "runtime/memory/textures.h"
 #include "runtime/objects/range_table.h"
 
@@ -75,10 +76,17 @@ static void after_end(context *c)
         context_forget(c);
 }
 
+static void release_seals(void)
+{
+    LOCKED;
+    unseal_all_blocks();
+}
+
 static CUresult destroy(CUresult (*real)(CUcontext), CUcontext handle)
 {
     HELD context *c = handle ? find_and_hold(handle, 0) : NULL;
     context_before_end(c);
+    release_seals();
     CUresult result = real(handle);
     after_end(result == CUDA_SUCCESS ? c : NULL);
     return result;
@@ -106,6 +114,7 @@ static CUresult end_primary(CUresult (*real)(CUdevice), CUdevice device, bool is
     HELD context *c = find_and_hold(NULL, device);
     if (c && (is_reset || is_worth_finishing(c)))
         context_before_end(c);
+    release_seals();
     CUresult result = real(device);
     after_end(result == CUDA_SUCCESS && (is_reset || !is_primary_active(device)) ? c : NULL);
     return result;
