@@ -21,7 +21,7 @@ const char *frameworks_prepare(arena *mem, const options *opts, const char *run_
     const char *shim = arena_printf(mem, "%s/libcuda.so.1", run_folder);
     /* Kokkos ends a program in which its older variable disagrees with the newer. */
     if (!names_another_tool(KOKKOS_VARIABLE) && !getenv("KOKKOS_PROFILE_LIBRARY"))
-        run_variables_add(mem, variables, PLACED_ALONE, KOKKOS_VARIABLE, shim);
+        setenv(KOKKOS_VARIABLE, shim, true); /* a child may drop it, and is still checked */
     if (opts->settings.nvtx_off)
         return NULL;
     if (names_another_tool(NVTX_VARIABLE))
