@@ -105,6 +105,17 @@ KERNEL indexed(const __grid_constant__ many all)
         all.pointers[blockIdx.x][threadIdx.x] = 1;
 }
 
+__device__ __noinline__ void use_fourth(const many &all)
+{
+    if (threadIdx.x < all.counts[3])
+        all.pointers[3][threadIdx.x] = 1;
+}
+
+KERNEL by_reference(int n, const __grid_constant__ many all)
+{
+    use_fourth(all);
+}
+
 KERNEL chased(int **rows)
 {
     rows[blockIdx.x][threadIdx.x] = 1;

@@ -23,7 +23,7 @@ typedef struct {
     closed_hosts hosts;
     size_t seen, kernels, decoded, lifted, all_rooted, with_unknown_sites;
     size_t instructions, sources[SOURCE_COUNT], sites;
-    double lift_seconds, analysis_seconds;
+    double lift_seconds, analysis_seconds, slowest_seconds;
 } survey;
 
 static const char *const source_names[SOURCE_COUNT] = {
@@ -119,6 +119,7 @@ static status take_steps(arena *mem, survey *all, lifted *k, const argument_hint
     st = lifted_analyse(mem, k, hints, d);
     all->instructions += k->code.count;
     all->lift_seconds += middle - start;
+    all->slowest_seconds = MAX(all->slowest_seconds, middle - start);
     all->analysis_seconds += cpu_seconds() - middle;
     return st;
 }
@@ -190,6 +191,7 @@ static void print_totals(const survey *all)
     double micros = 1e6 / (double)MAX(all->instructions, 1);
     printf("microseconds for each of %zu instructions: %.2f to lift, %.2f to analyse\n",
            all->instructions, all->lift_seconds * micros, all->analysis_seconds * micros);
+    printf("milliseconds to lift the slowest kernel: %.1f\n", all->slowest_seconds * 1e3);
 }
 
 static bool read_options(survey *all, int argc, char **argv)

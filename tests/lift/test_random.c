@@ -167,14 +167,15 @@ static void check_proof_of_line(trial *t, const proof *result, const proof *of_s
 {
     const tally *truth = &t->truth->tallies[line - 1][object];
     site_needs needs = 0;
-    bool has_site = false;
+    bool has_site = false, is_narrowed = false;
     VEC_EACH (s, *t->lifted.sites) {
-        if (t->lines[s->id] == line && is_as_written(t, s)) {
+        if (t->lines[s->id] == line) {
             needs |= result->needs[s->id];
-            has_site = true;
+            has_site |= is_as_written(t, s);
+            is_narrowed |= s->width_bytes < t->originals[line]->width_bytes;
         }
     }
-    if (!has_site || !truth->runs || is_garbled(t, line, object))
+    if (!has_site || is_narrowed || !truth->runs || is_garbled(t, line, object))
         return;
     if (truth->outside && is_told_apart(object) && !(needs & NEEDS_BOUNDS))
         note_failure(t, line, "is proved to be in bounds");

@@ -6,6 +6,7 @@
 /* The assembler keeps its own data at the start of the reserved shared memory. What lies just
  * before the kernel's is more likely an index of -1. */
 enum { ASSEMBLER_SHARED_BYTES = 256 };
+enum { MAX_ADDRESS_STEPS = 8 };
 
 static node *add_access(lifter *l, access model, const place *operands, size_t count)
 {
@@ -166,6 +167,43 @@ static bool lift_spill(lifter *l, const sass_operand *x)
     return base == l->spill_base;
 }
 
+/* Whether it is the generic address of a fixed place in the arguments. Only a pair whose low word
+ * says so is resolved this early, since another might need a phi that is not complete. */
+static bool find_in_arguments(lifter *l, const sass_operand *x, int64_t *offset_bytes)
+{
+    term_sum low = {0};
+    terms_add(l->g, &low, read_narrow(l, x), 1);
+    if (low.count != 1 || low.terms[0].x->op != N_LOW)
+        return false;
+    node *address = node_current(read_wide(l, x));
+    uint32_t origin = l->g->origin;
+    *offset_bytes = x->value;
+    for (unsigned step = 0; step < MAX_ADDRESS_STEPS; step++) {
+        if (address->op == N_PAIR && address->in[0]->op != N_PHI &&
+            address->in[0]->op != N_SELECT) {
+            resolve_pair(l, address);
+        } else if (node_has_constant(address, N_ADD)) {
+            *offset_bytes = (int64_t)((uint64_t)*offset_bytes + address->in[1]->value);
+            address = address->in[0];
+        }
+        address = node_current(address);
+    }
+    l->g->origin = origin;
+    return address == window_of(l, SPACE_PARAM);
+}
+
+/* A function that is not inlined gets a __grid_constant__ parameter by its address. */
+static bool lift_argument_read(lifter *l, const sass_operand *x)
+{
+    int64_t at, size_bytes = l->instr->access_bytes;
+    if (l->instr->op != SASS_LD || size_bytes > 4 * WORD_BYTES || !find_in_arguments(l, x, &at) ||
+        at < 0 || at > (int64_t)l->arguments->length - size_bytes ||
+        (l->kernel->arguments_offset + at) % size_bytes)
+        return false;
+    load_fixed(l, BANK_ARGUMENTS, l->kernel->arguments_offset + at);
+    return true;
+}
+
 static const struct plain_access {
     const char *opcode, *shape;
     ptx_space space;
@@ -190,6 +228,8 @@ static bool lift_plain(lifter *l, const struct plain_access *row, const sass_ope
     unsigned size_bytes = l->instr->access_bytes;
     if (!size_bytes || size_bytes & (size_bytes - 1))
         return false;
+    if (lift_argument_read(l, x))
+        return true;
     bool is_site = !is_safe_by_itself(l, x, row->space);
     if (!lift_spill(l, x) || is_site)
         add_typed(l, row->opcode, row->shape, place_of(l, x, row->space), is_site);

@@ -166,7 +166,7 @@ node *read_bank(lifter *l, unsigned bank, uint32_t offset_bytes, unsigned size_b
 
 /* ---- Loads ---- */
 
-static void load_fixed(lifter *l, unsigned bank, uint32_t offset_bytes)
+void load_fixed(lifter *l, unsigned bank, uint32_t offset_bytes)
 {
     unsigned size_bytes = l->instr->access_bytes;
     for (unsigned at = 0; at < size_bytes; at += WORD_BYTES) {

@@ -175,6 +175,7 @@ node *is_zero(graph *g, node *x);
 
 /* banks.c */
 node *read_bank(lifter *l, unsigned bank, uint32_t offset_bytes, unsigned size_bytes);
+void load_fixed(lifter *l, unsigned bank, uint32_t offset_bytes); /* into the results */
 node *read_special(lifter *l, const char *name);
 node *special_named(lifter *l, const char *name); /* in PTX; one name has one address */
 bool is_in_one_parameter(const lifter *l, argument_place at);
