@@ -29,7 +29,7 @@
     X(malloc_usable_size)
 
 static struct {
-#define X(name) __typeof__(&(name)) name;
+#define X(name) __typeof__ (&(name))(name);
     NEXT_FUNCTIONS(X)
 #undef X
 } next;
