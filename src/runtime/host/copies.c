@@ -51,14 +51,16 @@ bool copy_is_allowed(const char *api, host_access sides[COPY_SIDES], CUstream st
     for (int i = 0; i < COPY_SIDES; i++) {
         sides[i].is_held_to_regions = true;
         needs_stack |= host_access_is_faulty(sides[i], &objects[i], &kind) ||
-                       (objects[i] && objects[i]->order);
+                       (objects[i] && objects[i]->order) ||
+                       order_block_wants_stack(sides[i].address, stream);
     }
     /* Even an asynchronous copy to plain host memory returns only when it is done. */
     bool waits = sides[SIDE_TO].address && !objects[SIDE_TO];
     copy_note_order(sides, stream);
+    const host_stack *stack = NULL;
     if (needs_stack) {
         shim_unlock();
-        const host_stack *stack = stack_capture();
+        stack = stack_capture();
         shim_lock();
         for (int i = 0; i < COPY_SIDES; i++) {
             is_allowed &= !is_refused(sides[i]);
@@ -68,6 +70,11 @@ bool copy_is_allowed(const char *api, host_access sides[COPY_SIDES], CUstream st
                 order_check_use(objects[i], stream, &(ordered_use){.api = api, .stack = stack});
         }
     }
+    for (const host_access *side = sides; side < sides + COPY_SIDES; side++)
+        if (side->size_bytes)
+            order_check_block_use(
+                side->address, stream,
+                &(ordered_use){.api = api, .access = side->access, .stack = stack});
     if (waits)
         order_note_stream_done(stream);
     return is_allowed;

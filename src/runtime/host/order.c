@@ -1,41 +1,29 @@
 /* Vector clocks. One counter numbers all work, and a clock holds, for each stream, the latest work
  * that is known to come first. Where the rules leave doubt, work counts as ordered. */
-#include "runtime/host/order.h"
+#include "runtime/host/order_clocks.h"
 
 #include "base/map.h"
 #include "runtime/core/tool_choice.h"
 #include "runtime/objects/events.h"
+#include "runtime/objects/regions.h"
 
-enum { MAX_STREAMS = 256, MAX_USES = 4 };
+enum { MAX_STREAMS = 256 };
 
 typedef struct {
     uint64_t times[MAX_STREAMS];
 } vector_clock;
 
-typedef struct {
+struct stream_record {
     unsigned index;
     bool is_blocking; /* it takes turns with the legacy stream */
     vector_clock clock;
     uint64_t first_poll, last_poll; /* of work that may wait for a flag; or 0 */
     uint64_t flagged_through; /* a flag in the device's memory may tell that this work has ended */
-} stream_record;
-
-typedef struct {
-    unsigned stream;
-    uint64_t time;
-    uint64_t all_done; /* the host knew by then that all work up to this time had ended */
-} moment;
-
-typedef struct ordering {
-    moment allocated;
-    struct {
-        moment when;
-        ordered_use use;
-    } uses[MAX_USES]; /* the latest on each of a few streams */
-    unsigned use_count;
-} ordering;
+};
 
 static bool is_active, has_given_up;
+static bool has_ordered_buffers;
+static atomic_bool has_streams;
 static uint64_t now, all_done;
 static vector_clock seen_by_host;
 static vector_clock signalled; /* what the host may have learnt of through a flag */
@@ -49,7 +37,7 @@ static void tell_if_given_up(void)
     if (is_active && has_given_up && !has_told) {
         has_told = true;
         channel_send_note("the program orders its streams in ways that cannot be followed, so "
-                          "the order of its stream-ordered allocations is not checked");
+                          "the uses of memory are not held to that order");
     }
 }
 
@@ -59,6 +47,37 @@ void order_give_up(void)
     tell_if_given_up();
 }
 
+static void start_if_needed(void)
+{
+    is_active =
+        is_active || ((has_ordered_buffers || (has_streams && regions_exist())) &&
+                      active_tool()->checks_on_host && settings()->stream_races != RACES_NONE);
+    tell_if_given_up();
+}
+
+void clocks_start(void)
+{
+    has_ordered_buffers = true;
+    start_if_needed();
+}
+
+bool order_has_streams(void)
+{
+    return has_streams;
+}
+
+void order_note_new_stream(void)
+{
+    has_streams = true;
+    start_if_needed();
+}
+
+ON(object_made, const object *o)
+{
+    if (o->is_region && has_streams && !is_active)
+        start_if_needed();
+}
+
 static void merge(vector_clock *into, const vector_clock *from)
 {
     for (unsigned i = 0; i < stream_count; i++)
@@ -66,7 +85,7 @@ static void merge(vector_clock *into, const vector_clock *from)
 }
 
 /* Each thread has its own per-thread stream, and the address of this variable stands for it. */
-static stream_record *record_of(CUstream stream)
+stream_record *clocks_of_stream(CUstream stream)
 {
     static _Thread_local char own_stream;
     uint64_t key = stream == CU_STREAM_PER_THREAD ? (uintptr_t)&own_stream : (uintptr_t)stream;
@@ -84,9 +103,9 @@ static stream_record *record_of(CUstream stream)
     return s;
 }
 
-static stream_record *advance(CUstream stream)
+stream_record *clocks_advance(CUstream stream)
 {
-    stream_record *s = record_of(stream), *legacy = record_of(CU_STREAM_LEGACY);
+    stream_record *s = clocks_of_stream(stream), *legacy = clocks_of_stream(CU_STREAM_LEGACY);
     if (!s || !legacy)
         return NULL;
     merge(&s->clock, &seen_by_host);
@@ -104,10 +123,15 @@ bool order_is_followed(void)
     return is_active && !has_given_up;
 }
 
+bool order_follows_blocks(void)
+{
+    return has_streams && order_is_followed() && regions_exist();
+}
+
 /* Whatever the work writes shows that the work before it has ended. */
 static stream_record *advance_by_work(CUstream stream)
 {
-    stream_record *s = is_active ? advance(stream) : NULL;
+    stream_record *s = is_active ? clocks_advance(stream) : NULL;
     if (s)
         s->flagged_through = now - 1;
     return s;
@@ -137,10 +161,13 @@ void order_note_host_poll(void)
         signal_through(records[i], records[i]->flagged_through);
 }
 
-/* All three, for a kernel that we know nothing of. */
+/* A kernel that we know nothing of may do all three. But a framework runs a closed library's on
+ * every stream, and orders its pool by events, so that would only cast doubt on every finding. */
 static flag_use flag_use_of(const kernel *k)
 {
-    return k && k->verdicts ? k->flags : (flag_use){true, true, true};
+    if (k && k->verdicts)
+        return k->flags;
+    return has_ordered_buffers ? (flag_use){true, true, true} : (flag_use){0};
 }
 
 /* Even a plain store there tells the host that the work before the launch has ended. */
@@ -166,7 +193,11 @@ static bool launch_writes_watched_memory(const kernel *k, const launch_request *
 
 void order_note_launch(CUstream stream, const kernel *k, const launch_request *request)
 {
-    stream_record *s = advance_by_work(stream);
+    if (stream != CU_STREAM_LEGACY && !has_streams)
+        order_note_new_stream();
+    /* A graph's launch has been noted as a whole, which does for blocks. */
+    stream_record *s =
+        request->is_in_graph && !has_ordered_buffers ? NULL : advance_by_work(stream);
     if (!s)
         return;
     flag_use use = flag_use_of(k);
@@ -182,19 +213,18 @@ void order_note_launch(CUstream stream, const kernel *k, const launch_request *r
         signal_through(s, now - 1);
 }
 
-static moment moment_of(const stream_record *s)
+moment clocks_now(const stream_record *s)
 {
     return (moment){s->index, s->clock.times[s->index], all_done};
 }
 
-static bool comes_after(const stream_record *s, moment earlier)
+bool clocks_come_after(const stream_record *s, moment earlier)
 {
     return s->clock.times[earlier.stream] >= earlier.time;
 }
 
-/* Whether a flag in memory may order the stream after that moment. A poll that had ended before the
- * moment was queued cannot have waited for it. */
-static bool may_come_after(const stream_record *s, moment earlier)
+/* A poll that had ended before the moment was queued cannot have waited for it. */
+bool clocks_may_come_after(const stream_record *s, moment earlier)
 {
     for (unsigned i = 0; i < stream_count; i++) {
         uint64_t poll = records[i]->first_poll;
@@ -204,77 +234,9 @@ static bool may_come_after(const stream_record *s, moment earlier)
     return signalled.times[earlier.stream] >= earlier.time;
 }
 
-static void check_order(const stream_record *s, moment earlier, finding_kind kind, const object *o,
-                        ordered_use use)
-{
-    static const char *const details[2][2] = {
-        {"nothing orders this stream after the stream that allocates the buffer",
-         "only a flag in memory may order this stream after the stream that allocates the buffer"},
-        {"nothing orders the stream that frees the buffer after this stream",
-         "only a flag in memory may order the stream that frees the buffer after this stream"}};
-    bool is_free = kind == KIND_USE_AFTER_FREE;
-    race_mode wanted = settings()->stream_races;
-    if (comes_after(s, earlier) ||
-        (wanted != RACES_ALL &&
-         wanted != (is_free ? RACES_USE_AFTER_FREE : RACES_USE_BEFORE_ALLOC)))
-        return;
-    bool is_doubtful = may_come_after(s, earlier);
-    findings_report_call((finding){.kind = kind,
-                                   .doubtful = is_doubtful,
-                                   .detail = details[is_free][is_doubtful],
-                                   .access = use.access,
-                                   .address = o->base,
-                                   .object.argument = use.argument,
-                                   .kernel = use.kernel,
-                                   .source = use.source,
-                                   .api = use.api},
-                         o, use.stack);
-}
-
-ON(buffer_allocated, object *o, CUstream stream)
-{
-    if (!stream)
-        return;
-    is_active = active_tool()->checks_on_host && settings()->stream_races != RACES_NONE;
-    tell_if_given_up();
-    const stream_record *s = advance(stream);
-    if (s)
-        (o->order = heap_alloc(sizeof *o->order))->allocated = moment_of(s);
-}
-
-void order_check_use(object *o, CUstream stream, const ordered_use *use)
-{
-    const stream_record *s = record_of(stream);
-    ordering *order = o->order;
-    if (!s || !order)
-        return;
-    check_order(s, order->allocated, KIND_USE_BEFORE_ALLOC, o, *use);
-    unsigned at = 0;
-    while (at < order->use_count && !comes_after(s, order->uses[at].when))
-        at++;
-    at = MIN(at, MAX_USES - 1);
-    order->use_count = MAX(order->use_count, at + 1);
-    order->uses[at].when = moment_of(s);
-    order->uses[at].use = *use;
-}
-
-ON(object_forgotten, object *o)
-{
-    free(o->order);
-    o->order = NULL;
-}
-
-ON(free_queued, object *o, CUstream stream)
-{
-    const stream_record *s = advance(stream);
-    for (unsigned i = 0; s && o->order && i < o->order->use_count; i++)
-        check_order(s, o->order->uses[i].when, KIND_USE_AFTER_FREE, o, o->order->uses[i].use);
-    on_object_forgotten(o);
-}
-
 void order_note_record(CUevent event, CUstream stream)
 {
-    const stream_record *s = is_active ? advance(stream) : NULL;
+    const stream_record *s = is_active ? clocks_advance(stream) : NULL;
     vector_clock *clock = intmap_get(&events, (uintptr_t)event);
     if (s && !clock)
         intmap_put(&events, (uintptr_t)event, clock = heap_alloc(sizeof *clock));
@@ -292,14 +254,14 @@ static void merge_event(vector_clock *into, CUevent event)
 
 void order_note_wait(CUstream stream, CUevent event)
 {
-    stream_record *s = is_active ? advance(stream) : NULL;
+    stream_record *s = is_active ? clocks_advance(stream) : NULL;
     if (s)
         merge_event(&s->clock, event);
 }
 
 void order_note_stream_done(CUstream stream)
 {
-    const stream_record *s = stream && is_active ? advance(stream) : NULL;
+    const stream_record *s = stream && is_active ? clocks_advance(stream) : NULL;
     if (s)
         merge(&seen_by_host, &s->clock);
     else

@@ -1,5 +1,5 @@
-/* Whether work on one stream is ordered after work on another, for stream-ordered memory. Nothing
- * is tracked until the program first allocates such memory. All of it needs the lock. */
+/* Whether work on one stream is ordered after work on another. Nothing is tracked until the program
+ * has stream-ordered memory, or a pool and a stream of its own. All of it needs the lock. */
 #ifndef WARPSAN_RUNTIME_ORDER_H
 #define WARPSAN_RUNTIME_ORDER_H
 
@@ -17,6 +17,11 @@ typedef struct {
 } ordered_use;
 
 bool order_is_followed(void);
+bool order_follows_blocks(void);
+
+/* Whether the program has a stream besides the default one. The first needs no lock. */
+bool order_has_streams(void);
+void order_note_new_stream(void);
 
 void order_note_work(CUstream stream);
 /* Work that may wait for a flag in memory, or set one, casts doubt on later findings. The kernel
@@ -28,6 +33,10 @@ void order_note_host_poll(void);
 
 /* Of the work that was noted last on the stream. */
 void order_check_use(object *o, CUstream stream, const ordered_use *use);
+/* The same for the pool's block at that address, if there is one. The use needs a stack only if it
+ * leaves the block's own stream, which the second function tells. */
+void order_check_block_use(uint64_t address, CUstream stream, const ordered_use *use);
+bool order_block_wants_stack(uint64_t address, CUstream stream);
 
 void order_note_record(CUevent event, CUstream stream);
 void order_note_wait(CUstream stream, CUevent event);

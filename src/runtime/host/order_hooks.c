@@ -43,6 +43,10 @@ NOTING_HOOK(cuGreenCtxRecordEvent, (CUgreenCtx c, CUevent e), (c, e), order_forg
 NOTING_HOOK(cuCtxWaitEvent, (CUcontext c, CUevent e), (c, e), order_note_event_done(e))
 NOTING_HOOK(cuGreenCtxWaitEvent, (CUgreenCtx c, CUevent e), (c, e), order_note_event_done(e))
 
+NOTING_HOOK(cuStreamCreate, (CUstream * s, unsigned flags), (s, flags), order_note_new_stream())
+NOTING_HOOK(cuStreamCreateWithPriority, (CUstream * s, unsigned flags, int priority),
+            (s, flags, priority), order_note_new_stream())
+
 NOTING_HOOK(cuEventDestroy, (CUevent e), (e), order_forget_event(e))
 NOTING_HOOK(cuEventDestroy_v2, (CUevent e), (e), order_forget_event(e))
 NOTING_HOOK(cuStreamDestroy, (CUstream s), (s), order_forget_stream(s))

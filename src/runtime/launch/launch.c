@@ -42,10 +42,32 @@ static void set_origin(launch_state *l)
     *l->extra = k->last_origin;
 }
 
-/* Proved launches take no backtrace. */
-static bool wants_stack(const launch_state *l)
+/* The pointers that the kernel accesses memory through, in a launch that has been planned. */
+static uint64_t used_pointer(launch_state *l, uint32_t slot)
 {
-    return l->twin || l->needs_use_check ||
+    const kernel *k = l->kernel;
+    bool is_used = k->slots[slot].access && !is_tensor_map(&k->prover->slots.at[slot]);
+    return is_used ? slot_value(k, launch_parameters(&k->layout, &l->request, &l->mem), slot) : 0;
+}
+
+static bool may_use_blocks(const launch_state *l)
+{
+    return l->plan && !l->request.is_in_graph && order_follows_blocks();
+}
+
+static bool uses_block_of_other_stream(launch_state *l)
+{
+    if (may_use_blocks(l))
+        VEC_EACH (slot, l->kernel->pointer_slots)
+            if (order_block_wants_stack(used_pointer(l, *slot), l->stream))
+                return true;
+    return false;
+}
+
+/* Proved launches take no backtrace. */
+static bool wants_stack(launch_state *l)
+{
+    return l->twin || l->needs_use_check || uses_block_of_other_stream(l) ||
            (l->context && is_unchecked(l->route) && guarded_wants_stack(l->context, l->kernel));
 }
 
@@ -66,17 +88,18 @@ void launch_decide(launch_state *l)
 static void check_uses(launch_state *l)
 {
     const kernel *k = l->kernel;
-    void **parameters = launch_parameters(&k->layout, &l->request, &l->mem);
-    for (size_t i = 0; i < k->prover->slots.count; i++) {
-        const slot_use *slot = &k->slots[i];
-        object *o = slot->access ? objects_find(slot_value(k, parameters, i)) : NULL;
-        if (o && o->order)
-            order_check_use(o, l->stream,
-                            &(ordered_use){.kernel = k->name,
-                                           .argument = slot->parameter + 1,
-                                           .source = k->first_accesses[i],
-                                           .access = slot->access,
-                                           .stack = l->stack});
+    VEC_EACH (i, k->pointer_slots) {
+        const slot_use *slot = &k->slots[*i];
+        uint64_t pointer = used_pointer(l, *i);
+        ordered_use use = {.kernel = k->name,
+                           .argument = slot->parameter + 1,
+                           .source = k->first_accesses[*i],
+                           .access = slot->access,
+                           .stack = l->stack};
+        object *o = l->needs_use_check ? objects_find(pointer) : NULL;
+        if (o)
+            order_check_use(o, l->stream, &use);
+        order_check_block_use(pointer, l->stream, &use);
     }
 }
 
@@ -103,7 +126,7 @@ void launch_note_if_unchecked(launch_state *l, route taken)
 route launch_prepare(launch_state *l)
 {
     order_note_launch(l->stream, l->kernel, &l->request);
-    if (l->needs_use_check)
+    if (l->needs_use_check || may_use_blocks(l))
         check_uses(l);
     bool lacks_ranges = l->needs_ranges && l->context && l->context->ranges && !send_ranges(l);
     route taken = lacks_ranges ? route_without_proof(l->route) : l->route;

@@ -10,6 +10,9 @@ EVENT(object_made, const object *o);
 EVENT(object_freed, const object *o);
 EVENT(object_forgotten, object *o);
 
+/* A region has been freed; or, if it is still live, is being forgotten. */
+EVENT(region_ended, object *o);
+
 /* The rest is of buffers. `stream` is that of a stream-ordered call; or NULL. */
 EVENT(buffer_allocated, object *o, CUstream stream);
 

@@ -26,10 +26,10 @@ typedef struct object {
     const host_stack *allocated, *freed;
 
     void *storage;               /* the source's own */
-    struct ordering *order;      /* of stream-ordered memory */
+    struct ordering *order;      /* its uses, where their order is followed */
     struct canary *canary;       /* in its gap; or NULL */
     uint64_t born;               /* range_table_uses() when it was made */
-    uint64_t stream_id;          /* of a stream-ordered allocation */
+    uint64_t stream_id;          /* of a stream-ordered allocation; or a region's own stream */
     bool has_synchronous_copies; /* the program has set CU_POINTER_ATTRIBUTE_SYNC_MEMOPS */
     bool was_passed_freed;       /* to a guarded kernel, which has been reported */
     bool ended_with_context;     /* and the driver has not yet offered its address again */

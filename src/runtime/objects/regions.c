@@ -40,11 +40,17 @@ static void note_change(region *r)
     r->serial = 0;
 }
 
+static void end_life(region *r)
+{
+    RAISE(object_freed, &r->object);
+    RAISE(region_ended, &r->object);
+}
+
 static void forget(region *r)
 {
     note_change(r);
     if (r->object.state == STATE_LIVE)
-        RAISE(object_freed, &r->object);
+        end_life(r);
     footprints_remove(&footprints, r->object.start);
     if (spare.count < MAX_SPARE_RECORDS)
         VEC_PUSH(NULL, spare, r);
@@ -67,11 +73,11 @@ static void make_room(uint64_t start, uint64_t end)
         forget(old);
 }
 
-void regions_add(object_kind kind, uint64_t base, uint64_t size_bytes, const host_stack *stack)
+region *regions_add(object_kind kind, uint64_t base, uint64_t size_bytes, const host_stack *stack)
 {
     uint64_t end = base + size_bytes;
     if (!base || end <= base)
-        return;
+        return NULL;
     region *r = region_with_base(base);
     if (r && r->object.end == end && r->object.state != STATE_LIVE) {
         note_change(r);
@@ -87,7 +93,9 @@ void regions_add(object_kind kind, uint64_t base, uint64_t size_bytes, const hos
     r->object.name = NULL;
     r->object.allocated = stack;
     r->object.freed = NULL;
+    r->object.stream_id = r->gap_bytes = 0;
     RAISE(object_made, &r->object);
+    return r;
 }
 
 void region_resize(region *r, uint64_t size_bytes)
@@ -112,7 +120,7 @@ void region_free(region *r, const host_stack *stack)
     r->object.state = STATE_FREED;
     r->object.freed = stack;
     note_change(r);
-    RAISE(object_freed, &r->object);
+    end_life(r);
 }
 
 static void free_if_live(region *r, const void *stack)

@@ -9,15 +9,16 @@
 #include "runtime/objects/objects.h"
 
 typedef struct {
-    object object;   /* its footprint is what the pool set aside; it is in no other list */
-    uint32_t serial; /* of its copy that reports are explained with; or 0 */
+    object object;      /* its footprint is what the pool set aside; it is in no other list */
+    uint32_t serial;    /* of its copy that reports are explained with; or 0 */
+    uint32_t gap_bytes; /* of its footprint, that we made the pool add */
     bool is_in_graph;
 } region;
 
 bool regions_exist(void);
 
-/* Takes the place of the regions that it overlaps. */
-void regions_add(object_kind kind, uint64_t base, uint64_t size_bytes, const host_stack *stack);
+/* Takes the place of the regions that it overlaps. NULL if it is empty, or wraps around. */
+region *regions_add(object_kind kind, uint64_t base, uint64_t size_bytes, const host_stack *stack);
 void region_resize(region *r, uint64_t size_bytes);
 void region_free(region *r, const host_stack *stack);
 void regions_free_within(uint64_t start, uint64_t end, const host_stack *stack);
