@@ -14,7 +14,7 @@ import os
 from types import ModuleType
 from typing import Any
 
-from . import calls, kernel_source, shim
+from . import calls, kernel_source, shim, torch_statistics
 
 _NVCC_LINE_FLAGS = {"-lineinfo", "--generate-line-info", "-G", "--device-debug"}
 
@@ -42,8 +42,9 @@ def before_torch(_: ModuleType) -> None:
                 ctypes.CDLL(os.path.join(folder, f"libcudart.so.{major}"))
 
 
-def after_torch(_: ModuleType) -> None:
+def after_torch(torch: ModuleType) -> None:
     shim.attach_torch()
+    torch_statistics.hide_gaps(torch)
 
 
 def before_torch_extensions(_: ModuleType) -> None:

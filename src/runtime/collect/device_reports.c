@@ -113,8 +113,7 @@ static void classify(arena *mem, const device_report *r, finding *f)
         [FAULT_INVALID_FREE] = KIND_INVALID_FREE,   [FAULT_DOUBLE_FREE] = KIND_DOUBLE_FREE,
         [FAULT_DOUBTFUL] = KIND_OUT_OF_BOUNDS,      [FAULT_UNKNOWN_MEMORY] = KIND_WILD_ACCESS};
     f->kind = kinds[r->kind];
-    f->doubtful =
-        r->kind == FAULT_DOUBTFUL && !region_rules_out(r->object, r->address, r->size_bytes);
+    f->doubtful = r->kind == FAULT_DOUBTFUL && !region_rules_out(r->object, r->address);
     if (f->kind == KIND_WILD_ACCESS || (r->kind == FAULT_OUT_OF_BOUNDS && runs_into_unmapped(r)))
         explain_missing_object(mem, f);
     else if (r->object.lo)

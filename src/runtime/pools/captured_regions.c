@@ -96,5 +96,5 @@ pointed_region captured_region_of_pointer(const captured_regions *captured, uint
     captured_pointer *p = captured ? find_pointer(captured, pointer) : NULL;
     if (!p || !p->region.object.base)
         return (pointed_region){0};
-    return (pointed_region){&p->region.object, region_show(&p->region, false), p->below_bytes};
+    return (pointed_region){&p->region.object, region_show(&p->region), p->below_bytes};
 }

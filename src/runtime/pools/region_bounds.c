@@ -2,11 +2,11 @@
  * bounds carry the serial number of a copy. */
 #include "runtime/pools/region_bounds.h"
 
-enum { SERIALS = 1 << (32 - BOUNDS_REGION_SHIFT), NEIGHBOURHOOD_BYTES = 256 };
+enum { SERIALS = 1 << (32 - BOUNDS_REGION_SHIFT), WIDEST_ELEMENT_BYTES = 16 };
 
 typedef struct {
     object object;
-    uint64_t clear_end; /* no other region was live from its base to here */
+    bool may_be_shifted; /* some launch's pointer may have been meant for the next region */
 } shown_region;
 
 static shown_region *shown; /* by serial */
@@ -18,29 +18,24 @@ static bool is_copy_of(const shown_region *copy, const object *o)
            copy->object.allocated == o->allocated && copy->object.name == o->name;
 }
 
-static uint64_t find_clear_end(const object *o)
+/* Code that counts from 1 passes `x - 1`, which is the last element of the block before x if the
+ * two touch. Any other pointer into a block is taken for a view of it. */
+static bool may_be_shifted(const region *r, uint64_t pointer)
 {
-    uint64_t end = o->end + NEIGHBOURHOOD_BYTES;
-    for (const region *r; (r = region_overlapping(o->end, end));) {
-        if (r->object.state != STATE_LIVE && r->object.start == o->end)
-            return r->object.end;
-        end = r->object.start;
-    }
-    return end;
+    uint64_t end = r->object.base + r->object.size_bytes;
+    if (pointer == r->object.base || end - pointer > WIDEST_ELEMENT_BYTES)
+        return false;
+    const region *next = region_overlapping(r->object.end, pointer + WIDEST_ELEMENT_BYTES + 1);
+    return next && next->object.state == STATE_LIVE;
 }
 
-uint32_t region_show(region *r, bool is_view)
+uint32_t region_show(region *r)
 {
     shown = shown ? shown : heap_alloc(SERIALS * sizeof *shown);
     if (!r->serial || !is_copy_of(&shown[r->serial], &r->object)) {
         r->serial = last_serial = last_serial % (SERIALS - 1) + 1;
         shown[r->serial] = (shown_region){r->object};
     }
-    /* Launches that share a copy may have had different neighbours. */
-    shown_region *copy = &shown[r->serial];
-    if (is_view)
-        copy->clear_end =
-            MIN(copy->clear_end ? copy->clear_end : UINT64_MAX, find_clear_end(&r->object));
     return r->serial;
 }
 
@@ -59,7 +54,9 @@ pointed_region region_of_pointer(uint64_t pointer, bool is_for_graph)
     if (!r || pointer - r->object.base > r->object.size_bytes)
         return (pointed_region){0};
     r->is_in_graph |= is_for_graph;
-    return (pointed_region){&r->object, region_show(r, pointer != r->object.base), below_bytes};
+    uint32_t serial = region_show(r);
+    shown[serial].may_be_shifted |= may_be_shifted(r, pointer);
+    return (pointed_region){&r->object, serial, below_bytes};
 }
 
 static bool has_bounds(const object *o, bounds b)
@@ -83,10 +80,12 @@ const object *region_of_bounds(bounds b)
     return r && has_bounds(&r->object, b) ? &r->object : NULL;
 }
 
-bool region_rules_out(bounds b, uint64_t address, uint64_t size_bytes)
+/* What is doubtful from a region's base lies in the region that ends there. */
+bool region_rules_out(bounds b, uint64_t address)
 {
     const shown_region *copy = copy_of_bounds(b);
-    return copy && address + size_bytes > copy->object.base && address < copy->clear_end;
+    return copy && !(b.info & BOUNDS_FIRM) &&
+           !(copy->may_be_shifted && address >= copy->object.end);
 }
 
 bool regions_hide_from_lookups(void)

@@ -15,15 +15,15 @@ typedef struct {
  * NULL if there is none. A graph is judged again when a region that it was given changes. */
 pointed_region region_of_pointer(uint64_t pointer, bool is_for_graph);
 
-/* Returns the serial number for a launch's bounds. A view is a pointer that is not the base. */
-uint32_t region_show(region *r, bool is_view);
+/* Returns the serial number for a launch's bounds. */
+uint32_t region_show(region *r);
 
 /* A region as it was when a launch got these bounds; or NULL. */
 const object *region_of_bounds(bounds b);
 
 /* The device doubts any access that leaves a region but stays in the pool's buffer. Returns whether
- * no other live region was there. */
-bool region_rules_out(bounds b, uint64_t address, uint64_t size_bytes);
+ * it is an error even so. */
+bool region_rules_out(bounds b, uint64_t address);
 
 /* Whether a pointer that a kernel loads from memory may lie in a region. Sends a note if so. */
 bool regions_hide_from_lookups(void);
