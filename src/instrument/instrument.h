@@ -34,7 +34,7 @@ typedef struct {
 
 typedef struct {
     const root *root; /* NULL for all of the space */
-    ptx_space space; /* as declared */
+    ptx_space space;  /* as declared */
 } twin_object;
 
 /* A kernel gains one parameter: a call_origin, then the `bounds` of these arguments. */
@@ -57,6 +57,7 @@ typedef struct {
     ptx_symbols borrowed, owned;
     VEC(twin_patch) patches;
     bool looks_up_ranges, looks_up_textures;
+    bool loads_pointers, has_rootless_accesses; /* the reasons to look ranges up */
 } twin_layout;
 
 /* Rewrites the program's module, whose analyses are stale afterwards, and prints it to `text`.

@@ -113,9 +113,9 @@ __global__ void fill(int *to, int first, int last)
         to[i] = 7; // fill
 }
 
-__global__ void fill_through(int **table)
+__global__ void fill_through(int **table, int first)
 {
-    table[0][threadIdx.x] = 7;
+    table[0][first + (int)threadIdx.x] = 7; // through
 }
 
 static cudaStream_t stream;
@@ -123,6 +123,14 @@ static cudaStream_t stream;
 static void run(int *to, int first, int last)
 {
     fill<<<1, 256, 0, stream>>>(to, first, last);
+}
+
+static int **table;
+
+static void run_through(int *to, int first, int count)
+{
+    CHECK(cudaMemcpyAsync(table, &to, sizeof to, cudaMemcpyHostToDevice, stream));
+    fill_through<<<1, count, 0, stream>>>(table, first);
 }
 
 template <class Work> static cudaGraphExec_t capture(Work work)
@@ -174,12 +182,54 @@ static void stale_in_graph(int *a)
     CHECK(cudaGraphLaunch(exec, stream));
 }
 
+// Each launch must see the block as it was then, though the host is far ahead.
+static void load_while_reusing()
+{
+    for (int round = 0; round < 50; round++) {
+        int count = round % 2 ? N : N / 4;
+        reset();
+        run_through(take(count), 0, count);
+    }
+}
+
+static void load_in_graph(int *a)
+{
+    run_through(a, 0, N);
+    cudaGraphExec_t exec = capture([] { fill_through<<<1, N, 0, stream>>>(table, 0); });
+    CHECK(cudaGraphLaunch(exec, stream));
+}
+
+// Another block of the same size has the input's address.
+template <class Work> static void replay_after_reuse(Work work)
+{
+    cudaGraphExec_t exec = capture(work);
+    reset();
+    take(N);
+    CHECK(cudaGraphLaunch(exec, stream));
+}
+
+static void reuse_on_other_stream(int *a, bool waits)
+{
+    cudaStream_t other;
+    cudaEvent_t done;
+    CHECK(cudaStreamCreate(&other));
+    CHECK(cudaEventCreate(&done));
+    run(a, 0, N - 1);
+    CHECK(cudaEventRecord(done, stream));
+    reset();
+    int *reused = take(N / 2);
+    if (waits)
+        CHECK(cudaStreamWaitEvent(other, done));
+    fill<<<1, N / 2, 0, other>>>(reused, 0, N / 2 - 1); // reuse
+}
+
 int main(int argc, char **argv)
 {
     uses_nvtx = !strcmp(argv[1], "nvtx");
     CHECK(cudaMalloc(&pool, POOL_BYTES));
     CHECK(cudaMemset(pool, 0, POOL_BYTES));
     CHECK(cudaStreamCreate(&stream));
+    CHECK(cudaMalloc(&table, sizeof *table));
     if (uses_nvtx)
         nvtx_start();
     int *a = take(N), *b = take(N, 256);
@@ -210,7 +260,27 @@ int main(int argc, char **argv)
         replay_with_temporaries(N);
     if (is("graph-stale"))
         stale_in_graph(a);
+    if (is("graph-reused"))
+        replay_after_reuse([&] { run(a, 0, N - 1); });
+    if (is("graph-memset-reused"))
+        replay_after_reuse([&] { CHECK(cudaMemsetAsync(a, 0, N * sizeof(int), stream)); });
+    if (is("view-into-next"))
+        run(a + 5, 0, N - 5);
+    if (is("view-into-previous"))
+        run(b + 5, -6, 0);
+    if (is("one-based"))
+        run(b - 1, 1, N), EXPECT(dev_read(b) == 7);
     if (is("loaded"))
-        fill_through<<<1, N>>>(dev_copy(&a, 1));
+        run_through(a + 1, -1, N), load_while_reusing();
+    if (is("loaded-end"))
+        run_through(a + N, -N, N), EXPECT(dev_read(a) == 7);
+    if (is("loaded-overrun"))
+        run_through(a, 0, N + 1), EXPECT(dev_read(b) == 0);
+    if (is("loaded-freed"))
+        give(b), run_through(b, 0, 1);
+    if (is("loaded-in-graph"))
+        load_in_graph(a);
+    if (is("ordered-reuse") || is("unordered-reuse"))
+        reuse_on_other_stream(a, is("ordered-reuse"));
     SYNC();
 }

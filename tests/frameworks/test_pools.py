@@ -30,6 +30,9 @@ class Header(unittest.TestCase):
             ("overrun", "out-of-bounds", 256),
             ("overrun-then-reuse", "out-of-bounds", 256),
             ("view-overrun", "out-of-bounds", 256),
+            ("view-into-next", "out-of-bounds", 256),
+            ("view-into-previous", "out-of-bounds", 256),
+            ("graph-reused", "use-after-free", 256),
             ("shrunk", "out-of-bounds", 252),
             ("freed", "use-after-free", 256),
             ("reset", "use-after-free", 256),
@@ -49,6 +52,7 @@ class Header(unittest.TestCase):
             ("double-free", "double-free"),
             ("inner-free", "invalid-free"),
             ("memset", "out-of-bounds"),
+            ("graph-memset-reused", "use-after-free"),
         ]:
             with self.subTest(scene):
                 self.assertEqual([f["kind"] for f in self.play(scene, FOUND).findings], [kind])
@@ -56,8 +60,29 @@ class Header(unittest.TestCase):
     def test_the_end_of_a_block_may_be_the_base_of_the_next(self):
         self.assertEqual(self.play("end-pointer", 0).findings, [])
 
-    def test_a_loaded_pointer_counts_as_partial(self):
-        self.assertEqual(self.play("loaded", 0).summary["launches"]["partial"], 1)
+    def test_a_pointer_that_may_be_another_blocks_is_no_error(self):
+        for scene in "one-based", "loaded-end":
+            with self.subTest(scene):
+                self.play(scene, 0)
+
+    def test_loaded_pointers_find_the_blocks_of_their_launch(self):
+        run = self.play("loaded", 0)
+        self.assertEqual((run.findings, run.summary["launches"]["checked"]), ([], 51))
+        self.assertEqual(self.play("loaded-in-graph", 0).summary["launches"]["partial"], 1)
+
+    def test_loaded_pointers_are_held_to_their_block(self):
+        line = line_of(HERE / "pools.cu", "through")
+        for scene, kind in ("loaded-overrun", "out-of-bounds"), ("loaded-freed", "use-after-free"):
+            with self.subTest(scene):
+                run = self.play(scene, FOUND)
+                self.assertEqual(run.places(), [(kind, "pools.cu", line)])
+                self.assertIn("256-byte pool block", run.errors)
+
+    def test_reuse_must_follow_the_work_of_other_streams(self):
+        self.assertEqual(self.play("ordered-reuse", 0).findings, [])
+        run = self.play("unordered-reuse", FOUND)
+        self.assertEqual(run.places(), [("use-after-free", "pools.cu", FILL)])
+        self.assertIn(f"pools.cu:{line_of(HERE / 'pools.cu', 'reuse')}\n", run.errors)
 
 
 class Nvtx(Header):

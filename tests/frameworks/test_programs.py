@@ -1,6 +1,7 @@
 """The real frameworks on a GPU. Each program in programs/ takes `ok`, and `bug` if it marks a line.
 
-Its first lines may say `# needs: MODULES`, `# expect: KIND` and `# proved: LAUNCHES AT LEAST`.
+Its first lines may say `# needs: MODULES`, `# expect: KIND` and `# proved: LAUNCHES AT LEAST`. With
+`# allocator: SETTING` it is also run with that setting of PyTorch's allocator.
 """
 
 import importlib.util
@@ -14,7 +15,7 @@ from runs import FOUND, HERE, Run, line_of
 class Programs(unittest.TestCase):
     def play(self, path):
         text = path.read_text()
-        header = dict(re.findall(r"^# (needs|expect|proved): (.*)$", text, re.MULTILINE))
+        header = dict(re.findall(r"^# (needs|expect|proved|allocator): (.*)$", text, re.MULTILINE))
         for name in header["needs"].split():
             if not importlib.util.find_spec(name):
                 self.skipTest(f"{name} is not installed")
@@ -24,6 +25,10 @@ class Programs(unittest.TestCase):
         launches = run.summary["launches"]
         self.assertGreaterEqual(launches["proved"], int(header.get("proved", 0)))
         self.assertGreater(launches["proved"] + launches["checked"] + launches["guarded"], 0)
+        self.assertEqual(run.findings, [], run.errors)
+        if "allocator" in header:
+            run = Run(sys.executable, path, "ok", PYTORCH_CUDA_ALLOC_CONF=header["allocator"])
+            self.assertEqual((run.status, run.findings), (0, []), run.errors)
         if "expect" not in header:
             return
         run = Run(sys.executable, path, "bug")

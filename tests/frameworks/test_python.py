@@ -22,6 +22,12 @@ class Tensors(unittest.TestCase):
     def test_a_valid_launch_is_proved(self):
         self.assertEqual(self.play("valid", 0).summary["launches"]["proved"], 1)
 
+    def test_small_tensors_are_parted_and_the_profiler_sees_no_gaps(self):
+        self.assertEqual(
+            self.play("gaps", 0).output.splitlines(),
+            ["1024 512", "1024 1024", "262144 262144", "1024 1024 1024 0"],
+        )
+
     def test_reports_name_python_lines(self):
         for python in PYTHONS:
             with self.subTest(python):

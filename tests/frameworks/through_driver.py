@@ -63,6 +63,14 @@ def größe():
 assert torch.tensor_new(c_size_t(1 << 30)) is None, "an exception passes through warpsan"
 tensor = größe()
 assert ctypes.c_int64.in_dll(torch, "reported_bytes").value == 512, "the profiler is still told"
+if scene == "gaps":
+    for size in 512, 1000, 1 << 18:
+        before = ctypes.c_int64.in_dll(torch, "reported_bytes").value
+        first, second = (torch.tensor_new(c_size_t(size)) for _ in range(2))
+        print(second - first, (ctypes.c_int64.in_dll(torch, "reported_bytes").value - before) // 2)
+    excess = (ctypes.c_int64 * 12)()
+    ctypes.CDLL(None).warpsan_torch_gaps(0, excess)
+    print(*excess[:4])
 if scene == "freed":
     torch.tensor_delete(tensor, c_size_t(4 * N))  # free
 if scene == "backward":
@@ -70,7 +78,7 @@ if scene == "backward":
     assert not torch.tensor_backward(context, None, tensor, N), "a pass that throws is forgotten"
     assert torch.tensor_backward(context, kernel, tensor, N + 1)  # backward
 else:
-    count = N if scene in ("valid", "freed") else N + 1
+    count = N if scene in ("valid", "freed", "gaps") else N + 1
     worker = threading.Thread(target=fill, args=(tensor, count))
     worker.start()
     worker.join()

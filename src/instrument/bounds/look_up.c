@@ -126,6 +126,7 @@ static ir_val emit_is_unchanged(checker *k, ir_builder *b, ir_val pointer, ir_bo
 void emit_look_up(checker *k, const root *r, ir_bounds to, ir_val is_known)
 {
     const ssa_value *v = r->value;
+    k->w->twin->layout->loads_pointers = true;
     ir_val pointer = ir_symbol(v->reg), location = emit_location(k, v), is_hit;
     ir_builder b = place_look_up(k, v), cold = builder_out_of_line(k->w);
     ir_val miss = ir_label(&b), resume = ir_label(&b);
@@ -134,6 +135,9 @@ void emit_look_up(checker *k, const root *r, ir_bounds to, ir_val is_known)
     else if (v->block->loop && !k->plan->has_escapes)
         ir_branch(&b, emit_is_unchanged(k, &b, pointer, to), resume);
     move_bounds(&b, IR_NONE, to, emit_range_probe(k, &b, pointer, &is_hit));
+    /* That finds a pool's whole buffer, which does not do for a launch with a table of regions. */
+    is_hit =
+        IR_OP(&b, TY_PRED, "setp.lt.and.u64", k->w->origin, ir_imm(ORIGIN_FIRST_TABLE), is_hit);
     ir_branch(&b, ir_not(is_hit), miss);
     ir_place(&b, resume);
 
@@ -141,6 +145,6 @@ void emit_look_up(checker *k, const root *r, ir_bounds to, ir_val is_known)
     move_bounds(&cold, IR_NONE, to, bounds_of_root(k, &cold, NULL));
     ir_branch(&cold, IR_OP(&cold, TY_PRED, "setp.eq.s64", pointer, ir_imm(0)), resume);
     ir_call(&cold, runtime_function(k->w, "__warpsan_look_up"), IR_LIST(to.lo, to.hi, to.info),
-            IR_LIST(pointer, location, visible_frames(k, v)));
+            IR_LIST(pointer, location, visible_frames(k, v), k->w->origin));
     ir_branch(&cold, IR_NONE, resume);
 }

@@ -39,6 +39,8 @@ static void select_check(checker *k, const site *s)
                .place = add_place(k->w, s->instr, s)};
     demand_bounds(k, s->root);
     layout->looks_up_ranges |= !s->root && s->space != SPACE_SHARED;
+    layout->has_rootless_accesses |=
+        !s->root && s->space != SPACE_SHARED && s->extent != EXTENT_HANDLE;
     layout->looks_up_textures |= !s->root && s->extent == EXTENT_HANDLE;
     k->plan->has_frames |= !s->root && s->space == SPACE_GENERIC;
     if (s->extent == EXTENT_STRING) {

@@ -113,6 +113,15 @@ ABI_FUNCTION uint64_t texture_address(uint64_t textures, uint64_t handle, bool i
            (is_surface ? SURFACE_OFFSET : 0);
 }
 
+/* ---- The blocks of pools: a table for each stream, in rising order ---- */
+
+enum { REGION_TABLE_BITS = 6, REGION_TABLES = 1 << REGION_TABLE_BITS, MAX_LISTED_REGIONS = 16383 };
+
+typedef struct {
+    uint32_t count;
+    range_entry entries[MAX_LISTED_REGIONS];
+} region_table;
+
 /* ---- Blocks from the device's malloc, recorded by the device ---- */
 
 typedef enum { BLOCK_LIVE = 1, BLOCK_FREED } heap_state;
@@ -160,11 +169,13 @@ typedef enum {
     FAULT_UNCHECKED,      /* on the chip, or in the arena while the table of ranges is stale */
 } fault_kind;
 
-/* The launch's number in the high half. In the low half, the place of the last call that the user's
- * code made, and above that a bit for each kind of fault that the user may have suppressed here. */
+/* The launch's number in the high half, under that of its table of regions, or 0. In the low half,
+ * the place of the last call that the user's code made, and above that a bit for each kind of fault
+ * that the user may have suppressed here. */
 typedef uint64_t call_origin;
 
-enum { ORIGIN_PLACE_BITS = 24 };
+enum { ORIGIN_PLACE_BITS = 24, ORIGIN_TABLE_SHIFT = 64 - REGION_TABLE_BITS };
+#define ORIGIN_FIRST_TABLE (UINT64_C(1) << ORIGIN_TABLE_SHIFT)
 
 ABI_FUNCTION uint32_t origin_place(call_origin origin)
 {
@@ -229,6 +240,7 @@ typedef struct {
     uint32_t streaks[STREAK_SLOTS];                  /* an owner, above STREAK_BITS of its faults */
     uint32_t partial_launches[PARTIAL_LAUNCH_SLOTS]; /* 1 + the %gridid of those last counted */
     uint64_t stray_pointers;                         /* see objects.cuh */
+    const region_table *region_tables[REGION_TABLES];
 } device_state;
 
 /* Each twin's constant __warpsan_link, which the host fills in after loading it. */

@@ -35,7 +35,9 @@ ABI_FUNCTION bool check_access(int64_t address, bounds root, call_origin origin,
         if (place_and_alignment & MAY_BE_ROUNDED)
             size_bytes = trim_word(address, size_bytes, root.lo ? root : there);
         if (!fits(root, address, size_bytes))
-            kind = judge(address, size_bytes, root, there);
+            kind = stays_in_pool(address, size_bytes, root, there, origin)
+                       ? judge_in_pool(address, size_bytes, root, origin)
+                       : judge(address, size_bytes, root, there);
     }
     bool is_aligned = !(address & (align_bytes - 1));
     bool goes_ahead = !kind || kind >= FAULT_DOUBTFUL;
@@ -76,9 +78,11 @@ extern "C" __device__ void __warpsan_note_box(uint32_t number, int32_t c0, int32
 }
 
 /* The object that a pointer lies in, or else the one that it ends. */
-ABI_FUNCTION bounds find_root(int64_t pointer, const stack_frame *frame)
+ABI_FUNCTION bounds find_root(int64_t pointer, const stack_frame *frame, call_origin origin)
 {
-    bounds found = find_object(pointer, frame);
+    bounds found = find_region(pointer, origin);
+    if (!found.lo)
+        found = find_object(pointer, frame);
     if (!found.lo || (is_dead(found) && bounds_home(found.info) == HOME_STACK)) {
         bounds before = find_object(pointer - 1, frame);
         return before.lo < before.hi ? before : found;

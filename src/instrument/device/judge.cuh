@@ -114,6 +114,30 @@ ABI_FUNCTION fault_kind judge(int64_t address, uint32_t size_bytes, bounds &root
     return may_be_shifted(root, address) ? FAULT_DOUBTFUL : FAULT_OUT_OF_BOUNDS;
 }
 
+/* Whether the root came from the launch's table of regions, and the access stays in its pool. */
+ABI_FUNCTION bool stays_in_pool(int64_t address, uint32_t size_bytes, bounds root, bounds there,
+                                call_origin origin)
+{
+    return origin >= ORIGIN_FIRST_TABLE && !(root.info & BOUNDS_NAMED) && !is_region(root) &&
+           bounds_home(root.info) == HOME_HOST_RECORDS && fits(there, address, size_bytes) &&
+           holds(there.lo, there.hi, base_of(root));
+}
+
+/* Of such an access. The root may be the end of the block below, or a shifted pointer of another.
+ */
+ABI_FUNCTION fault_kind judge_in_pool(int64_t address, uint32_t size_bytes, bounds root,
+                                      call_origin origin)
+{
+    fault_kind fault = is_dead(root) ? FAULT_DEAD_OBJECT : FAULT_OUT_OF_BOUNDS;
+    if (holds(root.lo, root.hi, address))
+        return fault;
+    bounds other = find_region(address, origin);
+    bool may_be_meant = !(root.info & BOUNDS_FIRM) || other.hi == base_of(root);
+    if (!may_be_meant || !fits(other, address, size_bytes))
+        return fault;
+    return is_dead(root) ? fault_kind{} : FAULT_DOUBTFUL;
+}
+
 ABI_FUNCTION bool share_a_page(int64_t a, int64_t b)
 {
     return (a ^ b) >> SMALLEST_PAGE_BITS == 0;

@@ -50,6 +50,24 @@ ABI_FUNCTION bounds find_range(int64_t address)
     return {};
 }
 
+/* The pool's block that held the address when the launch was queued. */
+COLD_FUNCTION bounds find_region(int64_t address, call_origin origin)
+{
+    if (origin < ORIGIN_FIRST_TABLE)
+        return {};
+    const region_table *table =
+        in_global(in_global(__warpsan_link.state)->region_tables[origin >> ORIGIN_TABLE_SHIFT]);
+    const range_entry *first = table->entries;
+    uint32_t count = table->count;
+#pragma unroll 1
+    for (; count > 1; count -= count / 2) {
+        range_entry middle = first[count / 2];
+        first += min(middle.lo, middle.hi) <= address ? count / 2 : 0;
+    }
+    range_entry found = *first;
+    return count && holds(found.lo, found.hi, address) ? bounds{found.lo, found.hi} : bounds{};
+}
+
 /* A heap block has one entry, under the cell where it starts, at the level whose cells hold it. */
 ABI_FUNCTION unsigned heap_cell_shift(unsigned level)
 {

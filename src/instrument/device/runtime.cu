@@ -108,11 +108,11 @@ ABI_FUNCTION bool outlived_its_frame(int64_t pointer, uint64_t location, const s
 
 /* The bounds of a pointer that was loaded from `location`, or with 0, that came another way. */
 extern "C" __device__ bounds __warpsan_look_up(int64_t pointer, uint64_t location,
-                                               const stack_frame *frame)
+                                               const stack_frame *frame, call_origin origin)
 {
     if (pointer < NULL_PAGE_BYTES)
         return {};
-    bounds found = find_root(pointer, frame);
+    bounds found = find_root(pointer, frame, origin);
     if (bounds_home(found.info) == HOME_STACK && found.lo <= pointer && pointer < found.hi &&
         outlived_its_frame(pointer, location, frame))
         return {found.hi, found.lo, found.info | BOUNDS_FIRM | BOUNDS_NAMED};

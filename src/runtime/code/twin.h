@@ -32,6 +32,7 @@ struct twin {
     bool has_clusters; /* it allows for them */
     bool is_partial;
     bool looks_up_ranges, looks_up_textures;
+    bool loads_pointers, has_rootless_accesses;
     stack_use stack;
     scheme_coverage coverage;
 };

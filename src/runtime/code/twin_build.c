@@ -257,6 +257,8 @@ static status link_loaded(twin_draft *b, diag *d)
     record_owned_variables(b);
     b->twin->plain_slots = b->used_plain_slots;
     b->twin->looks_up_ranges = b->layout.looks_up_ranges;
+    b->twin->loads_pointers = b->layout.loads_pointers;
+    b->twin->has_rootless_accesses = b->layout.has_rootless_accesses;
     b->twin->looks_up_textures = b->layout.looks_up_textures;
     return ST_OK;
 }

@@ -21,6 +21,7 @@ typedef struct {
     size_t graph_memory_count;
     bool is_in_graph, has_clusters;
     const struct captured_regions *captured; /* of a graph's node; or NULL */
+    const struct graph_inputs *inputs;       /* likewise */
 } launch_request;
 
 typedef struct {

@@ -3,6 +3,7 @@
 #include "runtime/graphs/graphs.h"
 
 #include "runtime/code/twin.h"
+#include "runtime/core/tool_choice.h"
 #include "runtime/guarded/canaries.h"
 #include "runtime/host/order.h"
 #include "runtime/pools/captured_regions.h"
@@ -63,6 +64,7 @@ static void judge_kernel(CUgraphExec exec, const executable *e, node *n, const h
     l->request.graph_memory_count = e->memory.count;
     l->request.is_in_graph = true;
     l->request.captured = captured_regions_of(l->context, &l->request);
+    l->request.inputs = n->inputs;
     launch_decide(l);
     if (n->is_device_updatable)
         allow_for_updates(l);
@@ -87,6 +89,19 @@ static bool is_current(const executable *e)
            e->judged_modules == modules_generation();
 }
 
+/* The memory is still the pool's, so the copy goes ahead. */
+static void report_dead_input(const node *n, host_access side, const host_stack *stack)
+{
+    const object *dead = graph_input_if_dead(n->inputs, side.address).object;
+    uint64_t address = side.address + side.offset_bytes;
+    if (dead && side.size_bytes && object_holds(dead, address, side.size_bytes) &&
+        active_tool()->checks_on_host)
+        findings_report_call((finding){KIND_USE_AFTER_FREE, .access = side.access,
+                                       .address = address, .size_bytes = side.size_bytes,
+                                       .api = "cuGraphLaunch"},
+                             dead, stack);
+}
+
 static void judge_nodes(CUgraphExec exec, executable *e, const host_stack *stack)
 {
     e->has_faulty_copy = false;
@@ -96,8 +111,12 @@ static void judge_nodes(CUgraphExec exec, executable *e, const host_stack *stack
         if (n->type == CU_GRAPH_NODE_TYPE_KERNEL && !n->is_disabled)
             judge_kernel(exec, e, n, stack);
         for (int i = 0; i < COPY_SIDES && !n->is_disabled && !n->is_in_body; i++) {
-            e->has_faulty_copy |= host_access_is_faulty(n->sides[i], &o, &kind);
-            host_access_report("cuGraphLaunch", n->sides[i], stack);
+            bool is_faulty = host_access_is_faulty(n->sides[i], &o, &kind);
+            e->has_faulty_copy |= is_faulty;
+            if (is_faulty)
+                host_access_report("cuGraphLaunch", n->sides[i], stack);
+            else
+                report_dead_input(n, n->sides[i], stack);
         }
     }
     e->is_judged = !e->has_faulty_copy;

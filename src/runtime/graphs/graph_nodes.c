@@ -8,6 +8,7 @@ void node_clear(node *n)
     free(n->original.kernelParams);
     n->original.kernelParams = NULL;
     strbuf_free(&n->installed);
+    graph_inputs_clear(&n->inputs);
 }
 
 static void node_destroy(node *n)
@@ -27,6 +28,15 @@ launch_request request_of_node(const CUDA_KERNEL_NODE_PARAMS_v2 *p)
                             p->extra};
 }
 
+static void watch_arguments(node *n, const char *values, size_t size_bytes)
+{
+    uint64_t word;
+    for (size_t at = 0; at + sizeof word <= size_bytes; at += sizeof word) {
+        memcpy(&word, values + at, sizeof word);
+        graph_inputs_add(&n->inputs, word);
+    }
+}
+
 void node_set_kernel(node *n, const CUDA_KERNEL_NODE_PARAMS_v2 *p)
 {
     const context *c = n->context;
@@ -39,8 +49,10 @@ void node_set_kernel(node *n, const CUDA_KERNEL_NODE_PARAMS_v2 *p)
     if (!l)
         return;
     kernel_prepare(l->kernel);
-    n->original.kernelParams =
-        parameters_copy(NULL, kernel_parameters(l->kernel, request.handle, c), &request);
+    const parameter_layout *layout = kernel_parameters(l->kernel, request.handle, c);
+    void **parameters = n->original.kernelParams = parameters_copy(NULL, layout, &request);
+    if (n->watches_inputs && regions_exist() && parameters && layout->places.count)
+        watch_arguments(n, parameters[0], layout->size_bytes);
 }
 
 static int kernel_attribute(CUgraphNode handle, CUkernelNodeAttrID which)
@@ -128,9 +140,12 @@ static void read_graph(executable *e, arena *mem, graph_shape from, const graph_
         node n = {.source = partners ? partners[i] : NULL,
                   .inside = holder->source ? holder->source : holder->inside,
                   .type = from.at[i].type,
+                  .watches_inputs = e->watches_inputs,
                   .is_in_body =
                       holder->is_in_body || holder->type == CU_GRAPH_NODE_TYPE_CONDITIONAL};
         read_work(e, &n, &from.at[i]);
+        for (int side = 0; n.watches_inputs && side < COPY_SIDES; side++)
+            graph_inputs_add(&n.inputs, n.sides[side].address);
         for (size_t k = 0; k < from.at[i].inner.count; k++)
             read_graph(e, mem, from.at[i].inner.at[k], n.source ? &n.source->inner.at[k] : NULL,
                        &n);

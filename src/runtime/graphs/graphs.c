@@ -29,6 +29,7 @@ static CUresult after_instantiate(CUresult result, const CUgraphExec *exec, CUgr
         intmap_put(&kept_graphs, (uintptr_t)graph, e->source = heap_alloc(sizeof *e->source));
     e->source->graph = graph;
     e->source->exec_count++;
+    e->watches_inputs = !graph_maker_checks_addresses(stack);
     executable_read(e, NULL);
     executable_prepare(*exec, e, stack);
     intmap_put(&executables, (uintptr_t)*exec, e);
@@ -175,7 +176,9 @@ static node *changed_node(CUresult result, CUgraphExec exec, CUgraphNode handle)
         return NULL;
     e->is_judged = false;
     node *n = find_node(e, handle);
-    if (!n)
+    if (n)
+        graph_inputs_clear(&n->inputs);
+    else
         forget_nameless(exec);
     return n;
 }

@@ -7,6 +7,7 @@
 #include "runtime/graphs/graph_shape.h"
 #include "runtime/host/copies.h"
 #include "runtime/launch/launch.h"
+#include "runtime/pools/graph_inputs.h"
 
 typedef struct {
     const shape_node *source; /* its place in the source graph; NULL if that is not known */
@@ -15,6 +16,8 @@ typedef struct {
     bool is_disabled;
     bool is_in_body;               /* of a conditional node, so it may never run */
     host_access sides[COPY_SIDES]; /* of a copy or a memset */
+    bool watches_inputs;
+    graph_inputs *inputs;
 
     CUDA_KERNEL_NODE_PARAMS_v2 original; /* its arguments are copies of ours */
     context *context; /* held; the kernel's own, whatever stream the graph runs in */
@@ -44,6 +47,7 @@ typedef struct {
     VEC(memory_range) memory;
     const kernel *borrower; /* see variables_lend; or NULL */
     uint64_t judged_objects, judged_modules;
+    bool watches_inputs;
     bool is_judged, has_faulty_copy;
 } executable;
 

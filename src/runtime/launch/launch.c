@@ -10,6 +10,8 @@
 #include "runtime/host/tensor_maps.h"
 #include "runtime/objects/pointers.h"
 #include "runtime/objects/range_table.h"
+#include "runtime/pools/region_bounds.h"
+#include "runtime/pools/region_table.h"
 
 static VEC(launch_record) records;
 static strmap record_numbers;
@@ -17,7 +19,7 @@ static arena *record_keys;
 
 const launch_record *launch_record_of(call_origin origin)
 {
-    uint64_t index = (origin >> 32) - 1;
+    uint64_t index = (origin % ORIGIN_FIRST_TABLE >> 32) - 1;
     return index < records.count ? &records.at[index] : NULL;
 }
 
@@ -113,6 +115,20 @@ static bool send_ranges(const launch_state *l)
     return is_sent;
 }
 
+/* Returns whether the pointers that the twin loads will find their regions. A graph's node keeps
+ * its origin, and a kernel that waits for work may be given blocks that are younger than its
+ * launch. */
+static bool send_regions(launch_state *l)
+{
+    if (!l->loads_pointers || !regions_exist())
+        return true;
+    bool can_have_table = !l->request.is_in_graph && !l->kernel->flags.may_poll;
+    unsigned table = can_have_table ? region_table_send(l->context, l->stream) : 0;
+    if (table)
+        *l->extra |= table * ORIGIN_FIRST_TABLE;
+    return table || !regions_hide_from_lookups();
+}
+
 /* A replay costs the host far less than its launches would, so most leave the arguments alone. */
 void launch_note_if_unchecked(launch_state *l, route taken)
 {
@@ -129,6 +145,7 @@ route launch_prepare(launch_state *l)
     if (l->needs_use_check || may_use_blocks(l))
         check_uses(l);
     bool lacks_ranges = l->needs_ranges && l->context && l->context->ranges && !send_ranges(l);
+    lacks_ranges |= !send_regions(l);
     route taken = lacks_ranges ? route_without_proof(l->route) : l->route;
     launch_note_if_unchecked(l, taken);
     return taken;

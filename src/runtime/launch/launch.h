@@ -19,7 +19,7 @@ typedef struct {
     route route;
     const launch_plan *plan;
     bool needs_use_check; /* it uses stream-ordered memory */
-    bool needs_ranges;
+    bool needs_ranges, loads_pointers;
     uint64_t unchecked_number; /* 0 unless it was noted as unchecked */
 
     CUfunction twin;    /* NULL to run the original */

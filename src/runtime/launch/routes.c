@@ -50,6 +50,7 @@ static void run_twin(launch_state *l, tool_launch *asked, const twin *t, const t
     asked->is_partial |= t->looks_up_textures && !textures_prepare_table(l->context);
     active_tool()->operations->pass_arguments(asked, t, entry, (bounds *)(l->extra + 1));
     l->twin = entry->function;
+    l->loads_pointers = t->loads_pointers;
     l->needs_ranges = t->looks_up_ranges || asked->needs_ranges;
     l->route = asked->is_partial ? ROUTE_PARTIAL : ROUTE_CHECKED;
 }

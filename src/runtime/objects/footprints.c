@@ -38,6 +38,13 @@ void *footprints_find(const footprint_index *index, uint64_t start, uint64_t end
     return found->start < end ? found->record : NULL;
 }
 
+void footprints_visit(const footprint_index *index, void (*visit)(void *record))
+{
+    VEC_EACH (l, index->leaves)
+        for (size_t i = 0; i < (*l)->count; i++)
+            visit((*l)->entries[i].record);
+}
+
 /* The ranges of `from`, from `first` on, go to `to` at `place`. */
 static void move_tail(leaf *to, size_t place, leaf *from, size_t first)
 {

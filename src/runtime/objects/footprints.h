@@ -20,4 +20,7 @@ void footprints_remove(footprint_index *index, uint64_t address);
 /* The record of the lowest range that overlaps this one; or NULL. */
 void *footprints_find(const footprint_index *index, uint64_t start, uint64_t end);
 
+/* In rising order. The index must not change meanwhile. */
+void footprints_visit(const footprint_index *index, void (*visit)(void *record));
+
 #endif

@@ -84,6 +84,12 @@ static inline bool object_holds(const object *o, uint64_t address, uint64_t size
            address - o->base <= o->size_bytes - size_bytes;
 }
 
+static inline range_entry range_entry_of(const object *o)
+{
+    int64_t lo = (int64_t)o->base, hi = (int64_t)(o->base + o->size_bytes);
+    return o->state == STATE_LIVE ? (range_entry){lo, hi} : (range_entry){hi, lo};
+}
+
 finding_object object_describe(arena *mem, const object *o);
 
 /* Sends a finding that the host has made at a call. `o` and `stack` may be NULL. */

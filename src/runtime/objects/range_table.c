@@ -81,7 +81,7 @@ static void for_each_cell(range_table *t, const object *o,
 {
     int64_t lo = (int64_t)o->base, hi = (int64_t)(o->base + o->size_bytes);
     unsigned level = level_of(o), shift = range_cell_shift(level);
-    range_entry value = o->state == STATE_LIVE ? (range_entry){lo, hi} : (range_entry){hi, lo};
+    range_entry value = range_entry_of(o);
     for (int64_t cell = lo >> shift; lo < hi && cell <= (hi - 1) >> shift; cell++)
         apply(t, range_first_entry((uint64_t)cell << shift, level, t->length_bits), value);
     t->levels |= address_space_holds(o->base) ? 0 : 1U << level;

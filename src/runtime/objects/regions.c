@@ -10,10 +10,21 @@ enum { GRAPH_GRANULE_SHIFT = 21, MAX_SPARE_RECORDS = 256 };
 static footprint_index footprints;
 static VEC(region *) spare;   /* records, to save a tensor the trip to malloc */
 static intmap graph_granules; /* a set */
+static uint64_t generation = 1;
 
 bool regions_exist(void)
 {
     return footprints.count;
+}
+
+const footprint_index *regions_all(void)
+{
+    return &footprints;
+}
+
+uint64_t regions_generation(void)
+{
+    return generation;
 }
 
 region *region_with_base(uint64_t base)
@@ -38,6 +49,7 @@ static void note_change(region *r)
         objects_outdate_decisions();
     r->is_in_graph = false;
     r->serial = 0;
+    generation++;
 }
 
 static void end_life(region *r)
@@ -79,14 +91,13 @@ region *regions_add(object_kind kind, uint64_t base, uint64_t size_bytes, const 
     if (!base || end <= base)
         return NULL;
     region *r = region_with_base(base);
-    if (r && r->object.end == end && r->object.state != STATE_LIVE) {
-        note_change(r);
-    } else {
+    if (!r || r->object.end != end || r->object.state == STATE_LIVE) {
         make_room(base, end);
         r = spare.count ? VEC_POP(spare) : heap_alloc(sizeof *r);
         *r = (region){{.base = base, .start = base, .end = end, .is_region = true}};
         footprints_add(&footprints, base, end, r);
     }
+    note_change(r);
     r->object.size_bytes = size_bytes;
     r->object.kind = kind;
     r->object.state = STATE_LIVE;
@@ -156,6 +167,7 @@ void regions_forget_within(uint64_t start, uint64_t end, bool keeps_live)
 
 void regions_give_to_graphs(uint64_t start, uint64_t end)
 {
+    generation++;
     for (uint64_t at = start >> GRAPH_GRANULE_SHIFT;
          start < end && at <= (end - 1) >> GRAPH_GRANULE_SHIFT; at++)
         intmap_put(&graph_granules, at, &graph_granules);

@@ -1,8 +1,8 @@
 /* Regions: the tensors and other blocks that a memory pool hands out from one of its buffers.
  *
- * A pool reuses addresses while earlier kernels are still running. So regions are known only to the
- * host, which gives each launch the bounds that hold when it is queued, and the device's table of
- * ranges lists just the pool's buffer. All of it needs the lock. */
+ * A pool reuses addresses while earlier kernels are still running. So the host gives each launch
+ * the bounds that hold when it is queued, and the device's table of ranges lists just the pool's
+ * buffer. All of it needs the lock. */
 #ifndef WARPSAN_RUNTIME_REGIONS_H
 #define WARPSAN_RUNTIME_REGIONS_H
 
@@ -13,9 +13,12 @@ typedef struct {
     uint32_t serial;    /* of its copy that reports are explained with; or 0 */
     uint32_t gap_bytes; /* of its footprint, that we made the pool add */
     bool is_in_graph;
+    struct region_watch *watch; /* of the graphs that it is an input of; or NULL */
 } region;
 
 bool regions_exist(void);
+const footprint_index *regions_all(void);
+uint64_t regions_generation(void); /* changes when any does; never 0 */
 
 /* Takes the place of the regions that it overlaps. NULL if it is empty, or wraps around. */
 region *regions_add(object_kind kind, uint64_t base, uint64_t size_bytes, const host_stack *stack);

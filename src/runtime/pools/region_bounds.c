@@ -76,8 +76,9 @@ const object *region_of_bounds(bounds b)
     const shown_region *copy = copy_of_bounds(b);
     if (copy)
         return &copy->object;
-    const region *r = b.info >> BOUNDS_REGION_SHIFT ? region_with_base(MIN(b.lo, b.hi)) : NULL;
-    return r && has_bounds(&r->object, b) ? &r->object : NULL;
+    const region *r = b.info & BOUNDS_NAMED ? NULL : region_with_base(MIN(b.lo, b.hi));
+    bool is_reused = r && b.lo > b.hi && r->object.state == STATE_LIVE;
+    return r && !is_reused && has_bounds(&r->object, b) ? &r->object : NULL;
 }
 
 /* What is doubtful from a region's base lies in the region that ends there. */
@@ -93,8 +94,9 @@ bool regions_hide_from_lookups(void)
     static bool has_told;
     if (regions_exist() && !has_told) {
         has_told = true;
-        channel_send_note("a pointer that a kernel loads from memory is held to the pool's whole "
-                          "buffer, not to one tensor or block in it");
+        channel_send_note(
+            "some accesses, through pointers that are no kernel's arguments, are held "
+            "to a pool's whole buffer and not to one tensor or block in it");
     }
     return regions_exist();
 }

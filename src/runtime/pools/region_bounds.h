@@ -25,7 +25,7 @@ const object *region_of_bounds(bounds b);
  * it is an error even so. */
 bool region_rules_out(bounds b, uint64_t address);
 
-/* Whether a pointer that a kernel loads from memory may lie in a region. Sends a note if so. */
+/* Whether a look-up that finds only buffers may miss a region. Sends a note if so. */
 bool regions_hide_from_lookups(void);
 
 #endif

@@ -228,7 +228,7 @@ static void pass_arguments(tool_launch *launch, const twin *t, const twin_entry 
 {
     const kernel *k = launch->kernel;
     const argument *arguments = launch->state;
-    launch->is_partial |= t->looks_up_ranges && regions_hide_from_lookups();
+    launch->is_partial |= t->has_rootless_accesses && regions_hide_from_lookups();
     for (size_t i = 0; i < entry->argument_count; i++) {
         for (size_t n = 0; n < k->pointer_slots.count; n++) {
             uint32_t slot = k->pointer_slots.at[n];

@@ -8,6 +8,7 @@
 #include "runtime/objects/pointers.h"
 #include "runtime/objects/range_table.h"
 #include "runtime/pools/captured_regions.h"
+#include "runtime/pools/graph_inputs.h"
 #include "runtime/pools/unknown_pools.h"
 
 enum { NULL_PAGE_BYTES = 1 << 16 };
@@ -61,13 +62,20 @@ static bool may_take_end_pointers(const context *c, const launch_request *reques
     return !modules_find_launchable(request->handle, c)->kernel->is_from_python;
 }
 
+static pointed_region region_of_argument(const launch_request *request, uint64_t pointer)
+{
+    pointed_region dead = graph_input_if_dead(request->inputs, pointer);
+    if (dead.object)
+        return dead;
+    return graphs_own_memory_at(pointer) ? captured_region_of_pointer(request->captured, pointer)
+                                         : region_of_pointer(pointer, request->is_in_graph);
+}
+
 /* Narrows an argument from a live buffer to the region in it. */
 static void narrow_to_region(const context *c, const launch_request *request, uint64_t pointer,
                              const object *buffer, argument *a)
 {
-    pointed_region r = graphs_own_memory_at(pointer)
-                           ? captured_region_of_pointer(request->captured, pointer)
-                           : region_of_pointer(pointer, request->is_in_graph);
+    pointed_region r = region_of_argument(request, pointer);
     if (!r.object || !object_holds(buffer, r.object->base, r.object->size_bytes)) {
         a->is_loose = region_overlapping(buffer->start, buffer->end);
         return;

@@ -12,9 +12,10 @@ static void emit_comparison(patcher *p, predicate result, gpr left, ptx_comparis
 }
 
 void emit_pointer_look_up(patcher *p, hook *h, predicate guard, const address *x,
-                          shadow_registers to)
+                          shadow_registers to, bool is_of_root)
 {
-    missed_look_up m = {.pointer = emit_sum(p, h, x, x->offset, true), .to = to};
+    missed_look_up m = {
+        .pointer = emit_sum(p, h, x, x->offset, true), .to = to, .is_of_root = is_of_root};
     m.entry_address = hook_take(p, h, 2);
     m.hook = *h;
     m.entry = asm_new_label(p->a);
@@ -118,6 +119,18 @@ static void emit_routine_call(patcher *p, const missed_look_up *m)
             encode_load_local(m->to.limits + word, SIZE_64, STACK_POINTER, result_offset(word)));
 }
 
+/* The search in line finds a pool's whole buffer, which does not do for a launch with a table of
+ * regions. */
+static void emit_branch_if_regions(patcher *p, const missed_look_up *m, label to)
+{
+    predicate has_table = m->hook.predicates[1];
+    source origin = in_parameter(p, 0);
+    asm_emit(p->a, encode_move(m->entry_address, upper_half(origin)));
+    emit_comparison(p, has_table, m->entry_address, CMP_GE, immediate(ORIGIN_FIRST_TABLE >> 32),
+                    PT);
+    asm_branch_if_any(p->a, has_table, has_table, to);
+}
+
 /* The table has the end of an object where a shadow has `last`. So until all have their bounds, the
  * threads that did not miss hold the end too. */
 void emit_missed_look_up(patcher *p, const missed_look_up *m)
@@ -137,6 +150,8 @@ void emit_missed_look_up(patcher *p, const missed_look_up *m)
     asm_aim(a, PT, encode_branch(), found);
 
     asm_place(a, search);
+    if (m->is_of_root)
+        emit_branch_if_regions(p, m, unlisted);
     asm_emit_if(a, misses, encode_move(m->to.info, immediate(0)));
     asm_place(a, probe);
     emit_entry_address(p, m);

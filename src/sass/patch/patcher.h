@@ -167,6 +167,7 @@ typedef struct {
     label entry, resume;
     gpr pointer, entry_address;
     shadow_registers to;
+    bool is_of_root;
 } missed_look_up;
 
 typedef struct {
@@ -307,7 +308,7 @@ void emit_bounds(patcher *p, predicate guard, const holder *of, shadow_registers
 
 /* look_up.c. It needs two predicates. */
 void emit_pointer_look_up(patcher *p, hook *h, predicate guard, const address *x,
-                          shadow_registers to);
+                          shadow_registers to, bool is_of_root);
 void emit_missed_look_up(patcher *p, const missed_look_up *m);
 
 /* tests.c */

@@ -82,6 +82,6 @@ extern "C" __device__ longlong2 __warpsan_look_up(int64_t pointer, uint32_t stac
     if (pointer < NULL_PAGE_BYTES)
         return {};
     bounds found = is_in_block(pointer) ? block_object_at(pointer, stack_lo, stack_hi)
-                                        : find_root(pointer, nullptr);
+                                        : find_root(pointer, nullptr, __warpsan_origin);
     return {found.lo, found.hi};
 }

@@ -160,7 +160,7 @@ static void plan_load(patcher *p, const ssa_value *v, step s)
     unsigned scoreboard = sass_get(load->word, SASS_WRITE_SCOREBOARD);
     p->additions[at].needs_scoreboard = scoreboard == SASS_NO_SCOREBOARD && pair.file == FILE_R;
     s.scoreboards = 1U << (scoreboard == SASS_NO_SCOREBOARD ? p->usage.scoreboard : scoreboard);
-    p->out->layout.looks_up_ranges = true;
+    p->out->layout.looks_up_ranges = p->out->layout.loads_pointers = true;
     unsigned guard =
         load->guard.reg.file == FILE_P ? 1U << predicate_of(&load->guard) % NEGATED : 0;
     do
@@ -246,6 +246,6 @@ uint32_t shadow_for_address(patcher *p, const check *c)
               .chosen = {FROM_POINTER, .pointer = c->address},
               .scoreboards = sass_get(instr->word, SASS_WAIT_MASK)};
     insert_step(p, &p->additions[c->at].before, s);
-    p->out->layout.looks_up_ranges = true;
+    p->out->layout.looks_up_ranges = p->out->layout.has_rootless_accesses = true;
     return s.shadow;
 }

@@ -173,7 +173,7 @@ static void emit_step(patcher *p, uint32_t at, const step *s)
     if (s->condition && p->shadow_roots.at[s->shadow])
         emit_plain_origin(p, negated(guard), &s->otherwise, to);
     if (s->chosen.kind == FROM_POINTER)
-        emit_pointer_look_up(p, &h, guard, &s->chosen.pointer, to);
+        emit_pointer_look_up(p, &h, guard, &s->chosen.pointer, to, p->shadow_roots.at[s->shadow]);
     else if (s->chosen.kind == FROM_TABLE)
         emit_table_read(p, &h, guard, &s->chosen.pointer, to);
     else

@@ -41,6 +41,11 @@ def new(count):
 
 x = new(1024)
 assert torch.cuda.memory_allocated() == 4096, os.environ["PYTORCH_CUDA_ALLOC_CONF"]
+del x
+torch.cuda.reset_peak_memory_stats()
+x = new(512), new(512)
+x = new(1024)
+assert (torch.cuda.memory_allocated(), torch.cuda.max_memory_allocated()) == (4096, 8192)
 touch(x[100:])
 touch(x.resize_(5000))
 for count in (3, 300_000, 6_000_000, 30_000_000, 7):
