@@ -4,6 +4,7 @@
  * on the host, at no place in any stream. So its uses are kept, and must come before the first use
  * of whichever block gets its memory. */
 #include "runtime/host/order_clocks.h"
+#include "runtime/memory/aliases.h"
 #include "runtime/objects/events.h"
 #include "runtime/objects/regions.h"
 
@@ -17,7 +18,7 @@ typedef struct {
 
 typedef struct ordering {
     moment allocated;         /* of a buffer */
-    object freed;             /* a block, as it ended; the footprint is its own bytes */
+    object freed;             /* a block, as it ended; the footprint is its place */
     timed_use uses[MAX_USES]; /* the latest on each of a few streams */
     unsigned use_count;
 } ordering;
@@ -135,6 +136,12 @@ ON(free_queued, object *o, CUstream stream)
 
 /* ---- Blocks of pools ---- */
 
+/* Blocks share memory if they do so under the pool's own addresses. */
+static memory_range place_of(const object *o)
+{
+    return (memory_range){alias_origin(o->base), o->size_bytes};
+}
+
 static object *block_at(uint64_t address)
 {
     region *r = order_follows_blocks() ? region_at(address) : NULL;
@@ -150,7 +157,9 @@ bool order_block_wants_stack(uint64_t address, CUstream stream)
     if (o->stream_id)
         return o->stream_id != (uintptr_t)stream;
     /* Its first use makes the stream its own, and may be the first on another than before. */
-    const ordering *before = footprints_find(&freed_blocks, o->base, o->end);
+    memory_range place = place_of(o);
+    const ordering *before =
+        footprints_find(&freed_blocks, place.base, place.base + place.size_bytes);
     return before && before->freed.stream_id != (uintptr_t)stream;
 }
 
@@ -176,7 +185,8 @@ void order_check_block_use(uint64_t address, CUstream stream, const ordered_use 
     o->stream_id = o->stream_id ? o->stream_id : (uintptr_t)stream;
     if (remember_use(o->order, s, use, o->stream_id != (uintptr_t)stream))
         return;
-    uint64_t from = o->base, end = from + o->size_bytes;
+    memory_range place = place_of(o);
+    uint64_t from = place.base, end = from + place.size_bytes;
     for (ordering *before; (before = footprints_find(&freed_blocks, from, end));) {
         check_reuse(before, s, use);
         from = before->freed.end;
@@ -201,9 +211,11 @@ ON(region_ended, object *o)
         return;
     }
     order->freed = *o;
-    order->freed.end = o->base + o->size_bytes;
-    forget_freed_blocks(o->base, order->freed.end);
-    footprints_add(&freed_blocks, o->base, order->freed.end, order);
+    memory_range place = place_of(o);
+    order->freed.start = place.base;
+    order->freed.end = place.base + place.size_bytes;
+    forget_freed_blocks(order->freed.start, order->freed.end);
+    footprints_add(&freed_blocks, order->freed.start, order->freed.end, order);
 }
 
 ON(object_freed, const object *o)

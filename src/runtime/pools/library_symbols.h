@@ -1,5 +1,5 @@
-/* Reaches the functions that a C++ library keeps to itself, by the symbols in its file. Call these
- * without the lock. */
+/* Reaches the functions that a C++ library keeps to itself, by the symbols in its file. Call these,
+ * but for the last, without the lock. */
 #ifndef WARPSAN_RUNTIME_LIBRARY_SYMBOLS_H
 #define WARPSAN_RUNTIME_LIBRARY_SYMBOLS_H
 

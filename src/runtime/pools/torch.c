@@ -8,12 +8,10 @@
 #include "base/map.h"
 #include "runtime/host/order.h"
 #include "runtime/objects/regions.h"
+#include "runtime/pools/library_symbols.h"
 #include "runtime/pools/loaded_symbol.h"
 #include "runtime/pools/torch_allocator.h"
 #include "runtime/pools/torch_gaps.h"
-
-#include <sys/mman.h>
-#include <unistd.h>
 
 /* c10::reportMemoryUsageToProfiler(void *, int64_t, size_t, size_t, c10::Device) */
 #define REPORT_SYMBOL "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
@@ -88,16 +86,11 @@ bool torch_allocator_is(const void *allocator, const char *class_name)
     return type && strstr(type[1], class_name);
 }
 
-/* The page stays writable, since we cannot tell whether it was. */
 bool torch_allocator_replace(void *allocator, allocate_function *ours, allocate_function **real)
 {
-    allocate_function **slot = *(allocate_function ***)allocator + ALLOCATE_SLOT;
-    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
-    if (mprotect((char *)slot - (uintptr_t)slot % page_bytes, page_bytes, PROT_READ | PROT_WRITE))
-        return false;
+    void **slot = *(void ***)allocator + ALLOCATE_SLOT;
     *real = *slot;
-    __atomic_store_n(slot, ours, __ATOMIC_RELEASE);
-    return true;
+    return library_replace_slot(slot, ours);
 }
 
 /* Also called from Python, once torch has been imported. */
