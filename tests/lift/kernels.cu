@@ -182,6 +182,12 @@ KERNEL any_space(int *a, int n)
     }
 }
 
+KERNEL generic_shared(int n)
+{
+    __shared__ int near[64];
+    asm volatile("st.volatile.u32 [%0], 1;" ::"l"(near + threadIdx.x + n));
+}
+
 KERNEL half_atomic(unsigned short *a, int n)
 {
     atomicCAS(a + n, 1, 2);
@@ -305,6 +311,12 @@ KERNEL group_product(float *a)
                  : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
                  : "l"(descriptor));
     a[0] = sums[0];
+}
+
+KERNEL other_block(int rank)
+{
+    __shared__ int own[64];
+    ((int *)__cluster_map_shared_rank(own, rank))[threadIdx.x] = 1;
 }
 
 KERNEL all_devices(unsigned *a)

@@ -97,6 +97,7 @@ static void accesses_have_their_roots(void **state)
         {"spills", "0:[] 8:[]", "0, 8"},
         {"grid_barrier", "", ""},
         {"bulk_copy", "0:[]", "0, shared"},
+        {"other_block", "", "shared"},
         {"all_devices", "0:[]", "0, unknown"},
     };
     VEC_EACH (file, files) {
@@ -165,6 +166,8 @@ static void proofs_are_exact(void **state)
         {"on_stack", ONE_BLOCK "0:[4] 8:i#", 199, 200},
         {"on_stack", ONE_BLOCK "0:[4] 8:i#", 0, -1},
         {"any_space", ONE_BLOCK "0:[1000] 8:i#", 0, 5},
+        {"generic_shared", ONE_BLOCK "0:i#", 0, 1},
+        {"generic_shared", ONE_BLOCK "0:i#", 0, -1},
         {"sine", ONE_BLOCK "0:[#]", 8, 7},
         {"talks", ONE_BLOCK "0:[#]", 40, 39},
         {"two_calls", ONE_BLOCK "0:[#] 8:[12] 16:i39", 156, 155},

@@ -5,7 +5,7 @@
  * - An instruction's origin is 1 + the index of the machine instruction that it comes from.
  * - Each machine block that can be reached is one block of the IR, which starts with a label whose
  *   origin is its first instruction. A subroutine that touches memory or makes an address is copied
- *   for each call, so several blocks may have one origin.
+ *   for each call, so several blocks may have one origin. Any other subroutine has no blocks.
  * - Each access becomes one instruction with the same address, width, space and guard, which
  *   analysis/sites.c knows; or an unknown one. Left out are those that are inside their memory by
  *   their constant offset alone, as spills and most reads of constant banks are.
@@ -13,6 +13,7 @@
  *   2n + 1. So has an atomic, and a read of the arguments at an offset that is computed.
  * - A selp or a guarded write of 64 bits has the origin of the instruction that chooses its low
  *   half. Its condition holds when that one's guard does, or if there is none, its last operand.
+ *   Any other choice, such as that within a guarded SEL, is marked is_derived and merges no roots.
  *
  * The kernel has one parameter, which spans all its arguments; no read of it at a fixed place spans
  * two of them. Variables have their names from the cubin. All of the block's shared memory, from

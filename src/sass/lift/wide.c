@@ -313,12 +313,6 @@ static node *widen_operation(widening *w, node *low, term_sum *s, uint32_t times
     }
 }
 
-static node *widen_shared_address(widening *w, node *low)
-{
-    node *offset = extended(w, make(w->g, N_SUB, low, w->g->rank), true);
-    return make(w->g, N_ADD, window_of(w->l, SPACE_SHARED), offset);
-}
-
 static node *widen(widening *w, node *low, term_sum *s, uint32_t times)
 {
     if (low->op == N_CONSTANT) {
@@ -330,8 +324,6 @@ static node *widen(widening *w, node *low, term_sum *s, uint32_t times)
     w->depth--;
     if (x)
         return x;
-    if (low->has_rank && terms_take(w->g, s, shared_window_high(w->l), times))
-        return widen_shared_address(w, low);
     return extended(w, low, terms_take(w->g, s, sign_of(w, low), times));
 }
 
@@ -349,7 +341,8 @@ static node *low_beside(widening *w, const node *high)
     return low && partner_of(w, low) == high ? low : NULL;
 }
 
-/* A pointer whose low word was not found is still in the sum: high << 32 is whole - low. */
+/* A pointer whose low word was not found is still in the sum: high << 32 is whole - low. The
+ * low word of the window on the block's own shared memory is its rank. */
 static node *add_rest(widening *w, node *x, term_sum *s)
 {
     graph *g = w->g;
@@ -359,6 +352,11 @@ static node *add_rest(widening *w, node *x, term_sum *s)
         if (low && terms_take(g, s, t.x, t.factor))
             x = make(g, t.factor == 1 ? N_ADD : N_SUB, x,
                      make(g, N_SUB, whole_of(w, low), extended(w, low, false)));
+    }
+    if (terms_factor(s, shared_window_high(w->l)) == 1) {
+        terms_take(g, s, shared_window_high(w->l), 1);
+        x = make(g, N_SUB, x, extended(w, g->rank, false));
+        x = make(g, N_ADD, window_of(w->l, SPACE_SHARED), x);
     }
     return make(g, N_ADD, x, make_unary(g, N_RAISE, terms_total(g, s)));
 }
