@@ -1,5 +1,6 @@
 /* Finds the machine's address and the holder of each site that needs a test. */
 #include "analysis/async_sites.h"
+#include "sass/lift/lift.h"
 #include "sass/patch/patcher.h"
 
 address address_of_operand(const sass_operand *x)
@@ -122,6 +123,8 @@ static bool hold_to_bank(patcher *p, const root *r, holder *out)
     *out = (holder){HELD_BANK, .info = name_object(p, r, space, HOME_HOST_RECORDS)};
     if (space == SPACE_PARAM)
         out->span = (cubin_span){k->arguments_offset, cubin_arguments_bytes(k)};
+    else if (space == SPACE_CONST && text_is(r->symbol->name, SASS_CONSTANT_BANK))
+        out->span.size_bytes = r->size_bytes;
     VEC_EACH (v, k->file->variables)
         if (space == SPACE_CONST && (*v)->kind == CUBIN_CONSTANT &&
             text_is((*v)->name, r->symbol->name))
