@@ -4,8 +4,10 @@
 
 #include "runtime/guarded/canaries.h"
 #include "runtime/guarded/recent.h"
+#include "runtime/memory/aliases.h"
 #include "runtime/objects/events.h"
 #include "runtime/objects/pointers.h"
+#include "runtime/objects/regions.h"
 
 enum { FREE_STACKS = 2048, STACKS_OF_A_KERNEL = 4, WORD_BYTES = 8 };
 
@@ -104,9 +106,19 @@ static const known_buffer *live_buffer_at(argument_search *search, uint64_t word
     return b;
 }
 
+/* Only an alias keeps a freed block's address from the pool's next blocks. */
+static void note_freed_stand_in(const argument_search *search, uint64_t word, unsigned argument)
+{
+    region *r = alias_origin(word) != word ? region_at(word) : NULL;
+    if (r && r->object.state != STATE_LIVE && !graphs_own_memory_at(word))
+        warn_of_freed(search->record, &r->object, argument, false);
+}
+
 static void note_word(argument_search *search, uint64_t word, unsigned argument, bool is_in_struct)
 {
     const known_buffer *b = live_buffer_at(search, word, argument, is_in_struct);
+    if (b && search->is_guarded && !is_in_struct)
+        note_freed_stand_in(search, word, argument);
     if (!b || b->base == search->previous_base)
         return;
     recent_launch *l = search->record;
