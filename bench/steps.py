@@ -29,7 +29,7 @@ MODES = {
     "jax": ("jax_transformer.py", 10),
     "cupy": ("cupy_arithmetic.py", 10),
 }
-WARM_STEPS, REASONS_SHOWN = 3, 10
+WARM_STEPS, LISTED_STEPS, REASONS_SHOWN = 3, 20, 10
 
 
 @dataclass
@@ -80,13 +80,14 @@ def start(mode: str, args: argparse.Namespace, scratch: Path) -> Network:
 
 
 def take_first_steps(n: Network) -> None:
-    """The first two processes read the libraries from the disk, and fill the frameworks' caches.
-    The first checked one fills warpsan's for the others."""
+    """The first process fills the frameworks' caches, so that no other times kernels to choose one.
+    The first checked one fills warpsan's."""
     run_together(n.steppers(), 0)
-    run_together([n.native[0], n.listing], 1)
-    run_together([*n.native[1:], n.checked[0]], 1)
+    run_together(n.native[:1], 1)
+    run_together([*n.native[1:], n.checked[0], n.listing], 1)
     run_together(n.checked[1:], 1)
     run_together(n.steppers(), WARM_STEPS)
+    run_together([n.listing], LISTED_STEPS - 1 - WARM_STEPS)
 
 
 def take_turns(n: Network, turns: int) -> None:
@@ -97,7 +98,7 @@ def take_turns(n: Network, turns: int) -> None:
 
 def share_cells(n: Network) -> list[str]:
     launches = routes.sum_launches(routes.read_logs([n.log], "summary"))
-    total = sum(launches[route] for route in (*routes.ROUTES, "library"))
+    total = launches.total() - launches["partial"]  # those are among the checked
     return [f"{launches[route] / total:.1%}" if total else "-" for route in ("guarded", "partial")]
 
 
@@ -139,7 +140,7 @@ def report(networks: list[Network]) -> None:
         heading = ["step", "ms of each process", "first, native s", "added cold s", "added warm s"]
         print(tables.render([heading, *map(detail_row, whole)]))
     for network in networks:
-        print(f"{network.mode}, in {1 + WARM_STEPS} steps:\n")
+        print(f"{network.mode}, in {LISTED_STEPS} steps:\n")
         print(tables.render(routes.route_rows([network.log])))
     for route in ("guarded", "partial"):
         if rows := routes.reason_rows([n.log for n in networks], route, REASONS_SHOWN):
