@@ -124,7 +124,8 @@ def _follow_xla_pool() -> bool:
 
 
 def before_jax(_: ModuleType) -> None:
-    if _follow_xla_pool():
+    wants_pool = os.environ.get("XLA_PYTHON_CLIENT_ALLOCATOR", "bfc").lower() in {"bfc", "default"}
+    if wants_pool and _follow_xla_pool():
         shim.note_setting("JAX allocator", "its pool, with an address for each array")
     else:
         _set_default("XLA_PYTHON_CLIENT_ALLOCATOR", "platform")

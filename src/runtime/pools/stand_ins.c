@@ -10,12 +10,10 @@
 #include "runtime/core/tool_choice.h"
 #include "runtime/memory/aliases.h"
 #include "runtime/memory/allocate.h"
-#include "runtime/objects/pointers.h"
 #include "runtime/objects/regions.h"
-#include "runtime/pools/pools.h"
 
 enum { EARLY_BLOCKS = 1024, OWN_BUFFER_BYTES = 8 << 20 };
-enum { LEAST_CANDIDATES = 2, MOST_CANDIDATES = 8, GAP_BYTES = 512, TIMED_FREE_BITS = 12 };
+enum { CLEAR_CANDIDATES = 2, MOST_CANDIDATES = 8, GAP_BYTES = 512, TIMED_FREE_BITS = 12 };
 enum { SETTLING_USES = 3 };
 #define COST_OF_TOUCHING UINT64_MAX
 
@@ -65,10 +63,14 @@ static bool is_live(const region *r)
 static uint64_t cost_of_place(uint64_t address, uint64_t size_bytes)
 {
     uint64_t end = address + size_bytes;
-    if (is_live(region_overlapping(address - GAP_BYTES, address)) ||
-        is_live(region_overlapping(end, end + GAP_BYTES)))
+    const region *first = region_overlapping(address - GAP_BYTES, end + GAP_BYTES);
+    if (!first)
+        return 0;
+    bool is_in_place = first->object.base == address; /* as in a loop, which spares two searches */
+    if (is_live(region_overlapping(end, end + GAP_BYTES)) ||
+        (!is_in_place && is_live(region_at(address - 1))) || is_live(first))
         return COST_OF_TOUCHING;
-    const region *dead = region_overlapping(address, end);
+    const region *dead = is_in_place ? first : region_overlapping(address, end);
     const struct timed_free *freed = dead ? timed_free_of(dead->object.base) : NULL;
     return freed && freed->address == dead->object.base ? freed->time : 0;
 }
@@ -79,13 +81,14 @@ static uint64_t cost_of_place(uint64_t address, uint64_t size_bytes)
 static uint64_t take_alias(alias_ring *ring, uint64_t block, uint64_t size_bytes)
 {
     uint64_t best = 0, least_cost = COST_OF_TOUCHING;
-    unsigned turns = 0;
-    for (unsigned ahead = 0; ahead < MOST_CANDIDATES && least_cost; ahead++) {
-        bool is_enough = ahead >= LEAST_CANDIDATES && least_cost != COST_OF_TOUCHING;
-        uint64_t address = is_enough ? 0 : alias_ring_peek(ring, ahead, block);
+    unsigned turns = 0, clear_count = 0;
+    for (unsigned ahead = 0;
+         ahead < MOST_CANDIDATES && least_cost && clear_count < CLEAR_CANDIDATES; ahead++) {
+        uint64_t address = alias_ring_peek(ring, ahead, block);
         if (!address)
             break;
         uint64_t cost = cost_of_place(address, size_bytes);
+        clear_count += cost != COST_OF_TOUCHING;
         if (!best || cost < least_cost) {
             best = address;
             least_cost = cost;
@@ -122,22 +125,15 @@ static uint64_t take_own_buffer(uint64_t block, uint64_t size_bytes)
     return address;
 }
 
-/* Gives the lock up meanwhile. 0 if the block can have none. */
-static uint64_t choose_stand_in(uint64_t block, uint64_t size_bytes, bool *is_alias)
+static uint64_t leave_as_it_is(uint64_t block)
 {
-    alias_ring *ring = alias_ring_of(block, size_bytes);
-    if (!ring)
-        return 0;
-    const scratch_block *scratch = scratch_block_of(block);
-    bool is_settled = scratch->block == block && scratch->uses >= SETTLING_USES;
-    bool is_due = !is_settled && is_due_own_buffer(ring, size_bytes);
-    uint64_t own = is_due ? take_own_buffer(block, size_bytes) : 0;
-    if (own)
-        return own;
-    *is_alias = true;
-    if (is_settled && alias_origin(scratch->alias) == block)
-        return scratch->alias;
-    return take_alias(ring, block, size_bytes);
+    static bool has_told;
+    if (!has_told)
+        channel_send_note(
+            "some blocks of a pool are held only to its buffers, whose memory cannot be "
+            "mapped again; managed memory is of that kind");
+    has_told = true;
+    return block;
 }
 
 /* A graph goes on using what its capture has freed, so such blocks are left as they are. */
@@ -145,13 +141,21 @@ uint64_t stand_in_begin(uint64_t block, uint64_t size_bytes)
 {
     if (!block || !size_bytes || any_stream_is_capturing() || is_forked_child())
         return block;
-    bool is_alias = false;
-    shim_lock();
-    uint64_t address = choose_stand_in(block, size_bytes, &is_alias);
-    shim_unlock();
-    if (address && is_alias)
-        pools_handle(NULL, WARPSAN_POOL_ALLOCATED, host_pointer(address), size_bytes);
-    return address ? address : block;
+    const host_stack *stack = stack_capture_briefly();
+    LOCKED;
+    alias_ring *ring = alias_ring_of(block, size_bytes);
+    if (!ring)
+        return leave_as_it_is(block);
+    scratch_block scratch = *scratch_block_of(block);
+    bool is_settled = scratch.block == block && scratch.uses >= SETTLING_USES;
+    bool is_due = !is_settled && is_due_own_buffer(ring, size_bytes);
+    uint64_t own = is_due ? take_own_buffer(block, size_bytes) : 0;
+    if (own)
+        return own;
+    bool keeps_alias = is_settled && alias_origin(scratch.alias) == block;
+    uint64_t alias = keeps_alias ? scratch.alias : take_alias(ring, block, size_bytes);
+    return alias && regions_add(OBJECT_POOLED, alias, size_bytes, stack) ? alias
+                                                                         : leave_as_it_is(block);
 }
 
 static void note_use(uint64_t block, uint64_t alias, bool was_temporary)
@@ -166,20 +170,28 @@ static void note_use(uint64_t block, uint64_t alias, bool was_temporary)
         *timed_free_of(alias) = (struct timed_free){alias, ++free_count};
 }
 
+/* Gives the lock up meanwhile. */
+static uint64_t end_own_buffer(uint64_t address, own_buffer *own)
+{
+    uint64_t block = own->block;
+    own_buffer_bytes -= own->size_bytes;
+    free(own);
+    shim_unlock();
+    free_device_buffer(address);
+    shim_lock();
+    return block;
+}
+
 uint64_t stand_in_end(uint64_t address, bool was_temporary)
 {
-    shim_lock();
+    const host_stack *stack = stack_capture_briefly();
+    LOCKED;
     own_buffer *own = intmap_remove(&own_buffers, address);
-    uint64_t block = own ? own->block : alias_origin(address);
-    bool is_alias = !own && block != address;
-    own_buffer_bytes -= own ? own->size_bytes : 0;
-    note_use(block, is_alias ? address : 0, was_temporary);
-    shim_unlock();
-    if (own)
-        free_device_buffer(address);
-    if (is_alias)
-        pools_handle("a pool's free", WARPSAN_POOL_FREED, host_pointer(address), 0);
-    free(own);
+    uint64_t block = own ? end_own_buffer(address, own) : alias_origin(address);
+    region *r = !own && block != address ? region_with_base(address) : NULL;
+    if (is_live(r))
+        region_free(r, stack);
+    note_use(block, r ? address : 0, was_temporary);
     return block;
 }
 
