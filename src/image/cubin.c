@@ -171,7 +171,7 @@ static status read_addresses(arena *mem, cubin *file, diag *d)
     if (st != ST_OK)
         return st;
     VEC_EACH (relocation, relocations)
-        if (relocation_is_address(relocation))
+        if (relocation_is_address(relocation) && relocation->address.offset_bytes < BANK_BYTES)
             VEC_PUSH(mem, file->addresses, relocation->address);
     return ST_OK;
 }

@@ -29,11 +29,20 @@ typedef struct {
     int64_t addend;
 } cubin_address;
 
+typedef VEC(cubin_address) cubin_addresses;
+
+typedef struct {
+    cubin_address address;
+    uint32_t type;
+} cubin_relocation;
+
+typedef VEC(cubin_relocation) cubin_relocations;
+
 typedef struct cubin {
     elf_file elf;
     unsigned sm;
     VEC(const cubin_symbol *) variables; /* global and constant */
-    VEC(cubin_address) addresses;        /* by offset */
+    cubin_addresses addresses;           /* by offset */
     struct cubin_index *index;           /* finds a kernel's sections without a search */
 } cubin;
 
@@ -41,7 +50,7 @@ typedef struct {
     uint32_t offset_bytes, size_bytes;
 } cubin_span;
 
-/* A function that the assembler placed in a kernel's own code, such as a 64-bit division. */
+/* A function in a kernel's code, such as a 64-bit division. */
 typedef struct {
     const char *name;
     cubin_span code;
@@ -59,18 +68,35 @@ typedef struct {
     uint32_t offset_bytes, unused_mask; /* a bit for each byte; also set past the load's width */
 } cubin_wide_load;
 
+typedef enum { REFERS_TO_LOW_HALF, REFERS_TO_HIGH_HALF, REFERS_TO_CALLEE } reference_part;
+
+/* An instruction whose immediate the driver fills with an address: that of a global variable, of a
+ * function of its own, or of a place in the kernel. */
+typedef struct {
+    uint32_t offset_bytes;
+    uint32_t address; /* an index into the kernel's */
+    reference_part part;
+    uint32_t type; /* of the relocation */
+} cubin_reference;
+
+enum { RELOCATION_LOW_HALF = 0x38, RELOCATION_HIGH_HALF = 0x39 };
+
 typedef struct {
     const cubin *file;
     const char *name;
-    str code;
-    bool has_relocations; /* in its code, as after -rdc or -G */
+    str code; /* its own, and then that of the functions which a linker has left for it to call */
+
+    /* The file's, and then those of `references`, at made-up offsets past the end of the bank. */
+    cubin_addresses addresses;
+    VEC(cubin_reference) references; /* by offset */
+    const char *unresolved;          /* why its code has relocations besides those; or NULL */
 
     uint32_t arguments_offset;  /* in BANK_ARGUMENTS */
     VEC(cubin_span) parameters; /* from there, in order */
     str tables;                 /* BANK_TABLES */
 
     unsigned registers;             /* as the driver counts them: two more than the code names */
-    uint32_t stack_bytes;           /* with that of its subroutines; UINT32_MAX if it recurses */
+    uint32_t stack_bytes;           /* UINT32_MAX if a subroutine has a frame of its own */
     uint32_t shared_bytes;          /* static; dynamic shared memory starts after it */
     uint32_t reserved_shared_bytes; /* the address at which its own shared memory starts */
 
@@ -115,7 +141,7 @@ cubin_sources cubin_source_at(arena *mem, const cubin_lines *lines, uint32_t off
 /* The code of a function in a relocatable cubin, and the places in it that refer to symbols. */
 typedef struct {
     str code;
-    VEC(cubin_address) references; /* their offsets are in the code */
+    cubin_addresses references; /* their offsets are in the code */
 } cubin_function;
 
 status cubin_find_function(arena *mem, const cubin *file, const char *name, cubin_function *out,

@@ -8,9 +8,9 @@ enum { FIRST_SM_WITH_RESERVED_SHARED = 90, RESERVED_SHARED_BYTES = 1024 };
 
 enum { MAX_SHARED_BYTES = 1 << 24 };
 
-static bool is_instruction(const cubin_kernel *k, uint32_t offset_bytes)
+static bool is_instruction(str code, uint32_t offset_bytes)
 {
-    return offset_bytes < k->code.length && offset_bytes % INSTRUCTION_BYTES == 0;
+    return offset_bytes < code.length && offset_bytes % INSTRUCTION_BYTES == 0;
 }
 
 static void find_sections(cubin_kernel *k)
@@ -28,8 +28,6 @@ static void find_sections(cubin_kernel *k)
             own->tables = section;
         else if (text_starts_with(section->name, ".nv.shared."))
             own->shared = section;
-        else if (elf_relocation(section, 0, &(Elf64_Rela){0}))
-            k->has_relocations = true;
     }
 }
 
@@ -67,11 +65,11 @@ static bool read_jumps(arena *mem, cubin_kernel *k, const attribute *a)
         bool is_filled_in = true;
         for (reader targets = {reader_take(&r, 4 * reader_fixed(&r, 4))}; targets.rest.length;) {
             VEC_PUSH(mem, jump.targets, reader_fixed(&targets, 4));
-            if (!is_instruction(k, VEC_LAST(jump.targets)))
+            if (!is_instruction(k->code, VEC_LAST(jump.targets)))
                 return false;
             is_filled_in &= VEC_LAST(jump.targets) != 0; /* CUDA 11.8 writes zeros for sm_90 */
         }
-        if (!is_instruction(k, jump.offset_bytes))
+        if (!is_instruction(k->code, jump.offset_bytes))
             return false;
         if (is_filled_in)
             VEC_PUSH(mem, k->jumps, jump);
@@ -80,12 +78,13 @@ static bool read_jumps(arena *mem, cubin_kernel *k, const attribute *a)
 }
 
 /* Despite its name in listings, the attribute has a bit for each byte that is used. */
-static bool read_wide_loads(arena *mem, cubin_kernel *k, const attribute *a)
+bool cubin_read_wide_loads(arena *mem, cubin_kernel *k, code_piece piece, const attribute *a)
 {
     for (size_t i = 0; i < attribute_word_count(a); i += 2) {
         cubin_wide_load load = {attribute_word(a, i), ~attribute_word(a, i + 1)};
-        if (!is_instruction(k, load.offset_bytes))
+        if (!is_instruction(piece.section->bytes, load.offset_bytes))
             return false;
+        load.offset_bytes += piece.offset_bytes;
         VEC_PUSH(mem, k->wide_loads, load);
     }
     return true;
@@ -95,7 +94,7 @@ static bool read_spills(arena *mem, cubin_kernel *k, const attribute *a)
 {
     for (size_t i = 0; attribute_word(a, i) == ANNOTATION_SPILL; i += 2) {
         VEC_PUSH(mem, k->spills, attribute_word(a, i + 1));
-        if (!is_instruction(k, VEC_LAST(k->spills)))
+        if (!is_instruction(k->code, VEC_LAST(k->spills)))
             return false;
     }
     return true;
@@ -113,7 +112,7 @@ static bool read_attribute(arena *mem, cubin_kernel *k, const attribute *a)
     case ATTRIBUTE_JUMPS:
         return read_jumps(mem, k, a);
     case ATTRIBUTE_WIDE_LOADS:
-        return read_wide_loads(mem, k, a);
+        return cubin_read_wide_loads(mem, k, k->sections->pieces.at[0], a);
     case ATTRIBUTE_ANNOTATIONS:
         return read_spills(mem, k, a);
     default:
@@ -149,15 +148,17 @@ static int compare_subroutines(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-static bool read_subroutines(arena *mem, cubin_kernel *k)
+bool cubin_read_subroutines(arena *mem, cubin_kernel *k, code_piece piece)
 {
-    const symbol_entry *entry = cubin_section_entry(k->file, k->sections->code)->first_symbol;
+    const symbol_entry *entry = cubin_section_entry(k->file, piece.section)->first_symbol;
     for (; entry; entry = entry->next_in_section) {
         if (entry->symbol.kind != CUBIN_FUNCTION || entry == k->sections->symbol)
             continue;
         cubin_span code = {entry->raw.st_value, entry->raw.st_size};
-        if (!is_instruction(k, code.offset_bytes) || code.size_bytes % INSTRUCTION_BYTES)
+        if (!is_instruction(piece.section->bytes, code.offset_bytes) ||
+            code.size_bytes % INSTRUCTION_BYTES)
             return false;
+        code.offset_bytes += piece.offset_bytes;
         VEC_PUSH(mem, k->subroutines, ((cubin_subroutine){entry->symbol.name, code}));
     }
     if (k->subroutines.count)
@@ -214,7 +215,7 @@ static const char *read_kernel(arena *mem, cubin_kernel *k)
         return "parameters overlap, or lie outside their bank";
     if (k->registers > MAX_REGISTERS || !read_shared_size(k))
         return "registers or shared memory exceed those of any device";
-    if (!read_subroutines(mem, k))
+    if (!cubin_read_subroutines(mem, k, own->pieces.at[0]))
         return "subroutines are not whole instructions";
     k->stack_bytes = has_subroutine_with_frame(k) ? UINT32_MAX : own->symbol->stack_bytes;
     return NULL;
@@ -234,9 +235,12 @@ status cubin_find_kernel(arena *mem, const cubin *file, const char *name, cubin_
     k.sections->symbol = entry;
     k.sections->code = &file->elf.sections.at[entry->raw.st_shndx];
     k.code = k.sections->code->bytes;
+    VEC_PUSH(mem, k.sections->pieces, (code_piece){k.sections->code});
     const char *fault = read_kernel(mem, &k);
     if (fault)
         return CUBIN_DAMAGED(d, "the kernel's %s", fault);
-    *out = k;
-    return ST_OK;
+    status st = cubin_link_kernel(mem, &k, d);
+    if (st == ST_OK)
+        *out = k;
+    return st;
 }

@@ -28,9 +28,11 @@ const cubin_lines *cubin_read_lines(arena *mem, const cubin_kernel *k)
         const line_row *row = &lines.table.rows.at[i];
         if (row->symbol >= index->symbol_count)
             continue;
-        const Elf64_Sym *function = &index->symbols[row->symbol].raw;
-        if (function->st_shndx == k->sections->symbol->raw.st_shndx)
-            VEC_PUSH(mem, lines.starts, ((line_start){function->st_value + row->address, i + 1}));
+        const symbol_entry *function = &index->symbols[row->symbol];
+        const code_piece *piece = cubin_piece_of(k, function);
+        uint64_t within = function->raw.st_value + row->address;
+        if (piece)
+            VEC_PUSH(mem, lines.starts, ((line_start){piece->offset_bytes + within, i + 1}));
     }
     if (!lines.starts.count)
         return NULL;

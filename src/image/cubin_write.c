@@ -42,7 +42,8 @@ static void keep_sections(cubin_writer *w)
     keep_with_contents(w, code);
     const section_entry *part = cubin_section_entry(w->file, code)->first_attached;
     for (; part; part = part->next_attached)
-        keep_with_contents(w, part->section);
+        if (!elf_holds_relocations(part->section))
+            keep_with_contents(w, part->section);
 }
 
 /* Those of the kernel's attribute, and the undefined objects through which the assembler and the
@@ -120,8 +121,10 @@ static status check_arguments(const cubin_kernel *k, const cubin_edit *edit, dia
 
 static status check_edit(const cubin_kernel *k, const cubin_edit *edit, diag *d)
 {
-    if (k->file->elf.header.e_type != ET_EXEC || k->has_relocations)
-        return DIAG(d, ST_UNSUPPORTED, "its code has relocations, as after -rdc or -G");
+    if (k->file->elf.header.e_type != ET_EXEC)
+        return DIAG(d, ST_UNSUPPORTED, "its code is not linked yet");
+    if (k->unresolved)
+        return DIAG(d, ST_UNSUPPORTED, "%s", k->unresolved);
     if (!has_name_tables(k->file))
         return CUBIN_DAMAGED(d, "it has no table of names");
     if (edit->code.length < k->code.length || edit->code.length % INSTRUCTION_BYTES ||
@@ -150,6 +153,8 @@ status cubin_write_kernel(arena *mem, const cubin_kernel *k, const cubin_edit *e
         strbuf bytes = {0};
         writer_lay_out(&w, &bytes);
         *out = (str){arena_copy(mem, bytes.at, bytes.length), bytes.length};
+        if (writer_section(&w, k->sections->code)->relocations.count)
+            st = DIAG(d, ST_UNSUPPORTED, "it has no section for the relocations of its new code");
         strbuf_free(&bytes);
     }
     for (size_t i = 0; i < file->elf.sections.count; i++)

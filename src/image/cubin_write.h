@@ -17,11 +17,12 @@ typedef struct {
     uint32_t added_parameter_bytes; /* of one more, at cubin_added_parameter_offset; or 0 */
     VEC(cubin_move) moves;          /* by `from_bytes` */
     code_offsets added_exits;
+    cubin_relocations relocations; /* all that the code has */
 
     /* Where the original's copy of a variable lies. The new cubin has a copy of its own only of
-     * those for which this returns false. It is asked for those in `used_addresses`, and for those
-     * whose addresses are the initial values of constants and of such copies. All constants are
-     * there under their own names, with their initial values. */
+     * those for which this returns false. It is asked for those in `used_addresses` and
+     * `relocations`, and for those whose addresses are the initial values of constants and of such
+     * copies. All constants are there under their own names, with their initial values. */
     bool (*find_variable)(const cubin_symbol *variable, uint64_t *address, void *context);
     void *context;
     code_offsets used_addresses; /* the offsets in BANK_ADDRESSES that the code reads */

@@ -230,12 +230,22 @@ status writer_copy_attributes(cubin_writer *w, const elf_section *section)
 
 /* A call graph has four lists of pairs, each after a mark. A pair starts with a function, and ends
  * with another or with the name of a prototype. .nv.prototype is one such list with no mark. */
-enum { LIST_PROTOTYPES = -2, LIST_INDIRECT_CALLS = -3 };
+enum { LIST_CALLS = -1, LIST_PROTOTYPES = -2, LIST_INDIRECT_CALLS = -3 };
+
+/* What a function calls, the kernel that has taken it in now does. */
+static uint32_t caller_number(const cubin_writer *w, uint32_t number)
+{
+    const struct cubin_index *index = w->file->index;
+    bool is_taken_in = number < index->symbol_count && !w->symbols[number].is_kept &&
+                       cubin_piece_of(w->k, &index->symbols[number]);
+    return is_taken_in ? writer_symbol(w, w->k->sections->symbol)->number
+                       : writer_symbol_number(w, number);
+}
 
 /* False if it names a function that is left out. */
 static bool renumber_pair(cubin_writer *w, int32_t list, uint32_t pair[2])
 {
-    pair[0] = writer_symbol_number(w, pair[0]);
+    pair[0] = list == LIST_CALLS ? caller_number(w, pair[0]) : writer_symbol_number(w, pair[0]);
     if (!pair[0])
         return false;
     if (list == LIST_PROTOTYPES || list == LIST_INDIRECT_CALLS) {

@@ -3,11 +3,6 @@
 
 enum { TABLE_ALIGNMENT = 8 };
 
-static bool holds_relocations(const elf_section *section)
-{
-    return section->header.sh_type == SHT_REL || section->header.sh_type == SHT_RELA;
-}
-
 static new_section *symbol_names(const cubin_writer *w)
 {
     return &w->sections[w->file->index->symbol_table->header.sh_link];
@@ -45,7 +40,7 @@ static void keep_tables(cubin_writer *w)
     writer_section(w, w->file->index->symbol_table)->is_kept = true;
     VEC_EACH (section, w->file->elf.sections) {
         uint32_t target = section->header.sh_info;
-        if (holds_relocations(section) && target && target < w->file->elf.sections.count)
+        if (elf_holds_relocations(section) && target && target < w->file->elf.sections.count)
             writer_section(w, section)->is_kept = w->sections[target].is_kept;
     }
     const elf_section *frames = elf_find(&w->file->elf, ".debug_frame");
@@ -88,14 +83,25 @@ static void write_symbols(cubin_writer *w)
     }
 }
 
-/* If the target has a section of each kind, the first takes them all. The last place comes first.
- */
+/* An instruction has no room for an addend. */
+static bool needs_addends(const new_section *target)
+{
+    VEC_EACH (relocation, target->relocations)
+        if (!relocation_is_address(relocation) && relocation->address.addend)
+            return true;
+    return false;
+}
+
+/* If the target has a section of each kind, the first that can takes them all. The last place comes
+ * first. */
 static void write_relocations(cubin_writer *w, const elf_section *section)
 {
     if (section->header.sh_info >= w->file->elf.sections.count)
         return;
     new_section *target = &w->sections[section->header.sh_info];
     bool has_addend = section->header.sh_type == SHT_RELA;
+    if (!has_addend && needs_addends(target))
+        return;
     while (target->relocations.count) {
         cubin_relocation relocation = VEC_POP(target->relocations);
         const cubin_address *at = &relocation.address;
@@ -103,7 +109,7 @@ static void write_relocations(cubin_writer *w, const elf_section *section)
         Elf64_Rela entry = {at->offset_bytes, ELF64_R_INFO(symbol, relocation.type), at->addend};
         bytes_add(&writer_section(w, section)->bytes, &entry,
                   has_addend ? sizeof(Elf64_Rela) : sizeof(Elf64_Rel));
-        if (!has_addend)
+        if (!has_addend && relocation_is_address(&relocation))
             store_address(target, at->offset_bytes, at->addend);
     }
 }
@@ -209,7 +215,7 @@ void writer_lay_out(cubin_writer *w, strbuf *out)
 {
     write_symbols(w);
     VEC_EACH (section, w->file->elf.sections)
-        if (holds_relocations(section) && writer_section(w, section)->is_kept)
+        if (elf_holds_relocations(section) && writer_section(w, section)->is_kept)
             write_relocations(w, section);
     Elf64_Ehdr header = w->file->elf.header;
     strbuf headers = {0};

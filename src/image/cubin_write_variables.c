@@ -1,4 +1,4 @@
-/* Settles each address in the new cubin's data. That of a variable which the caller finds in the
+/* Settles each address in the new cubin. That of a variable which the caller finds in the
  * original module becomes a plain number. Any other stays a relocation, to a copy of its variable,
  * whose own addresses are then settled in turn. */
 #include "image/cubin_writer.h"
@@ -36,6 +36,17 @@ static status copy_variable(placer *p, const symbol_entry *entry)
     return ST_OK;
 }
 
+static void fill_in(new_section *section, const cubin_relocation *relocation, uint64_t address)
+{
+    enum { IMMEDIATE_OFFSET_BYTES = 4 };
+    size_t offset_bytes = relocation->address.offset_bytes;
+    uint32_t half = relocation->type == RELOCATION_HIGH_HALF ? address >> 32 : address;
+    if (relocation_is_address(relocation))
+        store_address(section, offset_bytes, address);
+    else if (offset_bytes + INSTRUCTION_BYTES <= section->bytes.length)
+        memcpy(section->bytes.at + offset_bytes + IMMEDIATE_OFFSET_BYTES, &half, sizeof half);
+}
+
 /* `relocation` has its offset in the new section. */
 static status settle(placer *p, new_section *section, cubin_relocation relocation)
 {
@@ -45,7 +56,7 @@ static status settle(placer *p, new_section *section, cubin_relocation relocatio
     uint64_t address;
     if (entry->is_variable && edit->find_variable &&
         edit->find_variable(at->symbol, &address, edit->context)) {
-        store_address(section, at->offset_bytes, address + at->addend);
+        fill_in(section, &relocation, address + at->addend);
         return ST_OK;
     }
     VEC_PUSH(p->w->mem, section->relocations, relocation);
@@ -128,6 +139,9 @@ status writer_place_variables(cubin_writer *w)
         if (st == ST_OK && writer_section(w, section)->is_kept &&
             text_starts_with(section->name, ".nv.constant"))
             st = settle_bank(&p, section);
+    VEC_EACH (relocation, w->edit->relocations)
+        if (st == ST_OK)
+            st = settle(&p, writer_section(w, w->k->sections->code), *relocation);
     while (st == ST_OK && p.unsettled.count)
         st = settle_copy(&p, VEC_POP(p.unsettled));
     return st;

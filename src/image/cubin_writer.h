@@ -73,7 +73,8 @@ static inline void store_address(new_section *section, uint32_t offset_bytes, ui
         memcpy(section->bytes.at + offset_bytes, &address, sizeof address);
 }
 
-/* Fills in the addresses in the banks, and keeps the variables and functions that they need. */
+/* Fills in the addresses in the banks and the code, and keeps the variables and functions that they
+ * need. */
 status writer_place_variables(cubin_writer *w);
 
 /* These need the symbols' new numbers. */

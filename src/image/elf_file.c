@@ -101,9 +101,9 @@ bool elf_segment(const elf_file *elf, size_t index, Elf64_Phdr *out)
 
 bool elf_relocation(const elf_section *section, size_t index, Elf64_Rela *out)
 {
-    uint32_t type = section->header.sh_type;
-    size_t size_bytes = type == SHT_RELA ? sizeof(Elf64_Rela) : sizeof(Elf64_Rel);
+    size_t size_bytes =
+        section->header.sh_type == SHT_RELA ? sizeof(Elf64_Rela) : sizeof(Elf64_Rel);
     out->r_addend = 0;
-    return (type == SHT_RELA || type == SHT_REL) &&
+    return elf_holds_relocations(section) &&
            bytes_copy(section->bytes, index * size_bytes, out, size_bytes);
 }

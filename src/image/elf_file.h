@@ -38,6 +38,11 @@ const char *elf_string(const elf_file *elf, uint64_t table, uint64_t offset);
 /* False past the last. */
 bool elf_segment(const elf_file *elf, size_t index, Elf64_Phdr *out);
 
+static inline bool elf_holds_relocations(const elf_section *section)
+{
+    return section->header.sh_type == SHT_REL || section->header.sh_type == SHT_RELA;
+}
+
 /* Entry `index` of a REL or RELA section. False past its end, and for any other section. */
 bool elf_relocation(const elf_section *section, size_t index, Elf64_Rela *out);
 

@@ -5,6 +5,8 @@
  * So a CALL that serves the kernel as a long jump needs no rule: it reaches no RET. */
 #include "sass/flow.h"
 
+#include "sass/references.h"
+
 enum { MOST_INSTRUCTIONS = 1 << 20, MOST_STEPS = 1 << 24 };
 
 typedef VEC(uint32_t) indices;
@@ -95,7 +97,7 @@ static transfer transfer_of(const flow *f, uint32_t index)
     case SASS_BRXU:
         return JUMPS_BY_TABLE;
     case SASS_CALL:
-        if (sass_has(instr, "ABS"))
+        if (sass_is_outside_call(instr))
             return GOES_ON;
         return jumps_within_subroutine(f, index) ? BRANCHES : CALLS;
     case SASS_RET:
@@ -330,8 +332,8 @@ static status check_kernel(const cubin_kernel *kernel, diag *d)
 {
     if (!sass_knows_architecture(kernel->file->sm))
         return DIAG(d, ST_UNSUPPORTED, "machine code for sm_%u is not known", kernel->file->sm);
-    if (kernel->has_relocations)
-        return DIAG(d, ST_UNSUPPORTED, "its code has relocations, as after -rdc or -G");
+    if (kernel->unresolved)
+        return DIAG(d, ST_UNSUPPORTED, "%s", kernel->unresolved);
     if (!kernel->code.length || kernel->code.length % SASS_INSTR_BYTES)
         return DIAG(d, ST_BAD_INPUT, "its code is not a whole number of instructions");
     if (kernel->code.length / SASS_INSTR_BYTES > MOST_INSTRUCTIONS)
@@ -362,7 +364,8 @@ status sass_read_kernel(arena *mem, const cubin_kernel *kernel, sass_code *out, 
         .starts_block = ARENA_ARRAY(mem, bool, count),
     };
     decode_all(&f);
-    if ((st = index_lists(&f)) != ST_OK || (st = explore(&f)) != ST_OK)
+    if ((st = sass_resolve_references(out, d)) != ST_OK || (st = index_lists(&f)) != ST_OK ||
+        (st = explore(&f)) != ST_OK)
         return st;
     cut_blocks(&f);
     return link_blocks(&f);

@@ -124,7 +124,7 @@ TEST(unlinked_code_has_references_and_is_not_written)
         constants += reference->symbol == variable_in(file, "scale");
     assert_int_equal(constants, 1);
     cubin_kernel k = kernel_in(file, "variables");
-    assert_true(k.has_relocations);
+    assert_non_null(k.unresolved);
     str out;
     assert_int_equal(cubin_write_kernel(mem, &k, &(cubin_edit){k.code}, &out, &why),
                      ST_UNSUPPORTED);

@@ -6,6 +6,10 @@ foreach(sm 75 80 90 100 120)
     COMMAND ${CUDA_BIN_DIR}/ptxas -arch=sm_${sm} kernels.ptx -o kernels-${sm}.cubin)
   list(APPEND cubins kernels-${sm}.cubin)
 endforeach()
+add_custom_command(OUTPUT linked.cubin DEPENDS kernels.ptx
+  COMMAND ${CUDA_BIN_DIR}/ptxas -arch=sm_90 --compile-only kernels.ptx -o unlinked.cubin
+  COMMAND ${CUDA_BIN_DIR}/nvlink -arch=sm_90 unlinked.cubin -o linked.cubin)
+list(APPEND cubins linked.cubin)
 
 set(shared patched.c ../lift/lifted.c)
 warpsan_unit_test(patch SOURCES test_patch.c ${shared} ${cubins} USES sass_patch sass_lift prove)

@@ -143,12 +143,49 @@ KERNEL prints(int *out, const int *const *rows, const int *index, int extra) {
   out[thread()] = row[index[thread()] + extra] + first;
 }
 
-__device__ int variable[N];
+// The call is the last instruction before the two ways meet.
+KERNEL prints_and_chooses(int *out, const int *in, const int *other, const int *index, int extra) {
+  const int *row = in;
+  if (thread() == 5) {
+    printf("chosen\n");
+    row = other;
+  }
+  out[thread()] = row[index[thread()] + extra];
+}
+
+// With -rdc these functions, and the division, lie in sections of their own.
+__device__ __noinline__ int element(const int *row, long at, long unit) { return row[at / unit]; }
+
+__device__ __noinline__ int told_element(const int *row, int at) {
+  int value = element(row, (long)at << 32, 1L << 32);
+  if (thread() == 5) printf("%d\n", value);
+  return value;
+}
+
+KERNEL calls(int *out, const int *in, const int *index, int extra) {
+  long unit = (1L << 33) + index[1];
+  out[thread()] = element(in, (index[thread()] + extra) * unit, unit) + element(index, unit, unit);
+}
+
+KERNEL calls_deeper(int *out, const int *in, const int *index, int extra) {
+  out[thread()] = told_element(in, index[thread()] + extra) + in[thread()];
+}
+
+__device__ int variable[N], written[N];
 __constant__ int constants[N];
 __constant__ int factor;
 
 KERNEL reads_variable(int *out, const int *index, int extra) {
   out[thread()] = variable[index[thread()] + extra] * factor;
+}
+
+KERNEL writes_variable(int *out, const int *index, int extra) {
+  written[index[thread()] + extra] = variable[thread()] + 1;
+}
+
+KERNEL points_at_constant(int *out, const int *in, const int *index, int extra) {
+  int at = index[thread()];
+  out[thread()] = (at % 2 ? in : constants)[at + at % 2 * extra];
 }
 
 KERNEL reads_constant(int *out, const int *index, int extra) {

@@ -3,7 +3,7 @@
 static bool find_variable(const cubin_symbol *variable, uint64_t *address, void *context)
 {
     (void)context;
-    *address = (UINT64_C(1) << 40) + variable->offset_bytes;
+    *address = ORIGINAL_VARIABLES + variable->offset_bytes;
     return true;
 }
 

@@ -5,6 +5,9 @@
 #include "lift/lifted.h"
 #include "sass/patch/patch.h"
 
+#define ORIGINAL_VARIABLES \
+    (UINT64_C(0x7123) << 32) /* where each of their sections is said to lie */
+
 typedef struct {
     lifted original;
     patched_kernel result;

@@ -46,6 +46,13 @@ int main(int argc, char **argv) {
   CHECK(cudaMemcpyToSymbol(constants, order.data(), sizeof constants));
   CHECK(cudaMemcpyToSymbol(factor, &three, sizeof three));
 
+  if (!strcmp(argv[1], "asserts")) {
+    CHECK(cudaMemset((void *)t.rows[1], 0xff, sizeof(int)));
+    prints<<<1, 1>>>(out, rows, index, 0);
+    printf("%s\n", cudaGetErrorName(cudaDeviceSynchronize()));
+    return 0;
+  }
+
 #define SCENE(kernel, ...) {#kernel, [&] { kernel<<<4, N / 4, N * sizeof(int)>>>(out, __VA_ARGS__); }}
   std::map<std::string, std::function<void()>> scenes = {
       SCENE(gather, in, index, extra),
@@ -62,6 +69,10 @@ int main(int argc, char **argv) {
       SCENE(many_rows, rows, index, extra),
       SCENE(picks, t, index, extra),
       SCENE(prints, rows, index, extra),
+      SCENE(prints_and_chooses, in, other, index, extra),
+      SCENE(calls, in, index, extra),
+      SCENE(calls_deeper, in, index, extra),
+      SCENE(points_at_constant, in, index, extra),
       SCENE(reads_variable, index, extra),
       SCENE(reads_constant, index, extra),
       SCENE(in_shared, index, extra),
@@ -69,6 +80,10 @@ int main(int argc, char **argv) {
       SCENE(copies, in, index, extra),
       SCENE(halves, dev_zeros<unsigned short>(101), index, extra),
       SCENE(wide_tiles, in, index, extra),
+      {"writes_variable", [&] {
+         writes_variable<<<4, N / 4>>>(out, index, extra);
+         CHECK(cudaMemcpyFromSymbol(out, written, sizeof written, 0, cudaMemcpyDeviceToDevice));
+       }},
       {"joins_loads", [&] { joins_loads<<<4, N / 4, 5 * sizeof(int)>>>(out, index, 5 + 4 * extra); }},
       {"anywhere", [&] { anywhere<<<4, N / 4>>>(out, in, index, 2 * extra); }},
       {"crowded", [&] { crowded<<<1, N>>>(out, rows, index, extra); }},

@@ -2,6 +2,7 @@
  * test ends the thread, the prover must find the accesses safe. test_scenes.py runs them. */
 #include "base/file.h"
 #include "patch/patched.h"
+#include "sass/bank_layout.h"
 #include "sass/patch/encode.h"
 
 #include <setjmp.h>
@@ -14,15 +15,20 @@ enum { TESTED = PATCH_TESTED_SM, EXTRA = 100 };
 static const unsigned architectures[] = {75, 80, 90, 100, 120};
 static arena *mem;
 
-static const cubin *cubin_for(unsigned sm)
+static const cubin *cubin_named(const char *name)
 {
     cubin *file = ARENA_NEW(mem, cubin);
     str bytes = {0};
     diag d;
-    if (file_read(mem, arena_printf(mem, "%s/kernels-%u.cubin", BUILT, sm), &bytes, &d) != ST_OK ||
+    if (file_read(mem, arena_printf(mem, "%s/%s.cubin", BUILT, name), &bytes, &d) != ST_OK ||
         cubin_open(mem, bytes, file, &d) != ST_OK)
         fail_msg("%s", d.message);
     return file;
+}
+
+static const cubin *cubin_for(unsigned sm)
+{
+    return cubin_named(arena_printf(mem, "kernels-%u", sm));
 }
 
 static patched *patch(const cubin *file, const char *name, unsigned register_limit)
@@ -48,6 +54,19 @@ static void note_end(sass_register r, bool is_def, void *end)
         *(unsigned *)end = MAX(*(unsigned *)end, (unsigned)r.number + r.count);
 }
 
+/* A subroutine's sites are there once for each call. */
+static size_t count_accesses(const site_list *sites)
+{
+    size_t count = 0;
+    VEC_EACH (s, *sites) {
+        const site *first = sites->at;
+        while (first->instr->origin != s->instr->origin || first->space != s->space)
+            first++;
+        count += first == s;
+    }
+    return count;
+}
+
 static void expect_sound_code(const patched *k)
 {
     unsigned end = 0;
@@ -62,7 +81,7 @@ static void expect_sound_code(const patched *k)
     }
     assert_true(end + 2 <= k->twin.registers);
     assert_null(k->result.unchecked);
-    assert_int_equal(k->result.layout.places.count, k->original.sites->count);
+    assert_int_equal(k->result.layout.places.count, count_accesses(k->original.sites));
 }
 
 /* Before sm_90 any instruction may read a __constant__ variable, which is refused. */
@@ -74,8 +93,9 @@ static bool can_be_patched(unsigned sm, const char *name)
 static void every_access_gets_a_test_within_the_limit(void **state)
 {
     (void)state;
-    for (size_t i = 0; i < COUNT_OF(architectures); i++) {
-        const cubin *file = cubin_for(architectures[i]);
+    for (size_t i = 0; i <= COUNT_OF(architectures); i++) {
+        const cubin *file =
+            i < COUNT_OF(architectures) ? cubin_for(architectures[i]) : cubin_named("linked");
         cubin_names names = cubin_kernel_names(mem, file);
         assert_true(names.count > 20);
         VEC_EACH (name, names) {
@@ -103,6 +123,90 @@ static void arguments_need_no_register_and_no_look_up(void **state)
     assert_false(patch(file, "swaps", MOST_REGISTERS)->result.layout.looks_up_ranges);
     assert_false(patch(file, "picks", MOST_REGISTERS)->result.layout.looks_up_ranges);
     assert_true(patch(file, "chases", MOST_REGISTERS)->result.layout.looks_up_ranges);
+}
+
+/* ---- Addresses ---- */
+
+static sass_instr instr_at(const patched *k, uint32_t offset_bytes)
+{
+    sass_instr instr;
+    assert_true(sass_decode(TESTED, word_at(k->twin.code, offset_bytes), offset_bytes, &instr));
+    return instr;
+}
+
+/* In the twin's copy of the original. */
+static unsigned count_operands(const patched *k, sass_operand_kind kind, int64_t value)
+{
+    unsigned count = 0;
+    for (uint32_t at = k->original.kernel.code.length; at < k->twin.code.length;
+         at += SASS_INSTR_BYTES) {
+        sass_instr instr = instr_at(k, at);
+        for (unsigned i = 0; i < instr.operand_count; i++)
+            count += instr.operands[i].kind == kind && instr.operands[i].value == value;
+    }
+    return count;
+}
+
+static void a_relocated_variable_is_a_root_and_stays_the_originals(void **state)
+{
+    (void)state;
+    const patched *k = patch(cubin_named("linked"), "writes_variable", MOST_REGISTERS);
+    unsigned rooted = 0;
+    VEC_EACH (s, *k->original.sites)
+        rooted += source_of(s) == FROM_VARIABLE;
+    assert_int_equal(rooted, 2);
+    assert_int_equal(k->original.kernel.references.count, 4);
+    assert_int_equal(k->twin.references.count, 0);
+    assert_true(count_operands(k, OPERAND_IMMEDIATE, ORIGINAL_VARIABLES >> 32) >= 4);
+}
+
+static void relocations_follow_their_calls(void **state)
+{
+    (void)state;
+    const patched *k = patch(cubin_named("linked"), "prints", MOST_REGISTERS);
+    unsigned callees = 0, return_points = 0;
+    assert_null(k->twin.unresolved);
+    VEC_EACH (reference, k->twin.references) {
+        const cubin_address *to = &k->twin.addresses.at[reference->address];
+        bool is_callee = reference->part == REFERS_TO_CALLEE;
+        uint32_t call = is_callee ? reference->offset_bytes : to->addend - SASS_INSTR_BYTES;
+        assert_int_equal(instr_at(k, call).op, SASS_CALL);
+        assert_true(call > k->original.kernel.code.length);
+        *(is_callee ? &callees : &return_points) += 1;
+    }
+    assert_int_equal(callees, 2);
+    assert_true(return_points >= 2 * callees);
+}
+
+static void linked_functions_become_subroutines(void **state)
+{
+    (void)state;
+    const patched *k = patch(cubin_named("linked"), "calls", MOST_REGISTERS);
+    assert_int_equal(k->original.kernel.subroutines.count, 2);
+    assert_null(k->twin.unresolved);
+    VEC_EACH (s, *k->original.sites)
+        assert_int_equal(source_of(s), FROM_ARGUMENT);
+    assert_int_equal(k->original.sites->count,
+                     patch(cubin_for(TESTED), "calls", 0)->original.sites->count);
+}
+
+static void a_call_returns_to_the_steps_that_follow_it(void **state)
+{
+    (void)state;
+    const patched *k = patch(cubin_for(TESTED), "prints_and_chooses", MOST_REGISTERS);
+    uint32_t at = k->original.kernel.code.length;
+    while (instr_at(k, at).op != SASS_LEPC)
+        at += SASS_INSTR_BYTES;
+    assert_int_equal(instr_at(k, instr_at(k, at).operands[1].value - SASS_INSTR_BYTES).op,
+                     SASS_CALL);
+}
+
+static void a_pointer_to_a_constant_leads_to_the_originals(void **state)
+{
+    (void)state;
+    const patched *k = patch(cubin_for(TESTED), "points_at_constant", MOST_REGISTERS);
+    assert_int_equal(k->result.parameter.header.constants, ORIGINAL_VARIABLES);
+    assert_int_equal(count_operands(k, OPERAND_CONSTANT, bank_layout_of(TESTED)->constants), 0);
 }
 
 /* ---- Lifted again ---- */
@@ -205,9 +309,15 @@ static void what_passes_a_test_is_inside_its_buffer(void **state)
 int main(void)
 {
     mem = arena_create();
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_access_gets_a_test_within_the_limit),
-                                       cmocka_unit_test(arguments_need_no_register_and_no_look_up),
-                                       cmocka_unit_test(what_passes_a_test_is_inside_its_buffer)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_access_gets_a_test_within_the_limit),
+        cmocka_unit_test(arguments_need_no_register_and_no_look_up),
+        cmocka_unit_test(a_relocated_variable_is_a_root_and_stays_the_originals),
+        cmocka_unit_test(relocations_follow_their_calls),
+        cmocka_unit_test(linked_functions_become_subroutines),
+        cmocka_unit_test(a_call_returns_to_the_steps_that_follow_it),
+        cmocka_unit_test(a_pointer_to_a_constant_leads_to_the_originals),
+        cmocka_unit_test(what_passes_a_test_is_inside_its_buffer)};
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     arena_destroy(mem);
     return failed;

@@ -139,7 +139,7 @@ class Comparison:
                 words.add(int(rest, 16))
             elif kind == "read":
                 self.counts["kernels read"] += 1
-            elif re.search("through a pointer|has relocations", rest):
+            elif re.search("through a pointer|has a relocation|is not linked", rest):
                 self.counts["kernels with indirect calls or relocations"] += 1
             else:
                 self.faults.append(f"kernel {rest}")

@@ -233,8 +233,8 @@ static void what_cannot_be_followed_is_refused_with_a_reason(void **state)
                         "the instruction at 0x0 calls a function through a pointer");
     assert_string_equal(flow_of(plain, CODE(NOP, RET)),
                         "the instruction at 0x10 returns, though nothing has called it");
-    assert_string_equal(flow_of((cubin_kernel){.has_relocations = true}, CODE(EXIT)),
-                        "its code has relocations, as after -rdc or -G");
+    assert_string_equal(flow_of((cubin_kernel){.unresolved = "it is not linked"}, CODE(EXIT)),
+                        "it is not linked");
 }
 
 int main(void)

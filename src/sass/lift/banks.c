@@ -130,12 +130,10 @@ static int compare_to_address(const void *offset_bytes, const void *address)
 
 static node *read_address_word(lifter *l, uint32_t offset_bytes)
 {
-    const cubin *file = l->kernel->file;
+    const cubin_addresses *all = &l->kernel->addresses;
     uint32_t start = offset_bytes / POINTER_BYTES * POINTER_BYTES;
-    const cubin_address *found = file->addresses.count
-                                     ? bsearch(&start, file->addresses.at, file->addresses.count,
-                                               sizeof *found, compare_to_address)
-                                     : NULL;
+    const cubin_address *found =
+        all->count ? bsearch(&start, all->at, all->count, sizeof *found, compare_to_address) : NULL;
     if (!found || found->symbol->kind == CUBIN_CONSTANT)
         return node_unknown(l->g, 32);
     node *address =

@@ -41,8 +41,6 @@ status sass_lift(arena *mem, const sass_code *code, ptx_module *out, diag *d)
     const bank_layout *layout = bank_layout_of(code->sm);
     if (!layout)
         return DIAG(d, ST_UNSUPPORTED, "the driver's constants for sm_%u are not known", code->sm);
-    if (code->kernel->has_relocations)
-        return DIAG(d, ST_UNSUPPORTED, "its code is completed by a linker or by the driver");
     *out = (ptx_module){.mem = mem,
                         .version = PTX_VERSION,
                         .sm = code->sm,

@@ -101,14 +101,13 @@ bool hold_to_fixed_root(patcher *p, const root *r, holder *out)
         *out = (holder){HELD_ARGUMENT, bounds_of_argument(p, r->offset_bytes)};
         return true;
     }
-    const cubin *file = p->code->kernel->file;
-    for (size_t i = 0; (space == SPACE_GLOBAL || space == SPACE_CONST) && i < file->addresses.count;
-         i++) {
-        const cubin_address *entry = &file->addresses.at[i];
+    const cubin_addresses *all = &p->code->kernel->addresses;
+    for (size_t i = 0; (space == SPACE_GLOBAL || space == SPACE_CONST) && i < all->count; i++) {
+        const cubin_address *entry = &all->at[i];
         if (!p->usage.reads_address[i] || !text_is(entry->symbol->name, r->symbol->name))
             continue;
         *out = (holder){.kind = HELD_VARIABLE,
-                        .index = entry->offset_bytes,
+                        .index = i,
                         .span = {entry->addend, entry->symbol->size_bytes},
                         .info = name_object(p, r, space, HOME_HOST_RECORDS)};
         return entry->symbol->size_bytes <= INT32_MAX;

@@ -15,6 +15,16 @@ bool reads_constant_variable(const patcher *p, const sass_instr *instr)
     return p->has_constants_address && variable_operand(instr);
 }
 
+/* A generic pointer to one starts from a word of the driver's. Ours lies in the same bank. */
+sass_word with_original_constants(const patcher *p, const sass_instr *instr, sass_word word)
+{
+    for (const sass_operand *x = instr->operands; x < instr->operands + instr->operand_count; x++)
+        if (p->has_constants_address && reads_constants_address(x, p->layout))
+            word = with_constant_offset(
+                word, x, IN_HEADER(p, constants).value + x->value - p->layout->constants);
+    return word;
+}
+
 static gpr emit_global_address(patcher *p, hook *h, const address *x)
 {
     gpr index = emit_sum(p, h, x, 0, false), pair = hook_take(p, h, 2);

@@ -22,11 +22,14 @@ static void make_labels(patcher *p)
         added->start = asm_new_label(p->a);
         added->judged = asm_new_label(p->a);
         added->resume = asm_new_label(p->a);
+        added->returned = asm_label_at(p->a, (at + 1) * SASS_INSTR_BYTES);
         if (is_reached(p, at) && aims_at_copy(p, instr))
             p->additions[target_of(instr)->value / SASS_INSTR_BYTES].is_target = true;
     }
     VEC_EACH (b, p->code->blocks)
         p->additions[b->first].is_target = true;
+    VEC_EACH (reference, p->code->kernel->references)
+        p->additions[reference->offset_bytes / SASS_INSTR_BYTES].reference = reference;
     p->save = asm_new_label(p->a);
     p->restore = asm_new_label(p->a);
     for (routine_id which = 0; which < ROUTINES; which++)
@@ -50,6 +53,8 @@ static label label_for_target(patcher *p, uint32_t at)
     uint32_t target_bytes = target_of(instr)->value, target = target_bytes / SASS_INSTR_BYTES;
     if (!aims_at_copy(p, instr))
         return asm_label_at(p->a, target_bytes);
+    if (instr->op == SASS_LEPC && target && sass_is_outside_call(&p->code->instrs[target - 1]))
+        return p->additions[target - 1].returned;
     if (!edge_moves_anything(p, p->additions[at].taken))
         return p->additions[target].start;
     VEC_PUSH(p->mem, p->edge_stubs,
@@ -63,14 +68,18 @@ void emit_original(patcher *p, uint32_t at, const predicate *guard)
     sass_word word = guard ? sass_put(instr->word, SASS_GUARD, *guard) : instr->word;
     if (p->additions[at].needs_scoreboard)
         word = sass_put(word, SASS_WRITE_SCOREBOARD, p->usage.scoreboard);
-    if (instr->op == SASS_CALL && !target_of(instr))
+    if (sass_is_outside_call(instr))
         emit_stack_pointer(p);
+    word = with_original_constants(p, instr, word);
     if (reads_constant_variable(p, instr))
         emit_constant_read(p, at, guard);
     else if (target_of(instr))
         asm_copy_aimed(p->a, word, label_for_target(p, at));
     else
         asm_copy(p->a, word);
+    const cubin_reference *reference = p->additions[at].reference;
+    if (reference && !target_of(instr))
+        relocate_last(p, reference->address, reference->type);
 }
 
 static void emit_tested(patcher *p, uint32_t at)
@@ -89,6 +98,8 @@ static void emit_tested(patcher *p, uint32_t at)
     emit_original(p, at, NULL);
     VEC_PUSH(p->mem, p->edit.moves,
              (cubin_move){at * SASS_INSTR_BYTES, asm_offset(p->a) - SASS_INSTR_BYTES});
+    if (sass_is_outside_call(&p->code->instrs[at]))
+        asm_place(p->a, added->returned);
     emit_steps(p, at + 1, added->after);
     if (added->ends_run)
         asm_place(p->a, added->resume);

@@ -56,6 +56,13 @@ sass_word with_immediate(sass_word word, uint32_t value)
     return sass_put(word, IMMEDIATE, value);
 }
 
+sass_word with_constant_offset(sass_word word, const sass_operand *x, uint32_t offset_bytes)
+{
+    enum { OFFSET_BITS = 16 }; /* a narrower field counts larger units */
+    return sass_put(word, x->field,
+                    offset_bytes >> (OFFSET_BITS - MIN(x->field.bits, OFFSET_BITS)));
+}
+
 static sass_word with_constant(sass_word word, source place)
 {
     return sass_put(sass_put(word, CONSTANT_OFFSET, place.value), CONSTANT_BANK, place.bank);

@@ -111,6 +111,7 @@ sass_word encode_gather(unsigned barrier);
 sass_word encode_converge(unsigned barrier);
 
 sass_word with_immediate(sass_word word, uint32_t value);
+sass_word with_constant_offset(sass_word word, const sass_operand *x, uint32_t offset_bytes);
 
 /* All these are in the dialect of sm_90. This gives another's, but for the next. */
 sass_word encode_for(unsigned sm, sass_word word);

@@ -80,7 +80,6 @@ static void lay_out_parameter(patcher *p)
 
 static status write_cubin(patcher *p, diag *d)
 {
-    const cubin *file = p->code->kernel->file;
     p->edit.code = asm_finish(p->a);
     if (p->a->problem)
         return DIAG(d, ST_UNSUPPORTED, "%s", p->a->problem);
@@ -89,9 +88,7 @@ static status write_cubin(patcher *p, diag *d)
     p->edit.added_parameter_bytes = patch_parameter_bytes(&p->out->parameter);
     p->edit.find_variable = p->options->find_variable;
     p->edit.context = p->options->context;
-    for (size_t i = 0; i < file->addresses.count; i++)
-        if (p->usage.reads_address[i])
-            VEC_PUSH(p->mem, p->edit.used_addresses, file->addresses.at[i].offset_bytes);
+    list_addresses(p);
     return cubin_write_kernel(p->mem, p->code->kernel, &p->edit, &p->out->cubin, d);
 }
 

@@ -11,6 +11,7 @@
 #include "sass/bank_layout.h"
 #include "sass/patch/assembler.h"
 #include "sass/patch/patch.h"
+#include "sass/references.h"
 
 enum { WORD_BYTES = 4, PAIR_BYTES = 8 };
 
@@ -29,7 +30,7 @@ typedef struct {
     unsigned spare_uniform_predicate;
     unsigned barrier;    /* one that it never uses */
     unsigned scoreboard; /* the one that it uses least */
-    bool *reads_address; /* by the cubin's addresses */
+    bool *reads_address; /* by the kernel's addresses */
     bool uses_stack;
     bool trades_registers; /* so that a warp may have only those of a routine */
     bool has_clusters, has_atomics, reads_constants, uses_reserved_shared;
@@ -37,6 +38,7 @@ typedef struct {
 } usage;
 
 status usage_find(arena *mem, const sass_code *code, usage *out, diag *d);
+bool reads_constants_address(const sass_operand *x, const bank_layout *layout);
 bool registers_overlap(sass_register a, sass_register b);
 bool writes_register(const sass_instr *instr, sass_register r);
 bool names_register(const sass_instr *instr, sass_register r);
@@ -53,7 +55,7 @@ typedef struct {
 typedef enum {
     /* Addresses of 64 bits. */
     HELD_ARGUMENT, /* the parameter has its bounds, at `index` */
-    HELD_VARIABLE, /* BANK_ADDRESSES has its address, at `index` */
+    HELD_VARIABLE, /* its address is the kernel's, at `index` */
     HELD_SHADOW,   /* shadow `index` follows its root */
     /* Addresses of 32 bits. */
     HELD_SHARED,
@@ -65,7 +67,7 @@ typedef enum {
 typedef struct {
     holder_kind kind;
     uint32_t index;
-    cubin_span span; /* of a variable; its offset is how far BANK_ADDRESSES points into it */
+    cubin_span span; /* of a variable; its offset is how far that address points into it */
     uint32_t info;   /* of its bounds, if the code names it */
 } holder;
 
@@ -114,10 +116,12 @@ typedef struct {
     check *checks;
     step *before, *after;
     step *taken, *fallen; /* on the edges that leave it; those of an edge happen at once */
+    const cubin_reference *reference; /* or NULL */
     bool needs_scoreboard;
     bool is_target;
     bool ends_run;               /* no test before it covers an access after it */
     label start, judged, resume; /* of the first copy; of its checks in the second; after its run */
+    label returned; /* of a call: before the steps that follow an outside one, or else the pad */
 } addition;
 
 /* A shadow is five words. It holds the last address at which `typical_bytes` fit, not the end. */
@@ -337,7 +341,14 @@ void emit_routine(patcher *p, routine_id which);
 
 /* constants.c */
 bool reads_constant_variable(const patcher *p, const sass_instr *instr);
+sass_word with_original_constants(const patcher *p, const sass_instr *instr, sass_word word);
 void emit_constant_read(patcher *p, uint32_t at, const predicate *guard);
+
+/* addresses.c. The first gives a variable's address, from the bank or else by way of `spare`, a
+ * pair. The second is for the instruction that was emitted last, and the third follows them all. */
+source emit_variable_address(patcher *p, predicate guard, const holder *of, gpr spare);
+void relocate_last(patcher *p, uint32_t index, uint32_t type);
+void list_addresses(patcher *p);
 
 /* copy.c. The first emits an instruction of the original, under `guard` unless that is NULL. */
 void emit_original(patcher *p, uint32_t at, const predicate *guard);

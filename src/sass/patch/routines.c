@@ -92,9 +92,7 @@ static sass_word linked(patcher *p, sass_word word, const sass_operand *x,
         place = IN_HEADER(p, block);
     else if (!text_is(name, "__warpsan_origin"))
         p->a->problem = unfit;
-    enum { OFFSET_BITS = 16 }; /* a narrower field counts larger units */
-    uint32_t offset = place.value + reference->addend;
-    word = sass_put(word, x->field, offset >> (OFFSET_BITS - MIN(x->field.bits, OFFSET_BITS)));
+    word = with_constant_offset(word, x, place.value + reference->addend);
     return sass_put(word, SASS_BANK, place.bank);
 }
 

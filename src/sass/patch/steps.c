@@ -104,8 +104,10 @@ void emit_bounds(patcher *p, predicate guard, const holder *of, shadow_registers
         asm_emit_if(p->a, guard, encode_move(to.info, IN_BOUNDS(p, of->index, info)));
     } else {
         int32_t start = -(int32_t)of->span.offset_bytes;
-        emit_pair_move(p, guard, to.limits + SHADOW_LO, in_bank(BANK_ADDRESSES, of->index));
-        emit_pair_move(p, guard, to.limits + SHADOW_LAST, in_bank(BANK_ADDRESSES, of->index));
+        source variable = emit_variable_address(p, guard, of, to.limits + SHADOW_LAST);
+        emit_pair_move(p, guard, to.limits + SHADOW_LO, variable);
+        if (variable.kind == SOURCE_CONSTANT)
+            emit_pair_move(p, guard, to.limits + SHADOW_LAST, variable);
         emit_moved_limit(p, guard, to, SHADOW_LO, start);
         emit_moved_limit(p, guard, to, SHADOW_LAST,
                          start + (int32_t)of->span.size_bytes - limit_bytes);

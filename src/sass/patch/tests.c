@@ -186,7 +186,8 @@ static void test_variable(tester *t, extent e)
     const holder *v = &t->check->holder;
     int64_t start = -(int32_t)v->span.offset_bytes;
     gpr distance = hook_take(t->p, &t->hook, 2);
-    emit_add_wide(t->p, distance, e.base, minus(in_bank(BANK_ADDRESSES, v->index)), t->fails);
+    source variable = emit_variable_address(t->p, PT, v, distance);
+    emit_add_wide(t->p, distance, e.base, minus(variable), t->fails);
     if (e.size == RZ) {
         fail_if_outside(t, distance, immediate(start - e.from), distance,
                         immediate(start + v->span.size_bytes - e.to));

@@ -142,19 +142,26 @@ static bool reads_reserved_offset(const sass_operand *x, const bank_layout *layo
            (x->value == layout->reserved_shared[0] || x->value == layout->reserved_shared[1]);
 }
 
+bool reads_constants_address(const sass_operand *x, const bank_layout *layout)
+{
+    return x->kind == OPERAND_CONSTANT && x->bank == BANK_ARGUMENTS && !sass_is_real(x->reg) &&
+           (uint64_t)x->value - layout->constants < PAIR_BYTES;
+}
+
 static void note_addresses(const sass_code *code, uint32_t at, usage *out)
 {
     const sass_instr *instr = &code->instrs[at];
-    const cubin *file = code->kernel->file;
+    const cubin_addresses *all = &code->kernel->addresses;
     for (const sass_operand *x = instr->operands; x < instr->operands + instr->operand_count; x++) {
         out->uses_reserved_shared |= reads_reserved_offset(x, bank_layout_of(code->sm));
         out->reads_constants |= x->kind == OPERAND_CONSTANT && x->bank == BANK_VARIABLES;
+        out->reads_constants |= reads_constants_address(x, bank_layout_of(code->sm));
         if (x->kind != OPERAND_CONSTANT || x->bank != BANK_ADDRESSES)
             continue;
         int64_t offset_bytes;
         bool is_known = find_read_offset(code, at, x, &offset_bytes);
-        for (size_t i = 0; i < file->addresses.count; i++) {
-            const cubin_address *entry = &file->addresses.at[i];
+        for (size_t i = 0; i < all->count; i++) {
+            const cubin_address *entry = &all->at[i];
             if (is_known && entry->offset_bytes != offset_bytes / PAIR_BYTES * PAIR_BYTES)
                 continue;
             out->reads_address[i] = true;
@@ -183,7 +190,7 @@ status usage_find(arena *mem, const sass_code *code, usage *out, diag *d)
 {
     *out = (usage){.scoreboard = least_used_scoreboard(code)};
     footprint *footprints = ARENA_ARRAY(mem, footprint, code->count);
-    out->reads_address = ARENA_ARRAY(mem, bool, code->kernel->file->addresses.count + 1);
+    out->reads_address = ARENA_ARRAY(mem, bool, code->kernel->addresses.count + 1);
     unsigned barriers = 0, uniform_predicates = 0;
     for (uint32_t i = 0; i < code->count; i++) {
         if (code->block_of[i] == SASS_UNREACHED)
