@@ -34,7 +34,7 @@ file(STRINGS /proc/cpuinfo protection_keys REGEX " ospke( |$)" LIMIT_COUNT 1)
 if(NOT protection_keys)
   list(APPEND cpu_skips keys)
 endif()
-run_cases(lifetimes lifetimes "^(copy|host|pinned)_")
+run_cases(lifetimes lifetimes .)
 
 add_custom_command(OUTPUT unlisted_stack DEPENDS unlisted_stack.cu
   COMMAND ${NVCC} -arch=sm_90 -cudart shared ${CMAKE_CURRENT_SOURCE_DIR}/unlisted_stack.cu -o unlisted_stack)
