@@ -122,7 +122,7 @@ void python_read_path(python_path *out)
         python_call call = {code, position_of(&l, at, code)};
         /* A new code object can have the address of an old one. */
         call.hash = (uintptr_t)code + ((uint64_t)call.offset_bytes << 44) +
-                    (uintptr_t)pointer_at(code, l.code_file) * 31 +
+                    (uintptr_t)pointer_at(code, l.code_file) * 0x9E3779B97F4A7C15ULL +
                     ((uint64_t)int_at(code, l.code_first_line) << 28);
         hash = (hash ^ hash >> 29 ^ call.hash) * 0x9E3779B97F4A7C15ULL;
         out->calls[count++] = call;
