@@ -9,7 +9,7 @@ from pathlib import Path
 from runner import Record
 from tables import Rows
 
-ROUTES = ("proved", "checked", "partial", "guarded")
+ROUTES = ("proved", "checked", "partial", "library", "guarded")
 LIBRARY_REASON = re.compile(r"\b(cu[A-Z]\w+|NCCL|NPP|nvJPEG|TensorRT|NVSHMEM)'s\b")
 PLACE = re.compile(r"^\S+: |\b0x[0-9a-f]+\b")
 NAME_COLUMNS = 90

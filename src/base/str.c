@@ -1,8 +1,9 @@
-/* The text buffer. */
+/* The text buffer, and numbers as text. */
 #include "base/str.h"
 
 #include "base/memory.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -59,4 +60,16 @@ void strbuf_free(strbuf *out)
 {
     free(out->at);
     *out = (strbuf){0};
+}
+
+digits_text grouped(uint64_t n)
+{
+    digits_text digits, out = {{0}};
+    int count = snprintf(digits.text, sizeof digits.text, "%" PRIu64, n);
+    for (int i = 0, length = 0; i < count; i++) {
+        if (i && (count - i) % 3 == 0)
+            out.text[length++] = ',';
+        out.text[length++] = digits.text[i];
+    }
+    return out;
 }

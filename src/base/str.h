@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <string.h>
 
 typedef struct {
@@ -63,5 +64,12 @@ void strbuf_vprintf(strbuf *out, const char *format, va_list args);
 /* Hands the text to the caller to free, and leaves the buffer empty. */
 __attribute__((returns_nonnull)) char *strbuf_take(strbuf *out);
 void strbuf_free(strbuf *out);
+
+typedef struct {
+    char text[48];
+} digits_text;
+
+/* "4,000" */
+digits_text grouped(uint64_t n);
 
 #endif

@@ -26,7 +26,8 @@ typedef enum { MACHINE_CODE_AUTO, MACHINE_CODE_PATCH, MACHINE_CODE_OFF } machine
     X(MERGED_CHECKS, "merged-checks")   \
     X(INLINE_REPORTS, "inline-reports") \
     X(REGISTER_LIMIT, "register-limit") \
-    X(VERDICT_MEMORY, "verdict-memory")
+    X(VERDICT_MEMORY, "verdict-memory") \
+    X(LIBRARY_CALLS, "library-calls")
 
 typedef enum {
 #define X(id, name) TECHNIQUE_##id,
@@ -101,6 +102,7 @@ typedef struct {
 
 typedef struct {
     _Atomic uint64_t proved, checked, guarded;
+    _Atomic uint64_t library;    /* made inside a library call whose operands were checked */
     _Atomic uint64_t partial;    /* of the checked */
     _Atomic uint64_t skipped;    /* left out by the filters, so on none of the three routes */
     _Atomic uint64_t processes;  /* that initialised CUDA */
@@ -125,6 +127,7 @@ typedef struct {
     /* Of the original and of its twin; 0 if unknown. */
     unsigned registers, checked_registers, warps_per_sm, checked_warps_per_sm;
     uint64_t partial; /* of the checked launches */
+    uint64_t library;
 } kernel_report;
 
 /* The side of a checked process. Any thread may call these. */

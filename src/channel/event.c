@@ -156,6 +156,7 @@ static void code_kernel(codec *c, kernel_report *k)
     CODE(c, k->proved);
     CODE(c, k->checked);
     CODE(c, k->guarded);
+    CODE(c, k->library);
     CODE(c, k->partial);
     CODE(c, k->sites);
     CODE(c, k->unproved_sites);

@@ -105,7 +105,8 @@ void report_note(report *r, const char *format, ...)
 static uint64_t processes_cut_short(const report *r)
 {
     const run_counters *counters = report_counters(r);
-    bool may_have_news = counters->checked || counters->guarded || r->setup.settings->leak_check;
+    bool may_have_news = counters->checked || counters->guarded || counters->library ||
+                         r->setup.settings->leak_check;
     return may_have_news && !r->setup.settings->profile ? counters->unfinished_processes : 0;
 }
 
@@ -124,6 +125,7 @@ static run_outcome outcome_of(const report *r, run_ending ending)
         .proved = counters->proved,
         .checked = counters->checked,
         .guarded = counters->guarded,
+        .library = counters->library,
         .partial = counters->partial,
         .skipped = counters->skipped,
         .processes = counters->processes,

@@ -157,6 +157,7 @@ static void read_kernel(reader *r, const json_t *record)
         .proved = get_number(launches, "proved"),
         .checked = get_number(launches, "checked"),
         .guarded = get_number(launches, "guarded"),
+        .library = get_number(launches, "library"),
         .partial = get_number(launches, "partial"),
         .sites = get_number(record, "sites"),
         .unproved_sites = get_number(record, "unproved_sites"),
@@ -219,6 +220,7 @@ static status read_summary(reader *r, const json_t *record, diag *d)
     total->proved += get_number(launches, "proved");
     total->checked += get_number(launches, "checked");
     total->guarded += get_number(launches, "guarded");
+    total->library += get_number(launches, "library");
     total->partial += get_number(launches, "partial");
     total->skipped += get_number(launches, "skipped");
     total->processes += get_number(record, "processes");

@@ -156,19 +156,21 @@ void ledger_add_note(ledger *l, const char *note)
 static void total_kernel(ledger_kernel *k)
 {
     const kernel_report *least_proved = &k->by_process.at->kernel;
-    uint64_t proved = 0, checked = 0, guarded = 0, partial = 0;
+    uint64_t proved = 0, checked = 0, guarded = 0, library = 0, partial = 0;
     VEC_EACH (e, k->by_process) {
         if (e->kernel.unproved_sites > least_proved->unproved_sites)
             least_proved = &e->kernel;
         proved += e->kernel.proved;
         checked += e->kernel.checked;
         guarded += e->kernel.guarded;
+        library += e->kernel.library;
         partial += e->kernel.partial;
     }
     k->total = *least_proved;
     k->total.proved = proved;
     k->total.checked = checked;
     k->total.guarded = guarded;
+    k->total.library = library;
     k->total.partial = partial;
 }
 

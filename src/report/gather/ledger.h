@@ -70,7 +70,7 @@ typedef struct {
     const char *scheme, *scheme_options; /* NULL for the default */
     const char *program;                 /* or NULL; never its arguments, which may hold secrets */
     int exit_status, signal;             /* the program's; one of them is 0 */
-    uint64_t proved, checked, guarded, partial, skipped, processes;
+    uint64_t proved, checked, guarded, library, partial, skipped, processes;
     bool leaks_were_checked;
     uint64_t unchecked_processes; /* wholly or in their last work */
     uint64_t runs;                /* that were merged */

@@ -191,14 +191,15 @@ static void put_notes(page *p, const ledger *l)
 static void put_kernels(page *p, const ledger *l)
 {
     put(p, "<h2>Kernels</h2>\n<div "
-           "class=wide><table>\n<tr><th>Kernel<th>Proved<th>Checked<th>Guarded\n");
+           "class=wide><table>\n<tr><th>Kernel<th>Proved<th>Checked<th>Guarded<th>Library\n");
     VEC_EACH (kernel, l->kernels) {
         const kernel_report *total = &(*kernel)->total;
         put(p, "<tr><td><code>$</code>", demangle_briefly(p->mem, total->kernel));
         for (size_t i = 0; i < total->reason_count; i++)
             put(p, "<div class=dim>$</div>", total->reasons[i]);
-        put(p, "<td class=whole>$<td class=whole>$<td class=whole>$\n", digits(p, total->proved),
-            digits(p, total->checked), digits(p, total->guarded));
+        put(p, "<td class=whole>$<td class=whole>$<td class=whole>$<td class=whole>$\n",
+            digits(p, total->proved), digits(p, total->checked), digits(p, total->guarded),
+            digits(p, total->library));
     }
     put(p, "</table></div>\n");
 }
@@ -216,7 +217,7 @@ static void put_summary(page *p, const ledger *l, const run_outcome *outcome)
     if (outcome->program)
         put(p, "<p><code>$</code></p>\n", outcome->program);
     put(p, "<p>Launches: $",
-        word_routes(p->mem, outcome->proved, outcome->checked, outcome->guarded));
+        word_routes(p->mem, outcome->proved, outcome->checked, outcome->guarded, outcome->library));
     put_list(p, "; $", word_gaps(p->mem, outcome));
     put(p, ".</p>\n");
     if (l->suppressed)

@@ -241,12 +241,13 @@ void jsonl_entry(FILE *out, const ledger_entry *entry)
     write_record(out, record);
 }
 
-static json_t *routes_of(uint64_t proved, uint64_t checked, uint64_t guarded)
+static json_t *routes_of(uint64_t proved, uint64_t checked, uint64_t guarded, uint64_t library)
 {
     json_t *routes = json_object();
     put_number(routes, "proved", proved);
     put_number(routes, "checked", checked);
     put_number(routes, "guarded", guarded);
+    put_count(routes, "library", library);
     return routes;
 }
 
@@ -256,7 +257,7 @@ static void write_kernel(FILE *out, const ledger_kernel *k)
     json_t *record = record_of("kernel"), *reasons = json_array();
     put_text(record, "kernel", k->name);
     put_text(record, "symbol", total->kernel);
-    json_t *launches = routes_of(total->proved, total->checked, total->guarded);
+    json_t *launches = routes_of(total->proved, total->checked, total->guarded, total->library);
     put_count(launches, "partial", total->partial);
     put(record, "launches", launches);
     put_number(record, "sites", total->sites);
@@ -306,7 +307,8 @@ static void put_accesses(json_t *record, const ledger *l, const access_tally *a)
 
 static void put_run(json_t *record, const ledger *l, const run_outcome *outcome)
 {
-    json_t *launches = routes_of(outcome->proved, outcome->checked, outcome->guarded);
+    json_t *launches =
+        routes_of(outcome->proved, outcome->checked, outcome->guarded, outcome->library);
     put_number(launches, "partial", outcome->partial);
     put_count(launches, "skipped", outcome->skipped);
     put(record, "launches", launches);

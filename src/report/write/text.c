@@ -212,7 +212,7 @@ static void print_kernel(page *p, const ledger_kernel *k, const run_outcome *out
                              total->sites - total->unproved_sites, total->sites);
     line(p, HEAD, "KERNEL %s", k->name);
     line(p, BODY, "launches: %s%s",
-         word_routes(p->mem, total->proved, total->checked, total->guarded), sites);
+         word_routes(p->mem, total->proved, total->checked, total->guarded, total->library), sites);
     for (size_t i = 0; i < total->reason_count; i++)
         line(p, BODY, "%s", total->reasons[i]);
 }
@@ -231,8 +231,9 @@ static void print_totals(page *p, const ledger *l, const run_outcome *outcome)
         line(p, HEAD, "SCHEME: %s, with %s", outcome->scheme, outcome->scheme_options);
     else if (outcome->scheme)
         line(p, HEAD, "SCHEME: %s", outcome->scheme);
-    line(p, HEAD, "LAUNCHES: %s",
-         word_routes(p->mem, outcome->proved, outcome->checked, outcome->guarded));
+    line(
+        p, HEAD, "LAUNCHES: %s",
+        word_routes(p->mem, outcome->proved, outcome->checked, outcome->guarded, outcome->library));
     print_sentences(p, word_gaps(p->mem, outcome));
     if (l->suppressed)
         line(p, HEAD, "SUPPRESSED: %s", word_count(p->mem, l->suppressed, "finding"));

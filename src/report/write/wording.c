@@ -1,29 +1,13 @@
 /* The sentences of a report. Headlines follow compute-sanitizer's, by which CTest sorts defects. */
 #include "report/write/wording.h"
 
+#include "base/str.h"
 #include "report/diagnose/demangle.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 enum { NULL_PAGE_BYTES = 4096 };
-
-typedef struct {
-    char text[48];
-} words;
-
-/* "4,000" */
-static words grouped(uint64_t n)
-{
-    words digits, out = {{0}};
-    int count = snprintf(digits.text, sizeof digits.text, "%" PRIu64, n);
-    for (int i = 0, length = 0; i < count; i++) {
-        if (i && (count - i) % 3 == 0)
-            out.text[length++] = ',';
-        out.text[length++] = digits.text[i];
-    }
-    return out;
-}
 
 const char *word_count(arena *mem, uint64_t n, const char *noun)
 {
@@ -32,7 +16,7 @@ const char *word_count(arena *mem, uint64_t n, const char *noun)
 
 static const char *article_for(uint64_t n)
 {
-    words number = grouped(n);
+    digits_text number = grouped(n);
     long lead = strtol(number.text, NULL, 10);
     return number.text[0] == '8' || lead == 11 || lead == 18 ? "an" : "a";
 }
@@ -53,10 +37,13 @@ const char *word_instruction(arena *mem, const char *kernel, const finding *f)
     return f->instruction ? arena_printf(mem, "%s+0x%x", kernel, f->instruction - 1) : kernel;
 }
 
-const char *word_routes(arena *mem, uint64_t proved, uint64_t checked, uint64_t guarded)
+const char *word_routes(arena *mem, uint64_t proved, uint64_t checked, uint64_t guarded,
+                        uint64_t library)
 {
-    return arena_printf(mem, "%" PRIu64 " proved, %" PRIu64 " checked, %" PRIu64 " guarded", proved,
-                        checked, guarded);
+    const char *routes =
+        arena_printf(mem, "%" PRIu64 " proved, %" PRIu64 " checked, %" PRIu64 " guarded", proved,
+                     checked, guarded);
+    return library ? arena_printf(mem, "%s, %" PRIu64 " library", routes, library) : routes;
 }
 
 /* "__global__ write of size 4 bytes", "cudaMemcpy read of size 4004 bytes" */

@@ -15,8 +15,9 @@ const char *word_frame(arena *mem, const frame *f, const char *joint);
 /* Adds the offset in machine code to a kernel's name: "fill(int*)+0x70". */
 const char *word_instruction(arena *mem, const char *kernel, const finding *f);
 
-/* "40 proved, 2 checked, 0 guarded" */
-const char *word_routes(arena *mem, uint64_t proved, uint64_t checked, uint64_t guarded);
+/* "40 proved, 2 checked, 0 guarded", and then ", 6 library" if there are any */
+const char *word_routes(arena *mem, uint64_t proved, uint64_t checked, uint64_t guarded,
+                        uint64_t library);
 
 /* "Invalid __global__ write of size 4 bytes: out-of-bounds" */
 const char *word_fault(arena *mem, const diagnosis *d);

@@ -285,6 +285,7 @@ void kernel_count_launch(kernel *k, route taken)
         counters->partial++;
     ++*(taken == ROUTE_PROVED    ? &counters->proved
         : taken == ROUTE_GUARDED ? &counters->guarded
+        : taken == ROUTE_LIBRARY ? &counters->library
         : taken == ROUTE_SKIPPED ? &counters->skipped
                                  : &counters->checked);
 }
@@ -310,13 +311,17 @@ void kernel_send_summary(const kernel *k)
 {
     kernel_report report = {k->name, k->launches[ROUTE_PROVED],
                             k->launches[ROUTE_CHECKED] + k->launches[ROUTE_PARTIAL],
-                            k->launches[ROUTE_GUARDED]};
-    if (!settings()->list_kernels || !(report.proved + report.checked + report.guarded))
+                            k->launches[ROUTE_GUARDED], .library = k->launches[ROUTE_LIBRARY]};
+    if (!settings()->list_kernels ||
+        !(report.proved + report.checked + report.guarded + report.library))
         return;
     arena *mem = arena_create();
     reason_list reasons = {0};
     if (k->problem)
         VEC_PUSH(mem, reasons, k->problem);
+    if (k->library_call)
+        VEC_PUSH(mem, reasons,
+                 arena_printf(mem, "launched by %s's %s", k->library, k->library_call));
     if (k->patch_problem)
         VEC_PUSH(mem, reasons, k->patch_problem);
     if (k->doubts && (k->program->allocates || k->program->frees))

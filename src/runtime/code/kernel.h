@@ -13,6 +13,7 @@ typedef enum {
     ROUTE_CHECKED,
     ROUTE_PARTIAL,
     ROUTE_GUARDED,
+    ROUTE_LIBRARY, /* inside a library call whose operands were checked */
     ROUTE_SKIPPED, /* left out by the user's filters */
     ROUTE_COUNT
 } route;
@@ -85,6 +86,8 @@ struct kernel {
 
     bool is_filtered, is_excluded; /* the filters on names were asked, and their answer */
     uint64_t searches;             /* of its arguments for pointers, in unchecked launches */
+
+    const char *library, *library_call; /* that launched it, if one is known to have; or NULL */
 
     uint64_t launches[ROUTE_COUNT];
     const scheme_coverage *coverage;        /* of its twin, under a scheme */
