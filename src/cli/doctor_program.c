@@ -80,8 +80,8 @@ static void examine_libraries(doctor *doc, const linkage *links)
     VEC_EACH (file, links->needed) {
         const char *name = gpu_library_name(*file);
         if (name && doc->uses_gpu)
-            doctor_say(doc, VERDICT_NOTE, "library", "%s; its kernels are guarded, not checked",
-                       name);
+            doctor_say(doc, VERDICT_NOTE, "library",
+                       "%s; its kernels are not looked into, though known calls are checked", name);
         else if (name)
             doctor_say(doc, VERDICT_PROBLEM, "library", "%s (%s) runs only on a GPU", name, *file);
     }

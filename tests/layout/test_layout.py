@@ -12,6 +12,7 @@ SOURCE, BUILD = (Path(argument).resolve() / "src" for argument in sys.argv[1:3])
 LAYERS = """
     cli check check/verdict check/run check/query check/state check/solve check/terms front options
     runtime/forwarder runtime/process runtime/collect runtime/graphs runtime/launch runtime/tools
+    runtime/libraries
     runtime/guarded runtime/pools runtime/host runtime/code runtime/memory runtime/objects
     runtime/core
     profile report report/write report/gather report/suppress report/diagnose cpu scheme

@@ -127,13 +127,14 @@ class Libraries(Guarded):
         blas = self.folder / "blas"
         flags = ["-g", f"-I{HERE.parent}/cases/run", "-lcublas", "-o", blas]
         subprocess.run([os.environ["NVCC"], HERE / "blas.cu", *flags], check=True)
-        self.expect_silence(blas, 100, 100, 0)
+        guarded = ["--disable", "library-calls", blas]
+        self.expect_silence(*guarded, 100, 100, 0)
         for shape, kind in [
             ((100, 100, 1), "out-of-bounds"),
             ((129, 128, 128), "out-of-bounds"),
             ((1025, 512, 512), "device-fault"),
         ]:
-            found = self.only_finding(blas, *shape)
+            found = self.only_finding(*guarded, *shape)
             self.assertEqual((found["kind"], found["line"]), (kind, lines_of("blas.cu")("GEMM")))
 
 

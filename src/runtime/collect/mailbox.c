@@ -4,6 +4,7 @@
 #include "runtime/guarded/scans.h"
 #include "runtime/host/tensor_maps.h"
 #include "runtime/launch/launch.h"
+#include "runtime/libraries/probes.h"
 #include "runtime/objects/address_space.h"
 #include "runtime/objects/pointers.h"
 
@@ -104,6 +105,7 @@ void collect_news(context *c)
         read_reports(c, NULL, false);
         c->has_unread_counts = true;
     }
+    probes_collect(c);
     scans_collect(c);
 }
 

@@ -3,6 +3,7 @@
 #include "runtime/core/tool_choice.h"
 #include "runtime/guarded/recent.h"
 #include "runtime/guarded/scans.h"
+#include "runtime/libraries/probes.h"
 
 static bool is_memory_fault(CUresult result)
 {
@@ -45,6 +46,7 @@ CUresult collect_after_wait(context *c, CUresult result)
     note_other_stop(c, result);
     c->is_broken |= c->has_faulted || is_other_stop(result);
     bool is_explained = collect_reports(c, is_new_fault);
+    probes_collect(c);
     scans_collect(c);
     if (is_new_fault && !is_explained)
         recent_report_fault(c, result);

@@ -139,6 +139,7 @@ static CUresult substitute(CUresult result, const char *name, void **function)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, index_functions);
+    RAISE(driver_function_wanted);
     if (result != CUDA_SUCCESS || !function || !*function)
         return result;
     void *known = intmap_get(&replacements, (uintptr_t)*function);

@@ -38,6 +38,9 @@ EVENT(host_waited, CUresult *result, CUstream stream);
 /* We have waited for all of the context, which is current. */
 EVENT(context_drained, context *c, CUresult *result);
 
+/* The program, or a library that is starting, asks for one. Without the lock. */
+EVENT(driver_function_wanted, void);
+
 /* The program has asked the driver for something that may bear on any later launch. */
 EVENT(understanding_lost, void);
 

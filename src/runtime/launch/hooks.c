@@ -5,6 +5,7 @@
 #include "runtime/guarded/recent.h"
 #include "runtime/host/order.h"
 #include "runtime/launch/launch.h"
+#include "runtime/libraries/libraries.h"
 #include "runtime/pools/captured_regions.h"
 
 typedef struct launch_call {
@@ -73,6 +74,8 @@ static CUresult capture(const launch_call *call)
 {
     for (size_t i = 0; i < attribute_count(call); i++)
         unknown_check_node_attribute(call->config->attrs[i].id);
+    if (call->launch.is_of_library)
+        library_note_capture(&call->launch.request);
     captured_regions_note(&call->launch.request);
     return submit_as_given(call);
 }
@@ -81,6 +84,7 @@ static CUresult run(launch_call *call)
 {
     launch_state *l = &call->launch;
     IN_CONTEXT_OF(l->stream);
+    l->is_of_library = library_call_covers_launch();
     if (stream_is_capturing(l->stream))
         return capture(call);
     shim_lock();

@@ -1,6 +1,7 @@
 /* What is done before and after the driver queues a launch. */
 #include "runtime/launch/launch.h"
 
+#include "runtime/code/stack_limit.h"
 #include "runtime/code/twin.h"
 #include "runtime/core/events.h"
 #include "runtime/core/unknown.h"
@@ -8,6 +9,7 @@
 #include "runtime/guarded/guarded.h"
 #include "runtime/host/order.h"
 #include "runtime/host/tensor_maps.h"
+#include "runtime/libraries/libraries.h"
 #include "runtime/objects/pointers.h"
 #include "runtime/objects/range_table.h"
 #include "runtime/pools/region_bounds.h"
@@ -73,9 +75,27 @@ static bool wants_stack(launch_state *l)
            (l->context && is_unchecked(l->route) && guarded_wants_stack(l->context, l->kernel));
 }
 
+/* The kernel is only counted, and never read. */
+static void take_library_route(launch_state *l)
+{
+    const launchable *code = modules_find_launchable(l->request.handle, l->context);
+    l->kernel = code ? code->kernel : NULL;
+    if (code)
+        stack_limit_note_frame(l->context, code->frame_bytes);
+    bool is_left_out = code && filter_leaves_out(l->kernel, !l->request.is_in_graph);
+    l->route = is_left_out ? ROUTE_SKIPPED : ROUTE_LIBRARY;
+}
+
 void launch_decide(launch_state *l)
 {
-    launch_choose_route(l);
+    if (l->context && l->request.is_in_graph)
+        l->is_of_library = library_call_covers_node(l->context, &l->request, l->stack);
+    if (l->context && l->is_of_library)
+        take_library_route(l);
+    else
+        launch_choose_route(l);
+    if (!l->request.is_in_graph)
+        library_name_call(l->kernel, l->route);
     if (l->has_unknown_attribute || driver_use_is_unknown())
         l->route = route_without_proof(l->route);
     if (!l->stack && wants_stack(l)) {
@@ -132,9 +152,11 @@ static bool send_regions(launch_state *l)
 /* A replay costs the host far less than its launches would, so most leave the arguments alone. */
 void launch_note_if_unchecked(launch_state *l, route taken)
 {
-    if (!l->context || !is_unchecked(taken))
+    if (!l->context || (!is_unchecked(taken) && taken != ROUTE_LIBRARY))
         return;
-    bool is_searched = !l->is_repeat || guarded_wants_stack(l->context, l->kernel);
+    /* A library's kernel is remembered only to be named if the device faults. */
+    bool is_searched =
+        taken != ROUTE_LIBRARY && (!l->is_repeat || guarded_wants_stack(l->context, l->kernel));
     l->unchecked_number = guarded_note_launch(
         l->context, l->kernel, taken, is_searched ? &l->request : NULL, l->stream, l->stack);
 }

@@ -13,7 +13,8 @@ typedef struct {
     CUstream stream;
     const host_stack *stack; /* or NULL, to take one only if it is needed */
     bool has_unknown_attribute;
-    bool is_repeat; /* of a node whose arguments have been searched as they are */
+    bool is_of_library; /* it is made inside a library call whose operands were checked */
+    bool is_repeat;     /* of a node whose arguments have been searched as they are */
 
     kernel *kernel; /* NULL if the handle is unknown */
     route route;
