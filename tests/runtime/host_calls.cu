@@ -2,6 +2,7 @@
 #include "scenes.h"
 
 #include <cuda.h>
+#include <dlfcn.h>
 
 #define DRIVER(call) REQUIRE((call) == CUDA_SUCCESS)
 
@@ -331,14 +332,21 @@ template <class Function> static Function *look_up(const char *name, int version
 // Of two launches that would be proved, the second follows something that warpsan does not know.
 static void novelty(int what)
 {
-    enum { LOOK_UP, CALL, LAUNCH_ATTRIBUTE, FUNCTION_ATTRIBUTE, NODE_ATTRIBUTE };
+    enum { LOOK_UP, CALL, LAUNCH_ATTRIBUTE, FUNCTION_ATTRIBUTE, NODE_ATTRIBUTE, CALL_BY_DLSYM };
     int *p = dev_zeros<int>(1), index = 0;
     void *arguments[] = {&p, &index};
     auto call = look_up<CUresult(double *, int, float, int, int, int, int, int, int, int)>("cuMemFree", 99999);
     CUlaunchAttribute attribute = {};
     CUlaunchConfig config = {1, 1, 1, 1, 1, 1, 0, new_stream(), &attribute, 1};
     auto launch = [&] { DRIVER(cuLaunchKernelEx(&config, function_of(put), arguments, NULL)); };
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY);
+    auto exported = (CUresult(*)(int *))dlsym(driver, "cuNovelty");
+    auto known = (CUresult(*)(int *))dlsym(driver, "cuDeviceGetCount");
+    int answer;
+    REQUIRE(known(&answer) == CUDA_SUCCESS && !dlsym(driver, "cuNothing") && dlerror());
     launch();
+    if (what == CALL_BY_DLSYM)
+        REQUIRE(exported(&answer) == CUDA_SUCCESS && answer == 7);
     double sum;
     if (what == CALL)
         REQUIRE(call(&sum, 1, 0.5f, 2, 4, 8, 16, 32, 64, 128) == CUDA_SUCCESS && sum == 255.5);

@@ -21,6 +21,13 @@ static CUresult novelty(double *sum, int a, float b, int c, int d, int e, int f,
     return CUDA_SUCCESS;
 }
 
+/* Only dlsym finds this one. */
+CUresult cuNovelty(int *answer)
+{
+    *answer = 7;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuGetProcAddress(const char *name, void **function, int version, cuuint64_t flags,
                           CUdriverProcAddressQueryResult *found)
 {

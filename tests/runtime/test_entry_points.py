@@ -76,6 +76,7 @@ class NewerDriver(Runs):
             2: ("launches with attribute 31", 1),
             3: ("function attribute 31", 1),
             4: ("launches with attribute 31", 1),
+            5: ("called cuNovelty in a form", 2),
         }
         for what, (note, guarded) in expected.items():
             with self.subTest(note):

@@ -6,6 +6,7 @@
 #include "runtime/core/events.h"
 #include "runtime/core/unknown.h"
 
+#include <ctype.h>
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -107,9 +108,13 @@ void *driver_find(const char *name)
     return function ? function : (void *)missing_function;
 }
 
+static const char *const harmless[] = {
+#include "runtime/core/harmless.def"
+};
+static const char *const forms[] = {"", "_ptsz", "_ptds"};
+
 static void index_harmless(const char *name)
 {
-    static const char *const forms[] = {"", "_ptsz", "_ptds"};
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
         char symbol[128];
         snprintf(symbol, sizeof symbol, "%s%s", name, forms[i]);
@@ -121,9 +126,6 @@ static void index_harmless(const char *name)
 
 static void index_functions(void)
 {
-    static const char *const harmless[] = {
-#include "runtime/core/harmless.def"
-    };
     for (size_t i = 0; i < COUNT_OF(harmless); i++)
         index_harmless(harmless[i]);
     for (const hook *h = __start_warpsan_hooks; h < __stop_warpsan_hooks; h++) {
@@ -132,6 +134,35 @@ static void index_functions(void)
             intmap_put(&replacements, (uintptr_t)real, h->function);
     }
     dlerror();
+}
+
+static bool is_form_of(const char *name, const char *function)
+{
+    for (size_t i = 0; text_starts_with(name, function) && i < COUNT_OF(forms); i++)
+        if (text_is(name + strlen(function), forms[i]))
+            return true;
+    return false;
+}
+
+/* By name, since the caller may hold the loader's lock, and so must not wait for the index. */
+static bool is_known_export(const char *name)
+{
+    for (const hook *h = __start_warpsan_hooks; h < __stop_warpsan_hooks; h++)
+        if (text_is(h->name, name))
+            return true;
+    for (size_t i = 0; i < COUNT_OF(harmless); i++)
+        if (is_form_of(name, harmless[i]))
+            return true;
+    return false;
+}
+
+void *driver_wrap_unknown_export(void *handle, const char *name)
+{
+    if (!text_starts_with(name, "cu") || !isupper((unsigned char)name[strlen("cu")]) ||
+        is_known_export(name))
+        return NULL;
+    void *function = dlsym(handle, name);
+    return function && function == find_export(name) ? unknown_function_wrap(name, function) : NULL;
 }
 
 /* The driver picks the version and the stream form, and we recognise its choice by the address. */

@@ -15,6 +15,10 @@
 /* A function that this driver lacks answers CUDA_ERROR_NOT_SUPPORTED. */
 void *driver_find(const char *name);
 
+/* What the program's dlsym should answer, if it asks for a function of the driver's that we do not
+ * know; or NULL. */
+void *driver_wrap_unknown_export(void *handle, const char *name);
+
 typedef struct {
     const char *name;
     _Atomic(void *) function;

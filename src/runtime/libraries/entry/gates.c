@@ -57,12 +57,14 @@ void *gate_look_up(void *handle, const char *name, const char *version)
 {
     int program_errno = errno;
     imports_redirect();
-    door *d = name && handle != RTLD_NEXT ? door_named(name) : NULL;
+    bool is_answerable = name && handle != RTLD_NEXT;
+    door *d = is_answerable ? door_named(name) : NULL;
+    void *unknown = is_answerable && !version ? driver_wrap_unknown_export(handle, name) : NULL;
     void *function = NULL;
     if (d)
         function = version ? dlvsym(handle, name, version) : dlsym(handle, name);
     errno = program_errno;
-    return library_path_at(function) ? gate_for(d, (gate_target){function}) : NULL;
+    return library_path_at(function) ? gate_for(d, (gate_target){function}) : unknown;
 }
 
 /* ---- The first call ---- */
