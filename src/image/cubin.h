@@ -96,7 +96,7 @@ typedef struct {
     str tables;                 /* BANK_TABLES */
 
     unsigned registers;             /* as the driver counts them: two more than the code names */
-    uint32_t stack_bytes;           /* UINT32_MAX if a subroutine has a frame of its own */
+    uint32_t stack_bytes;           /* UINT32_MAX if a subroutine keeps its own frame */
     uint32_t shared_bytes;          /* static; dynamic shared memory starts after it */
     uint32_t reserved_shared_bytes; /* the address at which its own shared memory starts */
 

@@ -147,9 +147,10 @@ KERNEL prints(int *out, const int *const *rows, const int *index, int extra) {
 KERNEL prints_and_chooses(int *out, const int *in, const int *other, const int *index, int extra) {
   const int *row = in;
   if (thread() == 5) {
-    printf("chosen\n");
-    row = other;
+    row = other + index[0];
+    printf("%d\n", row[1]);
   }
+  assert(*row >= 0);
   out[thread()] = row[index[thread()] + extra];
 }
 

@@ -5,8 +5,8 @@
 #include "lift/lifted.h"
 #include "sass/patch/patch.h"
 
-#define ORIGINAL_VARIABLES \
-    (UINT64_C(0x7123) << 32) /* where each of their sections is said to lie */
+/* Where each of their sections is said to lie. */
+#define ORIGINAL_VARIABLES (UINT64_C(0x7123) << 32)
 
 typedef struct {
     lifted original;
