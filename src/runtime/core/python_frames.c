@@ -16,12 +16,13 @@ FROM_PYTHON int _Py_IsFinalizing(void); /* its name before 3.13 */
 FROM_PYTHON extern const char PyCode_Type;
 
 enum { NO = -1, OBJECT_TYPE = 8, TEXT_LENGTH = 16, TEXT_STATE = 32, FIRST_FOREIGN_OWNER = 3 };
+#define HASH_FACTOR 0x9E3779B97F4A7C15ULL
 
 /* Offsets in the structures of a 64-bit build. */
 typedef struct {
     int minor;
     int thread_cframe, current_frame; /* the latter lies in the cframe, if there is one */
-    int frame_previous, frame_code, frame_position, frame_owner;
+    int frame_previous, frame_code, frame_position, frame_owner, frame_locals;
     int code_instructions; /* if NO, the position is a count of `step_bytes` */
     int step_bytes;
     int code_file, code_name, code_first_line;
@@ -29,13 +30,13 @@ typedef struct {
 } python_layout;
 
 static const python_layout layouts[] = {
-    {8, NO, 24, 24, 32, 104, NO, NO, 1, 104, 112, 40, 48, 72},
-    {9, NO, 24, 24, 32, 104, NO, NO, 1, 104, 112, 40, 48, 72},
-    {10, NO, 24, 24, 32, 96, NO, NO, 2, 104, 112, 40, 48, 72},
-    {11, 56, 8, 48, 32, 56, 69, 184, 0, 112, 120, 72, 48, 72},
-    {12, 56, 0, 8, 0, 56, 70, 192, 0, 112, 120, 68, 40, 56},
-    {13, NO, 72, 8, 0, 56, 70, 200, 0, 112, 120, 68, 40, 56},
-    {14, NO, 72, 8, 0, 56, 74, 208, 0, 112, 120, 68, 40, 56},
+    {8, NO, 24, 24, 32, 104, NO, NO, NO, 1, 104, 112, 40, 48, 72},
+    {9, NO, 24, 24, 32, 104, NO, NO, NO, 1, 104, 112, 40, 48, 72},
+    {10, NO, 24, 24, 32, 96, NO, NO, NO, 2, 104, 112, 40, 48, 72},
+    {11, 56, 8, 48, 32, 56, 69, 24, 184, 0, 112, 120, 72, 48, 72},
+    {12, 56, 0, 8, 0, 56, 70, 40, 192, 0, 112, 120, 68, 40, 56},
+    {13, NO, 72, 8, 0, 56, 70, 40, 200, 0, 112, 120, 68, 40, 56},
+    {14, NO, 72, 8, 0, 56, 74, 40, 208, 0, 112, 120, 68, 40, 56},
 };
 
 static const python_layout *layout;
@@ -76,10 +77,15 @@ static const char *innermost_frame(void)
     return holder ? pointer_at(holder, layout->current_frame) : NULL;
 }
 
-/* NULL for the frames that the interpreter pushes for itself. */
+static bool is_interpreters_own(const python_layout *l, const char *at)
+{
+    return l->frame_owner != NO && at[l->frame_owner] >= FIRST_FOREIGN_OWNER;
+}
+
+/* NULL if it runs none. */
 static const char *code_of(const python_layout *l, const char *at)
 {
-    if (l->frame_owner != NO && at[l->frame_owner] >= FIRST_FOREIGN_OWNER)
+    if (is_interpreters_own(l, at))
         return NULL;
     const char *code = pointer_at(at, l->frame_code);
     code -= (uintptr_t)code % sizeof(void *); /* from 3.14, a tag */
@@ -102,33 +108,53 @@ static void tell_of_unknown_version(void)
                           layouts[0].minor, layouts[COUNT_OF(layouts) - 1].minor);
 }
 
-void python_read_path(python_path *out)
+/* Its code is NULL if the frame runs none. A new code object can have the address of an old one. */
+static python_call call_of(const python_layout *l, const char *at)
 {
-    out->hash = out->count = 0;
+    const char *code = code_of(l, at);
+    if (!code)
+        return (python_call){0};
+    python_call call = {code, position_of(l, at, code)};
+    call.hash = (uintptr_t)code + ((uint64_t)call.offset_bytes << 44) +
+                (uintptr_t)pointer_at(code, l->code_file) * HASH_FACTOR +
+                ((uint64_t)int_at(code, l->code_first_line) << 28);
+    return call;
+}
+
+/* Every tensor pays for this twice, and code objects have left the cache by then. So a function
+ * that has called another is known by its instruction's address alone. The code of a module, a cell
+ * or an exec, which has a mapping of locals, is too short-lived for that. */
+uint64_t python_path_hash(void)
+{
     if (!layout) {
         if (python_is_present())
             tell_of_unknown_version();
-        return;
+        return 0;
     }
-    /* Every tensor pays for this loop twice, and copies stay in registers. */
-    const python_layout l = *layout;
+    const python_layout l = *layout; /* a copy stays in registers */
     uint64_t hash = 0;
     size_t count = 0;
     for (const char *at = innermost_frame(); at && count < MAX_PYTHON_CALLS;
          at = pointer_at(at, l.frame_previous)) {
-        const char *code = code_of(&l, at);
-        if (!code)
+        if (is_interpreters_own(&l, at))
             continue;
-        python_call call = {code, position_of(&l, at, code)};
-        /* A new code object can have the address of an old one. */
-        call.hash = (uintptr_t)code + ((uint64_t)call.offset_bytes << 44) +
-                    (uintptr_t)pointer_at(code, l.code_file) * 0x9E3779B97F4A7C15ULL +
-                    ((uint64_t)int_at(code, l.code_first_line) << 28);
-        hash = (hash ^ hash >> 29 ^ call.hash) * 0x9E3779B97F4A7C15ULL;
-        out->calls[count++] = call;
+        bool is_lasting = count++ && l.frame_locals != NO && !pointer_at(at, l.frame_locals);
+        uint64_t own =
+            is_lasting ? (uintptr_t)pointer_at(at, l.frame_position) : call_of(&l, at).hash;
+        hash = (hash ^ hash >> 29 ^ own) * HASH_FACTOR;
     }
-    out->hash = hash;
-    out->count = count;
+    return hash;
+}
+
+void python_read_path(python_path *out)
+{
+    out->count = 0;
+    for (const char *at = layout ? innermost_frame() : NULL; at && out->count < MAX_PYTHON_CALLS;
+         at = pointer_at(at, layout->frame_previous)) {
+        python_call call = call_of(layout, at);
+        if (call.code)
+            out->calls[out->count++] = call;
+    }
 }
 
 static char *put_utf8(char *to, uint32_t c)

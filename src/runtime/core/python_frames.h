@@ -17,7 +17,6 @@ typedef struct {
 } python_call;
 
 typedef struct {
-    uint64_t hash;
     size_t count;
     python_call calls[MAX_PYTHON_CALLS]; /* innermost first */
 } python_path;
@@ -27,6 +26,8 @@ bool python_is_present(void);
 
 /* The path is empty in a thread that runs no Python, and for a version that we do not know. */
 void python_read_path(python_path *out);
+/* Tells paths apart, at less cost; 0 for an empty one. */
+uint64_t python_path_hash(void);
 
 /* Only while the call has not returned. */
 frame python_describe(arena *mem, python_call call);

@@ -218,14 +218,14 @@ static frame stored_python_frame(python_call call)
 /* `native` may be NULL. */
 static const host_stack *with_python_frames(const host_stack *native)
 {
-    python_path path;
-    python_read_path(&path);
-    if (!path.count)
+    uint64_t hash = python_path_hash(), key = hash + (uintptr_t)native;
+    if (!hash)
         return native;
-    uint64_t key = path.hash + (uintptr_t)native;
     LOCKED;
     host_stack *stack = intmap_get(&python_stacks, key);
     if (!stack) {
+        python_path path;
+        python_read_path(&path);
         size_t native_count = native ? native->count : 0;
         store = store ? store : arena_create();
         stack = arena_alloc(store, sizeof *stack + (native_count + path.count) * sizeof(frame));

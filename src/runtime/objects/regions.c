@@ -87,7 +87,13 @@ static void make_room(uint64_t start, uint64_t end)
 
 region *regions_add(object_kind kind, uint64_t base, uint64_t size_bytes, const host_stack *stack)
 {
-    uint64_t end = base + size_bytes;
+    return regions_add_rounded(kind, base, size_bytes, size_bytes, stack);
+}
+
+region *regions_add_rounded(object_kind kind, uint64_t base, uint64_t size_bytes,
+                            uint64_t footprint_bytes, const host_stack *stack)
+{
+    uint64_t end = base + footprint_bytes;
     if (!base || end <= base)
         return NULL;
     region *r = region_with_base(base);

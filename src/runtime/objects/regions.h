@@ -22,6 +22,9 @@ uint64_t regions_generation(void); /* changes when any does; never 0 */
 
 /* Takes the place of the regions that it overlaps. NULL if it is empty, or wraps around. */
 region *regions_add(object_kind kind, uint64_t base, uint64_t size_bytes, const host_stack *stack);
+/* The same, where the pool has set more aside than was asked for. */
+region *regions_add_rounded(object_kind kind, uint64_t base, uint64_t size_bytes,
+                            uint64_t footprint_bytes, const host_stack *stack);
 void region_resize(region *r, uint64_t size_bytes);
 void region_free(region *r, const host_stack *stack);
 void regions_free_within(uint64_t start, uint64_t end, const host_stack *stack);

@@ -146,13 +146,12 @@ static gap_share note_allocation(uint64_t base, size_t block_bytes, torch_device
     CUstream stream = stream_of_allocation(device);
     pending = NULL;
     LOCKED;
-    region *r = regions_add(OBJECT_TENSOR, base, block_bytes, request.stack);
+    region *r =
+        regions_add_rounded(OBJECT_TENSOR, base, request.size_bytes, block_bytes, request.stack);
     if (!r)
         return (gap_share){0};
     r->object.stream_id = (uintptr_t)stream;
     r->gap_bytes = is_asked ? request.gap_bytes : 0;
-    if (request.size_bytes < block_bytes)
-        region_resize(r, request.size_bytes);
     if (any_stream_is_capturing() || request.is_for_compiled_graph)
         regions_give_to_graphs(base, base + block_bytes);
     torch_gap_review(request.size_bytes + request.gap_bytes, block_bytes);
