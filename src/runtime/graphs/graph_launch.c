@@ -3,7 +3,6 @@
 #include "runtime/graphs/graphs.h"
 
 #include "runtime/code/twin.h"
-#include "runtime/core/tool_choice.h"
 #include "runtime/guarded/canaries.h"
 #include "runtime/host/order.h"
 #include "runtime/pools/captured_regions.h"
@@ -89,19 +88,6 @@ static bool is_current(const executable *e)
            e->judged_modules == modules_generation();
 }
 
-/* The memory is still the pool's, so the copy goes ahead. */
-static void report_dead_input(const node *n, host_access side, const host_stack *stack)
-{
-    const object *dead = graph_input_if_dead(n->inputs, side.address).object;
-    uint64_t address = side.address + side.offset_bytes;
-    if (dead && side.size_bytes && object_holds(dead, address, side.size_bytes) &&
-        active_tool()->checks_on_host)
-        findings_report_call((finding){KIND_USE_AFTER_FREE, .access = side.access,
-                                       .address = address, .size_bytes = side.size_bytes,
-                                       .api = "cuGraphLaunch"},
-                             dead, stack);
-}
-
 static void judge_nodes(CUgraphExec exec, executable *e, const host_stack *stack)
 {
     e->has_faulty_copy = false;
@@ -116,7 +102,7 @@ static void judge_nodes(CUgraphExec exec, executable *e, const host_stack *stack
             if (is_faulty)
                 host_access_report("cuGraphLaunch", n->sides[i], stack);
             else
-                report_dead_input(n, n->sides[i], stack);
+                graph_input_report(n->inputs, "cuGraphLaunch", n->sides[i], stack);
         }
     }
     e->is_judged = !e->has_faulty_copy;

@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "image/closed.h"
 #include "runtime/libraries/probes.h"
+#include "runtime/pools/graph_inputs.h"
 
 #include <dlfcn.h>
 #include <execinfo.h>
@@ -88,7 +89,7 @@ static bool has_word(const parameter_layout *layout, void *const *parameters, ui
 }
 
 /* Two captures may agree in a launch and differ in operands that only their other launches use. So
- * a node keeps just those that its own arguments name. Tensors are not followed through a graph. */
+ * a node keeps just those that its own arguments name. */
 static void keep_operands(captured_call *kept, const library_call *call, kernel *k,
                           const launch_request *request)
 {
@@ -134,6 +135,8 @@ bool library_call_covers_node(context *c, const launch_request *request, const h
         const object *o = objects_find(r->range.address);
         if (o && o->state == STATE_FREED)
             range_report(kept->api, r, stack);
+        else if (r->range.access == ACCESS_READ) /* frameworks drop the workspaces of graphs */
+            graph_input_report(request->inputs, kept->api, r->range, stack);
     }
     return true;
 }

@@ -1,6 +1,7 @@
 /* The nodes that point into a region share one watch, which outlives the region. */
 #include "runtime/pools/graph_inputs.h"
 
+#include "runtime/core/tool_choice.h"
 #include "runtime/objects/events.h"
 
 typedef struct region_watch {
@@ -96,4 +97,16 @@ pointed_region graph_input_if_dead(const graph_inputs *inputs, uint64_t pointer)
             return (pointed_region){&dead->object, region_show(dead), input->below_bytes};
     }
     return (pointed_region){0};
+}
+
+void graph_input_report(const graph_inputs *inputs, const char *api, host_access range,
+                        const host_stack *stack)
+{
+    const object *dead = graph_input_if_dead(inputs, range.address).object;
+    finding f = {KIND_USE_AFTER_FREE, .access = range.access,
+                 .address = range.address + range.offset_bytes, .size_bytes = range.size_bytes,
+                 .api = api};
+    if (dead && f.size_bytes && object_holds(dead, f.address, f.size_bytes) &&
+        active_tool()->checks_on_host)
+        findings_report_call(f, dead, stack);
 }

@@ -3,6 +3,7 @@
 #ifndef WARPSAN_RUNTIME_GRAPH_INPUTS_H
 #define WARPSAN_RUNTIME_GRAPH_INPUTS_H
 
+#include "runtime/host/copies.h"
 #include "runtime/pools/region_bounds.h"
 
 typedef struct graph_inputs graph_inputs; /* NULL is empty */
@@ -17,5 +18,10 @@ void graph_inputs_clear(graph_inputs **inputs);
 
 /* `object` is NULL unless the pointer's region has died. */
 pointed_region graph_input_if_dead(const graph_inputs *inputs, uint64_t pointer);
+
+/* Reports a range that lies in such a region. The memory is still the pool's, so the work may run.
+ */
+void graph_input_report(const graph_inputs *inputs, const char *api, host_access range,
+                        const host_stack *stack);
 
 #endif
