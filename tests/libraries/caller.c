@@ -1,6 +1,8 @@
 /* caller SCENE: calls the stand-in for cuBLAS. A comment names the scenes in which the next line is
  * at fault. */
 #define _GNU_SOURCE
+#include "../../include/warpsan.h"
+
 #include <cuda.h>
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -85,6 +87,23 @@ static void replay(int is_freed)
     REQUIRE(!cuGraphLaunch(exec, h.stream));
 }
 
+/* The stand-in's kernel names only C, so the block serves as A too. */
+static void replay_on_reused_block(void)
+{
+    CUdeviceptr a = floats(64), b = floats(4);
+    CUgraph graph;
+    CUgraphExec exec;
+    warpsan_pool_allocated((void *)a, 16);
+    REQUIRE(!cuStreamCreate(&h.stream, 0) && !cuStreamBeginCapture(h.stream, 0));
+    REQUIRE(!cublasSgemm_v2(&h, 0, 0, 2, 2, 2, &one, a, 2, b, 2, &zero, a, 2));
+    REQUIRE(!cuStreamEndCapture(h.stream, &graph) && !cuGraphInstantiate(&exec, graph, 0));
+    REQUIRE(!cuGraphLaunch(exec, h.stream));
+    warpsan_pool_freed((void *)a);
+    warpsan_pool_allocated((void *)a, 16);
+    /* At fault in: reused */
+    REQUIRE(!cuGraphLaunch(exec, h.stream));
+}
+
 static void use_unordered(void)
 {
     CUstream other;
@@ -145,6 +164,7 @@ int main(int argc, char **argv)
     SCENE("backwards", step_back(floats(5)));
     SCENE("member", multiply_each(pair(floats(2), floats(1))));
     SCENE("replay", replay(1));
+    SCENE("reused", replay_on_reused_block());
     SCENE("unordered", use_unordered());
     SCENE("dlsym", look_up());
     SCENE("plugin", call_plugin());

@@ -101,6 +101,7 @@ class Entry(unittest.TestCase):
         self.assert_fault("backwards", "out-of-bounds", "strideA = -4 and batchCount = 2")
         self.assert_fault("member", "out-of-bounds", "member 1 of operand A")
         self.assert_fault("replay", "use-after-free", "operand x")
+        self.assert_fault("reused", "use-after-free", "16-byte pool block")
         self.assert_fault("unordered", "use-before-alloc", "cublasSscal")
 
     def test_scalars_follow_the_pointer_mode(self):
