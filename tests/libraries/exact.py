@@ -11,6 +11,7 @@ import functools
 import json
 import os
 import random
+import re
 import subprocess
 import sys
 import tempfile
@@ -128,12 +129,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--jobs", type=int, default=4)
-    parser.add_argument("--only", default="", help="calls whose names hold this")
+    parser.add_argument("--only", default="", help="calls whose names match this")
     parser.add_argument("--stage", choices=STAGES, help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.stage:
         return work(args)
-    names = [call.name for call in all_calls() if args.only in call.name]
+    names = [call.name for call in all_calls() if re.search(args.only, call.name)]
     share = -(-len(names) // args.jobs)
     with ThreadPoolExecutor(args.jobs) as pool:
         shares = [names[first : first + share] for first in range(0, len(names), share)]

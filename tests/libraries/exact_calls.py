@@ -49,6 +49,8 @@ def choose_number(door, rng, name):
         return COMPLEX if door.letter == "C" else FLOAT
     if name in ("jobu", "jobvt"):
         return ord(rng.choice("ASN"))
+    if name == "jobz" and "gesvdj" in door.symbol:
+        return 1  # without vectors it is guarded
     if name == "trans" and "gels" in door.symbol:
         return 0
     if name == "trans" and re.search("her2?k|unmqr", door.symbol):
@@ -61,6 +63,9 @@ def contents(door, name, numbers):
     if name in ("P", "devIpiv", "ipiv") and re.search("getr[si]", door.symbol):
         count = numbers["n"] * (numbers["batchSize"] if "Batched" in door.symbol else 1)
         return struct.pack("q" if "DnX" in door.symbol else "i", 1) * count
+    if name == "A" and "gesvd" in door.symbol:  # of full rank
+        kind = "d" if door.letter in "DZ" else "f"
+        return b"".join(struct.pack(kind, 1 + i * i % 97) for i in range(4 * LEADING * LEADING))
     if name in ("alpha", "beta", "c", "s"):
         return {"H": struct.pack("e", 1), "D": struct.pack("d", 1), "Z": struct.pack("d", 1)}.get(
             door.letter, struct.pack("f", 1)
@@ -81,7 +86,7 @@ HOST_SPACE = ctypes.create_string_buffer(1 << 22)
 
 def choose_pointer(door, parameter, numbers, memory):
     name = name_of(parameter)
-    if door.symbol == "curandGenerateLongLong":
+    if name == "generator" and door.symbol == "curandGenerateLongLong":
         return made(library("cuRAND").curandCreateGenerator, 203)  # Sobol's, of 64 bits
     if name in ("handle", "generator"):
         return handle_of(door.library)

@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#define EACH(name, from, to) for (int64_t name = (from); name <= (to); name++)
+#define EACH(name, from, to) for (int64_t name = (from); (name) <= (to); (name)++)
 
 typedef struct {
     bool is_touched;

@@ -5,7 +5,7 @@
  * many as there are singular values. */
 static extent shape_left_vectors(const shape_input *in)
 {
-    int64_t job = (char)in->values[0], m = in->values[1], n = in->values[2];
+    int64_t job = (unsigned char)in->values[0], m = in->values[1], n = in->values[2];
     if (job != 'A' && job != 'S')
         return (extent){0};
     return extent_of_matrix(m, job == 'A' ? m : MIN(m, n), in->values[3]);
@@ -14,17 +14,25 @@ static extent shape_left_vectors(const shape_input *in)
 /* Likewise, with the rows of VT. */
 static extent shape_right_vectors(const shape_input *in)
 {
-    int64_t job = (char)in->values[0], m = in->values[1], n = in->values[2];
+    int64_t job = (unsigned char)in->values[0], m = in->values[1], n = in->values[2];
     if (job != 'A' && job != 'S')
         return (extent){0};
     return extent_of_matrix(job == 'A' ? n : MIN(m, n), n, in->values[3]);
 }
 
-/* Arguments: econ, rows, the other size, ld. */
+/* Arguments: econ, rows, the other size, ld. gesvdj uses the padding of a last column too. */
 static extent shape_jacobi_vectors(const shape_input *in)
 {
     int64_t rows = in->values[1];
-    return extent_of_matrix(rows, in->values[0] ? MIN(rows, in->values[2]) : rows, in->values[3]);
+    return extent_times(extent_of_run(in->values[3]),
+                        in->values[0] ? MIN(rows, in->values[2]) : rows);
+}
+
+/* Even when no vectors are asked for it works in U and V, and the manual does not say how far. */
+static void describe_jacobi(library_call *call)
+{
+    if (!call_value(call, "jobz", 0))
+        call_give_up(call);
 }
 
 /* Arguments: side, m, n, k, ld. */
@@ -106,17 +114,17 @@ static const call_row rows[] = {
               WORK_AND_INFO)},
     {"cusolverDn?gesvdj", "SDCZ",
      "*handle jobz econ m n *A lda *S *U ldu *V ldv *work lwork *info *params",
-     OPERANDS(A_WRITTEN, WRITES("S", shape_shorter, "m n", OF_REALS),
+     OPERANDS(WRITES("A", shape_product, "lda n"), WRITES("S", shape_shorter, "m n", OF_REALS),
               WRITES("U", shape_jacobi_vectors, "econ m n ldu", .unless_zero = "jobz"),
               WRITES("V", shape_jacobi_vectors, "econ n m ldv", .unless_zero = "jobz"),
-              WORK_AND_INFO)},
+              WORK_AND_INFO), describe_jacobi},
     {"cusolverDn?gesvdjBatched", "SDCZ",
      "*handle jobz m n *A lda *S *U ldu *V ldv *work lwork *info *params batchSize",
      OPERANDS(WRITES("A", shape_batch, "m n lda batchSize"),
               WRITES("S", shape_shorter, "m n batchSize", OF_REALS),
               WRITES("U", shape_batch, "m m ldu batchSize", .unless_zero = "jobz"),
               WRITES("V", shape_batch, "n n ldv batchSize", .unless_zero = "jobz"),
-              WORK("work", "lwork"), INFOS)},
+              WORK("work", "lwork"), INFOS), describe_jacobi},
 
     {"cusolverDnXpotrf", NULL, "*handle *params uplo =n dataTypeA *A =lda " BUFFERS,
      OPERANDS(WRITES("A", A_SQUARE), BUFFER_AND_INFO)},
