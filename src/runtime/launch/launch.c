@@ -80,6 +80,7 @@ static void take_library_route(launch_state *l)
 {
     const launchable *code = modules_find_launchable(l->request.handle, l->context);
     l->kernel = code ? code->kernel : NULL;
+    l->twin = NULL;
     if (code)
         stack_limit_note_frame(l->context, code->frame_bytes);
     bool is_left_out = code && filter_leaves_out(l->kernel, !l->request.is_in_graph);

@@ -20,17 +20,6 @@ int64_t call_value(const library_call *call, const char *parameter, int64_t if_a
 
 /* ---- Questions to the library ---- */
 
-bool call_ask(library_call *call, void *function, const int64_t words[MAX_ASKED])
-{
-    typedef int64_t word;
-    int (*ask)(word, word, word, word, word, word, word, word, word, word, word, word) = function;
-    const word *w = words;
-    bool has_answered =
-        ask && !ask(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11]);
-    call->is_incomplete |= !has_answered;
-    return has_answered;
-}
-
 /* The answer is an int or a size_t, whose low bytes come first. */
 extent shape_asked(const shape_input *in)
 {

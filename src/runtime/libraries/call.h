@@ -93,7 +93,17 @@ void call_forget_stream(library_call *call);
     call_ask(call, (call)->binding->helpers[helper], (const int64_t[MAX_ASKED]){__VA_ARGS__})
 #define OUT(variable) ((int64_t)(uintptr_t)(variable))
 enum { MAX_ASKED = MAX_SHAPE_ARGUMENTS };
-bool call_ask(library_call *call, void *function, const int64_t words[MAX_ASKED]);
+
+static inline bool call_ask(library_call *call, void *function, const int64_t words[MAX_ASKED])
+{
+    typedef int64_t word;
+    int (*ask)(word, word, word, word, word, word, word, word, word, word, word, word) = function;
+    const word *w = words;
+    bool has_answered =
+        ask && !ask(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11]);
+    call->is_incomplete |= !has_answered;
+    return has_answered;
+}
 
 /* For a descriptor that is null, or holds what the table does not know. */
 static inline extent call_give_up(library_call *call)

@@ -214,10 +214,11 @@ static int visit(struct dl_phdr_info *info, __attribute__((unused)) size_t size,
 }
 
 /* The list also holds files that another thread is still relocating. dladdr waits for that thread,
- * and the walk starts again if yet another has begun since. */
+ * and the walk starts again if yet another has begun since. In a forked child the list may be
+ * locked by a thread that is gone. */
 void imports_redirect(void)
 {
-    if (settings()->profile || is_disabled(TECHNIQUE_LIBRARY_CALLS))
+    if (is_forked_child() || settings()->profile || is_disabled(TECHNIQUE_LIBRARY_CALLS))
         return;
     for (;;) {
         walk w = {0};
