@@ -80,21 +80,22 @@ static void take_library_route(launch_state *l)
 {
     const launchable *code = modules_find_launchable(l->request.handle, l->context);
     l->kernel = code ? code->kernel : NULL;
-    l->twin = NULL;
     if (code)
         stack_limit_note_frame(l->context, code->frame_bytes);
     bool is_left_out = code && filter_leaves_out(l->kernel, !l->request.is_in_graph);
     l->route = is_left_out ? ROUTE_SKIPPED : ROUTE_LIBRARY;
+    library_name_call(l->kernel, l->route);
 }
 
 void launch_decide(launch_state *l)
 {
     if (l->context && l->request.is_in_graph)
         l->is_of_library = library_call_covers_node(l->context, &l->request, l->stack);
-    if (l->context && l->is_of_library)
+    if (l->context && l->is_of_library) {
         take_library_route(l);
-    else
-        launch_choose_route(l);
+        return;
+    }
+    launch_choose_route(l);
     if (!l->request.is_in_graph)
         library_name_call(l->kernel, l->route);
     if (l->has_unknown_attribute || driver_use_is_unknown())
