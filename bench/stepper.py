@@ -82,7 +82,8 @@ class Stepper:
         return 1000 * statistics.median(self.seconds)
 
     def agrees_with(self, native: "Stepper") -> bool:
-        return self.results == native.results[: len(self.results)]
+        """In the steps that both have taken."""
+        return all(a == b for a, b in zip(self.results, native.results, strict=False))
 
 
 def run_together(steppers: list[Stepper], steps: int) -> None:

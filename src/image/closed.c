@@ -105,10 +105,9 @@ static const library *library_defined_in(const elf_file *host, const elf_section
     Elf64_Sym symbol;
     for (size_t at = 0; table && bytes_copy(table->bytes, at, &symbol, sizeof symbol);
          at += sizeof symbol) {
-        if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF)
-            continue;
-        if (!symbol
-                 .st_size) /* a trampoline into the shared library, as XLA has for each function */
+        /* One without a size is a trampoline into the shared library, as XLA has for each. */
+        if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF ||
+            !symbol.st_size)
             continue;
         const char *name = elf_string(host, table->header.sh_link, symbol.st_name);
         if (*name == '_') /* as most are, and none of those that we look for */

@@ -118,11 +118,11 @@ struct ptx_instr {
     ptx_operand guard; /* OPND_NONE or OPND_REG */
     ptx_operand *operands;
     uint32_t operand_count;
-    uint32_t origin;    /* where its front end found it: in PTX, the line. 0 if a pass made it */
-    uint32_t index;     /* its position in the function, set by analysis/cfg */
+    uint32_t origin; /* where its front end found it: in PTX, the line. 0 if a pass made it */
+    uint32_t index;  /* its position in the function, set by analysis/cfg */
     bool drops_old_results; /* where its guard is false, nothing reads the registers it writes */
-    bool is_derived; /* a selp whose choice no instruction at its origin makes */
-    const ptx_loc *loc; /* or NULL */
+    bool is_derived;        /* a selp whose choice no instruction at its origin makes */
+    const ptx_loc *loc;     /* or NULL */
 };
 
 enum { CALL_RESULTS, CALL_CALLEE, CALL_ARGUMENTS, CALL_PROTOTYPE };

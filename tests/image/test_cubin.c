@@ -354,7 +354,7 @@ TEST(a_variable_is_shared_or_copied_or_left_out)
         assert_null(variable_in(made, "counter"));
         assert_null(variable_in(made, "unused"));
         assert_int_equal(slot_of(made, "vprintf"), slot_of(k.file, "vprintf"));
-        uint32_t call[2];
+        uint32_t call[2] = {0};
         assert_true(bytes_copy(elf_contents(&made->elf, ".nv.callgraph"), 8, call, sizeof call));
         assert_string_equal(made->index->symbols[call[0]].symbol.name, "variables");
         assert_string_equal(made->index->symbols[call[1]].symbol.name, "vprintf");

@@ -1,4 +1,4 @@
-"""The routes of kernels that have no PTX. The CPU device runs no patch, so tests/patch has those."""
+"""The routes of kernels without PTX. The CPU device runs no patch, so tests/patch has those."""
 
 import os
 import re
