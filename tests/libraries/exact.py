@@ -19,6 +19,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import exact_memory
 from exact_calls import all_calls
+from exact_descriptors import GUARDED_SETUPS
 
 PADDING_BYTES = 8 << 20  # so that the calls at fault harm nothing
 
@@ -38,12 +39,17 @@ def perform(call, seed, memory, label):
     return status
 
 
+def workspace_last(names):
+    """A library may keep indices in its workspace, so too small a one can end the context."""
+    return sorted(names, key=lambda name: bool(re.search("work|buffer", name.lower())))
+
+
 def measure(call, seed, _sizes):
     # A library may fail its next call after one at fault, with an error that it has kept.
     perform(call, seed, exact_memory.Padded({}), f"{call.name}|ample")
     ample = exact_memory.Padded({})
     status = perform(call, seed, ample, f"{call.name}|ample")
-    for name in ample.names if status == 0 else ():
+    for name in workspace_last(ample.names) if status == 0 else ():
         perform(call, seed, exact_memory.Padded({name: 1}), f"{call.name}|{name}")
     return {"status": status, "operands": ample.names}
 
@@ -55,11 +61,9 @@ def fence(call, seed, sizes):
 
 def confirm(call, seed, sizes):
     perform(call, seed, exact_memory.Padded(sizes), f"{call.name}|exact")
-    for name, size in sizes.items():
-        if size:
-            perform(
-                call, seed, exact_memory.Padded(sizes | {name: size - 1}), f"{call.name}|{name}"
-            )
+    for name in workspace_last(name for name in sizes if sizes[name]):
+        short = sizes | {name: sizes[name] - 1}
+        perform(call, seed, exact_memory.Padded(short), f"{call.name}|{name}")
 
 
 STAGES = {stage.__name__: stage for stage in (measure, fence, confirm)}
@@ -87,12 +91,14 @@ def run_stage(args, stage, sizes):
     results = dict(json.loads(line) for line in done.stdout.splitlines() if line.startswith("["))
     findings = {r.get("file"): r for r in reversed(records) if r["type"] == "finding"}
     faults = []
-    if missing := {name: size for name, size in sizes.items() if name not in results}:
-        faults.append(f"{stage} stopped before {next(iter(missing))}: {done.stderr[-600:]}")
-    if missing and results:
+    missing = {name: size for name, size in sizes.items() if name not in results}
+    if missing and not results:
+        faults.append(f"{stage} stopped at {next(iter(missing))}: {done.stderr[-600:]}")
+    elif missing:
         more = run_stage(args, stage, missing)
         results, findings, faults = results | more[0], findings | more[1], faults + more[2]
-    if stage == "confirm" and (guarded := records[-1]["launches"]["guarded"]):
+    must_be_checked = stage == "confirm" and GUARDED_SETUPS.isdisjoint(sizes)
+    if must_be_checked and (guarded := records[-1]["launches"]["guarded"]):
         faults.append(f"{guarded} launches were guarded")
     return results, findings, faults
 
@@ -135,9 +141,12 @@ def main():
     if args.stage:
         return work(args)
     names = [call.name for call in all_calls() if re.search(args.only, call.name)]
-    share = -(-len(names) // args.jobs)
-    with ThreadPoolExecutor(args.jobs) as pool:
-        shares = [names[first : first + share] for first in range(0, len(names), share)]
+    plain = [name for name in names if name not in GUARDED_SETUPS]
+    share = max(-(-len(plain) // args.jobs), 1)
+    shares = [plain[first : first + share] for first in range(0, len(plain), share)]
+    shares.append([name for name in names if name in GUARDED_SETUPS])
+    shares = [share for share in shares if share]
+    with ThreadPoolExecutor(len(shares)) as pool:
         faults, calls, operands = zip(*pool.map(lambda s: check(args, s), shares), strict=True)
     print(f"{sum(calls)} of {len(names)} calls, {sum(operands)} operands, {sum(faults)} faults")
     return 1 if any(faults) else 0

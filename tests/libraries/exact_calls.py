@@ -1,5 +1,6 @@
 """The seeded calls of exact.py. Those whose operands follow from their arguments are made from the
-table's own parameters, by the manuals' habits of naming. The rest are in exact_descriptors.py."""
+table's own parameters, by the manuals' habits of naming. The rest register themselves in
+exact_descriptors.py."""
 
 import ctypes
 import functools
@@ -8,6 +9,8 @@ import struct
 from collections import namedtuple
 from ctypes import byref, c_double, c_float, c_int64
 
+import exact_cudnn  # noqa: F401
+import exact_cusparse  # noqa: F401
 import exact_descriptors
 from doors import name_of, read_doors
 from exact_descriptors import handle_of, library

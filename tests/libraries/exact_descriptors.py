@@ -1,10 +1,10 @@
-"""The seeded calls of exact.py whose operands are given by descriptors and plans."""
+"""The seeded calls of exact.py whose operands are given by descriptors and plans, and what
+exact_cudnn.py and exact_cusparse.py share with them."""
 
 import ctypes
 import functools
 import os
-import struct
-from ctypes import byref, c_double, c_float, c_int, c_int64, c_void_p
+from ctypes import byref, c_float, c_int, c_int64
 
 from exact_memory import driver, made, must, words
 
@@ -21,6 +21,7 @@ FILES = {
 ONE = byref(c_float(1))
 FLOAT = 0
 CALLS = {}
+GUARDED_SETUPS = set()  # calls that first need one which the table lacks
 
 
 @functools.cache
@@ -39,20 +40,18 @@ def handle_of(name):
     return handle
 
 
-def calls(*variants):
+def calls(*variants, has_guarded_setup=False):
     def register(run):
         for variant in variants:
             CALLS[f"{run.__name__} {variant}"] = functools.partial(run, variant)
+            if has_guarded_setup:
+                GUARDED_SETUPS.add(f"{run.__name__} {variant}")
 
     return register
 
 
 def array(kind, values):
     return (kind * len(values))(*values)
-
-
-def packed(values):
-    return struct.pack(f"{len(values)}i", *values)
 
 
 @calls("plain", "batched", "rows", "bias", "gelu", "relu")
@@ -95,6 +94,15 @@ def cublaslt_matmul(variant, rng, memory, invoke):
     return invoke(lt.cublasLtMatmul, *words([handle_of("cuBLASLt"), matmul, *inputs, *rest]))
 
 
+@calls("plain")
+def cublaslt_transform(_variant, rng, memory, invoke):
+    lt, shape = library("cuBLASLt"), (rng.randint(5, 40), rng.randint(5, 40), 56)
+    a, b, c = ([memory(name), made(lt.cublasLtMatrixLayoutCreate, FLOAT, *shape)] for name in "ABC")
+    how = made(lt.cublasLtMatrixTransformDescCreate, FLOAT)
+    arguments = [handle_of("cuBLASLt"), how, ONE, *a, ONE, *b, *c, 0]
+    return invoke(lt.cublasLtMatrixTransform, *words(arguments))
+
+
 @calls(
     *(
         f"{kind} {rank} {layout}"
@@ -112,153 +120,28 @@ def cufft(variant, rng, memory, invoke):
     plan = made(
         fft.cufftPlanMany, len(sizes), array(c_int, sizes), *side, *side, code, 3, kind=c_int
     )
-    return invoke(
-        getattr(fft, f"cufftExec{kind}"), *words([plan, memory("idata"), memory("odata"), 1])
-    )
+    execute = getattr(fft, "cufftXtExec" if rank == "2" else f"cufftExec{kind}")
+    return invoke(execute, *words([plan, memory("idata"), memory("odata"), 1]))
 
 
-@calls("AllReduce", "Reduce", "Broadcast", "AllGather", "ReduceScatter")
+# What each takes between the type and the communicator.
+COLLECTIVES = {"AllReduce": [4], "Reduce": [4, 0], "ReduceScatter": [4]}
+COLLECTIVES |= {name: [0] for name in ("Broadcast", "Bcast", "Gather", "Scatter")}
+COLLECTIVES |= {name: [] for name in ("AllGather", "AlltoAll")}
+
+
+@calls(*COLLECTIVES)
 def nccl(variant, rng, memory, invoke):
-    extra = {
-        "AllReduce": [4],
-        "Reduce": [4, 0],
-        "Broadcast": [0],
-        "AllGather": [],
-        "ReduceScatter": [4],
-    }
     count, kind = rng.randint(100, 999), rng.choice((6, 7, 8))
-    arguments = [
-        memory("send"),
-        memory("receive"),
-        count,
-        kind,
-        *extra[variant],
-        handle_of("NCCL"),
-        0,
-    ]
+    buffers = map(memory, ("buff",) if variant == "Bcast" else ("send", "receive"))
+    arguments = [*buffers, count, kind, *COLLECTIVES[variant], handle_of("NCCL"), 0]
     return invoke(getattr(library("NCCL"), f"nccl{variant}"), *words(arguments))
 
 
-def sparse_matrix(form, size, memory):
-    """A square one, with its diagonal."""
-    sparse, diagonal = library("cuSPARSE"), list(range(size))
-    major = memory("major", packed(diagonal if form == "Coo" else [*diagonal, size]))
-    arrays = [major, memory("minor", packed(diagonal)), memory("values")]
-    types = [2] if form == "Coo" else [2, 2]
-    return made(
-        getattr(sparse, f"cusparseCreate{form}"), size, size, size, *arrays, *types, 0, FLOAT
-    )
-
-
-@calls(
-    *(
-        f"{name} {form}"
-        for name in ("SpMV", "SpMM", "SparseToDense")
-        for form in ("Csr", "Csc", "Coo")
-    ),
-    "SDDMM Csr",
-)
-def cusparse(variant, rng, memory, invoke):
-    sparse, (name, form) = library("cuSPARSE"), variant.split()
-    size, order = rng.randint(20, 60), rng.choice((1, 2))
-
-    def dense(operand):
-        if name == "SpMV":
-            return made(sparse.cusparseCreateDnVec, size, memory(operand), FLOAT)
-        return made(sparse.cusparseCreateDnMat, size, size, 64, memory(operand), FLOAT, order)
-
-    a, b = sparse_matrix(form, size, memory), dense("B")
-    if name == "SparseToDense":
-        arguments = [a, b, 0]
-    elif name == "SDDMM":
-        arguments = [0, 0, ONE, b, dense("C"), ONE, a, FLOAT, 0]
-    else:
-        arguments = [*[0] * (1 if name == "SpMV" else 2), ONE, a, b, ONE, dense("C"), FLOAT, 0]
-    arguments = [handle_of("cuSPARSE"), *arguments, memory("buffer")]
-    return invoke(getattr(sparse, f"cusparse{name}"), *words(arguments))
-
-
-def tensor(*sizes):
-    descriptor = made(library("cuDNN").cudnnCreateTensorDescriptor)
-    must(library("cuDNN").cudnnSetTensor4dDescriptor, descriptor, 0, FLOAT, *sizes)
-    return descriptor
-
-
-@calls("ConvolutionForward", "ConvolutionBackwardData", "ConvolutionBackwardFilter")
-def cudnn_convolution(variant, rng, memory, invoke):
-    dnn = library("cuDNN")
-    n, c, k, size = 2, 4 * rng.randint(1, 3), 4 * rng.randint(1, 3), rng.randint(6, 12)
-    weights, how = made(dnn.cudnnCreateFilterDescriptor), made(dnn.cudnnCreateConvolutionDescriptor)
-    must(dnn.cudnnSetFilter4dDescriptor, weights, FLOAT, 0, k, c, 3, 3)
-    must(dnn.cudnnSetConvolution2dDescriptor, how, 0, 0, 1, 1, 1, 1, 1, FLOAT)
-    x, w = [tensor(n, c, size, size), memory("x")], [weights, memory("w")]
-    y = [tensor(n, k, size - 2, size - 2), memory("y")]
-    inputs, output = {"ConvolutionForward": (x + w, y), "ConvolutionBackwardData": (w + y, x)}.get(
-        variant, (x + y, w)
-    )
-    arguments = [
-        handle_of("cuDNN"),
-        ONE,
-        *inputs,
-        how,
-        0,
-        memory("workspace"),
-        1 << 20,
-        ONE,
-        *output,
-    ]
-    return invoke(getattr(dnn, f"cudnn{variant}"), *words(arguments))
-
-
-@calls("SoftmaxForward", "AddTensor", "TransformTensor", "BatchNormalizationForwardTraining")
-def cudnn(variant, rng, memory, invoke):
-    sizes = [rng.randint(2, 9) for _ in range(4)]
-    x, y = [tensor(*sizes), memory("x")], [tensor(*sizes), memory("y")]
-    arguments = [ONE, *x, ONE, *y]
-    if variant == "SoftmaxForward":
-        arguments = [1, 1, *arguments]
-    elif variant.startswith("Batch"):
-        names = ("scale", "bias", "mean", "variance", "saved mean", "saved variance")
-        channels = [tensor(1, sizes[1], 1, 1), *map(memory, names)]
-        arguments = [1, ONE, ONE, *x, *y, *channels, c_double(1), c_double(1)]
-    return invoke(
-        getattr(library("cuDNN"), f"cudnn{variant}"), *words([handle_of("cuDNN"), *arguments])
-    )
-
-
-def backend(kind, attributes):
-    """Each attribute has the number of its type, and its values. Yields None if it is refused."""
-    dnn, descriptor = library("cuDNN"), c_void_p()
-    must(dnn.cudnnBackendCreateDescriptor, kind, byref(descriptor))
-    for which, (of_type, *values) in attributes.items():
-        given = array(c_int64 if of_type in (0, 3, 6, 15) else c_int, values)
-        must(dnn.cudnnBackendSetAttribute, descriptor, which, of_type, len(values), given)
-    return None if dnn.cudnnBackendFinalize(descriptor) else descriptor.value
-
-
-@calls("convolution")
-def cudnn_graph(_variant, rng, memory, invoke):
-    handle, size, c = handle_of("cuDNN"), rng.randint(6, 12), 8
-
-    def described(name, n, side):
-        shape = {902: (3, n, c, side, side), 903: (3, c * side * side, side * side, side, 1)}
-        return 15, backend(17, {900: (3, 4), 901: (1, FLOAT), **shape, 906: (3, ord(name))})
-
-    ones, zeros = (3, 1, 1), (3, 0, 0)
-    how = backend(
-        1, {100: (1, FLOAT), 101: (7, 1), 102: ones, 103: ones, 104: zeros, 105: zeros, 106: (3, 2)}
-    )
-    tensors = {
-        703: described("w", c, 3),
-        704: described("x", 2, size),
-        705: described("y", 2, size - 2),
-    }
-    graph = backend(15, {800: (0, handle), 801: (15, backend(10, {702: (15, how), **tensors}))})
-    engines = (backend(2, {1300: (15, graph), 1301: (3, number)}) for number in range(40))
-    configurations = filter(None, (backend(3, {300: (15, e)}) for e in engines if e))
-    plan = next(
-        filter(None, (backend(5, {400: (0, handle), 401: (15, c)}) for c in configurations))
-    )
-    pointers = {1001: (6, *map(memory, "wxy")), 1003: (6, memory("workspace"))}
-    pack = backend(16, {1000: (3, *b"wxy"), **pointers})
-    return invoke(library("cuDNN").cudnnBackendExecute, *words([handle, plan, pack]))
+@calls("to itself")
+def nccl_send(_variant, rng, memory, invoke):
+    lib, rest = library("NCCL"), [rng.randint(100, 999), 7, 0, handle_of("NCCL"), 0]
+    must(lib.ncclGroupStart)
+    sent = invoke(lib.ncclSend, *words([memory("send"), *rest]))
+    received = invoke(lib.ncclRecv, *words([memory("receive"), *rest]))
+    return lib.ncclGroupEnd() or sent or received
