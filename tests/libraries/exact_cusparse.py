@@ -4,7 +4,7 @@ import struct
 from ctypes import byref, c_float
 
 from exact_descriptors import FLOAT, ONE, calls, handle_of, library
-from exact_memory import made, must, spare, words
+from exact_memory import driver, made, must, spare, words
 
 LEADING = 64
 
@@ -26,19 +26,23 @@ def caller(name, invoke):
     return lambda *arguments: invoke(function, *words([handle_of("cuSPARSE"), *arguments]))
 
 
-def sparse_matrix(form, size, memory):
-    """A square one, with its diagonal."""
-    sparse, diagonal = library("cuSPARSE"), list(range(size))
-    major = memory("major", packed(diagonal if form == "Coo" else [*diagonal, size]))
-    arrays = [
-        major,
-        memory("minor", packed(diagonal)),
+def ample(name, data=b""):
+    must(driver().cuMemcpyHtoD_v2, spare(name), data, len(data))
+    return spare(name)
+
+
+def diagonal_arrays(form, size, memory):
+    return [
+        memory("major", packed(range(size if form == "Coo" else size + 1))),
+        memory("minor", packed(range(size))),
         memory("values", struct.pack("f", 1) * size),
     ]
+
+
+def sparse_matrix(form, size, memory):
+    create = getattr(library("cuSPARSE"), f"cusparseCreate{form}")
     types = [2] if form == "Coo" else [2, 2]
-    return made(
-        getattr(sparse, f"cusparseCreate{form}"), size, size, size, *arrays, *types, 0, FLOAT
-    )
+    return made(create, size, size, size, *diagonal_arrays(form, size, memory), *types, 0, FLOAT)
 
 
 @calls(
@@ -82,16 +86,20 @@ def cusparse_vector(name, rng, memory, invoke):
 
 @calls("SpSV", "SpSM", has_guarded_setup=True)
 def cusparse_solve(name, rng, memory, invoke):
+    """The analysis gets ample arrays. It is guarded, so a canary would spoil any short one."""
     sparse, size = library("cuSPARSE"), rng.randint(20, 60)
-    a = sparse_matrix("Csr", size, memory)
-    if name == "SpSV":
-        arguments = [0, ONE, a, *(dense_vector(size, memory(operand)) for operand in "XY")]
-    else:
-        arguments = [0, 0, ONE, a, *(dense_matrix(size, memory(operand), 1) for operand in "BC")]
-    arguments += [FLOAT, 0, made(getattr(sparse, f"cusparse{name}_createDescr"))]
+    a = sparse_matrix("Csr", size, ample)
+    analysis = made(getattr(sparse, f"cusparse{name}_createDescr"))
+
+    def arguments(place):
+        if name == "SpSV":
+            return [0, ONE, a, *(dense_vector(size, place(x)) for x in "XY"), FLOAT, 0, analysis]
+        return [0, 0, ONE, a, *(dense_matrix(size, place(x), 1) for x in "BC"), FLOAT, 0, analysis]
+
     analyse = getattr(sparse, f"cusparse{name}_analysis")
-    must(analyse, handle_of("cuSPARSE"), *arguments, spare("analysis"))
-    return caller(f"{name}_solve", invoke)(*arguments)
+    must(analyse, handle_of("cuSPARSE"), *arguments(ample), ample("analysis"))
+    must(sparse.cusparseCsrSetPointers, a, *diagonal_arrays("Csr", size, memory))
+    return caller(f"{name}_solve", invoke)(*arguments(memory))
 
 
 @calls("Csr", "Csc", "Coo")

@@ -121,7 +121,8 @@ def cufft(variant, rng, memory, invoke):
         fft.cufftPlanMany, len(sizes), array(c_int, sizes), *side, *side, code, 3, kind=c_int
     )
     execute = getattr(fft, "cufftXtExec" if rank == "2" else f"cufftExec{kind}")
-    return invoke(execute, *words([plan, memory("idata"), memory("odata"), 1]))
+    direction = -1 if kind in ("R2C", "D2Z") else 1
+    return invoke(execute, *words([plan, memory("idata"), memory("odata"), direction]))
 
 
 # What each takes between the type and the communicator.

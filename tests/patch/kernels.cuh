@@ -224,7 +224,7 @@ KERNEL anywhere(int *out, const int *in, const int *index, int extra) {
   places[0] = in, places[1] = tile;
   __syncthreads();
   int at = index[thread()];
-  out[thread()] = places[at % 2][at + extra];
+  out[thread()] = places[at % 2][at + extra * (1 - at % 2)];
 }
 
 KERNEL copies(int *out, const int *in, const int *index, int extra) {

@@ -42,7 +42,7 @@ class MachineCode(Runs):
         [found] = run.records
         self.assertEqual(run.launches, (0, 1, 0))
         self.assertEqual((found["line"], found["offset"]), (line_of("OVERRUN"), 4000))
-        self.assertIn(f"fill(int*, long, long)+{found['instruction']:#x}", run.errors)
+        self.assertIn(f"fill(int*, long, long)+{found['instruction']}", run.errors)
 
     @on_cpu
     def test_a_launch_whose_patch_does_not_load_is_guarded(self):
