@@ -35,7 +35,7 @@ UNINITIALISED = re.compile(r"(new_)?empty(_like|_strided|_permuted)?|resize_|res
 ATOMICS = re.compile(
     r"scatter|index_(add|put|reduce|select|copy)|^(put|take|gather|__getitem__|bincount|histc)"
     r"|pool|interpolate|upsample|grid_sample|nn.functional.pad|ctc_loss|nll_loss|cross_entropy"
-    r"|embedding|conv|attention|repeat_interleave"
+    r"|embedding|conv|attention|repeat_interleave|cumm(ax|in)"
 )
 TOLERANCES = {"torch.bfloat16": 2e-2, "torch.float16": 2e-3}
 DEFAULT_TOLERANCE = 1e-4

@@ -20,6 +20,8 @@ import torch
 from torch.utils._pytree import tree_leaves
 
 SAMPLES_CONSIDERED = 24
+# The rest, such as the state of a dropout that is not used, may be left uninitialised.
+DEFINED_OUTPUTS = {"torch.ops.aten._flash_attention_forward": 2}
 ANSWERS = os.fdopen(os.dup(1), "w", buffering=1)
 
 
@@ -88,7 +90,8 @@ def run_sample(op, sample, label, results):
     part = "forward"
     try:
         output = op(sample.input, *sample.args, **sample.kwargs)
-        results[f"{label} {part}"] = [as_array(leaf) for leaf in tree_leaves(output)]
+        defined = tree_leaves(output)[: DEFINED_OUTPUTS.get(op.name)]
+        results[f"{label} {part}"] = [as_array(leaf) for leaf in defined]
         part = "backward"
         if gradients := gradients_of(sample, output):
             results[f"{label} {part}"] = [as_array(gradient) for gradient in gradients]

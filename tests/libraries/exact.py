@@ -121,7 +121,7 @@ def check(args, names):
     ]
     short = {f"{name}|{o}" for name in confirmed[0] for o, size in sizes[name].items() if size}
     faults += [f"{label} is not reported" for label in short - confirmed[1].keys()]
-    faults += [f"{label} is reported" for label in confirmed[1].keys() - short]
+    faults += [f"{f} is reported: {confirmed[1][f]}" for f in confirmed[1].keys() - short]
     untouched = [f"{name}|{o}" for name in sizes for o, size in sizes[name].items() if not size]
     print(
         "".join(f"untouched: {label}\n" for label in untouched) + "".join(f"{f}\n" for f in faults),
