@@ -2,7 +2,8 @@
 warpsan_library(journal SOURCES journal.c trace.c USES base)
 
 # The observer that the CPU device loads.
-add_library(tracer MODULE tracer/live.c tracer/lookaside.c tracer/plan.c tracer/tracer.c)
+add_library(tracer MODULE tracer/live.c tracer/lookaside.c tracer/plan.c tracer/tracer.c
+            tracer/versions.c)
 target_link_libraries(tracer PRIVATE ws_journal ws_scheme_formulas ws_channel)
 target_link_options(tracer PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,defs LINKER:-z,nodelete)
 set_target_properties(tracer PROPERTIES OUTPUT_NAME warpsan-tracer

@@ -1,51 +1,65 @@
-/* Replays the journal up to a launch. Launches between the same two entries share one set. */
+/* Replays the journal up to a launch, which keeps that version of the allocations. */
 #include "profile/tracer/live.h"
 
 #include "base/map.h"
 #include "profile/journal.h"
+#include "profile/tracer/versions.h"
 
 #include <pthread.h>
 #include <unistd.h>
+
+/* An allocation's age is the position of its entry. */
+typedef struct {
+    version *age_by_base, *size_by_age;
+} allocations;
+
+struct live_set {
+    allocations all;
+    intmap found; /* by age */
+    arena *mem;
+};
 
 static struct {
     pthread_mutex_t lock;
     journal entries;
     size_t position;  /* of the first entry that is not replayed */
     uint64_t time_ns; /* of the last one of ours that is */
-    intmap live;      /* by base: the position of its entry, from 1 */
-    live_set *latest; /* NULL if `live` has changed since */
+    allocations live;
 } replay = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-static void drop_user(live_set *set)
+static void release_all(allocations *all)
 {
-    if (set && !--set->users)
-        free(set);
+    version_release(all->age_by_base);
+    version_release(all->size_by_age);
+    *all = (allocations){0};
 }
 
-static void note_change(void)
+static void forget(allocations *live, uint64_t base)
 {
-    drop_user(replay.latest);
-    replay.latest = NULL;
+    version_entry known = version_at_most(live->age_by_base, base);
+    if (known.rank && known.key == base) {
+        version_remove(&live->age_by_base, base);
+        version_remove(&live->size_by_age, known.value);
+    }
 }
 
 static void apply(const journal_entry *e)
 {
-    note_change();
     replay.time_ns = e->time_ns;
     if (e->event == JOURNAL_START)
-        intmap_free(&replay.live);
-    else if (e->event == JOURNAL_RELEASE)
-        intmap_remove(&replay.live, e->base);
-    else if (e->event == JOURNAL_ALLOCATE)
-        /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-        intmap_put(&replay.live, e->base, (void *)(replay.position + 1));
+        release_all(&replay.live);
+    if (e->event == JOURNAL_RELEASE || e->event == JOURNAL_ALLOCATE)
+        forget(&replay.live, e->base);
+    if (e->event == JOURNAL_ALLOCATE) {
+        version_put(&replay.live.age_by_base, e->base, replay.position);
+        version_put(&replay.live.size_by_age, replay.position, e->size_bytes);
+    }
 }
 
 static void replay_until(uint64_t time_ns)
 {
     if (time_ns < replay.time_ns) { /* a later launch, in another stream, has run first */
-        note_change();
-        intmap_free(&replay.live);
+        release_all(&replay.live);
         replay.position = replay.time_ns = 0;
     }
     for (uint32_t me = getpid(); replay.position < replay.entries.count; replay.position++) {
@@ -58,59 +72,15 @@ static void replay_until(uint64_t time_ns)
     }
 }
 
-static int compare_numbers(const void *a, const void *b)
-{
-    uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
-    return (x > y) - (x < y);
-}
-
-static int compare_bases(const void *a, const void *b)
-{
-    return compare_numbers(&((const allocation *)a)->base, &((const allocation *)b)->base);
-}
-
-/* A perfectly balanced tree has the middle record at its root. */
-static void set_depths(allocation *first, size_t count, uint32_t depth)
-{
-    if (!count)
-        return;
-    size_t middle = count / 2;
-    first[middle].loads[TRACE_STRUCTURE_TREE] = depth;
-    set_depths(first, middle, depth + 1);
-    set_depths(first + middle + 1, count - middle - 1, depth + 1);
-}
-
-/* The list holds the oldest allocation first. */
-static live_set *collect(void)
-{
-    size_t count = 0;
-    uint64_t *positions = heap_alloc((replay.live.count + 1) * sizeof *positions);
-    for (size_t i = 0; i < replay.live.capacity; i++)
-        if (replay.live.slots[i].value)
-            positions[count++] = (uintptr_t)replay.live.slots[i].value - 1;
-    qsort(positions, count, sizeof *positions, compare_numbers);
-
-    live_set *set = heap_alloc(sizeof *set + count * sizeof *set->at);
-    set->users = 1;
-    set->count = count;
-    for (size_t i = 0; i < count; i++) {
-        const journal_entry *e = &replay.entries.at[positions[i]];
-        set->at[i] = (allocation){
-            e->base, e->size_bytes, {[TRACE_STRUCTURE_LIST] = i + 1, [TRACE_STRUCTURE_TABLE] = 1}};
-    }
-    free(positions);
-    qsort(set->at, count, sizeof *set->at, compare_bases);
-    set_depths(set->at, count, 1);
-    return set;
-}
-
 live_set *live_set_at(const char *folder, uint64_t time_ns)
 {
+    live_set *set = heap_alloc(sizeof *set);
+    set->mem = arena_create();
     pthread_mutex_lock(&replay.lock);
     journal_read(folder, &replay.entries);
     replay_until(time_ns);
-    live_set *set = replay.latest = replay.latest ? replay.latest : collect();
-    set->users++;
+    set->all =
+        (allocations){version_keep(replay.live.age_by_base), version_keep(replay.live.size_by_age)};
     pthread_mutex_unlock(&replay.lock);
     return set;
 }
@@ -118,20 +88,42 @@ live_set *live_set_at(const char *folder, uint64_t time_ns)
 void live_set_release(live_set *set)
 {
     pthread_mutex_lock(&replay.lock);
-    drop_user(set);
+    release_all(&set->all);
     pthread_mutex_unlock(&replay.lock);
+    intmap_free(&set->found);
+    arena_destroy(set->mem);
+    free(set);
 }
 
-const allocation *live_set_find(const live_set *set, uint64_t address)
+size_t live_set_count(const live_set *set)
 {
-    for (size_t low = 0, high = set->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (allocation_holds(&set->at[middle], address))
-            return &set->at[middle];
-        if (address < set->at[middle].base)
-            high = middle;
-        else
-            low = middle + 1;
+    return version_count(set->all.age_by_base);
+}
+
+/* A perfectly balanced tree has the middle record at its root. */
+static uint32_t depth_in_tree(size_t index, size_t count)
+{
+    size_t middle = count / 2;
+    if (index == middle)
+        return 1;
+    return 1 + (index < middle ? depth_in_tree(index, middle)
+                               : depth_in_tree(index - middle - 1, count - middle - 1));
+}
+
+/* The list holds the oldest allocation first. */
+const allocation *live_set_find(live_set *set, uint64_t address)
+{
+    version_entry by_base = version_at_most(set->all.age_by_base, address);
+    if (!by_base.rank)
+        return NULL;
+    allocation *a = intmap_get(&set->found, by_base.value);
+    if (!a) {
+        version_entry by_age = version_at_most(set->all.size_by_age, by_base.value);
+        a = ARENA_NEW(set->mem, allocation);
+        *a = (allocation){by_base.key, by_age.value, {[TRACE_STRUCTURE_TABLE] = 1}};
+        a->loads[TRACE_STRUCTURE_LIST] = by_age.rank;
+        a->loads[TRACE_STRUCTURE_TREE] = depth_in_tree(by_base.rank - 1, live_set_count(set));
+        intmap_put(&set->found, by_base.value, a);
     }
-    return NULL;
+    return allocation_holds(a, address) ? a : NULL;
 }

@@ -189,7 +189,7 @@ static void on_end(void *context)
     observation *o = context;
     const lookaside *by_address = &o->buffers[TRACE_MODE_ADDRESSES];
     o->counts.launches = 1;
-    o->counts.live = o->live->count;
+    o->counts.live = live_set_count(o->live);
     o->counts.touched = by_address->visitors.count;
     o->counts.working_set = by_address->working_set;
     for (int mode = 0; mode < TRACE_MODE_COUNT; mode++)

@@ -5,7 +5,17 @@
 
 #include <sys/stat.h>
 
-enum { FILE_LIMIT_BYTES = 64 << 20, LINE_LIMIT_BYTES = 200 };
+enum { FILE_LIMIT_BYTES = 64 << 20, LINE_LIMIT_BYTES = 200, KEPT_FILES = 16 };
+
+typedef struct {
+    arena *mem; /* NULL in an unused one */
+    struct stat info;
+    VEC(str) lines;
+} source_file;
+
+/* Most findings lie in a few files, which may be long. */
+static source_file kept[KEPT_FILES];
+static size_t files_read;
 
 static const char *cut(arena *mem, const char *text, size_t length)
 {
@@ -17,17 +27,29 @@ static const char *cut(arena *mem, const char *text, size_t length)
     return arena_printf(mem, "%.*s...", (int)length, text);
 }
 
-static excerpt take_lines(arena *mem, const char *text, uint32_t wanted, unsigned margin)
+static bool is_unchanged(const struct stat *a, const struct stat *b)
 {
-    excerpt out = {wanted > margin ? wanted - margin : 1};
-    uint64_t line = 1;
-    for (; *text && line <= (uint64_t)wanted + margin; line++) {
-        size_t length = strcspn(text, "\n");
-        if (line >= out.first_line)
-            VEC_PUSH(mem, out.lines, cut(mem, text, length));
-        text += length + (text[length] == '\n');
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
+           a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+}
+
+static const source_file *source_at(const char *path, const struct stat *info)
+{
+    for (const source_file *file = kept; file < kept + KEPT_FILES; file++)
+        if (file->mem && is_unchanged(&file->info, info))
+            return file;
+    source_file *file = &kept[files_read++ % KEPT_FILES];
+    arena_destroy(file->mem);
+    *file = (source_file){arena_create(), *info};
+    str text;
+    diag unused;
+    if (file_read_text(file->mem, path, &text, &unused) != ST_OK)
+        return file;
+    for (const char *at = text.at; *at; at += *at == '\n') {
+        VEC_PUSH(file->mem, file->lines, (str){at, strcspn(at, "\n")});
+        at += VEC_LAST(file->lines).length;
     }
-    return line > wanted ? out : (excerpt){0};
+    return file;
 }
 
 excerpt excerpt_read(arena *mem, const frame *f, unsigned margin)
@@ -36,12 +58,11 @@ excerpt excerpt_read(arena *mem, const frame *f, unsigned margin)
     if (!f->file || !f->line || stat(f->file, &info) != 0 || !S_ISREG(info.st_mode) ||
         info.st_size > FILE_LIMIT_BYTES)
         return (excerpt){0};
-    arena *scratch = arena_create();
-    excerpt out = {0};
-    str text;
-    diag unused;
-    if (file_read_text(scratch, f->file, &text, &unused) == ST_OK)
-        out = take_lines(mem, text.at, f->line, margin);
-    arena_destroy(scratch);
+    const source_file *file = source_at(f->file, &info);
+    if (f->line > file->lines.count)
+        return (excerpt){0};
+    excerpt out = {f->line > margin ? f->line - margin : 1};
+    for (size_t i = out.first_line - 1; i < MIN((size_t)f->line + margin, file->lines.count); i++)
+        VEC_PUSH(mem, out.lines, cut(mem, file->lines.at[i].at, file->lines.at[i].length));
     return out;
 }

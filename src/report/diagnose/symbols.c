@@ -1,6 +1,8 @@
 /* Names host code, from DWARF where there is some and else from the symbol table. */
 #include "report/diagnose/symbols.h"
 
+#include "report/diagnose/spans.h"
+
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 
@@ -10,7 +12,62 @@ typedef struct host_module {
     Dwfl *session;
     Dwfl_Module *module; /* NULL if the file cannot be read */
     intmap answers;      /* offset -> frame_list */
+    spans names, units;  /* whose owners are a symbol's name and a compilation_unit */
+    Dwarf_Addr bias;     /* which DWARF's addresses lack */
 } host_module;
+
+typedef struct {
+    Dwarf_Die *die;
+    spans *functions; /* whose owners are DIEs; NULL until an address in it is asked for */
+} compilation_unit;
+
+/* Code that the linker has dropped starts at 0. Ranges that touch are joined, since a child's may
+ * span both. */
+static void add_ranges(arena *mem, Dwarf_Die *die, span model, spans *out)
+{
+    Dwarf_Addr base;
+    size_t first = out->count;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &model.start, &model.end)) > 0;) {
+        if (out->count > first && VEC_LAST(*out).end == model.start)
+            VEC_LAST(*out).end = model.end;
+        else if (model.start)
+            VEC_PUSH(mem, *out, model);
+    }
+}
+
+/* Not dwfl_module_addrdie: clang writes no .debug_aranges, and for code without DWARF, such as
+ * the static CUDA runtime, it answers with a neighbour. Of the units that claim an inline function,
+ * the linker has kept the first's. */
+static void list_units(arena *mem, host_module *m)
+{
+    uint64_t depth = UINT64_MAX;
+    for (Dwarf_Die *die = NULL; (die = dwfl_module_nextcu(m->module, die, &m->bias));) {
+        compilation_unit *unit = ARENA_NEW(mem, compilation_unit);
+        unit->die = die;
+        add_ranges(mem, die, (span){.depth = depth--, .owner = unit}, &m->units);
+    }
+    spans_nest(&m->units);
+}
+
+/* Of several names for one function, a global one is preferred, and then the first. */
+static void list_names(arena *mem, host_module *m)
+{
+    for (int i = 1, count = dwfl_module_getsymtab(m->module); i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr start;
+        GElf_Word section;
+        const char *name =
+            dwfl_module_getsym_info(m->module, i, &symbol, &start, &section, NULL, NULL);
+        if (!name || !*name || !symbol.st_size || section == SHN_UNDEF ||
+            GELF_ST_TYPE(symbol.st_info) == STT_TLS)
+            continue;
+        unsigned binding = GELF_ST_BIND(symbol.st_info);
+        uint64_t merit = binding == STB_GLOBAL ? 2 : binding != STB_LOCAL;
+        VEC_PUSH(mem, m->names,
+                 (span){start, start + symbol.st_size, merit << 32 | (uint32_t)(count - i), name});
+    }
+    spans_nest(&m->names);
+}
 
 static host_module *open_module(symbols *s, const char *path)
 {
@@ -29,23 +86,13 @@ static host_module *open_module(symbols *s, const char *path)
         m->module = dwfl_report_elf(m->session, path, path, -1, 0, true);
         dwfl_report_end(m->session, NULL, NULL);
     }
+    if (m->module) {
+        list_names(s->mem, m);
+        list_units(s->mem, m);
+    }
     strmap_put(s->mem, &s->by_path, str_of(arena_printf(s->mem, "%s", path)), m);
     VEC_PUSH(s->mem, s->modules, m);
     return m;
-}
-
-/* Not dwfl_module_addrdie: clang writes no .debug_aranges, and for code without DWARF, such as
- * the static CUDA runtime, it answers with a neighbour. */
-static Dwarf_Die *find_unit(Dwfl_Module *module, Dwarf_Addr *pc)
-{
-    Dwarf_Addr bias;
-    for (Dwarf_Die *unit = NULL; (unit = dwfl_module_nextcu(module, unit, &bias));) {
-        if (dwarf_haspc(unit, *pc - bias) > 0) {
-            *pc -= bias;
-            return unit;
-        }
-    }
-    return NULL;
 }
 
 static const char *text_attribute(Dwarf_Die *die, unsigned name)
@@ -67,24 +114,27 @@ static const char *full_path(arena *mem, Dwarf_Die *unit, const char *file)
     return file && *file != '/' && folder ? arena_printf(mem, "%s/%s", folder, file) : file;
 }
 
-typedef VEC(Dwarf_Die) die_list;
-
-/* Collects the functions around `pc`, innermost first. A lambda's code lies outside the function
- * that declares it, so a DIE without `pc` may still have a child with it. */
-static bool find_functions(arena *mem, Dwarf_Die *parent, Dwarf_Addr pc, die_list *out)
+/* A lambda's code lies outside the function that declares it, so any DIE may have such a child. */
+static void list_functions(arena *mem, Dwarf_Die *parent, uint64_t depth, spans *out)
 {
     Dwarf_Die die;
     for (int end = dwarf_child(parent, &die); !end; end = dwarf_siblingof(&die, &die)) {
         int tag = dwarf_tag(&die);
-        bool is_function = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
-        bool holds_pc = is_function && dwarf_haspc(&die, pc) > 0;
-        bool found_within = find_functions(mem, &die, pc, out);
-        if (holds_pc)
-            VEC_PUSH(mem, *out, die);
-        if (holds_pc || found_within)
-            return true;
+        if ((tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) &&
+            (dwarf_hasattr(&die, DW_AT_low_pc) || dwarf_hasattr(&die, DW_AT_ranges)))
+            add_ranges(mem, &die,
+                       (span){.depth = depth, .owner = arena_copy(mem, &die, sizeof die)}, out);
+        list_functions(mem, &die, depth + 1, out);
     }
-    return false;
+}
+
+static const spans *functions_of(arena *mem, compilation_unit *unit)
+{
+    if (!unit->functions) {
+        list_functions(mem, unit->die, 0, unit->functions = ARENA_NEW(mem, spans));
+        spans_nest(unit->functions);
+    }
+    return unit->functions;
 }
 
 static void move_to_caller(arena *mem, Dwarf_Die *unit, Dwarf_Die *call, frame *f)
@@ -98,32 +148,26 @@ static void move_to_caller(arena *mem, Dwarf_Die *unit, Dwarf_Die *call, frame *
     f->line = number_attribute(call, DW_AT_call_line);
 }
 
-static void add_dwarf_frames(arena *mem, Dwarf_Die *unit, Dwarf_Addr pc, frame f, frame_list *out)
+static void add_dwarf_frames(arena *mem, compilation_unit *unit, Dwarf_Addr pc, frame f,
+                             frame_list *out)
 {
-    Dwarf_Line *row = dwarf_getsrc_die(unit, pc);
+    Dwarf_Line *row = dwarf_getsrc_die(unit->die, pc);
     int line;
     if (row && dwarf_lineno(row, &line) == 0) {
-        f.file = full_path(mem, unit, dwarf_linesrc(row, NULL, NULL));
+        f.file = full_path(mem, unit->die, dwarf_linesrc(row, NULL, NULL));
         f.line = line;
     }
-    die_list functions = {0};
-    if (!find_functions(mem, unit, pc, &functions))
+    const span *code = spans_find(functions_of(mem, unit), pc);
+    if (!code)
         VEC_PUSH(mem, *out, f);
-    VEC_EACH (function, functions) {
+    while (code) {
+        Dwarf_Die *function = (Dwarf_Die *)code->owner;
         const char *symbol = text_attribute(function, DW_AT_linkage_name);
         f.function = symbol ? symbol : text_attribute(function, DW_AT_name);
         VEC_PUSH(mem, *out, f);
-        move_to_caller(mem, unit, function, &f);
+        move_to_caller(mem, unit->die, function, &f);
+        code = dwarf_tag(function) == DW_TAG_subprogram ? NULL : span_around(code->outer, pc);
     }
-}
-
-/* Unlike dwfl_module_addrname, takes no symbol that merely lies before the address. */
-static const char *symbol_around(Dwfl_Module *module, Dwarf_Addr pc)
-{
-    GElf_Off offset;
-    GElf_Sym symbol;
-    const char *name = dwfl_module_addrinfo(module, pc, &offset, &symbol, NULL, NULL, NULL);
-    return name && offset < symbol.st_size ? name : NULL;
 }
 
 static const frame_list *resolve_frame(symbols *s, frame f)
@@ -136,10 +180,10 @@ static const frame_list *resolve_frame(symbols *s, frame f)
     intmap_put(&m->answers, f.offset, answer);
     Dwarf_Addr pc = f.offset - 1; /* within the call, not after it */
     f.module = arena_printf(s->mem, "%s", f.module);
-    f.function = m->module ? symbol_around(m->module, pc) : NULL;
-    Dwarf_Die *unit = m->module ? find_unit(m->module, &pc) : NULL;
+    const span *name = spans_find(&m->names, pc), *unit = spans_find(&m->units, pc - m->bias);
+    f.function = name ? name->owner : NULL;
     if (unit)
-        add_dwarf_frames(s->mem, unit, pc, f, answer);
+        add_dwarf_frames(s->mem, (compilation_unit *)unit->owner, pc - m->bias, f, answer);
     else
         VEC_PUSH(s->mem, *answer, f);
     return answer;

@@ -31,7 +31,8 @@ static uint32_t kinds_at(arena *mem, const suppressions *rules, const finding *c
                          .line = user_device_frames(mem, candidate->source).count};
     d.whole_site = candidate->source;
     uint32_t found = 0;
-    VEC_EACH (r, rules->rules) {
+    rule_list near = known.kernel && known.line ? rules_near(mem, rules, &d) : rules->rules;
+    VEC_EACH (r, near) {
         rule relaxed = relax(**r, &d, known);
         d.finding.kind = relaxed.kind;
         if (rule_matches(mem, &relaxed, &d))

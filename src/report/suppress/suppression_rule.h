@@ -41,6 +41,9 @@ typedef struct {
 } known_parts;
 
 /* suppressions_match.c */
+void rule_add(arena *mem, suppressions *set, rule *r);
+/* Among them are all that match, if the finding's line and kernel are known. */
+rule_list rules_near(arena *scratch, const suppressions *set, const diagnosis *d);
 bool rule_matches(arena *scratch, const rule *r, const diagnosis *d);
 
 /* suppressions_xml.c */

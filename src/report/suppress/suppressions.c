@@ -161,7 +161,7 @@ status suppressions_parse(arena *mem, const char *name, str text, suppressions *
         if (parse_rule(mem, line, r, &why) != ST_OK)
             return DIAG(d, ST_BAD_INPUT, "%s:%zu: %s", name, number,
                         escape_controls(mem, why.message));
-        VEC_PUSH(mem, set->rules, r);
+        rule_add(mem, set, r);
     }
     return ST_OK;
 }

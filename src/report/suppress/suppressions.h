@@ -3,13 +3,18 @@
 #define WARPSAN_REPORT_SUPPRESS_SUPPRESSIONS_H
 
 #include "base/diag.h"
+#include "base/map.h"
 #include "report/diagnose/diagnosis.h"
 
 enum { SUPPRESSIONS_LIMIT_BYTES = 16 << 20 };
 
+typedef VEC(struct rule *) rule_list;
+
 /* Zeroed is empty. */
 typedef struct {
-    VEC(struct rule *) rules;
+    rule_list rules;
+    strmap by_line, by_kernel; /* lists of those that name one line, or else one kernel */
+    rule_list broad;           /* the rest */
     VEC(struct xml_rule *) xml_rules;
     bool has_xml;
     VEC(const char *) notes; /* on rules that may hide more than was meant */

@@ -25,12 +25,21 @@ static bool glob_matches(const char *pattern, const char *text)
     return text && !pattern[strspn(pattern, "*")];
 }
 
+static const char *as_it_is(arena *mem, const char *symbol)
+{
+    (void)mem;
+    return symbol;
+}
+
+typedef const char *spelling(arena *mem, const char *symbol);
+static spelling *const spellings[] = {as_it_is, demangle, demangle_qualified, demangle_bare};
+
 static bool name_matches(arena *mem, const char *pattern, const char *symbol)
 {
-    return symbol &&
-           (glob_matches(pattern, symbol) || glob_matches(pattern, demangle(mem, symbol)) ||
-            glob_matches(pattern, demangle_qualified(mem, symbol)) ||
-            glob_matches(pattern, demangle_bare(mem, symbol)));
+    for (size_t i = 0; symbol && i < COUNT_OF(spellings); i++)
+        if (glob_matches(pattern, spellings[i](mem, symbol)))
+            return true;
+    return false;
 }
 
 static bool path_end_matches(const char *pattern, const char *path)
@@ -95,11 +104,55 @@ bool rule_matches(arena *scratch, const rule *r, const diagnosis *d)
     return matches;
 }
 
+static str key_of_line(const uint32_t *line)
+{
+    return (str){(const char *)line, sizeof *line};
+}
+
+static rule_list *list_under(arena *mem, strmap *index, str name)
+{
+    rule_list *list = strmap_get(index, name);
+    if (!list)
+        strmap_put(mem, index, name, list = ARENA_NEW(mem, rule_list));
+    return list;
+}
+
+void rule_add(arena *mem, suppressions *set, rule *r)
+{
+    const char *kernel = r->patterns[KEY_KERNEL];
+    rule_list *list = &set->broad;
+    if (r->lines.first && r->lines.first == r->lines.last)
+        list = list_under(mem, &set->by_line, key_of_line(&r->lines.first));
+    else if (kernel && !strpbrk(kernel, "*?"))
+        list = list_under(mem, &set->by_kernel, str_of(kernel));
+    VEC_PUSH(mem, *list, r);
+    VEC_PUSH(mem, set->rules, r);
+}
+
+static void add_rules(arena *mem, const rule_list *more, rule_list *all)
+{
+    for (size_t i = 0; more && i < more->count; i++)
+        VEC_PUSH(mem, *all, more->at[i]);
+}
+
+rule_list rules_near(arena *scratch, const suppressions *set, const diagnosis *d)
+{
+    rule_list near = {0};
+    if (d->user_frame)
+        add_rules(scratch, strmap_get(&set->by_line, key_of_line(&d->user_frame->line)), &near);
+    for (size_t i = 0; d->symbol && set->by_kernel.count && i < COUNT_OF(spellings); i++)
+        add_rules(scratch, strmap_get(&set->by_kernel, str_of(spellings[i](scratch, d->symbol))),
+                  &near);
+    add_rules(scratch, &set->broad, &near);
+    return near;
+}
+
 bool suppressions_match(const suppressions *set, const diagnosis *d)
 {
     arena *mem = arena_create();
     bool matches = false;
-    VEC_EACH (r, set->rules)
+    rule_list near = rules_near(mem, set, d);
+    VEC_EACH (r, near)
         matches = matches || rule_matches(mem, *r, d);
     VEC_EACH (r, set->xml_rules)
         matches = matches || xml_rule_matches(mem, *r, d);
