@@ -153,25 +153,18 @@ void ledger_add_note(ledger *l, const char *note)
     strbuf_free(&key);
 }
 
-static void total_kernel(ledger_kernel *k)
+/* A process's report replaces its earlier one. */
+static void total_kernel(ledger_kernel *k, const event *now, kernel_report before)
 {
-    const kernel_report *least_proved = &k->by_process.at->kernel;
-    uint64_t proved = 0, checked = 0, guarded = 0, library = 0, partial = 0;
-    VEC_EACH (e, k->by_process) {
-        if (e->kernel.unproved_sites > least_proved->unproved_sites)
-            least_proved = &e->kernel;
-        proved += e->kernel.proved;
-        checked += e->kernel.checked;
-        guarded += e->kernel.guarded;
-        library += e->kernel.library;
-        partial += e->kernel.partial;
-    }
-    k->total = *least_proved;
-    k->total.proved = proved;
-    k->total.checked = checked;
-    k->total.guarded = guarded;
-    k->total.library = library;
-    k->total.partial = partial;
+    kernel_report sums = k->total;
+    if (!k->least_proved || now->kernel.unproved_sites > k->least_proved->kernel.unproved_sites)
+        k->least_proved = now;
+    k->total = k->least_proved->kernel;
+    k->total.proved = sums.proved + now->kernel.proved - before.proved;
+    k->total.checked = sums.checked + now->kernel.checked - before.checked;
+    k->total.guarded = sums.guarded + now->kernel.guarded - before.guarded;
+    k->total.library = sums.library + now->kernel.library - before.library;
+    k->total.partial = sums.partial + now->kernel.partial - before.partial;
 }
 
 static void add_kernel(ledger *l, event e)
@@ -185,14 +178,13 @@ static void add_kernel(ledger *l, event e)
         strmap_put(mem, &l->kernel_by_symbol, symbol, k);
         VEC_PUSH(mem, l->kernels, k);
     }
-    size_t i = 0;
-    while (i < k->by_process.count && k->by_process.at[i].origin.process != e.origin.process)
-        i++;
-    if (i < k->by_process.count)
-        k->by_process.at[i] = e;
-    else
-        VEC_PUSH(mem, k->by_process, e);
-    total_kernel(k);
+    size_t key_bytes = sizeof e.origin.process;
+    event *kept = strmap_get(&k->by_process, (str){(const char *)&e.origin.process, key_bytes});
+    kernel_report before = kept ? kept->kernel : (kernel_report){0};
+    kept = kept ? kept : ARENA_NEW(mem, event);
+    *kept = e;
+    strmap_put(mem, &k->by_process, (str){(const char *)&kept->origin.process, key_bytes}, kept);
+    total_kernel(k, kept, before);
 }
 
 static void add_setting(ledger *l, framework_setting setting)

@@ -23,7 +23,8 @@ typedef struct {
 typedef struct {
     const char *name;    /* demangled */
     kernel_report total; /* launches of all processes; sites and reasons of the least proved */
-    VEC(event) by_process;
+    strmap by_process;   /* the latest event of each */
+    const event *least_proved;
 } ledger_kernel;
 
 /* Zeroed, with an arena in `names`, it is empty. */
