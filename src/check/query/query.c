@@ -14,10 +14,31 @@ static void add_screenings(term *read, uint64_t time, terms *facts)
     }
 }
 
+/* The error checks of calls that the query does not mention are left out: those calls succeed. */
+static void add_call_outcome(query *q, const path *reached, term *failure)
+{
+    if (q->scope == MODEST_INPUTS_AND_FAILURES)
+        path_error_checks_of(reached, failure, &q->facts);
+    else
+        term_conjuncts(term_eq(failure, term_const(0)), &q->facts);
+}
+
+static void add_shown_call_outcomes(query *q, const path *reached)
+{
+    VEC_EACH (each, q->shown) {
+        terms symbols = term_symbols(*each, 0);
+        VEC_EACH (t, symbols)
+            if ((*t)->symbol->is_failure)
+                add_call_outcome(q, reached, *t);
+        VEC_FREE(symbols);
+    }
+}
+
 /* Adds what is known of each symbol that the query mentions. */
-static void add_definitions(query *q, uint64_t time)
+static void add_definitions(query *q, const path *reached)
 {
     enum { SCREENINGS_MAX = 32 };
+    uint64_t time = q->time;
     intmap seen = {0};
     terms parts = {0};
     size_t next_fact = 0, next_part = 0, screenings = 0;
@@ -38,8 +59,8 @@ static void add_definitions(query *q, uint64_t time)
             term_conjuncts(t->symbol->invariant, &q->facts);
             q->assumes_no_overflow |= t->symbol->assumes_no_overflow;
         }
-        if (t->symbol->is_failure && q->scope != MODEST_INPUTS_AND_FAILURES)
-            term_conjuncts(term_eq(t, term_const(0)), &q->facts);
+        if (t->symbol->is_failure)
+            add_call_outcome(q, reached, t);
         size_t known = q->facts.count;
         if (t->op == T_READ && screenings < SCREENINGS_MAX)
             add_screenings(t, time, &q->facts);
@@ -275,12 +296,13 @@ query query_create(const obligation *o, term *bad, terms shown, input_scope scop
 {
     query q = {.bad = bad, .shown = shown, .scope = scope, .time = o->time};
     term_conjuncts(o->target.guard, &q.facts);
-    for (const path *p = o->path; p; p = p->parent) {
+    for (const path *p = path_skip_error_checks(o->path); p; p = p->earlier) {
         term_conjuncts(p->condition, &q.facts);
         if (p->tested)
             term_conjuncts(p->condition, &q.tested);
     }
-    add_definitions(&q, o->time);
+    add_shown_call_outcomes(&q, o->path);
+    add_definitions(&q, o->path);
     simplify(&q, false);
     if (!q.is_impossible && scope != ALL_INPUTS)
         simplify(&q, true);

@@ -13,7 +13,7 @@ typedef enum {
 } input_scope;
 
 typedef struct {
-    terms facts;  /* all that holds where the access is reached */
+    terms facts;  /* what holds where the access is reached, but for unrelated error checks */
     terms tested; /* those facts that the user's host code tests */
     term *bad;
     terms shown; /* whose values a witness reports; simplified along with the facts */

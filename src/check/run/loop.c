@@ -392,8 +392,7 @@ static bool run_summarised(summary *s, edges *out)
 {
     find_invariants(s);
     pass p = {.first_id = s->r.k->id, .start = header_state(s, true)};
-    path marker = {s->entry.state.path, s->r.reached, path_depth(s->entry.state.path) + 1};
-    const path *body = p.start.state.path = arena_copy(s->m->mem, &marker, sizeof marker);
+    const path *body = p.start.state.path = path_mark(s->entry.state.path, s->r.reached);
     run_pass(s, &p);
     bool learnt = false;
     if (p.back.to)

@@ -36,25 +36,44 @@ static frames frames_of(arena *mem, const site *s, const site *end)
     return all;
 }
 
-static const char *line_of(arena *mem, const frame *f, unsigned line)
+typedef VEC(const char *) source_lines;
+
+/* None if the file cannot be read. */
+static source_lines *read_lines(arena *mem, const char *file)
 {
+    source_lines *lines = ARENA_NEW(mem, source_lines);
     str text;
     diag ignored;
-    if (!f->file || !line || file_read_text(mem, f->file, &text, &ignored) != ST_OK)
-        return NULL;
-    const char *at = text.at;
+    if (file_read_text(mem, file, &text, &ignored) != ST_OK)
+        return lines;
     /* As clang counts them: a carriage return alone ends a line too. */
-    while (*at && --line) {
-        at += strcspn(at, "\r\n");
+    for (const char *at = text.at; *at;) {
+        size_t length = strcspn(at, "\r\n");
+        VEC_PUSH(mem, *lines, arena_strndup(mem, at, length));
+        at += length;
         at += text_starts_with(at, "\r\n") ? 2 : *at != 0;
     }
-    return *at ? arena_strndup(mem, at, strcspn(at, "\r\n")) : NULL;
+    return lines;
+}
+
+/* `files` holds the lines of each file that has been read. */
+static const char *line_of(arena *mem, strmap *files, const frame *f, unsigned line)
+{
+    if (!f->file || !line)
+        return NULL;
+    source_lines *lines = strmap_get(files, str_of(f->file));
+    if (!lines) {
+        lines = read_lines(mem, f->file);
+        strmap_put(mem, files, str_of(f->file), lines);
+    }
+    return line <= lines->count ? lines->at[line - 1] : NULL;
 }
 
 /* By a comment on its line, or on a line of its own just above. */
-static bool is_silenced(arena *mem, const frame *f)
+static bool is_silenced(arena *mem, strmap *files, const frame *f)
 {
-    const char *line = line_of(mem, f, f->line), *above = line_of(mem, f, f->line - 1);
+    const char *line = line_of(mem, files, f, f->line);
+    const char *above = line_of(mem, files, f, f->line - 1);
     if (line && strstr(line, silencer))
         return true;
     return above && above[strspn(above, " \t")] == '/' && strstr(above, silencer);
@@ -172,7 +191,7 @@ static const char *witness_sentence(arena *mem, const fault *f)
     return sentence;
 }
 
-static ledger_entry *entry_of(arena *mem, fault *f)
+static ledger_entry *entry_of(arena *mem, strmap *files, fault *f)
 {
     const obligation *o = f->access;
     const site *launched = o->launch ? o->launch->site : NULL;
@@ -203,7 +222,7 @@ static ledger_entry *entry_of(arena *mem, fault *f)
                                .is_located = true,
                                .witness = &f->witness};
     for (size_t i = 0; i < stack.count; i++)
-        e->is_suppressed |= is_silenced(mem, &stack.at[i]);
+        e->is_suppressed |= is_silenced(mem, files, &stack.at[i]);
     return e;
 }
 
@@ -224,8 +243,9 @@ static void add_undecided(arena *mem, access_tally *a, const access_verdict *v)
 access_tally explain_verdicts(verdicts all, ledger *l)
 {
     arena *mem = l->names.mem;
+    strmap files = {0};
     VEC_EACH (f, all.faults) {
-        ledger_entry *e = entry_of(mem, *f);
+        ledger_entry *e = entry_of(mem, &files, *f);
         if (e->is_suppressed)
             l->suppressed++;
         else if (!(*f)->is_note)
