@@ -20,6 +20,7 @@ const char *doubt_text(doubt why)
         [DOUBT_NO_ROOT] = "the address comes from no single pointer",
         [DOUBT_INSTRUCTION] = "this instruction's accesses cannot be checked",
         [DOUBT_EFFORT] = "the proof took too long",
+        [DOUBT_DEPTH] = "the address takes more steps to compute than the proof follows",
     };
     return texts[why];
 }

@@ -65,6 +65,7 @@ typedef enum {
     DOUBT_NO_ROOT,
     DOUBT_INSTRUCTION,
     DOUBT_EFFORT,
+    DOUBT_DEPTH,
 } doubt;
 
 const char *doubt_text(doubt why);

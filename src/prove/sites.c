@@ -212,9 +212,13 @@ static void note_reach(const evaluator *e, const root_list *fixed, interval offs
 
 static doubt doubt_about(const evaluator *e, const form *offset)
 {
-    return e->a->work_left <= 0                    ? DOUBT_EFFORT
-           : !offset || form_is_data(e->a, offset) ? DOUBT_DATA
-                                                   : DOUBT_RANGE;
+    if (e->a->work_left <= 0)
+        return DOUBT_EFFORT;
+    atom parts = {0};
+    atom_inherit(e->a, &parts, offset);
+    if (parts.is_cut_short)
+        return DOUBT_DEPTH;
+    return !offset || parts.is_data ? DOUBT_DATA : DOUBT_RANGE;
 }
 
 static doubt prove_bounds(site_prover *s, const site *at, const fact_list *facts,

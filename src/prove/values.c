@@ -155,14 +155,64 @@ value_memo *enter_value(evaluator *e, const ssa_value *v)
     return memo;
 }
 
+static bool is_sum(const ssa_value *v)
+{
+    const ptx_instr *instr = ssa_definition(v);
+    if (!instr || !ptx_type_is_integer(instr->name->types[0]))
+        return false;
+    return ptx_opcode(instr) == OP_ADD || ptx_opcode(instr) == OP_SUB ||
+           ptx_opcode(instr) == OP_MAD || ptx_opcode(instr) == OP_MOV;
+}
+
+/* An operand of `sum` that is a sum too, and that the current trial has yet to evaluate. */
+static const ssa_value *pending_addend(evaluator *e, const ssa_value *sum)
+{
+    for (size_t i = 1; i < sum->instr->operand_count; i++) {
+        const ssa_value *v = ssa_of(&e->routine->ssa, &sum->instr->operands[i]);
+        if (is_sum(v) && v->id < sum->id &&
+            (!e->trial || loop_contains(e->trial->loop, v->block)) && !enter_value(e, v)->form)
+            return v;
+    }
+    return NULL;
+}
+
+/* An unrolled loop adds its stride to an index thousands of times, and may use only the last
+ * result. Evaluating such a chain from its start takes no depth. */
+static void evaluate_addends(evaluator *e, const ssa_value *sum)
+{
+    VEC(const ssa_value *) waiting = {0};
+    VEC_PUSH(NULL, waiting, sum);
+    while (e->a->work_left > 0) {
+        const ssa_value *next = pending_addend(e, VEC_LAST(waiting));
+        if (next)
+            VEC_PUSH(NULL, waiting, next);
+        else if (waiting.count > 1)
+            evaluate_value(e, VEC_POP(waiting));
+        else
+            break;
+    }
+    VEC_FREE(waiting);
+}
+
+static const form *descend(evaluator *e, const ssa_value *v, interval type)
+{
+    if (e->depth >= MAX_EVALUATION_DEPTH)
+        return form_new_atom(
+            e->a,
+            (atom){.range = type, .born = v->block->index, .is_data = true, .is_cut_short = true});
+    if (e->depth >= MAX_EVALUATION_DEPTH / 2 && is_sum(v))
+        evaluate_addends(e, v);
+    return e->a->work_left > 0 ? compute(e, v) : NULL;
+}
+
 const form *evaluate_value(evaluator *e, const ssa_value *v)
 {
     unsigned bits = MIN(ptx_type_bits(v->reg->type), 64);
     const trial *outer = e->trial;
     const form *x = enter_value(e, v)->form;
     if (!x) {
-        if (++e->depth < MAX_EVALUATION_DEPTH && e->a->work_left > 0)
-            x = compute(e, v);
+        e->depth++;
+        x = descend(e, v, type_range(bits, true));
         e->depth--;
         if (x && !x->count)
             x = form_constant(e->a, sign_extend(x->constant, bits));

@@ -3,7 +3,7 @@
 set(cases ${PROJECT_SOURCE_DIR}/tests/cases)
 file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${cases}/commands ${cases}/commands/*.sh)
 list(TRANSFORM scripts REPLACE "\\.sh$" "")
-list(REMOVE_ITEM scripts check-many-findings profile-quadratic proof-stops-at-384)
+list(REMOVE_ITEM scripts check-many-findings profile-quadratic)
 if(NOT TARGET warpsan-check)
   list(REMOVE_ITEM scripts define-N interrupt-leaves-folder)
 endif()

@@ -173,3 +173,22 @@ KERNEL(persistent)
     for (unsigned tile = blockIdx.x; tile * 8 / 256 * 8 < 256; tile += gridDim.x)
         a[tile] = 1;
 }
+
+KERNEL(long_stride)
+{
+    int t = threadIdx.x;
+    int sum = 0;
+#pragma unroll
+    for (int j = 0; j < 1000; j++)
+        sum += a[j * n + t];
+    a[t] = sum;
+}
+
+KERNEL(long_chain)
+{
+    int i = threadIdx.x;
+#pragma unroll
+    for (int j = 0; j < 200; j++)
+        i = min(i + n, m);
+    a[i] = 0;
+}

@@ -79,6 +79,7 @@ static void bounds_are_exact_to_the_byte(void **state)
         {"unguarded", 3, 0, 0, 4 * 3 * THREADS},
         {"grid_stride", 2, 100001, 0, 4 * 100001},
         {"unrolled_rows", 2, 100, 39, 4 * 100 * 39},
+        {"long_stride", 1, 100, 0, 4 * (100 * 999 + THREADS)},
         {"triangular", 2, 99, 0, 4 * 99 * 99},
         {"clamped_stencil", 2, 100, 0, 4 * 100},
         {"transposed", 4, 13, 17, 4 * 13 * 17},
@@ -113,6 +114,7 @@ static void doubts_name_their_cause(void **state)
     assert_int_equal(doubt_about((call){"guarded", 2, 100, 0, 400, 2}), DOUBT_ALIGNMENT);
     assert_int_equal(doubt_about((call){"loaded_index", 1, 0, 0, 400}), DOUBT_DATA);
     assert_int_equal(doubt_about((call){"loaded_pointer", 1, 0, 0, 400}), DOUBT_LOADED_POINTER);
+    assert_int_equal(doubt_about((call){"long_chain", 1, 3, 7, 400}), DOUBT_DEPTH);
 }
 
 static void an_access_that_never_runs_needs_no_object(void **state)

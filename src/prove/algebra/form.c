@@ -222,6 +222,7 @@ void atom_inherit(const algebra *a, atom *to, const form *x)
         const atom *from = atom_of(a, x->terms[i].atom);
         to->born = MAX(to->born, from->born);
         to->is_data |= from->is_data;
+        to->is_cut_short |= from->is_cut_short;
     }
 }
 

@@ -53,6 +53,7 @@ typedef struct {
     const cond *facts; /* hold if the atom's value has been computed; or NULL */
     uint32_t born;     /* the last block, in reverse postorder, whose execution can change it */
     bool is_data;      /* it depends on memory, or on an instruction that we do not model */
+    bool is_cut_short; /* it depends on a value that lay too deep to be evaluated */
 
     const form *dividend; /* a quotient is floor(dividend / divisor) */
     int64_t divisor;      /* also how many threads lie between one index and the next */
@@ -119,7 +120,7 @@ bool form_terms_equal(const form *x, const form *y);
 /* The range that its atoms allow, whatever the context. */
 interval form_static_range(algebra *a, const form *x);
 
-/* Passes `born` and `is_data` from the atoms of x on to `to`. */
+/* Passes `born`, `is_data` and `is_cut_short` from the atoms of x on to `to`. */
 void atom_inherit(const algebra *a, atom *to, const form *x);
 bool form_is_data(const algebra *a, const form *x);
 uint32_t form_birth(const algebra *a, const form *x);

@@ -168,8 +168,12 @@ static const form *product_atom(algebra *a, atom_id x, atom_id y)
     if (known)
         return known;
     const atom *p = atom_of(a, x), *q = atom_of(a, y);
-    atom model = {ATOM_PRODUCT, interval_product(p->range, q->range), .born = MAX(p->born, q->born),
-                  .is_data = p->is_data || q->is_data, .factors = {x, y}};
+    atom model = {ATOM_PRODUCT,
+                  interval_product(p->range, q->range),
+                  .born = MAX(p->born, q->born),
+                  .is_data = p->is_data || q->is_data,
+                  .is_cut_short = p->is_cut_short || q->is_cut_short,
+                  .factors = {x, y}};
     return remember(a, &k, form_new_atom(a, model));
 }
 
