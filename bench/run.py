@@ -47,6 +47,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--device", choices=["gpu", "cpu"], default="gpu")
     add("--small", action="store_true", help="take the CPU device's sizes on a GPU too")
     add("--only", default="", metavar="PATTERN", help="take the workloads whose names match")
+    add("--irregular", action="store_true", help="take the irregular workloads instead")
     add("--rounds", type=int, default=3, help="processes for each of native and warpsan")
     add("--limit", type=int, default=30, metavar="SECONDS", help="for one workload under one tool")
     add("--programs", type=Path, metavar="FOLDER", help="build here")
@@ -83,7 +84,8 @@ def measure(args: argparse.Namespace, scratch: Path) -> Record:
     small = args.small or args.device == "cpu"
     warpsan = args.warpsan.resolve()
     runner = Runner(args.programs.resolve(), warpsan, args.device, small, args.limit, scratch)
-    workloads = [name for name in runner.names("workload") if re.search(args.only, name)]
+    kind = "irregular" if args.irregular else "workload"
+    workloads = [name for name in runner.names(kind) if re.search(args.only, name)]
     version = subprocess.check_output([warpsan, "--version"], text=True).strip()
     with runner.held_device() as device:
         results = {"device": device, "version": version, "small": small, "workloads": workloads}

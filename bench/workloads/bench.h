@@ -102,4 +102,5 @@ struct Entry {
   static Entry entry_##name(kind, #name, run_##name); \
   static void run_##name(Bench &bench)
 #define WORKLOAD(name) ENTRY("workload", name)
+#define IRREGULAR(name) ENTRY("irregular", name)
 #define PROBE(name) ENTRY("probe", name)
