@@ -71,16 +71,17 @@ static void split(version *node, uint64_t key, version **lower, version **higher
 {
     if (!node) {
         *lower = *higher = NULL;
-    } else if (node->key == key) {
-        *lower = version_keep(node->lower);
-        *higher = version_keep(node->higher);
-        version_release(node);
+        return;
+    }
+    node = for_change(node);
+    if (node->key == key) {
+        *lower = node->lower;
+        *higher = node->higher;
+        free(node);
     } else if (node->key < key) {
-        node = for_change(node);
         split(node->higher, key, &node->higher, higher);
         *lower = counted(node);
     } else {
-        node = for_change(node);
         split(node->lower, key, lower, &node->lower);
         *higher = counted(node);
     }
