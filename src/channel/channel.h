@@ -6,6 +6,7 @@
 #define WARPSAN_CHANNEL_CHANNEL_H
 
 #include "channel/finding.h"
+#include "channel/tools.h"
 
 #include <limits.h>
 #include <stdatomic.h>
@@ -75,6 +76,7 @@ enum { SETTING_TEXT_BYTES = 4096 };
 
 /* Zeroed holds the defaults. */
 typedef struct {
+    tool_mask tools;
     scheme_id scheme;
     char scheme_options[SETTING_TEXT_BYTES]; /* KEY[=VALUE], with commas between */
     bool profile;                            /* the run is that of `warpsan profile` */

@@ -107,11 +107,26 @@ static void code_buffers(codec *c, finding *f)
     }
 }
 
+static void code_other_place(codec *c, other_place *other)
+{
+    CODE(c, other->is_known);
+    CODE(c, other->has_thread);
+    CODE(c, other->access);
+    CODE(c, other->size_bytes);
+    code_frames(c, &other->source);
+    CODE(c, other->site);
+    CODE(c, other->thread);
+    CODE(c, other->block);
+    CODE_TEXT(c, other->kernel);
+    code_frames(c, &other->host);
+}
+
 static void code_finding(codec *c, finding *f)
 {
     CODE(c, f->kind);
     CODE(c, f->doubtful);
     CODE_TEXT(c, f->detail);
+    CODE_TEXT(c, f->remedy);
     CODE(c, f->access);
     CODE_TEXT(c, f->space);
     CODE(c, f->address);
@@ -125,6 +140,7 @@ static void code_finding(codec *c, finding *f)
     CODE(c, f->instruction);
     CODE(c, f->thread);
     CODE(c, f->block);
+    code_other_place(c, &f->other);
     CODE_TEXT(c, f->api);
     code_frames(c, &f->host);
     CODE(c, f->error.code);

@@ -7,20 +7,23 @@
 #include <stdint.h>
 
 /* id, name in reports */
-#define FINDING_KINDS(X)                    \
-    X(OUT_OF_BOUNDS, "out-of-bounds")       \
-    X(USE_AFTER_FREE, "use-after-free")     \
-    X(USE_AFTER_SCOPE, "use-after-scope")   \
-    X(USE_BEFORE_ALLOC, "use-before-alloc") \
-    X(INVALID_FREE, "invalid-free")         \
-    X(DOUBLE_FREE, "double-free")           \
-    X(MISALIGNED, "misaligned")             \
-    X(WILD_ACCESS, "wild-access")           \
-    X(STACK_OVERFLOW, "stack-overflow")     \
-    X(LEAK, "leak")                         \
-    X(API_ERROR, "api-error")               \
-    X(DEVICE_FAULT, "device-fault")         \
-    X(UNSOUND_PROOF, "unsound-proof")
+#define FINDING_KINDS(X)                        \
+    X(OUT_OF_BOUNDS, "out-of-bounds")           \
+    X(USE_AFTER_FREE, "use-after-free")         \
+    X(USE_AFTER_SCOPE, "use-after-scope")       \
+    X(USE_BEFORE_ALLOC, "use-before-alloc")     \
+    X(INVALID_FREE, "invalid-free")             \
+    X(DOUBLE_FREE, "double-free")               \
+    X(MISALIGNED, "misaligned")                 \
+    X(WILD_ACCESS, "wild-access")               \
+    X(STACK_OVERFLOW, "stack-overflow")         \
+    X(LEAK, "leak")                             \
+    X(API_ERROR, "api-error")                   \
+    X(DEVICE_FAULT, "device-fault")             \
+    X(UNSOUND_PROOF, "unsound-proof")           \
+    X(UNINITIALISED_READ, "uninitialised-read") \
+    X(DATA_RACE, "data-race")                   \
+    X(BARRIER_MISUSE, "barrier-misuse")
 
 typedef enum {
 #define X(id, name) KIND_##id,
@@ -89,10 +92,24 @@ typedef struct {
     const char *runtime_name;   /* "cudaErrorMemoryAllocation"; or NULL */
 } call_error;
 
+/* A second place that a finding is about: the other access of a race, the load of an uninitialised
+ * value, or the barrier that other threads are at. */
+typedef struct {
+    bool is_known, has_thread;
+    access_kind access;
+    uint64_t size_bytes;
+    frames source;
+    uint32_t site; /* as in a finding */
+    uint32_t thread[3], block[3];
+    const char *kernel; /* this and the next: if it is in another launch; else empty */
+    frames host;
+} other_place;
+
 typedef struct {
     finding_kind kind;
     bool doubtful;      /* a note, not an error: the access went ahead, in another live object */
     const char *detail; /* one more sentence for the reader, in lower case; or NULL */
+    const char *remedy; /* likewise: what would mend it, such as what would order a race */
 
     access_kind access;
     const char *space; /* "global", "shared", "local", "constant", "param", "texture", "surface" or
@@ -109,6 +126,7 @@ typedef struct {
     uint32_t
         instruction; /* 1 + the byte offset of the machine instruction in its kernel; 0 for PTX */
     uint32_t thread[3], block[3];
+    other_place other;
 
     const char *api;  /* of a host call: "cuMemcpyHtoD", without a version suffix */
     frames host;      /* the host call, or the launch */

@@ -27,9 +27,11 @@ static status render(ptx_module *m, const options *opts, strbuf *text, diag *d)
         scheme_config config;
         status st = scheme_configure(scheme_id_name(opts->settings.scheme),
                                      opts->settings.scheme_options, &config, d);
-        return st != ST_OK ? st
-                           : scheme_instrument(&config, p, (instrument_options){0}, &layout,
-                                               &(scheme_coverage){0}, text, d);
+        if (st != ST_OK)
+            return st;
+        scheme_coverage coverage;
+        return instrument(p, (twin_pass *[]){scheme_pass(&config, p, &coverage), NULL},
+                          &(instrument_options){0}, &layout, text, d);
     }
     proof result = {0};
     if (opts->settings.proofs == PROOFS_ON)

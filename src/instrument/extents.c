@@ -31,9 +31,7 @@ uint32_t name_object(rewriter *w, const root *r)
 static ir_val read_field(rewriter *w, ir_builder *b, size_t index, size_t offset_bytes,
                          ptx_type type)
 {
-    size_t at = sizeof(call_origin) + index * sizeof(bounds) + offset_bytes;
-    return IR_OP(b, type, ir_name(b, "ld.param.%s", ptx_type_name(type)),
-                 ir_address(b, ir_symbol(w->extra_parameter), (int64_t)at));
+    return read_launch_data(w, b, TOOL_MEMCHECK, index * sizeof(bounds) + offset_bytes, type);
 }
 
 ir_val read_passed_bounds(rewriter *w, ir_builder *b, const root *r, size_t offset_bytes,

@@ -17,7 +17,8 @@ enum { CLUSTER_SM = 90 };
 
 uint32_t add_place(rewriter *w, const ptx_instr *instr, const site *s)
 {
-    VEC_PUSH(w->mem, w->twin->layout->places, (twin_place){w->routine->f, instr->loc, s});
+    VEC_PUSH(w->mem, w->twin->layout->places,
+             (twin_place){w->routine->f, instr->loc, s, .tool = w->twin->tool});
     return w->twin->layout->places.count;
 }
 
@@ -111,8 +112,8 @@ static void finish_kernel(rewriter *w)
 {
     ptx_function *f = w->routine->f;
     if (w->extra_parameter)
-        w->extra_parameter->length =
-            sizeof(call_origin) + w->kernel.argument_offsets.count * sizeof(bounds);
+        w->extra_parameter->length = w->twin->layout->data.offset_bytes[TOOL_MEMCHECK] +
+                                     w->kernel.argument_offsets.count * sizeof(bounds);
     VEC_PUSH(w->mem, w->twin->layout->kernels, w->kernel);
     if (ptx_param_offset(f, f->params.count) > SMALL_PARAMETER_BYTES)
         f->module->version = MAX(f->module->version, LARGE_PARAMETERS_PTX_VERSION);
@@ -139,24 +140,42 @@ static status validate(const twin_builder *t, diag *d)
     return st;
 }
 
+static status plan_passes(twin_builder *t, twin_pass *const *passes, diag *d)
+{
+    uint32_t offset_bytes = sizeof(call_origin);
+    t->has_several_passes = passes[1];
+    for (twin_pass *const *pass = passes; *pass; pass++) {
+        t->tool = (*pass)->tool;
+        t->layout->data.offset_bytes[t->tool] = offset_bytes;
+        status st = (*pass)->plan(*pass, t, d);
+        if (st != ST_OK)
+            return st;
+        offset_bytes += ALIGN_UP((*pass)->parameter_bytes, sizeof(call_origin));
+        t->handing_down |= (tool_mask)(*pass)->hands_down << t->tool;
+    }
+    return ST_OK;
+}
+
 static status run_passes(twin_builder *t, twin_pass *const *passes, diag *d)
 {
-    status st = ST_OK;
     VEC_EACH (r, t->program->routines)
         start_rewriting(t, *r);
-    for (twin_pass *const *pass = passes; *pass && st == ST_OK; pass++)
-        st = (*pass)->plan(*pass, t, d);
+    status st = plan_passes(t, passes, d);
     if (st != ST_OK)
         return st;
     VEC_EACH (w, t->rewriters) {
         emit_hidden_parameters(w);
-        for (twin_pass *const *pass = passes; *pass; pass++)
+        for (twin_pass *const *pass = passes; *pass; pass++) {
+            t->tool = (*pass)->tool;
             (*pass)->rewrite(*pass, w);
+        }
         rewrite_calls(w);
     }
     st = validate(t, d);
     for (twin_pass *const *pass = passes; *pass && st == ST_OK; pass++) {
-        (*pass)->finish(*pass, t);
+        t->tool = (*pass)->tool;
+        if ((*pass)->finish)
+            (*pass)->finish(*pass, t);
         st = validate(t, d);
     }
     VEC_EACH (w, t->rewriters)
@@ -184,7 +203,8 @@ static status join_runtimes(ptx_module *m, twin_pass *const *passes, diag *d)
     unsigned version = m->version;
     status st = ST_OK;
     for (twin_pass *const *pass = passes; *pass && st == ST_OK; pass++)
-        st = ptx_parse_into(m, str_of((*pass)->runtime_ptx), d);
+        if ((*pass)->runtime_ptx)
+            st = ptx_parse_into(m, str_of((*pass)->runtime_ptx), d);
     m->version = MAX(version, RUNTIME_PTX_VERSION);
     admit_clusters(m);
     return st;
@@ -216,17 +236,24 @@ static status print_twin(twin_builder *t, const program *p, strbuf *text, diag *
     return st;
 }
 
+void passes_release(twin_pass *const *passes)
+{
+    for (; *passes; passes++)
+        if ((*passes)->release)
+            (*passes)->release(*passes);
+}
+
 status instrument(program *p, twin_pass *const *passes, const instrument_options *options,
                   twin_layout *layout, strbuf *text, diag *d)
 {
     *layout = (twin_layout){0};
     twin_builder t = {.module = p->module, .options = options, .layout = layout, .program = p};
     ptx_symbols variables = p->module->variables;
-    if (p->excess)
-        return DIAG(d, ST_UNSUPPORTED, "%s", p->excess);
-    status st = join_runtimes(p->module, passes, d);
+    status st =
+        p->excess ? DIAG(d, ST_UNSUPPORTED, "%s", p->excess) : join_runtimes(p->module, passes, d);
     if (st == ST_OK)
         st = run_passes(&t, passes, d);
+    passes_release(passes);
     if (st != ST_OK)
         return st;
     bind_variables(&t, p, variables);

@@ -4,6 +4,7 @@
 
 #include "analysis/program.h"
 #include "base/diag.h"
+#include "channel/tools.h"
 
 #define TWIN_LINK_NAME "__warpsan_link"           /* a twin_link */
 #define TWIN_VARIABLES_NAME "__warpsan_variables" /* the address of each of `borrowed` */
@@ -30,6 +31,7 @@ typedef struct {
     const ptx_loc *loc;
     const site *site; /* NULL for a call */
     const mark *mark; /* if the call is one */
+    tool_id tool;     /* whose pass made it */
 } twin_place;
 
 typedef struct {
@@ -37,7 +39,13 @@ typedef struct {
     ptx_space space;  /* as declared */
 } twin_object;
 
-/* A kernel gains one parameter: a call_origin, then the `bounds` of these arguments. */
+/* Where the data of each tool lies in the one parameter that a kernel gains, after a call_origin.
+ * The memory tool's comes last. */
+typedef struct {
+    uint32_t offset_bytes[TOOL_COUNT];
+} launch_data_layout;
+
+/* The memory tool's data is the `bounds` of these arguments. */
 typedef struct {
     const ptx_function *function;
     VEC(uint32_t) argument_offsets;
@@ -51,6 +59,7 @@ typedef struct {
 
 /* Lives in the module's arena. Places and named objects are numbered from 1. */
 typedef struct {
+    launch_data_layout data;
     VEC(twin_kernel) kernels;
     VEC(twin_place) places;
     VEC(twin_object) objects;
@@ -61,8 +70,10 @@ typedef struct {
 } twin_layout;
 
 /* Rewrites the program's module, whose analyses are stale afterwards, and prints it to `text`.
- * The list of passes ends with NULL. */
+ * The list of passes ends with the memory tool's, and then NULL. It releases them. */
 status instrument(program *p, twin_pass *const *passes, const instrument_options *options,
                   twin_layout *layout, strbuf *text, diag *d);
+/* For passes that are not given to it after all. */
+void passes_release(twin_pass *const *passes);
 
 #endif

@@ -15,7 +15,10 @@ typedef struct {
     const instrument_options *options;
     twin_layout *layout;
     VEC(rewriter) rewriters; /* by routine */
-    bool counts_stack;       /* a pass's plan may ask that functions be told what is left of it */
+    tool_id tool;            /* whose pass is at work */
+    tool_mask handing_down;  /* the passes that have `hands_down` */
+    bool has_several_passes;
+    bool counts_stack; /* a pass's plan may ask that functions be told what is left of it */
 } twin_builder;
 
 struct rewriter {
@@ -31,18 +34,33 @@ struct rewriter {
     twin_kernel kernel;
     ptx_symbol *extra_parameter;
     ir_val origin, frame, caller_frame;
-    ir_val stack_left; /* of what the original has, in bytes */
+    ir_val stack_left;         /* of what the original has, in bytes */
+    ir_val handed[TOOL_COUNT]; /* see hands_down */
 };
 
-/* One tool's checks. Each step is taken by all passes before the next begins. */
+/* One tool's checks. Each step is taken by all passes before the next begins. Only the memory
+ * tool's pass may move, copy or remove an instruction, and it does so in its last step. So the
+ * others add all of their code in `rewrite`. */
 struct twin_pass {
-    const char *runtime_ptx; /* the device code that its checks call */
+    tool_id tool;
+    uint32_t parameter_bytes; /* of an added tool's data for each launch; final after `plan` */
+    /* The kernel's `rewrite` sets the 64-bit register `handed[tool]`, and each callee is given it.
+     */
+    bool hands_down;
+    const char *runtime_ptx; /* the device code that its checks call; or NULL */
     /* Sees the code as it was written, and may refuse it. */
     status (*plan)(twin_pass *pass, twin_builder *t, diag *d);
     /* For each function, once it has its hidden parameters and before its calls pass them on. */
     void (*rewrite)(twin_pass *pass, rewriter *w);
-    void (*finish)(twin_pass *pass, twin_builder *t); /* once all calls are rewritten */
+    void (*finish)(twin_pass *pass, twin_builder *t); /* once all calls are rewritten; or NULL */
+    void (*release)(twin_pass *pass); /* whether or not the others were taken; or NULL */
 };
+
+/* Defines the text that the build has made of a tool's device code. For the tool's pass.c. */
+#define EMBED_DEVICE_CODE(name)                                          \
+    __asm__(".section .rodata\n" #name ": .incbin \"" DEVICE_RUNTIME_PTX \
+            "\"\n.byte 0\n.previous");                                   \
+    extern const char name[] __attribute__((visibility("hidden")))
 
 #define EACH_ORIGINAL_INSTR(instr, w)                           \
     for (ptx_instr * (instr) = (w)->start; (instr) != (w)->end; \
@@ -88,6 +106,9 @@ const ptx_function *runtime_function(const rewriter *w, const char *name);
 
 /* calls.c */
 void emit_hidden_parameters(rewriter *w);
+/* A field of a pass's data for the launch, where there is an `extra_parameter`. */
+ir_val read_launch_data(rewriter *w, ir_builder *b, tool_id tool, size_t offset_bytes,
+                        ptx_type type);
 void rewrite_calls(rewriter *w);
 
 /* extents.c */

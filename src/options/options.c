@@ -76,18 +76,6 @@ static status add_suppression_file(options *out, const char *path, diag *d)
     return ST_OK;
 }
 
-static status check_tool(const char *tool, diag *d)
-{
-    if (text_is(tool, "memcheck"))
-        return ST_OK;
-    if (text_is(tool, "racecheck") || text_is(tool, "initcheck") || text_is(tool, "synccheck"))
-        return DIAG(d, ST_UNSUPPORTED,
-                    "there is no %s here: warpsan stands in for memcheck alone; use NVIDIA's "
-                    "compute-sanitizer for it",
-                    tool);
-    return DIAG(d, ST_BAD_INPUT, "--tool takes memcheck, not '%s'", tool);
-}
-
 /* Options whose value may still be refused. */
 static status apply_checked(const given_option *given, options *out, diag *d)
 {
@@ -118,8 +106,6 @@ static status apply_checked(const given_option *given, options *out, diag *d)
     case OPTION_EFFORT:
         out->check.effort = (unsigned)given->number;
         return check_range(given, 1, EFFORT_LIMIT, d);
-    case OPTION_TOOL:
-        return check_tool(given->text, d);
     case OPTION_MODE:
         return given->number
                    ? DIAG(d, ST_UNSUPPORTED,
@@ -139,6 +125,7 @@ static status apply(const given_option *given, options *out, diag *d)
     /* clang-format off */
     switch (given->id) {
     case OPTION_DEVICE:           out->device = n; break;
+    case OPTION_TOOL:             settings->tools |= n < TOOL_COUNT ? 1U << n : ALL_TOOLS; break;
     case OPTION_LEAK_CHECK:       settings->leak_check = n; break;
     case OPTION_API_ERRORS:       settings->api_errors = n; break;
     case OPTION_HOST_POINTERS:    settings->host_pointers_are_errors = n; break;
@@ -206,6 +193,8 @@ static status check_scheme(const run_settings *settings, diag *d)
         return *settings->scheme_options
                    ? DIAG(d, ST_BAD_INPUT, "--scheme-option needs a paper's --scheme")
                    : ST_OK;
+    if (settings->tools & ~(1U << TOOL_MEMCHECK))
+        return DIAG(d, ST_BAD_INPUT, "a paper's --scheme goes with --tool memcheck alone");
     if (settings->driver_allocator)
         return DIAG(d, ST_BAD_INPUT,
                     "a paper's --scheme has its own allocator; leave out --allocator driver");

@@ -44,9 +44,8 @@ typedef struct {
     bool has_large_frames;  /* it enlarges objects whose size only the run decides */
 } scheme_coverage;
 
-/* As instrument(), with the scheme's checks. */
-status scheme_instrument(const scheme_config *config, program *p, instrument_options options,
-                         twin_layout *layout, scheme_coverage *coverage, strbuf *text, diag *d);
+/* It lives in the arena of the program's module. `coverage` is filled in as it runs. */
+twin_pass *scheme_pass(const scheme_config *config, program *p, scheme_coverage *coverage);
 
 /* Defines `name` as the text of a scheme's device code. */
 #define SCHEME_RUNTIME(name)                                            \

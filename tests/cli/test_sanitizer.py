@@ -31,7 +31,7 @@ class CommandLines(Case):
 
     def test_mistakes_get_one_line(self):
         for args, message in [
-            ("--tool racecheck", "there is no racecheck here"),
+            ("--tool leakcheck", "--tool takes memcheck"),
             ("--tool=initcheck", "there is no initcheck here"),
             ("--tool valgrind", "--tool takes memcheck"),
             ("--mode attach", "no --mode attach"),

@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from collections import defaultdict
+from itertools import permutations
 from pathlib import Path
 
 SOURCE, BUILD = (Path(argument).resolve() / "src" for argument in sys.argv[1:3])
@@ -20,6 +21,8 @@ LAYERS = """
     sass/lift sass analysis ptx image ir channel base
 """.split()  # noqa: SIM905
 
+ADDED_TOOLS = "init", "race", "sync"
+
 # Nor may the first of these use the second, though it lies below.
 FORBIDDEN = [
     ("runtime", "report"),
@@ -29,8 +32,8 @@ FORBIDDEN = [
     ("prove", "sass"),
     ("prove/algebra", "ir"),
     ("prove/algebra", "analysis"),
-    ("runtime/tools/bounds", "runtime/tools/scheme"),
-    ("runtime/tools/scheme", "runtime/tools/bounds"),
+    *permutations((f"runtime/tools/{tool}" for tool in ("bounds", "scheme", *ADDED_TOOLS)), 2),
+    *permutations((f"instrument/{tool}" for tool in ("bounds", *ADDED_TOOLS)), 2),
     ("scheme", "instrument/bounds"),
 ]
 

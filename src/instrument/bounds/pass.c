@@ -1,11 +1,7 @@
 /* The steps of the bounds pass: chooses the sites to check, and runs the other files in order. */
 #include "instrument/bounds/checker.h"
 
-__asm__(".section .rodata\n"
-        "device_runtime_ptx: .incbin \"" DEVICE_RUNTIME_PTX "\"\n"
-        ".byte 0\n"
-        ".previous");
-extern const char device_runtime_ptx[] __attribute__((visibility("hidden")));
+EMBED_DEVICE_CODE(device_runtime_ptx);
 
 /* nvcc reaches spilled scalars as [%SP + constant], which is as safe as a register. */
 static bool is_frame_slot(const checker *k, const site *s)
@@ -100,7 +96,6 @@ static void emit_prologue(twin_pass *pass, rewriter *w)
 
 static void emit_checks(twin_pass *pass, twin_builder *twin)
 {
-    (void)twin;
     bounds_plan *plan = (bounds_plan *)pass;
     emit_passed_bounds(plan);
     VEC_EACH (k, plan->checkers) {
@@ -110,26 +105,35 @@ static void emit_checks(twin_pass *pass, twin_builder *twin)
         emit_stray_tests(k);
         emit_string_checks(k);
         emit_misfit_notes(k);
-        if (!plan->config->no_loop_checks)
+        if (!plan->config->no_loop_checks && !twin->has_several_passes)
             emit_loop_checks(k);
         emit_block_checks(k);
         keep_contractions(k->w, &k->checks);
     }
 }
 
-status bounds_instrument(const bounds_config *config, program *p, instrument_options options,
-                         twin_layout *layout, strbuf *text, diag *d)
+static void release_checkers(twin_pass *pass)
+{
+    VEC_EACH (k, ((bounds_plan *)pass)->checkers) {
+        intmap_free(&k->checks);
+        intmap_free(&k->spilled_words);
+    }
+}
+
+twin_pass *bounds_pass(const bounds_config *config, program *p)
 {
     bounds_plan plan = {.pass = {.runtime_ptx = device_runtime_ptx,
                                  .plan = plan_checks,
                                  .rewrite = emit_prologue,
-                                 .finish = emit_checks},
-                        .config = config,
+                                 .finish = emit_checks,
+                                 .release = release_checkers},
+                        .config = arena_copy(p->module->mem, config, sizeof *config),
                         .program = p};
-    status st = instrument(p, (twin_pass *[]){&plan.pass, NULL}, &options, layout, text, d);
-    VEC_EACH (k, plan.checkers) {
-        intmap_free(&k->checks);
-        intmap_free(&k->spilled_words);
-    }
-    return st;
+    return arena_copy(p->module->mem, &plan, sizeof plan);
+}
+
+status bounds_instrument(const bounds_config *config, program *p, instrument_options options,
+                         twin_layout *layout, strbuf *text, diag *d)
+{
+    return instrument(p, (twin_pass *[]){bounds_pass(config, p), NULL}, &options, layout, text, d);
 }

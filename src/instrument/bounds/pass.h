@@ -14,7 +14,10 @@ typedef struct {
     bool (*is_plain)(uint32_t offset_bytes, void *context);
 } bounds_config;
 
-/* As instrument(), with these checks. */
+/* It lives in the arena of the program's module. */
+twin_pass *bounds_pass(const bounds_config *config, program *p);
+
+/* As instrument(), with only these checks. */
 status bounds_instrument(const bounds_config *config, program *p, instrument_options options,
                          twin_layout *layout, strbuf *text, diag *d);
 

@@ -163,6 +163,7 @@ typedef enum {
     /* The access went ahead. */
     FAULT_DOUBTFUL,
     FAULT_FALSE_ALARM, /* a paper's scheme would have stopped it, though it is valid */
+    FAULT_OF_TOOL,     /* only the tool whose place it is knows what it means */
     /* It went ahead unchecked. The count of such a report is of launches, and a launch adds to the
      * count of just one. */
     FAULT_UNKNOWN_MEMORY, /* outside all that we know of: the host may know more */
@@ -195,7 +196,12 @@ typedef struct {
     call_origin origin;
     uint64_t address, size_bytes;
     bounds object;
-    code_place allocated, freed; /* of a heap block */
+    union {
+        struct {
+            code_place allocated, freed; /* of a heap block */
+        };
+        uint64_t details[4]; /* with FAULT_OF_TOOL */
+    };
 } device_report;
 
 /* A report is claimed by its place, kind and origin, and no two of those share one. */

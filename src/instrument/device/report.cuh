@@ -5,9 +5,13 @@
 
 #include "instrument/device/abi.h"
 
+#ifdef WARPSAN_ADDED_TOOL /* the memory tool's code, which every twin has, defines it */
+extern "C" __constant__ twin_link __warpsan_link;
+#else
 extern "C" {
 __constant__ twin_link __warpsan_link;
 }
+#endif
 
 typedef unsigned long long atomic_word;
 
@@ -48,12 +52,14 @@ ABI_FUNCTION bool makes_launch_partial(device_state *state)
     return fresh(*last) != mark && atomicExch(last, mark) != mark;
 }
 
-/* MAX_REPORTS if there is none left. */
-ABI_FUNCTION uint32_t claim_slot(fault_kind kind, uint32_t place, call_origin origin, bool &is_new)
+/* MAX_REPORTS if there is none left. Each variant has a slot of its own. */
+ABI_FUNCTION uint32_t claim_slot(fault_kind kind, uint32_t place, call_origin origin, bool &is_new,
+                                 uint32_t variant = 0)
 {
     device_state *state = in_global(__warpsan_link.state);
     atomic_word key = (place_in_twin(place) << 4 | kind) +
-                      (origin & __warpsan_link.telling_origin) * 0x9E3779B97F4A7C15;
+                      (origin & __warpsan_link.telling_origin) * 0x9E3779B97F4A7C15 +
+                      variant * 0xC2B2AE3D27D4EB4F;
     uint32_t slot = scatter(key) >> (32 - REPORT_SLOT_BITS);
 #pragma unroll 1
     for (uint32_t probe = 0; probe < REPORT_PROBES; probe++, slot = (slot + 1) % MAX_REPORTS) {
@@ -69,11 +75,12 @@ ABI_FUNCTION uint32_t claim_slot(fault_kind kind, uint32_t place, call_origin or
 }
 
 /* Returns the report to fill in, or NULL if it is a repeat. */
-ABI_FUNCTION device_report *claim_report(fault_kind kind, uint32_t place, call_origin origin)
+ABI_FUNCTION device_report *claim_report(fault_kind kind, uint32_t place, call_origin origin,
+                                         uint32_t variant = 0)
 {
     device_state *state = in_global(__warpsan_link.state);
     bool is_new;
-    uint32_t slot = claim_slot(kind, place, origin, is_new);
+    uint32_t slot = claim_slot(kind, place, origin, is_new, variant);
     if (kind < FAULT_UNKNOWN_MEMORY || makes_launch_partial(state))
         atomicAdd((atomic_word *)&state->report_counts[slot], 1);
     return is_new ? &state->mail->reports[slot] : nullptr;

@@ -56,6 +56,9 @@ kernel *kernel_named(module_code *code, const char *name)
 void kernel_destroy(kernel *k)
 {
     kernel_send_summary(k);
+    for (tool_id id = 0; id < TOOL_COUNT; id++)
+        if (k->tool_data[id] && active_tools()->operations[id]->forget_kernel)
+            active_tools()->operations[id]->forget_kernel(k);
     if (k->verdicts)
         verdicts_destroy(k->verdicts);
     if (k->mem)
@@ -235,7 +238,7 @@ static launch_plan *new_plan(kernel *k, const site_needs *needs)
                        (k->program->stack != STACK_STATIC && !k->machine);
     VEC_EACH (r, k->program->routines) {
         VEC_EACH (s, (*r)->sites) {
-            bool is_checked = needs[s->id] || settings()->proofs != PROOFS_ON;
+            bool is_checked = needs[s->id] || checks_proved_sites();
             bool can_test = k->machine ? patch_can_test(s) : s->extent != EXTENT_UNKNOWN;
             plan->needs_twin |= is_checked && can_test;
             if (needs[s->id] && !can_test && !plan->is_partial) {
@@ -251,7 +254,7 @@ static launch_plan *new_plan(kernel *k, const site_needs *needs)
         channel_send_note("the kernel %s has a .%s directive whose effect is not known", k->name,
                           k->program->unknown_directive);
     }
-    VEC_PUSH(k->mem, k->plans, plan);
+    VEC_PUSH(k->mem, k->plans[TOOL_MEMCHECK], plan);
     return plan;
 }
 
@@ -261,19 +264,49 @@ launch_plan *kernel_plan_for(kernel *k, verdict *v)
         return v->plan;
     for (uint32_t i = 0; i < k->program->site_count; i++)
         k->doubts[i] = k->doubts[i] ? k->doubts[i] : v->proof.doubts[i];
-    VEC_EACH (plan, k->plans)
+    VEC_EACH (plan, k->plans[TOOL_MEMCHECK])
         if (memcmp((*plan)->needs, v->proof.needs, k->program->site_count) == 0)
             return v->plan = *plan;
     return v->plan = new_plan(k, v->proof.needs);
 }
 
+launch_plan *kernel_plan_without_checks(kernel *k)
+{
+    if (!k->plans[TOOL_MEMCHECK].count)
+        new_plan(k, arena_alloc(k->mem, k->program->site_count + 1));
+    return k->plans[TOOL_MEMCHECK].at[0];
+}
+
+launch_plan *kernel_plan_of(kernel *k, tool_id tool, launch_plan model)
+{
+    VEC_EACH (at, k->plans[tool]) {
+        launch_plan *plan = *at;
+        if (plan->needs_twin == model.needs_twin && plan->is_partial == model.is_partial &&
+            str_equal((str){(char *)plan->needs, plan->need_count},
+                      (str){(char *)model.needs, model.need_count}))
+            return plan;
+    }
+    model.needs = model.need_count ? arena_copy(lasting, model.needs, model.need_count) : NULL;
+    VEC_PUSH(k->mem, k->plans[tool], arena_copy(lasting, &model, sizeof model));
+    return VEC_LAST(k->plans[tool]);
+}
+
+const added_plans *kernel_added_plans(kernel *k, const added_plans *model)
+{
+    VEC_EACH (known, k->plan_sets)
+        if (memcmp(*known, model, sizeof *model) == 0)
+            return *known;
+    VEC_PUSH(k->mem, k->plan_sets, arena_copy(lasting, model, sizeof *model));
+    return VEC_LAST(k->plan_sets);
+}
+
 launch_plan *kernel_unproved_plan(kernel *k)
 {
-    if (!k->plans.count) {
+    if (!k->plans[TOOL_MEMCHECK].count) {
         launch_plan plan = {.needs_twin = true};
-        VEC_PUSH(k->mem, k->plans, arena_copy(lasting, &plan, sizeof plan));
+        VEC_PUSH(k->mem, k->plans[TOOL_MEMCHECK], arena_copy(lasting, &plan, sizeof plan));
     }
-    return k->plans.at[0];
+    return k->plans[TOOL_MEMCHECK].at[0];
 }
 
 void kernel_count_launch(kernel *k, route taken)

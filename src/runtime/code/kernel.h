@@ -26,13 +26,25 @@ static inline route route_without_proof(route decided)
     return decided == ROUTE_CHECKED ? ROUTE_PARTIAL : decided;
 }
 
-/* What a set of unproved sites calls for. It outlives its kernel, since reports may come late. */
+/* What one tool's proof has left to check. It outlives its kernel, since reports may come late. */
 typedef struct {
-    site_needs *needs;
+    site_needs *needs; /* the memory tool's are by site; an added tool gives them its own meaning */
+    size_t need_count;
     bool needs_twin;
     bool is_partial; /* some of the sites cannot be checked */
     twin *last_twin; /* a shortcut */
 } launch_plan;
+
+/* The plans that the added tools have a twin built for; NULL for a tool that needs none. A kernel
+ * has each such set once. */
+typedef struct {
+    const launch_plan *of[TOOL_COUNT];
+} added_plans;
+
+static inline bool checks_proved_sites(void)
+{
+    return settings()->proofs != PROOFS_ON && tool_mask_has(settings()->tools, TOOL_MEMCHECK);
+}
 
 /* Where a slot lies among the parameters, and what the kernel does with it. */
 typedef struct {
@@ -80,9 +92,11 @@ struct kernel {
     flag_use flags;
     verdict_memory *verdicts;
     VEC(uint32_t) number_offsets; /* arguments that held no pointer in the first launch */
-    VEC(launch_plan *) plans;
-    call_origin last_origin;   /* a shortcut */
-    uint32_t accepted_threads; /* a size of block that the original is known to take */
+    VEC(launch_plan *) plans[TOOL_COUNT];
+    VEC(added_plans *) plan_sets;
+    void *tool_data[TOOL_COUNT]; /* each tool's own */
+    call_origin last_origin;     /* a shortcut */
+    uint32_t accepted_threads;   /* a size of block that the original is known to take */
 
     bool is_filtered, is_excluded; /* the filters on names were asked, and their answer */
     uint64_t searches;             /* of its arguments for pointers, in unchecked launches */
@@ -134,7 +148,12 @@ void kernel_analyse(kernel *k, void *const *parameters);
 status kernel_copy_program(const kernel *k, arena *mem, program **out, diag *d);
 
 launch_plan *kernel_plan_for(kernel *k, verdict *v);
-launch_plan *kernel_unproved_plan(kernel *k); /* the only one of a tool that proves nothing */
+launch_plan *kernel_plan_without_checks(kernel *k); /* of a memory tool that only serves others */
+launch_plan *kernel_unproved_plan(kernel *k);       /* the only one of a tool that proves nothing */
+
+/* For an added tool: the kernel's one plan that equals the model, whose needs are copied. */
+launch_plan *kernel_plan_of(kernel *k, tool_id tool, launch_plan model);
+const added_plans *kernel_added_plans(kernel *k, const added_plans *model);
 
 /* Guards the kernel from now on, and says why. */
 void kernel_give_up(kernel *k, const char *reason);

@@ -171,7 +171,7 @@ static status read_ptx(module_code *code, const context *c, diag *d)
 static bool wants_machine_code(const context *c)
 {
     return !c->is_cpu_device && settings()->machine_code != MACHINE_CODE_OFF &&
-           active_tool()->operations->patch && sass_knows_architecture(c->sm);
+           memory_tool()->patch && sass_knows_architecture(c->sm);
 }
 
 /* PTX is preferred, since it names each variable. The cubin is kept only if there is none. */

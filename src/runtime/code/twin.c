@@ -4,7 +4,8 @@
 #include "runtime/code/registers.h"
 #include "runtime/code/tool.h"
 
-/* The last of a kernel's twins checks everything, and so serves any launch. */
+/* The last of a kernel's twins checks every access's bounds, and so serves any launch. Each set of
+ * the added tools' plans has its own count. */
 enum { MAX_TWINS_PER_KERNEL = 4 };
 
 enum { LOAD_PATIENCE_MS = 10000 };
@@ -93,7 +94,7 @@ static cubin_span room_to_pick(const kernel *k, cubin_span picked, bool is_last)
 /* A cooperative launch fails outright if its twin has less occupancy than the original. */
 static bool fits(const twin *t, block_shape shape, unsigned limit)
 {
-    return (uint32_t)t->entries->max_threads >= shape.threads &&
+    return t->added == shape.added && (uint32_t)t->entries->max_threads >= shape.threads &&
            !(t->plain_slots & ~shape.plain_slots) && (t->has_clusters || !shape.has_clusters) &&
            span_holds(t->picked, shape.picked) &&
            (!shape.is_cooperative || t->register_limit <= limit);
@@ -105,7 +106,7 @@ static unsigned register_limit_for(const launchable *l, block_shape shape)
 {
     if (!shape.is_cooperative && l->kernel->machine)
         return registers_for_one_block(shape);
-    if (!shape.is_cooperative && !active_tool()->operations->keeps_occupancy)
+    if (!shape.is_cooperative && !memory_tool()->keeps_occupancy)
         return registers_for_any_block(l->kernel->code->module, l->kernel->name);
     return registers_for_launch(l->original, shape);
 }
@@ -124,13 +125,13 @@ static twin *find_twin(const launchable *l, const launch_plan *plan, const conte
     kernel *k = l->kernel;
     if (k->uses_function_pointers)
         return joint_twin_if_built(k->code, c);
-    const site_needs *needs = settings()->proofs == PROOFS_ON ? plan->needs : NULL;
+    const site_needs *needs = checks_proved_sites() ? NULL : plan->needs;
     unsigned limit = register_limit_for(l, shape);
     unsigned count = 0;
     twin *wider = NULL;
     VEC_EACH (at, k->code->twins) {
         twin *t = *at;
-        if (t->kernel != k || t->context != c)
+        if (t->kernel != k || t->context != c || t->added != shape.added)
             continue;
         count++;
         if (fits(t, shape, limit) && t->needs == needs)
@@ -143,7 +144,8 @@ static twin *find_twin(const launchable *l, const launch_plan *plan, const conte
         return wider;
     *model =
         (twin){.kernel = k,
-               .needs = is_last ? NULL : needs,
+               .needs = is_last && tool_is_chosen(TOOL_MEMCHECK) ? NULL : needs,
+               .added = shape.added,
                .register_limit = limit,
                .limit_with_look_ups = registers_with_look_ups(limit, shape),
                .plain_slots = is_last ? 0 : shape.plain_slots,

@@ -21,8 +21,11 @@ typedef struct {
 
 struct twin {
     context *context;
-    const kernel *kernel;    /* NULL for a joint twin */
-    const site_needs *needs; /* NULL if it checks everything */
+    const kernel *kernel;     /* NULL for a joint twin */
+    const site_needs *needs;  /* NULL if it checks everything */
+    const added_plans *added; /* or NULL */
+    tool_mask passes;         /* the added tools whose checks it has */
+    launch_data_layout data;
     unsigned register_limit, limit_with_look_ups;
     uint64_t plain_slots; /* the arguments that it takes to be plain; see instrument_options */
     cubin_span picked;    /* it has room for the bounds of these */
@@ -43,6 +46,7 @@ typedef struct {
     bool has_clusters;
     uint64_t plain_slots; /* a bit for each of the first slots */
     cubin_span picked;    /* the arguments that machine code may pick a pointer from as it runs */
+    const added_plans *added; /* or NULL */
 } block_shape;
 
 /* A twin that checks at least what the plan needs; or NULL, after a note. It gives the lock up

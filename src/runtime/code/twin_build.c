@@ -1,5 +1,6 @@
 /* Instruments a kernel, loads the result, and links it to the original module. */
 
+#include "instrument/rewriter.h"
 #include "ir/clone.h"
 #include "ir/slice.h"
 #include "runtime/code/excuses.h"
@@ -7,6 +8,7 @@
 #include "runtime/code/tool.h"
 #include "runtime/memory/textures.h"
 #include "runtime/objects/address_space.h"
+#include "runtime/objects/range_table.h"
 
 bool joint_twin_owns(module_code *code, const char *variable)
 {
@@ -98,7 +100,7 @@ static CUresult link_to_original(const twin_draft *b)
                       .textures = textures_base(b->context),
                       .may_free = b->program->frees,
                       .reaches_host_memory = b->context->reaches_host_memory};
-    link.twin = twin_records_add(b->program->module, &b->layout, b->twin->kernel);
+    link.twin = twin_records_add(b->program->module, &b->layout, b->twin->kernel, b->twin->added);
     memcpy(&link.state, &b->context->state, sizeof b->context->state);
     if (b->patched) {
         b->patched->parameter.header.link = link;
@@ -207,6 +209,40 @@ static status compile_and_load(twin_draft *b, bool *is_busy, diag *d)
     return st;
 }
 
+/* The memory tool's comes last. A joint twin serves every launch, and so is built for no plan. */
+static status make_passes(twin_draft *b, twin_pass **passes, diag *d)
+{
+    const added_plans *added = b->twin->added;
+    status st = context_prepare_for_twins(b->context, false, d);
+    for (tool_id id = FIRST_ADDED_TOOL; id < TOOL_COUNT && st == ST_OK; id++) {
+        const tool_operations *tool = active_tools()->operations[id];
+        const launch_plan *plan = added ? added->of[id] : NULL;
+        if (tool && (plan || !b->twin->kernel))
+            st = tool->make_pass(b, plan, passes, d);
+        if (*passes) {
+            (*passes++)->tool = id;
+            b->twin->passes |= 1U << id;
+        }
+    }
+    return st == ST_OK ? memory_tool()->make_pass(b, NULL, passes, d) : st;
+}
+
+static status instrument_with_tools(twin_draft *b, const instrument_options *options, strbuf *text,
+                                    diag *d)
+{
+    twin_pass *passes[TOOL_COUNT + 1] = {0};
+    status st = make_passes(b, passes, d);
+    if (st != ST_OK) {
+        passes_release(passes);
+        return st;
+    }
+    st = instrument(b->program, passes, options, &b->layout, text, d);
+    b->twin->data = b->layout.data;
+    if (b->twin->coverage.has_large_frames)
+        b->twin->stack = STACK_RECURSIVE;
+    return st;
+}
+
 static status instrument_and_load(twin_draft *b, bool *is_busy, diag *d)
 {
     instrument_options options = {.borrows = borrows,
@@ -223,7 +259,7 @@ static status instrument_and_load(twin_draft *b, bool *is_busy, diag *d)
                            .max_registers = MAX_REGISTERS};
     status st = b->program->runtime_function ? find_device_runtime(b, d) : ST_OK;
     if (st == ST_OK)
-        st = active_tool()->operations->instrument(b, options, &text, d);
+        st = instrument_with_tools(b, &options, &text, d);
     b->job.text = (str){text.at, text.length};
     if (st == ST_OK)
         st = compile_and_load(b, is_busy, d);
@@ -236,9 +272,10 @@ static status patch_and_load(twin_draft *b, bool *is_busy, diag *d)
     bool has_fixed_stack = b->twin->kernel->machine->stack_bytes != UINT32_MAX;
     b->twin->stack =
         has_fixed_stack && b->program->stack == STACK_STATIC ? STACK_STATIC : STACK_SHALLOW;
-    status st = active_tool()->operations->patch(b, (patch_options){.excuses = excuses}, d);
+    status st = memory_tool()->patch(b, (patch_options){.excuses = excuses}, d);
     if (st != ST_OK)
         return st;
+    b->twin->data.offset_bytes[TOOL_MEMCHECK] = patch_bounds_offset(0);
     b->twin->is_partial = b->patched->unchecked;
     if (b->patched->unchecked)
         channel_send_note("in machine code, the accesses of %s are not checked",

@@ -1,7 +1,6 @@
 /* Copies the names and lines of a twin's places out of its IR, which is then freed. */
 #include "runtime/code/twin_records.h"
 
-#include "runtime/code/kernel.h"
 #include "sass/sass.h"
 
 typedef struct {
@@ -16,6 +15,7 @@ static place_record describe_place(const ptx_module *m, const twin_place *place)
 {
     place_record record = {.source = lasting_source_frames(m, place->loc), .access = ACCESS_FREE};
     record.function = intern_text(place->function->symbol->name);
+    record.tool = place->tool;
     record.is_in_kernel = place->function->is_kernel;
     if (place->site) {
         record.access = access_of_role(place->site->role);
@@ -47,11 +47,13 @@ static named_object describe_object(const twin_object *o)
                           has_name ? intern_text(o->root->symbol->name) : NULL};
 }
 
-uint32_t twin_records_add(const ptx_module *m, const twin_layout *layout, const kernel *k)
+uint32_t twin_records_add(const ptx_module *m, const twin_layout *layout, const kernel *k,
+                          const added_plans *added)
 {
     twin_record record = {.is_joint = !k};
     VEC_EACH (place, layout->places) {
         VEC_PUSH(NULL, record.places, describe_place(m, place));
+        VEC_LAST(record.places).plan = added ? added->of[place->tool] : NULL;
         if (k && k->machine)
             VEC_LAST(record.places).instruction =
                 1 + (place->site->instr->origin - 1) * SASS_INSTR_BYTES;
@@ -79,6 +81,12 @@ const named_object *twin_named_object(code_place place, uint32_t number)
 {
     const twin_record *t = twin_of(place);
     return t && number - 1 < t->objects.count ? &t->objects.at[number - 1] : NULL;
+}
+
+frames frames_of_place(code_place place)
+{
+    const place_record *record = twin_place_record(place);
+    return record ? record->source : (frames){0};
 }
 
 bool twin_is_joint(code_place place)

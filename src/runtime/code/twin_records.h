@@ -5,7 +5,7 @@
 #include "channel/finding.h"
 #include "instrument/device/abi.h"
 #include "instrument/instrument.h"
-#include "runtime/code/modules.h"
+#include "runtime/code/kernel.h"
 
 typedef struct {
     object_kind kind;
@@ -13,6 +13,8 @@ typedef struct {
 } named_object;
 
 typedef struct {
+    tool_id tool;
+    const launch_plan *plan; /* of an added tool, that the twin was built for; or NULL */
     const char *function;
     bool is_in_kernel;
     frames source;
@@ -24,11 +26,13 @@ typedef struct {
 } place_record;
 
 /* Returns the twin's number. `k` is NULL for a joint twin. */
-uint32_t twin_records_add(const ptx_module *m, const twin_layout *layout, const kernel *k);
+uint32_t twin_records_add(const ptx_module *m, const twin_layout *layout, const kernel *k,
+                          const added_plans *added);
 
 /* Both give NULL for a number that no twin has. */
 const place_record *twin_place_record(code_place place);
 const named_object *twin_named_object(code_place place, uint32_t number);
+frames frames_of_place(code_place place); /* they last as long as the process */
 bool twin_is_joint(code_place place);
 
 #endif

@@ -9,11 +9,8 @@
 void collect_news(context *c);
 bool collect_reports(context *c, bool is_new_fault);
 
-/* device_reports.c. Returns whether it was an error, and not a doubt. */
+/* device_reports.c. Returns whether it was a memory error, and not a doubt. */
 bool device_report_send(const device_report *r, uint64_t count);
-
-/* They last as long as the process. */
-frames frames_of_place(code_place place);
 
 /* stops.c. The host has waited for the context, which is current, and got `result`. Both return
  * what the program is to get, which differs only under --destroy-on-device-error. */

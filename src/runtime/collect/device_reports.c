@@ -9,14 +9,9 @@
 #include "runtime/objects/address_space.h"
 #include "runtime/objects/pointers.h"
 #include "runtime/pools/region_bounds.h"
+#include "runtime/tools/report_objects.h"
 
 #include <inttypes.h>
-
-frames frames_of_place(code_place place)
-{
-    const place_record *record = twin_place_record(place);
-    return record ? record->source : (frames){0};
-}
 
 /* Adds the user's call to a place that lies in a header's function. */
 static frames frames_of_report(arena *mem, const device_report *r)
@@ -29,50 +24,12 @@ static frames frames_of_report(arena *mem, const device_report *r)
     return both;
 }
 
-static bool has_unnamed_objects(const device_report *r)
-{
-    return active_tool()->operations->has_unnamed_objects ||
-           twin_place_record(r->place)->instruction;
-}
-
-static finding_object describe_bounds(arena *mem, const device_report *r)
-{
-    static const object_kind kinds[] = {[HOME_HOST_RECORDS] = OBJECT_DEVICE,
-                                        [HOME_SHARED] = OBJECT_DYNAMIC_SHARED,
-                                        [HOME_STACK] = OBJECT_STACK,
-                                        [HOME_HEAP] = OBJECT_HEAP};
-    bounds b = r->object;
-    uint32_t tag = b.info >> BOUNDS_TAG_SHIFT;
-    object_home home = bounds_home(b.info);
-    finding_object described = {kinds[home], MIN(b.lo, b.hi), MAX(b.lo, b.hi) - MIN(b.lo, b.hi)};
-    const named_object *named = (b.info & BOUNDS_NAMED) || home != HOME_HOST_RECORDS
-                                    ? twin_named_object(r->place, tag)
-                                    : NULL;
-    if (named) {
-        described.kind = named->kind;
-        described.name = named->name;
-    } else if (home == HOME_HEAP) {
-        described.allocated = frames_of_place(r->allocated);
-        described.freed = frames_of_place(r->freed);
-    } else if (home == HOME_HOST_RECORDS) {
-        const object *o = region_of_bounds(b);
-        o = o ? o : objects_find(described.base);
-        described = o && o->base == described.base ? object_describe(mem, o) : described;
-        described.argument = b.info % (1 << BOUNDS_REGION_SHIFT) >> BOUNDS_TAG_SHIFT;
-    } else if (has_unnamed_objects(r) && b.lo < b.hi) {
-        described.kind = home == HOME_STACK ? OBJECT_STACK : OBJECT_SHARED;
-    } else if (home == HOME_STACK) {
-        described = (finding_object){0}; /* its frame is gone, and its size with it */
-    }
-    return described;
-}
-
 /* The device's table holds no freed block of the arena, but we remember them. */
 static void explain_missing_object(arena *mem, finding *f)
 {
     const object *o = objects_find(f->address);
-    if (!o && active_tool()->layout)
-        o = active_tool()->layout->nearest(f->address);
+    if (!o && active_tools()->layout)
+        o = active_tools()->layout->nearest(f->address);
     if (o && o->state == STATE_RELEASED && is_host_memory(f->address))
         o = NULL;
     f->object = object_describe(mem, o);
@@ -84,17 +41,6 @@ static void explain_missing_object(arena *mem, finding *f)
             "this lies between buffers, or in one that was freed too long ago to be remembered";
     else if (!o && is_host_memory(f->address))
         f->detail = "this is plain host memory, which was not allocated or registered through CUDA";
-}
-
-static const char *space_name(const place_record *place, object_kind kind)
-{
-    if (place->space == SPACE_CONST || kind == OBJECT_CONSTANT)
-        return "constant";
-    if (place->space == SPACE_CLUSTER || kind == OBJECT_SHARED || kind == OBJECT_DYNAMIC_SHARED)
-        return "shared";
-    if (place->space != SPACE_GENERIC)
-        return ptx_space_name(place->space);
-    return kind == OBJECT_STACK ? "local" : "global";
 }
 
 /* Mappings that touch are one object, and unmapping its end leaves a shorter one. */
@@ -117,7 +63,7 @@ static void classify(arena *mem, const device_report *r, finding *f)
     if (f->kind == KIND_WILD_ACCESS || (r->kind == FAULT_OUT_OF_BOUNDS && runs_into_unmapped(r)))
         explain_missing_object(mem, f);
     else if (r->object.lo)
-        f->object = describe_bounds(mem, r);
+        f->object = report_object(mem, r);
     if (r->kind == FAULT_DEAD_OBJECT && bounds_home(r->object.info) == HOME_STACK) {
         f->kind = KIND_USE_AFTER_SCOPE;
         f->space = "local";
@@ -148,6 +94,21 @@ static void classify_overflow(arena *mem, const device_report *r, finding *f)
                              r->size_bytes, r->object.hi);
 }
 
+static void classify_memory_fault(arena *mem, const device_report *r, const place_record *place,
+                                  finding *f)
+{
+    if (r->kind == FAULT_STACK_OVERFLOW)
+        classify_overflow(mem, r, f);
+    else if (place->marked.kind)
+        classify_mark(r, place->marked, f);
+    else if (r->kind != FAULT_FALSE_ALARM)
+        classify(mem, r, f);
+    if (place->is_of_handle)
+        textures_explain(f);
+    f->space = f->space ? f->space : report_space(place, f->object.kind);
+    tensor_explain(mem, f);
+}
+
 bool device_report_send(const device_report *r, uint64_t count)
 {
     const place_record *place = twin_place_record(r->place);
@@ -167,19 +128,14 @@ bool device_report_send(const device_report *r, uint64_t count)
                  .host = stack_frames(mem, launch ? launch->stack : NULL)};
     memcpy(f.thread, r->thread, sizeof f.thread);
     memcpy(f.block, r->block, sizeof f.block);
-    if (r->kind == FAULT_STACK_OVERFLOW)
-        classify_overflow(mem, r, &f);
-    else if (place->marked.kind)
-        classify_mark(r, place->marked, &f);
-    else if (r->kind != FAULT_FALSE_ALARM)
-        classify(mem, r, &f);
-    if (place->is_of_handle)
-        textures_explain(&f);
-    f.space = f.space ? f.space : space_name(place, f.object.kind);
-    tensor_explain(mem, &f);
-    bool is_sent = active_tool()->operations->explain(r, place, launch ? launch->plan : NULL, &f);
+    if (place->tool == TOOL_MEMCHECK)
+        classify_memory_fault(mem, r, place, &f);
+    const launch_plan *plan = place->tool == TOOL_MEMCHECK && launch ? launch->plan : place->plan;
+    tool_report report = {r, place, plan, mem};
+    bool is_sent = active_tools()->operations[place->tool]->explain(&report, &f);
     if (is_sent)
         channel_send_finding(&f);
     arena_destroy(mem);
-    return is_sent && !f.doubtful && !origin_excuses(r->origin, r->kind);
+    return is_sent && place->tool == TOOL_MEMCHECK && !f.doubtful &&
+           !origin_excuses(r->origin, r->kind);
 }

@@ -1,4 +1,5 @@
 /* Reports the buffers and the blocks of the device heap that a context never freed. */
+#include "runtime/code/twin_records.h"
 #include "runtime/collect/collect.h"
 
 void leaks_read_heap(context *c)

@@ -1,6 +1,7 @@
 /* Reads the reports that twins leave in the mailbox, and counts their repeats. */
 #include "runtime/collect/collect.h"
 
+#include "runtime/code/twin_records.h"
 #include "runtime/guarded/scans.h"
 #include "runtime/host/tensor_maps.h"
 #include "runtime/launch/launch.h"
@@ -26,6 +27,9 @@ static bool judge_unknown_memory(context *c, const device_report *r)
 /* A stale table of ranges let it go ahead, or the object was not listed. */
 static bool judge_unchecked(context *c, device_report r)
 {
+    const place_record *place = twin_place_record(r.place);
+    if (place && place->tool != TOOL_MEMCHECK)
+        return device_report_send(&r, 1); /* the tool says what it could not check */
     if (c->has_faulted && address_space_holds(r.address)) {
         r.kind = FAULT_UNKNOWN_MEMORY;
         return judge_unknown_memory(c, &r);

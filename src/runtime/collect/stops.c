@@ -20,7 +20,7 @@ static bool is_other_stop(CUresult result)
 /* A program may ignore the error, and seem to have passed. */
 static void note_other_stop(const context *c, CUresult result)
 {
-    if (is_other_stop(result) && !c->is_broken && !active_tool()->traps)
+    if (is_other_stop(result) && !c->is_broken && !active_tools()->traps)
         channel_send_note("the device stopped a kernel with %s, which is no memory error; later "
                           "work in its context did not run",
                           driver_error_name(result));

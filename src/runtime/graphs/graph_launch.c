@@ -54,6 +54,7 @@ static void judge_kernel(CUgraphExec exec, const executable *e, node *n, const h
     if (n->is_device_updatable && n->installed.length)
         return;
     launch_state *l = &n->launch;
+    launch_free_parameters(l);
     *l = (launch_state){
         .request = request_of_node(&n->original), .context = live_context(n), .stack = stack};
     IN_CONTEXT(l->context ? l->context->handle : NULL);
@@ -72,7 +73,8 @@ static void judge_kernel(CUgraphExec exec, const executable *e, node *n, const h
                           l->kernel->name);
         l->route = ROUTE_GUARDED;
     }
-    launch_free_parameters(l);
+    if (!l->added)
+        launch_free_parameters(l);
 }
 
 void executable_prepare(CUgraphExec exec, executable *e, const host_stack *stack)
@@ -90,12 +92,14 @@ static bool is_current(const executable *e)
 
 static void judge_nodes(CUgraphExec exec, executable *e, const host_stack *stack)
 {
+    bool is_transient = false;
     e->has_faulty_copy = false;
     VEC_EACH (n, e->nodes) {
         object *o;
         finding_kind kind;
         if (n->type == CU_GRAPH_NODE_TYPE_KERNEL && !n->is_disabled)
             judge_kernel(exec, e, n, stack);
+        is_transient |= n->launch.is_transient;
         for (int i = 0; i < COPY_SIDES && !n->is_disabled && !n->is_in_body; i++) {
             bool is_faulty = host_access_is_faulty(n->sides[i], &o, &kind);
             e->has_faulty_copy |= is_faulty;
@@ -105,7 +109,7 @@ static void judge_nodes(CUgraphExec exec, executable *e, const host_stack *stack
                 graph_input_report(n->inputs, "cuGraphLaunch", n->sides[i], stack);
         }
     }
-    e->is_judged = !e->has_faulty_copy;
+    e->is_judged = !e->has_faulty_copy && !is_transient;
     e->judged_objects = objects_generation();
     e->judged_modules = modules_generation();
 }

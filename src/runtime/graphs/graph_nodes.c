@@ -7,6 +7,7 @@ void node_clear(node *n)
 {
     free(n->original.kernelParams);
     n->original.kernelParams = NULL;
+    launch_free_parameters(&n->launch);
     strbuf_free(&n->installed);
     graph_inputs_clear(&n->inputs);
 }

@@ -23,7 +23,7 @@ typedef struct {
     context *context; /* held; the kernel's own, whatever stream the graph runs in */
     bool is_cooperative, has_clusters;
     bool is_device_updatable;
-    launch_state launch; /* as it was last decided, without its parameters */
+    launch_state launch; /* as it was last decided; only added tools keep its memory */
     strbuf installed;    /* the twin and its extra parameter, as last set */
 } node;
 

@@ -44,7 +44,7 @@ static canary *create(context *c, object *o, uint64_t room_bytes)
 {
     uint64_t most_bytes =
         MAX(LONGEST_CANARY_BYTES, MIN(settings()->padding_bytes, MOST_PADDED_BYTES));
-    if (!room_bytes || !active_tool()->checks_on_host)
+    if (!room_bytes || !active_tools()->checks_on_host)
         return o->canary = &no_canary;
     canary *k = o->canary = heap_alloc(sizeof *k);
     *k = (canary){o->kind, o->base,      o->size_bytes,

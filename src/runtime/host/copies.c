@@ -95,7 +95,7 @@ void copy_explain(CUresult result, const char *api, const host_access sides[COPY
     const host_stack *stack = stack_capture();
     LOCKED;
     for (const host_access *side = sides; side < sides + COPY_SIDES; side++)
-        if (active_tool()->checks_on_host && is_nowhere(*side))
+        if (active_tools()->checks_on_host && is_nowhere(*side))
             findings_report_call((finding){KIND_WILD_ACCESS, .access = side->access,
                                            .address = side->address + side->offset_bytes,
                                            .size_bytes = side->size_bytes, .api = api},

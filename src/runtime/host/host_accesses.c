@@ -99,7 +99,7 @@ static bool leaves_buffer(host_access side, object **found, finding_kind *kind)
 bool host_access_is_faulty(host_access side, object **found, finding_kind *kind)
 {
     /* The papers' schemes check kernels only. */
-    side = active_tool()->checks_on_host ? side : (host_access){0};
+    side = active_tools()->checks_on_host ? side : (host_access){0};
     if (leaves_buffer(side, found, kind))
         return true;
     const object *r = side.is_held_to_regions && side.address && side.size_bytes

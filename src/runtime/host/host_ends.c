@@ -71,7 +71,7 @@ static void report(const char *api, host_access side, const end_fault *fault)
                     .kind = OBJECT_HOST,
                     .allocated = fault->block.caller ? stack_of_call(fault->block.caller) : NULL};
     LOCKED;
-    if (active_tool()->checks_on_host)
+    if (active_tools()->checks_on_host)
         findings_report_call((finding){.kind = fault->kind,
                                        .detail = fault->detail,
                                        .access = side.access,

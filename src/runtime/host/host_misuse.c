@@ -28,7 +28,7 @@ static bool is_worth_a_stack(uint64_t address, bool may_be_reused, unsigned pati
     bool is_buffer = is_buffer_at(address, may_be_reused);
     if (!is_buffer)
         granule_unmark(address);
-    bool is_checked = active_tool()->checks_on_host;
+    bool is_checked = active_tools()->checks_on_host;
     shim_unlock();
     return is_buffer && is_checked;
 }

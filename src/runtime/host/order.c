@@ -51,7 +51,7 @@ static void start_if_needed(void)
 {
     is_active =
         is_active || ((has_ordered_buffers || (has_streams && regions_exist())) &&
-                      active_tool()->checks_on_host && settings()->stream_races != RACES_NONE);
+                      active_tools()->checks_on_host && settings()->stream_races != RACES_NONE);
     tell_if_given_up();
 }
 

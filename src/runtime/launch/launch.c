@@ -172,6 +172,8 @@ route launch_prepare(launch_state *l)
     lacks_ranges |= !send_regions(l);
     route taken = lacks_ranges ? route_without_proof(l->route) : l->route;
     launch_note_if_unchecked(l, taken);
+    if (has_added_tools())
+        added_tools_prepare(l, taken);
     return taken;
 }
 
@@ -218,4 +220,5 @@ void launch_free_parameters(launch_state *l)
     if (l->mem)
         arena_destroy(l->mem);
     l->mem = NULL;
+    l->added = NULL;
 }

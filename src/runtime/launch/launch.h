@@ -3,7 +3,7 @@
 #ifndef WARPSAN_RUNTIME_LAUNCH_H
 #define WARPSAN_RUNTIME_LAUNCH_H
 
-#include "runtime/code/kernel.h"
+#include "runtime/code/tool.h"
 #include "runtime/objects/objects.h"
 
 typedef struct {
@@ -19,19 +19,31 @@ typedef struct {
     kernel *kernel; /* NULL if the handle is unknown */
     route route;
     const launch_plan *plan;
-    bool needs_use_check; /* it uses stream-ordered memory */
+    struct added_tools *added; /* in `mem`; NULL unless they have planned it */
+    bool is_transient;         /* see tool_launch */
+    bool needs_use_check;      /* it uses stream-ordered memory */
     bool needs_ranges, loads_pointers;
     uint64_t unchecked_number; /* 0 unless it was noted as unchecked */
 
     CUfunction twin;    /* NULL to run the original */
     void **parameters;  /* of the twin */
-    call_origin *extra; /* the last of them: bounds follow the origin */
+    call_origin *extra; /* the last of them: the tools' data follows the origin */
     size_t extra_bytes;
     arena *mem; /* that they live in; or NULL */
 } launch_state;
 
 /* routes.c. Sets the kernel, the route and the twin. It may give the lock up, which it needs. */
 void launch_choose_route(launch_state *l);
+
+/* added_tools.c. The tools that serve a launch beside the memory tool. These need the lock. */
+
+/* Asks each for its plan, and returns those that need a twin; or NULL. */
+const added_plans *added_tools_plan(launch_state *l, tool_launch *asked);
+void added_tools_pass_arguments(launch_state *l, tool_launch *asked, const twin *t,
+                                const twin_entry *entry);
+/* The route, given the tools that do not follow the launch. */
+route added_tools_route(const launch_state *l);
+void added_tools_prepare(const launch_state *l, route taken);
 
 /* launch.c. These need the lock, and the first may give it up. */
 void launch_decide(launch_state *l);

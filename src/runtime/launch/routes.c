@@ -1,4 +1,4 @@
-/* From a launch's kernel and arguments to the code that runs: the original, or the tool's twin. */
+/* From a launch's kernel and arguments to the code that runs: the original, or the tools' twin. */
 #include "runtime/launch/launch.h"
 
 #include "ir/directives.h"
@@ -26,11 +26,13 @@ static bool original_accepts(const launchable *l, uint32_t threads)
     return threads <= (uint32_t)most;
 }
 
-static void add_parameter(launch_state *l, const twin_entry *entry, void *const *parameters)
+static void add_parameter(launch_state *l, const twin *t, const twin_entry *entry,
+                          void *const *parameters)
 {
     size_t count = l->kernel->layout.places.count;
-    l->extra_bytes = entry->patch ? patch_parameter_bytes(entry->patch)
-                                  : sizeof(call_origin) + entry->argument_count * sizeof(bounds);
+    l->extra_bytes =
+        entry->patch ? patch_parameter_bytes(entry->patch)
+                     : t->data.offset_bytes[TOOL_MEMCHECK] + entry->argument_count * sizeof(bounds);
     l->extra = arena_alloc(arena_of(&l->mem), l->extra_bytes);
     l->parameters = ARENA_ARRAY(l->mem, void *, count + 1);
     memcpy(l->parameters, parameters, count * sizeof *parameters);
@@ -45,10 +47,13 @@ static void run_twin(launch_state *l, tool_launch *asked, const twin *t, const t
                           l->kernel->name);
         return;
     }
-    add_parameter(l, entry, asked->parameters);
+    add_parameter(l, t, entry, asked->parameters);
     asked->is_partial |= t->is_partial;
     asked->is_partial |= t->looks_up_textures && !textures_prepare_table(l->context);
-    active_tool()->operations->pass_arguments(asked, t, entry, (bounds *)(l->extra + 1));
+    memory_tool()->pass_arguments(asked, t, entry,
+                                  (char *)l->extra + t->data.offset_bytes[TOOL_MEMCHECK]);
+    if (l->added)
+        added_tools_pass_arguments(l, asked, t, entry);
     l->twin = entry->function;
     l->loads_pointers = t->loads_pointers;
     l->needs_ranges = t->looks_up_ranges || asked->needs_ranges;
@@ -78,13 +83,14 @@ static void follow_plan(launch_state *l, const launchable *code, const launch_re
                          .kernel = k,
                          .parameters = parameters,
                          .mem = &l->mem};
-    launch_plan *plan = active_tool()->operations->plan(&asked);
+    launch_plan *plan = memory_tool()->plan(&asked);
     if (!plan)
         return;
     l->plan = plan;
     l->needs_use_check = asked.needs_use_check && !request->is_in_graph;
     asked.is_partial |= plan->is_partial;
-    if (!plan->needs_twin) {
+    const added_plans *added = has_added_tools() ? added_tools_plan(l, &asked) : NULL;
+    if (!plan->needs_twin && !added) {
         l->route = asked.is_partial ? ROUTE_PARTIAL : ROUTE_PROVED;
         return;
     }
@@ -93,7 +99,8 @@ static void follow_plan(launch_state *l, const launchable *code, const launch_re
                          .is_cooperative = request->is_cooperative || may_all_be_awaited(l),
                          .has_clusters = request->has_clusters && k->machine,
                          .plain_slots = asked.plain_slots,
-                         .picked = asked.picked};
+                         .picked = asked.picked,
+                         .added = added};
     if (l->context->is_broken ||
         (shape.threads > k->accepted_threads && !original_accepts(code, shape.threads)))
         return;
@@ -139,6 +146,8 @@ void launch_choose_route(launch_state *l)
             return;
     }
     choose_code(l, code, request);
+    if (l->added)
+        l->route = added_tools_route(l);
     if (settings()->list_kernels) {
         k->own_occupancy = occupancy_of(original, request->block, request->shared_bytes);
         k->run_occupancy =

@@ -11,7 +11,7 @@ enum { PITCH_BYTES = 512 };
 
 uint64_t gap_bytes_after(const object *o)
 {
-    if (o->source == FROM_ARENA && active_tool()->layout)
+    if (o->source == FROM_ARENA && active_tools()->layout)
         return 0;
     return (o->source == FROM_ARENA ? carve_mapped_end(o) : o->end) - (o->base + o->size_bytes);
 }
@@ -61,7 +61,7 @@ static CUresult place_by_driver(context *c, request r, size_t footprint_bytes, C
 static CUresult place(context *c, request r, const host_stack *stack, CUdeviceptr *out)
 {
     object model = {.size_bytes = r.size_bytes, .kind = r.kind, .context = c, .allocated = stack};
-    const buffer_layout *layout = active_tool()->layout;
+    const buffer_layout *layout = active_tools()->layout;
     bool is_ours = r.kind == OBJECT_DEVICE && !c->is_broken &&
                    (layout ? layout->serves(c) : address_space_supports(c->device));
     CUresult result = CUDA_SUCCESS;

@@ -40,8 +40,8 @@ static void release_from_arena(object *o)
     ipc_withdraw(o);
     if (o->source == FROM_PEER)
         ipc_release(o);
-    else if (active_tool()->layout)
-        active_tool()->layout->release(o);
+    else if (active_tools()->layout)
+        active_tools()->layout->release(o);
     else
         carve_release(o);
 }

@@ -75,7 +75,7 @@ static CUresult export_buffer(const object *o, CUipcMemHandle *out)
     if (!e) {
         exported fresh = {.object = o};
         uint64_t offset_bytes;
-        if (active_tool()->layout)
+        if (active_tools()->layout)
             return refuse_export("only the default scheme can");
         if (!address_space_memory_at(o->base, &offset_bytes).is_exportable)
             return refuse_export("this device's memory has no file descriptors");

@@ -35,7 +35,7 @@ ON(object_freed, const object *o)
 
 size_t sealable_bytes(object_kind kind, size_t footprint_bytes)
 {
-    bool is_rounded = is_for_host(kind) && active_tool()->checks_on_host &&
+    bool is_rounded = is_for_host(kind) && active_tools()->checks_on_host &&
                       live_buffers < MOST_ROUNDED_BUFFERS && footprint_bytes < SIZE_MAX / 2;
     return is_rounded ? ALIGN_UP(footprint_bytes, (size_t)getpagesize()) : footprint_bytes;
 }
@@ -67,7 +67,7 @@ static bool protect(const object *o, bool is_sealed)
  * of the block which now keeps its address. */
 static bool can_seal(const object *o)
 {
-    return is_for_host(o->kind) && active_tool()->checks_on_host && o->freed && o->context &&
+    return is_for_host(o->kind) && active_tools()->checks_on_host && o->freed && o->context &&
            (!o->context->is_cpu_device || seal_key() != NO_KEY) &&
            (o->kind != OBJECT_MANAGED || managed_seals < MOST_MANAGED_SEALS);
 }

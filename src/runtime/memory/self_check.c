@@ -42,7 +42,7 @@ static const char *find_flaw(void)
             mapping_count += has_memory_in_arena(o);
     }
     flaw = flaw ? flaw : carve_find_flaw(carved, &mapping_count);
-    if (!flaw && !active_tool()->layout && mapping_count != address_space_mapping_count())
+    if (!flaw && !active_tools()->layout && mapping_count != address_space_mapping_count())
         flaw = "a mapping belongs to no buffer";
     VEC_FREE(all);
     VEC_FREE(carved);

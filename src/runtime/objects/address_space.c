@@ -41,7 +41,7 @@ uint32_t uneven_number(uint32_t below)
 uint64_t address_space_base(void)
 {
     static bool has_tried;
-    if (has_tried || settings()->driver_allocator || active_tool()->layout)
+    if (has_tried || settings()->driver_allocator || active_tools()->layout)
         return base;
     has_tried = true;
     CUresult result = DRIVER(cuMemAddressReserve)(&base, ARENA_BYTES, GRANULE_BYTES, 0, 0);

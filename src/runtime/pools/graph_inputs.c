@@ -107,6 +107,6 @@ void graph_input_report(const graph_inputs *inputs, const char *api, host_access
                  .address = range.address + range.offset_bytes, .size_bytes = range.size_bytes,
                  .api = api};
     if (dead && f.size_bytes && object_holds(dead, f.address, f.size_bytes) &&
-        active_tool()->checks_on_host)
+        active_tools()->checks_on_host)
         findings_report_call(f, dead, stack);
 }

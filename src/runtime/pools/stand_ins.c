@@ -41,7 +41,7 @@ static scratch_block scratch_blocks[1 << 8];
 bool stand_ins_are_possible(void)
 {
     LOCKED;
-    return !settings()->driver_allocator && !active_tool()->layout;
+    return !settings()->driver_allocator && !active_tools()->layout;
 }
 
 static struct timed_free *timed_free_of(uint64_t address)

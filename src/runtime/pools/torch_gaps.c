@@ -40,7 +40,7 @@ static bool deserves_gap(size_t size_bytes)
 {
     return size_bytes % UNIT_BYTES == 0 && size_bytes < LARGEST_SMALL_BYTES && !rounds_further &&
            all_gap_bytes < FREE_GAP_BYTES + all_bytes / GAP_SHARE && packs_as_well(size_bytes) &&
-           active_tool()->checks_on_host && !settings()->profile;
+           active_tools()->checks_on_host && !settings()->profile;
 }
 
 size_t torch_gap_for(size_t size_bytes)

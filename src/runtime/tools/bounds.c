@@ -6,104 +6,33 @@
 #include "runtime/host/tensor_maps.h"
 #include "runtime/objects/range_table.h"
 #include "runtime/pools/region_bounds.h"
-#include "runtime/tools/bounds_arguments.h"
+#include "runtime/tools/inputs.h"
 
 enum { MAX_TAGGED_PARAMETERS = (1 << (BOUNDS_REGION_SHIFT - BOUNDS_TAG_SHIFT)) - 1 };
 
 /* ---- Planning ---- */
 
-static void set_number(proof_input *input, int64_t value)
+static verdict *find_verdict(const tool_launch *launch, proof_launch asked)
 {
-    *input = (proof_input){0};
-    input->numbers.lo = input->numbers.hi = value;
-    input->numbers.stride = 1;
-}
-
-static void set_pointer(proof_input *input, const kernel *k, int64_t value, const argument *a)
-{
-    set_number(input, value);
-    if (a->bounds.lo < a->bounds.hi && !a->is_unchecked) {
-        input->is_pointer = true;
-        input->align_bytes = (uint32_t)MIN(value & -value, k->prover->useful_alignment);
-        input->room = (reach){value - a->bounds.lo, a->bounds.hi - value};
-    }
-}
-
-/* Reused from launch to launch, under the lock. */
-static struct {
-    proof_input *inputs;
-    argument *arguments; /* by the kernel's pointer_slots */
-    size_t capacity;
-} scratch;
-
-static void reserve_scratch(size_t slots)
-{
-    if (scratch.capacity > slots)
-        return;
-    scratch.capacity = 2 * slots + 1;
-    scratch.inputs =
-        heap_resize(scratch.inputs, (GRID_INPUTS + scratch.capacity) * sizeof *scratch.inputs);
-    scratch.arguments =
-        heap_resize(scratch.arguments, scratch.capacity * sizeof *scratch.arguments);
-}
-
-static void read_pointer(const tool_launch *launch, uint32_t slot, argument *a)
-{
-    const kernel *k = launch->kernel;
-    proof_input *input = &scratch.inputs[GRID_INPUTS + slot];
-    if (k->slots[slot].width_bytes == TENSOR_MAP_BYTES) {
-        *a = resolve_tensor_map(launch->context, slot_place(k, launch->parameters, slot));
-        /* No box of this size is proved, so a twin runs that watches the copies. */
-        set_number(input, a->bounds.info ? INT32_MAX : a->bounds.hi);
-        return;
-    }
-    int64_t value = slot_number(k, launch->parameters, slot);
-    if (k->slots[slot].is_handle) {
-        *a = resolve_handle(launch->context, value, k->slots[slot].is_surface);
-        value = a->bounds.lo;
-    } else {
-        *a = resolve_pointer(launch->context, launch->request, value, k->slots[slot].may_be_root);
-    }
-    set_pointer(input, k, value, a);
-}
-
-static void read_number(const tool_launch *launch, size_t slot)
-{
-    if (launch->kernel->slots[slot].width_bytes < sizeof(uint64_t))
-        set_number(&scratch.inputs[GRID_INPUTS + slot],
-                   slot_number(launch->kernel, launch->parameters, slot));
-}
-
-static verdict *find_verdict(const tool_launch *launch)
-{
-    const launch_request *request = launch->request;
     kernel *k = launch->kernel;
-    reserve_scratch(k->prover->slots.count);
-    proof_launch asked = {scratch.inputs, .shared_bytes = request->shared_bytes};
-    asked.shared_bytes += k->machine ? k->machine->shared_bytes : 0; /* it is all one variable */
-    memcpy(asked.block, request->block, sizeof asked.block);
-    for (int axis = 0; axis < GRID_INPUTS; axis++)
-        set_number(&asked.inputs[axis], request->grid[axis]);
-    for (size_t i = 0; i < k->pointer_slots.count; i++)
-        read_pointer(launch, k->pointer_slots.at[i], &scratch.arguments[i]);
     if (settings()->proofs == PROOFS_OFF)
         return verdicts_find(k->verdicts, NULL);
     if (is_disabled(TECHNIQUE_VERDICT_MEMORY))
         verdicts_forget(k->verdicts);
     VEC_EACH (input, *verdicts_telling_inputs(k->verdicts))
         if (*input >= GRID_INPUTS)
-            read_number(launch, *input - GRID_INPUTS);
+            launch_inputs_read_number(launch, *input - GRID_INPUTS);
     verdict *known = verdicts_recall(k->verdicts, &asked);
     for (size_t slot = 0; !known && slot < k->prover->slots.count; slot++)
-        read_number(launch, slot);
+        launch_inputs_read_number(launch, slot);
     return known ? known : verdicts_prove(k->verdicts, &asked);
 }
 
-static uint64_t find_plain_slots(const kernel *k)
+static uint64_t find_plain_slots(const kernel *k, const argument *arguments)
 {
     uint64_t plain = 0;
     for (size_t i = 0; i < k->pointer_slots.count && k->pointer_slots.at[i] < 64; i++) {
-        const argument *a = &scratch.arguments[i];
+        const argument *a = &arguments[i];
         if (a->is_plain && a->bounds.hi - a->bounds.lo <= MAX_PLAIN_BYTES)
             plain |= 1ULL << k->pointer_slots.at[i];
     }
@@ -122,20 +51,22 @@ static cubin_span picked_arguments(const kernel *k, const proof *p)
 static launch_plan *plan_launch(tool_launch *launch)
 {
     kernel *k = launch->kernel;
-    verdict *v = find_verdict(launch);
-    launch_plan *plan = kernel_plan_for(k, v);
+    launch_inputs inputs = launch_inputs_read_pointers(launch);
+    const argument *arguments = inputs.arguments;
+    verdict *v = tool_is_chosen(TOOL_MEMCHECK) ? find_verdict(launch, inputs.launch) : NULL;
+    launch_plan *plan = v ? kernel_plan_for(k, v) : kernel_plan_without_checks(k);
     for (size_t i = 0; i < k->pointer_slots.count; i++) {
-        const argument *a = &scratch.arguments[i];
+        const argument *a = &arguments[i];
         uint32_t slot = k->pointer_slots.at[i];
-        launch->is_partial |= a->is_loose && k->slots[slot].may_be_root;
-        launch->is_partial |= a->is_unchecked && is_tensor_map(&k->prover->slots.at[slot]);
+        launch->is_partial |= v && a->is_loose && k->slots[slot].may_be_root;
+        launch->is_partial |= v && a->is_unchecked && is_tensor_map(&k->prover->slots.at[slot]);
         launch->needs_use_check |= a->is_ordered;
     }
-    if (plan->needs_twin) {
-        launch->plain_slots = find_plain_slots(k);
-        launch->picked = picked_arguments(k, &v->proof);
-        launch->state = arena_copy(arena_of(launch->mem), scratch.arguments,
-                                   k->pointer_slots.count * sizeof(argument));
+    if (plan->needs_twin || has_added_tools()) {
+        launch->plain_slots = find_plain_slots(k, arguments);
+        launch->picked = v ? picked_arguments(k, &v->proof) : (cubin_span){0};
+        launch->state =
+            arena_copy(arena_of(launch->mem), arguments, k->pointer_slots.count * sizeof(argument));
     }
     return plan;
 }
@@ -163,13 +94,16 @@ static void prove_for_any_launch(twin_draft *b)
     proof_free(&result);
 }
 
-static status instrument_twin(twin_draft *b, instrument_options options, strbuf *text, diag *d)
+static status make_pass(twin_draft *b, const launch_plan *plan, twin_pass **out, diag *d)
 {
+    (void)plan;
     status st =
         context_prepare_for_twins(b->context, b->program->allocates || b->program->frees, d);
     if (st != ST_OK)
         return st;
-    if (!b->twin->kernel && settings()->proofs == PROOFS_ON)
+    if (!b->twin->kernel && !tool_is_chosen(TOOL_MEMCHECK))
+        b->twin->needs = arena_alloc(b->code->module->mem, b->program->site_count + 1);
+    else if (!b->twin->kernel && settings()->proofs == PROOFS_ON)
         prove_for_any_launch(b);
     b->excuses = excuses_ask(b->program, draft_kernel_name(b));
     bounds_config config = {.needs = b->twin->needs,
@@ -178,7 +112,8 @@ static status instrument_twin(twin_draft *b, instrument_options options, strbuf 
                             .no_merged_checks = is_disabled(TECHNIQUE_MERGED_CHECKS),
                             .no_inline_reports = is_disabled(TECHNIQUE_INLINE_REPORTS),
                             .is_plain = is_plain};
-    return bounds_instrument(&config, b->program, options, &b->layout, text, d);
+    *out = bounds_pass(&config, b->program);
+    return ST_OK;
 }
 
 static status patch_twin(twin_draft *b, patch_options options, diag *d)
@@ -223,9 +158,9 @@ static void pass_table(tool_launch *launch, cubin_span table, bounds *passed)
     }
 }
 
-static void pass_arguments(tool_launch *launch, const twin *t, const twin_entry *entry,
-                           bounds *passed)
+static void pass_arguments(tool_launch *launch, const twin *t, const twin_entry *entry, void *data)
 {
+    bounds *passed = data;
     const kernel *k = launch->kernel;
     const argument *arguments = launch->state;
     launch->is_partial |= t->has_rootless_accesses && regions_hide_from_lookups();
@@ -249,17 +184,16 @@ static void pass_arguments(tool_launch *launch, const twin *t, const twin_entry 
 static bool contradicts_proof(const device_report *r, const place_record *place,
                               const launch_plan *plan)
 {
-    if (settings()->proofs != PROOFS_VERIFY || !plan || place->access == ACCESS_FREE ||
-        place->marked.kind || twin_is_joint(r->place))
+    if (settings()->proofs != PROOFS_VERIFY || !checks_proved_sites() || !plan ||
+        place->access == ACCESS_FREE || place->marked.kind || twin_is_joint(r->place))
         return false;
     return !(plan->needs[place->site] &
              (r->kind == FAULT_MISALIGNED ? NEEDS_ALIGNMENT : NEEDS_BOUNDS));
 }
 
-static bool explain(const device_report *r, const place_record *place, const launch_plan *plan,
-                    finding *f)
+static bool explain(const tool_report *report, finding *f)
 {
-    if (contradicts_proof(r, place, plan)) {
+    if (contradicts_proof(report->sent, report->place, report->plan)) {
         f->kind = KIND_UNSOUND_PROOF;
         f->doubtful = false;
         f->detail = "this access was proved safe, which is a bug in warpsan";
@@ -267,15 +201,16 @@ static bool explain(const device_report *r, const place_record *place, const lau
     return true;
 }
 
-ON(tool_wanted, const tool **chosen)
+ON(tools_wanted, tool_set *set)
 {
     static const tool_operations operations = {.plan = plan_launch,
-                                               .instrument = instrument_twin,
+                                               .make_pass = make_pass,
                                                .patch = patch_twin,
                                                .pass_arguments = pass_arguments,
                                                .explain = explain,
                                                .keeps_occupancy = true};
-    static const tool bounds_tool = {.operations = &operations, .checks_on_host = true};
-    if (!*chosen)
-        *chosen = &bounds_tool;
+    if (!set->operations[TOOL_MEMCHECK]) {
+        set->operations[TOOL_MEMCHECK] = &operations;
+        set->checks_on_host = true;
+    }
 }

@@ -42,19 +42,15 @@ static void enlarge_heap(context *c, const program *p)
      size_bytes + MIN((HEAP_FACTOR - 1) * size_bytes, MAX_ADDED_HEAP_BYTES));
 }
 
-static status instrument_twin(twin_draft *b, instrument_options options, strbuf *text, diag *d)
+static status make_pass(twin_draft *b, const launch_plan *plan, twin_pass **out, diag *d)
 {
-    scheme_coverage *coverage = &b->twin->coverage;
-    status st = context_prepare_for_twins(b->context, false, d);
-    if (st != ST_OK)
-        return st;
+    (void)plan, (void)d;
     enlarge_heap(b->context, b->program);
-    st = scheme_instrument(active_scheme(), b->program, options, &b->layout, coverage, text, d);
+    *out = scheme_pass(active_scheme(), b->program, &b->twin->coverage);
     /* A kernel is charged the registers of its largest callee, here an alarm that never runs. */
     if (b->program->routines.count == 1)
         b->job.max_registers = MIN(b->job.max_registers, ALARM_REGISTERS);
-    b->twin->stack = coverage->has_large_frames ? STACK_RECURSIVE : b->twin->stack;
-    return st;
+    return ST_OK;
 }
 
 static uint64_t argument_at_offset(const kernel *k, void *const *parameters, uint32_t offset_bytes)
@@ -101,9 +97,9 @@ static void note_missed_spaces(unsigned spaces)
                               active_scheme()->name, what[space]);
 }
 
-static void pass_arguments(tool_launch *launch, const twin *t, const twin_entry *entry,
-                           bounds *passed)
+static void pass_arguments(tool_launch *launch, const twin *t, const twin_entry *entry, void *data)
 {
+    bounds *passed = data;
     kernel *k = launch->kernel;
     void *const *parameters = launch->parameters;
     for (size_t i = 0; i < entry->argument_count; i++) {
@@ -138,25 +134,23 @@ static void note_false_alarm(const device_report *r, const place_record *place)
                       active_scheme()->name, outer ? line : place->function, why);
 }
 
-static bool explain(const device_report *r, const place_record *place, const launch_plan *plan,
-                    finding *f)
+static bool explain(const tool_report *report, finding *f)
 {
-    (void)plan, (void)f;
+    (void)f;
+    const device_report *r = report->sent;
     if (r->kind == FAULT_FALSE_ALARM)
-        note_false_alarm(r, place);
+        note_false_alarm(r, report->place);
     return r->kind != FAULT_FALSE_ALARM;
 }
 
 /* The papers check kernels only, and none holds them to the original's occupancy. */
-ON(tool_wanted, const tool **chosen)
+ON(tools_wanted, tool_set *set)
 {
     static const tool_operations operations = {.plan = plan_launch,
-                                               .instrument = instrument_twin,
+                                               .make_pass = make_pass,
                                                .pass_arguments = pass_arguments,
                                                .explain = explain,
                                                .has_unnamed_objects = true};
-    static const tool scheme_tool = {
-        .operations = &operations, .layout = &scheme_buffers, .traps = true};
     if (active_scheme())
-        *chosen = &scheme_tool;
+        *set = (tool_set){.operations = {&operations}, .layout = &scheme_buffers, .traps = true};
 }

@@ -102,21 +102,24 @@ static char *with_variant(arena *mem, const char *runtime_ptx, unsigned variant)
     return copy;
 }
 
-status scheme_instrument(const scheme_config *config, program *p, instrument_options options,
-                         twin_layout *layout, scheme_coverage *coverage, strbuf *text, diag *d)
+static void release_plan(twin_pass *pass)
+{
+    intmap_free(&((scheme_plan *)pass)->shared_slots);
+}
+
+twin_pass *scheme_pass(const scheme_config *config, program *p, scheme_coverage *coverage)
 {
     const scheme_checks *checks = &scheme_of(config)->checks;
     scheme_plan plan = {
         .pass = {.runtime_ptx = with_variant(p->module->mem, checks->runtime_ptx, config->variant),
                  .plan = plan_program,
                  .rewrite = rewrite_function,
-                 .finish = redirect_stack_marks},
+                 .finish = redirect_stack_marks,
+                 .release = release_plan},
         .config = config,
         .checks = checks,
         .coverage = coverage,
         .program = p};
     *coverage = (scheme_coverage){0};
-    status st = instrument(p, (twin_pass *[]){&plan.pass, NULL}, &options, layout, text, d);
-    intmap_free(&plan.shared_slots);
-    return st;
+    return arena_copy(p->module->mem, &plan, sizeof plan);
 }

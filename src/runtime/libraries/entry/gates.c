@@ -108,7 +108,7 @@ static bool bind_door(binding *b, const door *d, const char *path)
 static bool tool_checks_calls(void)
 {
     LOCKED;
-    return active_tool()->checks_on_host;
+    return active_tools()->checks_on_host;
 }
 
 /* The loader's lock is taken here, so ours is not, and two threads may both do the work. */

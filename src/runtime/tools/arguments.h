@@ -1,6 +1,6 @@
 /* Finds the objects that a launch's arguments point into. All of it needs the lock. */
-#ifndef WARPSAN_RUNTIME_BOUNDS_ARGUMENTS_H
-#define WARPSAN_RUNTIME_BOUNDS_ARGUMENTS_H
+#ifndef WARPSAN_RUNTIME_ARGUMENTS_H
+#define WARPSAN_RUNTIME_ARGUMENTS_H
 
 #include "runtime/code/kernel.h"
 

@@ -1,6 +1,6 @@
 /* An argument may point into one of our objects, into memory that only the driver knows, or into
  * plain host memory; or it may be a number. */
-#include "runtime/tools/bounds_arguments.h"
+#include "runtime/tools/arguments.h"
 
 #include "runtime/host/tensor_maps.h"
 #include "runtime/memory/textures.h"
