@@ -1,5 +1,5 @@
 # Reads nvcc's command lines and compilation databases.
-warpsan_library(commands SOURCES asm_registers.c nvcc_args.c respell.c source.c tokens.c
+warpsan_library(commands SOURCES asm_registers.c nvcc_args.c repair.c respell.c source.c tokens.c
                 USES base LINKS ${JANSSON_LIBRARY})
 
 # The clang front end of `warpsan check` and `warpsan cc`. The rest of warpsan builds without it.
@@ -34,8 +34,8 @@ configure_file(prelude_macros.cuh ${WARPSAN_LIB_DIR}/include/crt/warpsan_macros.
 configure_file(prelude_math.cuh ${WARPSAN_LIB_DIR}/include/crt/warpsan_math.h COPYONLY)
 
 add_executable(warpsan-cc
-  cc/architectures.c cc/arithmetic.c cc/device.c cc/guarded.c cc/guards.c cc/host.c cc/launches.c
+  cc/architectures.c cc/arithmetic.c cc/compile.c cc/device.c cc/guarded.c cc/guards.c cc/host.c cc/launches.c
   cc/main.c cc/managed.c cc/marks.c cc/notes.c cc/partitions.c cc/pointer_uses.c cc/reach.c
-  cc/shapes.c cc/uniform.c)
+  cc/shapes.c cc/steps.c cc/uniform.c)
 target_link_libraries(warpsan-cc PRIVATE ws_front)
 set_target_properties(warpsan-cc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${WARPSAN_LIB_DIR})

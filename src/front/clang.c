@@ -105,7 +105,7 @@ words clang_command(toolchain *t, const source_file *s, code_side side)
         [LANGUAGE_CXX] =
             "-x c++ -Wno-c++11-narrowing -Wno-register -Wno-reserved-user-defined-literal",
         [LANGUAGE_CUDA] =
-            "-x cuda -Wno-c++11-narrowing -Wno-register -Wno-invalid-constexpr "
+            "-x cuda -ferror-limit=0 -Wno-c++11-narrowing -Wno-register -Wno-invalid-constexpr "
             "-Wno-reserved-user-defined-literal -Wno-missing-template-arg-list-after-template-kw",
     };
     words command = {0};

@@ -15,7 +15,9 @@ typedef enum {
 } option_form;
 
 typedef enum {
-    IGNORE, /* it means nothing to clang, though nvcc may still need it to link */
+    IGNORE,    /* it means nothing to clang, though nvcc may still need it to link */
+    NO_CODE,   /* no device code comes of the command */
+    NVCC_ONLY, /* only nvcc can make the code that it asks for */
     LANGUAGE,
     HOST,
     HOST_LIST,
@@ -25,6 +27,9 @@ typedef enum {
     DEPENDENCIES,
     TARGET,
     OUTPUT,
+    OUTPUT_FOLDER,
+    WARNING_KINDS,
+    FORWARD,
     INPUT_LANGUAGE,
     OPTIONS_FILE,
     COMPILE,
@@ -48,73 +53,7 @@ typedef struct {
 } option;
 
 static const option options[] = {
-    {"-isystem", "--system-include", JOINED, LANGUAGE},
-    {"-iquote", NULL, JOINED, LANGUAGE},
-    {"-include", "--pre-include", LIST, LANGUAGE},
-    {"-std", "--std", VALUE, LANGUAGE, "-std="},
-    {"-Xcompiler", "--compiler-options", LIST, HOST_LIST},
-    {"-Xlinker", "--linker-options", LIST, LINK, "-Wl,"},
-    {"-Xptxas", "--ptxas-options", LIST, PTXAS, ""},
-    {"-maxrregcount", "--maxrregcount", VALUE, PTXAS, "--maxrregcount="},
-    {"-arch", "--gpu-architecture", VALUE, TARGET, "-arch="},
-    {"-code", "--gpu-code", VALUE, TARGET, "-code="},
-    {"-gencode", "--generate-code", VALUE, TARGET, "-gencode="},
-    {"-cudart", "--cudart", VALUE, IGNORE},
-    {"-ccbin", "--compiler-bindir", VALUE, IGNORE},
-    {"-optf", "--options-file", LIST, OPTIONS_FILE},
-    {"-rdc", "--relocatable-device-code", VALUE, RELOCATABLE},
-    {"-dc", "--device-c", NO_VALUE, COMPILE_RELOCATABLE},
-    {"-dlink", "--device-link", NO_VALUE, IGNORE},
-    {"-c", "--compile", NO_VALUE, COMPILE},
-    {"-x", "--x", VALUE, INPUT_LANGUAGE},
-    {"-g", "--debug", NO_VALUE, HOST},
-    {"-w", "--disable-warnings", NO_VALUE, HOST},
-    {"-pg", "--profile", NO_VALUE, HOST},
-    {"-G", "--device-debug", NO_VALUE, DEVICE_DEBUG},
-    {"-lineinfo", "--generate-line-info", NO_VALUE, IGNORE},
-    {"-v", "--verbose", NO_VALUE, VERBOSE},
-    {"-shared", "--shared", NO_VALUE, LINK},
-    {"-use_fast_math", "--use_fast_math", NO_VALUE, FAST_MATH},
-    {"-MD", "--generate-dependencies-with-compile", NO_VALUE, DEPENDENCIES},
-    {"-MMD", "--generate-nonsystem-dependencies-with-compile", NO_VALUE, DEPENDENCIES},
-    {"-MP", "--generate-dependency-targets", NO_VALUE, DEPENDENCIES},
-    {"-MF", "--dependency-output", VALUE, DEPENDENCIES},
-    {"-MT", "--dependency-target-name", VALUE, DEPENDENCIES},
-    {"-default-stream", "--default-stream", VALUE, DEFAULT_STREAM},
-    {"-fmad", "--fmad", VALUE, CONTRACTION},
-    {"-ftz", "--ftz", VALUE, DENORMALS},
-    {"-prec-div", "--prec-div", VALUE, DIVISION},
-    {"-prec-sqrt", "--prec-sqrt", VALUE, SQUARE_ROOT},
-    {"-res-usage", "--resource-usage", NO_VALUE, PTXAS, "-v"},
-    {"-restrict", "--restrict", NO_VALUE, IGNORE},
-    {"-m64", "--m64", NO_VALUE, IGNORE},
-    {"-t", "--threads", VALUE, IGNORE},
-    {"-Werror", "--Werror", NO_VALUE, IGNORE},
-    {"-Xcudafe", NULL, VALUE, IGNORE},
-    {"-concat", "--concat", NO_VALUE, IGNORE},
-    {"-compress-mode", "--compress-mode", VALUE, IGNORE},
-    {"-no-compress", "--no-compress", NO_VALUE, IGNORE},
-    {"-Xfatbin", "--fatbin-options", VALUE, IGNORE},
-    {"-diag-suppress", "--diag-suppress", VALUE, IGNORE},
-    {"-keep", "--keep", NO_VALUE, IGNORE},
-    {"-keep-dir", "--keep-dir", VALUE, IGNORE},
-    {"-extended-lambda", "--extended-lambda", NO_VALUE, FEATURE, "__CUDACC_EXTENDED_LAMBDA__"},
-    {"-expt-extended-lambda", "--expt-extended-lambda", NO_VALUE, FEATURE,
-     "__CUDACC_EXTENDED_LAMBDA__"},
-    {"-expt-relaxed-constexpr", "--expt-relaxed-constexpr", NO_VALUE, FEATURE,
-     "__CUDACC_RELAXED_CONSTEXPR__"},
-    {"-Wno-deprecated-gpu-targets", "--Wno-deprecated-gpu-targets", NO_VALUE, IGNORE},
-    {"-allow-unsupported-compiler", "--allow-unsupported-compiler", NO_VALUE, IGNORE},
-    {"-forward-unknown-to-host-compiler", "--forward-unknown-to-host-compiler", NO_VALUE, IGNORE},
-    {"-forward-unknown-to-host-linker", "--forward-unknown-to-host-linker", NO_VALUE, IGNORE},
-    /* These match by prefix, so they come last. */
-    {"-I", "--include-path", JOINED, LANGUAGE},
-    {"-D", "--define-macro", JOINED, LANGUAGE},
-    {"-U", "--undefine-macro", JOINED, LANGUAGE},
-    {"-O", "--optimize", JOINED, HOST},
-    {"-L", "--library-path", JOINED, LINK},
-    {"-l", "--library", JOINED, LINK},
-    {"-o", "--output-file", JOINED, OUTPUT},
+#include "front/nvcc_options.def"
 };
 
 typedef struct {
@@ -195,7 +134,8 @@ static bool shapes_language(const char *word)
 {
     return (word[0] == '-' && word[1] && strchr("DIU", word[1])) ||
            text_starts_with(word, "-std=") || text_is(word, "-funsigned-char") ||
-           text_is(word, "-fsigned-char");
+           text_is(word, "-fsigned-char") || text_starts_with(word, "-fconstexpr-depth") ||
+           text_is(word, "-fms-extensions");
 }
 
 static void add_host_option(parser *p, const char *word)
@@ -240,6 +180,10 @@ static void apply_setting(parser *p, option_role role, const char *value)
         *choices[role] = text_is(value, "true") ? CHOICE_YES : CHOICE_NO;
     if (role == OUTPUT)
         out->output = value;
+    if (role == OUTPUT_FOLDER)
+        out->output_folder = value;
+    out->makes_no_code |= role == NO_CODE;
+    out->forwards_unknown |= role == FORWARD;
     out->all_cuda |= role == INPUT_LANGUAGE && (text_is(value, "cu") || text_is(value, "cuda"));
     out->compile_only |= role == COMPILE || role == COMPILE_RELOCATABLE;
     out->relocatable |= role == COMPILE_RELOCATABLE || (role == RELOCATABLE && *value == 't');
@@ -258,6 +202,8 @@ static status apply(parser *p, const option *o, const char *value)
     };
     if (o->role == OPTIONS_FILE)
         return read_options_file(p, value);
+    if (o->role == NVCC_ONLY)
+        out->nvcc_only = o->name;
     if (o->role == TARGET)
         note_architecture(p, value);
     if (o->role == HOST_LIST) {
@@ -302,6 +248,14 @@ static status parse_other(parser *p, const char *word)
     return ST_OK;
 }
 
+/* A host compiler's -Werror takes no value, and a file may follow it. */
+static bool is_value_of(const option *o, const char *next)
+{
+    if (o->role == WARNING_KINDS)
+        return *next != '-' && !strpbrk(next, "./");
+    return o->form != NO_VALUE;
+}
+
 static status parse_words(parser *p, words arguments)
 {
     status st = ST_OK;
@@ -310,12 +264,13 @@ static status parse_words(parser *p, words arguments)
         const option *o = options;
         while (o < options + COUNT_OF(options) && !(rest = match(o, word)))
             o++;
-        bool takes_next = rest && !*rest && o->form != NO_VALUE && i + 1 < arguments.count;
+        const char *next = i + 1 < arguments.count ? arguments.at[i + 1] : NULL;
+        bool takes_next = rest && !*rest && next && is_value_of(o, next);
         if (rest ? o->role != OPTIONS_FILE : word[0] != '@')
             words_append(p->mem, &p->out->all, (words){arguments.at + i, 1 + takes_next});
         if (!rest)
             st = parse_other(p, word);
-        else if (*rest || o->form == NO_VALUE)
+        else if (*rest || o->form == NO_VALUE || (o->role == WARNING_KINDS && !takes_next))
             st = apply_each(p, o, rest + (*rest == '='));
         else if (takes_next)
             st = apply_each(p, o, arguments.at[++i]);

@@ -33,8 +33,11 @@ typedef struct {
     words targets;      /* -arch, -code and -gencode, as nvcc spells them */
     words unknown;      /* options that are not in the table */
     const char *arch;   /* the first architecture named: "sm_90"; or NULL */
-    const char *output;
-    bool all_cuda; /* -x cu */
+    const char *output, *output_folder;
+    const char *nvcc_only; /* an option whose result only nvcc can make, such as -ptx; or NULL */
+    bool makes_no_code;    /* as under -E */
+    bool forwards_unknown; /* to the host compiler */
+    bool all_cuda;         /* -x cu */
     bool compile_only, relocatable, verbose, device_debug;
     math_options math;
 } nvcc_args;

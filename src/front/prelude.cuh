@@ -40,6 +40,17 @@ extern "C" unsigned __cudaPushCallConfiguration(dim3, dim3 = 1, size_t, void *);
 #undef __managed__
 #define __managed__ __attribute__((device, section("warpsan.managed")))
 
+/* See repair.c. */
+template <class T> union __warpsan_storage {
+    T value;
+    __host__ __device__ __warpsan_storage()
+    {
+    }
+    __host__ __device__ ~__warpsan_storage()
+    {
+    }
+};
+
 /* Cache hints change no result, so plain accesses stand in for them. */
 #define WARPSAN_HINTED_LOAD(name)                                       \
     template <class T> __device__ __forceinline__ T name(const T *from) \

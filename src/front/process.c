@@ -14,6 +14,7 @@
 #include <spawn.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -60,10 +61,11 @@ static void note_signal(int number)
     sem_post(&signalled);
 }
 
+static const int signals[] = {SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM};
+
 /* A signal that we were told to ignore, as by nohup, stays ignored. */
 static void watch_signals(void)
 {
-    static const int signals[] = {SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM};
     pthread_t cleaner;
     if (sem_init(&signalled, 0, 0) || pthread_create(&cleaner, NULL, clean_up_after_signal, NULL))
         return;
@@ -140,6 +142,24 @@ status process_start(words command, const char *folder, const char *log, process
         return DIAG(d, ST_SYSTEM, "cannot run %s%s%s: %s", out->name, folder ? " in " : "",
                     folder ? folder : "", strerror(error));
     return ST_OK;
+}
+
+status process_fork(int (*work)(void *), void *context, const char *log, process *out, diag *d)
+{
+    lock_unless_signalled();
+    out->pid = fork();
+    if (!out->pid) {
+        for (size_t i = 0; i < COUNT_OF(signals); i++)
+            signal(signals[i], SIG_DFL);
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+        dup2(open(log, O_WRONLY | O_CREAT, 0600), STDERR_FILENO);
+        _exit(work(context));
+    }
+    int error = errno;
+    if (out->pid > 0)
+        VEC_PUSH(NULL, children, out->pid);
+    pthread_mutex_unlock(&lock);
+    return out->pid > 0 ? ST_OK : DIAG(d, ST_SYSTEM, "cannot fork: %s", strerror(error));
 }
 
 /* The child is reaped only under the lock, so that no id in the list can be used again. */

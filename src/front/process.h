@@ -14,6 +14,8 @@ typedef struct {
 
 /* With a `log`, the command's output goes to that file. `folder` may be NULL too. */
 status process_start(words command, const char *folder, const char *log, process *out, diag *d);
+/* Runs `work` in a copy of this process, so that a crash ends only that. It gives the status. */
+status process_fork(int (*work)(void *), void *context, const char *log, process *out, diag *d);
 /* Yields the exit status, or 128 plus the signal. */
 int process_wait(process p);
 

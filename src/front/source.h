@@ -12,6 +12,8 @@ typedef struct {
     source_language language;
     nvcc_args args;
     const char *architecture_list; /* "800,900" if it is built for several; or NULL */
+    unsigned mendings;             /* attempts of dialect_mend */
+    const char *remark;            /* a line to print if it then compiles; or NULL */
 } source_file;
 
 typedef VEC(source_file) sources;

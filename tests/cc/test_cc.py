@@ -39,6 +39,13 @@ __device__ void put(void *pair, int index) {
 """,
 }
 
+# LLVM cannot convert such numbers on a GPU.
+ABORTS_LLVM = """#include <cstdio>
+__managed__ __int128 n = 42, d = 7;
+__global__ void divide() { n = (double)n / (double)d; }
+int main() { divide<<<1, 1>>>(); cudaDeviceSynchronize(); printf("%d", (int)n); }
+"""
+
 
 class Compile(unittest.TestCase):
     def setUp(self):
@@ -218,11 +225,32 @@ class Compile(unittest.TestCase):
             "__warpsan_mark_field_write_first", self.run_(0, WARPSAN, "ptx", "put.o").stdout
         )
 
-    def test_what_it_cannot_take_is_named(self):
+    def test_an_error_in_a_source_is_nvccs_to_tell(self):
         (self.root / "broken.cu").write_text("__global__ void k() { missing(); }\n")
-        self.assertIn("'missing'", self.run_(1, WARPSAN, "cc", "-c", "broken.cu").stderr)
-        self.assertIn("'-dlto'", self.run_(2, WARPSAN, "cc", "-dlto", "broken.cu").stderr)
-        self.assertIn("'-arch=all'", self.run_(2, WARPSAN, "cc", "-arch=all", "broken.cu").stderr)
+        told = self.run_(2, WARPSAN, "cc", "-c", "broken.cu").stderr
+        self.assertIn('"missing" is undefined', told)
+        self.assertNotIn("warpsan", told)
+
+    def test_what_cannot_be_marked_is_built_by_nvcc(self):
+        (self.root / "wide.cu").write_text(ABORTS_LLVM)
+        (self.root / "put.cu").write_text(PROJECT["put.cu"])
+        options = ["-arch=sm_80", "-cudart=shared", "wide.cu", "put.cu", "-o", "app"]
+        (note,) = self.run_(0, WARPSAN, "cc", *options).stderr.splitlines()
+        self.assertIn("note: nvcc built wide.cu, without exact bounds: LLVM ERROR", note)
+        self.assertEqual(self.run_(0, WARPSAN, "--device=cpu", "./app").stdout, "6")
+        told = self.run_(0, WARPSAN, "cc", "-ptx", "put.cu").stderr
+        self.assertIn("only nvcc takes '-ptx'", told)
+        self.assertIn(".version", (self.root / "put.ptx").read_text())
+
+    def test_nvccs_dialect_and_options_are_marked(self):
+        options = (
+            "-arch=sm_80 -cudart=shared -compress-mode=size --split-compile 2 -Werror all-warnings "
+            "-static-global-template-stub=false -Xcompiler=-fno-gnu-unique,-fPIC -o app"
+        )
+        source = EXACT.with_name("dialect.cu")
+        self.assertNotIn("warpsan cc", self.run_(0, WARPSAN, "cc", *options.split(), source).stderr)
+        self.assertEqual(self.run_(0, WARPSAN, "--device=cpu", "./app").stdout, "15\n")
+        self.assertEqual(self.findings("./app", "1"), [(27, "out-of-bounds", "tile")])
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 if(TARGET ws_front)
   warpsan_unit_test(front SOURCES test_front.c USES front)
+  set_property(TEST unit/front APPEND PROPERTY ENVIRONMENT "NVCC=${NVCC}")
 endif()
 if(TARGET warpsan-check)
   warpsan_unit_test(terms SOURCES test_terms.c USES terms)

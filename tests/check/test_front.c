@@ -4,6 +4,7 @@
 
 #include <setjmp.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include <cmocka.h>
 
@@ -60,6 +61,49 @@ static void a_missing_value_is_named(void **state)
     assert_string_equal(d.message, "option '-I' needs a value");
 }
 
+/* Reads "--name <value>   (-short)" and gives each spelling a value, if it takes one. */
+static void expect_option_known(const char *line)
+{
+    words parts = words_split(mem, line);
+    const char *last = VEC_LAST(parts);
+    const char *names[] = {parts.at[0],
+                           *last == '(' ? arena_strndup(mem, last + 1, strlen(last) - 2) : last};
+    /* The help shows no value for these two. */
+    bool has_value = parts.count > 2 || strstr(line, "(-MF)") || strstr(line, "(-qpp-config)");
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *value = strstr(line, "(-optf)") ? "/dev/null" : "true";
+        nvcc_args args = parse(arena_printf(mem, "%s %s a.cu", names[i], has_value ? value : ""));
+        expect_words(args.unknown, "");
+        expect_words(args.inputs, "[a.cu]");
+        /* -ltoir is no library, and -optix-ir no output. */
+        assert_true(!args.output || strstr(line, "(-o)"));
+        assert_true(!args.link.count || strstr(line, "--li") || strstr(line, "--shared"));
+    }
+}
+
+static void every_option_in_nvccs_help_is_known(void **state)
+{
+    (void)state;
+    FILE *help = popen("\"$NVCC\" --help", "r"); /* NOLINT(cert-env33-c) */
+    assert_non_null(help);
+    size_t count = 0;
+    for (char line[512]; fgets(line, sizeof line, help);) {
+        if (text_starts_with(line, "--")) {
+            expect_option_known(line);
+            count++;
+        }
+    }
+    assert_int_equal(pclose(help), 0);
+    assert_true(count > 100);
+}
+
+static void werror_may_be_the_host_compilers(void **state)
+{
+    (void)state;
+    expect_words(parse("-Werror a.cu -Werror all-warnings -Werror -c b.cu -Werror").inputs,
+                 "[a.cu][b.cu]");
+}
+
 static void only_registers_in_templates_are_escaped(void **state)
 {
     (void)state;
@@ -79,6 +123,8 @@ int main(void)
         cmocka_unit_test(words_are_split_as_a_shell_would),
         cmocka_unit_test(a_cmake_command_is_sorted),
         cmocka_unit_test(a_missing_value_is_named),
+        cmocka_unit_test(every_option_in_nvccs_help_is_known),
+        cmocka_unit_test(werror_may_be_the_host_compilers),
         cmocka_unit_test(only_registers_in_templates_are_escaped),
     };
     mem = arena_create();

@@ -165,6 +165,8 @@ static status add_source(toolchain *tools, source_file s, program *p, diag *d)
         fputs(messages.at, stderr);
         return DIAG(d, ST_BAD_INPUT, "%s does not compile", s.path);
     }
+    if (s.remark)
+        fputs(s.remark, stderr);
     for (int side = 0; side < wanted && st == ST_OK; side++)
         st = add_module(p, side, sides[side].bitcode, d);
     if (st == ST_OK && wanted == 2)

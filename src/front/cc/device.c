@@ -3,7 +3,9 @@
 #include "front/cc/marks.h"
 #include "front/cc/passes.h"
 #include "front/clang.h"
+#include "front/repair.h"
 
+#include <ctype.h>
 #include <llvm-c/Analysis.h>
 #include <llvm-c/DebugInfo.h>
 
@@ -86,6 +88,34 @@ static void join_renamed_variables(arena *mem, LLVMModuleRef module)
     }
 }
 
+/* From "_ZZ4fillvE21tile__warpsan_storage" to "_ZZ4fillvE4tile"; NULL for any other symbol. */
+static const char *symbol_without_storage(arena *mem, const char *symbol)
+{
+    const char *suffix = strstr(symbol, REPAIR_STORAGE_SUFFIX);
+    const char *end = suffix ? suffix + strlen(REPAIR_STORAGE_SUFFIX) : NULL;
+    for (const char *at = suffix; at && at > symbol; at--) {
+        char *name;
+        long length = strtol(at, &name, 10);
+        if (isdigit((unsigned char)*at) && length == end - name)
+            return arena_printf(mem, "%.*s%d%.*s%s", (int)(at - symbol), symbol,
+                                (int)(suffix - name), (int)(suffix - name), name, end);
+    }
+    return NULL;
+}
+
+/* Reports name a variable by its symbol, which its storage takes over from the reference. */
+static void restore_names_of_storage(arena *mem, LLVMModuleRef module)
+{
+    for (LLVMValueRef v = LLVMGetFirstGlobal(module); v; v = LLVMGetNextGlobal(v)) {
+        const char *plain = symbol_without_storage(mem, ir_name(v));
+        LLVMValueRef reference = plain ? LLVMGetNamedGlobal(module, plain) : NULL;
+        if (reference)
+            LLVMSetValueName2(reference, arena_printf(mem, "%s_", plain), strlen(plain) + 1);
+        if (plain)
+            LLVMSetValueName2(v, plain, strlen(plain));
+    }
+}
+
 static status transform(arena *mem, LLVMModuleRef module, const char *arch, const char *ptx,
                         diag *d)
 {
@@ -93,6 +123,7 @@ static status transform(arena *mem, LLVMModuleRef module, const char *arch, cons
     LLVMTargetMachineRef machine = machine_for(module, arch, features);
     char *message = NULL;
     join_renamed_variables(mem, module);
+    restore_names_of_storage(mem, module);
     managed_mark_on_device(mem, module);
     launches_rewrite(mem, module);
     status st = marks_add(mem, module, machine, d);

@@ -48,6 +48,8 @@ status host_adjust(arena *mem, const char *bitcode, diag *d)
     LLVMContextRef context = LLVMContextCreate();
     LLVMModuleRef module = NULL;
     status st = module_load(context, bitcode, &module, d);
+    if (st == ST_OK && LLVMGetNamedFunction(module, "__kmpc_fork_call"))
+        st = DIAG(d, ST_UNSUPPORTED, "its OpenMP regions need the host compiler's library");
     if (st == ST_OK) {
         register_first(mem, module, managed_redirect_on_host(mem, module));
         if (LLVMWriteBitcodeToFile(module, bitcode))

@@ -1,11 +1,8 @@
 /* `warpsan cc`: compiles CUDA sources through clang, with exact marks, and leaves the rest of the
  * command (other sources, device linking, linking) to nvcc. */
 #include "base/file.h"
-#include "base/map.h"
-#include "front/cc/architectures.h"
 #include "front/cc/arithmetic.h"
-#include "front/cc/passes.h"
-#include "front/dialect.h"
+#include "front/cc/build.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
@@ -17,61 +14,44 @@ static const char usage[] =
     "\n"
     "Builds as nvcc would, and adds exact bounds for stack objects, scopes, array fields and\n"
     "partitions of dynamic shared memory. The output also runs without warpsan.\n"
+    "A source that cannot be given these bounds is built by nvcc, and a note says why.\n"
     "With CMake: -DCMAKE_CUDA_COMPILER_LAUNCHER='warpsan;cc'\n";
 
-typedef struct {
-    arena *mem;
-    toolchain tools;
-    const char *nvcc;
-    words arguments;
-    nvcc_args args;
-    architectures architectures;
-    bool has_mended; /* the source that has just failed */
-    int tool_status; /* of the tool that failed, which has said why */
-} build;
-
-static status run(build *b, words command, const char *log, diag *d)
+/* nvcc lists "sm_75", "sm_80" and so on, one a line. The lowest counts as a major one. */
+static status expand_all(build *b, bool only_major, words *targets, diag *d)
 {
-    for (size_t i = 0; b->args.verbose && i < command.count; i++)
-        fprintf(stderr, "%s%s%s", i ? " " : "#$ ", command.at[i],
-                i + 1 < command.count ? "" : "\n");
-    process child;
-    status st = process_start(command, NULL, log, &child, d);
-    b->tool_status = st == ST_OK ? process_wait(child) : 0;
-    return b->tool_status ? DIAG(d, ST_BAD_INPUT, "%s failed", child.name) : st;
-}
-
-static words toolkit_command(build *b, const char *tool)
-{
-    words command = {0};
-    VEC_PUSH(b->mem, command, arena_printf(b->mem, "%s/bin/%s", b->tools.cuda_home, tool));
-    return command;
-}
-
-static status output_of(build *b, words command, const char **output, diag *d)
-{
-    const char *log = toolchain_temporary(&b->tools, ".log");
-    str text = {0};
-    status st = run(b, command, log, d);
-    b->tool_status = 0;
-    if (st == ST_OK)
-        st = file_read(b->mem, log, &text, d);
-    *output = text.at;
+    words command = toolkit_command(b, "nvcc");
+    words_add(b->mem, &command, "--list-gpu-code");
+    status st = step_capture(b, command, d);
+    words codes = words_split(b->mem, st == ST_OK ? b->messages : "");
+    VEC_EACH (code, codes)
+        if (!only_major || code == codes.at || (*code)[strlen(*code) - 1] == '0')
+            VEC_PUSH(b->mem, *targets, arena_printf(b->mem, "-gencode=arch=%1$s,code=%1$s", *code));
     return st;
 }
 
 static status choose_architectures(build *b, diag *d)
 {
     const char *native = "";
-    VEC_EACH (target, b->args.targets) {
-        if (strstr(*target, "=all") || strstr(*target, "lto_"))
-            return DIAG(d, ST_UNSUPPORTED, "cannot take '%s'; name each architecture", *target);
-        if (strstr(*target, "native") &&
-            output_of(b, toolkit_command(b, "__nvcc_device_query"), &native, d) != ST_OK)
-            return DIAG(d, ST_NOT_FOUND, "'%s' finds no GPU; name an architecture", *target);
+    words targets = {0};
+    status st = ST_OK;
+    for (size_t i = 0; i < b->args.targets.count && st == ST_OK; i++) {
+        const char *target = b->args.targets.at[i];
+        if (strstr(target, "lto_"))
+            b->args.nvcc_only = target;
+        if (strstr(target, "native")) { /* With no GPU, nvcc too takes its default. */
+            status found = step_capture(b, toolkit_command(b, "__nvcc_device_query"), d);
+            native = found == ST_OK ? b->messages : "";
+        }
+        if (strstr(target, "=all"))
+            st = expand_all(b, strstr(target, "major"), &targets, d);
+        else
+            VEC_PUSH(b->mem, targets, target);
     }
-    b->architectures = architectures_of(b->mem, b->args.targets, native);
-    return b->architectures.count ? ST_OK : DIAG(d, ST_BAD_INPUT, "-arch names no architecture");
+    b->architectures = architectures_of(b->mem, targets, native);
+    if (st == ST_OK && !b->architectures.count)
+        return DIAG(d, ST_BAD_INPUT, "-arch names no architecture");
+    return st;
 }
 
 /* The headers give all of the version but the last number of "V13.0.88". */
@@ -79,8 +59,8 @@ static status ask_build_number(build *b, diag *d)
 {
     words command = toolkit_command(b, "nvcc");
     words_add(b->mem, &command, "--version");
-    const char *text;
-    status st = output_of(b, command, &text, d);
+    status st = step_capture(b, command, d);
+    const char *text = b->messages;
     toolkit_version *version = &b->tools.version;
     const char *start = arena_printf(b->mem, "V%u.%u.", version->major, version->minor);
     if (st == ST_OK && (text = strstr(text, start)))
@@ -88,160 +68,32 @@ static status ask_build_number(build *b, diag *d)
     return st;
 }
 
-static words clang_for(build *b, const source_file *s, code_side side)
+/* clang names each option of GCC's that it lacks: "unknown argument: '-fno-gnu-unique'". */
+static void drop_unknown_host_options(build *b)
 {
-    words command = clang_command(&b->tools, s, side);
-    /* Both sides must give the same names to what is private to the file. */
-    const char *identity =
-        arena_printf(b->mem, "%s %s", s->path, b->args.output ? b->args.output : "");
-    VEC_PUSH(b->mem, command,
-             arena_printf(b->mem, "-cuid=%llx",
-                          (unsigned long long)hash_bytes(identity, strlen(identity))));
-    /* Programs that work under nvcc pun types, pass unset values and fall off a function's end. */
-    words_add(b->mem, &command,
-              "-fno-strict-aliasing -fno-strict-return -Xclang -no-enable-noundef-analysis");
-    VEC_PUSH(b->mem, command, s->path);
-    return command;
-}
-
-/* Runs clang's front end on one side. Errors that can be mended are not shown. */
-static status compile_to_ir(build *b, source_file *s, code_side side, words flags,
-                            const char *bitcode, diag *d)
-{
-    const char *log = toolchain_temporary(&b->tools, ".log");
-    words command = clang_for(b, s, side);
-    words_append(b->mem, &command, flags);
-    words_add(b->mem, &command, "-Xclang -disable-llvm-passes -c -emit-llvm");
-    VEC_PUSH(b->mem, command, arena_printf(b->mem, "-o%s", bitcode));
-    status st = run(b, command, log, d);
-    str messages;
+    words command = {0}, known = {0};
+    VEC_PUSH(b->mem, command, b->tools.clang);
+    words_add(b->mem, &command, "-### -x c++ -c /dev/null");
+    words_append(b->mem, &command, b->args.host);
     diag ignored;
-    if (file_read(b->mem, log, &messages, &ignored) != ST_OK)
-        return st;
-    b->has_mended = st != ST_OK && dialect_mend(&b->tools, s, messages.at);
-    if (!b->has_mended)
-        fputs(messages.at, stderr);
-    return st;
-}
-
-static status add_machine_code(build *b, const char *ptx, const char *machine, words *fatbinary,
-                               diag *d)
-{
-    const char *cubin = toolchain_temporary(&b->tools, ".cubin");
-    words ptxas = toolkit_command(b, "ptxas");
-    const char *own[] = {"-lineinfo", arena_printf(b->mem, "-arch=sm_%s", machine), ptx, "-o",
-                         cubin};
-    words_append(b->mem, &ptxas, (words){own, COUNT_OF(own)});
-    arithmetic_tell_ptxas(b->mem, &b->args, &ptxas);
-    words_append(b->mem, &ptxas, b->args.ptxas);
-    words_add(b->mem, &ptxas, b->args.relocatable ? "--compile-only" : "");
-    VEC_PUSH(b->mem, *fatbinary,
-             arena_printf(b->mem, "--image3=kind=elf,sm=%s,file=%s", machine, cubin));
-    return run(b, ptxas, NULL, d);
-}
-
-/* The PTX is added whether or not it is asked for, since the checks need it. */
-static status add_images(build *b, source_file *s, const architecture *a, words *fatbinary, diag *d)
-{
-    const char *bitcode = toolchain_temporary(&b->tools, ".bc");
-    const char *ptx = toolchain_temporary(&b->tools, ".ptx");
-    s->args.arch = arena_printf(b->mem, "sm_%s", a->name);
-    words flags = words_split(b->mem, "-w -O3 -gline-directives-only -fno-discard-value-names");
-    arithmetic_tell_clang(b->mem, &b->args, &flags);
-    status st = compile_to_ir(b, s, SIDE_DEVICE, flags, bitcode, d);
-    if (st == ST_OK)
-        st = device_compile(b->mem, bitcode, s->args.arch, ptx, d);
-    for (size_t i = 0; i < a->machines.count && st == ST_OK; i++)
-        st = add_machine_code(b, ptx, a->machines.at[i], fatbinary, d);
-    VEC_PUSH(b->mem, *fatbinary,
-             arena_printf(b->mem, "--image3=kind=ptx,sm=%s,file=%s", a->name, ptx));
-    return st;
-}
-
-static const char *with_suffix(build *b, const char *path, const char *suffix)
-{
-    const char *dot = strrchr(basename(path), '.');
-    size_t length = dot ? (size_t)(dot - path) : strlen(path);
-    return arena_printf(b->mem, "%.*s%s", (int)length, path, suffix);
-}
-
-/* The last value of an option of the -M family, or NULL. */
-static const char *dependency_option(const build *b, const char *name)
-{
-    const char *value = NULL;
-    VEC_EACH (option, b->args.dependencies)
-        if (text_starts_with(*option, name))
-            value = *option + strlen(name);
-    return value;
-}
-
-/* clang would name the list and its target after the bitcode. */
-static void ask_for_dependencies(build *b, const char *object, words *flags)
-{
-    words_append(b->mem, flags, b->args.dependencies);
-    if (b->args.dependencies.count && !dependency_option(b, "-MF"))
-        VEC_PUSH(b->mem, *flags, arena_printf(b->mem, "-MF%s", with_suffix(b, object, ".d")));
-    if (b->args.dependencies.count && !dependency_option(b, "-MT"))
-        VEC_PUSH(b->mem, *flags, arena_printf(b->mem, "-MQ%s", object));
-}
-
-static status compile_host(build *b, source_file *s, const char *fatbin, const char *object,
-                           diag *d)
-{
-    const char *bitcode = toolchain_temporary(&b->tools, ".bc");
-    words common = {0}, front = {0}, back = {0};
-    words_append(b->mem, &common, b->args.host);
-    words_add(b->mem, &common,
-              "-Wno-unknown-warning-option -Wno-unused-command-line-argument -Wno-error");
-    words_add(b->mem, &front, "-Xclang -fcuda-include-gpubinary -Xclang");
-    VEC_PUSH(b->mem, front, fatbin);
-    words_append(b->mem, &front, common);
-    ask_for_dependencies(b, object, &front);
-    status st = compile_to_ir(b, s, SIDE_HOST, front, bitcode, d);
-    if (st == ST_OK)
-        st = host_adjust(b->mem, bitcode, d);
-    const char *own[] = {b->tools.clang, "-c", bitcode, "-o", object};
-    words_append(b->mem, &back, (words){own, COUNT_OF(own)});
-    words_append(b->mem, &back, common);
-    return st == ST_OK ? run(b, back, NULL, d) : st;
-}
-
-static status compile_sides(build *b, source_file *s, const char *object, diag *d)
-{
-    const char *fatbin = toolchain_temporary(&b->tools, ".fatbin");
-    words fatbinary = toolkit_command(b, "fatbinary");
-    VEC_PUSH(b->mem, fatbinary, arena_printf(b->mem, "--create=%s", fatbin));
-    words_add(b->mem, &fatbinary,
-              b->args.relocatable ? "-64 --cmdline=--compile-only --device-c" : "-64");
-    status st = ST_OK;
-    for (size_t i = 0; i < b->architectures.count && st == ST_OK; i++)
-        st = add_images(b, s, &b->architectures.at[i], &fatbinary, d);
-    if (st == ST_OK)
-        st = run(b, fatbinary, NULL, d);
-    return st == ST_OK ? compile_host(b, s, fatbin, object, d) : st;
-}
-
-static status compile(build *b, const char *file, const char *object, diag *d)
-{
-    source_file s = {.path = file,
-                     .language = LANGUAGE_CUDA,
-                     .args = b->args,
-                     .architecture_list = architectures_list(b->mem, b->architectures)};
-    s.args.language = (words){0};
-    words_append(b->mem, &s.args.language, b->args.language);
-    status st;
-    do { /* Both sides must see the same source. */
-        b->has_mended = false;
-        st = compile_sides(b, &s, object, d);
-    } while (b->has_mended);
-    return st;
+    if (!b->args.host.count || step_capture(b, command, &ignored) == ST_OK || !b->tool_status)
+        return;
+    VEC_EACH (option, b->args.host)
+        if (!strstr(b->messages, arena_printf(b->mem, "unknown argument: '%s'", *option)) &&
+            !strstr(b->messages, arena_printf(b->mem, "unknown argument '%s'", *option)))
+            VEC_PUSH(b->mem, known, *option);
+    b->args.host = known;
 }
 
 static const char *object_for(build *b, const char *file)
 {
     if (!b->args.compile_only)
         return toolchain_temporary(&b->tools, ".o");
-    return b->args.output ? b->args.output : with_suffix(b, basename(file), ".o");
+    if (b->args.output)
+        return b->args.output;
+    const char *name = path_with_suffix(b->mem, basename(file), ".o");
+    const char *folder = b->args.output_folder;
+    return folder ? arena_printf(b->mem, "%s/%s", folder, name) : name;
 }
 
 /* CMake identifies its compiler by nvcc's own macros and verbose output. */
@@ -251,27 +103,79 @@ static bool is_ours(const build *b, const char *file)
            !text_starts_with(basename(file), "CMakeCUDACompiler");
 }
 
-/* Compiles each CUDA source, and puts its object in its place in nvcc's command. */
-static status compile_all(build *b, words *rest, diag *d)
+static words nvcc_command(build *b, words arguments)
 {
-    status st = ST_OK;
-    for (size_t i = 0, input = 0; i < b->args.all.count && st == ST_OK; i++) {
-        const char *word = b->args.all.at[i];
-        while (input < b->args.inputs.count && !is_ours(b, b->args.inputs.at[input]))
-            input++;
-        if (input < b->args.inputs.count && word == b->args.inputs.at[input]) {
-            const char *object = object_for(b, word);
-            st = compile(b, word, object, d);
-            input++;
-            if (!b->args.compile_only)
-                VEC_PUSH(b->mem, *rest, object);
-        } else if (text_is(word, "-x") || text_is(word, "--x")) {
-            i++;
-        } else if (!text_starts_with(word, "-x=") && !text_starts_with(word, "--x=")) {
-            VEC_PUSH(b->mem, *rest, word);
-        }
-    }
+    words command = {0};
+    VEC_PUSH(b->mem, command, b->nvcc ? b->nvcc : toolkit_command(b, "nvcc").at[0]);
+    words_append(b->mem, &command, arguments);
+    return command;
+}
+
+/* The notes wait for nvcc, since a source that it refuses too has an error of the user's. */
+static status finish_with_nvcc(build *b, words arguments, words notes, diag *d)
+{
+    words command = nvcc_command(b, arguments);
+    words_add(b->mem, &command, notes.count && !b->args.device_debug ? "-lineinfo" : "");
+    status st = step_run(b, command, d);
+    for (size_t i = 0; i < notes.count && st == ST_OK; i++)
+        fprintf(stderr, "warpsan cc: note: %s\n", notes.at[i]);
     return st;
+}
+
+static const char *note_on(build *b, const char *what, const char *why)
+{
+    return arena_printf(b->mem, "nvcc built %s, without exact bounds: %s", what, why);
+}
+
+static status leave_all_to_nvcc(build *b, const char *why, diag *d)
+{
+    words notes = {0};
+    VEC_EACH (input, b->args.inputs)
+        if (why && is_ours(b, *input))
+            VEC_PUSH(b->mem, notes, note_on(b, *input, why));
+    b->args.verbose = false;
+    return finish_with_nvcc(b, b->arguments, notes, d);
+}
+
+/* Under -x, nvcc would take our objects for sources. */
+static words without_language(build *b, words arguments)
+{
+    words rest = {0};
+    for (size_t i = 0; i < arguments.count; i++) {
+        const char *word = arguments.at[i];
+        if (text_is(word, "-x") || text_is(word, "--x"))
+            i++;
+        else if (!text_starts_with(word, "-x=") && !text_starts_with(word, "--x="))
+            VEC_PUSH(b->mem, rest, word);
+    }
+    return rest;
+}
+
+/* Compiles each CUDA source, and puts its object in its place in nvcc's command. A source that
+ * cannot be marked stays there. */
+static status compile_all(build *b, diag *d)
+{
+    words rest = {0}, notes = {0};
+    size_t marked = 0, input = 0;
+    VEC_EACH (word, b->args.all) {
+        bool is_input = input < b->args.inputs.count && *word == b->args.inputs.at[input];
+        input += is_input;
+        const char *object = is_input && is_ours(b, *word) ? object_for(b, *word) : NULL;
+        status st = object ? compile_marked(b, *word, object, d) : ST_OK;
+        if (st != ST_OK && !b->tool_status)
+            return st;
+        if (st != ST_OK && b->args.all_cuda && !b->args.compile_only)
+            return leave_all_to_nvcc(b, d->message, d);
+        if (st != ST_OK)
+            VEC_PUSH(b->mem, notes, note_on(b, *word, d->message));
+        bool is_marked = object && st == ST_OK;
+        marked += is_marked;
+        if (!is_marked || !b->args.compile_only)
+            VEC_PUSH(b->mem, rest, is_marked ? object : *word);
+    }
+    if (b->args.compile_only && marked == b->args.inputs.count)
+        return ST_OK;
+    return finish_with_nvcc(b, b->args.compile_only ? rest : without_language(b, rest), notes, d);
 }
 
 static status refuse_to_replace(const char *output, words inputs, diag *d)
@@ -299,31 +203,36 @@ static status protect_inputs(build *b, diag *d)
     return st == ST_OK ? refuse_to_replace(dependency_option(b, "-MF"), inputs, d) : st;
 }
 
+/* An option that is not in the table may change the code, unless it is the host compiler's. */
+static const char *option_for_nvcc(const build *b)
+{
+    if (b->args.nvcc_only || b->args.forwards_unknown || !b->args.unknown.count)
+        return b->args.nvcc_only;
+    return b->args.unknown.at[0];
+}
+
 static status build_all(build *b, diag *d)
 {
-    words rest = {0};
     size_t ours = 0;
-    VEC_PUSH(b->mem, rest, b->nvcc ? b->nvcc : toolkit_command(b, "nvcc").at[0]);
     VEC_EACH (input, b->args.inputs)
         ours += is_ours(b, *input);
-    if (!ours) {
-        b->args.verbose = false;
-        words_append(b->mem, &rest, b->arguments);
-        return run(b, rest, NULL, d);
-    }
-    if (b->args.unknown.count)
-        return DIAG(d, ST_UNSUPPORTED, "cannot take the option '%s'", b->args.unknown.at[0]);
+    if (!ours || b->args.makes_no_code)
+        return leave_all_to_nvcc(b, NULL, d);
     if (b->args.compile_only && b->args.output && b->args.inputs.count > 1)
         return DIAG(d, ST_BAD_INPUT, "-c with -o takes one source file");
-    arithmetic_tell_llvm(&b->args);
     status st = choose_architectures(b, d);
     if (st == ST_OK)
         st = ask_build_number(b, d);
-    if (st == ST_OK)
-        st = compile_all(b, &rest, d);
-    return st != ST_OK || (b->args.compile_only && ours == b->args.inputs.count)
-               ? st
-               : run(b, rest, NULL, d);
+    b->tool_status = 0; /* what these said was not shown */
+    if (st != ST_OK)
+        return st;
+    const char *option = option_for_nvcc(b);
+    if (option)
+        return leave_all_to_nvcc(b, arena_printf(b->mem, "only nvcc takes '%s'", option), d);
+    words_append(b->mem, &b->args.host, b->args.unknown);
+    drop_unknown_host_options(b);
+    arithmetic_tell_llvm(&b->args);
+    return compile_all(b, d);
 }
 
 /* nvcc reads these variables itself, so they stay out of the command that it is given. */
