@@ -90,7 +90,8 @@ class Parts:
         """a column for compute-sanitizer"""
         path = shutil.which(self.sanitizer)
         if path and self.runner.device == "gpu":
-            self.add_columns({"compute-sanitizer": [path, "--error-exitcode", "66"]}, 1)
+            command = [path, "--tool", self.runner.tool, "--error-exitcode", "66"]
+            self.add_columns({"compute-sanitizer": command}, 1)
         else:
             print(f"{self.sanitizer} was not measured: it needs a GPU, and must be on PATH")
 

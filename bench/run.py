@@ -32,6 +32,7 @@ PARTS = {
         Parts.executor,
     )
 }
+TOOLS = ["memcheck", "initcheck", "racecheck", "synccheck", "all"]
 DEFAULT_PARTS = ["routes", "time", "peer", "startup", "executor"]
 
 
@@ -45,6 +46,7 @@ def parse_arguments() -> argparse.Namespace:
     add("parts", nargs="*", help=f"all, or some parts (default: {' '.join(DEFAULT_PARTS)})")
     add("--warpsan", type=Path, default=BUILD / "bin/warpsan")
     add("--device", choices=["gpu", "cpu"], default="gpu")
+    add("--tool", choices=TOOLS, default="memcheck", help="for compute-sanitizer too")
     add("--small", action="store_true", help="take the CPU device's sizes on a GPU too")
     add("--only", default="", metavar="PATTERN", help="take the workloads whose names match")
     add("--irregular", action="store_true", help="take the irregular workloads instead")
@@ -83,13 +85,15 @@ def has_failure(node: object) -> bool:
 def measure(args: argparse.Namespace, scratch: Path) -> Record:
     small = args.small or args.device == "cpu"
     warpsan = args.warpsan.resolve()
-    runner = Runner(args.programs.resolve(), warpsan, args.device, small, args.limit, scratch)
+    programs = args.programs.resolve()
+    runner = Runner(programs, warpsan, args.device, small, args.limit, scratch, args.tool)
     kind = "irregular" if args.irregular else "workload"
     workloads = [name for name in runner.names(kind) if re.search(args.only, name)]
     version = subprocess.check_output([warpsan, "--version"], text=True).strip()
     with runner.held_device() as device:
         results = {"device": device, "version": version, "small": small, "workloads": workloads}
         results["machine_code"] = args.machine_code
+        results["tool"] = args.tool
         parts = Parts(runner, workloads, args.rounds, args.sanitizer, results)
         for name in (name for name in PARTS if name in args.parts):
             start = time.monotonic()

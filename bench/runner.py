@@ -25,6 +25,7 @@ class Runner:
     small: bool
     limit_s: int
     scratch: Path
+    tool: str = "memcheck"
 
     def program(self, name: str) -> Path:
         return self.programs / f"{name}-{self.device}"
@@ -37,7 +38,8 @@ class Runner:
 
     def checked(self, *flags: str | Path, cache: Path | None = None) -> Command:
         cache = cache or self.scratch / "cache"
-        return [self.warpsan, "--device", self.device, "--cache-dir", cache, *flags]
+        chosen = ["--device", self.device, "--tool", self.tool]
+        return [self.warpsan, *chosen, "--cache-dir", cache, *flags]
 
     def names(self, kind: str) -> list[str]:
         listing = subprocess.check_output([*self.native(), self.program("workloads"), "list"])

@@ -31,6 +31,10 @@ typedef enum {
 #undef X
 } finding_kind;
 
+#define X(id, name) +1 /* NOLINT(bugprone-macro-parentheses) */
+enum { FINDING_KIND_COUNT = FINDING_KINDS(X) };
+#undef X
+
 /* id, name in JSON, noun in text. Those up to MAPPED are what the host allocates. */
 #define OBJECT_KINDS(X)                                                \
     X(NONE, "none", "")                                                \

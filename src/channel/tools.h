@@ -28,6 +28,12 @@ static inline bool tool_mask_has(tool_mask tools, tool_id id)
     return tools ? tools >> id & 1 : id == TOOL_MEMCHECK;
 }
 
+/* Whether it has any besides memcheck. */
+static inline bool has_added_tool(tool_mask tools)
+{
+    return tools & ~(1U << TOOL_MEMCHECK);
+}
+
 static inline const char *tool_name(tool_id id)
 {
 #define X(id, name) name,

@@ -193,7 +193,7 @@ static status check_scheme(const run_settings *settings, diag *d)
         return *settings->scheme_options
                    ? DIAG(d, ST_BAD_INPUT, "--scheme-option needs a paper's --scheme")
                    : ST_OK;
-    if (settings->tools & ~(1U << TOOL_MEMCHECK))
+    if (has_added_tool(settings->tools))
         return DIAG(d, ST_BAD_INPUT, "a paper's --scheme goes with --tool memcheck alone");
     if (settings->driver_allocator)
         return DIAG(d, ST_BAD_INPUT,

@@ -118,6 +118,7 @@ static run_outcome outcome_of(const report *r, run_ending ending)
     return (run_outcome){
         .scheme = settings->scheme == SCHEME_DEFAULT ? NULL : scheme_id_name(settings->scheme),
         .scheme_options = *settings->scheme_options ? settings->scheme_options : NULL,
+        .tools = settings->tools,
         .program = r->setup.program,
         .device = r->setup.device,
         .exit_status = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 0,

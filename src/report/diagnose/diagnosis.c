@@ -77,7 +77,8 @@ static void place_access(diagnosis *d)
 {
     const finding *f = &d->finding;
     d->is_located = f->access == ACCESS_FREE || (f->access != ACCESS_NONE && f->size_bytes);
-    d->has_thread = (d->is_located || f->site) && f->kernel && !f->is_inferred;
+    d->has_thread = (d->is_located || f->site || f->kind == KIND_BARRIER_MISUSE) && f->kernel &&
+                    !f->is_inferred;
     if (f->object.kind == OBJECT_NONE || !d->is_located)
         return;
     uint64_t offset = f->address - f->object.base, size_bytes = f->object.size_bytes;
@@ -110,7 +111,8 @@ static void choose_user_frame(diagnosis *d, frames source)
 {
     finding *f = &d->finding;
     bool has_source = source.count && source.at[0].file;
-    d->lacks_device_lines = f->kernel && !has_source && !f->is_inferred && f->access != ACCESS_NONE;
+    d->lacks_device_lines = f->kernel && !has_source && !f->is_inferred &&
+                            (f->access != ACCESS_NONE || f->kind == KIND_BARRIER_MISUSE);
     d->lacks_host_lines =
         lacks_lines(f->host) || lacks_lines(f->object.allocated) || lacks_lines(f->object.freed);
     if (f->kind == KIND_LEAK)
@@ -131,6 +133,32 @@ static frames site_stack(const finding *f)
     return f->kernel && !f->is_inferred ? f->source : f->host;
 }
 
+static void name_other_place(arena *mem, diagnosis *d)
+{
+    other_place *other = &d->finding.other;
+    d->whole_other = other->source;
+    other->source = user_device_frames(mem, other->source);
+    if (!other->source.count && d->whole_other.count)
+        other->source = (frames){d->whole_other.at, 1};
+}
+
+diagnosis diagnosis_mirrored(const diagnosis *d)
+{
+    const other_place *other = &d->finding.other;
+    diagnosis mirrored = *d;
+    mirrored.finding.access = other->access;
+    mirrored.finding.size_bytes = other->size_bytes;
+    mirrored.finding.source = other->source;
+    mirrored.whole_site = d->whole_other;
+    if (other->kernel) {
+        mirrored.symbol = other->kernel;
+        mirrored.function_symbol = NULL;
+        mirrored.whole_host = other->host;
+    }
+    mirrored.user_frame = innermost(other->source.count ? other->source : other->host);
+    return mirrored;
+}
+
 diagnosis diagnose_named(arena *mem, const finding *f)
 {
     diagnosis d = {*f,     f->kernel,     f->function,
@@ -138,6 +166,7 @@ diagnosis diagnose_named(arena *mem, const finding *f)
     d.finding.source = user_device_frames(mem, f->source);
     d.finding.kernel = f->kernel ? demangle(mem, f->kernel) : NULL;
     d.finding.function = f->function ? demangle(mem, f->function) : NULL;
+    name_other_place(mem, &d);
     place_access(&d);
     choose_user_frame(&d, f->source);
     return d;
@@ -177,6 +206,7 @@ diagnosis diagnose(symbols *names, const finding *f)
     whole.host = resolve(names, f->host);
     whole.object.allocated = resolve(names, f->object.allocated);
     named.host = user_host_frames(mem, whole.host, f->kernel);
+    named.other.host = user_host_frames(mem, resolve(names, f->other.host), f->other.kernel);
     named.object = name_object(names, f->object);
     named.buffers = ARENA_ARRAY(mem, finding_object, f->buffer_count + 1);
     for (size_t i = 0; i < f->buffer_count; i++)

@@ -24,6 +24,8 @@ typedef struct {
     /* With foreign frames too, for suppressions. The site is the access, call or allocation. */
     frames whole_site, whole_host;
 
+    frames whole_other; /* likewise, of the finding's other place */
+
     const frame *user_frame; /* the line to blame; NULL if there is none */
     bool is_located;         /* one access is known by its address; not so for stream order */
     bool has_thread;
@@ -40,6 +42,9 @@ diagnosis diagnose(symbols *names, const finding *f);
 
 /* The same for a finding whose host frames are already named, and are the user's. */
 diagnosis diagnose_named(arena *mem, const finding *f);
+
+/* The finding as seen from its other place, which must be known. */
+diagnosis diagnosis_mirrored(const diagnosis *d);
 
 const char *finding_kind_name(finding_kind kind);
 /* NULL for ACCESS_NONE. */

@@ -93,12 +93,31 @@ static void get_buffers(reader *r, const json_t *record, finding *f)
         f->buffers[i] = object_from(r, json_array_get(list, i), json_array_get(list, i));
 }
 
+static other_place other_place_from(reader *r, const json_t *object)
+{
+    other_place other = {
+        .is_known = json_is_object(object),
+        .has_thread = json_is_array(json_object_get(object, "thread")),
+        .access = access_kind_named(get_text(r, object, "access")),
+        .size_bytes = get_number(object, "size"),
+        .source = get_stack(r, object, "stack"),
+        .site = get_number(object, "site"),
+        .kernel = get_text(r, object, "symbol"),
+        .host = get_stack(r, object, "launched"),
+    };
+    get_index(object, "thread", other.thread);
+    get_index(object, "block", other.block);
+    return other;
+}
+
 static finding finding_from(reader *r, const json_t *record)
 {
     const json_t *error = json_object_get(record, "error");
     const char *symbol = get_text(r, record, "symbol");
     finding f = {
         .detail = get_text(r, record, "message"),
+        .remedy = get_text(r, record, "remedy"),
+        .other = other_place_from(r, json_object_get(record, "other")),
         .access = access_kind_named(get_text(r, record, "access")),
         .space = get_text(r, record, "space"),
         .address = get_address(record, "address"),
@@ -204,6 +223,17 @@ static uint64_t count_failures(const reader *r, const json_t *summary)
     return MAX(failed, (uint64_t)(lacks_findings || was_killed));
 }
 
+static tool_mask get_tools(reader *r, const json_t *summary)
+{
+    size_t count;
+    const char *const *names = get_texts(r, summary, "tools", &count);
+    tool_mask tools = count ? 0 : 1U << TOOL_MEMCHECK;
+    for (size_t i = 0; i < count; i++)
+        for (tool_id id = 0; id < TOOL_COUNT; id++)
+            tools |= text_is(names[i], tool_name(id)) ? 1U << id : 0;
+    return tools;
+}
+
 static status read_summary(reader *r, const json_t *record, diag *d)
 {
     const json_t *launches = json_object_get(record, "launches");
@@ -216,6 +246,7 @@ static status read_summary(reader *r, const json_t *record, diag *d)
     total->scheme_options =
         common_text(r, total->scheme_options, get_text(r, record, "scheme_options"));
     total->device = common_text(r, total->device, get_text(r, record, "device"));
+    total->tools |= get_tools(r, record);
     total->summaries++;
     total->proved += get_number(launches, "proved");
     total->checked += get_number(launches, "checked");

@@ -23,11 +23,37 @@ static object_kind key_kind(const finding_object *object)
     return object->argument && object->kind <= OBJECT_MAPPED ? OBJECT_DEVICE : object->kind;
 }
 
+static void key_place(strbuf *key, access_kind access, const char *symbol, frames source,
+                      uint32_t site)
+{
+    strbuf_printf(key, " %d %s %u", access, or_empty(symbol), source.count ? 0 : site);
+    key_frames(key, source);
+}
+
+/* The two places are in order of their text, since either may be the first to be reached. */
+static void key_pair(strbuf *key, const finding *f, const char *symbol)
+{
+    const other_place *other = &f->other;
+    strbuf one = {0}, two = {0};
+    key_place(&one, f->access, symbol, f->source, f->site);
+    key_place(&two, other->access, other->kernel ? other->kernel : symbol, other->source,
+              other->site);
+    bool is_ordered = strcmp(one.at, two.at) <= 0;
+    strbuf_printf(key, "%d %s %s%s%s", f->kind, or_empty(f->space), or_empty(f->object.name),
+                  is_ordered ? one.at : two.at, is_ordered ? two.at : one.at);
+    strbuf_free(&one);
+    strbuf_free(&two);
+}
+
 /* A site is a line, not an instruction: an unrolled loop has one fault, not four. Two accesses on
  * one line differ in their direction or in the way that they reached their object. A kernel that
  * comes as machine code, such as a framework's, serves many lines, and the fault is the line's. */
 static void key_finding(strbuf *key, const finding *f, const char *symbol, const char *call)
 {
+    if (f->other.is_known) {
+        key_pair(key, f, symbol);
+        return;
+    }
     strbuf_printf(key, "%d %d %d %s %s %s %u %d %u %s", f->kind, f->doubtful, f->access,
                   or_empty(f->space), or_empty(symbol), or_empty(call), f->error.code,
                   key_kind(&f->object), f->object.argument, or_empty(f->object.name));
@@ -64,6 +90,7 @@ static ledger_entry *add_entry(ledger *l, const strbuf *key, ledger_entry fresh)
         VEC_PUSH(l->names.mem, l->entries, entry);
     if (!entry->is_suppressed && !entry->note && !entry->diagnosis.finding.doubtful)
         entry->error_number = ++l->errors;
+    l->races += entry->error_number && entry->diagnosis.finding.kind == KIND_DATA_RACE;
     return entry;
 }
 

@@ -36,6 +36,7 @@ typedef struct {
     VEC(framework_setting) settings;
     strmap entry_by_key, kernel_by_symbol;
     uint64_t errors, suppressed; /* sites */
+    uint64_t races;              /* among the errors */
     uint64_t leaked_bytes, leaked_blocks;
     rank_set ranks;      /* that initialised CUDA */
     uint32_t rank_count; /* of the whole job; 0 if unknown */
@@ -68,6 +69,7 @@ typedef struct {
 /* How a run ended; or several, when reports are merged. */
 typedef struct {
     const char *device;
+    tool_mask tools;
     const char *scheme, *scheme_options; /* NULL for the default */
     const char *program;                 /* or NULL; never its arguments, which may hold secrets */
     int exit_status, signal;             /* the program's; one of them is 0 */

@@ -147,15 +147,26 @@ rule_list rules_near(arena *scratch, const suppressions *set, const diagnosis *d
     return near;
 }
 
-bool suppressions_match(const suppressions *set, const diagnosis *d)
+static bool any_rule_matches(arena *mem, const suppressions *set, const diagnosis *d)
 {
-    arena *mem = arena_create();
     bool matches = false;
     rule_list near = rules_near(mem, set, d);
     VEC_EACH (r, near)
         matches = matches || rule_matches(mem, *r, d);
     VEC_EACH (r, set->xml_rules)
         matches = matches || xml_rule_matches(mem, *r, d);
+    return matches;
+}
+
+/* Either of two places will do: which access of a race comes second is chance. */
+bool suppressions_match(const suppressions *set, const diagnosis *d)
+{
+    arena *mem = arena_create();
+    bool matches = any_rule_matches(mem, set, d);
+    if (!matches && d->finding.other.is_known) {
+        diagnosis mirrored = diagnosis_mirrored(d);
+        matches = any_rule_matches(mem, set, &mirrored);
+    }
     arena_destroy(mem);
     return matches;
 }

@@ -124,11 +124,16 @@ status xml_rules_parse(arena *mem, const char *name, str text, suppressions *set
 
 const char *xml_record_kind(const finding *f)
 {
-    if (f->kind == KIND_API_ERROR)
-        return "Api";
-    if (f->kind == KIND_LEAK)
-        return "Leak";
-    return f->kind == KIND_DEVICE_FAULT ? "Imprecise" : "Precise";
+    static const char *const kinds[FINDING_KIND_COUNT] = {
+        [KIND_API_ERROR] = "Api",          [KIND_LEAK] = "Leak",
+        [KIND_DEVICE_FAULT] = "Imprecise", [KIND_UNINITIALISED_READ] = "Initcheck",
+        [KIND_DATA_RACE] = "Analysis",     [KIND_BARRIER_MISUSE] = "Barrier"};
+    return kinds[f->kind] ? kinds[f->kind] : "Precise";
+}
+
+const char *xml_race_direction(access_kind access)
+{
+    return access == ACCESS_READ ? "Read" : "Write";
 }
 
 /* Matching. An element that is missing asks nothing. */
@@ -253,10 +258,27 @@ static bool what_matches(arena *mem, const xml_element *what, const diagnosis *d
            text_matches(mem, xml_child(what, "direction"), access_kind_name(f->access));
 }
 
+static bool side_matches(arena *mem, const xml_element *side, const diagnosis *d)
+{
+    const xml_element *direction = xml_child(side, "direction");
+    return (!direction || !strcasecmp(direction->text, xml_race_direction(d->finding.access))) &&
+           where_matches(mem, xml_child(side, "where"), d);
+}
+
+/* A race's record may name its two accesses, in either order. */
+static bool sides_match(arena *mem, const xml_element *what, const diagnosis *d)
+{
+    const xml_element *one = xml_child(what, "source"), *other = xml_child(what, "destination");
+    diagnosis mirrored = d->finding.other.is_known ? diagnosis_mirrored(d) : *d;
+    return (side_matches(mem, one, d) && side_matches(mem, other, &mirrored)) ||
+           (side_matches(mem, other, d) && side_matches(mem, one, &mirrored));
+}
+
 bool xml_rule_matches(arena *scratch, const xml_element *record, const diagnosis *d)
 {
     return text_is(xml_child(record, "kind")->text, xml_record_kind(&d->finding)) &&
            what_matches(scratch, xml_child(record, "what"), d) &&
+           sides_match(scratch, xml_child(record, "what"), d) &&
            where_matches(scratch, xml_child(record, "where"), d) &&
            stack_matches(scratch, xml_child(record, "hostStack"), d->whole_host);
 }

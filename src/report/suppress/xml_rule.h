@@ -27,5 +27,6 @@ status xml_rule_check(arena *mem, const char *file, const xml_element *record, s
 
 /* What compute-sanitizer's XML calls a finding of this sort. */
 const char *xml_record_kind(const finding *f);
+const char *xml_race_direction(access_kind access);
 
 #endif

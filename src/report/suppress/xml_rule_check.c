@@ -6,7 +6,10 @@
 
 /* Each list is the elements that may stand in another, with a space after each. */
 #define IN_RECORD "kind level who what where hostStack deviceStack "
-#define IN_WHAT "text api error message result size direction space address accessAddress type "
+#define IN_WHAT                                                                             \
+    "text api error message result size direction space address accessAddress type source " \
+    "destination "
+#define IN_SIDE "direction where hazards "
 #define IN_STACK "saveLocation frame "
 #define IN_PLACE "func path line module pc "
 
@@ -86,6 +89,13 @@ static status check_stack(const checker *c, const xml_element *stack)
     return st;
 }
 
+/* One access of a race. */
+static status check_side(const checker *c, const xml_element *side)
+{
+    const xml_element *where = xml_child(side, "where");
+    return where ? check_place(c, where) : refuse_strangers(c, side, IN_SIDE);
+}
+
 static bool has_any(const xml_element *e, const char *names)
 {
     for (size_t i = 0; e && i < e->children.count; i++)
@@ -99,6 +109,11 @@ static bool is_api_record(const xml_element *record)
     return text_is(xml_child(record, "kind")->text, "Api");
 }
 
+static bool names_place(const xml_element *holder)
+{
+    return has_any(xml_child(holder, "where"), "func path line ");
+}
+
 /* Whether the record is tied to some of the program's code, or to one CUDA function. */
 static bool names_code(const xml_element *record)
 {
@@ -107,8 +122,9 @@ static bool names_code(const xml_element *record)
         if (xml_frame_is_compared(stack->children.at[i]) &&
             has_any(stack->children.at[i], "func path line module "))
             return true;
-    return has_any(xml_child(record, "where"), "func path line ") ||
-           has_any(xml_child(record, "what"), "api ");
+    const xml_element *what = xml_child(record, "what");
+    return names_place(record) || names_place(xml_child(what, "source")) ||
+           names_place(xml_child(what, "destination")) || has_any(what, "api ");
 }
 
 static bool names_fault(const xml_element *record)
@@ -149,10 +165,10 @@ static status check_reach(const checker *c, const xml_element *record)
     return ST_OK;
 }
 
-/* One file may serve all of compute-sanitizer's tools. */
-static bool is_another_tools(const char *kind)
+/* compute-sanitizer has kinds for what we do not report, such as a copy of unwritten bytes. */
+static bool is_only_theirs(const char *kind)
 {
-    return strstr(kind, "check") || is_listed("Analysis Hazard Barrier Sanitizer ", kind);
+    return strstr(kind, "check") || is_listed("Hazard Sanitizer ", kind);
 }
 
 status xml_rule_check(arena *mem, const char *file, const xml_element *record, suppressions *set,
@@ -162,16 +178,20 @@ status xml_rule_check(arena *mem, const char *file, const xml_element *record, s
     const xml_element *kind = xml_child(record, "kind"), *what = xml_child(record, "what");
     if (!kind || !*kind->text)
         return refuse(c, record, "this <record> has no <kind>");
-    if (!is_listed("Api Leak Imprecise Precise ", kind->text)) {
-        if (!is_another_tools(kind->text))
+    if (!is_listed("Api Leak Imprecise Precise Initcheck Analysis Barrier ", kind->text)) {
+        if (!is_only_theirs(kind->text))
             note(c, kind,
                  arena_printf(mem,
                               "no finding is of the kind '%.80s'; there are Api, Leak, "
-                              "Imprecise and Precise",
+                              "Imprecise, Precise, Initcheck, Analysis and Barrier",
                               kind->text));
         return ST_OK;
     }
     status st = check_place(c, xml_child(record, "where"));
+    if (st == ST_OK)
+        st = check_side(c, xml_child(what, "source"));
+    if (st == ST_OK)
+        st = check_side(c, xml_child(what, "destination"));
     if (st == ST_OK)
         st = check_stack(c, xml_child(record, "hostStack"));
     if (st == ST_OK)

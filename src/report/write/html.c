@@ -120,6 +120,17 @@ static void put_site(page *p, const diagnosis *d)
         put(p, "<p class=dim>in kernel <code>$</code></p>\n", demangle_briefly(p->mem, f->kernel));
 }
 
+static void put_other_place(page *p, const finding *f)
+{
+    put(p, "<p>$</p>\n", word_other_line(p->mem, f));
+    if (f->other.source.count)
+        put_excerpt(p, *f->other.source.at, SITE_MARGIN_LINES);
+    put_callers(p, f->other.source);
+    if (f->other.host.count)
+        put(p, "<p class=dim>launched in <code>$</code></p>\n",
+            word_frame(p->mem, f->other.host.at, "at"));
+}
+
 static void put_finding(page *p, const ledger_entry *entry, size_t number)
 {
     const diagnosis *d = &entry->diagnosis;
@@ -130,6 +141,8 @@ static void put_finding(page *p, const ledger_entry *entry, size_t number)
     put(p, "<ul>");
     put_list(p, "<li>$</li>", word_facts(p->mem, entry));
     put(p, "</ul>\n");
+    if (f->other.is_known)
+        put_other_place(p, f);
     if (f->kind != KIND_LEAK)
         put_event(p, d, "allocated", f->object.allocated);
     put_event(p, d, "freed", f->object.freed);

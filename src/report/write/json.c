@@ -79,6 +79,12 @@ static json_t *index_of(const uint32_t index[3])
     return json_pack("[III]", (json_int_t)index[0], (json_int_t)index[1], (json_int_t)index[2]);
 }
 
+static void put_thread(json_t *record, const uint32_t thread[3], const uint32_t block[3])
+{
+    put(record, "thread", index_of(thread));
+    put(record, "block", index_of(block));
+}
+
 static json_t *wide_number(wide n)
 {
     return n == (json_int_t)n ? json_integer((json_int_t)n) : json_real((double)n);
@@ -130,6 +136,9 @@ static void put_access(json_t *record, const diagnosis *d)
     put_text(record, "space", f->space);
     if (d->witness)
         put_witness(record, f, d->witness);
+    if (!d->witness && d->has_thread &&
+        (d->is_located || f->other.is_known || f->kind == KIND_BARRIER_MISUSE))
+        put_thread(record, f->thread, f->block);
     if (d->witness || !d->is_located)
         return;
     put_address(record, "address", f->address);
@@ -137,10 +146,26 @@ static void put_access(json_t *record, const diagnosis *d)
         put_number(record, "size", f->size_bytes);
     if (d->place != PLACE_UNKNOWN)
         put(record, "offset", json_integer((json_int_t)(f->address - f->object.base)));
-    if (d->has_thread) {
-        put(record, "thread", index_of(f->thread));
-        put(record, "block", index_of(f->block));
-    }
+}
+
+static json_t *other_place_of(const other_place *other)
+{
+    if (!other->is_known)
+        return NULL;
+    arena *mem = arena_create();
+    json_t *out = json_object();
+    put_line(out, other->source.count ? other->source.at : NULL);
+    put_text(out, "access", access_kind_name(other->access));
+    put_count(out, "size", other->size_bytes);
+    if (other->has_thread)
+        put_thread(out, other->thread, other->block);
+    put_text(out, "kernel", other->kernel ? demangle(mem, other->kernel) : NULL);
+    put_text(out, "symbol", other->kernel);
+    put(out, "stack", stack_of(other->source));
+    put(out, "launched", stack_of(other->host));
+    put_count(out, "site", other->source.count ? 0 : other->site);
+    arena_destroy(mem);
+    return out;
 }
 
 static void put_inference(json_t *record, const finding *f)
@@ -180,6 +205,7 @@ static void put_finding(json_t *record, const diagnosis *d)
     put_line(record, d->user_frame);
     put_count(record, "count", f->count);
     put_text(record, "message", f->detail);
+    put_text(record, "remedy", f->remedy);
     put_text(record, "kernel", f->kernel);
     put_text(record, "symbol", d->symbol);
     put_text(record, "function", f->function);
@@ -199,6 +225,7 @@ static void put_finding(json_t *record, const diagnosis *d)
         put(record, "launched", stack_of(f->host));
     if (f->kernel && !f->source.count)
         put_count(record, "site", f->site);
+    put(record, "other", other_place_of(&f->other));
     put_inference(record, f);
     put(record, "error", error_of(f));
 }
@@ -305,6 +332,16 @@ static void put_accesses(json_t *record, const ledger *l, const access_tally *a)
     put(record, "accesses", accesses);
 }
 
+/* Left out if memcheck is alone. */
+static json_t *tools_of(tool_mask tools)
+{
+    json_t *list = has_added_tool(tools) ? json_array() : NULL;
+    for (tool_id id = 0; list && id < TOOL_COUNT; id++)
+        if (tool_mask_has(tools, id))
+            json_array_append_new(list, json_string(tool_name(id)));
+    return list;
+}
+
 static void put_run(json_t *record, const ledger *l, const run_outcome *outcome)
 {
     json_t *launches =
@@ -321,6 +358,7 @@ static void put_run(json_t *record, const ledger *l, const run_outcome *outcome)
     put_number(record, "processes", outcome->processes);
     put_count(record, "unchecked_processes", outcome->unchecked_processes);
     put_text(record, "device", outcome->device);
+    put(record, "tools", tools_of(outcome->tools));
     put_text(record, "scheme", outcome->scheme);
     put_text(record, "scheme_options", outcome->scheme_options);
     put(record, "settings", settings_of(l));

@@ -11,6 +11,10 @@ static json_t *message_of(arena *mem, const ledger_entry *entry)
         text = arena_printf(mem, "%s\nat %s", text,
                             word_instruction(mem, d->finding.kernel, &d->finding));
     sentences facts = word_facts(mem, entry);
+    if (d->finding.other.is_known)
+        VEC_PUSH(mem, facts, word_other_line(mem, &d->finding));
+    if (d->finding.remedy)
+        VEC_PUSH(mem, facts, d->finding.remedy);
     VEC_EACH (fact, facts)
         text = arena_printf(mem, "%s\n%s", text, *fact);
     return sarif_message(text);
@@ -50,6 +54,9 @@ static json_t *stacks_of(const finding *f)
     json_t *stacks = json_array();
     add_stack(stacks, "access", f->source);
     add_stack(stacks, f->kernel ? "launch" : "call", f->host);
+    add_stack(stacks, f->kind == KIND_UNINITIALISED_READ ? "load" : "other thread",
+              f->other.source);
+    add_stack(stacks, "other launch", f->other.host);
     add_stack(stacks, "allocation", f->object.allocated);
     add_stack(stacks, "free", f->object.freed);
     return stacks;
@@ -81,15 +88,25 @@ static json_t *run_members(arena *mem, const ledger_entry *entry)
                      "occurrenceCount", (json_int_t)MIN(f->count, INT32_MAX));
 }
 
+static json_t *related_locations_of(arena *mem, const finding *f)
+{
+    frames launched = f->kernel ? f->host : (frames){0};
+    json_t *related = sarif_related_locations(f->object.allocated, f->object.freed, launched);
+    if (f->other.source.count)
+        json_array_insert_new(
+            related, 0,
+            sarif_location(f->other.source.at,
+                           arena_printf(mem, "%s here", word_other_place(mem, f))));
+    return related;
+}
+
 static json_t *result_of(arena *mem, const ledger_entry *entry, const char *program)
 {
     const diagnosis *d = &entry->diagnosis;
     const finding *f = &d->finding;
-    frames launched = f->kernel ? f->host : (frames){0};
     json_t *result = json_pack(
         "{sssssoso}", "ruleId", finding_kind_name(f->kind), "level", f->doubtful ? "note" : "error",
-        "locations", locations_of(d, program), "relatedLocations",
-        sarif_related_locations(f->object.allocated, f->object.freed, launched));
+        "locations", locations_of(d, program), "relatedLocations", related_locations_of(mem, f));
     json_object_update_new(result,
                            d->witness ? witness_members(mem, entry) : run_members(mem, entry));
     return result;

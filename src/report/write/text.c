@@ -126,6 +126,17 @@ static void print_named_site(page *p, frames stack)
     print_callers(p, stack, STACKS_HOST);
 }
 
+static void print_other_place(page *p, const diagnosis *d)
+{
+    const other_place *other = &d->finding.other;
+    line(p, BODY, "%s", word_other_line(p->mem, &d->finding));
+    if (other->source.count)
+        quote(p, other->source.at);
+    print_callers(p, other->source, STACKS_DEVICE);
+    if (other->host.count && shows(p, STACKS_HOST))
+        line(p, CALLER, "launched in %s", word_frame(p->mem, other->host.at, "at"));
+}
+
 static void print_finding(page *p, const ledger_entry *entry)
 {
     const diagnosis *d = &entry->diagnosis;
@@ -138,6 +149,8 @@ static void print_finding(page *p, const ledger_entry *entry)
     else
         print_named_site(p, f->kind == KIND_LEAK ? f->object.allocated : f->host);
     print_sentences(p, word_facts(p->mem, entry));
+    if (f->other.is_known)
+        print_other_place(p, d);
     if (f->kind != KIND_LEAK)
         print_stack(p, d, "allocated", f->object.allocated);
     if (f->kind != KIND_USE_AFTER_SCOPE)
@@ -227,6 +240,8 @@ static void print_totals(page *p, const ledger *l, const run_outcome *outcome)
         line(p, HEAD, "SETTINGS made for frameworks (--frameworks off makes none):");
     VEC_EACH (setting, l->settings)
         line(p, BODY, "%s=%s", setting->name, setting->value);
+    if (has_added_tool(outcome->tools))
+        line(p, HEAD, "TOOLS: %s", word_tools(p->mem, outcome->tools));
     if (outcome->scheme && outcome->scheme_options)
         line(p, HEAD, "SCHEME: %s, with %s", outcome->scheme, outcome->scheme_options);
     else if (outcome->scheme)
@@ -240,6 +255,11 @@ static void print_totals(page *p, const ledger *l, const run_outcome *outcome)
     if (outcome->leaks_were_checked)
         line(p, HEAD, "LEAK SUMMARY: %" PRIu64 " bytes leaked in %" PRIu64 " allocations",
              l->leaked_bytes, l->leaked_blocks);
+    const char *plural = l->races == 1 ? "" : "s";
+    if (tool_mask_has(outcome->tools, TOOL_RACECHECK))
+        line(p, HEAD,
+             "RACECHECK SUMMARY: %" PRIu64 " hazard%s displayed (%" PRIu64 " error%s, 0 warnings)",
+             l->races, plural, l->races, plural);
 }
 
 static void print_accesses(page *p, const ledger *l, const access_tally *a)

@@ -62,12 +62,33 @@ static const char *access_of(arena *mem, const diagnosis *d)
     return arena_printf(mem, "%s of size %" PRIu64 " %s", access, f->size_bytes, unit);
 }
 
+static const char *race_of(arena *mem, const diagnosis *d)
+{
+    const other_place *other = &d->finding.other;
+    const char *second = other->access == ACCESS_NONE ? "access" : access_kind_name(other->access);
+    return arena_printf(mem, "Error: Race reported between %s and %s", access_of(mem, d), second);
+}
+
+static const char *uninitialised_read_of(arena *mem, const finding *f)
+{
+    const char *size =
+        f->size_bytes ? arena_printf(mem, " of size %" PRIu64 " bytes", f->size_bytes) : "";
+    return arena_printf(mem, "Uninitialized __%s__ memory read%s", f->space ? f->space : "global",
+                        size);
+}
+
 const char *word_fault(arena *mem, const diagnosis *d)
 {
     const finding *f = &d->finding;
     const char *kind = finding_kind_name(f->kind);
     if (f->access == ACCESS_FREE || f->kind == KIND_INVALID_FREE || f->kind == KIND_DOUBLE_FREE)
         return arena_printf(mem, "Malloc/Free error encountered: %s", kind);
+    if (f->kind == KIND_UNINITIALISED_READ)
+        return arena_printf(mem, "%s: %s", uninitialised_read_of(mem, f), kind);
+    if (f->kind == KIND_DATA_RACE)
+        return arena_printf(mem, "%s: %s", race_of(mem, d), kind);
+    if (f->kind == KIND_BARRIER_MISUSE)
+        return arena_printf(mem, "Barrier error detected: %s", kind);
     return arena_printf(mem, "Invalid %s: %s", access_of(mem, d), kind);
 }
 
@@ -92,14 +113,46 @@ const char *word_headline(arena *mem, const diagnosis *d)
     return word_fault(mem, d);
 }
 
+static const char *thread_of(arena *mem, const uint32_t thread[3], const uint32_t block[3])
+{
+    return arena_printf(mem, "thread (%u,%u,%u) in block (%u,%u,%u)", thread[0], thread[1],
+                        thread[2], block[0], block[1], block[2]);
+}
+
+const char *word_other_place(arena *mem, const finding *f)
+{
+    const other_place *other = &f->other;
+    const char *text = "loaded";
+    const char *who = other->has_thread ? thread_of(mem, other->thread, other->block) : NULL;
+    if (f->kind == KIND_BARRIER_MISUSE)
+        return arena_printf(mem, "while %s is", who ? who : "another thread");
+    if (f->kind == KIND_DATA_RACE)
+        text =
+            arena_printf(mem, "and the %s",
+                         other->access == ACCESS_NONE ? "access" : access_kind_name(other->access));
+    if (f->kind == KIND_DATA_RACE && other->size_bytes)
+        text = arena_printf(mem, "%s of %s", text, word_count(mem, other->size_bytes, "byte"));
+    if (who)
+        text = arena_printf(mem, "%s by %s", text, who);
+    return other->kernel ? arena_printf(mem, "%s of %s", text, demangle_briefly(mem, other->kernel))
+                         : text;
+}
+
+const char *word_other_line(arena *mem, const finding *f)
+{
+    const char *what = word_other_place(mem, f);
+    if (f->other.source.count)
+        return arena_printf(mem, "%s at %s", what, word_frame(mem, f->other.source.at, "in"));
+    return f->kind == KIND_BARRIER_MISUSE ? arena_printf(mem, "%s at another", what) : what;
+}
+
 /* This and its siblings yield NULL if there is nothing to say. */
 static const char *culprit_of(arena *mem, const diagnosis *d)
 {
     const finding *f = &d->finding;
     const char *who = f->count > 1 ? "once" : NULL;
     if (d->has_thread)
-        who = arena_printf(mem, "by thread (%u,%u,%u) in block (%u,%u,%u)", f->thread[0],
-                           f->thread[1], f->thread[2], f->block[0], f->block[1], f->block[2]);
+        who = arena_printf(mem, "by %s", thread_of(mem, f->thread, f->block));
     else if (d->call && !f->kernel && f->kind != KIND_API_ERROR)
         who = arena_printf(mem, "by a call to %s", d->call);
     if (f->count <= 1)
@@ -148,6 +201,8 @@ static const char *stray_address_of(arena *mem, const diagnosis *d)
     const finding *f = &d->finding;
     if (!d->is_located || f->kind == KIND_MISALIGNED || f->kind == KIND_USE_AFTER_SCOPE)
         return NULL;
+    if (f->kind == KIND_DATA_RACE || f->kind == KIND_UNINITIALISED_READ)
+        return f->address ? arena_printf(mem, "at address 0x%" PRIx64, f->address) : NULL;
     return arena_printf(mem, "address 0x%" PRIx64 " is %s", f->address,
                         is_through_null(d) ? "that of a null pointer" : "in no known object");
 }
@@ -272,7 +327,8 @@ static const char *command_line_of(arena *mem, const witness *w)
 sentences word_hints(arena *mem, const diagnosis *d)
 {
     sentences hints = {0};
-    if (d->torch.name && is_through_null(d))
+    add(mem, &hints, d->finding.remedy);
+    if (d->torch.name && is_through_null(d) && !d->finding.other.is_known)
         add(mem, &hints, "a tensor has a null pointer once its storage is resized to nothing");
     if (d->lacks_device_lines && !d->torch.name) /* users do not build PyTorch */
         add(mem, &hints, "build with -lineinfo to see the kernel's source line");
@@ -281,6 +337,15 @@ sentences word_hints(arena *mem, const diagnosis *d)
     if (d->witness && d->witness->is_command_line)
         add(mem, &hints, command_line_of(mem, d->witness));
     return hints;
+}
+
+const char *word_tools(arena *mem, tool_mask tools)
+{
+    const char *names = NULL;
+    for (tool_id id = 0; has_added_tool(tools) && id < TOOL_COUNT; id++)
+        if (tool_mask_has(tools, id))
+            names = names ? arena_printf(mem, "%s, %s", names, tool_name(id)) : tool_name(id);
+    return names;
 }
 
 sentences word_gaps(arena *mem, const run_outcome *outcome)

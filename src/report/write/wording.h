@@ -31,7 +31,15 @@ const char *word_ranks(arena *mem, const ledger_entry *entry);
 /* Who did it, how often, and to which object; in lower case. */
 sentences word_facts(arena *mem, const ledger_entry *entry);
 
-/* How to build or run so as to learn more. */
+/* Of a finding that has another place: "loaded", "and the write of 4 bytes by thread ...". The
+ * second adds its line. */
+const char *word_other_place(arena *mem, const finding *f);
+const char *word_other_line(arena *mem, const finding *f);
+
+/* "memcheck, racecheck"; NULL for memcheck alone. */
+const char *word_tools(arena *mem, tool_mask tools);
+
+/* How to mend it, or to build or run so as to learn more. */
 sentences word_hints(arena *mem, const diagnosis *d);
 
 /* What the three routes leave out. */

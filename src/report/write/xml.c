@@ -1,4 +1,5 @@
 /* Reports in the XML of compute-sanitizer's --xml: a <record> for each finding. */
+#include "report/diagnose/demangle.h"
 #include "report/diagnose/escape.h"
 #include "report/suppress/xml_rule.h"
 #include "report/write/formats.h"
@@ -61,6 +62,24 @@ static void put_frame(writer *w, const char *name, frame f, bool has_offset)
     end(w, name);
 }
 
+static void put_where(writer *w, const diagnosis *d)
+{
+    const finding *f = &d->finding;
+    frame where = f->source.count ? *f->source.at : (frame){0};
+    where.function = demangle(w->mem, d->function_symbol ? d->function_symbol : d->symbol);
+    where.offset = f->instruction - 1;
+    put_frame(w, "where", where, f->instruction != 0);
+}
+
+static void put_side(writer *w, const char *name, diagnosis d)
+{
+    begin(w, name);
+    if (d.finding.access != ACCESS_NONE)
+        put_text(w, "direction", xml_race_direction(d.finding.access));
+    put_where(w, &d);
+    end(w, name);
+}
+
 static void put_what(writer *w, const diagnosis *d)
 {
     const finding *f = &d->finding;
@@ -79,6 +98,10 @@ static void put_what(writer *w, const diagnosis *d)
     if (d->is_located || f->kind == KIND_LEAK) {
         put_number(w, "size", f->kind == KIND_LEAK ? f->object.size_bytes : f->size_bytes);
         put_address(w, "address", f->kind == KIND_LEAK ? f->object.base : f->address);
+    }
+    if (f->other.is_known && f->kernel) {
+        put_side(w, "source", diagnosis_mirrored(d));
+        put_side(w, "destination", *d);
     }
     end(w, "what");
 }
@@ -109,12 +132,8 @@ static void put_record(writer *w, const diagnosis *d)
         end(w, "who");
     }
     put_what(w, d);
-    if (f->kernel) {
-        frame where = f->source.count ? *f->source.at : (frame){0};
-        where.function = f->function ? f->function : f->kernel;
-        where.offset = f->instruction - 1;
-        put_frame(w, "where", where, f->instruction != 0);
-    }
+    if (f->kernel)
+        put_where(w, d);
     put_host_stack(w, f);
     end(w, "record");
 }

@@ -43,7 +43,7 @@ static inline bool tool_is_chosen(tool_id id)
 
 static inline bool has_added_tools(void)
 {
-    return settings()->tools >> FIRST_ADDED_TOOL;
+    return has_added_tool(settings()->tools);
 }
 
 #endif
