@@ -91,6 +91,7 @@ typedef struct {
     bool nvtx_off, frameworks_off;
     destroy_mode destroy_on_error;
     race_mode stream_races;
+    bool races_of_same_value;
     api_error_mode api_errors;
     uint64_t padding_bytes;             /* at least this much is invalid after each allocation */
     uint64_t launch_skip, launch_count; /* of launches that pass the filters; a count of 0 is all */

@@ -60,7 +60,7 @@ struct twin_pass {
 #define EMBED_DEVICE_CODE(name)                                          \
     __asm__(".section .rodata\n" #name ": .incbin \"" DEVICE_RUNTIME_PTX \
             "\"\n.byte 0\n.previous");                                   \
-    extern const char name[] __attribute__((visibility("hidden")))
+    extern const char(name)[] __attribute__((visibility("hidden")))
 
 #define EACH_ORIGINAL_INSTR(instr, w)                           \
     for (ptx_instr * (instr) = (w)->start; (instr) != (w)->end; \

@@ -130,6 +130,7 @@ static status apply(const given_option *given, options *out, diag *d)
     case OPTION_API_ERRORS:       settings->api_errors = n; break;
     case OPTION_HOST_POINTERS:    settings->host_pointers_are_errors = n; break;
     case OPTION_STREAM_RACES:     settings->stream_races = n; break;
+    case OPTION_SAME_VALUE:       settings->races_of_same_value = true; break;
     case OPTION_BLOCKING:         settings->blocking_launches = true; break;
     case OPTION_DESTROY:          settings->destroy_on_error = n; break;
     case OPTION_FRAMEWORKS:       settings->frameworks_off = n; break;

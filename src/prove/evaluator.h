@@ -45,7 +45,7 @@ typedef struct {
     const fact_list *facts; /* on the hypotheses, and all that holds on entry; or NULL */
 } trial;
 
-typedef struct {
+typedef struct evaluator {
     algebra *a;
     const prover *prover;
     const proof_launch *launch; /* or NULL */

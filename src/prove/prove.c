@@ -216,7 +216,7 @@ static void prove_routine(const prover *p, const routine *r, const proof_launch 
 {
     bool has_callees =
         launch && r->f->is_kernel && p->knows_all_calls && p->program->routines.count > 1;
-    if (!r->sites.count && !has_callees)
+    if (p->judge ? !r->f->is_kernel : !r->sites.count && !has_callees)
         return;
     int64_t budget = MIN(WORK_PER_PROOF + WORK_PER_SITE * (int64_t)r->sites.count, MAX_WORK);
     if (launch && launch->work_limit)
@@ -231,9 +231,12 @@ static void prove_routine(const prover *p, const routine *r, const proof_launch 
                    .result = out,
                    .inputs = ARENA_ARRAY(a.mem, const form *, GRID_INPUTS + p->slots.count)};
     start_routine(&e, r);
-    prove_sites(&e, out->needs, out->doubts);
+    if (p->judge)
+        p->judge(&e);
+    else
+        prove_sites(&e, out->needs, out->doubts);
     assert(!e.trial && !e.depth); /* no hypothesis outlives its trial */
-    if (has_callees)
+    if (has_callees && !p->judge)
         prove_calls(&e, out);
     out->work += budget - a.work_left;
     free(a.tableau);

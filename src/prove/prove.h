@@ -11,8 +11,12 @@ typedef struct {
     bool may_point; /* it has eight bytes, and might be a root */
 } argument_slot;
 
+struct evaluator;
+
 typedef struct {
     const program *program;
+    /* Proves something else than bounds, from the kernel's evaluator into its result; or NULL. */
+    void (*judge)(struct evaluator *e);
     VEC(argument_slot) slots;
     bool has_children; /* kernels that the device launches, with shapes of their own */
     bool has_static_shared;

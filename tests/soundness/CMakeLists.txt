@@ -1,5 +1,5 @@
 # The same program twice: a few kernels under the sanitizers, and many at full speed.
-set(sources bench.c calls.c loops.c numbers.c pointers.c scenarios.c statements.c
+set(sources bench.c calls.c dice.c loops.c numbers.c pointers.c scenarios.c statements.c
             test_soundness.c writer.c)
 
 warpsan_unit_test(soundness SOURCES ${sources} USES exec instrument prove)

@@ -1,21 +1,7 @@
-/* Dice, names, and the text around a kernel's statements. */
+/* Names, and the text around a kernel's statements. */
 #include "soundness/writer.h"
 
 #include <inttypes.h>
-
-/* SplitMix64. */
-uint64_t roll(dice *d, uint64_t sides)
-{
-    uint64_t x = d->state += 0x9E3779B97F4A7C15;
-    x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9;
-    x = (x ^ x >> 27) * 0x94D049BB133111EB;
-    return (x ^ x >> 31) % sides;
-}
-
-bool one_in(dice *d, unsigned n)
-{
-    return !roll(d, n);
-}
 
 bool is_wild(writer *w)
 {

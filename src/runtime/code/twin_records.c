@@ -20,6 +20,7 @@ static place_record describe_place(const ptx_module *m, const twin_place *place)
     if (place->site) {
         record.access = access_of_role(place->site->role);
         record.space = place->site->space;
+        record.width_bytes = place->site->width_bytes;
         record.site = place->site->id;
         record.is_of_handle = place->site->extent == EXTENT_HANDLE;
     }

@@ -20,6 +20,7 @@ typedef struct {
     frames source;
     access_kind access;
     ptx_space space;
+    uint32_t width_bytes;       /* 0 if it varies */
     uint32_t site, instruction; /* the latter as a finding has it */
     bool is_of_handle;
     named_object marked; /* what a mark guards; else of no kind */

@@ -20,6 +20,7 @@ typedef struct {
     const memory_range *graph_memory; /* buffers that a graph allocates while it runs */
     size_t graph_memory_count;
     bool is_in_graph, has_clusters;
+    bool may_repeat; /* the device may run the node again, with no replay by the host */
     const struct captured_regions *captured; /* of a graph's node; or NULL */
     const struct graph_inputs *inputs;       /* likewise */
 } launch_request;

@@ -63,6 +63,7 @@ static void judge_kernel(CUgraphExec exec, const executable *e, node *n, const h
     l->request.graph_memory = e->memory.at;
     l->request.graph_memory_count = e->memory.count;
     l->request.is_in_graph = true;
+    l->request.may_repeat = n->is_in_body || e->is_for_device;
     l->request.captured = captured_regions_of(l->context, &l->request);
     l->request.inputs = n->inputs;
     launch_decide(l);

@@ -30,13 +30,14 @@ static CUresult after_instantiate(CUresult result, const CUgraphExec *exec, CUgr
     e->source->graph = graph;
     e->source->exec_count++;
     e->watches_inputs = !graph_maker_checks_addresses(stack);
+    cuuint64_t flags = 0;
+    DRIVER(cuGraphExecGetFlags)(*exec, &flags);
+    bool is_for_device = e->is_for_device = flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH;
     executable_read(e, NULL);
     executable_prepare(*exec, e, stack);
     intmap_put(&executables, (uintptr_t)*exec, e);
     shim_unlock();
-    cuuint64_t flags = 0;
-    DRIVER(cuGraphExecGetFlags)(*exec, &flags);
-    if (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH)
+    if (is_for_device)
         channel_send_note("the launches of a graph that a kernel makes are not judged or counted");
     return result;
 }

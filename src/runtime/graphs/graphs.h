@@ -48,6 +48,7 @@ typedef struct {
     const kernel *borrower; /* see variables_lend; or NULL */
     uint64_t judged_objects, judged_modules;
     bool watches_inputs;
+    bool is_for_device; /* kernels may launch it */
     bool is_judged, has_faulty_copy;
 } executable;
 
