@@ -33,7 +33,7 @@ jobs:
       # The CPU device needs PTX and the shared runtime. The two flags give source lines.
       - name: Build
         run: |
-          cmake -S . -B build -DCMAKE_CUDA_ARCHITECTURES=90 -DCMAKE_CUDA_RUNTIME_LIBRARY=Shared \
+          cmake -S . -B build -DCMAKE_CUDA_ARCHITECTURES=90 \
             -DCMAKE_CUDA_FLAGS="-g -lineinfo"
           cmake --build build --parallel "$(nproc)"
 

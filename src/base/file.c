@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -58,6 +59,23 @@ status file_read_text(arena *mem, const char *path, str *contents, diag *d)
     if (st == ST_OK)
         *contents = text_normalise(mem, *contents);
     return st;
+}
+
+str file_map(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return (str){0};
+    off_t size_bytes = lseek(fd, 0, SEEK_END);
+    void *at = size_bytes > 0 ? mmap(NULL, size_bytes, PROT_READ, MAP_PRIVATE, fd, 0) : MAP_FAILED;
+    close(fd);
+    return at == MAP_FAILED ? (str){0} : (str){at, size_bytes};
+}
+
+void file_unmap(str contents)
+{
+    if (contents.at)
+        munmap((void *)contents.at, contents.length);
 }
 
 void file_reserve_standard_streams(void)

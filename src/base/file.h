@@ -15,6 +15,10 @@ status file_read(arena *mem, const char *path, str *contents, diag *d);
 /* The same for a file that a person may have saved; see text_normalise. */
 status file_read_text(arena *mem, const char *path, str *contents, diag *d);
 
+/* For a large file of which a few pages are needed. Empty if it cannot be mapped. */
+str file_map(const char *path);
+void file_unmap(str contents);
+
 /* Keeps a closed standard stream's number from the files that are opened later, or messages would
  * be written into them. A program that is started still finds it closed. */
 void file_reserve_standard_streams(void);

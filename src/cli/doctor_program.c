@@ -6,78 +6,62 @@
 #include "image/fatbin.h"
 #include "image/image.h"
 
-#include <unistd.h>
-
 static bool contains(str bytes, const char *text)
 {
     return bytes.length && memmem(bytes.at, bytes.length, text, strlen(text));
 }
 
-typedef struct {
-    VEC(const char *) needed;
-    const char *rpath; /* which, unlike a RUNPATH, outranks LD_LIBRARY_PATH */
-} linkage;
+typedef VEC(const char *) library_names;
 
-static linkage read_linkage(arena *mem, const elf_file *elf)
+static library_names read_needed(arena *mem, const elf_file *elf)
 {
-    linkage links = {0};
+    library_names needed = {0};
     const elf_section *dynamic = elf_find(elf, ".dynamic");
     for (size_t i = 0; dynamic && i < dynamic->bytes.length / sizeof(Elf64_Dyn); i++) {
         Elf64_Dyn entry;
         memcpy(&entry, dynamic->bytes.at + i * sizeof entry, sizeof entry);
-        const char *text = elf_string(elf, dynamic->header.sh_link, entry.d_un.d_val);
         if (entry.d_tag == DT_NEEDED)
-            VEC_PUSH(mem, links.needed, text);
-        else if (entry.d_tag == DT_RPATH)
-            links.rpath = text;
+            VEC_PUSH(mem, needed, elf_string(elf, dynamic->header.sh_link, entry.d_un.d_val));
     }
-    return links;
+    return needed;
 }
 
-static const char *find_needed(const linkage *links, const char *prefix)
+static const char *find_needed(library_names needed, const char *prefix)
 {
-    VEC_EACH (name, links->needed)
+    VEC_EACH (name, needed)
         if (text_starts_with(*name, prefix))
             return *name;
     return NULL;
 }
 
-static bool rpath_holds(arena *mem, const linkage *links, const char *file)
+/* It loads the driver by name, and holds the names of its own errors. */
+static bool has_static_runtime(const elf_file *elf)
 {
-    for (const char *at = links->rpath; at && *at; at += *at == ':') {
-        int length = strcspn(at, ":");
-        if (access(arena_printf(mem, "%.*s/%s", length, at, file), F_OK) == 0)
-            return true;
-        at += length;
-    }
-    return false;
+    str constants = elf_contents(elf, ".rodata");
+    return contains(constants, "libcuda.so.1") && contains(constants, "cudaErrorCudartUnloading");
 }
 
-static void examine_runtime(doctor *doc, const elf_file *elf, const linkage *links)
+static void examine_runtime(doctor *doc, const elf_file *elf, library_names needed)
 {
-    verdict gpu_only = doc->uses_gpu ? VERDICT_NOTE : VERDICT_PROBLEM;
-    const char *shared = find_needed(links, "libcudart.so");
-    /* The static runtime loads the driver by name, and holds the names of its own errors. */
-    str constants = elf_contents(elf, ".rodata");
-    if (contains(constants, "libcuda.so.1") && contains(constants, "cudaErrorCudartUnloading"))
-        doctor_say(doc, gpu_only, "runtime",
-                   "static, which runs only on a GPU; for the CPU device add -cudart shared");
-    else if (shared && rpath_holds(doc->mem, links, shared))
-        doctor_say(doc, gpu_only, "runtime",
-                   "an RPATH selects NVIDIA's %s, which runs only on a GPU; for the CPU device "
-                   "link with -Xlinker --enable-new-dtags",
-                   shared);
+    const char *shared = find_needed(needed, "libcudart.so");
+    bool is_static = has_static_runtime(elf);
+    if (is_static && contains(elf_contents(elf, ".strtab"), "__cudaRegisterFatBinary"))
+        doctor_say(doc, VERDICT_OK, "runtime", "static");
+    else if (is_static)
+        doctor_say(
+            doc, doc->uses_gpu ? VERDICT_NOTE : VERDICT_PROBLEM, "runtime",
+            "static and stripped; for the CPU device keep the symbols, or add -cudart shared");
     else if (shared && !text_is(shared, "libcudart.so.12") && !text_is(shared, "libcudart.so.13"))
         doctor_say(doc, VERDICT_PROBLEM, "runtime", "%s; rebuild with CUDA 12 or 13", shared);
     else if (shared)
         doctor_say(doc, VERDICT_OK, "runtime", "%s", shared);
-    else if (find_needed(links, "libcuda.so"))
+    else if (find_needed(needed, "libcuda.so"))
         doctor_say(doc, VERDICT_OK, "runtime", "none; it calls the driver itself");
 }
 
-static void examine_libraries(doctor *doc, const linkage *links)
+static void examine_libraries(doctor *doc, library_names needed)
 {
-    VEC_EACH (file, links->needed) {
+    VEC_EACH (file, needed) {
         const char *name = gpu_library_name(*file);
         if (name && doc->uses_gpu)
             doctor_say(doc, VERDICT_NOTE, "library",
@@ -182,9 +166,9 @@ status doctor_examine_program(doctor *doc, const char *name, diag *d)
         return DIAG(d, ST_BAD_INPUT, "%s: %s", path, why.message);
 
     doctor_say(doc, VERDICT_OK, "program", "%s", path);
-    linkage links = read_linkage(doc->mem, &elf);
-    examine_runtime(doc, &elf, &links);
-    examine_libraries(doc, &links);
+    library_names needed = read_needed(doc->mem, &elf);
+    examine_runtime(doc, &elf, needed);
+    examine_libraries(doc, needed);
     image_list images = {0};
     st = image_list_file(doc->mem, contents, &images, &why);
     if (st != ST_OK && st != ST_NOT_FOUND)

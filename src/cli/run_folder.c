@@ -11,6 +11,11 @@
 
 #define FRONT_LINK "libcuda.so.1"
 
+/* The CPU device's CUDA runtimes. They are preloaded, since an RPATH outranks every other way to
+ * choose a library, and a static program asks for none. The first of two serves whoever asks for no
+ * version. */
+static const char *const cpu_libraries[] = {"libcudart.so.13", "libcudart.so.12"};
+
 /* The dynamic linker splits its lists at spaces and colons, and expands dollars. */
 static const char *temporary_folder(void)
 {
@@ -23,6 +28,15 @@ static bool add_link(arena *mem, const char *folder, const char *name, const cha
     return symlink(target, arena_printf(mem, "%s/%s", folder, name)) == 0;
 }
 
+static bool add_cpu_links(arena *mem, const char *folder, const char *cpu_folder)
+{
+    for (size_t i = 0; cpu_folder && i < COUNT_OF(cpu_libraries); i++)
+        if (!add_link(mem, folder, cpu_libraries[i],
+                      arena_printf(mem, "%s/%s", cpu_folder, cpu_libraries[i])))
+            return false;
+    return true;
+}
+
 status run_folder_create(arena *mem, const run_libraries *libraries, const char **folder, diag *d)
 {
     char *path = arena_printf(mem, "%s/warpsan-XXXXXX", temporary_folder());
@@ -33,7 +47,8 @@ status run_folder_create(arena *mem, const run_libraries *libraries, const char 
     const char *front = libraries->gate ? libraries->gate : libraries->shim;
     if (!add_link(mem, path, FRONT_LINK, front) || !add_link(mem, path, "libcuda.so", front) ||
         !add_link(mem, path, CHANNEL_SHIM_LINK, libraries->shim) ||
-        !add_link(mem, path, CHANNEL_DRIVER_LINK, libraries->driver)) {
+        !add_link(mem, path, CHANNEL_DRIVER_LINK, libraries->driver) ||
+        !add_cpu_links(mem, path, libraries->cpu_folder)) {
         diag_set(d, "cannot create links in %s: %s", path, strerror(errno));
         run_folder_remove(path);
         return ST_SYSTEM;
@@ -70,6 +85,8 @@ run_variables run_folder_variables(arena *mem, const char *folder, const run_lib
     const char *preloaded = arena_printf(mem, "%s/" FRONT_LINK, folder);
     if (libraries->gate)
         preloaded = arena_printf(mem, "%s:%s/" CHANNEL_SHIM_LINK, preloaded, folder);
+    for (size_t i = 0; libraries->cpu_folder && i < COUNT_OF(cpu_libraries); i++)
+        preloaded = arena_printf(mem, "%s:%s/%s", preloaded, folder, cpu_libraries[i]);
     /* The links come first, so that a process which did not preload the shim still finds it. */
     const char *searched = folder;
     if (libraries->cpu_folder)

@@ -57,4 +57,8 @@ foreach(major 12 13)
   target_link_libraries(cpu_cudart${major} PRIVATE cpu_cudart_objects cpu_libcuda)
 endforeach()
 
+# warpsan preloads both. One of them is enough to lead the static runtime of either release here.
+target_sources(cpu_cudart13 PRIVATE cudart/static.c)
+target_link_libraries(cpu_cudart13 PRIVATE ws_image)
+
 add_custom_target(cpu_device DEPENDS cpu_driver cpu_cudart12 cpu_cudart13)

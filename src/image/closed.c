@@ -2,12 +2,9 @@
  * their kernels, and, in a file that has one linked in, by how a module was built. */
 #include "image/closed.h"
 
+#include "base/file.h"
 #include "image/cubin_parts.h"
 #include "image/fatbin.h"
-
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 /* NULL ends it. */
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -103,13 +100,12 @@ const char *cubin_closed_library(const cubin *file)
 static const library *library_defined_in(const elf_file *host, const elf_section *table)
 {
     Elf64_Sym symbol;
-    for (size_t at = 0; table && bytes_copy(table->bytes, at, &symbol, sizeof symbol);
-         at += sizeof symbol) {
+    const char *name;
+    for (size_t i = 0; (name = elf_symbol(host, table, i, &symbol)); i++) {
         /* One without a size is a trampoline into the shared library, as XLA has for each. */
         if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF ||
             !symbol.st_size)
             continue;
-        const char *name = elf_string(host, table->header.sh_link, symbol.st_name);
         if (*name == '_') /* as most are, and none of those that we look for */
             continue;
         for (const library *l = libraries; l < libraries_end; l++)
@@ -146,16 +142,9 @@ static const library *library_linked_into(str contents)
 /* The file may have gigabytes, of which we need a few pages. */
 static const library *library_linked_into_file(const char *path)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return NULL;
-    off_t size_bytes = lseek(fd, 0, SEEK_END);
-    void *at = size_bytes > 0 ? mmap(NULL, size_bytes, PROT_READ, MAP_PRIVATE, fd, 0) : MAP_FAILED;
-    close(fd);
-    if (at == MAP_FAILED)
-        return NULL;
-    const library *found = library_linked_into((str){at, size_bytes});
-    munmap(at, size_bytes);
+    str contents = file_map(path);
+    const library *found = contents.at ? library_linked_into(contents) : NULL;
+    file_unmap(contents);
     return found;
 }
 

@@ -94,6 +94,13 @@ const char *elf_string(const elf_file *elf, uint64_t table, uint64_t offset)
     return offset < bytes.length && !bytes.at[bytes.length - 1] ? bytes.at + offset : "";
 }
 
+const char *elf_symbol(const elf_file *elf, const elf_section *table, size_t index, Elf64_Sym *out)
+{
+    if (!table || !bytes_copy(table->bytes, index * sizeof *out, out, sizeof *out))
+        return NULL;
+    return elf_string(elf, table->header.sh_link, out->st_name);
+}
+
 bool elf_segment(const elf_file *elf, size_t index, Elf64_Phdr *out)
 {
     return bytes_copy(elf->segments, index * sizeof *out, out, sizeof *out);

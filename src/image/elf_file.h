@@ -35,6 +35,9 @@ str elf_contents(const elf_file *elf, const char *name);
 /* Entry `offset` of the string table in section `table`; empty if there is no such entry. */
 const char *elf_string(const elf_file *elf, uint64_t table, uint64_t offset);
 
+/* Entry `index` of a symbol table, and its name. NULL past the last, and if `table` is NULL. */
+const char *elf_symbol(const elf_file *elf, const elf_section *table, size_t index, Elf64_Sym *out);
+
 /* False past the last. */
 bool elf_segment(const elf_file *elf, size_t index, Elf64_Phdr *out);
 

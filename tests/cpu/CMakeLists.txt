@@ -8,7 +8,14 @@ endfunction()
 cpu_test_program(runtime runtime.cu -cudart shared -g -lineinfo)
 cpu_test_program(runtime-per-thread runtime.cu -cudart shared -default-stream per-thread)
 cpu_test_program(textures textures.cu -cudart shared --extended-lambda -Wno-deprecated-declarations)
-cpu_test_program(static static.cu)
+# One object, linked in each way that a runtime can be.
+set(link ${NVCC} -arch=sm_90 static.o)
+add_custom_command(OUTPUT static stripped libstatic.so with-rpath DEPENDS static.cu VERBATIM
+  COMMAND ${NVCC} -arch=sm_90 -lineinfo -Xcompiler -fPIC -c ${CMAKE_CURRENT_SOURCE_DIR}/static.cu
+  COMMAND ${link} -Xlinker --gc-sections -o static
+  COMMAND ${link} -Xlinker -s -o stripped
+  COMMAND ${link} -shared -o libstatic.so
+  COMMAND ${link} -cudart shared -Xlinker --disable-new-dtags,-rpath=${CUDA_BIN_DIR}/../lib64 -o with-rpath)
 add_custom_target(test_cpu_programs ALL DEPENDS runtime runtime-per-thread textures static)
 
 add_library(mock_cublas MODULE mock_library.c)

@@ -53,12 +53,34 @@ class Runtime(unittest.TestCase):
         self.assertEqual(runtime.cudaThreadSynchronize(), 0)
 
 
+class Linking(unittest.TestCase):
+    def assert_checked(self, valid, faulty):
+        done = checked(*valid)
+        self.assertEqual((done.returncode, done.stdout), (0, "3\n"), done.stderr)
+        done = checked(*faulty)
+        self.assertEqual(done.returncode, 66, done.stderr)
+        self.assertRegex(done.stderr, r"at fill\(int\*\) in \S*static.cu:4\n")
+
+    def test_static_runtime(self):
+        self.assert_checked(["./static"], ["./static", "overrun"])
+
+    def test_static_runtime_in_a_library(self):
+        script = "import ctypes, sys; print(ctypes.CDLL('./libstatic.so').run(int(sys.argv[1])))"
+        self.assert_checked(*([sys.executable, "-c", script, count] for count in "45"))
+
+    def test_rpath_to_nvidias_runtime(self):
+        self.assert_checked(["./with-rpath"], ["./with-rpath", "overrun"])
+
+    def test_static_runtime_unchecked(self):
+        self.assertEqual(unchecked("./static", LD_PRELOAD="libcudart.so.13").stdout, "3\n")
+
+
 class Messages(unittest.TestCase):
     def assert_fails_once(self, done, text):
         self.assertEqual((done.returncode, done.stderr.count(text)), (2, 1), done.stderr)
 
-    def test_static_runtime_in_a_child_of_a_script(self):
-        self.assert_fails_once(checked("sh", "-c", "./static; true"), "add `-cudart shared`")
+    def test_stripped_program_in_a_child_of_a_script(self):
+        self.assert_fails_once(checked("sh", "-c", "./stripped; true"), "add `-cudart shared`")
 
     def test_library_is_named(self):
         script = "import ctypes; ctypes.CDLL('./libcublas.so.13').start()"
@@ -89,7 +111,12 @@ class Doctor(unittest.TestCase):
         self.assert_says(["./runtime"], 0, *patterns)
 
     def test_program_that_needs_flags(self):
-        self.assert_says(["./static"], 1, r"problem .*-cudart shared", "add -lineinfo")
+        self.assert_says(["./stripped"], 1, r"problem .*-cudart shared", "add -g")
+        self.assert_says(["./textures"], 0, "add -lineinfo")
+
+    def test_static_runtime_and_rpath(self):
+        self.assert_says(["./static"], 0, r"ok +runtime +static")
+        self.assert_says(["./with-rpath"], 0, r"ok +runtime +libcudart.so.13")
 
     def test_bad_input(self):
         self.assert_says(["./missing"], 2, "missing")

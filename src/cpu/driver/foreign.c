@@ -15,12 +15,12 @@ static void explain(const char *path)
     if (library)
         device_fail("the program uses %s (%s), which runs only on a GPU", library, file);
     else if (text_starts_with(file, "libcudart"))
-        device_fail("the program loaded NVIDIA's runtime, %s, which runs only on a GPU; link it "
-                    "without an RPATH to that folder, or with -Xlinker --enable-new-dtags",
+        device_fail("the program opened NVIDIA's runtime, %s, which runs only on a GPU; it must "
+                    "ask for libcudart.so.12 or .13 without a folder",
                     path);
     else
-        device_fail("%s is linked to the static CUDA runtime, which runs only on a GPU; add "
-                    "`-cudart shared` to its nvcc command (in CMake: "
+        device_fail("the static CUDA runtime in %s could not be replaced; do not strip the file, "
+                    "or add `-cudart shared` to its nvcc command (in CMake: "
                     "-DCMAKE_CUDA_RUNTIME_LIBRARY=Shared)",
                     file);
 }

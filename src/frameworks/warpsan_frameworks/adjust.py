@@ -6,7 +6,6 @@ A setting that the user has made is never changed.
 from __future__ import annotations
 
 import contextlib
-import ctypes
 import glob
 import importlib.metadata
 import importlib.util
@@ -32,14 +31,6 @@ def _append_flag(name: str, flag: str) -> None:
 
 def _is_on(name: str) -> bool:
     return os.environ.get(name, "0").lower() not in {"", "0", "false", "off", "no"}
-
-
-def before_torch(_: ModuleType) -> None:
-    """On the CPU device, our CUDA runtime must be there before PyTorch finds its own copy."""
-    for folder in os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep):
-        if os.path.exists(os.path.join(folder, "libwarpsan-cpu.so")):
-            for major in (12, 13):
-                ctypes.CDLL(os.path.join(folder, f"libcudart.so.{major}"))
 
 
 def after_torch(torch: ModuleType) -> None:

@@ -1,13 +1,12 @@
 /* The file is mapped and not read, since XLA's has 400 MB. */
 #include "runtime/pools/library_symbols.h"
 
+#include "base/file.h"
 #include "image/elf_file.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <link.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static bool has_name(const library_symbol *symbol, const char *name)
@@ -35,9 +34,8 @@ static void search_table(const elf_file *elf, const elf_section *table, library_
                          size_t count)
 {
     Elf64_Sym entry;
-    for (size_t i = 0; i < table->bytes.length / sizeof entry; i++) {
-        memcpy(&entry, table->bytes.at + i * sizeof entry, sizeof entry);
-        const char *name = elf_string(elf, table->header.sh_link, entry.st_name);
+    const char *name;
+    for (size_t i = 0; (name = elf_symbol(elf, table, i, &entry)); i++) {
         for (library_symbol *s = symbols; entry.st_shndx != SHN_UNDEF && s < symbols + count; s++) {
             if (has_name(s, name)) {
                 s->offset = entry.st_value;
@@ -48,22 +46,10 @@ static void search_table(const elf_file *elf, const elf_section *table, library_
     }
 }
 
-static str map_file(const char *path)
-{
-    struct stat facts;
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return (str){0};
-    void *bytes =
-        fstat(fd, &facts) ? MAP_FAILED : mmap(NULL, facts.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-    close(fd);
-    return bytes == MAP_FAILED ? (str){0} : (str){bytes, facts.st_size};
-}
-
 void library_find_symbols(const char *path, const char *table, library_symbol *symbols,
                           size_t count)
 {
-    str bytes = map_file(path);
+    str bytes = file_map(path);
     if (!bytes.at)
         return;
     arena *mem = arena_create();
@@ -74,7 +60,7 @@ void library_find_symbols(const char *path, const char *table, library_symbol *s
     if (found)
         search_table(&elf, found, symbols, count);
     arena_destroy(mem);
-    munmap((void *)bytes.at, bytes.length);
+    file_unmap(bytes);
 }
 
 char *library_base(const char *name, const char **path)
