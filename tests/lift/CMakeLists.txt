@@ -2,7 +2,7 @@ add_executable(lift_survey survey.c lifted.c)
 target_link_libraries(lift_survey PRIVATE ws_sass_lift ws_prove ws_ptx)
 target_include_directories(lift_survey PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 
-set(generator bench.c calls.c loops.c numbers.c pointers.c scenarios.c statements.c writer.c)
+set(generator bench.c calls.c dice.c loops.c numbers.c pointers.c scenarios.c statements.c writer.c)
 list(TRANSFORM generator PREPEND ../soundness/)
 add_executable(lift_random test_random.c interpreter.c lifted.c ${generator})
 target_link_libraries(lift_random PRIVATE ws_sass_lift ws_prove ws_exec ws_instrument
