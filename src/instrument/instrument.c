@@ -258,5 +258,6 @@ status instrument(program *p, twin_pass *const *passes, const instrument_options
         return st;
     bind_variables(&t, p, variables);
     align_dynamic_shared(&t, p);
+    hide_spare_shared(&t);
     return print_twin(&t, p, text, d);
 }

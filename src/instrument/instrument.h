@@ -60,6 +60,7 @@ typedef struct {
 /* Lives in the module's arena. Places and named objects are numbered from 1. */
 typedef struct {
     launch_data_layout data;
+    uint32_t spare_shared_bytes; /* a pass's plan may set it; see grown_shared_bytes */
     VEC(twin_kernel) kernels;
     VEC(twin_place) places;
     VEC(twin_object) objects;
@@ -68,6 +69,13 @@ typedef struct {
     bool looks_up_ranges, looks_up_textures;
     bool loads_pointers, has_rootless_accesses; /* the reasons to look ranges up */
 } twin_layout;
+
+/* A twin with spare bytes keeps data after the dynamic shared memory: that many, and a quarter of
+ * what the launch asks for. Its code still sees the size that was asked for. */
+static inline uint32_t grown_shared_bytes(uint32_t spare_bytes, uint32_t asked_bytes)
+{
+    return spare_bytes ? spare_bytes + asked_bytes + (asked_bytes + 3) / 4 : asked_bytes;
+}
 
 /* Rewrites the program's module, whose analyses are stale afterwards, and prints it to `text`.
  * The list of passes ends with the memory tool's, and then NULL. It releases them. */

@@ -128,6 +128,7 @@ void keep_contractions(rewriter *w, const intmap *copied);
 
 /* shared_layout.c */
 void align_dynamic_shared(const twin_builder *t, const program *p);
+void hide_spare_shared(const twin_builder *t);
 
 /* variables.c */
 void bind_variables(twin_builder *t, const program *p, ptx_symbols variables);

@@ -93,3 +93,23 @@ void align_dynamic_shared(const twin_builder *t, const program *p)
         if (align_bytes > LINKER_ALIGNMENT)
             merge_variables(p, k->function, t->layout->kernels.count == 1, align_bytes);
 }
+
+/* Undoes grown_shared_bytes. */
+static void read_asked_size(ir_builder *b, uint32_t spare_bytes, ptx_operand *grown)
+{
+    ir_val size = IR_OP(b, TY_B32, "mov.u32", *grown);
+    size = IR_OP(b, TY_B32, "mad.lo.s32", size, ir_imm(4), ir_imm(-4 * (int64_t)spare_bytes));
+    *grown = IR_OP(b, TY_B32, "div.u32", size, ir_imm(5));
+}
+
+void hide_spare_shared(const twin_builder *t)
+{
+    uint32_t spare_bytes = t->layout->spare_shared_bytes;
+    for (size_t i = 0; spare_bytes && i < t->rewriters.count; i++) {
+        ptx_function *f = t->rewriters.at[i].routine->f;
+        PTX_EACH_INSTR (instr, f)
+            for (ptx_operand *x = instr->operands; x < instr->operands + instr->operand_count; x++)
+                if (x->kind == OPND_SPECIAL && x->special == SPECIAL_DYNAMIC_SMEM_SIZE)
+                    read_asked_size(&(ir_builder){f, instr}, spare_bytes, x);
+    }
+}

@@ -94,6 +94,11 @@ typedef struct tool_operations {
     bool has_unnamed_objects; /* on the chip, which its reports give only the bounds of */
 } tool_operations;
 
+/* For added tools only: this thread is about to plan a launch, or a graph's replay; and the driver
+ * has answered. The stream's context is current. */
+EVENT(launch_begun, void);
+EVENT(launch_queued, CUstream stream, bool has_started);
+
 static inline const char *draft_kernel_name(const twin_draft *draft)
 {
     return draft->twin->kernel ? draft->twin->kernel->name : NULL;

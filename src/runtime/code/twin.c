@@ -174,6 +174,15 @@ static void copy_attributes(twin_entry *entry, CUfunction original)
     }
 }
 
+static void allow_all_shared(const twin_entry *entry, const context *c)
+{
+    int fixed_bytes = 0;
+    DRIVER(cuFuncGetAttribute)(&fixed_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, entry->function);
+    int most = device_attribute(c->device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+    DRIVER(cuFuncSetAttribute)
+    (entry->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, most - fixed_bytes);
+}
+
 /* Its other launches may still be proved. */
 static void give_up_patching(kernel *k, const char *reason)
 {
@@ -232,8 +241,11 @@ twin *twin_for_launch(const launchable *l, launch_plan *plan, context *c, block_
          (*entry)->kernel != own.kernel->name && *entry + 1 < t->entries + t->entry_count;)
         ++*entry;
     uint64_t generation = modules_attribute_generation(own.kernel->code->module) + 1;
-    if ((*entry)->attribute_generation != generation)
-        copy_attributes(*entry, own.original);
+    if ((*entry)->attribute_generation == generation)
+        return t;
+    copy_attributes(*entry, own.original);
+    if (t->spare_shared_bytes)
+        allow_all_shared(*entry, c);
     (*entry)->attribute_generation = generation;
     return t;
 }

@@ -26,6 +26,7 @@ struct twin {
     const added_plans *added; /* or NULL */
     tool_mask passes;         /* the added tools whose checks it has */
     launch_data_layout data;
+    uint32_t spare_shared_bytes; /* see grown_shared_bytes */
     unsigned register_limit, limit_with_look_ups;
     uint64_t plain_slots; /* the arguments that it takes to be plain; see instrument_options */
     cubin_span picked;    /* it has room for the bounds of these */

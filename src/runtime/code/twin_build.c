@@ -238,6 +238,7 @@ static status instrument_with_tools(twin_draft *b, const instrument_options *opt
     }
     st = instrument(b->program, passes, options, &b->layout, text, d);
     b->twin->data = b->layout.data;
+    b->twin->spare_shared_bytes = b->layout.spare_shared_bytes;
     if (b->twin->coverage.has_large_frames)
         b->twin->stack = STACK_RECURSIVE;
     return st;

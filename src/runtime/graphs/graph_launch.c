@@ -5,6 +5,7 @@
 #include "runtime/code/twin.h"
 #include "runtime/guarded/canaries.h"
 #include "runtime/host/order.h"
+#include "runtime/objects/writes.h"
 #include "runtime/pools/captured_regions.h"
 
 static bool install(CUgraphExec exec, node *n)
@@ -16,6 +17,7 @@ static bool install(CUgraphExec exec, node *n)
         p.func = l->twin;
         p.kern = NULL;
         p.kernelParams = l->parameters;
+        p.sharedMemBytes = l->shared_bytes;
         strbuf_add(&wanted, (str){(const char *)&p.func, sizeof p.func});
         strbuf_add(&wanted, (str){(const char *)l->extra, l->extra_bytes});
     }
@@ -139,6 +141,24 @@ static void prepare_nodes(executable *e, const context *c, CUstream stream, cons
     }
 }
 
+/* Nothing of ours runs between nodes, so all copies and memsets count as coming first. */
+static void note_writes(const executable *e, CUstream stream)
+{
+    bool is_unplaced = !e;
+    for (size_t i = 0; e && i < e->nodes.count; i++) {
+        const node *n = &e->nodes.at[i];
+        bool is_copy = n->type == CU_GRAPH_NODE_TYPE_MEMCPY || n->type == CU_GRAPH_NODE_TYPE_MEMSET;
+        if (n->is_disabled)
+            continue;
+        if (n->sides[SIDE_TO].size_bytes)
+            writes_note_range(n->sides[SIDE_TO], stream);
+        else
+            is_unplaced |= n->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP || (is_copy && !n->source);
+    }
+    if (is_unplaced)
+        RAISE(anything_written, stream);
+}
+
 /* A loan lasts for the whole graph, so it would undo what a twin in the same graph writes. */
 static const kernel *find_borrower(const executable *e, const context *c)
 {
@@ -163,12 +183,16 @@ STREAM_HOOK(cuGraphLaunch, _ptsz, (CUgraphExec exec, CUstream stream), exec, str
     executable *e = c ? executable_of(exec) : NULL;
     bool has_changed = e && !is_current(e);
     stream = explicit_stream(stream, per_thread);
+    added_tools_begin();
+    if (c && has_added_tools())
+        note_writes(e, stream);
     if (has_changed) {
         judge_nodes(exec, e, stack);
         e->borrower = find_borrower(e, c);
     }
     if (e && e->has_faulty_copy) {
         shim_unlock();
+        added_tools_end(stream, CUDA_ERROR_INVALID_VALUE);
         return CUDA_ERROR_INVALID_VALUE;
     }
     const kernel *borrower = e ? e->borrower : NULL;
@@ -180,5 +204,7 @@ STREAM_HOOK(cuGraphLaunch, _ptsz, (CUgraphExec exec, CUstream stream), exec, str
     if (e && !stream_is_capturing(stream))
         canaries_fill(c, stream);
     shim_unlock();
-    return launch_finish(c, stream, borrower, real(exec, stream));
+    CUresult result = real(exec, stream);
+    added_tools_end(stream, result);
+    return launch_finish(c, stream, borrower, result);
 }

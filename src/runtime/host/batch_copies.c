@@ -120,6 +120,7 @@ static bool begin_batch(const batch *b, CUresult *result)
             *result = CUDA_ERROR_INVALID_VALUE;
             return false;
         }
+        writes_note_copy(&copy, b->stream);
         needs_peers |= copy_needs_peers(sides, b->stream);
         is_described &= copy.WidthInBytes > 0;
     }

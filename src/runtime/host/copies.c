@@ -191,6 +191,7 @@ static bool begin_copy(copy_call *call)
     call->result = CUDA_ERROR_INVALID_VALUE;
     if (!copy_is_allowed(call->api, call->sides, call->stream))
         return false;
+    writes_note_copy(&call->copy, call->stream);
     if ((call->traits & NAMES_PEERS) || !copy_needs_peers(call->sides, call->stream))
         return true;
     call->result = copy_between_peers(&call->copy, call->stream, call->traits & TAKES_STREAM);
@@ -220,17 +221,19 @@ static CUresult end_copy(const copy_call *call)
     COPY_HOOK(name##Async, async_version, _ptsz, stream, (how) | TAKES_STREAM,      \
               (UNWRAP parameters, CUstream stream), (UNWRAP arguments, stream), description)
 
-#define MEMSET_HOOK(name, version, suffix, given_stream, parameters, arguments, ...)               \
-    STREAM_HOOK(name##version, suffix, parameters, UNWRAP arguments)                               \
-    {                                                                                              \
-        IN_CONTEXT_OF(given_stream);                                                               \
-        host_access sides[COPY_SIDES] = {side_of_memset(&(CUDA_MEMSET_NODE_PARAMS){__VA_ARGS__})}; \
-        if (!copy_is_allowed(#name, sides, explicit_stream(given_stream, per_thread)))             \
-            return CUDA_ERROR_INVALID_VALUE;                                                       \
-        peers_grant_access(sides);                                                                 \
-        CUresult result = real arguments;                                                          \
-        copy_explain(result, #name, sides);                                                        \
-        return after_copy(result, false, NULL);                                                    \
+#define MEMSET_HOOK(name, version, suffix, given_stream, parameters, arguments, ...)   \
+    STREAM_HOOK(name##version, suffix, parameters, UNWRAP arguments)                   \
+    {                                                                                  \
+        IN_CONTEXT_OF(given_stream);                                                   \
+        CUDA_MEMSET_NODE_PARAMS set = {__VA_ARGS__};                                   \
+        host_access sides[COPY_SIDES] = {side_of_memset(&set)};                        \
+        if (!copy_is_allowed(#name, sides, explicit_stream(given_stream, per_thread))) \
+            return CUDA_ERROR_INVALID_VALUE;                                           \
+        writes_note_memset(&set, explicit_stream(given_stream, per_thread));           \
+        peers_grant_access(sides);                                                     \
+        CUresult result = real arguments;                                              \
+        copy_explain(result, #name, sides);                                            \
+        return after_copy(result, false, NULL);                                        \
     }
 
 /* name, parameters, arguments, and the fields of what it sets */
@@ -250,8 +253,10 @@ static bool signal_is_allowed(const char *api, CUdeviceptr word, size_t size_byt
         return false;
     bool is_captured = stream_is_capturing(stream);
     LOCKED;
-    if (!is_captured)
+    if (!is_captured) {
         order_note_signal(stream);
+        writes_note_range(sides[SIDE_TO], stream);
+    }
     return true;
 }
 

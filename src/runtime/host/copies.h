@@ -34,6 +34,13 @@ bool copy_is_allowed(const char *api, host_access sides[COPY_SIDES], CUstream st
 /* Takes the driver's answer, and reports a null or wild pointer if that is what it refused. */
 void copy_explain(CUresult result, const char *api, const host_access sides[COPY_SIDES]);
 
+/* writes.c. Tells added tools what is about to be written; see objects/writes.h. The first two are
+ * called without the lock, and leave out what is only being captured. */
+void writes_note_copy(const CUDA_MEMCPY3D *copy, CUstream stream);
+void writes_note_memset(const CUDA_MEMSET_NODE_PARAMS *set, CUstream stream);
+void writes_note_range(host_access range, CUstream stream); /* all of it, with values */
+void writes_note_operations(const CUstreamBatchMemOpParams *ops, unsigned count, CUstream stream);
+
 /* peer_copies.c. The driver lets any context copy a plain buffer, but mapped memory only a device
  * that was granted access. Our buffers are mapped memory, so copies that cross devices need help.
  * These take the current context for the one that runs the work, and are called without the lock.

@@ -1,4 +1,5 @@
 /* Hooks on the calls by which one stream waits for another. */
+#include "runtime/host/copies.h"
 #include "runtime/host/order.h"
 
 static CUresult after_record(CUresult result, CUevent event, CUstream stream)
@@ -53,14 +54,16 @@ NOTING_HOOK(cuStreamDestroy, (CUstream s), (s), order_forget_stream(s))
 NOTING_HOOK(cuStreamDestroy_v2, (CUstream s), (s), order_forget_stream(s))
 
 /* Work can also be ordered through memory, semaphores and the program's own callbacks. */
-#define UNTRACKED_ORDER(name, parameters, ...)        \
+#define UNTRACKED_WORK(name, note, parameters, ...)   \
     STREAM_HOOK(name, _ptsz, parameters, __VA_ARGS__) \
     {                                                 \
         shim_lock();                                  \
         order_give_up();                              \
+        note;                                         \
         shim_unlock();                                \
         return real(__VA_ARGS__);                     \
     }
+#define UNTRACKED_ORDER(name, ...) UNTRACKED_WORK(name, (void)0, __VA_ARGS__)
 
 UNTRACKED_ORDER(cuLaunchHostFunc, (CUstream s, CUhostFn function, void *data), s, function, data)
 UNTRACKED_ORDER(cuStreamAddCallback,
@@ -69,16 +72,17 @@ UNTRACKED_ORDER(cuStreamAddCallback,
 UNTRACKED_ORDER(cuLaunchHostFunc_v2, (CUstream s, CUhostFn function, void *data, unsigned mode), s,
                 function, data, mode)
 
-#define MEMORY_OPERATIONS(version)                                                                \
-    UNTRACKED_ORDER(cuStreamWaitValue32##version,                                                 \
-                    (CUstream s, CUdeviceptr at, cuuint32_t value, unsigned flags), s, at, value, \
-                    flags)                                                                        \
-    UNTRACKED_ORDER(cuStreamWaitValue64##version,                                                 \
-                    (CUstream s, CUdeviceptr at, cuuint64_t value, unsigned flags), s, at, value, \
-                    flags)                                                                        \
-    UNTRACKED_ORDER(cuStreamBatchMemOp##version,                                                  \
-                    (CUstream s, unsigned count, CUstreamBatchMemOpParams *ops, unsigned flags),  \
-                    s, count, ops, flags)
+#define MEMORY_OPERATIONS(version)                                                                 \
+    UNTRACKED_ORDER(cuStreamWaitValue32##version,                                                  \
+                    (CUstream s, CUdeviceptr at, cuuint32_t value, unsigned flags), s, at, value,  \
+                    flags)                                                                         \
+    UNTRACKED_ORDER(cuStreamWaitValue64##version,                                                  \
+                    (CUstream s, CUdeviceptr at, cuuint64_t value, unsigned flags), s, at, value,  \
+                    flags)                                                                         \
+    UNTRACKED_WORK(cuStreamBatchMemOp##version,                                                    \
+                   writes_note_operations(ops, count, explicit_stream(s, per_thread)),             \
+                   (CUstream s, unsigned count, CUstreamBatchMemOpParams *ops, unsigned flags), s, \
+                   count, ops, flags)
 MEMORY_OPERATIONS()
 MEMORY_OPERATIONS(_v2)
 

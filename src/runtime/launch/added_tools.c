@@ -80,3 +80,17 @@ void added_tools_prepare(const launch_state *l, route taken)
             tool->before_launch(&run);
     }
 }
+
+void added_tools_begin(void)
+{
+    if (has_added_tools())
+        RAISE(launch_begun);
+}
+
+void added_tools_end(CUstream stream, CUresult result)
+{
+    if (!has_added_tools())
+        return;
+    LOCKED;
+    RAISE(launch_queued, stream, result == CUDA_SUCCESS);
+}

@@ -61,6 +61,8 @@ static CUresult submit_twin(launch_call *call)
     shim_lock();
     launch_note_if_unchecked(l, l->route = ROUTE_GUARDED);
     canaries_fill(l->context, l->stream);
+    if (has_added_tools())
+        added_tools_prepare(l, l->route);
     shim_unlock();
     CUresult result = submit_original(call);
     if (result == CUDA_SUCCESS)
@@ -90,6 +92,7 @@ static CUresult run(launch_call *call)
     shim_lock();
     HELD context *c = l->context = context_hold(context_current());
     l->has_unknown_attribute = !review_attributes(call);
+    added_tools_begin();
     launch_decide(l);
     l->route = launch_prepare(l);
     if (l->unchecked_number)
@@ -101,9 +104,16 @@ static CUresult run(launch_call *call)
         launch_count(c, l->kernel, l->route);
     else if (l->unchecked_number)
         recent_withdraw(c, l->unchecked_number);
+    added_tools_end(l->stream, result);
     shim_unlock();
     launch_free_parameters(l);
     return launch_finish(c, l->stream, call->borrower, result);
+}
+
+static uint32_t shared_bytes_for(const launch_call *call, const void *function)
+{
+    const launch_state *l = &call->launch;
+    return l->twin && function == l->twin ? l->shared_bytes : l->request.shared_bytes;
 }
 
 static CUresult submit_plain(const launch_call *call, void *function, void **parameters,
@@ -111,12 +121,13 @@ static CUresult submit_plain(const launch_call *call, void *function, void **par
 {
     const launch_request *r = &call->launch.request;
     const uint32_t *grid = r->grid, *shape = r->block;
+    uint32_t shared_bytes = shared_bytes_for(call, function);
     if (r->is_cooperative)
         return DRIVER(cuLaunchCooperativeKernel)(function, grid[0], grid[1], grid[2], shape[0],
-                                                 shape[1], shape[2], r->shared_bytes,
+                                                 shape[1], shape[2], shared_bytes,
                                                  call->launch.stream, parameters);
     return DRIVER(cuLaunchKernel)(function, grid[0], grid[1], grid[2], shape[0], shape[1], shape[2],
-                                  r->shared_bytes, call->launch.stream, parameters, extra);
+                                  shared_bytes, call->launch.stream, parameters, extra);
 }
 
 static CUresult submit_configured(const launch_call *call, void *function, void **parameters,
@@ -124,6 +135,7 @@ static CUresult submit_configured(const launch_call *call, void *function, void 
 {
     CUlaunchConfig config = *call->config;
     config.hStream = call->launch.stream;
+    config.sharedMemBytes = shared_bytes_for(call, function);
     return DRIVER(cuLaunchKernelEx)(&config, function, parameters, extra);
 }
 

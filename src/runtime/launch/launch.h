@@ -25,9 +25,10 @@ typedef struct {
     bool needs_ranges, loads_pointers;
     uint64_t unchecked_number; /* 0 unless it was noted as unchecked */
 
-    CUfunction twin;    /* NULL to run the original */
-    void **parameters;  /* of the twin */
-    call_origin *extra; /* the last of them: the tools' data follows the origin */
+    CUfunction twin;       /* NULL to run the original */
+    void **parameters;     /* of the twin */
+    uint32_t shared_bytes; /* likewise */
+    call_origin *extra;    /* the last of them: the tools' data follows the origin */
     size_t extra_bytes;
     arena *mem; /* that they live in; or NULL */
 } launch_state;
@@ -44,6 +45,9 @@ void added_tools_pass_arguments(launch_state *l, tool_launch *asked, const twin 
 /* The route, given the tools that do not follow the launch. */
 route added_tools_route(const launch_state *l);
 void added_tools_prepare(const launch_state *l, route taken);
+/* Around each launch and each replay of a graph. They do nothing if no tool is added. */
+void added_tools_begin(void);
+void added_tools_end(CUstream stream, CUresult result); /* it takes the lock */
 
 /* launch.c. These need the lock, and the first may give it up. */
 void launch_decide(launch_state *l);

@@ -2,6 +2,7 @@
  * pass over them. Like any guarded kernel, they may order streams through flags. */
 #include "runtime/host/order.h"
 #include "runtime/launch/launch.h"
+#include "runtime/objects/writes.h"
 
 static CUresult count_guarded(CUresult result, const char *api, unsigned launches)
 {
@@ -10,6 +11,7 @@ static CUresult count_guarded(CUresult result, const char *api, unsigned launche
     channel_send_note("kernels launched with %s run unchecked", api);
     LOCKED;
     order_give_up();
+    RAISE(anything_written, NULL);
     for (unsigned i = 0; i < launches; i++)
         launch_count(context_current(), NULL, ROUTE_GUARDED);
     return result;

@@ -55,6 +55,7 @@ static void run_twin(launch_state *l, tool_launch *asked, const twin *t, const t
     if (l->added)
         added_tools_pass_arguments(l, asked, t, entry);
     l->twin = entry->function;
+    l->shared_bytes = grown_shared_bytes(t->spare_shared_bytes, l->request.shared_bytes);
     l->loads_pointers = t->loads_pointers;
     l->needs_ranges = t->looks_up_ranges || asked->needs_ranges;
     l->route = asked->is_partial ? ROUTE_PARTIAL : ROUTE_CHECKED;

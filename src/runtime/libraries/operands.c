@@ -1,8 +1,10 @@
 /* Holds an operand to its buffer or tensor, as a side of a copy is held. */
 #include "runtime/libraries/call.h"
 
+#include "runtime/core/tool_choice.h"
 #include "runtime/host/order.h"
 #include "runtime/libraries/probes.h"
+#include "runtime/objects/writes.h"
 
 #include <limits.h>
 
@@ -159,10 +161,24 @@ static void hold_members(library_call *call, const operand *o)
     probe_pointers(call, o->address, o->pointer_count, &each);
 }
 
+/* Where an array of pointers leads is known only on the device. */
+static void note_write(library_call *call, const operand *o)
+{
+    CUstream stream = call->is_captured || (o->traits & NOT_YET_USED) ? NULL : call_stream(call);
+    LOCKED;
+    if (o->pointer_count) {
+        RAISE(anything_written, stream);
+    } else {
+        writes_note_range(range_of(o), stream);
+    }
+}
+
 bool call_hold(library_call *call, const operand *o)
 {
     if (!o->elements.count || (!o->address && (o->traits & OPTIONAL)))
         return false;
+    if (o->access != ACCESS_READ && has_added_tools())
+        note_write(call, o);
     if (!o->element_bits)
         call->is_incomplete = true;
     else if (o->pointer_count)

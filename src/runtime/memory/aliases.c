@@ -5,6 +5,7 @@
 #include "runtime/objects/address_space.h"
 #include "runtime/objects/pointers.h"
 #include "runtime/objects/range_table.h"
+#include "runtime/objects/writes.h"
 
 /* Past MANY_ALIASES in all, a ring that has two grows no longer. */
 enum { RING_LENGTH = 64, SHORTEST_RING = 2, MANY_ALIASES = 1 << 14 };
@@ -33,6 +34,8 @@ static alias_ring *add_ring(const object *buffer, uint64_t start, physical memor
     alias_ring *ring = heap_alloc(sizeof *ring);
     *ring = (alias_ring){.start = start, .memory = memory, .allocated = buffer->allocated};
     footprints_add(&rings, start, start + memory.size_bytes, ring);
+    memory_write through_aliases = write_of_bytes(start, memory.size_bytes, NULL);
+    RAISE(memory_written, &through_aliases);
     return ring;
 }
 

@@ -5,6 +5,7 @@
 #include "runtime/memory/aliases.h"
 #include "runtime/objects/address_space.h"
 #include "runtime/objects/pointers.h"
+#include "runtime/objects/writes.h"
 
 /* A scheme maps its buffers outside the arena. */
 bool is_mapped_by_us(uint64_t address)
@@ -48,6 +49,9 @@ HOOK(cuMemSetAccess,
 HOOK(cuPointerSetAttribute, (const void *value, CUpointer_attribute which, CUdeviceptr address))
 {
     CUresult result = DRIVER(cuPointerSetAttribute)(value, which, address);
+    shim_lock();
+    RAISE(buffer_exposed, address); /* programs set it on what a network or a disk will write */
+    shim_unlock();
     if (result != CUDA_ERROR_NOT_SUPPORTED || which != CU_POINTER_ATTRIBUTE_SYNC_MEMOPS ||
         !is_mapped_by_us(address))
         return result;

@@ -10,6 +10,7 @@
 #include "runtime/objects/events.h"
 #include "runtime/objects/pointers.h"
 #include "runtime/objects/range_table.h"
+#include "runtime/objects/writes.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -97,6 +98,7 @@ static CUresult export_buffer(const object *o, CUipcMemHandle *out)
 HOOK(cuIpcGetMemHandle, (CUipcMemHandle * out, CUdeviceptr address))
 {
     LOCKED;
+    RAISE(buffer_exposed, address);
     address = alias_origin(address);
     const object *o = out && !is_forked_child() ? objects_find(address) : NULL;
     bool is_ours =

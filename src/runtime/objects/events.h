@@ -10,6 +10,9 @@ EVENT(object_made, const object *o);
 EVENT(object_freed, const object *o);
 EVENT(object_forgotten, object *o);
 
+/* Its pool has handed a region out, to which nobody has written yet. */
+EVENT(region_handed_out, const object *o);
+
 /* A region has been freed; or, if it is still live, is being forgotten. */
 EVENT(region_ended, object *o);
 

@@ -31,6 +31,7 @@ typedef struct object {
     uint64_t born;               /* range_table_uses() when it was made */
     uint64_t stream_id;          /* of a stream-ordered allocation; or a region's own stream */
     bool has_synchronous_copies; /* the program has set CU_POINTER_ATTRIBUTE_SYNC_MEMOPS */
+    bool is_exposed;             /* see buffer_exposed */
     bool was_passed_freed;       /* to a guarded kernel, which has been reported */
     bool ended_with_context;     /* and the driver has not yet offered its address again */
     bool is_region;              /* see regions.h */

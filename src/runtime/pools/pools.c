@@ -4,6 +4,7 @@
 #include "base/export.h"
 #include "base/map.h"
 #include "runtime/memory/allocate.h"
+#include "runtime/objects/events.h"
 #include "runtime/objects/pointers.h"
 #include "runtime/objects/regions.h"
 
@@ -29,7 +30,9 @@ static void add_block(uint64_t base, size_t size_bytes, const host_stack *stack)
         count_empty_block(base, 1);
         return;
     }
-    regions_add(OBJECT_POOLED, base, size_bytes, stack);
+    const region *r = regions_add(OBJECT_POOLED, base, size_bytes, stack);
+    if (r)
+        RAISE(region_handed_out, &r->object);
     if (any_stream_is_capturing())
         regions_give_to_graphs(base, base + MIN(size_bytes, buffer->size_bytes));
 }

@@ -10,6 +10,7 @@
 #include "runtime/core/tool_choice.h"
 #include "runtime/memory/aliases.h"
 #include "runtime/memory/allocate.h"
+#include "runtime/objects/events.h"
 #include "runtime/objects/regions.h"
 
 enum { EARLY_BLOCKS = 1024, OWN_BUFFER_BYTES = 8 << 20 };
@@ -154,8 +155,11 @@ uint64_t stand_in_begin(uint64_t block, uint64_t size_bytes)
         return own;
     bool keeps_alias = is_settled && alias_origin(scratch.alias) == block;
     uint64_t alias = keeps_alias ? scratch.alias : take_alias(ring, block, size_bytes);
-    return alias && regions_add(OBJECT_POOLED, alias, size_bytes, stack) ? alias
-                                                                         : leave_as_it_is(block);
+    const region *r = alias ? regions_add(OBJECT_POOLED, alias, size_bytes, stack) : NULL;
+    if (!r)
+        return leave_as_it_is(block);
+    RAISE(region_handed_out, &r->object);
+    return alias;
 }
 
 static void note_use(uint64_t block, uint64_t alias, bool was_temporary)

@@ -7,6 +7,7 @@
 #include "base/export.h"
 #include "base/map.h"
 #include "runtime/host/order.h"
+#include "runtime/objects/events.h"
 #include "runtime/objects/regions.h"
 #include "runtime/pools/library_symbols.h"
 #include "runtime/pools/loaded_symbol.h"
@@ -154,6 +155,8 @@ static gap_share note_allocation(uint64_t base, size_t block_bytes, torch_device
     r->gap_bytes = is_asked ? request.gap_bytes : 0;
     if (any_stream_is_capturing() || request.is_for_compiled_graph)
         regions_give_to_graphs(base, base + block_bytes);
+    if (is_asked)
+        RAISE(region_handed_out, &r->object);
     torch_gap_review(request.size_bytes + request.gap_bytes, block_bytes);
     return (gap_share){r->gap_bytes,
                        torch_gaps_count(device.index, (int64_t)block_bytes, r->gap_bytes)};
