@@ -38,6 +38,11 @@ typedef enum {
     STRENGTH_UNKNOWN, /* its bytes are not known */
 } site_strength;
 
+static inline bool is_watchable(site_strength strength)
+{
+    return strength != STRENGTH_NONE && strength != STRENGTH_UNKNOWN;
+}
+
 /* By site, for the whole program. */
 site_strength *strengths_find(arena *mem, const program *p);
 

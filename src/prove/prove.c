@@ -21,6 +21,7 @@ const char *doubt_text(doubt why)
         [DOUBT_INSTRUCTION] = "this instruction's accesses cannot be checked",
         [DOUBT_EFFORT] = "the proof took too long",
         [DOUBT_DEPTH] = "the address takes more steps to compute than the proof follows",
+        [DOUBT_RACE] = "two threads were not shown to keep apart",
     };
     return texts[why];
 }

@@ -70,6 +70,7 @@ typedef enum {
     DOUBT_INSTRUCTION,
     DOUBT_EFFORT,
     DOUBT_DEPTH,
+    DOUBT_RACE,
 } doubt;
 
 const char *doubt_text(doubt why);

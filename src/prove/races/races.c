@@ -50,6 +50,11 @@ const race_facts *race_facts_find(const program *p)
     return facts;
 }
 
+const routine *race_routine(const race_facts *facts)
+{
+    return facts->kernel;
+}
+
 const site_strength *race_strengths(const race_facts *facts)
 {
     return facts->strengths;
@@ -138,7 +143,7 @@ static void find_candidates(race_search *s)
     VEC_EACH (r, s->e->prover->program->routines) {
         VEC_EACH (at, (*r)->sites) {
             candidate c = {at, s->prover->facts->strengths[at->id]};
-            if (c.strength == STRENGTH_NONE || c.strength == STRENGTH_UNKNOWN)
+            if (!is_watchable(c.strength))
                 continue;
             find_objects(s, &c, *r == s->e->routine);
             c.is_evaluated = *r != s->e->routine;

@@ -18,6 +18,7 @@ typedef struct {
 /* What all of a kernel's proofs start from. It lives in the module's arena. */
 typedef struct race_facts race_facts;
 const race_facts *race_facts_find(const program *p);
+const routine *race_routine(const race_facts *facts); /* the kernel itself */
 const site_strength *race_strengths(const race_facts *facts);
 
 /* A prover whose proofs hold for launches with these aliases, by slot. Where a site `needs`

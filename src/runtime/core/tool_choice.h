@@ -10,6 +10,7 @@ typedef struct {
     const struct tool_operations *operations[TOOL_COUNT]; /* see code/tool.h; NULL if not in use */
     const struct buffer_layout *layout; /* NULL to leave device buffers to our allocator */
     bool checks_on_host;                /* copies, the order of streams, and canaries */
+    bool follows_streams;               /* from the first launch on */
     bool traps;                         /* its twins stop a kernel on purpose */
 } tool_set;
 

@@ -47,11 +47,15 @@ void order_give_up(void)
     tell_if_given_up();
 }
 
+bool order_holds_memory(void)
+{
+    return active_tools()->checks_on_host && settings()->stream_races != RACES_NONE;
+}
+
 static void start_if_needed(void)
 {
-    is_active =
-        is_active || ((has_ordered_buffers || (has_streams && regions_exist())) &&
-                      active_tools()->checks_on_host && settings()->stream_races != RACES_NONE);
+    bool has_memory_to_follow = has_ordered_buffers || (has_streams && regions_exist());
+    is_active |= active_tools()->follows_streams || (has_memory_to_follow && order_holds_memory());
     tell_if_given_up();
 }
 
@@ -125,7 +129,7 @@ bool order_is_followed(void)
 
 bool order_follows_blocks(void)
 {
-    return has_streams && order_is_followed() && regions_exist();
+    return has_streams && order_is_followed() && order_holds_memory() && regions_exist();
 }
 
 /* Whatever the work writes shows that the work before it has ended. */
@@ -195,6 +199,8 @@ void order_note_launch(CUstream stream, const kernel *k, const launch_request *r
 {
     if (stream != CU_STREAM_LEGACY && !has_streams)
         order_note_new_stream();
+    else if (!is_active && active_tools()->follows_streams)
+        start_if_needed();
     /* A graph's launch has been noted as a whole, which does for blocks. */
     stream_record *s =
         request->is_in_graph && !has_ordered_buffers ? NULL : advance_by_work(stream);

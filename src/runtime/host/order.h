@@ -1,5 +1,6 @@
 /* Whether work on one stream is ordered after work on another. Nothing is tracked until the program
- * has stream-ordered memory, or a pool and a stream of its own. All of it needs the lock. */
+ * has stream-ordered memory, or a pool and a stream of its own, or a tool asks. All of it needs the
+ * lock. */
 #ifndef WARPSAN_RUNTIME_ORDER_H
 #define WARPSAN_RUNTIME_ORDER_H
 

@@ -12,6 +12,9 @@ typedef struct {
     uint64_t all_done; /* the host knew by then that all work up to this time had ended */
 } moment;
 
+/* Whether the uses of memory are held to the order, which a tool may follow for its own ends. */
+bool order_holds_memory(void);
+
 /* The program has allocated stream-ordered memory. */
 void clocks_start(void);
 

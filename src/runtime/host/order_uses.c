@@ -96,7 +96,7 @@ ON(buffer_allocated, object *o, CUstream stream)
     if (!stream)
         return;
     clocks_start();
-    const stream_record *s = clocks_advance(stream);
+    const stream_record *s = order_holds_memory() ? clocks_advance(stream) : NULL;
     if (s)
         (o->order = heap_alloc(sizeof *o->order))->allocated = clocks_now(s);
 }

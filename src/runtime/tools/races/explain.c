@@ -49,14 +49,19 @@ static const char *detail_for(const race_details *d)
     return NULL;
 }
 
+finding_object races_describe_object(arena *mem, uint64_t address)
+{
+    const region *pooled = region_at(address);
+    const object *o = pooled ? &pooled->object : objects_find(address);
+    return object_describe(mem, o && object_holds(o, address, 1) ? o : NULL);
+}
+
 static finding_object object_at(const tool_report *report, const race_details *d)
 {
     const device_report *r = report->sent;
-    if (d->is_shared)
-        return r->object.info ? report_object(report->mem, r) : (finding_object){0};
-    const region *pooled = region_at(r->address);
-    const object *o = pooled ? &pooled->object : objects_find(r->address);
-    return object_describe(report->mem, o && object_holds(o, r->address, 1) ? o : NULL);
+    if (!d->is_shared)
+        return races_describe_object(report->mem, r->address);
+    return r->object.info ? report_object(report->mem, r) : (finding_object){0};
 }
 
 #define SWAP(a, b)                  \

@@ -1,9 +1,8 @@
-/* racecheck as a tool: proves what it can of a launch, and has a twin watch the sites that are
- * left.
- */
+/* racecheck as a tool: proves what it can of a launch, and has a twin watch the other sites. */
 #include "runtime/tools/races/racecheck.h"
 
 #include "runtime/core/events.h"
+#include "runtime/tools/races/launches.h"
 
 /* The last of a kernel's plans that need a twin watches every site, and so serves any launch. */
 enum { MAX_TWIN_PLANS = 4 };
@@ -16,16 +15,12 @@ typedef struct {
 typedef struct {
     const race_facts *facts;
     alias_memory *aliases;
+    const outline *outline;
     const char *obstacle; /* why no twin can follow it; or NULL */
     bool has_unseen_accesses;
     VEC(race_plan *) plans;
     race_plan *widest;
 } race_kernel;
-
-static bool is_watchable(site_strength strength)
-{
-    return strength != STRENGTH_NONE && strength != STRENGTH_UNKNOWN;
-}
 
 static const char *find_obstacle(const program *p)
 {
@@ -61,6 +56,7 @@ static race_kernel *study_kernel(kernel *k)
     own = k->tool_data[TOOL_RACECHECK] = ARENA_NEW(k->mem, race_kernel);
     own->facts = race_facts_find(k->program);
     own->aliases = aliases_create(k, own->facts);
+    own->outline = outline_create(k, own->facts);
     own->obstacle = find_obstacle(k->program);
     own->has_unseen_accesses = has_unseen_accesses(k->program, race_strengths(own->facts));
     return own;
@@ -69,6 +65,7 @@ static race_kernel *study_kernel(kernel *k)
 static void forget_kernel(kernel *k)
 {
     aliases_destroy(((race_kernel *)k->tool_data[TOOL_RACECHECK])->aliases);
+    streams_forget_kernel(k);
 }
 
 /* ---- Planning ---- */
@@ -113,12 +110,21 @@ static bool is_among_first(const race_kernel *own, const race_plan *plan)
     return !plan->plan->needs_twin || twins + 1 < MAX_TWIN_PLANS;
 }
 
+/* For `--list-kernels`. */
+static void note_doubts(kernel *k, const proof *p)
+{
+    for (uint32_t i = 0; i < k->program->site_count; i++)
+        if (p->needs[i] && !k->doubts[i])
+            k->doubts[i] = p->doubts[i] == DOUBT_EFFORT ? DOUBT_EFFORT : DOUBT_RACE;
+}
+
 static race_plan *choose_plan(kernel *k, race_kernel *own, const launch_inputs *inputs)
 {
     if (settings()->proofs != PROOFS_ON && !k->machine)
         return widest_plan(k, own);
     verdict *v = verdicts_find(aliases_find_verdicts(own->aliases, inputs), &inputs->launch);
     if (!v->plan) {
+        note_doubts(k, &v->proof);
         race_plan *exact = plan_for_needs(k, own, v->proof.needs);
         v->plan = is_among_first(own, exact) ? exact : widest_plan(k, own);
     }
@@ -179,13 +185,26 @@ static void pass_arguments(tool_launch *launch, const twin *t, const twin_entry 
     shadow_hand_out(launch->context, data);
 }
 
+/* ---- Other launches ---- */
+
+/* The nodes of a graph have no place in the order of the streams. */
+static void before_launch(const tool_run *run)
+{
+    const race_kernel *own = run->kernel ? run->kernel->tool_data[TOOL_RACECHECK] : NULL;
+    if (own && run->is_followed && !run->request->is_in_graph)
+        streams_check_launch(own->outline, run);
+}
+
 ON(tools_wanted, tool_set *set)
 {
     static const tool_operations operations = {.plan = plan_launch,
                                                .make_pass = make_pass,
                                                .pass_arguments = pass_arguments,
-                                               .explain = races_explain,
+                                               .before_launch = before_launch,
+ .explain = races_explain,
                                                .forget_kernel = forget_kernel};
-    if (tool_is_chosen(TOOL_RACECHECK))
-        set->operations[TOOL_RACECHECK] = &operations;
+    if (!tool_is_chosen(TOOL_RACECHECK))
+        return;
+    set->operations[TOOL_RACECHECK] = &operations;
+    set->follows_streams = true;
 }

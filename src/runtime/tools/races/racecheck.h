@@ -37,6 +37,7 @@ bool shadow_reserve(context *c, const shadow_order *order);
 void shadow_hand_out(context *c, race_launch *data);
 
 /* explain.c */
+finding_object races_describe_object(arena *mem, uint64_t address); /* in global memory */
 bool races_explain(const tool_report *report, finding *f);
 
 #endif
