@@ -28,6 +28,19 @@ typedef enum {
 } sync_kind;
 
 sync_kind sync_kind_of(const ptx_instr *instr);
+
+static inline bool is_numbered_barrier(const ptx_instr *instr)
+{
+    sync_kind kind = sync_kind_of(instr);
+    return kind == SYNC_BLOCK || kind == SYNC_GROUP || kind == SYNC_GROUP_ARRIVAL;
+}
+
+/* Its count of threads follows, if it has one. */
+static inline const ptx_operand *barrier_number(const ptx_instr *instr)
+{
+    return &instr->operands[ptx_operand_role(instr, 0) == DEF];
+}
+
 model_scope scope_of(const ptx_instr *instr); /* of a fence or a strong access */
 
 typedef enum {

@@ -21,7 +21,7 @@ LAYERS = """
     sass/lift sass analysis ptx image ir channel base
 """.split()  # noqa: SIM905
 
-ADDED_TOOLS = "init", "race", "sync"
+ADDED_TOOLS = "initcheck", "races", "sync"
 
 # Nor may the first of these use the second, though it lies below.
 FORBIDDEN = [

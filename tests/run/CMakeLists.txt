@@ -28,6 +28,7 @@ foreach(folder api clean free global heap local shared streams use-after-free us
   run_cases(${folder} run ^${folder}/)
 endforeach()
 run_cases(defaults defaults .)
+run_cases(tools tools .)
 
 # The CPU device keeps host code out of memory only where the processor has protection keys.
 file(STRINGS /proc/cpuinfo protection_keys REGEX " ospke( |$)" LIMIT_COUNT 1)

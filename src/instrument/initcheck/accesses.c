@@ -218,9 +218,9 @@ static bool loads_taints(const tracker *t, const site *s)
     if (!s || !t->watches[s->id] || s->rounding || s->extent != EXTENT_FIXED ||
         MAX(results->count, 1U) != t->instr->name->vector)
         return false;
-    EACH_PART(x, results)
-    if (has_taint(t, x))
-        return true;
+    EACH_PART (x, results)
+        if (has_taint(t, x))
+            return true;
     return false;
 }
 
@@ -252,8 +252,7 @@ static void follow_store(tracker *t, const site *s)
     ir_val mask = ir_imm(0);
     ptx_operand *values = &t->instr->operands[1];
     unsigned lane = 0;
-    EACH_PART(x, values)
-    {
+    EACH_PART (x, values) {
         taint value = taint_of(t, x);
         if (value.bits.kind && MAX(values->count, 1U) == t->instr->name->vector)
             mask = store_lane(t, &b, value, lane, mask);

@@ -98,8 +98,7 @@ static void pass_taints(tracker *t, slot s)
 {
     ir_builder b = builder_at(t);
     unsigned lane = 0;
-    EACH_PART(x, &t->instr->operands[1])
-    {
+    EACH_PART (x, &t->instr->operands[1]) {
         taint value = taint_of(t, x);
         int64_t at = lane_offset(t, &t->instr->operands[0], lane++);
         if (!value.bits.kind || at < 0 || s.index == NO_SLOT)
@@ -115,8 +114,7 @@ static void take_taints(tracker *t, slot s)
 {
     ir_builder b = builder_at(t);
     unsigned lane = 0;
-    EACH_PART(x, t->instr->operands)
-    {
+    EACH_PART (x, t->instr->operands) {
         taint value = {0};
         int64_t at = lane_offset(t, &t->instr->operands[1], lane++);
         if (has_taint(t, x) && at >= 0 && s.index != NO_SLOT) {

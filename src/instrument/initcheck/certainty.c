@@ -16,16 +16,15 @@ static void add_register(register_set set, const ptx_operand *x)
 
 static void add_operands(register_set set, ptx_instr *instr, uint32_t operands)
 {
-    EACH_CHOSEN(x, instr, operands)
-    add_register(set, x);
+    EACH_CHOSEN (x, instr, operands)
+        add_register(set, x);
 }
 
 /* Returns whether all of them were in it. */
 static bool take_results(register_set set, ptx_instr *instr)
 {
     bool were_all = instr->operand_count && ptx_operand_role(instr, 0) == DEF;
-    EACH_CHOSEN(x, instr, were_all ? 1U : 0)
-    {
+    EACH_CHOSEN (x, instr, were_all ? 1U : 0) {
         if (!can_be_tainted(x))
             continue;
         uint64_t *word = &set[x->symbol->index / SET_WORD_BITS];
@@ -40,9 +39,10 @@ static void add_stored(register_set set, ptx_instr *store)
 {
     if (store->name->spaces[0] == SPACE_PARAM)
         return;
-    EACH_PART(x, &store->operands[1])
-    if (can_be_tainted(x) && ptx_type_bits(x->symbol->type) == ptx_type_bits(store->name->types[0]))
-        add_register(set, x);
+    EACH_PART (x, &store->operands[1])
+        if (can_be_tainted(x) &&
+            ptx_type_bits(x->symbol->type) == ptx_type_bits(store->name->types[0]))
+            add_register(set, x);
 }
 
 /* From the set after an instruction to that before it. */

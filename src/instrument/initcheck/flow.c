@@ -149,8 +149,7 @@ typedef struct {
 
 static void taint_results(analysis *a, follower *in, ptx_instr *instr)
 {
-    EACH_PART(x, instr->operands)
-    {
+    EACH_PART (x, instr->operands) {
         if (!can_be_tainted(x) || in->out->is_tainted[x->symbol->index])
             continue;
         in->out->is_tainted[x->symbol->index] = true;
@@ -161,9 +160,9 @@ static void taint_results(analysis *a, follower *in, ptx_instr *instr)
 
 static bool any_is_tainted(const follower *in, ptx_instr *instr, uint32_t operands)
 {
-    EACH_CHOSEN(x, instr, operands)
-    if (can_be_tainted(x) && in->out->is_tainted[x->symbol->index])
-        return true;
+    EACH_CHOSEN (x, instr, operands)
+        if (can_be_tainted(x) && in->out->is_tainted[x->symbol->index])
+            return true;
     return false;
 }
 
@@ -254,9 +253,9 @@ static void list_readers(arena *mem, follower *in)
     PTX_EACH_INSTR (instr, r->f) {
         if (!r->cfg.block_of[instr->index])
             continue;
-        EACH_CHOSEN(x, instr, OPERANDS_FROM(1))
-        if (can_be_tainted(x))
-            VEC_PUSH(mem, in->readers[x->symbol->index], instr);
+        EACH_CHOSEN (x, instr, OPERANDS_FROM(1))
+            if (can_be_tainted(x))
+                VEC_PUSH(mem, in->readers[x->symbol->index], instr);
         if (is_own_parameter(r->f, parameter_accessed(instr, OP_LD)))
             VEC_PUSH(mem, in->parameters, instr);
         else if (call_of_result(instr))

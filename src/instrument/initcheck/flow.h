@@ -43,7 +43,7 @@ bool can_be_tainted(const ptx_operand *x);
 #define EACH_CHOSEN(part, instr, mask)                                 \
     for (uint32_t i_ = 0; i_ < MIN((instr)->operand_count, 32U); i_++) \
         if ((mask) >> i_ & 1)                                          \
-    EACH_PART(part, &(instr)->operands[i_])
+            EACH_PART (part, &(instr)->operands[i_])
 
 typedef struct {
     size_t register_count;

@@ -29,8 +29,7 @@ static ir_val select_by(ir_builder *b, ir_val condition, ir_val x, ir_val y)
 static void choose_source(tracker *t, ir_builder *b, uint32_t operands, outcome *out)
 {
     const ptx_instr *instr = t->instr;
-    EACH_CHOSEN(x, instr, operands)
-    {
+    EACH_CHOSEN (x, instr, operands) {
         taint input = taint_of(t, x);
         if (!input.bits.kind)
             continue;
@@ -77,10 +76,10 @@ static void move_bits(tracker *t, ir_builder *b, flow how, outcome *out)
     if ((op == OP_MOV || op == OP_SELP) && bits > 1)
         copy->name =
             ptx_module_mnemonic(b->f->module, str_of(ir_name(b, "%s.b%u", ptx_ops[op].name, bits)));
-    EACH_CHOSEN(x, copy, how.moved)
-    *x = bits_or_zero(t, &before, x);
-    EACH_CHOSEN(x, copy, how.used)
-    x->ssa = 0;
+    EACH_CHOSEN (x, copy, how.moved)
+        *x = bits_or_zero(t, &before, x);
+    EACH_CHOSEN (x, copy, how.used)
+        x->ssa = 0;
     for (size_t i = 0; i < result_count(copy); i++) {
         ptx_operand *x = result_at(copy, i);
         if (can_be_tainted(x))
@@ -193,9 +192,9 @@ static void spoil(tracker *t, ir_builder *cold, uint32_t used, ir_val bits)
         return;
     }
     ir_val all = bits;
-    EACH_CHOSEN(x, t->instr, used)
-    if (taint_of(t, x).bits.kind)
-        all = bitwise(cold, "or", all, taint_of(t, x).bits);
+    EACH_CHOSEN (x, t->instr, used)
+        if (taint_of(t, x).bits.kind)
+            all = bitwise(cold, "or", all, taint_of(t, x).bits);
     if (only_carries_up(t->instr))
         all = bitwise(cold, "or", all,
                       IR_OP(cold, all.symbol->type, ir_name(cold, "neg.s%u", ir_bits(all)), all));
@@ -232,9 +231,9 @@ static void make_writable(tracker *t, ir_builder *b, outcome *out)
 static void defer_use(tracker *t, ir_builder *b, uint32_t used, outcome *out)
 {
     ir_val any = IR_NONE, resume;
-    EACH_CHOSEN(x, t->instr, used)
-    if (taint_of(t, x).bits.kind)
-        any = ir_or(b, any, is_tainted(b, taint_of(t, x)));
+    EACH_CHOSEN (x, t->instr, used)
+        if (taint_of(t, x).bits.kind)
+            any = ir_or(b, any, is_tainted(b, taint_of(t, x)));
     if (!any.kind)
         return;
     make_writable(t, b, out);
@@ -263,8 +262,8 @@ void follow_operation(tracker *t, flow how)
 {
     ptx_instr *instr = t->instr;
     bool is_deferred = t->flow->is_deferred[instr->index];
-    EACH_CHOSEN(x, instr, is_deferred ? 0 : how.used)
-    demand_written(t, instr->guard, x);
+    EACH_CHOSEN (x, instr, is_deferred ? 0 : how.used)
+        demand_written(t, instr->guard, x);
     if (!has_tainted_result(t))
         return;
     ir_builder b = builder_at(t);

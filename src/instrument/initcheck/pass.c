@@ -191,8 +191,8 @@ static void follow_instruction(tracker *t)
     demand_written(t, IR_NONE, &instr->guard);
     if (follow_call(t))
         return;
-    EACH_CHOSEN(x, instr, how.demanded)
-    demand_written(t, instr->guard, x);
+    EACH_CHOSEN (x, instr, how.demanded)
+        demand_written(t, instr->guard, x);
     if (how.kind == FLOW_ENDS || how.kind == FLOW_LOADS || how.kind == FLOW_STORES)
         follow_access(t, how);
     else

@@ -79,8 +79,8 @@ void clear_results(tracker *t)
     for (uint32_t i = 0; i < MIN(t->instr->operand_count, PTX_MAX_ROLES); i++) {
         ptx_role role = ptx_operand_role(t->instr, i);
         if (role == DEF || role == CLOBBER)
-            EACH_PART(x, &t->instr->operands[i])
-        set_taint(t, &b, x, (taint){0});
+            EACH_PART (x, &t->instr->operands[i])
+                set_taint(t, &b, x, (taint){0});
     }
 }
 

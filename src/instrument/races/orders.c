@@ -19,11 +19,6 @@ static race_address emit_own_address(const detector *d, ir_builder *b, const ptx
     return emit_race_address(d, b, address_operand(instr), instr->name->spaces[0]);
 }
 
-static const ptx_operand *barrier_number(const ptx_instr *instr)
-{
-    return &instr->operands[ptx_operand_role(instr, 0) == DEF];
-}
-
 static ir_val emit_group_object(const detector *d, ir_builder *b, const ptx_instr *instr)
 {
     ir_val offset = IR_OP(b, TY_B32, "mad.lo.u32", *barrier_number(instr), ir_imm(8),

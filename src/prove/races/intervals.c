@@ -1,20 +1,12 @@
 /* A forward data flow. Barriers count only if all threads pass the same ones in the same order. */
 #include "prove/races/intervals.h"
 
+#include "analysis/meetings.h"
 #include "analysis/memory_model.h"
 
 static bool is_barrier(const ptx_instr *instr)
 {
     return sync_kind_of(instr) == SYNC_BLOCK && !instr->guard.kind;
-}
-
-static bool callees_have_barriers(const program *p)
-{
-    VEC_EACH (r, p->routines)
-        PTX_EACH_INSTR (instr, (*r)->f)
-            if (!(*r)->f->is_kernel && sync_kind_of(instr) == SYNC_BLOCK)
-                return true;
-    return false;
 }
 
 static uint64_t loop_bit(const loop *l)
@@ -79,7 +71,8 @@ barrier_interval *intervals_find(arena *mem, const program *p, const routine *ke
     barrier_interval *found = ARENA_ARRAY(mem, barrier_interval, kernel->sites.count + 1);
     for (size_t i = 0; i < kernel->sites.count; i++)
         found[i].starts = 1;
-    if (g->is_irreducible || callees_have_barriers(p) || !block_barriers_agree(kernel))
+    if (g->is_irreducible || callees_meet(p, MEETING_OF_BLOCK) ||
+        !meetings_agree(kernel, (agreement_terms){MEETING_OF_BLOCK}))
         return found;
     flow f = {g, heap_alloc(g->instr_count * sizeof *found),
               heap_alloc(g->blocks.count * sizeof *found)};

@@ -14,10 +14,6 @@ typedef struct {
     uint64_t late;   /* likewise: a barrier of the same iteration */
 } barrier_interval;
 
-/* agreement.c. Whether all threads of a block that have not ended pass the same block barriers in
- * the same order, and in the same iterations of their loops. */
-bool block_barriers_agree(const routine *kernel);
-
 /* By site of the kernel, from its first. */
 barrier_interval *intervals_find(arena *mem, const program *p, const routine *kernel);
 

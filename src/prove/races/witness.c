@@ -1,4 +1,5 @@
-/* Solves an address for a thread and its loops' counters, and then shows that the thread gets there.
+/* Solves an address for a thread and its loops' counters, and then shows that the thread gets
+ * there.
  *
  * The evaluator's conditions are necessary and not sufficient, so the second step refutes every
  * edge by which the thread could miss the access. Calls are taken to return, and other loops to

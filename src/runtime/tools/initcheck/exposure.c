@@ -4,8 +4,7 @@
 
 static void await_scans(const initcheck_launch *l, pointer_set pointers)
 {
-    EACH_POINTER(i, pointers)
-    {
+    EACH_POINTER (i, pointers) {
         blank *b = blank_at(l->pointers[i]);
         if (b && b->scan)
             question_await(b->scan);
@@ -37,9 +36,9 @@ static bool is_vague(const kernel *k, uint64_t pointer)
 
 static bool has_other_writer(const initcheck_launch *l, const habits *h, size_t pointer)
 {
-    EACH_POINTER(i, h->written & ~(UINT64_C(1) << pointer))
-    if (blank_at(l->pointers[i]) == blank_at(l->pointers[pointer]))
-        return true;
+    EACH_POINTER (i, h->written & ~(UINT64_C(1) << pointer))
+        if (blank_at(l->pointers[i]) == blank_at(l->pointers[pointer]))
+            return true;
     return false;
 }
 
@@ -48,8 +47,7 @@ static pointer_set find_filled(const tool_launch *launch, initcheck_launch *l, p
 {
     const habits *h = habits_of(launch->kernel);
     pointer_set filled = 0;
-    EACH_POINTER(i, outputs)
-    {
+    EACH_POINTER (i, outputs) {
         trial_key key = has_other_writer(l, h, i) ? 0 : trial_of_filling(launch, i);
         filled |= (pointer_set)trial_has_passed(key) << i;
         const blank *b = blank_at(l->pointers[i]);
@@ -71,8 +69,7 @@ static exposure expose_pointers(const tool_launch *launch, const initcheck_launc
     exposure e = {.may_spoil = !launch->request->is_in_graph};
     if (!blanks_exist() && !heap_has_shadow(launch->context) && !launch->kernel->program->allocates)
         return e;
-    EACH_POINTER(i, used)
-    {
+    EACH_POINTER (i, used) {
         e.vague |= (pointer_set)is_vague(launch->kernel, l->pointers[i]) << i;
         e.blank |= (pointer_set)(blank_at(l->pointers[i]) != NULL) << i;
     }

@@ -29,8 +29,8 @@ static status make_pass(twin_draft *draft, const launch_plan *plan, twin_pass **
 static void spoil_targets(const initcheck_launch *l, const habits *h)
 {
     pointer_set spoiled = l->list->spoiled;
-    EACH_POINTER(i, spoiled & OTHER_POINTERS ? h->written : spoiled)
-    blank_to_spoil(l->pointers[i]);
+    EACH_POINTER (i, spoiled & OTHER_POINTERS ? h->written : spoiled)
+        blank_to_spoil(l->pointers[i]);
 }
 
 static void pass_shared(const tool_launch *launch, initcheck_launch *l, const twin *t,
@@ -55,8 +55,7 @@ static void pass_arguments(tool_launch *launch, const twin *t,
     if (!l->list->plan)
         return;
     spoil_targets(l, habits_of(launch->kernel));
-    EACH_POINTER(i, l->list->spans & ~l->filled)
-    {
+    EACH_POINTER (i, l->list->spans & ~l->filled) {
         blank *b = blank_at(l->pointers[i]);
         if (b && blank_get_shadow(b, s, NULL))
             ((shadow_span *)(passed + 1))[i] = blank_span(b);
@@ -84,8 +83,9 @@ static void note_use(blank *b, bool may_write, trial_key filling)
 static void note_uses(const initcheck_launch *l, const habits *h, bool is_in_graph)
 {
     enum { MOST_SCANNED = 16 };
-    EACH_POINTER(i, h->read | h->written)
-    note_use(blank_at(l->pointers[i]), h->written >> i & 1, is_in_graph ? 0 : l->filling_keys[i]);
+    EACH_POINTER (i, h->read | h->written)
+        note_use(blank_at(l->pointers[i]), h->written >> i & 1,
+                 is_in_graph ? 0 : l->filling_keys[i]);
     uint64_t from = h->written & OTHER_POINTERS ? 0 : UINT64_MAX;
     blank *b;
     for (int i = 0; i < MOST_SCANNED && (b = blank_overlapping(from, UINT64_MAX)); i++) {
@@ -127,9 +127,9 @@ static void before_launch(const tool_run *run)
         blanks_forgive_all(run->stream);
     forgive_writes(run, l && !l->is_unwatched && !is_outdated);
     allow_for_waiting(run);
-    EACH_POINTER(i, l ? l->filled : 0)
-    if (blank_at(l->pointers[i]))
-        blank_forgive(blank_at(l->pointers[i]), run->stream);
+    EACH_POINTER (i, l ? l->filled : 0)
+        if (blank_at(l->pointers[i]))
+            blank_forgive(blank_at(l->pointers[i]), run->stream);
     if (l && l->list->plan && l->list->plan->needs_twin)
         prepare_twin(run, l);
 }

@@ -36,8 +36,8 @@ static bool forgive_by_habit(const tool_run *run, void *const *parameters, bool 
     kernel *k = run->kernel;
     const habits *h = habits_of(k);
     pointer_set pointers = is_watched ? h->written_unseen : h->written;
-    EACH_POINTER(i, pointers)
-    forgive_at(run, pointer_value(k, parameters, i));
+    EACH_POINTER (i, pointers)
+        forgive_at(run, pointer_value(k, parameters, i));
     VEC_EACH (offset, h->written_maps) {
         uint64_t address = tensor_of_map(argument_bytes(&k->layout, parameters, *offset)).address;
         if (!address)

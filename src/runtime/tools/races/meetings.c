@@ -231,7 +231,8 @@ static bool try_byte(search *s, int64_t offset_bytes, meeting *m)
     return true;
 }
 
-static bool can_conflict(const search *s, const site *first, const site *second, const ptx_role roles[2])
+static bool can_conflict(const search *s, const site *first, const site *second,
+                         const ptx_role roles[2])
 {
     bool are_strong = s->outlines[0]->strengths[first->id] == STRENGTH_STRONG &&
                       s->outlines[1]->strengths[second->id] == STRENGTH_STRONG;

@@ -201,7 +201,7 @@ ON(tools_wanted, tool_set *set)
                                                .make_pass = make_pass,
                                                .pass_arguments = pass_arguments,
                                                .before_launch = before_launch,
- .explain = races_explain,
+                                               .explain = races_explain,
                                                .forget_kernel = forget_kernel};
     if (!tool_is_chosen(TOOL_RACECHECK))
         return;

@@ -194,7 +194,8 @@ static bool find_race(arena **mem, queued_launch *const pair[2], finding *out)
 
 static void doubt_if_flagged(finding *f, const stream_record *s, const queued_launch *earlier)
 {
-    f->doubtful = clocks_may_come_after(s, earlier->when) || earlier->outline->kernel->flags.may_poll;
+    f->doubtful =
+        clocks_may_come_after(s, earlier->when) || earlier->outline->kernel->flags.may_poll;
     if (f->doubtful)
         f->detail = "only a flag in memory may order the streams of the two launches";
 }

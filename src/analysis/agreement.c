@@ -1,42 +1,31 @@
-/* Finds the values and branches on which the threads of a block may differ, and sees whether their
- * ways always meet again before a barrier. A thread with no barrier ahead no longer counts.
+/* Finds the values and branches on which the threads of a block or a warp may differ, and sees
+ * whether their ways always join before a meeting. A thread with none ahead no longer counts.
  *
  * Threads that load from one address are taken to get one value, as they do until the first race.
  */
 #include "analysis/calls.h"
+#include "analysis/meetings.h"
 #include "analysis/memory_model.h"
-#include "prove/races/intervals.h"
 
 enum { MAX_STEPS = 2000000 };
 
 typedef struct {
     const routine *r;
+    agreement_terms terms;
+    meeting_map map;
     arena *mem;
-    bool *differs;                    /* by value */
-    bool *has_barrier, *leads_to_one; /* by block */
-    bool *is_followed;                /* by block: its branch differs, and has been dealt with */
-    uint32_t *region;                 /* by block: 1 + the last branch whose search met it */
+    bool *differs;     /* by value */
+    bool *is_followed; /* by block: its branch differs, and has been dealt with */
+    uint32_t *region;  /* by block: 1 + the last branch whose search met it */
     bool has_changed;
     int64_t steps_left;
 } agreement;
 
-static void find_barriers(agreement *g)
+static bool special_differs(const agreement *g, const ptx_operand *x)
 {
-    block_list pending = {0};
-    VEC_EACH (b, g->r->cfg.blocks) {
-        BLOCK_EACH_INSTR (instr, *b)
-            g->has_barrier[(*b)->index] |= sync_kind_of(instr) == SYNC_BLOCK;
-        if (g->has_barrier[(*b)->index])
-            VEC_PUSH(g->mem, pending, *b);
-    }
-    while (pending.count) {
-        const block *b = VEC_POP(pending);
-        if (g->leads_to_one[b->index])
-            continue;
-        g->leads_to_one[b->index] = true;
-        VEC_EACH (pred, b->preds)
-            VEC_PUSH(g->mem, pending, *pred);
-    }
+    if (x->special == SPECIAL_TID)
+        return x->axis == 0 || !g->terms.has_whole_rows;
+    return x->special == SPECIAL_LANEID || x->special == SPECIAL_OTHER;
 }
 
 static bool operand_differs(const agreement *g, const ptx_operand *x)
@@ -45,8 +34,7 @@ static bool operand_differs(const agreement *g, const ptx_operand *x)
         if (operand_differs(g, &x->items[i]))
             return true;
     if (x->kind == OPND_SPECIAL)
-        return x->special == SPECIAL_TID || x->special == SPECIAL_LANEID ||
-               x->special == SPECIAL_OTHER;
+        return special_differs(g, x);
     return x->kind == OPND_REG && g->differs[x->ssa];
 }
 
@@ -65,7 +53,8 @@ static bool result_differs(const agreement *g, const ssa_value *v)
     if (v->is_clobber || operand_differs(g, &instr->guard) ||
         (v->previous && g->differs[v->previous->id]))
         return true;
-    if (sync_kind_of(instr) == SYNC_BLOCK)
+    if (sync_kind_of(instr) == SYNC_BLOCK ||
+        (g->terms.has_whole_rows && drops_lane(&g->r->ssa, g->differs, instr)))
         return false;
     if (!instr->name->is_understood || (!(instr->name->traits & OP_PURE) && !is_common_load(instr)))
         return true;
@@ -112,16 +101,27 @@ static void spread_through_values(agreement *g)
     }
 }
 
-static void widen_front(const agreement *g, const block *from, const block *branch,
+static bool may_part(const agreement *g, const block *to)
+{
+    return g->terms.allowed == PARTING_ANY ||
+           (g->terms.allowed == PARTING_BY_RETURN && !g->map.is_bypass[to->index]);
+}
+
+/* False if a way parts for good that may not. */
+static bool widen_front(const agreement *g, const block *from, const block *branch,
                         block_list *front)
 {
     VEC_EACH (next, from->succs) {
-        bool is_new = g->leads_to_one[(*next)->index] && !is_in_region(g, *next, branch);
+        bool counts = g->map.leads_to_one[(*next)->index];
+        if (!counts && !may_part(g, *next))
+            return false;
+        bool is_new = counts && !is_in_region(g, *next, branch);
         VEC_EACH (known, *front)
             is_new &= *known != *next;
         if (is_new)
             VEC_PUSH(g->mem, *front, *next);
     }
+    return true;
 }
 
 static bool is_behind(const block *b, const block *other)
@@ -141,24 +141,26 @@ static const block *take_hindmost(block_list *front)
     return taken;
 }
 
-/* Advances the ways from a branch until they are one. False if a barrier comes first, or if some of
+/* Advances the ways from a branch until they are one. False if a meeting comes first, or if some of
  * them go round a loop that holds the place where they meet. */
 static bool follow_branch(agreement *g, const block *branch)
 {
     block_list front = {0};
     VEC(const loop *) rounded = {0};
-    widen_front(g, branch, branch, &front);
+    if (!widen_front(g, branch, branch, &front))
+        return false;
     if (front.count < 2)
         return true;
     while (front.count > 1) {
         g->steps_left -= (int64_t)front.count;
         const block *b = take_hindmost(&front);
-        if (g->has_barrier[b->index] || g->steps_left < 0)
+        if (g->map.has_one[b->index] || g->steps_left < 0)
             return false;
         g->region[b->index] = branch->index + 1;
         if (block_is_header(b))
             VEC_PUSH(g->mem, rounded, b->loop);
-        widen_front(g, b, branch, &front);
+        if (!widen_front(g, b, branch, &front))
+            return false;
     }
     VEC_EACH (l, rounded)
         if (loop_contains(*l, front.at[0]))
@@ -181,31 +183,44 @@ static bool branch_differs(const agreement *g, const block *b)
             (ptx_opcode(b->last) == OP_BRX && operand_differs(g, b->last->operands)));
 }
 
+static bool must_agree_on_guard(const agreement *g, const ptx_instr *instr)
+{
+    bool ends = ptx_opcode(instr) == OP_RET || ptx_opcode(instr) == OP_EXIT;
+    return ends ? g->terms.allowed == PARTING_NONE : is_meeting(instr, g->terms.scope);
+}
+
+static bool has_meeting_ahead(const agreement *g, const block *b)
+{
+    VEC_EACH (next, b->succs)
+        if (g->map.leads_to_one[(*next)->index])
+            return true;
+    return false;
+}
+
 static bool block_agrees(agreement *g, const block *b)
 {
-    if (g->has_barrier[b->index])
+    if (g->map.leads_to_one[b->index])
         BLOCK_EACH_INSTR (instr, b)
-            if (sync_kind_of(instr) == SYNC_BLOCK && operand_differs(g, &instr->guard))
+            if (must_agree_on_guard(g, instr) && operand_differs(g, &instr->guard))
                 return false;
-    if (g->is_followed[b->index] || !branch_differs(g, b))
+    if (g->is_followed[b->index] || !has_meeting_ahead(g, b) || !branch_differs(g, b))
         return true;
     g->is_followed[b->index] = true;
     return follow_branch(g, b);
 }
 
-bool block_barriers_agree(const routine *kernel)
+bool meetings_agree(const routine *kernel, agreement_terms terms)
 {
     arena *mem = arena_create();
     size_t blocks = kernel->cfg.blocks.count;
     agreement g = {.r = kernel,
                    .mem = mem,
                    .differs = ARENA_ARRAY(mem, bool, kernel->ssa.values.count),
-                   .has_barrier = ARENA_ARRAY(mem, bool, blocks),
-                   .leads_to_one = ARENA_ARRAY(mem, bool, blocks),
+                   .terms = terms,
+                   .map = meetings_map(mem, kernel, terms.scope, false),
                    .is_followed = ARENA_ARRAY(mem, bool, blocks),
                    .region = ARENA_ARRAY(mem, uint32_t, blocks),
                    .steps_left = MAX_STEPS};
-    find_barriers(&g);
     bool agrees = true;
     do {
         g.has_changed = false;
