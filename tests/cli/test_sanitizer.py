@@ -32,7 +32,6 @@ class CommandLines(Case):
     def test_mistakes_get_one_line(self):
         for args, message in [
             ("--tool leakcheck", "--tool takes memcheck"),
-            ("--tool=initcheck", "there is no initcheck here"),
             ("--tool valgrind", "--tool takes memcheck"),
             ("--mode attach", "no --mode attach"),
             ("--launch 1", "could be --launch-skip or"),

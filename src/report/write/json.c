@@ -129,6 +129,16 @@ static void put_witness(json_t *record, const finding *f, const witness *w)
     put(record, "confirmed", w->confirmed ? json_boolean(w->confirmed == CONFIRM_YES) : NULL);
 }
 
+static void put_location(json_t *record, const diagnosis *d)
+{
+    const finding *f = &d->finding;
+    put_address(record, "address", f->address);
+    if (f->access != ACCESS_FREE)
+        put_number(record, "size", f->size_bytes);
+    if (d->place != PLACE_UNKNOWN)
+        put(record, "offset", json_integer((json_int_t)(f->address - f->object.base)));
+}
+
 static void put_access(json_t *record, const diagnosis *d)
 {
     const finding *f = &d->finding;
@@ -136,16 +146,11 @@ static void put_access(json_t *record, const diagnosis *d)
     put_text(record, "space", f->space);
     if (d->witness)
         put_witness(record, f, d->witness);
+    else if (d->is_located)
+        put_location(record, d);
     if (!d->witness && d->has_thread &&
         (d->is_located || f->other.is_known || f->kind == KIND_BARRIER_MISUSE))
         put_thread(record, f->thread, f->block);
-    if (d->witness || !d->is_located)
-        return;
-    put_address(record, "address", f->address);
-    if (f->access != ACCESS_FREE)
-        put_number(record, "size", f->size_bytes);
-    if (d->place != PLACE_UNKNOWN)
-        put(record, "offset", json_integer((json_int_t)(f->address - f->object.base)));
 }
 
 static json_t *other_place_of(const other_place *other)

@@ -22,8 +22,8 @@ template <bool Waits> __global__ void reverse(const int *in, int *out) {
     unsigned to = shared_address(tile), barrier = shared_address(&full);
     init(&full, 1);
     asm volatile("fence.proxy.async; mbarrier.arrive.expect_tx.shared.b64 _, [%0], 256;" ::"r"(barrier) : "memory");
-    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], 256, [%2];" // FAULT
-                 ::"r"(to), "l"(in), "r"(barrier) : "memory");
+    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], 256, [%2];"
+                 ::"r"(to), "l"(in), "r"(barrier) : "memory"); // FAULT
     if (Waits) wait(&full, 0);
   }
   __syncthreads();
