@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -175,4 +176,22 @@ bool path_is_toolchain(const char *path)
         if (strstr(path, marks[i]))
             return true;
     return text_starts_with(path, "/usr/include/") || text_starts_with(path, "/usr/local/cuda");
+}
+
+/* These are often kept inside a project. Its own folders may have any name, so a header's suffix
+ * must fit too. */
+bool path_is_library(const char *path)
+{
+    /* clang-format off */
+    static const char *const patterns[] = {
+        "*/Kokkos_*.[hc]pp", "*/desul/*.hpp", "*/experimental/__p[0-9]*_bits/*", "*/RAJA/*.hpp",
+        "*/thrust/*.h", "*/thrust/*.inl", "*/cub/*.cuh", "*/libcudacxx/include/*",
+        "*/gtest/*.h", "*/googletest/src/*.cc", "*/catch2/*.[hc]pp", "*/catch.hpp",
+        "*/catch_amalgamated.[hc]pp",
+    };
+    /* clang-format on */
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        if (!fnmatch(patterns[i], path, 0))
+            return true;
+    return path_is_toolchain(path);
 }

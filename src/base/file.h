@@ -42,4 +42,7 @@ bool command_find(const char *name, char path[PATH_MAX]);
 /* Whether a source path belongs to a CUDA toolkit's or a compiler's headers, not to the user. */
 bool path_is_toolchain(const char *path);
 
+/* The same, or to a library of templates or a test framework, such as Kokkos or GoogleTest. */
+bool path_is_library(const char *path);
+
 #endif

@@ -148,7 +148,7 @@ const ptx_loc *ptx_loc_of_user(const ptx_module *m, const ptx_loc *loc)
 {
     for (; loc; loc = loc->caller) {
         const char *path = ptx_module_file(m, loc->file);
-        if (path && loc->line && !path_is_toolchain(path))
+        if (path && loc->line && !path_is_library(path))
             return loc;
     }
     return NULL;

@@ -7,7 +7,8 @@ set_target_properties(driver_name PROPERTIES OUTPUT_NAME warpsan-driver EXPORT_C
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/forwarder/[^/]*$")
 add_library(shim MODULE ${sources})
-set_source_files_properties(pools/torch.c pools/torch_backward.c PROPERTIES COMPILE_OPTIONS -fexceptions)
+set_source_files_properties(pools/torch.c pools/torch_backward.c process/cxx_tests.c
+                            PROPERTIES COMPILE_OPTIONS -fexceptions)
 target_link_libraries(shim PRIVATE ws_scheme ws_sass_patch ws_sass_lift ws_instrument ws_prove ws_image ws_channel ws_journal cuda_headers
                       ${CMAKE_DL_LIBS} -Wl,--push-state,--no-as-needed driver_name -Wl,--pop-state)
 target_link_options(shim PRIVATE LINKER:-soname,libcuda.so.1 LINKER:--exclude-libs,ALL LINKER:-z,defs

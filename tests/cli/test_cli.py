@@ -27,6 +27,8 @@ class Installed(unittest.TestCase):
         self.warpsan = shutil.copy(os.environ["WARPSAN"], self.root / "bin")
         shutil.copy(MOCK, self.root / "lib/warpsan/libwarpsan-shim.so")
         (self.root / "lib/warpsan/cpu/libwarpsan-cpu.so").touch()
+        for name in "libcudart.so.12", "libcudart.so.13":
+            (self.root / "lib/warpsan/cpu" / name).symlink_to(MOCK)
         self.env = {
             "PATH": os.environ["PATH"],
             "HOME": str(self.root),

@@ -61,7 +61,7 @@ const char *demangle(arena *mem, const char *symbol)
     return name;
 }
 
-const char *demangle_qualified(arena *mem, const char *symbol)
+const char *demangle_with_gaps(arena *mem, const char *symbol)
 {
     const char *full = demangle(mem, symbol);
     char *name = arena_alloc(mem, strlen(full) + 1);
@@ -83,10 +83,26 @@ const char *demangle_qualified(arena *mem, const char *symbol)
     return length && !strstr(full, "operator") ? name : full;
 }
 
+const char *demangle_qualified(arena *mem, const char *symbol)
+{
+    char *name = arena_printf(mem, "%s", demangle_with_gaps(mem, symbol));
+    for (char *gap = name; (gap = strstr(gap, "::::"));)
+        memmove(gap, gap + strlen("::"), strlen(gap + strlen("::")) + 1);
+    return name;
+}
+
 const char *demangle_bare(arena *mem, const char *symbol)
 {
     const char *name = demangle_qualified(mem, symbol), *scope_end = strrchr(name, ':');
     return scope_end ? scope_end + 1 : name;
+}
+
+static bool is_template(const char *full)
+{
+    const char *bracket = strpbrk(full, "<(");
+    while (bracket && text_starts_with(bracket, "(anonymous namespace)"))
+        bracket = strpbrk(bracket + 1, "<(");
+    return bracket && *bracket == '<';
 }
 
 const char *demangle_briefly(arena *mem, const char *symbol)
@@ -95,5 +111,5 @@ const char *demangle_briefly(arena *mem, const char *symbol)
     const char *full = demangle(mem, symbol), *name = demangle_qualified(mem, symbol);
     if (strlen(full) <= LONGEST || text_is(name, full))
         return full;
-    return arena_printf(mem, "%s%s", name, full[strcspn(full, "<(")] == '<' ? "<...>" : "(...)");
+    return arena_printf(mem, "%s%s", name, is_template(full) ? "<...>" : "(...)");
 }

@@ -10,8 +10,11 @@ const char *demangle(arena *mem, const char *symbol);
 /* In full, unless that would fill lines, as Thrust's names do; then "ops::fill<...>". */
 const char *demangle_briefly(arena *mem, const char *symbol);
 
-/* Without result, parameters and template arguments: "ops::fill". */
+/* Without result, parameters, template arguments and unnamed scopes: "ops::fill". */
 const char *demangle_qualified(arena *mem, const char *symbol);
+
+/* An unnamed scope leaves a gap, "ops::::fill", as in suppression files that 0.1.0 wrote. */
+const char *demangle_with_gaps(arena *mem, const char *symbol);
 
 /* Without scopes either: "fill". */
 const char *demangle_bare(arena *mem, const char *symbol);

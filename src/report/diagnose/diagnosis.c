@@ -156,6 +156,7 @@ diagnosis diagnosis_mirrored(const diagnosis *d)
         mirrored.whole_host = other->host;
     }
     mirrored.user_frame = innermost(other->source.count ? other->source : other->host);
+    mirrored.library_frame = NULL;
     return mirrored;
 }
 
@@ -169,6 +170,7 @@ diagnosis diagnose_named(arena *mem, const finding *f)
     name_other_place(mem, &d);
     place_access(&d);
     choose_user_frame(&d, f->source);
+    d.library_frame = user_library_frame(mem, d.whole_site);
     return d;
 }
 
@@ -214,6 +216,7 @@ diagnosis diagnose(symbols *names, const finding *f)
 
     diagnosis d = diagnose_named(mem, &named);
     d.whole_site = site_stack(&whole);
+    d.library_frame = user_library_frame(mem, d.whole_site);
     d.whole_host = f->kind == KIND_LEAK ? whole.object.allocated : whole.host;
     d.torch = torch_operator_of(mem, whole.host);
     const char *runtime_call = f->api ? user_runtime_call(mem, whole.host) : NULL;

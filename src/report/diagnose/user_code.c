@@ -13,15 +13,17 @@ typedef VEC(frame) frame_list;
 
 /* clang-format off */
 static const char *const foreign_modules[] = {
-    "libwarpsan", "libcuda.", "libcudart.", "libcublas", "libcudnn", "libcufft", "libcurand",
+    "libcublas", "libcudnn", "libcufft", "libcurand",
     "libcusolver", "libcusparse", "libnccl", "libc.", "libc-", "libpthread", "ld-linux",
-    "libstdc++", "libc++", "libgomp", "libffi", "libtorch_", "libc10", NULL,
+    "libstdc++", "libc++", "libgomp", "libffi", "libtorch_", "libc10", "libkokkos", "libgtest",
+    "libCatch2", NULL,
 };
+static const char *const own_modules[] = {"libwarpsan", "libcuda.", "libcudart.", NULL};
 static const char *const stub_names[] = {"__device_stub_", "__wrapper__device_stub_", NULL};
 /* For code without lines, where no path says whose it is. */
 static const char *const foreign_names[] = {
     "libcudart_static_", "__cuda", "cudart::", "thrust::", "cub::", "cuda::", "std::",
-    "__gnu_cxx::", "_start", NULL,
+    "__gnu_cxx::", "_start", "Kokkos::", "RAJA::", "testing::", "Catch::", NULL,
 };
 /* clang-format on */
 
@@ -54,12 +56,13 @@ static bool is_runtime_call(arena *mem, const frame *f)
 
 static bool is_foreign(arena *mem, const frame *f)
 {
-    if (starts_with_any(basename(f->module), foreign_modules))
+    if (starts_with_any(basename(f->module), own_modules) ||
+        starts_with_any(basename(f->module), foreign_modules))
         return true;
     if (f->function && starts_with_any(demangle_bare(mem, f->function), stub_names))
         return true;
     if (f->file)
-        return path_is_toolchain(f->file);
+        return path_is_library(f->file);
     return f->function && (is_runtime_call(mem, f) ||
                            starts_with_any(demangle_qualified(mem, f->function), foreign_names));
 }
@@ -170,10 +173,22 @@ frames user_device_frames(arena *mem, frames source)
     frame_list kept = {0};
     for (size_t i = 0; i < source.count; i++) {
         const frame *f = &source.at[i];
-        if (f->file && f->line && !path_is_toolchain(f->file))
+        if (f->file && f->line && !path_is_library(f->file))
             VEC_PUSH(mem, kept, (frame){.file = short_path(mem, f->file), .line = f->line});
     }
     return (frames){kept.at, kept.count};
+}
+
+const frame *user_library_frame(arena *mem, frames site)
+{
+    for (const frame *f = site.at; f && f < site.at + site.count; f++) {
+        if (!f->file || !f->line || path_is_toolchain(f->file) ||
+            (f->module && starts_with_any(basename(f->module), own_modules)))
+            continue;
+        frame shown = {.file = short_path(mem, f->file), .line = f->line};
+        return path_is_library(f->file) ? arena_copy(mem, &shown, sizeof shown) : NULL;
+    }
+    return NULL;
 }
 
 const char *user_runtime_call(arena *mem, frames stack)

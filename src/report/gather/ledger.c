@@ -106,6 +106,54 @@ void rank_set_add(arena *mem, rank_set *set, uint32_t rank)
     set->at[place] = rank;
 }
 
+static bool is_at_users_device_line(const diagnosis *d)
+{
+    const finding *f = &d->finding;
+    return f->kernel && f->source.count && d->user_frame == f->source.at && !f->is_inferred &&
+           f->kind != KIND_LEAK && !f->other.is_known && !d->witness;
+}
+
+/* What is left of a site without its kernel, its callers and its object. */
+static void key_line(strbuf *key, const diagnosis *d, bool is_suppressed)
+{
+    const finding *f = &d->finding;
+    strbuf_printf(key, "line %d %d %d %d %s", is_suppressed, f->kind, f->doubtful, f->access,
+                  or_empty(f->space));
+    key_frames(key, (frames){f->source.at, 1});
+}
+
+static bool is_reached_alike(const diagnosis *a, const diagnosis *b)
+{
+    strbuf one = {0}, two = {0};
+    key_place(&one, ACCESS_NONE, a->symbol, a->finding.source, 0);
+    key_place(&two, ACCESS_NONE, b->symbol, b->finding.source, 0);
+    bool is_alike = text_is(one.at, two.at);
+    strbuf_free(&one);
+    strbuf_free(&two);
+    return is_alike;
+}
+
+/* One line is one error, in whatever kernel, template instance or caller. Only in the first of those
+ * do its accesses differ by their objects, since elsewhere the same access has other arguments. */
+static ledger_entry *add_site(ledger *l, const strbuf *key, ledger_entry fresh)
+{
+    if (!is_at_users_device_line(&fresh.diagnosis))
+        return add_entry(l, key, fresh);
+    strbuf line = {0};
+    key_line(&line, &fresh.diagnosis, fresh.is_suppressed);
+    ledger_entry *entry = find_entry(l, &line);
+    if (!entry) {
+        entry = add_entry(l, key, fresh);
+        file_entry(l, &line, entry);
+    } else if (is_reached_alike(&entry->diagnosis, &fresh.diagnosis)) {
+        entry = add_entry(l, key, fresh);
+    } else {
+        entry->diagnosis.is_shared = true;
+    }
+    strbuf_free(&line);
+    return entry;
+}
+
 /* A new entry counts nothing yet. */
 static ledger_entry *entry_for_site(ledger *l, diagnosis d, event_origin origin, uint64_t now_ms)
 {
@@ -116,11 +164,11 @@ static ledger_entry *entry_for_site(ledger *l, diagnosis d, event_origin origin,
     key_finding(&key, &d.finding, d.symbol, d.call);
     ledger_entry *entry = find_entry(l, &key);
     if (!entry)
-        entry = add_entry(l, &key,
-                          (ledger_entry){.diagnosis = d,
-                                         .origin = origin,
-                                         .is_suppressed = is_suppressed,
-                                         .first_ms = now_ms});
+        entry = add_site(l, &key,
+                         (ledger_entry){.diagnosis = d,
+                                        .origin = origin,
+                                        .is_suppressed = is_suppressed,
+                                        .first_ms = now_ms});
     strbuf_free(&key);
     return entry;
 }

@@ -202,7 +202,7 @@ static const frame *caller_of(const diagnosis *d)
 
 static void put_place(arena *mem, strbuf *out, const diagnosis *d)
 {
-    const frame *f = d->user_frame, *caller = caller_of(d);
+    const frame *f = d->user_frame, *caller = d->is_shared ? NULL : caller_of(d);
     if (f->file && *f->file) {
         put_condition(out, KEY_FILE, f->file);
         put_condition(out, KEY_LINE, f->line ? arena_printf(mem, "%u", f->line) : "");
@@ -220,9 +220,9 @@ const char *suppression_for(arena *mem, const diagnosis *d)
     const finding *f = &d->finding;
     strbuf out = {0};
     strbuf_puts(&out, finding_kind_name(f->kind));
-    if (f->kernel)
+    if (f->kernel && !d->is_shared)
         put_condition(&out, KEY_KERNEL, demangle_qualified(mem, d->symbol));
-    else if (d->call)
+    else if (!f->kernel && d->call)
         put_condition(&out, KEY_CALL, d->call);
     if (f->kind == KIND_API_ERROR)
         put_condition(&out, KEY_ERROR, f->error.name);

@@ -32,7 +32,7 @@ static const char *as_it_is(arena *mem, const char *symbol)
 }
 
 typedef const char *spelling(arena *mem, const char *symbol);
-static spelling *const spellings[] = {as_it_is, demangle, demangle_qualified, demangle_bare};
+static spelling *const spellings[] = {as_it_is, demangle, demangle_briefly, demangle_qualified, demangle_with_gaps, demangle_bare};
 
 static bool name_matches(arena *mem, const char *pattern, const char *symbol)
 {
@@ -84,7 +84,8 @@ static bool condition_holds(arena *mem, const rule *r, key k, const diagnosis *d
         return name_matches(mem, pattern, d->symbol);
     case KEY_FILE:
     case KEY_LINE:
-        return place_matches(r->patterns[KEY_FILE], r->lines, d->user_frame);
+        return place_matches(r->patterns[KEY_FILE], r->lines, d->user_frame) ||
+               place_matches(r->patterns[KEY_FILE], r->lines, d->library_frame);
     case KEY_CALL:
         return glob_matches(pattern, d->call) || glob_matches(pattern, f->api);
     case KEY_ERROR:
@@ -140,6 +141,8 @@ rule_list rules_near(arena *scratch, const suppressions *set, const diagnosis *d
     rule_list near = {0};
     if (d->user_frame)
         add_rules(scratch, strmap_get(&set->by_line, key_of_line(&d->user_frame->line)), &near);
+    if (d->library_frame)
+        add_rules(scratch, strmap_get(&set->by_line, key_of_line(&d->library_frame->line)), &near);
     for (size_t i = 0; d->symbol && set->by_kernel.count && i < COUNT_OF(spellings); i++)
         add_rules(scratch, strmap_get(&set->by_kernel, str_of(spellings[i](scratch, d->symbol))),
                   &near);

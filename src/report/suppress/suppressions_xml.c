@@ -171,7 +171,8 @@ static bool name_matches(arena *mem, const xml_element *wanted, const char *symb
     const char *full = demangle(mem, symbol);
     return is_head_of(wanted->text, full) || text_matches(mem, wanted, symbol) ||
            text_matches(mem, wanted, full) ||
-           text_matches(mem, wanted, demangle_qualified(mem, symbol));
+           text_matches(mem, wanted, demangle_qualified(mem, symbol)) ||
+           text_matches(mem, wanted, demangle_with_gaps(mem, symbol));
 }
 
 /* A saved record has the folders of the machine that it was saved on. */

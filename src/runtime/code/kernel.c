@@ -6,7 +6,7 @@
 #include "runtime/code/machine_code.h"
 #include "runtime/objects/objects.h"
 
-enum { MAX_INLINING = 32, MAX_REASONS = 20, MAX_PARAMETERS = 1 << 15 };
+enum { MAX_INLINING = 256, MAX_REASONS = 20, MAX_PARAMETERS = 1 << 15 };
 
 static arena *lasting;
 static strmap lasting_texts;

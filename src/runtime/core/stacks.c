@@ -13,7 +13,9 @@
 #include <unistd.h>
 #include <unwind.h>
 
-enum { MAX_FRAMES = 32, REMEMBERED_PATHS = 2048 };
+/* Unoptimised templates put dozens of frames above the user's. Under Python the user's line is the
+ * interpreter's to tell, and deeper paths would only repeat less often. */
+enum { MAX_FRAMES = 128, MAX_FRAMES_UNDER_PYTHON = 32, REMEMBERED_PATHS = 2048 };
 
 struct host_stack {
     size_t count;
@@ -53,7 +55,8 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *unwinder, void *con
         return _URC_NO_REASON;
     path->addresses[path->count] = address;
     path->slots[path->count] = (const uintptr_t *)callee_frame - 1; /* NOLINT: a stack address */
-    return ++path->count == MAX_FRAMES ? _URC_END_OF_STACK : _URC_NO_REASON;
+    size_t limit = python_is_present() ? MAX_FRAMES_UNDER_PYTHON : MAX_FRAMES;
+    return ++path->count == limit ? _URC_END_OF_STACK : _URC_NO_REASON;
 }
 
 /* Never true on a processor that keeps return addresses elsewhere. */

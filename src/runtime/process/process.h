@@ -2,6 +2,7 @@
 #ifndef WARPSAN_RUNTIME_PROCESS_H
 #define WARPSAN_RUNTIME_PROCESS_H
 
+#include "base/export.h"
 #include "runtime/core/context.h"
 
 /* lifecycle.c. As cuDevicePrimaryCtxRelease. */
@@ -24,5 +25,8 @@ void contexts_finish_work(void);
  * and the lists. Nothing is reported twice. It does nothing in a child of fork or vfork, and may be
  * called in a signal handler. */
 void process_finish(void);
+
+/* test_runners.c. When it returns, the findings of this process's work so far have been sent. */
+EXPORT void warpsan_finish_work(void);
 
 #endif

@@ -28,8 +28,7 @@ static void release_read_slots(context *c)
             release_slot(c, slot);
 }
 
-/* When it returns, the findings of this process's work so far have been sent. */
-EXPORT void warpsan_finish_work(void)
+void warpsan_finish_work(void)
 {
     contexts_finish_work();
     LOCKED;
