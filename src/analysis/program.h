@@ -43,6 +43,7 @@ typedef uint8_t site_needs;
 program *program_analyse(ptx_module *m, const argument_hints *hints);
 
 stack_use stack_use_of(const program *p);
+bool *find_freeing_routines(arena *mem, const program *p); /* by routine, callees included */
 
 /* Whether it takes generic addresses in that space; and in any whose objects the host cannot know.
  */

@@ -1,6 +1,7 @@
 /* `warpsan profile`: runs a program unchecked, and describes how it uses memory. */
 #include "profile/profile.h"
 
+#include "base/clock.h"
 #include "cli/cli.h"
 #include "cli/install.h"
 #include "cli/run.h"
@@ -45,7 +46,7 @@ static status start(void *context, run_variables *variables, bool is_on_cpu, dia
     request *r = context;
     r->profile.is_on_cpu = is_on_cpu;
     r->profile.is_traced = is_on_cpu && !r->no_trace;
-    r->profile.start_ns = journal_now_ns();
+    r->profile.start_ns = clock_now_ns();
     const char *tracer;
     status st = r->profile.is_traced ? install_find(r->mem, INSTALL_TRACER, &tracer, d) : ST_OK;
     if (st == ST_OK && r->profile.is_traced)

@@ -142,6 +142,17 @@ ir_val ir_or(ir_builder *b, ir_val p, ir_val q)
     return combine(b, "or.pred", p, q);
 }
 
+ir_val ir_divide(ir_builder *b, ir_val x, int64_t divisor)
+{
+    unsigned bits = ir_bits(x);
+    ptx_type type = bits == 64 ? TY_B64 : TY_B32;
+    if (divisor == 1)
+        return x;
+    if (divisor & (divisor - 1))
+        return IR_OP(b, type, ir_name(b, "div.u%u", bits), x, ir_imm(divisor));
+    return IR_OP(b, type, ir_name(b, "shr.u%u", bits), x, ir_imm(__builtin_ctzll(divisor)));
+}
+
 ir_val ir_in_register(ir_builder *b, ir_val address)
 {
     return address.kind == OPND_REG ? address : IR_OP(b, TY_B64, "mov.u64", address);

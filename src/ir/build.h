@@ -63,6 +63,7 @@ void ir_move(ir_builder *b, ir_val guard, ir_val to, ir_val from);
 ir_val ir_and(ir_builder *b, ir_val p, ir_val q);
 ir_val ir_or(ir_builder *b, ir_val p, ir_val q);
 ir_val ir_add_imm(ir_builder *b, ir_val x, int64_t addend);
+ir_val ir_divide(ir_builder *b, ir_val x, int64_t divisor); /* unsigned */
 
 ir_val ir_in_register(ir_builder *b, ir_val address); /* a constant or a symbol takes a new one */
 

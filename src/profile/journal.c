@@ -10,13 +10,6 @@
 
 enum { READ_ENTRIES = 128 };
 
-uint64_t journal_now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
-}
-
 static int open_journal(const char *folder, int flags)
 {
     char path[PATH_MAX];

@@ -30,8 +30,6 @@ typedef struct {
 
 typedef VEC(journal_entry) journal;
 
-uint64_t journal_now_ns(void);
-
 /* Keeps no descriptor, which the program might close. False if the entry was lost. */
 bool journal_append(const char *folder, const journal_entry *entry);
 

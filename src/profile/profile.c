@@ -1,9 +1,11 @@
 /* Gathers a profile from what the run's processes wrote. */
 #include "profile/profile.h"
 
+#include "base/clock.h"
+
 void profile_gather(arena *mem, const char *folder, profile *p)
 {
-    p->seconds = (double)(journal_now_ns() - p->start_ns) / 1e9;
+    p->seconds = (double)(clock_now_ns() - p->start_ns) / 1e9;
     journal entries = {0};
     journal_read(folder, &entries);
     for (int level = 0; level < LEVEL_COUNT; level++)

@@ -220,14 +220,21 @@ static bool find_invariants(search *s, interval first_range)
         s->current[i] = h->value =
             known ? signed_value(e, known, h->phi, header) : unknown_value(e, range, header);
     }
-    int64_t spare = MAX(e->a->work_left - WORK_PER_LOOP, 0);
-    e->a->work_left -= spare;
+    /* The search has a ration of its own, and most of its candidates are meant to fail. */
+    algebra *a = e->a;
+    int64_t reserved = a->work_reserved, wasted = a->work_wasted;
+    int64_t spare = MAX(a->work_left - WORK_PER_LOOP, reserved);
+    a->work_left -= spare;
+    a->work_wasted -= spare;
+    a->work_reserved = 0;
     iterate(s, false);
     propose_all(s);
     unsigned rounds = 0;
     while (rounds < MAX_ROUNDS && drop_broken(s))
         rounds++;
-    e->a->work_left += spare;
+    a->work_left += spare;
+    a->work_wasted = wasted;
+    a->work_reserved = reserved;
     return rounds < MAX_ROUNDS;
 }
 

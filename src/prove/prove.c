@@ -5,8 +5,9 @@
 #include <assert.h>
 
 enum { WORK_PER_PROOF = 2000000, WORK_PER_SITE = 4000, MAX_CALLS = 256, MAX_CALL_DEPTH = 12 };
-enum { MAX_WORK = 40000000 }; /* for one function */
-enum { VECTOR_BYTES = 16 };   /* before sm_100 */
+enum { RESERVE_PER_SITE = 1000 }; /* for its address and alignment, which need no search */
+enum { MAX_WORK = 40000000 };     /* for one function */
+enum { VECTOR_BYTES = 16 };       /* before sm_100 */
 
 const char *doubt_text(doubt why)
 {
@@ -223,6 +224,7 @@ static void prove_routine(const prover *p, const routine *r, const proof_launch 
     if (launch && launch->work_limit)
         budget = MIN(budget, launch->work_limit - out->work);
     algebra a = {.mem = arena_create(), .work_left = budget};
+    a.work_reserved = MIN(RESERVE_PER_SITE * (int64_t)r->sites.count, budget / 8);
     uint64_t threads =
         launch ? (uint64_t)launch->block[0] * launch->block[1] * launch->block[2] : 0;
     a.thread_count = threads <= MAX_BLOCK_THREADS ? (unsigned)threads : 0;

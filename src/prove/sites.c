@@ -212,7 +212,7 @@ static void note_reach(const evaluator *e, const root_list *fixed, interval offs
 
 static doubt doubt_about(const evaluator *e, const form *offset)
 {
-    if (e->a->work_left <= 0)
+    if (e->a->work_left <= e->a->work_reserved)
         return DOUBT_EFFORT;
     atom parts = {0};
     atom_inherit(e->a, &parts, offset);

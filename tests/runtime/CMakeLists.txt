@@ -21,9 +21,10 @@ runtime_test_input(stalls stalls.cu ${program} -Xlinker --export-dynamic ${drive
 runtime_test_input(host_side host_side.cu ${program} -g -Xcompiler -Wno-deprecated-declarations)
 runtime_test_input(graphs graphs.cu ${program})
 runtime_test_input(verdicts verdicts.cu ${program} -g)
+runtime_test_input(loops loops.cu ${program})
 runtime_test_input(gather.cubin gather.cu -arch=sm_90 -cubin -lineinfo)
 add_custom_target(test_runtime_inputs ALL
-  DEPENDS host_calls host_side stalls graphs verdicts gather.cubin scenes scenes-per-thread gather.ptx gather.fatbin load sharing guarded)
+  DEPENDS host_calls host_side stalls graphs verdicts loops gather.cubin scenes scenes-per-thread gather.ptx gather.fatbin load sharing guarded)
 add_dependencies(test_runtime_inputs cpu_libcuda)
 
 # The shim's own sources under each sanitizer, and with its assertions about the lock.
@@ -75,7 +76,7 @@ set(variables WARPSAN=$<TARGET_FILE:warpsan> MOCK_DRIVER=$<TARGET_FILE:mock_driv
               SLOW_DRIVER=$<TARGET_FILE:slow_driver> ${asan})
 set_tests_properties(runtime/programs PROPERTIES ENVIRONMENT "${variables}")
 
-foreach(suite guarded machine_code sharing load host_calls host_side graphs verdicts)
+foreach(suite guarded machine_code sharing load host_calls host_side graphs verdicts loops)
   foreach(device cpu gpu)
     add_test(NAME runtime/${device}/${suite}
       COMMAND ${here}/../run/if-device $<TARGET_FILE:warpsan> ${device}

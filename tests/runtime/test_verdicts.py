@@ -48,12 +48,9 @@ class Reports(Runs):
         self.assertCountEqual(run.findings, wanted)
 
     def test_a_jump_is_an_error_unless_the_pointer_may_have_been_shifted(self):
-        for options in [], ["--disable", "inline-reports"]:
-            self.assertEqual(
-                self.expect(FOUND, *options, "./verdicts", "neighbours", 6).output, "0\n"
-            )
-            run = self.expect(0, *options, "./verdicts", "neighbours", 7)
-            self.assertEqual((run.output, bool(run.doubts)), ("5\n", True))
+        self.assertEqual(self.expect(FOUND, "./verdicts", "neighbours", 6).output, "0\n")
+        run = self.expect(0, "./verdicts", "neighbours", 7)
+        self.assertEqual((run.output, bool(run.doubts)), ("5\n", True))
 
     def test_any_jump_between_the_drivers_buffers_is_doubtful(self):
         run = self.expect(0, "--allocator", "driver", "./verdicts", "neighbours", 6)

@@ -5,10 +5,10 @@
 #include "cpu/driver/device.h"
 #include "cpu/driver/keys.h"
 
+#include "base/clock.h"
+
 #include <string.h>
 #include <time.h>
-
-enum { NS_PER_SECOND = 1000000000 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local unsigned lock_depth;
@@ -69,13 +69,6 @@ void driver_relock(unsigned depth)
     pthread_mutex_lock(&lock);
     lock_depth = depth;
     keys_act_as_device();
-}
-
-uint64_t clock_now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * NS_PER_SECOND + now.tv_nsec;
 }
 
 bool driver_wait(pthread_cond_t *condition, uint64_t deadline_ns)

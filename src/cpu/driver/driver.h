@@ -50,8 +50,6 @@ void driver_leave(const CUresult *entered);
 unsigned driver_unlock(void);
 void driver_relock(unsigned depth);
 
-uint64_t clock_now_ns(void);
-
 /* Gives the lock up until a signal or the deadline, if that is not 0. False after the deadline. */
 bool driver_wait(pthread_cond_t *condition, uint64_t deadline_ns);
 

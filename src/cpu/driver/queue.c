@@ -1,6 +1,7 @@
 /* The tasks of each stream, the order between streams, and the threads that run them. */
 #include "cpu/driver/queue.h"
 
+#include "base/clock.h"
 #include "cpu/driver/graph.h"
 #include "cpu/driver/keys.h"
 #include "cpu/driver/output.h"

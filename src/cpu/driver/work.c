@@ -1,6 +1,7 @@
 /* Copies, releases and runs work of any type. */
 #include "cpu/driver/work.h"
 
+#include "base/clock.h"
 #include "cpu/driver/graph.h"
 
 CUresult work_make_allocation(work *w, size_t size_bytes, CUdevice device)

@@ -3,6 +3,8 @@
  * A worker holds one cluster at a time, unless its warps keep spinning. Then they may be waiting
  * for a block that a GPU would have running beside them, so it takes on another. */
 #include "cpu/exec/access.h"
+
+#include "base/clock.h"
 #include "cpu/exec/program.h"
 #include "cpu/exec/special.h"
 #include "cpu/exec/spin.h"
@@ -154,8 +156,7 @@ static unsigned core_count(void)
 static void crew_start_if_due(crew *helpers, grid *g)
 {
     uint64_t taken = g->next_cluster;
-    if (!helpers->start_time || taken >= g->cluster_count ||
-        clock_nanoseconds() < helpers->start_time)
+    if (!helpers->start_time || taken >= g->cluster_count || clock_now_ns() < helpers->start_time)
         return;
     helpers->start_time = 0;
     uint64_t workers = g->launch->max_workers ? g->launch->max_workers : core_count();
@@ -229,7 +230,7 @@ static void work(grid *g, crew *helpers)
 
 static void work_with_crew(grid *g)
 {
-    crew helpers = {.start_time = clock_nanoseconds() + SOLO_NANOSECONDS};
+    crew helpers = {.start_time = clock_now_ns() + SOLO_NANOSECONDS};
     work(g, &helpers);
     VEC_EACH (thread, helpers.threads)
         pthread_join(*thread, NULL);

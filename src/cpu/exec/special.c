@@ -1,18 +1,12 @@
 /* Reads special registers. */
 #include "cpu/exec/special.h"
 
+#include "base/clock.h"
 #include "cpu/exec/access.h"
 
 #include <time.h>
 
 enum { WARPS_PER_MULTIPROCESSOR = 64, RESERVED_SCRATCH_ADDRESS = 64 };
-
-uint64_t clock_nanoseconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
 
 static uint32_t multiprocessors(const grid *g)
 {
@@ -47,8 +41,8 @@ static uint64_t grid_workspace(const grid *g)
     X(DYNAMIC_SMEM, "dynamic_smem_size", g->launch->dynamic_shared_bytes) \
     X(TOTAL_SMEM, "total_smem_size", g->shared_bytes - SHARED_RESERVED_BYTES) \
     X(AGGREGATE_SMEM, "aggr_smem_size", g->shared_bytes) \
-    X(CLOCK, "clock", clock_nanoseconds()) \
-    X(CLOCK_HI, "clock_hi", clock_nanoseconds() >> 32) \
+    X(CLOCK, "clock", clock_now_ns()) \
+    X(CLOCK_HI, "clock_hi", clock_now_ns() >> 32) \
     X(ENVREG1, "envreg1", grid_workspace(g) >> 32) \
     X(ENVREG2, "envreg2", grid_workspace(g))
 /* clang-format on */

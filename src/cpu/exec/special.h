@@ -7,6 +7,5 @@
 slot emit_special(decoder *dc, const char *name);
 
 /* Behind %clock and %globaltimer, so the device's clock rate is 1 GHz. */
-uint64_t clock_nanoseconds(void);
 
 #endif

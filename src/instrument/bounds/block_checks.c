@@ -9,6 +9,7 @@
 
 /* More ranges in a test would keep too many addresses in registers. */
 enum { MAX_RANGES = 8, MAX_DISTANCE = 400, MAX_HOIST_DEPTH = 32, MAX_ALIGNMENTS = 4 };
+enum { MAX_PROBES = 4 };
 enum { MAX_SEARCHES = 16 }; /* in a test, for addresses that can be computed early */
 
 typedef struct {
@@ -27,9 +28,10 @@ typedef struct {
 typedef struct {
     checker *k;
     ir_builder b;
-    ptx_instr *at; /* the test goes before this */
+    ptx_instr *at, *last; /* the test goes before the first of those that it covers */
     range_group groups[MAX_RANGES];
-    unsigned group_count, search_count;
+    unsigned group_count, group_limit, search_count, probe_count;
+    ir_val suspect;
     VEC(check *) members;
     intmap hoisted; /* from an instruction to its early copy */
 } test;
@@ -50,12 +52,12 @@ ptx_operand *rename_results(ir_builder *b, ptx_instr *instr)
     return results;
 }
 
-static bool needs_test(const checker *k, const ptx_instr *instr)
+bool needs_test(const checker *k, const ptx_instr *instr)
 {
     for (const check *c = checks_of(k, instr); c; c = c->next)
         if (!c->is_covered)
             return true;
-    return false;
+    return is_placeholder(k, instr);
 }
 
 /* ---- Computing a register's value early ---- */
@@ -72,7 +74,7 @@ static ptx_instr *last_writer(const test *t, const ptx_instr *user, const ptx_sy
 static bool can_move_to_test(const test *t, const ptx_instr *instr)
 {
     const ptx_operand *result = &instr->operands[0];
-    if (instr->guard.kind || result->name ||
+    if (instr->guard.kind || result->name || is_placeholder(t->k, instr) ||
         (result->kind == OPND_REG && result->symbol->vector > 1))
         return false;
     if (instr_is_repeatable(instr))
@@ -136,9 +138,9 @@ static void hoist_operand(test *t, const ptx_instr *user, ptx_operand *x)
 }
 
 /* Another thread may change memory, so the access must use the very value that was tested. */
-static void replace_hoisted_loads(test *t, const ptx_instr *last)
+static void replace_hoisted_loads(test *t)
 {
-    for (ptx_instr *instr = t->at; instr != last; instr = instr->next) {
+    for (ptx_instr *instr = t->at; instr != t->last; instr = instr->next) {
         const ptx_instr *copy = intmap_get(&t->hoisted, (uintptr_t)instr);
         if (!copy || instr_is_repeatable(instr))
             continue;
@@ -259,20 +261,38 @@ static bool add_to_test(test *t, const check *c)
         if (!t->k->plan->config->no_merged_checks && fresh.anchor && g->anchor == fresh.anchor &&
             are_neighbours(g->leader->site, s) && join_group(g, c, fresh.shift))
             return true;
-    if (t->group_count == MAX_RANGES || ++t->search_count > MAX_SEARCHES || !can_test_early(t, s))
+    if (t->group_count == t->group_limit || ++t->search_count > MAX_SEARCHES ||
+        !can_test_early(t, s))
         return false;
     join_group(&fresh, c, fresh.shift);
     t->groups[t->group_count++] = fresh;
     return true;
 }
 
+static void add_probe(test *t, ptx_instr *placeholder)
+{
+    unsigned budget = MAX_HOIST_DEPTH;
+    ir_val pointer = placeholder->operands[1];
+    if (++t->probe_count > MAX_PROBES || !can_hoist(t, placeholder, &pointer, &budget))
+        return;
+    hoist_operand(t, placeholder, &pointer);
+    t->suspect = ir_or(&t->b, t->suspect, settle_by_probe(t->k, &t->b, placeholder, pointer));
+    t->last = placeholder;
+}
+
 static void gather_members(test *t, const ptx_instr *end)
 {
     unsigned limit = t->k->plan->config->no_block_checks ? 1 : MAX_DISTANCE;
-    for (const ptx_instr *instr = t->at; instr != end && limit--; instr = instr->next)
-        for (check *c = checks_of(t->k, instr); c; c = c->next)
-            if (!c->is_covered && (is_simple(c->site) ? add_to_test(t, c) : instr == t->at))
+    for (ptx_instr *instr = t->at; instr != end && limit--; instr = instr->next) {
+        if (is_placeholder(t->k, instr))
+            add_probe(t, instr);
+        for (check *c = checks_of(t->k, instr); c; c = c->next) {
+            if (!c->is_covered && (is_simple(c->site) ? add_to_test(t, c) : instr == t->at)) {
                 VEC_PUSH(t->k->mem, t->members, c);
+                t->last = instr;
+            }
+        }
+    }
 }
 
 /* ---- Emitting ---- */
@@ -295,6 +315,11 @@ static ir_val emit_group(test *t, range_group *g)
     ptx_operand *inputs[] = {&base, &guard, &mask, &g->bytes.bounds.lo, &g->bytes.bounds.hi};
     for (size_t i = 0; i < COUNT_OF(inputs); i++)
         hoist_operand(t, s->instr, inputs[i]);
+    unsigned budget = MAX_HOIST_DEPTH;
+    if (can_hoist(t, s->instr, &g->leader->index.value, &budget)) {
+        g->bytes.index = g->leader->index;
+        hoist_operand(t, s->instr, &g->bytes.index.value);
+    }
     g->bytes.base = ir_in_register(&t->b, base);
     if (g->needs_bounds)
         suspect = emit_range_test(t->k, &t->b, &g->bytes);
@@ -306,31 +331,61 @@ static ir_val emit_group(test *t, range_group *g)
                         : IR_NONE;
 }
 
-static void emit_test(checker *k, ptx_instr *at, const ptx_instr *end, ir_val slow_path)
+/* Of the instruction at `at`, and of as many after it as fit. */
+static test emit_test(checker *k, ptx_instr *at, const ptx_instr *end, unsigned group_limit)
 {
-    test t = {.k = k, .b = builder_before(k->w, at), .at = at};
+    test t = {.k = k, .b = builder_before(k->w, at), .at = at, .group_limit = group_limit};
     gather_members(&t, end);
-    assert(t.members.at); /* the first access always fits */
-    ir_val suspect = IR_NONE;
+    assert(t.last); /* the first always fits */
     for (unsigned i = 0; i < t.group_count; i++)
-        suspect = ir_or(&t.b, suspect, emit_group(&t, &t.groups[i]));
+        t.suspect = ir_or(&t.b, t.suspect, emit_group(&t, &t.groups[i]));
     VEC_EACH (c, t.members) {
         if (!is_simple((*c)->site))
-            suspect = ir_or(&t.b, suspect, ir_and(&t.b, emit_site_test(k, &t.b, *c), at->guard));
+            t.suspect =
+                ir_or(&t.b, t.suspect, ir_and(&t.b, emit_site_test(k, &t.b, *c), at->guard));
         (*c)->is_covered = true;
     }
-    if (suspect.kind)
-        ir_branch(&t.b, suspect, slow_path);
-    replace_hoisted_loads(&t, VEC_LAST(t.members)->site->instr);
+    replace_hoisted_loads(&t);
     intmap_free(&t.hoisted);
+    return t;
+}
+
+/* The results are written in any case, or their old values would seem to be needed. */
+static void skip_load_if(const checker *k, ptx_instr *load, ir_val suspect)
+{
+    ir_builder b = builder_before(k->w, load);
+    ptx_operand *base = &load->operands[1].items[0];
+    if (!load->guard.kind) {
+        if (base->kind == OPND_REG && ptx_use_of(load, base->symbol).writes)
+            *base = IR_OP(&b, base->symbol->type, ir_name(&b, "mov.b%u", ir_bits(*base)), *base);
+        emit_zero_results(&b, load);
+    }
+    load->guard = ir_and(&b, ir_not(suspect), load->guard);
+}
+
+void emit_speculative_checks(checker *k, ptx_instr *first, const ptx_instr *end, ir_val has_failed)
+{
+    for (ptx_instr *instr = first; instr != end; instr = instr->next) {
+        if (!needs_test(k, instr))
+            continue;
+        test t = emit_test(k, instr, end, 1);
+        if (!t.suspect.kind)
+            continue;
+        IR_EMIT(&t.b, "or.pred", has_failed, has_failed, t.suspect);
+        VEC_EACH (c, t.members)
+            skip_load_if(k, (*c)->site->instr, t.suspect);
+    }
 }
 
 /* Returns the last instruction that it has dealt with. */
 static ptx_instr *check_run(checker *k, ptx_instr *first)
 {
     ptx_instr *last = first;
-    for (ptx_instr *instr = first; can_be_copied(instr); instr = instr->next)
+    bool looks_up = false;
+    for (ptx_instr *instr = first; can_be_copied(instr); instr = instr->next) {
         last = needs_test(k, instr) ? instr : last;
+        looks_up |= is_placeholder(k, instr);
+    }
 
     ir_builder b = builder_before(k->w, last->next), cold = builder_out_of_line(k->w);
     ir_val resume = ir_label(&b);
@@ -339,9 +394,9 @@ static ptx_instr *check_run(checker *k, ptx_instr *first)
 
     intmap copies = {0}; /* from a checked instruction to what precedes its copy */
     for (const ptx_instr *instr = first; instr != end; instr = instr->next) {
-        if (checks_of(k, instr))
+        if (needs_test(k, instr))
             intmap_put(&copies, (uintptr_t)instr, cold.f->last);
-        emit_checked_copy(k, &cold, instr);
+        emit_checked_copy(k, &cold, instr, looks_up);
     }
     ir_branch(&cold, IR_NONE, resume);
     for (ptx_instr *instr = first; instr != end; instr = instr->next) {
@@ -351,7 +406,9 @@ static ptx_instr *check_run(checker *k, ptx_instr *first)
             builder_before(k->w, ((ptx_instr *)intmap_get(&copies, (uintptr_t)instr))->next);
         ir_val slow_path = ir_label(&entry);
         ir_place(&entry, slow_path);
-        emit_test(k, instr, end, slow_path);
+        test t = emit_test(k, instr, end, MAX_RANGES);
+        if (t.suspect.kind)
+            ir_branch(&t.b, t.suspect, slow_path);
     }
     intmap_free(&copies);
     return end;

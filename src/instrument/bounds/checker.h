@@ -10,12 +10,20 @@ typedef struct {
     ir_val lo, hi, info;
 } ir_bounds;
 
+/* An address is its root, plus so many elements. */
+typedef struct {
+    ir_val value; /* IR_NONE if it is not of that form */
+    int64_t scale_bytes;
+    bool is_signed;
+} array_index;
+
 /* A site that is to be checked. */
 typedef struct check {
     const site *site;
     site_needs needs;
     uint32_t place;
     ir_val byte_in_word; /* what the site's rounding takes off its address; or IR_NONE */
+    array_index index;
 
     bool is_covered;    /* a test earlier on the fast path vouches for it */
     struct check *next; /* of the same instruction */
@@ -23,7 +31,7 @@ typedef struct check {
 
 typedef struct {
     ir_bounds bounds;
-    bool is_demanded;
+    uint32_t demand_count;
     uint32_t frame_slot;                /* from 1; or 0 if the frame does not list it */
     const struct carried_word *carried; /* if its bounds come with it across a call; or NULL */
     const struct spilled_word *spilled; /* if it is loaded from such a word; or NULL */
@@ -43,6 +51,7 @@ typedef struct {
     const program *program;
     VEC(checker) checkers;           /* by routine */
     struct convention **conventions; /* by routine, and then that of indirect calls */
+    const bool *frees;               /* by routine */
     size_t bounds_count;             /* roots whose bounds need registers */
     bool has_frames;  /* pointers are looked up, and some may point to stack or shared memory */
     bool has_escapes; /* and a frame may end before the kernel does */
@@ -57,6 +66,7 @@ struct checker {
     arena *mem;
 
     intmap checks;        /* from an instruction to its first check */
+    intmap look_ups;      /* from a placeholder to its root; see look_up.c */
     VEC(check) strings;   /* those that printf is given */
     intmap spilled_words; /* by their place in the frame */
     VEC(struct spilled_word *) demanded_words;
@@ -77,15 +87,24 @@ void demand_bounds(checker *k, const root *r);
 void emit_demanded_bounds(checker *k);
 ir_bounds bounds_of_root(checker *k, ir_builder *b, const root *r);
 void move_bounds(ir_builder *b, ir_val guard, ir_bounds to, ir_bounds from);
-/* Whether an access that leaves the root's bounds can be judged without a look-up. */
-bool is_final(const checker *k, const root *r);
+bool is_plain_argument(const checker *k, const root *r); /* see bounds_config */
 
 /* look_up.c */
-/* Branch-free, and finds only objects in the arena; otherwise gives bounds that hold nothing. */
+/* Branch-free, and finds most objects. If it misses, the bounds are those of another, or none. */
 ir_bounds emit_range_probe(checker *k, ir_builder *b, ir_val pointer, ir_val *is_hit);
 ir_bounds emit_texture_probe(checker *k, ir_builder *b, ir_val address);
 /* Unless `is_known`, which may be IR_NONE for never. */
 void emit_look_up(checker *k, const root *r, ir_bounds to, ir_val is_known);
+/* The same, though it may leave a placeholder, which the next two make code of. */
+void plan_look_up(checker *k, const root *r);
+/* Tries the probe alone, at `b`, and gives a predicate that is true if that is not enough. */
+ir_val settle_by_probe(checker *k, ir_builder *b, ptx_instr *placeholder, ir_val pointer);
+void emit_look_up_copy(checker *k, ir_builder *b, const ptx_instr *placeholder);
+
+static inline bool is_placeholder(const checker *k, const ptx_instr *instr)
+{
+    return intmap_get(&k->look_ups, (uintptr_t)instr);
+}
 
 /* passing.c: bounds that cross calls with their pointers */
 void find_conventions(bounds_plan *plan);
@@ -134,11 +153,17 @@ typedef struct {
     ir_bounds bounds; /* if the root has them in registers; else zeroed */
                       /* Rising addresses need their first tested below and their last above. */
     enum { BOTH_SIDES, LOWER_SIDE, UPPER_SIDE } sides;
+    array_index index; /* of the base */
 } tested_range;
 ir_val emit_range_test(checker *k, ir_builder *b, const tested_range *range);
 ir_val emit_alignment_test(ir_builder *b, ir_val base, int64_t offset, uint32_t align_bytes);
 ir_val emit_shared_window_size(ir_builder *b);
 ir_val emit_shared_offset(ir_builder *b, ir_val address);
+
+/* indices.c */
+void find_indices(checker *k);
+bool index_decides(const tested_range *range);
+ir_val emit_index_test(checker *k, ir_builder *b, const tested_range *range);
 
 /* slow_path.c */
 /* A copy of a site, whose address is in a register. */
@@ -147,8 +172,10 @@ site *site_at(checker *k, ir_builder *b, const site *s, ir_val address);
 ir_val emit_site_test(checker *k, ir_builder *b, const check *c);
 /* The exact verdict on one site, with a report if it is at fault. */
 ir_val emit_is_allowed(checker *k, ir_builder *b, const check *c);
-/* Copies an instruction, so that it runs only if the device runtime allows its accesses. */
-void emit_checked_copy(checker *k, ir_builder *b, const ptx_instr *instr);
+/* Copies an instruction, so that it runs only if the device runtime allows its accesses. Where
+ * the copy may run often in a valid program, their quick tests are to be tried first. */
+void emit_checked_copy(checker *k, ir_builder *b, const ptx_instr *instr, bool tests_first);
+void emit_zero_results(ir_builder *b, const ptx_instr *instr);
 /* For instructions that the threads of a warp must reach together, and so cannot be copied. */
 void check_in_place(checker *k, ptx_instr *instr);
 
@@ -156,11 +183,19 @@ void check_in_place(checker *k, ptx_instr *instr);
 /* For a wgmma, and the rest of its group. Returns the last instruction that it has dealt with. */
 ptx_instr *check_matrices(checker *k, ptx_instr *first);
 
-/* loop_checks.c, block_checks.c */
+/* progressions.c */
+bool widens_word(const ptx_instr *instr); /* a cvt or a product, from 32 bits to 64 */
+
+/* loop_checks.c */
+void emit_loop_checks(checker *k);
+
+/* block_checks.c */
 bool can_be_copied(const ptx_instr *instr);
+bool needs_test(const checker *k, const ptx_instr *instr);
 /* Gives an instruction new registers for its results, and returns them. */
 ptx_operand *rename_results(ir_builder *b, ptx_instr *instr);
-void emit_loop_checks(checker *k);
+/* Skips each load from `first` up to `end` that fails its test, and then sets `has_failed`. */
+void emit_speculative_checks(checker *k, ptx_instr *first, const ptx_instr *end, ir_val has_failed);
 void emit_block_checks(checker *k);
 
 #endif

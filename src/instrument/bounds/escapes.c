@@ -174,7 +174,8 @@ static void test_stored(checker *k, ptx_instr *store, const ir_val *value)
     const root *r = root_of_operand(&k->routine->roots, value);
     if (!r || r->kind == ROOT_ARGUMENT || !is_wide_integer(*value) || !is_derived(k, value, r))
         return;
-    if (root_is_fixed(r) || k->roots[r->id].is_demanded) {
+    if (root_is_fixed(r) || k->roots[r->id].demand_count) {
+        demand_bounds(k, r);
         test_against_bounds(k, store, *value, r);
         return;
     }

@@ -4,14 +4,16 @@
 
 enum { MAX_DELAY = 400 }; /* of a look-up, in instructions */
 
-/* Outside the arena this is nonsense, and a probe misses. */
+/* Level 0 serves outside the arena. */
 static ir_val emit_cell_shift(checker *k, ir_builder *b, ir_val pointer)
 {
     ir_val level =
         IR_OP(b, TY_B64, "sub.s64", pointer, read_link(k->w, b, offsetof(twin_link, arena)));
     level = ir_resize(b, IR_OP(b, TY_B64, "shr.u64", level, ir_imm(ARENA_CLASS_BITS)), 32);
-    return IR_OP(b, TY_B32, "mad.lo.s32", level, ir_imm(RANGE_LEVEL_SHIFT),
-                 ir_imm(RANGE_FIRST_SHIFT));
+    ir_val is_inside = IR_OP(b, TY_PRED, "setp.lt.u32", level, ir_imm(RANGE_LEVELS));
+    ir_val shift =
+        IR_OP(b, TY_B32, "mad.lo.s32", level, ir_imm(RANGE_LEVEL_SHIFT), ir_imm(RANGE_FIRST_SHIFT));
+    return IR_OP(b, TY_B32, "selp.b32", shift, ir_imm(RANGE_FIRST_SHIFT), is_inside);
 }
 
 /* range_first_entry, as an address. */
@@ -123,6 +125,25 @@ static ir_val emit_is_unchanged(checker *k, ir_builder *b, ir_val pointer, ir_bo
     return ir_or(b, is_null, emit_holds(b, last.lo, last.hi, pointer));
 }
 
+/* A probe finds a pool's whole buffer, which does not do for a launch with a table of regions. */
+static ir_bounds emit_root_probe(checker *k, ir_builder *b, ir_val pointer, ir_val *is_hit)
+{
+    ir_bounds found = emit_range_probe(k, b, pointer, is_hit);
+    *is_hit =
+        IR_OP(b, TY_PRED, "setp.lt.and.u64", k->w->origin, ir_imm(ORIGIN_FIRST_TABLE), *is_hit);
+    return found;
+}
+
+static void emit_search(checker *k, ir_builder *b, const root *r, ir_bounds to, ir_val location,
+                        ir_val done)
+{
+    ir_val pointer = ir_symbol(r->value->reg);
+    move_bounds(b, IR_NONE, to, bounds_of_root(k, b, NULL));
+    ir_branch(b, IR_OP(b, TY_PRED, "setp.eq.s64", pointer, ir_imm(0)), done);
+    ir_call(b, runtime_function(k->w, "__warpsan_look_up"), IR_LIST(to.lo, to.hi, to.info),
+            IR_LIST(pointer, location, visible_frames(k, r->value), k->w->origin));
+}
+
 void emit_look_up(checker *k, const root *r, ir_bounds to, ir_val is_known)
 {
     const ssa_value *v = r->value;
@@ -134,17 +155,63 @@ void emit_look_up(checker *k, const root *r, ir_bounds to, ir_val is_known)
         ir_branch(&b, is_known, resume);
     else if (v->block->loop && !k->plan->has_escapes)
         ir_branch(&b, emit_is_unchanged(k, &b, pointer, to), resume);
-    move_bounds(&b, IR_NONE, to, emit_range_probe(k, &b, pointer, &is_hit));
-    /* That finds a pool's whole buffer, which does not do for a launch with a table of regions. */
-    is_hit =
-        IR_OP(&b, TY_PRED, "setp.lt.and.u64", k->w->origin, ir_imm(ORIGIN_FIRST_TABLE), is_hit);
+    move_bounds(&b, IR_NONE, to, emit_root_probe(k, &b, pointer, &is_hit));
     ir_branch(&b, ir_not(is_hit), miss);
     ir_place(&b, resume);
 
     ir_place(&cold, miss);
-    move_bounds(&cold, IR_NONE, to, bounds_of_root(k, &cold, NULL));
-    ir_branch(&cold, IR_OP(&cold, TY_PRED, "setp.eq.s64", pointer, ir_imm(0)), resume);
-    ir_call(&cold, runtime_function(k->w, "__warpsan_look_up"), IR_LIST(to.lo, to.hi, to.info),
-            IR_LIST(pointer, location, visible_frames(k, v), k->w->origin));
+    emit_search(k, &cold, r, to, location, resume);
     ir_branch(&cold, IR_NONE, resume);
+}
+
+/* ---- Look-ups that share a test with the accesses around them ---- */
+
+/* As in `arrays[k][i]`, where each k has another object. */
+static bool walks_table(const checker *k, const ssa_value *v)
+{
+    if (ptx_opcode(v->instr) != OP_LD)
+        return false;
+    const ptx_operand *base = &v->instr->operands[1].items[0];
+    moving_values moving = {0};
+    return loop_linear(&k->routine->ssa, v->block->loop, base, &moving) && moving.count;
+}
+
+/* Elsewhere in a loop, the last object is the better guess. */
+void plan_look_up(checker *k, const root *r)
+{
+    const ssa_value *v = r->value;
+    ir_bounds to = k->roots[r->id].bounds;
+    if (k->plan->has_escapes || v->kind == VALUE_ENTRY || (v->block->loop && !walks_table(k, v))) {
+        emit_look_up(k, r, to, IR_NONE);
+        return;
+    }
+    k->w->twin->layout->loads_pointers = true;
+    ir_builder b = place_look_up(k, v);
+    ir_val results = ir_vector(&b, IR_LIST(to.lo, to.hi, to.info));
+    ptx_instr *placeholder = IR_EMIT(&b, "mov.b64", results, ir_symbol(v->reg));
+    intmap_put(&k->look_ups, (uintptr_t)placeholder, (void *)r);
+}
+
+ir_val settle_by_probe(checker *k, ir_builder *b, ptx_instr *placeholder, ir_val pointer)
+{
+    const root *r = intmap_remove(&k->look_ups, (uintptr_t)placeholder);
+    ir_val is_hit;
+    ir_bounds to = k->roots[r->id].bounds, found = emit_root_probe(k, b, pointer, &is_hit);
+    placeholder->operands[0] = to.lo;
+    placeholder->operands[1] = found.lo;
+    ir_builder after = builder_before(k->w, placeholder->next);
+    ir_move(&after, IR_NONE, to.hi, found.hi);
+    ir_move(&after, IR_NONE, to.info, found.info);
+    return ir_not(is_hit);
+}
+
+void emit_look_up_copy(checker *k, ir_builder *b, const ptx_instr *placeholder)
+{
+    const root *r = intmap_get(&k->look_ups, (uintptr_t)placeholder);
+    ir_bounds to = k->roots[r->id].bounds;
+    ir_val is_hit, done = ir_label(b);
+    move_bounds(b, IR_NONE, to, emit_root_probe(k, b, placeholder->operands[1], &is_hit));
+    ir_branch(b, is_hit, done);
+    emit_search(k, b, r, to, ir_imm(0), done);
+    ir_place(b, done);
 }

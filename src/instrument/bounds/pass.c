@@ -72,6 +72,7 @@ static status plan_checks(twin_pass *pass, twin_builder *twin, diag *d)
         exposes_callee_stack |= !w->routine->f->is_kernel && exposes_objects(w->routine, true);
         start_checker(plan, w);
     }
+    plan->frees = find_freeing_routines(twin->module->mem, plan->program);
     find_conventions(plan);
     VEC_EACH (k, plan->checkers)
         VEC_EACH (s, k->routine->sites)
@@ -90,6 +91,9 @@ static status plan_checks(twin_pass *pass, twin_builder *twin, diag *d)
 static void emit_prologue(twin_pass *pass, rewriter *w)
 {
     checker *k = &((bounds_plan *)pass)->checkers.at[w - w->twin->rewriters.at];
+    ir_builder b = builder_before(w, w->start);
+    if (w->routine->f->is_kernel && k->plan->frees[k->number])
+        w->origin = IR_OP(&b, TY_B64, "or.b64", w->origin, ir_imm(ORIGIN_MAY_FREE));
     emit_stack_tests(w);
     emit_frame(k);
 }
@@ -105,6 +109,8 @@ static void emit_checks(twin_pass *pass, twin_builder *twin)
         emit_stray_tests(k);
         emit_string_checks(k);
         emit_misfit_notes(k);
+        if (!plan->config->no_index_checks)
+            find_indices(k);
         if (!plan->config->no_loop_checks && !twin->has_several_passes)
             emit_loop_checks(k);
         emit_block_checks(k);
@@ -116,6 +122,7 @@ static void release_checkers(twin_pass *pass)
 {
     VEC_EACH (k, ((bounds_plan *)pass)->checkers) {
         intmap_free(&k->checks);
+        intmap_free(&k->look_ups);
         intmap_free(&k->spilled_words);
     }
 }

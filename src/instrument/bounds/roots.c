@@ -25,10 +25,9 @@ void demand_bounds(checker *k, const root *r)
     VEC_PUSH(k->mem, pending, r);
     while (pending.count) {
         r = VEC_POP(pending);
-        if (!r || root_is_fixed(r) || k->roots[r->id].is_demanded)
+        if (!r || root_is_fixed(r) || k->roots[r->id].demand_count++)
             continue;
         root_state *state = &k->roots[r->id];
-        state->is_demanded = true;
         k->plan->bounds_count++;
         state->bounds = new_bounds(&b);
         k->w->twin->layout->looks_up_ranges = true;
@@ -72,12 +71,11 @@ static ir_bounds bounds_of_argument(checker *k, ir_builder *b, const root *r)
     return loaded;
 }
 
-bool is_final(const checker *k, const root *r)
+bool is_plain_argument(const checker *k, const root *r)
 {
     const bounds_config *config = k->plan->config;
-    if (r && r->kind == ROOT_ARGUMENT)
-        return config->is_plain && config->is_plain(r->offset_bytes, k->w->twin->options->context);
-    return r && (root_is_fixed(r) || r->kind == ROOT_ALLOCA);
+    return r && r->kind == ROOT_ARGUMENT && config->is_plain &&
+           config->is_plain(r->offset_bytes, k->w->twin->options->context);
 }
 
 ir_bounds bounds_of_root(checker *k, ir_builder *b, const root *r)
@@ -141,7 +139,7 @@ static void emit_definition(checker *k, shadows *merges, const root *r)
     else if (k->roots[r->id].spilled)
         emit_reloaded_bounds(k, r, k->roots[r->id].bounds);
     else if (r->kind == ROOT_LOADED)
-        emit_look_up(k, r, k->roots[r->id].bounds, IR_NONE);
+        plan_look_up(k, r);
     else if (r->kind == ROOT_ALLOCA)
         emit_alloca(k, r);
     else if (r->kind == ROOT_PEER)
@@ -162,7 +160,7 @@ void emit_demanded_bounds(checker *k)
 {
     root_list demanded = {0};
     VEC_EACH (r, roots_of(k)->all)
-        if (k->roots[(*r)->id].is_demanded)
+        if (k->roots[(*r)->id].demand_count)
             VEC_PUSH(k->mem, demanded, *r);
     if (demanded.count)
         qsort(demanded.at, demanded.count, sizeof *demanded.at, compare_definitions);

@@ -1,10 +1,7 @@
 /* The exact check: the device runtime judges each access, and one at fault is dropped. */
 #include "instrument/bounds/checker.h"
 
-#include "ir/inline.h"
-
 enum { FULL_WARP = -1 };
-enum { MAX_INLINE_REPORTS = 40 }; /* in a kernel; more take the assembler too long */
 
 site *site_at(checker *k, ir_builder *b, const site *s, ir_val address)
 {
@@ -55,33 +52,6 @@ static void mark_if_below(checker *k, ir_builder *b, const site *s, ir_val addre
     IR_EMIT_IF(b, is_below, "or.b32", object->info, object->info, ir_imm(BOUNDS_BELOW));
 }
 
-/* A value that lives across a call, even one that never happens, is confined to the few registers
- * that calls preserve, and the fast path pays in spills. So where the root is its object's base,
- * the verdict is reached in line. */
-static ir_val emit_verdict_in_line(checker *k, ir_builder *b, const check *c)
-{
-    const site *s = c->site;
-    ir_val is_allowed = IR_OP(b, TY_PRED, "not.pred", emit_site_test(k, b, c)), done = ir_label(b);
-    ir_branch(b, is_allowed, done);
-    ir_val address = emit_generic_address(b, s), size = emit_size(k->w, b, s);
-    ir_bounds object = bounds_of_root(k, b, s->root);
-    mark_if_below(k, b, s, address, size, &object);
-    bool can_repeat = s->block->loop || k->routine->cfg.is_irreducible;
-    ir_val answer =
-        ir_inline(b, runtime_function(k->w, "__warpsan_record"),
-                  IR_LIST(address, object.lo, object.hi, k->w->origin, size, object.info,
-                          ir_imm(c->place), ir_imm(s->align_bytes), ir_imm(can_repeat)));
-    IR_EMIT(b, "setp.ne.b32", is_allowed, answer, ir_imm(0));
-    ir_place(b, done);
-    return is_allowed;
-}
-
-static bool can_judge_in_line(const checker *k, const check *c)
-{
-    return is_final(k, c->site->root) && k->routine->f->is_kernel && !is_excused(k->w, c->place) &&
-           k->checks.count <= MAX_INLINE_REPORTS && !k->plan->config->no_inline_reports;
-}
-
 /* A word that another function may have rounded down from the address of a byte in it. */
 static bool may_be_rounded(const checker *k, const site *s)
 {
@@ -90,7 +60,7 @@ static bool may_be_rounded(const checker *k, const site *s)
            s->root && s->root->kind == ROOT_LOADED;
 }
 
-static ir_val emit_verdict_by_call(checker *k, ir_builder *b, const check *c)
+static ir_val emit_verdict(checker *k, ir_builder *b, const check *c)
 {
     const site *s = c->site;
     ir_val address = emit_generic_address(b, s);
@@ -123,8 +93,7 @@ ir_val emit_is_allowed(checker *k, ir_builder *b, const check *c)
     check exact = *c;
     if (c->byte_in_word.kind)
         exact.site = site_of_byte(k, b, c);
-    return can_judge_in_line(k, c) ? emit_verdict_in_line(k, b, &exact)
-                                   : emit_verdict_by_call(k, b, &exact);
+    return emit_verdict(k, b, &exact);
 }
 
 static ir_val emit_all_allowed(checker *k, ir_builder *b, const ptx_instr *instr)
@@ -133,6 +102,14 @@ static ir_val emit_all_allowed(checker *k, ir_builder *b, const ptx_instr *instr
     for (const check *c = checks_of(k, instr); c; c = c->next)
         all = ir_and(b, all, emit_is_allowed(k, b, c));
     return all;
+}
+
+static ir_val emit_any_suspect(checker *k, ir_builder *b, const ptx_instr *instr)
+{
+    ir_val any = IR_NONE;
+    for (const check *c = checks_of(k, instr); c; c = c->next)
+        any = ir_or(b, any, emit_site_test(k, b, c));
+    return any;
 }
 
 static void zero_result(ptx_operand *leaf, ptx_role role, void *b)
@@ -149,28 +126,40 @@ static void zero_result(ptx_operand *leaf, ptx_role role, void *b)
         ir_move(b, IR_NONE, reg, bits == 128 ? ir_vector(b, IR_LIST(zero, zero)) : zero);
 }
 
+void emit_zero_results(ir_builder *b, const ptx_instr *instr)
+{
+    ptx_visit_operands((ptx_instr *)instr, zero_result, b);
+}
+
 /* A load that is dropped gives zero. A bulk copy still owes its barrier the bytes. */
 static void emit_dropped(checker *k, ir_builder *b, const ptx_instr *instr)
 {
-    ptx_visit_operands((ptx_instr *)instr, zero_result, b);
+    emit_zero_results(b, instr);
     emit_owed_bytes(k, b, instr);
 }
 
-void emit_checked_copy(checker *k, ir_builder *b, const ptx_instr *instr)
+void emit_checked_copy(checker *k, ir_builder *b, const ptx_instr *instr, bool tests_first)
 {
+    if (is_placeholder(k, instr)) {
+        emit_look_up_copy(k, b, instr);
+        return;
+    }
     if (!checks_of(k, instr)) {
         ir_copy(b, instr);
         return;
     }
 
-    ir_val done = ir_label(b);
+    ir_val done = ir_label(b), allowed = ir_label(b);
     if (instr->guard.kind)
         ir_branch(b, ir_not(instr->guard), done);
+    if (tests_first)
+        ir_branch(b, ir_not(emit_any_suspect(k, b, instr)), allowed);
     ir_val is_allowed = emit_all_allowed(k, b, instr);
     /* Two branches, each of which writes the results. Under predicates they would seem to the
      * assembler to keep their old values, and to need registers all the way from the start. */
     ir_val dropped = ir_label(b);
     ir_branch(b, ir_not(is_allowed), dropped);
+    ir_place(b, allowed);
     ir_copy(b, instr)->guard = IR_NONE;
     ir_branch(b, IR_NONE, done);
     ir_place(b, dropped);
@@ -200,10 +189,9 @@ ir_val emit_site_test(checker *k, ir_builder *b, const check *c)
 void check_in_place(checker *k, ptx_instr *instr)
 {
     ir_builder b = builder_before(k->w, instr), cold = builder_out_of_line(k->w);
-    ir_val judge = ir_label(&b), resume = ir_label(&b), suspect = IR_NONE;
+    ir_val judge = ir_label(&b), resume = ir_label(&b);
     ir_val is_allowed = IR_OP(&b, TY_PRED, "mov.pred", ir_imm(1));
-    for (const check *c = checks_of(k, instr); c; c = c->next)
-        suspect = ir_or(&b, suspect, emit_site_test(k, &b, c));
+    ir_val suspect = emit_any_suspect(k, &b, instr);
     ir_branch(&b, ir_and(&b, suspect, instr->guard), judge);
     ir_place(&b, resume);
     ir_val runs = IR_OP(&b, TY_PRED, "mov.pred", ir_imm(1)), dropped = ir_label(&b),

@@ -54,7 +54,9 @@ enum { RESERVED_SHARED_BYTES = 1024, SHARED_OFFSET_MASK = 0xffffff };
 /* ---- The table of ranges: a hash table, probed linearly ----
  *
  * An object of level L is less than 8 cells of 2^(9 + 3 L) bytes long, and has an entry for each
- * cell that it touches. In the arena, the bits above ARENA_CLASS_BITS give the level. */
+ * cell that it touches. In the arena, the bits above ARENA_CLASS_BITS give the level. An object
+ * outside it also has an entry of level 0 for its base, so that the usual pointer to it is found at
+ * once too. */
 
 typedef struct __attribute__((aligned(16))) {
     int64_t lo, hi; /* both 0 in a free entry, and both 1 in one that was removed */
@@ -133,7 +135,7 @@ typedef uint64_t code_place;
  * one to a smaller value in it. */
 enum { ALIGNMENT_BITS = 9, MAY_BE_ROUNDED = 256 };
 
-typedef struct {
+typedef struct __attribute__((aligned(16))) {
     uint64_t base; /* 0 in a free entry */
     uint64_t size_bytes : 56, state : 8;
     code_place allocated, freed;
@@ -177,6 +179,7 @@ typedef uint64_t call_origin;
 
 enum { ORIGIN_PLACE_BITS = 24, ORIGIN_TABLE_SHIFT = 64 - REGION_TABLE_BITS };
 #define ORIGIN_FIRST_TABLE (UINT64_C(1) << ORIGIN_TABLE_SHIFT)
+#define ORIGIN_MAY_FREE (ORIGIN_FIRST_TABLE / 2) /* set by a kernel that may call `free` */
 
 ABI_FUNCTION uint32_t origin_place(call_origin origin)
 {
@@ -191,7 +194,6 @@ ABI_FUNCTION bool origin_excuses(call_origin origin, fault_kind kind)
 typedef struct {
     uint32_t kind; /* written last; 0 until the report is complete */
     uint32_t thread[3], block[3];
-    uint32_t can_end_threads; /* of a report in line: it does once its count passes REPEAT_LIMIT */
     code_place place;
     call_origin origin;
     uint64_t address, size_bytes;
@@ -209,8 +211,8 @@ enum { REPORT_SLOT_BITS = 13, MAX_REPORTS = 1 << REPORT_SLOT_BITS, REPORT_PROBES
 
 enum { PARTIAL_LAUNCH_SLOTS = 64 };
 
-/* When threads are ended: after so many faults of one warp, or at one place in a loop. */
-enum { REPEAT_LIMIT = 1 << 22, STREAK_SLOTS = 16384, STREAK_BITS = 18, STREAK_LIMIT = 1 << 17 };
+/* When threads are ended: after so many faults of one warp. */
+enum { STREAK_SLOTS = 16384, STREAK_BITS = 18, STREAK_LIMIT = 1 << 17 };
 
 /* A tiled tensor map that is larger than its buffer. That is no fault until a copy goes there. */
 enum { TENSOR_AXES = 5, MISFIT_MAPS = 256 };
@@ -254,7 +256,7 @@ typedef struct {
     device_state *state;
     uint64_t arena;
     uint32_t twin;
-    uint16_t may_free, reaches_host_memory;
+    uint32_t reaches_host_memory;
     call_origin telling_origin; /* the bits of an origin that tell its reports apart */
     uint64_t textures;          /* see texture_address */
 } twin_link;

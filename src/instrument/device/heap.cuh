@@ -13,11 +13,6 @@ ABI_FUNCTION atomic_word *size_and_state(heap_entry *entry)
     return (atomic_word *)&entry->base + 1;
 }
 
-ABI_FUNCTION atomic_word pack_size(uint64_t size_bytes, heap_state state)
-{
-    return size_bytes | (uint64_t)state << 56;
-}
-
 ABI_FUNCTION void forget_block(heap_entry *entry)
 {
     atomicExch(size_and_state(entry), 0);

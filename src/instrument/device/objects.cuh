@@ -11,7 +11,7 @@
 #define COLD_FUNCTION static __device__ __noinline__
 #endif
 
-enum { HEAP_PROBES = 32, HEAP_FIRST_SHIFT = 8, HEAP_LEVEL_SHIFT = 2 };
+enum { HEAP_PROBES = 32, NEAR_HEAP_PROBES = 8, HEAP_FIRST_SHIFT = 8, HEAP_LEVEL_SHIFT = 2 };
 
 ABI_FUNCTION bool is_in_arena(int64_t address)
 {
@@ -24,27 +24,41 @@ ABI_FUNCTION bool holds(int64_t lo, int64_t hi, int64_t address)
     return min(lo, hi) <= address && address < max(lo, hi);
 }
 
-ABI_FUNCTION bounds find_range(int64_t address)
+/* What is in the cache may be out of date, and so serves only where a miss is tried again. */
+enum reading { FRESH, CACHED };
+
+template <reading How, class T> ABI_FUNCTION T read_as(const T &variable)
+{
+    return How == FRESH ? fresh(variable) : *in_global(&variable);
+}
+
+template <reading How> ABI_FUNCTION range_entry read_pair(const void *at)
+{
+    if (How == CACHED)
+        return *in_global((const range_entry *)at);
+    range_entry pair;
+    asm volatile("ld.volatile.v2.u64 {%0, %1}, [%2];" : "=l"(pair.lo), "=l"(pair.hi) : "l"(at));
+    return pair;
+}
+
+template <reading How = FRESH> ABI_FUNCTION bounds find_range(int64_t address)
 {
     const device_state *state = __warpsan_link.state;
     uint32_t levels = is_in_arena(address)
                           ? 1U << ((address - __warpsan_link.arena) >> ARENA_CLASS_BITS)
-                          : fresh(state->range_levels);
-    uint64_t table = fresh(state->ranges);
+                          : read_as<How>(state->range_levels);
+    uint64_t table = read_as<How>(state->ranges);
     uint32_t length_bits = table & RANGE_SIZE_MASK;
     const range_entry *entries = (const range_entry *)(table - length_bits);
 #pragma unroll 1
     for (; levels; levels &= levels - 1) {
 #pragma unroll 1
         for (uint32_t i = range_first_entry(address, __ffs(levels) - 1, length_bits);; i++) {
-            int64_t lo, hi;
-            asm volatile("ld.volatile.v2.u64 {%0, %1}, [%2];"
-                         : "=l"(lo), "=l"(hi)
-                         : "l"(&entries[i & ((1U << length_bits) - 1)]));
-            if (!lo)
+            range_entry entry = read_pair<How>(&entries[i & ((1U << length_bits) - 1)]);
+            if (!entry.lo)
                 break;
-            if (holds(lo, hi, address))
-                return {lo, hi, 0};
+            if (holds(entry.lo, entry.hi, address))
+                return {entry.lo, entry.hi, 0};
         }
     }
     return {};
@@ -72,6 +86,12 @@ COLD_FUNCTION bounds find_region(int64_t address, call_origin origin)
 ABI_FUNCTION unsigned heap_cell_shift(unsigned level)
 {
     return HEAP_FIRST_SHIFT + HEAP_LEVEL_SHIFT * level;
+}
+
+/* An entry's second word. */
+ABI_FUNCTION atomic_word pack_size(uint64_t size_bytes, heap_state state)
+{
+    return size_bytes | (uint64_t)state << 56;
 }
 
 ABI_FUNCTION heap_entry *heap_probe(const device_heap *heap, uint64_t cell, uint32_t probe)
@@ -104,6 +124,36 @@ ABI_FUNCTION bounds bounds_of_block(const volatile heap_entry *entry)
     int64_t lo = entry->base, hi = lo + entry->size_bytes;
     uint32_t info = HOME_HEAP << BOUNDS_HOME_SHIFT;
     return entry->state == BLOCK_LIVE ? bounds{lo, hi, info} : bounds{hi, lo, info};
+}
+
+/* A live block that starts in the address's cell, unless its entry was pushed far along. */
+ABI_FUNCTION bounds find_near_block(const device_heap *heap, int64_t address)
+{
+#pragma unroll 1
+    for (uint32_t levels = heap->levels; levels; levels &= levels - 1) {
+        uint64_t cell = (uint64_t)address >> heap_cell_shift(__ffs(levels) - 1);
+#pragma unroll 1
+        for (uint32_t probe = 0; probe < NEAR_HEAP_PROBES; probe++) {
+            range_entry words = read_pair<CACHED>(heap_probe(heap, cell, probe));
+            uint64_t size_bytes = words.hi - pack_size(0, BLOCK_LIVE);
+            if (!words.lo)
+                break;
+            if (size_bytes < pack_size(0, BLOCK_LIVE) &&
+                (uint64_t)(address - words.lo) < size_bytes)
+                return {words.lo, words.lo + (int64_t)size_bytes, HOME_HEAP << BOUNDS_HOME_SHIFT};
+        }
+    }
+    return {};
+}
+
+/* Finds most objects in global memory. */
+ABI_FUNCTION bounds find_in_cache(int64_t address)
+{
+    const device_heap *heap = in_global(__warpsan_link.state)->heap;
+    if (heap && in_global(heap)->lowest <= (uint64_t)address &&
+        (uint64_t)address <= in_global(heap)->highest)
+        return find_near_block(in_global(heap), address);
+    return find_range<CACHED>(address);
 }
 
 ABI_FUNCTION const bounds *objects_of(const stack_frame *frame)

@@ -13,39 +13,6 @@ extern "C" __device__ uint32_t __warpsan_check(int64_t address, int64_t lo, int6
     return check_access(address, {lo, hi, info}, origin, frame, size_bytes, place_and_alignment);
 }
 
-/* For an access that has failed the test of a root which is its object's base, or has BOUNDS_BELOW.
- * Returns whether it may go ahead. The instrumenter copies this body into the kernel, so every
- * instruction and register counts; in a loop the count alone decides when threads are stuck. */
-extern "C" __device__ uint32_t __warpsan_record(int64_t address, int64_t lo, int64_t hi,
-                                                call_origin origin, uint32_t size_bytes,
-                                                uint32_t info, uint32_t place, uint32_t align_bytes,
-                                                uint32_t can_repeat)
-{
-    bounds root = {lo, hi, info};
-    bool is_inside = fits(root, address, size_bytes), goes_ahead = info & BOUNDS_BELOW;
-    if (!is_inside && has_neighbour_at(root, address) && !(address & (align_bytes - 1)))
-        goes_ahead |= fits(find_range(address), address, size_bytes);
-    if (goes_ahead && is_dead(root))
-        return true;
-    fault_kind kind = is_dead(root) ? FAULT_DEAD_OBJECT : FAULT_OUT_OF_BOUNDS;
-    if (goes_ahead || is_inside)
-        kind = goes_ahead ? FAULT_DOUBTFUL : FAULT_MISALIGNED;
-    device_state *state = in_global(__warpsan_link.state);
-    bool is_new;
-    uint32_t slot = claim_slot(kind, place, origin, is_new);
-    if (is_new) {
-        device_report *r = &in_global(state->mail)->reports[slot];
-        describe(r, place, origin, address, size_bytes, root);
-        r->can_end_threads = can_repeat && !goes_ahead;
-        publish(r, kind);
-    }
-    /* The assembler would wrap an atomic addition in code that combines a warp's. */
-    uint32_t before = atomicInc((uint32_t *)&state->report_counts[slot], UINT32_MAX - 1);
-    asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p exit; }" ::"r"(
-        can_repeat && !goes_ahead && before >= REPEAT_LIMIT ? 1 : 0));
-    return goes_ahead;
-}
-
 /* Stands in for the marks of `warpsan cc`; see analysis/mark.h. */
 extern "C" __device__ uint32_t __warpsan_report_mark(int64_t address, uint32_t size_bytes,
                                                      int64_t lo, int64_t hi, uint32_t place,
@@ -106,19 +73,70 @@ ABI_FUNCTION bool outlived_its_frame(int64_t pointer, uint64_t location, const s
            escape.epoch != owner->epoch;
 }
 
-/* The bounds of a pointer that was loaded from `location`, or with 0, that came another way. */
+extern "C" __device__ __noinline__ bounds __warpsan_look_up_anywhere(int64_t pointer,
+                                                                     uint64_t location,
+                                                                     const stack_frame *frame,
+                                                                     call_origin origin)
+{
+    bounds found = find_root(pointer, frame, origin);
+    if (bounds_home(found.info) == HOME_STACK && found.lo <= pointer && pointer < found.hi &&
+        outlived_its_frame(pointer, location, frame))
+        return {found.hi, found.lo, found.info | BOUNDS_FIRM | BOUNDS_NAMED};
+    if ((origin & ORIGIN_MAY_FREE) && bounds_home(found.info) == HOME_HEAP && !is_dead(found))
+        return {found.hi, found.lo, found.info | BOUNDS_RECHECK};
+    return found;
+}
+
+/* The bounds of a pointer that was loaded from `location`, or with 0, that came another way. Live
+ * objects are found here without a further call, and so without saving registers. */
 extern "C" __device__ bounds __warpsan_look_up(int64_t pointer, uint64_t location,
                                                const stack_frame *frame, call_origin origin)
 {
     if (pointer < NULL_PAGE_BYTES)
         return {};
-    bounds found = find_root(pointer, frame, origin);
-    if (bounds_home(found.info) == HOME_STACK && found.lo <= pointer && pointer < found.hi &&
-        outlived_its_frame(pointer, location, frame))
-        return {found.hi, found.lo, found.info | BOUNDS_FIRM | BOUNDS_NAMED};
-    if (__warpsan_link.may_free && bounds_home(found.info) == HOME_HEAP && !is_dead(found))
-        return {found.hi, found.lo, found.info | BOUNDS_RECHECK};
+    bounds found = {};
+    if (origin < ORIGIN_MAY_FREE && !is_on_chip(pointer))
+        found = find_in_cache(pointer);
+    if (found.lo >= found.hi)
+        return __warpsan_look_up_anywhere(pointer, location, frame, origin);
+    found.info |= pointer == found.lo ? BOUNDS_FIRM : 0;
     return found;
+}
+
+/* Among the lanes of `mask`, whichever they are. */
+ABI_FUNCTION uint64_t least_among(uint32_t mask, uint64_t own)
+{
+    uint64_t least = UINT64_MAX;
+    while (uint32_t lower = __ballot_sync(mask, own < least))
+        least = __shfl_sync(mask, own, __ffs(lower) - 1);
+    return least;
+}
+
+/* The fewest bytes that any pointer of a table has before its object's end: 0 if one is misaligned,
+ * or if its object is not live or meets the spared range. Lanes with one table share the work. */
+extern "C" __device__ uint64_t __warpsan_least_room(const char *first, int32_t stride_bytes,
+                                                    uint32_t last, uint32_t align_bytes,
+                                                    int64_t spared_lo, int64_t spared_hi,
+                                                    const stack_frame *frame, call_origin origin)
+{
+    uint32_t mask = __activemask(), leader = __ffs(mask) - 1, lanes_below;
+    asm("mov.u32 %0, %%lanemask_lt;" : "=r"(lanes_below));
+    uint64_t extent = (uint64_t)stride_bytes << 32 | last;
+    bool is_same = (uint64_t)first == __shfl_sync(mask, (uint64_t)first, leader);
+    is_same &= extent == __shfl_sync(mask, extent, leader);
+    is_same &= spared_lo == __shfl_sync(mask, spared_lo, leader);
+    is_same &= spared_hi == __shfl_sync(mask, spared_hi, leader);
+    bool shares = __all_sync(mask, is_same && !__isLocal(first));
+    uint64_t room = UINT64_MAX;
+    for (uint32_t i = shares ? __popc(mask & lanes_below) : 0; i <= last && room;
+         i += shares ? __popc(mask) : 1) {
+        int64_t pointer = *(const int64_t *)(first + (int64_t)i * stride_bytes);
+        bounds found = __warpsan_look_up(pointer, 0, frame, origin);
+        bool serves = found.lo <= pointer && pointer < found.hi && !(pointer & (align_bytes - 1)) &&
+                      (found.hi <= spared_lo || spared_hi <= found.lo);
+        room = min(room, serves ? (uint64_t)(found.hi - pointer) : 0);
+    }
+    return shares ? least_among(mask, room) : room;
 }
 
 /* Remembers which call a stored stack pointer belongs to. The pointer itself carries no tag, so the

@@ -66,8 +66,11 @@ typedef struct {
 typedef struct {
     arena *mem;
     VEC(atom) atoms;
-    strmap results;          /* of operations that are not linear, by their operands */
-    int64_t work_left;       /* in rough units of ten nanoseconds; the solver gives up at zero */
+    strmap results;    /* of operations that are not linear, by their operands */
+    int64_t work_left; /* in rough units of ten nanoseconds; the solver gives up at zero */
+    /* So that a few hard goals do not starve the rest: searches are brief once those that failed
+     * have cost more than they have left to all others, and none starts within the reserve. */
+    int64_t work_wasted, work_reserved;
     struct tableau *tableau; /* the solver's scratch space, on the heap; or NULL */
     unsigned thread_count;   /* in a block; 0 if that is not known */
     struct thread_scratch *scratch;

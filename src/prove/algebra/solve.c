@@ -4,7 +4,7 @@
 #include "prove/algebra/system.h"
 
 enum { MAX_FACTS = 128, MAX_OPEN = 32, MAX_SPLIT_DEPTH = 14, MAX_CASES = 600, MAX_INDIRECTION = 2 };
-enum { WORK_PER_BOUND = 60000, WORK_PER_GLANCE = 20000 };
+enum { WORK_PER_BOUND = 60000, WORK_PER_GLANCE = 20000, WORK_IN_HASTE = 1000 };
 
 typedef struct {
     linear_system system;
@@ -281,7 +281,7 @@ static wide run_search(search *q, const fact_list *facts)
     if (!q->objective)
         return CONSTANT_LIMIT;
     wide known = q->objective->range.hi;
-    if (known <= q->goal || q->a->work_left <= 0)
+    if (known <= q->goal || q->a->work_left <= q->a->work_reserved)
         return known;
     for (; facts && q->fact_count < MAX_FACTS; facts = facts->rest)
         q->facts[q->fact_count++] = facts->fact;
@@ -294,12 +294,17 @@ static wide run_search(search *q, const fact_list *facts)
 
 static wide solve_for(algebra *a, const fact_list *facts, const form *x, wide goal, int64_t work)
 {
+    int64_t before = a->work_left;
     search q = {.a = a,
                 .objective = x,
                 .goal = goal,
                 .cases_left = MAX_CASES,
-                .work_floor = MAX(a->work_left - work, 0)};
-    return run_search(&q, facts);
+                .work_floor = MAX(before - (a->work_wasted > before ? WORK_IN_HASTE : work),
+                                  a->work_reserved)};
+    wide found = run_search(&q, facts);
+    if (found > goal)
+        a->work_wasted += before - a->work_left;
+    return found;
 }
 
 bool solve_refutes(algebra *a, const fact_list *facts)

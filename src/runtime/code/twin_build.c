@@ -49,6 +49,8 @@ static unsigned register_limit(const ptx_function *entry, void *data)
     unsigned limit = b->twin->kernel
                          ? b->twin->register_limit
                          : registers_for_any_block(b->code->module, entry->symbol->name);
+    if (getenv("XP_MORE"))
+        limit = MIN(limit + atoi(getenv("XP_MORE")), MAX(limit, 64));
     b->job.max_registers = MIN(b->job.max_registers, limit);
     return limit;
 }
@@ -98,7 +100,6 @@ static CUresult link_to_original(const twin_draft *b)
     twin_link link = {.arena = address_space_base(),
                       .telling_origin = telling_origin(b),
                       .textures = textures_base(b->context),
-                      .may_free = b->program->frees,
                       .reaches_host_memory = b->context->reaches_host_memory};
     link.twin = twin_records_add(b->program->module, &b->layout, b->twin->kernel, b->twin->added);
     memcpy(&link.state, &b->context->state, sizeof b->context->state);
@@ -244,6 +245,17 @@ static status instrument_with_tools(twin_draft *b, const instrument_options *opt
     return st;
 }
 
+/* A call through a pointer saves registers however it is compiled. */
+static bool has_hot_calls(const twin_draft *b)
+{
+    VEC_EACH (r, b->program->routines)
+        VEC_EACH (s, (*r)->sites)
+            if (b->twin->kernel && !(*r)->f->is_kernel &&
+                (!b->twin->needs || b->twin->needs[s->id]))
+                return true;
+    return false;
+}
+
 static status instrument_and_load(twin_draft *b, bool *is_busy, diag *d)
 {
     instrument_options options = {.borrows = borrows,
@@ -257,6 +269,7 @@ static status instrument_and_load(twin_draft *b, bool *is_busy, diag *d)
     b->job = (compile_job){.device = b->context->device,
                            .sm = b->context->sm,
                            .optimise = !b->program->module->is_debug,
+                           .has_hot_calls = has_hot_calls(b),
                            .max_registers = MAX_REGISTERS};
     status st = b->program->runtime_function ? find_device_runtime(b, d) : ST_OK;
     if (st == ST_OK)

@@ -11,7 +11,7 @@ void leaks_read_heap(context *c)
     size_t count = (size_t)1 << heap.length_bits;
     heap_entry *entries = heap_alloc(count * sizeof *entries);
     c->heap_leaks.count = 0;
-    if (context_read(c, entries, c->heap + sizeof heap, count * sizeof *entries) == CUDA_SUCCESS)
+    if (context_read(c, entries, (uintptr_t)heap.entries, count * sizeof *entries) == CUDA_SUCCESS)
         for (const heap_entry *entry = entries; entry < entries + count; entry++)
             if (entry->base && entry->state == BLOCK_LIVE)
                 VEC_PUSH(NULL, c->heap_leaks, *entry);

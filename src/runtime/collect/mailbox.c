@@ -56,11 +56,6 @@ static bool read_unchecked(context *c, const device_report *r, uint64_t launches
     return is_finding;
 }
 
-static void note_ended_threads(void)
-{
-    channel_send_note("threads that kept faulting were ended early");
-}
-
 /* Without counts, a new report stands for one occurrence. Returns whether one may explain a fault.
  */
 static bool read_reports(context *c, const uint64_t *counts, bool may_call_driver)
@@ -79,8 +74,6 @@ static bool read_reports(context *c, const uint64_t *counts, bool may_call_drive
             explains_fault |= read_unchecked(c, &r, counts ? counts[i] : 1, reported);
         if (total <= *reported || kind >= FAULT_UNKNOWN_MEMORY)
             continue;
-        if (r.can_end_threads && total > REPEAT_LIMIT)
-            note_ended_threads();
         c->has_device_error |= device_report_send(&r, total - *reported);
         *reported = total;
     }
@@ -97,7 +90,7 @@ static bool take_news(mailbox *mail)
     }
     if (__atomic_load_n(&mail->ended_threads, __ATOMIC_RELAXED) == 1) {
         mail->ended_threads = 2;
-        note_ended_threads();
+        channel_send_note("threads that kept faulting were ended early");
     }
     return __atomic_load_n(&mail->has_news, __ATOMIC_RELAXED) &&
            __atomic_exchange_n(&mail->has_news, 0, __ATOMIC_ACQ_REL);

@@ -2,6 +2,7 @@
  * a hook is not exported here, so the program reaches the driver's own through our dependency. */
 #include "runtime/core/driver.h"
 
+#include "base/clock.h"
 #include "base/map.h"
 #include "runtime/core/events.h"
 #include "runtime/core/unknown.h"
@@ -21,10 +22,21 @@ static intmap replacements; /* from the driver's function to its hook, or to its
 
 static _Thread_local volatile unsigned lock_depth;
 
+/* A launch holds the lock for less than a microsecond, and to sleep and be woken takes several. */
+static bool lock_by_spinning(void)
+{
+    enum { SPIN_NS = 20000 };
+    for (uint64_t end = clock_now_ns() + SPIN_NS; clock_now_ns() < end;)
+        if (pthread_mutex_trylock(&lock) == 0)
+            return true;
+    return false;
+}
+
 void shim_lock(void)
 {
     lock_depth++;
-    pthread_mutex_lock(&lock);
+    if (pthread_mutex_trylock(&lock) != 0 && !lock_by_spinning())
+        pthread_mutex_lock(&lock);
 }
 
 bool shim_lock_within(unsigned patience_ms)

@@ -1,5 +1,5 @@
-/* When an executable graph is launched and anything has changed, its nodes are judged again, and
- * twins are put in or taken out. */
+/* When an executable graph is launched and one of its objects has changed, its nodes are judged
+ * again, and twins are put in or taken out. */
 #include "runtime/graphs/graphs.h"
 
 #include "runtime/code/twin.h"
@@ -89,7 +89,7 @@ void executable_prepare(CUgraphExec exec, executable *e, const host_stack *stack
 
 static bool is_current(const executable *e)
 {
-    return e->is_judged && e->judged_objects == objects_generation() &&
+    return e->is_judged && objects_watch_is_current(&e->judged_objects) &&
            e->judged_modules == modules_generation();
 }
 
@@ -113,7 +113,6 @@ static void judge_nodes(CUgraphExec exec, executable *e, const host_stack *stack
         }
     }
     e->is_judged = !e->has_faulty_copy && !is_transient;
-    e->judged_objects = objects_generation();
     e->judged_modules = modules_generation();
 }
 
@@ -187,10 +186,12 @@ STREAM_HOOK(cuGraphLaunch, _ptsz, (CUgraphExec exec, CUstream stream), exec, str
     if (c && has_added_tools())
         note_writes(e, stream);
     if (has_changed) {
+        objects_watch_start(&e->judged_objects);
         judge_nodes(exec, e, stack);
         e->borrower = find_borrower(e, c);
     }
     if (e && e->has_faulty_copy) {
+        objects_watch_stop();
         shim_unlock();
         added_tools_end(stream, CUDA_ERROR_INVALID_VALUE);
         return CUDA_ERROR_INVALID_VALUE;
@@ -199,6 +200,7 @@ STREAM_HOOK(cuGraphLaunch, _ptsz, (CUgraphExec exec, CUstream stream), exec, str
     order_note_work(stream);
     if (e)
         prepare_nodes(e, c, stream, stack, has_changed);
+    objects_watch_stop();
     if (borrower)
         variables_lend(borrower, c, stream);
     if (e && !stream_is_capturing(stream))

@@ -46,7 +46,8 @@ typedef struct {
     VEC(node) nodes;   /* those of inner graphs too */
     VEC(memory_range) memory;
     const kernel *borrower; /* see variables_lend; or NULL */
-    uint64_t judged_objects, judged_modules;
+    objects_watch judged_objects;
+    uint64_t judged_modules;
     bool watches_inputs;
     bool is_for_device; /* kernels may launch it */
     bool is_judged, has_faulty_copy;

@@ -29,7 +29,7 @@ typedef struct canary {
     struct scan *last_scan;   /* while any is unread */
     LIST_ENTRY(canary) in_context, in_queue;
     bool is_orphan;   /* the buffer has gone */
-    bool was_overrun; /* by the buffer before it, which has been reported */
+    bool was_overrun; /* by the buffer before it or a library call, which has been reported */
 
     /* Each launch reads these. */
     bool is_filled; /* or its fill is queued */

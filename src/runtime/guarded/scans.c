@@ -2,6 +2,8 @@
  * results are in, and until then its canaries' memory must stay where it is. */
 #include "runtime/guarded/scans.h"
 
+#include "base/clock.h"
+
 #include <time.h>
 
 typedef struct scan {
@@ -207,21 +209,14 @@ static bool is_stream_scanning(const scan_order *order)
     return false;
 }
 
-static int64_t now_nanoseconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
-
 /* Other streams may keep the device full, even until the host goes on. */
 void scans_await_briefly(const scan_order *order)
 {
     enum { PATIENCE_NANOSECONDS = 100000 };
     if (!order->stream_id || !order->context->scans)
         return;
-    int64_t deadline = now_nanoseconds() + PATIENCE_NANOSECONDS;
-    while (is_stream_scanning(order) && now_nanoseconds() < deadline)
+    uint64_t deadline = clock_now_ns() + PATIENCE_NANOSECONDS;
+    while (is_stream_scanning(order) && clock_now_ns() < deadline)
         continue;
     scans_collect(order->context);
 }

@@ -6,6 +6,7 @@
  * Cells share slots, and the later block wins. */
 #include "runtime/host/heap_blocks.h"
 
+#include "base/clock.h"
 #include "runtime/objects/pointers.h"
 
 #include <time.h>
@@ -49,20 +50,13 @@ static slot *slot_of_block(const void *block)
     return slot_of(level, (uintptr_t)block >> level);
 }
 
-static uint64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000ULL + now.tv_nsec;
-}
-
 /* The floor never falls, since `free` leaves the records of blocks below it as they are. */
 static void keep_pace(void)
 {
     static _Atomic uint64_t blocks, checked_ns;
     if (++blocks % BLOCKS_PER_PACE_CHECK)
         return;
-    uint64_t now = now_ns(), took_ns = now - atomic_exchange(&checked_ns, now);
+    uint64_t now = clock_now_ns(), took_ns = now - atomic_exchange(&checked_ns, now);
     size_t floor = heap_floor_bytes;
     if (took_ns < (uint64_t)BLOCKS_PER_PACE_CHECK * LEAST_NS_PER_BLOCK)
         atomic_compare_exchange_strong(&heap_floor_bytes, &floor,

@@ -21,7 +21,7 @@ static arena *record_keys;
 
 const launch_record *launch_record_of(call_origin origin)
 {
-    uint64_t index = (origin % ORIGIN_FIRST_TABLE >> 32) - 1;
+    uint64_t index = (origin % ORIGIN_MAY_FREE >> 32) - 1;
     return index < records.count ? &records.at[index] : NULL;
 }
 

@@ -2,6 +2,7 @@
 #include "runtime/libraries/call.h"
 
 #include "runtime/core/tool_choice.h"
+#include "runtime/guarded/canary.h"
 #include "runtime/host/order.h"
 #include "runtime/libraries/probes.h"
 #include "runtime/objects/writes.h"
@@ -48,6 +49,8 @@ void range_report(const char *api, const described_range *r, const host_stack *s
     arena *mem = arena_create();
     f.detail = describe_need(mem, r, f.kind == KIND_OUT_OF_BOUNDS ? o : NULL);
     findings_report_call(f, o, stack);
+    if (f.kind == KIND_OUT_OF_BOUNDS && f.access != ACCESS_READ && canary_of(o))
+        canary_of(o)->was_overrun = true;
     arena_destroy(mem);
 }
 

@@ -53,11 +53,12 @@ static CUresult create_heap(context *c)
     while (model.length_bits < MAX_HEAP_LENGTH_BITS &&
            (size_t)HEAP_BYTES_PER_ENTRY << model.length_bits < heap_bytes)
         model.length_bits++;
+    size_t head_bytes = ALIGN_UP(sizeof model, _Alignof(heap_entry));
     CUresult result =
-        context_allocate_zeroed(c, &heap, sizeof model + (sizeof(heap_entry) << model.length_bits));
+        context_allocate_zeroed(c, &heap, head_bytes + (sizeof(heap_entry) << model.length_bits));
     if (result != CUDA_SUCCESS)
         return result;
-    entries = heap + sizeof model;
+    entries = heap + head_bytes;
     memcpy(&model.entries, &entries, sizeof entries);
     result = context_write(c, heap, &model, offsetof(device_heap, quarantine));
     if (result == CUDA_SUCCESS)

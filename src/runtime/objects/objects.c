@@ -8,7 +8,8 @@
 enum { REMEMBERED_FREES = 1 << 16 };
 
 static footprint_index footprints;
-static uint64_t generation;
+static uint64_t generation, watched_generation;
+static _Thread_local objects_watch *watch;
 static object *oldest_freed, *newest_freed;
 static size_t freed_count;
 static bool has_lost_frees;
@@ -16,7 +17,18 @@ static bool has_lost_frees;
 object *objects_find_overlap(uint64_t start, uint64_t end)
 {
     assert_lock(true);
-    return footprints_find(&footprints, start, end);
+    object *o = footprints_find(&footprints, start, end);
+    if (watch && o)
+        o->is_watched = true;
+    else if (watch)
+        watch->is_broad = true;
+    return o;
+}
+
+static void note_change(const object *o)
+{
+    generation++;
+    watched_generation += o->is_watched;
 }
 
 object *objects_find(uint64_t address)
@@ -51,7 +63,7 @@ void objects_forget(object *o)
     else
         RAISE(object_freed, o);
     footprints_remove(&footprints, o->start);
-    generation++;
+    note_change(o);
     free(o);
 }
 
@@ -90,7 +102,7 @@ void objects_mark_freed(object *o, object_state state, const host_stack *stack)
     regions_forget_within(o->base, o->base + o->size_bytes, o->kind == OBJECT_MAPPED);
     o->state = state;
     o->freed = stack;
-    generation++;
+    note_change(o);
     if (freed_count >= REMEMBERED_FREES) {
         object *oldest = oldest_freed;
         if (oldest->is_held) {
@@ -121,17 +133,38 @@ object_list footprints_list(const footprint_index *index)
 
 object_list objects_all(void)
 {
+    if (watch)
+        watch->is_broad = true;
     return footprints_list(&footprints);
 }
 
 uint64_t objects_generation(void)
 {
+    if (watch)
+        watch->is_broad = true;
     return generation;
 }
 
 void objects_outdate_decisions(void)
 {
     generation++;
+    watched_generation++;
+}
+
+void objects_watch_start(objects_watch *w)
+{
+    *w = (objects_watch){generation, watched_generation};
+    watch = w;
+}
+
+void objects_watch_stop(void)
+{
+    watch = NULL;
+}
+
+bool objects_watch_is_current(const objects_watch *w)
+{
+    return w->is_broad ? w->generation == generation : w->watched_generation == watched_generation;
 }
 
 finding_object object_describe(arena *mem, const object *o)

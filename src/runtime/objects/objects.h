@@ -36,6 +36,7 @@ typedef struct object {
     bool ended_with_context;     /* and the driver has not yet offered its address again */
     bool is_region;              /* see regions.h */
     bool is_listed;              /* in the range tables */
+    bool is_watched;             /* see objects_watch */
     bool is_held;                /* freed, but its source still needs this record */
     struct object *older, *newer;
 } object;
@@ -75,6 +76,17 @@ object_list objects_all(void);
 /* Changes whenever an object is added, freed or forgotten. */
 uint64_t objects_generation(void);
 void objects_outdate_decisions(void);
+
+/* What a thread decides between the start and the stop holds until an object that it found changes.
+ * If it found none somewhere, or asked about them all, any change ends it. */
+typedef struct {
+    uint64_t generation, watched_generation;
+    bool is_broad;
+} objects_watch;
+
+void objects_watch_start(objects_watch *w);
+void objects_watch_stop(void);
+bool objects_watch_is_current(const objects_watch *w);
 
 /* The same, of any index whose records begin with an object. */
 object_list footprints_list(const footprint_index *index);

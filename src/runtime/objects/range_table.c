@@ -84,7 +84,11 @@ static void for_each_cell(range_table *t, const object *o,
     range_entry value = range_entry_of(o);
     for (int64_t cell = lo >> shift; lo < hi && cell <= (hi - 1) >> shift; cell++)
         apply(t, range_first_entry((uint64_t)cell << shift, level, t->length_bits), value);
-    t->levels |= address_space_holds(o->base) ? 0 : 1U << level;
+    if (address_space_holds(o->base))
+        return;
+    t->levels |= 1U << level;
+    if (level)
+        apply(t, range_first_entry(o->base, 0, t->length_bits), value);
 }
 
 /* A table a quarter full at most leaves nearly every entry in its first bucket. */
@@ -95,7 +99,7 @@ static void refill(range_table *t)
     VEC_EACH (o, all)
         if ((*o)->is_listed)
             cells +=
-                2 + ((*o)->size_bytes >> range_cell_shift(range_level_of_size((*o)->size_bytes)));
+                3 + ((*o)->size_bytes >> range_cell_shift(range_level_of_size((*o)->size_bytes)));
     for (t->length_bits = FIRST_LENGTH_BITS; length_of(t) < 4 * cells;)
         t->length_bits++;
     free(t->entries);

@@ -1,5 +1,7 @@
 /* Writes this process's allocations to the profile's journal. */
 #include "channel/event.h"
+
+#include "base/clock.h"
 #include "profile/journal.h"
 #include "runtime/objects/address_space.h"
 #include "runtime/objects/events.h"
@@ -12,7 +14,7 @@ static pid_t started;      /* the process that has written its first entry */
 
 static void append(journal_entry entry)
 {
-    entry.time_ns = journal_now_ns();
+    entry.time_ns = clock_now_ns();
     entry.process = started;
     if (!folder || !journal_append(folder, &entry))
         shim_run()->counters.unrecorded++;
