@@ -9,7 +9,7 @@
 enum { LANES = 32, MAX_WARPS = 32, BARRIERS = 16, THREAD_BITS = 10 };
 
 /* A poll takes a microsecond or more. */
-enum { POLL_NS = 1000, POLLS_FOR_LANES = 20000, POLLS_FOR_HANG = 100000 };
+enum { POLL_NS = 1000, POLLS_FOR_LANES = 20000, POLLS_FOR_HANG = 100000, POLLS_FOR_REPORT = 10000 };
 
 struct block_state {
     uint64_t arrivals[2]; /* one thread's count, its place, and its number */
@@ -199,7 +199,9 @@ ABI_FUNCTION void end_if_hung(uint32_t openings, call_origin origin)
     }
     report(place_of(marks[0]), origin, {MISUSE_HANG, place_of(marks[1])},
            marks[1] % (1 << THREAD_BITS));
-    __threadfence_system();
+#pragma unroll 1
+    for (uint32_t polls = 0; polls < POLLS_FOR_REPORT; polls++)
+        __nanosleep(POLL_NS); /* another block may be the one that is writing it */
     __trap();
 }
 

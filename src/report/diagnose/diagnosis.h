@@ -26,10 +26,10 @@ typedef struct {
 
     frames whole_other; /* likewise, of the finding's other place */
 
-    const frame *user_frame; /* the line to blame; NULL if there is none */
+    const frame *user_frame;    /* the line to blame; NULL if there is none */
     const frame *library_frame; /* see user_library_frame; a rule may name it instead */
-    bool is_shared; /* the ledger has seen other kernels or callers reach this line */
-    bool is_located;         /* one access is known by its address; not so for stream order */
+    bool is_shared;             /* the ledger has seen other kernels or callers reach this line */
+    bool is_located;            /* one access is known by its address; not so for stream order */
     bool has_thread;
     placement place;
     uint64_t distance_bytes; /* from the start of the object, or past its end */

@@ -133,8 +133,9 @@ static bool is_reached_alike(const diagnosis *a, const diagnosis *b)
     return is_alike;
 }
 
-/* One line is one error, in whatever kernel, template instance or caller. Only in the first of those
- * do its accesses differ by their objects, since elsewhere the same access has other arguments. */
+/* One line is one error, in whatever kernel, template instance or caller. Only in the first of
+ * those do its accesses differ by their objects, since elsewhere the same access has other
+ * arguments. */
 static ledger_entry *add_site(ledger *l, const strbuf *key, ledger_entry fresh)
 {
     if (!is_at_users_device_line(&fresh.diagnosis))

@@ -32,7 +32,8 @@ static const char *as_it_is(arena *mem, const char *symbol)
 }
 
 typedef const char *spelling(arena *mem, const char *symbol);
-static spelling *const spellings[] = {as_it_is, demangle, demangle_briefly, demangle_qualified, demangle_with_gaps, demangle_bare};
+static spelling *const spellings[] = {as_it_is,           demangle,           demangle_briefly,
+                                      demangle_qualified, demangle_with_gaps, demangle_bare};
 
 static bool name_matches(arena *mem, const char *pattern, const char *symbol)
 {

@@ -40,9 +40,9 @@ static method_hook hooks[] = {
     [CATCH_INVOKE] = {"_ZTVN5Catch", "_ZNK5Catch", "6invokeEv", "TestInvoker", invoke_catch},
 };
 
-static void call_original(const method_hook *hook, void *self, const void *argument)
+static void call_original(const method_hook *h, void *self, const void *argument)
 {
-    method *original = intmap_get(&hook->originals, *(uintptr_t *)self);
+    method *original = intmap_get(&h->originals, *(uintptr_t *)self);
     original(self, argument);
 }
 
@@ -175,17 +175,17 @@ typedef struct {
 
 typedef VEC(cxx_symbol) cxx_symbols;
 
-static bool is_table_of(const method_hook *hook, const char *name)
+static bool is_table_of(const method_hook *h, const char *name)
 {
-    return text_starts_with(name, hook->table_start) && strstr(name, hook->class_part);
+    return text_starts_with(name, h->table_start) && strstr(name, h->class_part);
 }
 
-static bool is_method_of(const method_hook *hook, const char *name)
+static bool is_method_of(const method_hook *h, const char *name)
 {
-    if (!text_starts_with(name, hook->method_start) || !strstr(name, hook->class_part))
+    if (!text_starts_with(name, h->method_start) || !strstr(name, h->class_part))
         return false;
-    const char *end = strstr(name, hook->method_end);
-    return end && text_is(end, hook->method_end);
+    const char *end = strstr(name, h->method_end);
+    return end && text_is(end, h->method_end);
 }
 
 static cxx_symbols list_wanted(arena *mem, const elf_file *elf, const elf_section *table,
@@ -206,27 +206,27 @@ static cxx_symbols list_wanted(arena *mem, const elf_file *elf, const elf_sectio
 }
 
 /* An object points past the table's offset and type. */
-static void replace_in_table(method_hook *hook, const cxx_symbol *table, const intmap *methods)
+static void replace_in_table(method_hook *h, const cxx_symbol *table, const intmap *methods)
 {
     enum { HEADER_WORDS = 2 };
     void **start = table->at + HEADER_WORDS, **end = table->at + table->size_bytes / sizeof *end;
     for (void **slot = start; slot < end; slot++) {
         if (*slot && intmap_get(methods, (uintptr_t)*slot)) {
-            intmap_put(&hook->originals, (uintptr_t)start, *slot);
-            library_replace_slot(slot, hook->ours);
+            intmap_put(&h->originals, (uintptr_t)start, *slot);
+            library_replace_slot(slot, h->ours);
         }
     }
 }
 
-static void attach(method_hook *hook, cxx_symbols symbols)
+static void attach(method_hook *h, cxx_symbols symbols)
 {
     intmap methods = {0};
     VEC_EACH (symbol, symbols)
-        if (is_method_of(hook, symbol->name))
+        if (is_method_of(h, symbol->name))
             intmap_put(&methods, (uintptr_t)symbol->at, symbol);
     VEC_EACH (symbol, symbols)
-        if (is_table_of(hook, symbol->name))
-            replace_in_table(hook, symbol, &methods);
+        if (is_table_of(h, symbol->name))
+            replace_in_table(h, symbol, &methods);
     intmap_free(&methods);
 }
 
@@ -249,7 +249,7 @@ static void attach_in_file(const char *path, uintptr_t base)
 }
 
 static int visit_file(struct dl_phdr_info *file, __attribute__((unused)) size_t size,
-                      __attribute__((unused)) void *context)
+                      __attribute__((unused)) void *unused)
 {
     static const char *const libraries[] = {"libgtest", "libgmock", "libCatch2"};
     if (!*file->dlpi_name)

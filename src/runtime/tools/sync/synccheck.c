@@ -78,7 +78,8 @@ static const char *detail_for(arena *mem, const sync_details *d)
             mem, "the mask 0x%08x names lanes 0x%08x, which wait for this thread at a barrier",
             d->mask, d->lanes);
     case MISUSE_LANES_PASS:
-        return arena_printf(mem, "the mask 0x%08x names lanes 0x%08x, which do not come to this call",
+        return arena_printf(mem,
+                            "the mask 0x%08x names lanes 0x%08x, which do not come to this call",
                             d->mask, d->lanes);
     default:
         return arena_printf(mem,
