@@ -27,8 +27,6 @@ class Installed(unittest.TestCase):
         self.warpsan = shutil.copy(os.environ["WARPSAN"], self.root / "bin")
         shutil.copy(MOCK, self.root / "lib/warpsan/libwarpsan-shim.so")
         (self.root / "lib/warpsan/cpu/libwarpsan-cpu.so").touch()
-        for name in "libcudart.so.12", "libcudart.so.13":
-            (self.root / "lib/warpsan/cpu" / name).symlink_to(MOCK)
         self.env = {
             "PATH": os.environ["PATH"],
             "HOME": str(self.root),
@@ -128,6 +126,8 @@ class Launcher(Installed):
             self.assertEqual(process.wait(timeout=60), 9)
 
     def test_a_finding_is_shown_while_the_program_runs(self):
+        for name in "libcudart.so.12", "libcudart.so.13":
+            (self.root / "lib/warpsan/cpu" / name).symlink_to(MOCK)
         with self.start("--device", "cpu", "sh", "-c", f"{FIND}; cat") as process:
             self.assertIn("Malloc/Free error encountered", process.stderr.readline())
             self.assertIsNone(process.poll())

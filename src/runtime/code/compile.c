@@ -106,8 +106,8 @@ str compile_to_code(arena *mem, compile_job job)
 {
     /* Code for the linker saves registers at every call, and if it makes any, runs its wgmma
      * instructions one at a time. The driver has a cache of its own for what it compiles whole. */
-    bool is_better_whole = strstr(job.text.at, "wgmma.mma_async") ||
-                           (job.has_hot_calls && job.optimise && !job.library.length);
+    bool is_better_whole =
+        strstr(job.text.at, "wgmma.mma_async") || (job.has_hot_calls && !job.library.length);
     if (is_better_whole || !open_cache())
         return job.library.length ? link_code(mem, job) : (str){0};
     twin_key key = key_of(job);

@@ -11,7 +11,7 @@ typedef struct {
     unsigned sm;
     str text;               /* terminated */
     bool optimise;          /* not if the original was not, or results could round differently */
-    bool has_hot_calls;     /* its program calls functions with checks in them */
+    bool has_hot_calls;     /* it makes calls even where nothing is amiss */
     unsigned max_registers; /* for its device functions */
     str library;            /* a fatbin to link it with; or empty */
 } compile_job;

@@ -245,15 +245,20 @@ static status instrument_with_tools(twin_draft *b, const instrument_options *opt
     return st;
 }
 
-/* A call through a pointer saves registers however it is compiled. */
-static bool has_hot_calls(const twin_draft *b)
+static bool checks_callees(const twin_draft *b)
 {
     VEC_EACH (r, b->program->routines)
         VEC_EACH (s, (*r)->sites)
-            if (b->twin->kernel && !(*r)->f->is_kernel &&
-                (!b->twin->needs || b->twin->needs[s->id]))
+            if (!(*r)->f->is_kernel && (!b->twin->needs || b->twin->needs[s->id]))
                 return true;
     return false;
+}
+
+/* A call through a pointer, or in a debug build, saves registers however it is compiled. An added
+ * tool's functions poll, and linked with those, CUB's radix sort has lost its keys on sm_90. */
+static bool has_hot_calls(const twin_draft *b)
+{
+    return b->twin->passes || (b->twin->kernel && b->job.optimise && checks_callees(b));
 }
 
 static status instrument_and_load(twin_draft *b, bool *is_busy, diag *d)
@@ -269,11 +274,11 @@ static status instrument_and_load(twin_draft *b, bool *is_busy, diag *d)
     b->job = (compile_job){.device = b->context->device,
                            .sm = b->context->sm,
                            .optimise = !b->program->module->is_debug,
-                           .has_hot_calls = has_hot_calls(b),
                            .max_registers = MAX_REGISTERS};
     status st = b->program->runtime_function ? find_device_runtime(b, d) : ST_OK;
     if (st == ST_OK)
         st = instrument_with_tools(b, &options, &text, d);
+    b->job.has_hot_calls = has_hot_calls(b);
     b->job.text = (str){text.at, text.length};
     if (st == ST_OK)
         st = compile_and_load(b, is_busy, d);
