@@ -112,6 +112,12 @@ static ir_val visible_frames(const checker *k, const ssa_value *v)
     return k->w->frame;
 }
 
+static ir_val emit_has_home(ir_builder *b, ir_bounds object, object_home home)
+{
+    ir_val field = IR_OP(b, TY_B32, "and.b32", object.info, ir_imm(HOME_MASK << BOUNDS_HOME_SHIFT));
+    return IR_OP(b, TY_PRED, "setp.eq.u32", field, ir_imm(home << BOUNDS_HOME_SHIFT));
+}
+
 /* In a loop, the next pointer often lies in the same object as the last, or ends a list. */
 static ir_val emit_is_unchanged(checker *k, ir_builder *b, ir_val pointer, ir_bounds last)
 {
@@ -122,7 +128,10 @@ static ir_val emit_is_unchanged(checker *k, ir_builder *b, ir_val pointer, ir_bo
     IR_EMIT_IF(b, is_base, "or.b32", last.info, last.info, ir_imm(BOUNDS_FIRM));
     ir_val is_null = IR_OP(b, TY_PRED, "setp.eq.s64", pointer, ir_imm(0));
     move_bounds(b, is_null, last, bounds_of_root(k, b, NULL));
-    return ir_or(b, is_null, emit_holds(b, last.lo, last.hi, pointer));
+    ir_val is_inside = emit_holds(b, last.lo, last.hi, pointer);
+    if (k->plan->has_escapes) /* its frame may have ended since */
+        is_inside = ir_and(b, is_inside, ir_not(emit_has_home(b, last, HOME_STACK)));
+    return ir_or(b, is_null, is_inside);
 }
 
 /* A probe finds a pool's whole buffer, which does not do for a launch with a table of regions. */
@@ -153,8 +162,10 @@ void emit_look_up(checker *k, const root *r, ir_bounds to, ir_val is_known)
     ir_val miss = ir_label(&b), resume = ir_label(&b);
     if (is_known.kind)
         ir_branch(&b, is_known, resume);
-    else if (v->block->loop && !k->plan->has_escapes)
+    else if (v->block->loop)
         ir_branch(&b, emit_is_unchanged(k, &b, pointer, to), resume);
+    if (!is_known.kind && v->block->loop && k->plan->program->allocates)
+        ir_branch(&b, emit_has_home(&b, to, HOME_HEAP), miss); /* which no probe finds */
     move_bounds(&b, IR_NONE, to, emit_root_probe(k, &b, pointer, &is_hit));
     ir_branch(&b, ir_not(is_hit), miss);
     ir_place(&b, resume);

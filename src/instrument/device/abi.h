@@ -42,9 +42,11 @@ enum {
 
 typedef enum { HOME_HOST_RECORDS, HOME_SHARED, HOME_STACK, HOME_HEAP } object_home;
 
+enum { HOME_MASK = 3 };
+
 ABI_FUNCTION object_home bounds_home(uint32_t info)
 {
-    return (object_home)(info >> BOUNDS_HOME_SHIFT & 3);
+    return (object_home)(info >> BOUNDS_HOME_SHIFT & HOME_MASK);
 }
 
 /* A block's shared memory may start with some that the driver keeps. In a cluster, the bits of an
