@@ -178,12 +178,9 @@ static status run_passes(twin_builder *t, twin_pass *const *passes, diag *d)
             (*pass)->finish(*pass, t);
         st = validate(t, d);
     }
-    VEC_EACH (w, t->rewriters) {
-        if (st == ST_OK && getenv("XP_SAVE"))
-            save_around_cold_calls(w);
+    VEC_EACH (w, t->rewriters)
         if (w->routine->f->is_kernel)
             finish_kernel(w);
-    }
     return st;
 }
 
@@ -210,7 +207,7 @@ static status join_runtimes(ptx_module *m, twin_pass *const *passes, diag *d)
             st = ptx_parse_into(m, str_of((*pass)->runtime_ptx), d);
     m->version = MAX(version, RUNTIME_PTX_VERSION);
     admit_clusters(m);
-    return st == ST_OK && !getenv("XP_NODEMOTE") ? demote_cold_functions(m, d) : st;
+    return st == ST_OK ? demote_cold_functions(m, d) : st;
 }
 
 /* Prints the program's own functions and variables, and as much of the runtime as they use. */

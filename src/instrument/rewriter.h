@@ -111,9 +111,6 @@ ir_val read_launch_data(rewriter *w, ir_builder *b, tool_id tool, size_t offset_
                         ptx_type type);
 void rewrite_calls(rewriter *w);
 
-/* cold_calls.c: once the function is complete. */
-void save_around_cold_calls(rewriter *w);
-
 /* demotion.c: once the runtime has joined the module. */
 status demote_cold_functions(ptx_module *m, diag *d);
 

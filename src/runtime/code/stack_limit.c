@@ -1,6 +1,6 @@
 /* The factors come from the frames that ptxas reports for sm_90. In list and tree walks, quicksort
  * and the like, a twin's frame is 1 to 7 times the original's; with many loaded pointers and few
- * registers, up to 16 times. The device runtime's deepest chain of calls takes under 512 bytes. */
+ * registers, up to 16 times. The device runtime's deepest chain of calls takes about 700 bytes. */
 #include "runtime/code/stack_limit.h"
 
 #include "runtime/code/modules.h"
