@@ -52,3 +52,19 @@ CUresult cuGetErrorString(CUresult error, const char **text)
         *text = descriptions[error];
     return CUDA_SUCCESS;
 }
+
+/* The log of errors stays empty. */
+CUresult cuLogsRegisterCallback(CUlogsCallback callback, void *data, CUlogsCallbackHandle *handle)
+{
+    (void)data;
+    REQUIRE(callback);
+    if (handle)
+        *handle = (CUlogsCallbackHandle)callback;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle handle)
+{
+    REQUIRE(handle);
+    return CUDA_SUCCESS;
+}

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 # For each module, the functions in `adjust` that run before it is imported, and after.
 _STEPS: dict[str, tuple[list[str], list[str]]] = {
-    "torch": ([], ["after_torch"]),
+    "torch": ([], ["after_torch", "when_torch_starts_cuda"]),
     "torch.utils.cpp_extension": (["before_torch_extensions"], []),
     "triton": (["before_triton"], []),
     "cupy": ([], ["follow_cupy_pools", "add_cupy_lines"]),

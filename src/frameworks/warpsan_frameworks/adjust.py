@@ -38,6 +38,24 @@ def after_torch(torch: ModuleType) -> None:
     torch_statistics.hide_gaps(torch)
 
 
+def _fit_torch_to_cpu_device() -> None:
+    if not shim.device_is_cpu():
+        return
+    _set_default("TORCH_CUDA_EXPANDABLE_SEGMENTS_IPC", "0")  # or PyTorch would need NVML
+    _set_default("DISABLE_MMA_V3", "1")  # or Triton would use wgmma
+    try:
+        from . import torch_on_host
+
+        torch_on_host.replace_kernels()
+        shim.note_setting("PyTorch's own operators", "run on the host, unchecked")
+    except Exception as error:
+        shim.note_not_adjusted("torch", error)
+
+
+def when_torch_starts_cuda(torch: ModuleType) -> None:
+    torch.cuda._lazy_call(_fit_torch_to_cpu_device)
+
+
 def before_torch_extensions(_: ModuleType) -> None:
     if not _NVCC_LINE_FLAGS & set(os.environ.get("NVCC_APPEND_FLAGS", "").split()):
         _append_flag("NVCC_APPEND_FLAGS", "-lineinfo")

@@ -32,6 +32,20 @@ def is_capturing() -> bool:
     return bool(_library.warpsan_is_capturing())
 
 
+def device_is_cpu() -> bool:
+    """CUDA must have been initialised."""
+    return bool(_library.warpsan_device_is_cpu())
+
+
+def copy_and_wait(to: int, source: int, size: int, stream: int) -> None:
+    """Through the CPU device's runtime, which gives a new thread its context."""
+    addresses = ctypes.c_void_p(to), ctypes.c_void_p(source)
+    queue, any_direction = ctypes.c_void_p(stream), 4
+    error = _library.cudaMemcpyAsync(*addresses, ctypes.c_size_t(size), any_direction, queue)
+    if error := error or _library.cudaStreamSynchronize(queue):
+        raise RuntimeError(f"CUDA error {error} while one of PyTorch's operators ran on the host")
+
+
 def attach_rmm() -> None:
     _library.warpsan_attach_rmm()
 

@@ -174,7 +174,7 @@ static bool is_primary(CUcontext handle, CUdevice device)
 }
 
 /* Tests have it taken for a GPU, to reach the guarded route without one. */
-static bool is_cpu_device(CUdevice device)
+bool device_is_cpu(CUdevice device)
 {
     if (getenv("WARPSAN_AS_GPU"))
         return false;
@@ -194,7 +194,7 @@ static context *adopt(CUcontext handle, unsigned long long id)
             device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
     c->reaches_host_memory = device_attribute(device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS);
     c->is_primary = is_primary(handle, device);
-    c->is_cpu_device = is_cpu_device(device);
+    c->is_cpu_device = device_is_cpu(device);
     VEC_PUSH(NULL, contexts, c);
     RAISE(context_made);
     return c;

@@ -50,6 +50,7 @@ typedef struct {
 typedef VEC(context *) context_list;
 const context_list *all_contexts(void);
 
+bool device_is_cpu(CUdevice device);
 int device_attribute(CUdevice device, CUdevice_attribute which);
 bool is_primary_active(CUdevice device);
 

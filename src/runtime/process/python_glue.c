@@ -42,3 +42,8 @@ EXPORT int warpsan_is_capturing(void)
 {
     return any_stream_is_capturing();
 }
+
+EXPORT int warpsan_device_is_cpu(void)
+{
+    return device_is_cpu(0);
+}
