@@ -32,7 +32,7 @@ execute_process(COMMAND getconf GNU_LIBC_VERSION OUTPUT_VARIABLE libc)
 string(REGEX MATCH "[0-9.]+" libc_version "${libc}")
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= ${libc_version}), libgcc-s1")
 if(TARGET warpsan-cc)
-  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "clang-22, libz3-4")
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "clang-22, libz3-4, libopenblas0")
 endif()
 set(CPACK_PACKAGE_CONTACT "The warpsan project" CACHE STRING "The Debian package's maintainer")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION

@@ -66,6 +66,9 @@ static void examine_libraries(doctor *doc, library_names needed)
         if (name && doc->uses_gpu)
             doctor_say(doc, VERDICT_NOTE, "library",
                        "%s; its kernels are not looked into, though known calls are checked", name);
+        else if (name && (text_is(name, "cuBLAS") || text_is(name, "cuRAND")))
+            doctor_say(doc, VERDICT_NOTE, "library", "%s; the CPU device has its common calls",
+                       name);
         else if (name)
             doctor_say(doc, VERDICT_PROBLEM, "library", "%s (%s) runs only on a GPU", name, *file);
     }

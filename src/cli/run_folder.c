@@ -11,10 +11,11 @@
 
 #define FRONT_LINK "libcuda.so.1"
 
-/* The CPU device's CUDA runtimes. They are preloaded, since an RPATH outranks every other way to
- * choose a library, and a static program asks for none. The first of two serves whoever asks for no
- * version. */
-static const char *const cpu_libraries[] = {"libcudart.so.13", "libcudart.so.12"};
+/* The CPU device's CUDA runtimes and libraries. They are preloaded, since an RPATH outranks every
+ * other way to choose a library, and a static program asks for none. The first of two runtimes
+ * serves whoever asks for no version. */
+static const char *const cpu_libraries[] = {"libcudart.so.13", "libcudart.so.12",
+                                            "libcublas-warpsan.so"};
 
 /* The dynamic linker splits its lists at spaces and colons, and expands dollars. */
 static const char *temporary_folder(void)
@@ -85,8 +86,11 @@ run_variables run_folder_variables(arena *mem, const char *folder, const run_lib
     const char *preloaded = arena_printf(mem, "%s/" FRONT_LINK, folder);
     if (libraries->gate)
         preloaded = arena_printf(mem, "%s:%s/" CHANNEL_SHIM_LINK, preloaded, folder);
-    for (size_t i = 0; libraries->cpu_folder && i < COUNT_OF(cpu_libraries); i++)
-        preloaded = arena_printf(mem, "%s:%s/%s", preloaded, folder, cpu_libraries[i]);
+    for (size_t i = 0; libraries->cpu_folder && i < COUNT_OF(cpu_libraries); i++) {
+        const char *link = arena_printf(mem, "%s/%s", folder, cpu_libraries[i]);
+        if (access(link, F_OK) == 0)
+            preloaded = arena_printf(mem, "%s:%s", preloaded, link);
+    }
     /* The links come first, so that a process which did not preload the shim still finds it. */
     const char *searched = folder;
     if (libraries->cpu_folder)

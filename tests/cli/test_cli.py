@@ -126,8 +126,6 @@ class Launcher(Installed):
             self.assertEqual(process.wait(timeout=60), 9)
 
     def test_a_finding_is_shown_while_the_program_runs(self):
-        for name in "libcudart.so.12", "libcudart.so.13":
-            (self.root / "lib/warpsan/cpu" / name).symlink_to(MOCK)
         with self.start("--device", "cpu", "sh", "-c", f"{FIND}; cat") as process:
             self.assertIn("Malloc/Free error encountered", process.stderr.readline())
             self.assertIsNone(process.poll())

@@ -26,3 +26,18 @@ add_test(NAME cpu/programs
   COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_programs.py)
 set_tests_properties(cpu/programs PROPERTIES ENVIRONMENT
   "WARPSAN=$<TARGET_FILE:warpsan>;XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}")
+
+# Programs link with NVIDIA's libraries, which the smallest toolkits lack.
+if(EXISTS ${CUDA_INCLUDE_DIR}/cublasLt.h)
+  set(cases ${PROJECT_SOURCE_DIR}/tests/cases)
+  add_custom_command(OUTPUT libraries DEPENDS libraries.cu
+    COMMAND ${NVCC} -arch=sm_90 -I${cases}/run ${CMAKE_CURRENT_SOURCE_DIR}/libraries.cu
+            -lcublas -lcublasLt -lcurand -o libraries)
+  add_custom_target(test_cpu_libraries ALL DEPENDS libraries)
+  add_test(NAME cpu/libraries COMMAND warpsan --device cpu --tool all --strict ./libraries)
+  add_test(NAME cpu/library-faults
+    COMMAND Python3::Interpreter ${cases}/score ${cases}/libraries --warpsan $<TARGET_FILE:warpsan>
+            --nvcc ${NVCC} --only "^(batch|gemm|lt|random)_")
+  set_tests_properties(cpu/libraries cpu/library-faults PROPERTIES ENVIRONMENT
+    "LD_LIBRARY_PATH=${CUDA_BIN_DIR}/../lib64;XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}")
+endif()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import tempfile
 import unittest
@@ -30,6 +31,14 @@ class Entry(unittest.TestCase):
         scratch = tempfile.TemporaryDirectory()
         cls.addClassCleanup(scratch.cleanup)
         cls.folder = Path(scratch.name)
+        # A copy of warpsan whose CPU device has no cuBLAS of its own.
+        built = Path(os.environ["WARPSAN"]).parent.parent
+        own = shutil.ignore_patterns("libcublas*")
+        shutil.copytree(
+            built / "lib/warpsan", cls.folder / "lib/warpsan", ignore=own, copy_function=os.symlink
+        )
+        (cls.folder / "bin").mkdir()
+        cls.warpsan = shutil.copy(built / "bin/warpsan", cls.folder / "bin")
         for major in (12, 13):
             name = f"libcublas.so.{major}"
             flags = [f"-DMAJOR={major}", f"-Wl,-soname,{name},--default-symver"]
@@ -47,7 +56,7 @@ class Entry(unittest.TestCase):
 
     def play(self, scene, program="lazy", options=()):
         log = self.folder / "log.jsonl"
-        command = [os.environ["WARPSAN"], "--device", "cpu", "--json", log, *options]
+        command = [self.warpsan, "--device", "cpu", "--json", log, *options]
         result = subprocess.run(
             [*command, f"./{program}", scene], cwd=self.folder, capture_output=True, text=True
         )

@@ -1,5 +1,5 @@
 // expect: use-after-free
-// needs: gpu library
+// needs: library
 // flags: -lcublas
 // An array of pointers on the device still names a matrix that has been freed.
 #include "case.h"

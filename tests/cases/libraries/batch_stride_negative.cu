@@ -1,5 +1,5 @@
 // expect: out-of-bounds
-// needs: gpu library
+// needs: library
 // flags: -lcublas
 // A batch is walked backwards with a negative stride, but from its first matrix and not from its last.
 #include "case.h"

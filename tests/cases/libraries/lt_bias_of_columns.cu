@@ -1,5 +1,5 @@
 // expect: out-of-bounds
-// needs: gpu library
+// needs: library
 // flags: -lcublasLt
 // The bias has an element for each column of D, and needs one for each row.
 #include "case.h"

@@ -1,5 +1,5 @@
 // expect: use-after-free
-// needs: gpu library
+// needs: library
 // flags: -lcurand
 // A buffer is replaced by a larger one, and the numbers go to the old one.
 #include "case.h"

@@ -69,11 +69,18 @@ void *gate_look_up(void *handle, const char *name, const char *version)
 
 /* ---- The first call ---- */
 
+/* It serves all releases. */
+static bool is_cpu_stand_in(const char *path)
+{
+    return text_is(basename(path), "libcublas-warpsan.so");
+}
+
 /* A function of the program's own by that name comes first, whatever version is asked for. */
 static void *find_in_scope(void *scope, const gate *g)
 {
     void *any = dlsym(scope, g->door->symbol);
-    bool needs_version = g->target.version && library_path_at(any);
+    const char *path = library_path_at(any);
+    bool needs_version = g->target.version && path && !is_cpu_stand_in(path);
     return needs_version ? dlvsym(scope, g->door->symbol, g->target.version) : any;
 }
 
