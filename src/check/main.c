@@ -125,7 +125,7 @@ static status report_results(request *r, const ledger *l, const access_tally *a,
     r->exit_status = l->errors ? EXIT_FOUND : EXIT_SUCCESS;
     if (outputs_finish(&r->out, l, totals, d) != ST_OK)
         return ST_SYSTEM;
-    if (!a->safe && !a->faulty)
+    if (!a->safe && !a->faulty && !a->lacking_check)
         return DIAG(d, ST_UNSUPPORTED, "no access was decided");
     if (r->opts.is_strict && a->unknown && !l->errors)
         return DIAG(d, ST_UNSUPPORTED, "--strict: %zu unknown access%s", a->unknown,
@@ -136,17 +136,15 @@ static status report_results(request *r, const ledger *l, const access_tally *a,
 static status analyse(request *r, toolchain *tools, sources files, verdicts *out, diag *d)
 {
     program *p = ARENA_NEW(r->mem, program);
-    if (!r->opts.check.entries.count)
-        VEC_PUSH(NULL, r->opts.check.entries, "main");
-    size_t count = r->opts.check.entries.count;
-    LLVMValueRef *entries = ARENA_ARRAY(r->mem, LLVMValueRef, count);
+    words patterns = {r->opts.check.entries.at, r->opts.check.entries.count};
+    entry_points entries;
     status st = program_load(tools, files, p, d);
-    for (size_t i = 0; i < count && st == ST_OK; i++)
-        st = program_entry(p, r->opts.check.entries.at[i], &entries[i], d);
+    if (st == ST_OK)
+        st = entries_find(p, patterns, &entries, d);
     decide_options deciding = {.effort = r->opts.check.effort,
                                .overflow_is_error = r->opts.check.overflow_is_error};
     if (st == ST_OK)
-        *out = decide_all(r->mem, explore(p, entries, count), deciding);
+        explore(p, entries, decide_trace, decider_create(r->mem, deciding, out));
     return st;
 }
 

@@ -44,6 +44,20 @@ static words entry_command(arena *mem, const json_t *entry)
     return all;
 }
 
+/* Kokkos compiles C++ files as CUDA through this script, which launchers such as ccache precede.
+ * Its own launcher names the script always, and uses it for the files that depend on Kokkos. */
+static bool is_wrapped_for_cuda(words command)
+{
+    bool is_wrapped = false, is_optional = false, depends = false, is_host_only = false;
+    VEC_EACH (word, command) {
+        is_wrapped |= **word != '-' && text_is(basename(*word), "nvcc_wrapper");
+        is_optional |= text_is(basename(*word), "kokkos_launch_compiler");
+        depends |= text_is(*word, "-DKOKKOS_DEPENDENCE");
+        is_host_only |= text_is(*word, "--host-only");
+    }
+    return is_wrapped && !is_host_only && (depends || !is_optional);
+}
+
 static status add_entry(arena *mem, const json_t *entry, words extra, strmap *seen, sources *out,
                         diag *d)
 {
@@ -59,6 +73,8 @@ static status add_entry(arena *mem, const json_t *entry, words extra, strmap *se
     words_append(mem, &command, extra);
     status st = nvcc_args_parse(mem, command, s.folder, &s.args, d);
     s.language = source_language_of(s.path, &s.args);
+    if (s.language == LANGUAGE_CXX && is_wrapped_for_cuda(command))
+        s.language = LANGUAGE_CUDA;
     if (st == ST_OK && s.language != LANGUAGE_NONE) {
         strmap_put(mem, seen, str_of(s.path), out);
         VEC_PUSH(mem, *out, s);

@@ -5,7 +5,8 @@ endif()
 if(TARGET warpsan-check)
   warpsan_unit_test(terms SOURCES test_terms.c USES terms)
   add_test(NAME check/command COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_check.py)
-  set_tests_properties(check/command PROPERTIES TIMEOUT 600
+  add_test(NAME check/entries COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_entries.py)
+  set_tests_properties(check/command check/entries PROPERTIES TIMEOUT 600
                        ENVIRONMENT "WARPSAN=$<TARGET_FILE:warpsan>;NVCC=${NVCC}")
   foreach(scenes built_ins graphs memory_calls owners witnesses)
     add_test(NAME check/${scenes}

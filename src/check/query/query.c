@@ -15,23 +15,20 @@ static void add_screenings(term *read, uint64_t time, terms *facts)
 }
 
 /* The error checks of calls that the query does not mention are left out: those calls succeed. */
-static void add_call_outcome(query *q, const path *reached, term *failure)
-{
-    if (q->scope == MODEST_INPUTS_AND_FAILURES)
-        path_error_checks_of(reached, failure, &q->facts);
-    else
-        term_conjuncts(term_eq(failure, term_const(0)), &q->facts);
-}
-
 static void add_shown_call_outcomes(query *q, const path *reached)
 {
     VEC_EACH (each, q->shown) {
         terms symbols = term_symbols(*each, 0);
         VEC_EACH (t, symbols)
             if ((*t)->symbol->is_failure)
-                add_call_outcome(q, reached, *t);
+                path_error_checks_of(reached, *t, &q->facts);
         VEC_FREE(symbols);
     }
+}
+
+static term *in_scope(const query *q, term *t)
+{
+    return q->scope == MODEST_INPUTS_AND_FAILURES ? t : term_if_calls_succeed(t);
 }
 
 /* Adds what is known of each symbol that the query mentions. */
@@ -53,14 +50,16 @@ static void add_definitions(query *q, const path *reached)
             continue;
         for (const definition *known = t->symbol->definition; known; known = known->earlier)
             if (known->time <= time)
-                term_conjuncts(known->fact, &q->facts);
+                term_conjuncts(in_scope(q, known->fact), &q->facts);
         if (t->symbol->invariant && t->op == T_VAR &&
             (q->scope != ALL_INPUTS || !t->symbol->assumes_no_overflow)) {
             term_conjuncts(t->symbol->invariant, &q->facts);
             q->assumes_no_overflow |= t->symbol->assumes_no_overflow;
         }
-        if (t->symbol->is_failure)
-            add_call_outcome(q, reached, t);
+        if (t->symbol->is_failure && q->scope == MODEST_INPUTS_AND_FAILURES)
+            path_error_checks_of(reached, t, &q->facts);
+        else if (t->symbol->is_failure)
+            term_conjuncts(term_eq(t, term_const(0)), &q->facts);
         size_t known = q->facts.count;
         if (t->op == T_READ && screenings < SCREENINGS_MAX)
             add_screenings(t, time, &q->facts);
@@ -294,12 +293,15 @@ static void simplify(query *q, bool assume)
 
 query query_create(const obligation *o, term *bad, terms shown, input_scope scope)
 {
-    query q = {.bad = bad, .shown = shown, .scope = scope, .time = o->time};
-    term_conjuncts(o->target.guard, &q.facts);
+    query q = {.shown = shown, .scope = scope, .time = o->time};
+    q.bad = in_scope(&q, bad);
+    VEC_EACH (each, q.shown)
+        *each = in_scope(&q, *each);
+    term_conjuncts(in_scope(&q, o->target.guard), &q.facts);
     for (const path *p = path_skip_error_checks(o->path); p; p = p->earlier) {
-        term_conjuncts(p->condition, &q.facts);
+        term_conjuncts(in_scope(&q, p->condition), &q.facts);
         if (p->tested)
-            term_conjuncts(p->condition, &q.tested);
+            term_conjuncts(in_scope(&q, p->condition), &q.tested);
     }
     add_shown_call_outcomes(&q, o->path);
     add_definitions(&q, o->path);

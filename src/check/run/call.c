@@ -19,17 +19,45 @@ static bool model_matches(const model *candidate, const char *name)
     return !*rest || text_is(rest, "_ptds") || text_is(rest, "_ptsz");
 }
 
+const model *model_named(const model *table, const char *name)
+{
+    for (; table->name; table++)
+        if (model_matches(table, name))
+            return table;
+    return NULL;
+}
+
+bool is_in_namespace(const char *mangled, const char *name)
+{
+    if (!text_starts_with(mangled, "_ZN"))
+        return false;
+    char *first;
+    size_t length =
+        strtoul(mangled + strlen("_Z") + strspn(mangled + strlen("_Z"), "NKRO"), &first, 10);
+    return length == strlen(name) && text_starts_with(first, name);
+}
+
 static const model *model_for(const char *name)
 {
     static const model *const tables[] = {
         device_models,   memory_models, copy_models,         launch_models, graph_models,
         property_models, query_models,  command_line_models, file_models,   input_models,
         string_models,   thread_models, libc_models,         float_models};
-    for (size_t i = 0; i < COUNT_OF(tables); i++)
-        for (const model *candidate = tables[i]; candidate->name; candidate++)
-            if (model_matches(candidate, name))
-                return candidate;
-    return NULL;
+    const model *found = NULL;
+    for (size_t i = 0; i < COUNT_OF(tables) && !found; i++)
+        found = model_named(tables[i], name);
+    return found;
+}
+
+/* Those that are known by their C++ names. */
+static const model *model_in_library(machine *m, LLVMValueRef function)
+{
+    static const model *(*const finders[])(machine *, LLVMValueRef) = {library_model, torch_model,
+                                                                       test_framework_model};
+    const model *found = NULL;
+    for (size_t i = 0; i < COUNT_OF(finders) && !found && program_side(function) == SIDE_HOST; i++)
+        found = finders[i](m, function);
+    return found;
 }
 
 routine *routine_of(machine *m, LLVMValueRef function)
@@ -43,7 +71,7 @@ routine *routine_of(machine *m, LLVMValueRef function)
     r->is_user_code = !LLVMIsDeclaration(function) && program_is_user_code(m->program, function);
     const model *known = model_for(ir_name(function));
     if (!known && !r->is_user_code)
-        known = library_model(m, function);
+        known = model_in_library(m, function);
     bool is_helper = known && known->name[0] == '_';
     r->model = r->is_user_code && !is_helper ? NULL : known;
     intmap_put(&m->routines, (uintptr_t)function, r);
@@ -100,6 +128,12 @@ term *call_succeed(machine *m, const call *c)
 {
     (void)m, (void)c;
     return term_const(0);
+}
+
+term *call_yield_variant(machine *m, const call *c)
+{
+    (void)m;
+    return term_const(c->variant);
 }
 
 term *call_pass_first(machine *m, const call *c)
@@ -164,7 +198,8 @@ static term *call_function(machine *m, LLVMValueRef function, call *c)
     }
     if (LLVMIsDeclaration(function))
         return call_without_body(m, c);
-    if (m->time > INSTRUCTIONS_MAX || term_next_id() > TERMS_MAX ||
+    if (m->time - m->run_started > INSTRUCTIONS_MAX ||
+        term_next_id() - m->run_first_id > TERMS_MAX ||
         m->next_dynamic_id > OBJECT_ID_LIMIT - OBJECTS_SPARE) {
         give_up(m, "a call beyond the limit on the size of the analysis");
         return NULL;

@@ -1,6 +1,6 @@
 /* Starts the machine at each entry function, and accounts for kernels that it never reached. */
 #include "check/run/models/models.h"
-#include "check/terms/float_order.h"
+#include "check/state/progress.h"
 
 static void run_constructors(machine *m, LLVMModuleRef module)
 {
@@ -12,24 +12,6 @@ static void run_constructors(machine *m, LLVMModuleRef module)
         if (r && !r->model)
             run_function(m, r, NULL, 0);
     }
-}
-
-static term *entry_argument(machine *m, LLVMValueRef parameter)
-{
-    LLVMTypeRef type = LLVMTypeOf(parameter);
-    const char *name = ir_name(parameter);
-    if (LLVMGetTypeKind(type) == LLVMPointerTypeKind) {
-        object *o = object_create(m, OBJECT_DEVICE, NULL, content_opaque("memory of the caller's"));
-        o->name = name;
-        return o->address;
-    }
-    if (float_bits(type))
-        return float_convert(float_input(float_input_rank(name)), 64, float_bits(type));
-    if (!type_bits(type))
-        return unknown_value(m, type, "a parameter of an unusual type", NULL);
-    term *input = term_var(SYM_INPUT, range_of_type(type_bits(type), true), "parameter");
-    input->name = name;
-    return input;
 }
 
 static bool has_pointer_argument(LLVMValueRef call_instruction)
@@ -70,12 +52,9 @@ static void require_unreached(machine *m, LLVMValueRef function, const char *why
 static void run_entry(machine *m, LLVMValueRef function)
 {
     size_t count = LLVMCountParams(function);
-    term **arguments = ARENA_ARRAY(m->mem, term *, count + 2);
-    for (unsigned i = 0; i < count; i++)
-        arguments[i] = entry_argument(m, LLVMGetParam(function, i));
+    term **arguments = parameters_pass(m, function);
     if (text_is(ir_name(function), "main"))
         command_line_pass(m, &arguments[0], &arguments[1]);
-    m->alive = true;
     if (!run_function(m, routine_of(m, function), arguments, count))
         require_unreached(m, function, "a jump into a loop");
     else if (m->alive && text_is(ir_name(function), "main"))
@@ -151,7 +130,101 @@ static void create_library_state(machine *m)
         memory_store(m, is_single_threaded, 1, term_const(1));
 }
 
-trace *explore(const program *p, const LLVMValueRef *entries, size_t entry_count)
+/* Where a run starts, and where its trace goes. */
+typedef struct {
+    machine *m;
+    void (*consume)(void *context, const trace *t);
+    void *context;
+    state start;
+    uint32_t first_object;
+    const char *why_lost;
+} explorer;
+
+static void mark_start(explorer *e)
+{
+    e->start = e->m->now;
+    e->first_object = e->m->next_dynamic_id;
+    e->why_lost = e->m->why_lost;
+}
+
+/* The objects of earlier runs are out of reach, so their numbers are used again. */
+static void begin_run(const explorer *e, LLVMValueRef entry)
+{
+    machine *m = e->m;
+    size_t kept = 0;
+    VEC_EACH (o, m->device_objects)
+        if ((*o)->id < e->first_object)
+            m->device_objects.at[kept++] = *o;
+    m->device_objects.count = kept;
+    m->next_dynamic_id = e->first_object;
+    m->now = e->start;
+    m->why_lost = e->why_lost;
+    m->alive = true;
+    m->run_started = m->time;
+    m->run_first_id = term_next_id();
+    m->invariant_searches = m->section_depth = 0;
+    m->trace->entry = entry;
+}
+
+static const trace *end_run(machine *m)
+{
+    trace *done = m->trace;
+    m->trace = ARENA_NEW(m->mem, trace);
+    *m->trace = (trace){.frees = done->frees, .arguments = done->arguments};
+    return done;
+}
+
+static void hand_over(const explorer *e)
+{
+    e->consume(e->context, end_run(e->m));
+}
+
+static void explore_google_test(explorer e, LLVMValueRef body)
+{
+    begin_run(&e, body);
+    terms parameters = google_test_prepare(e.m, body);
+    mark_start(&e);
+    VEC_EACH (parameter, parameters) {
+        begin_run(&e, body);
+        e.m->test_parameter = *parameter;
+        if (!google_test_run(e.m, body))
+            require_unreached(e.m, body, "a jump into a loop");
+        hand_over(&e);
+    }
+}
+
+static void explore_operator(const explorer *e, LLVMValueRef function)
+{
+    machine *m = e->m;
+    begin_run(e, function);
+    m->is_survey = true;
+    m->ranks = NULL;
+    run_entry(m, function);
+    m->is_survey = false;
+    rank_choices choices = ranks_choose(m->mem, end_run(m));
+    VEC_EACH (ranks, choices.each) {
+        begin_run(e, function);
+        m->ranks = *ranks;
+        run_entry(m, function);
+        if (choices.has_more && ranks == choices.each.at)
+            require_unreached(m, function, "more combinations of ranks than are tried");
+        hand_over(e);
+    }
+}
+
+/* A library has many kernels that its entries are not meant to reach; a program has not. */
+static void explore_function(const explorer *e, LLVMValueRef function, bool is_whole_program)
+{
+    begin_run(e, function);
+    run_entry(e->m, function);
+    if (is_whole_program)
+        VEC_EACH (module, e->m->program->modules[SIDE_HOST])
+            require_unreached_kernels(e->m, *module);
+    hand_over(e);
+}
+
+void explore(const program *p, entry_points entries, void (*consume)(void *context, const trace *t),
+             void *context)
 {
     machine *m = ARENA_NEW(p->mem, machine);
     *m = (machine){.program = p,
@@ -161,17 +234,20 @@ trace *explore(const program *p, const LLVMValueRef *entries, size_t entry_count
                    .unrolled = 1,
                    .graph_nodes = 1,
                    .next_dynamic_id = OBJECT_ID_FIRST_DYNAMIC};
+    explorer e = {m, consume, context};
     create_library_state(m);
     VEC_EACH (module, p->modules[SIDE_HOST])
         run_constructors(m, *module);
-    state start = m->now;
-    for (size_t i = 0; i < entry_count; i++) {
-        m->now = start;
-        run_entry(m, entries[i]);
+    mark_start(&e);
+    hand_over(&e);
+    for (size_t i = 0; i < entries.count; i++) {
+        LLVMValueRef entry = entries.at[i];
+        progress_report("entry point", i + 1, entries.count);
+        if (is_google_test(entry))
+            explore_google_test(e, entry);
+        else if (takes_tensors(m->mem, entry))
+            explore_operator(&e, entry);
+        else
+            explore_function(&e, entry, entries.count == 1 && text_is(ir_name(entry), "main"));
     }
-    /* A library has many kernels that the chosen entries are not meant to reach. */
-    if (text_is(ir_name(entries[0]), "main"))
-        VEC_EACH (module, p->modules[SIDE_HOST])
-            require_unreached_kernels(m, *module);
-    return m->trace;
 }

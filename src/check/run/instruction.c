@@ -79,6 +79,9 @@ static term *run_logic(LLVMOpcode op, term *a, term *b, unsigned bits)
     /* A pointer to a member function is odd only if that is virtual. */
     if (op == LLVMAnd && a->op == T_ADDRESS && a->object->function && term_is(b, 1))
         return term_const(0);
+    wide set;
+    if (op == LLVMOr && terms_are_flags(a, b, &set))
+        return term_scale(term_flag(term_or(term_nonzero(a), term_nonzero(b))), set);
     term *both = term_bit_and(a, b, bits);
     if (op == LLVMAnd)
         return both;

@@ -209,6 +209,11 @@ static const memory *visible_memory(machine *m, const memory *before)
 
 void run_kernel(machine *m, LLVMValueRef kernel, configuration shape, terms arguments)
 {
+    if (m->is_survey) {
+        m->launches++;
+        require_unknown(m, "a launch");
+        return;
+    }
     state host = m->now;
     uint64_t endings = m->endings;
     launch *l = ARENA_NEW(m->mem, launch);

@@ -5,6 +5,7 @@
 #define WARPSAN_CHECK_RUN_MACHINE_H
 
 #include "check/run/cfg.h"
+#include "check/state/entries.h"
 #include "check/state/obligation.h"
 #include "front/ir.h"
 
@@ -45,6 +46,14 @@ typedef struct {
     trace *trace;
     intmap routines, globals;
     uint32_t next_static_id, next_dynamic_id;
+
+    /* Of one run of an entry. */
+    uint64_t run_started;
+    uint32_t run_first_id;
+    bool is_survey;        /* kernels are left out; see ranks.c */
+    const unsigned *ranks; /* of its tensors; NULL in a survey */
+    term *test_parameter;  /* its address */
+    unsigned section_depth;
 
     state now;
     bool alive; /* false once the current path has ended */
@@ -108,9 +117,22 @@ typedef struct model {
     const char *roles; /* a letter for each argument, which `run` finds them by; or NULL */
 } model;
 
-/* explore.c: runs the entry functions, and every kernel that they launch, for all inputs at once.
- */
-trace *explore(const program *p, const LLVMValueRef *entries, size_t entry_count);
+/* explore.c: runs each entry, and every kernel that it launches, for all inputs at once. Each run
+ * leaves a trace of its own, which lasts. */
+void explore(const program *p, entry_points entries, void (*consume)(void *context, const trace *t),
+             void *context);
+
+/* parameters.c; the array has room for two at least */
+term **parameters_pass(machine *m, LLVMValueRef function);
+bool takes_tensors(arena *mem, LLVMValueRef function);
+
+/* ranks.c */
+typedef struct {
+    VEC(const unsigned *) each; /* a rank for each tensor */
+    bool has_more;              /* than are run */
+} rank_choices;
+
+rank_choices ranks_choose(arena *mem, const trace *survey);
 
 /* flow.c */
 /* Runs the blocks of a loop once, or of the function if `l` is NULL. */
@@ -152,6 +174,8 @@ term *float_constant(double value, LLVMTypeRef type);
 term *float_operator(machine *m, LLVMOpcode op, LLVMValueRef instruction);
 
 /* call.c */
+const model *model_named(const model *table, const char *name); /* or NULL */
+bool is_in_namespace(const char *mangled, const char *name);
 routine *routine_of(machine *m, LLVMValueRef function);
 term *reference_bytes(LLVMValueRef call_instruction,
                       unsigned index); /* NULL if it is no reference */
@@ -162,6 +186,7 @@ void call_write_through(machine *m, const call *c, size_t index);
 term *call_written_bytes(machine *m, const call *c, size_t index); /* NULL for the whole object */
 term *call_ignore(machine *m, const call *c);
 term *call_succeed(machine *m, const call *c); /* yields 0 */
+term *call_yield_variant(machine *m, const call *c);
 term *call_pass_first(machine *m, const call *c);
 term *call_unsigned(const call *c, size_t index);
 term *call_signed(const call *c, size_t index);

@@ -53,6 +53,11 @@ content *content_opaque(const char *why)
     return sequence_create(SYM_OPAQUE, why);
 }
 
+content *content_chosen(void)
+{
+    return sequence_create(SYM_CHOICE, NULL);
+}
+
 content *content_input(const char *source, const char *name)
 {
     content *c = sequence_create(SYM_INPUT, source);

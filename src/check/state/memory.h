@@ -23,6 +23,7 @@ typedef struct object {
     bool on_host;   /* ordinary host memory, or a function */
     bool is_lent;   /* code that is not followed has been given it, and may still write it */
     bool is_handle; /* a stream, an event or a graph */
+    bool is_tensor_record;
     bool is_constant;
     bool is_in_collection; /* its address has been stored in an array, a struct or the heap */
     bool racy;             /* the running kernel's other threads may write it */
@@ -38,6 +39,7 @@ typedef struct object {
     const struct work *work;              /* that it stands for in a graph */
     const struct finished_thread *thread; /* whose handle it is */
     const struct array_shape *array;      /* if it is a CUDA array */
+    struct tensor *tensor; /* the argument whose elements it holds, or a copy of them */
     const content *initial;
     uint64_t read_at; /* the time at which an integer was last loaded from it */
 } object;
@@ -101,6 +103,7 @@ typedef term *(*content_reader)(void *context, term *offset, uint64_t size_bytes
 const content *content_uninitialised(void);
 content *content_opaque(const char *why);
 content *content_input(const char *source, const char *name);
+content *content_chosen(void); /* any bytes, which no witness shows */
 const content *content_filled(term *byte);
 const content *content_computed(content_reader read, void *context);
 const content *content_store(const content *before, effect store);

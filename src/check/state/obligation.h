@@ -4,6 +4,7 @@
 
 #include "check/state/memory.h"
 #include "check/state/program.h"
+#include "check/state/tensor.h"
 
 typedef struct launch {
     LLVMValueRef kernel;
@@ -48,6 +49,8 @@ typedef struct {
     VEC(obligation) obligations;
     VEC(const site *) frees; /* by the number in a slot, less one */
     command_line arguments;
+    LLVMValueRef entry;
+    tensors tensors; /* that it is passed */
 } trace;
 
 /* partition.c. Sizes are in bytes. */

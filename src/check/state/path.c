@@ -6,24 +6,30 @@ unsigned path_depth(const path *p)
     return p ? p->depth : 0;
 }
 
+/* The id of its oldest symbol if all are failures of calls; else 0. */
+static uint32_t first_failure_in(term *t)
+{
+    static intmap firsts;
+    if (!t->count)
+        return term_is_const(t) ? UINT32_MAX : t->flags & HAS_FAILURE ? t->id : 0;
+    const uint32_t *known = intmap_get(&firsts, t->id);
+    if (known)
+        return *known;
+    uint32_t first = t->op == T_READ ? 0 : UINT32_MAX;
+    for (size_t i = 0; i < t->count; i++) {
+        uint32_t own = first_failure_in(t->arg[i]);
+        first = MIN(first, own);
+    }
+    intmap_put(&firsts, t->id, arena_copy(term_arena(), &first, sizeof first));
+    return first;
+}
+
 /* The id of the oldest symbol in an error check; 0 for any other condition. */
 static uint32_t first_failure_checked(term *condition)
 {
-    if (condition->flags != HAS_FREE)
-        return 0;
-    terms symbols = term_symbols(condition, 0);
-    rewriter none_fails = {0};
-    uint32_t first = UINT32_MAX;
-    bool is_check = symbols.count > 0;
-    VEC_EACH (each, symbols) {
-        is_check &= (*each)->symbol->is_failure;
-        first = MIN(first, (*each)->id);
-        rewriter_set(&none_fails, *each, term_const(0));
-    }
-    is_check = is_check && term_is(term_rewrite(&none_fails, condition), 1);
-    intmap_free(&none_fails.done);
-    VEC_FREE(symbols);
-    return is_check ? first : 0;
+    bool is_check = condition->flags == (HAS_FREE | HAS_FAILURE) &&
+                    term_is(term_if_calls_succeed(condition), 1);
+    return is_check ? first_failure_in(condition) : 0;
 }
 
 const path *path_skip_error_checks(const path *p)

@@ -5,7 +5,6 @@
 #include "check/state/progress.h"
 #include "front/dialect.h"
 #include "front/ir.h"
-#include "report/diagnose/demangle.h"
 
 #include <stdio.h>
 
@@ -40,10 +39,25 @@ LLVMValueRef program_device_twin(const program *p, LLVMValueRef host_global)
     return intmap_get(&p->device_twins, (uintptr_t)program_resolve(p, host_global));
 }
 
+/* The frameworks that are known by their models, wherever they are installed. */
+static bool is_in_framework(const char *path)
+{
+    static const char *const marks[] = {
+        "/include/gtest/", "/include/gmock/", "/googletest/src/",   "/googlemock/src/",
+        "/catch2/",        "/catch.hpp",      "/catch_amalgamated", "/include/pybind11/",
+        "/include/ATen/",  "/include/c10/",   "/include/torch/",
+    };
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (strstr(path, marks[i]) || text_starts_with(path, marks[i] + 1))
+            return true;
+    return false;
+}
+
 bool program_is_user_code(const program *p, LLVMValueRef function)
 {
     const char *file = ir_place_of(p->mem, function).file;
-    return file && !path_is_toolchain(file) && !strstr(ir_name(function), "__device_stub__");
+    return file && !path_is_toolchain(file) && !is_in_framework(file) &&
+           !strstr(ir_name(function), "__device_stub__");
 }
 
 /* Promotion to registers would lose which variable an access went through. */
@@ -180,44 +194,33 @@ status program_load(toolchain *tools, sources files, program *out, diag *d)
     status st = ST_OK;
     for (size_t i = 0; i < files.count && st == ST_OK; i++) {
         progress_report("compiling file", i + 1, files.count);
-        st = add_source(tools, files.at[i], out, d);
+        if (!is_in_framework(files.at[i].path) || files.at[i].language == LANGUAGE_CUDA)
+            st = add_source(tools, files.at[i], out, d);
     }
     return st;
 }
 
-static bool is_called(const program *p, LLVMValueRef function, const char *name)
+static bool reaches(const program *p, LLVMValueRef function, const char *prefix, intmap *seen)
 {
-    const char *symbol = ir_name(function);
-    if (text_is(symbol, name))
-        return true;
-    return !text_is(name, "main") && program_is_user_code(p, function) &&
-           (text_is(demangle_qualified(p->mem, symbol), name) ||
-            text_is(demangle_bare(p->mem, symbol), name));
-}
-
-status program_entry(const program *p, const char *name, LLVMValueRef *out, diag *d)
-{
-    LLVMValueRef found = NULL;
-    VEC_EACH (module, p->modules[SIDE_HOST]) {
-        IR_EACH_FUNCTION (function, *module) {
-            if (LLVMIsDeclaration(function) || !is_called(p, function, name))
-                continue;
-            bool is_copy = found && LLVMGetLinkage(function) != LLVMExternalLinkage &&
-                           program_resolve(p, function) == found;
-            if (found && !is_copy && text_is(ir_name(found), ir_name(function)))
-                return DIAG(d, ST_BAD_INPUT,
-                            "'%s' is defined in both %s and %s; name the files of one program",
-                            name, ir_place_of(p->mem, found).file,
-                            ir_place_of(p->mem, function).file);
-            if (found && !is_copy)
-                return DIAG(d, ST_BAD_INPUT, "'%s' is overloaded; give --entry %s or --entry %s",
-                            name, ir_name(found), ir_name(function));
-            found = found ? found : function;
+    if (LLVMIsDeclaration(function) || intmap_get(seen, (uintptr_t)function))
+        return text_starts_with(ir_name(function), prefix);
+    intmap_put(seen, (uintptr_t)function, function);
+    IR_EACH_BLOCK (b, function) {
+        IR_EACH_INSTRUCTION (instruction, b) {
+            for (int i = 0; ir_is_call(instruction) && i < LLVMGetNumOperands(instruction); i++) {
+                LLVMValueRef callee = LLVMIsAFunction(LLVMGetOperand(instruction, (unsigned)i));
+                if (callee && reaches(p, program_resolve(p, callee), prefix, seen))
+                    return true;
+            }
         }
     }
-    *out = found;
-    if (!found && text_is(name, "main"))
-        return DIAG(d, ST_NOT_FOUND,
-                    "these files define no main; for a library, give --entry FUNCTION");
-    return found ? ST_OK : DIAG(d, ST_NOT_FOUND, "these files define no host function '%s'", name);
+    return false;
+}
+
+bool program_reaches(const program *p, LLVMValueRef function, const char *prefix)
+{
+    intmap seen = {0};
+    bool found = reaches(p, function, prefix, &seen);
+    intmap_free(&seen);
+    return found;
 }

@@ -27,8 +27,8 @@ code_side program_side(LLVMValueRef global);
 LLVMValueRef program_resolve(const program *p, LLVMValueRef global);
 LLVMValueRef program_device_twin(const program *p, LLVMValueRef host_global); /* or NULL */
 
-/* Finds a host function by its plain, qualified or mangled name. */
-status program_entry(const program *p, const char *name, LLVMValueRef *out, diag *d);
+/* Whether it can call, or pass on, an external function whose name has the prefix. */
+bool program_reaches(const program *p, LLVMValueRef function, const char *prefix);
 
 bool program_is_user_code(const program *p, LLVMValueRef function);
 

@@ -101,6 +101,21 @@ term *term_substitute(term *t, term *var, term *value)
     return result;
 }
 
+static term *succeed(rewriter *r, term *t)
+{
+    (void)r;
+    if (!(t->flags & HAS_FAILURE))
+        return t;
+    return t->op == T_VAR ? term_const(0) : NULL;
+}
+
+term *term_if_calls_succeed(term *t)
+{
+    /* Terms never change, and each status builds on the one before. */
+    static rewriter none_fails = {succeed};
+    return t->flags & HAS_FAILURE ? term_rewrite(&none_fails, t) : t;
+}
+
 void term_collect(term *t, uint32_t from_id, intmap *seen, terms *out)
 {
     if (term_is_const(t) || t->newest < from_id || intmap_get(seen, t->id))

@@ -342,6 +342,18 @@ static wide full_content(term *t)
     return wide_gcd(poly_count(t) ? poly_content(t) : 0, poly_constant(t));
 }
 
+static bool is_flag_of(term *t, wide other)
+{
+    return term_is(t, 0) || term_is(t, other) ||
+           (term_is_table(t) && t == term_scale(term_flag(term_nonzero(t)), other));
+}
+
+bool terms_are_flags(term *a, term *b, wide *other)
+{
+    *other = MAX(a->range.hi, b->range.hi);
+    return *other > 0 && is_flag_of(a, *other) && is_flag_of(b, *other);
+}
+
 /* What the sides have in common stays outside, where arithmetic can see it. */
 term *term_ite(term *condition, term *a, term *b)
 {
@@ -353,6 +365,11 @@ term *term_ite(term *condition, term *a, term *b)
     b = side_taken(b, term_not(condition));
     if (a == b)
         return a;
+    /* A status that keeps the first error of many calls stays one choice, however many they are. */
+    wide error;
+    if ((a->flags | b->flags) & HAS_FAILURE && terms_are_flags(a, b, &error))
+        return term_scale(term_flag(choose_condition(condition, term_nonzero(a), term_nonzero(b))),
+                          error);
     term *common = poly_common(a, b);
     if (term_is(common, 0)) {
         term *factor = term_const(wide_gcd(full_content(a), full_content(b)));

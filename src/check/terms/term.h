@@ -52,6 +52,7 @@ enum {
     HAS_THREAD = 8, /* depends on a thread or block index */
     HAS_INPUT = 16,
     HAS_ITERATION = 32, /* depends on an iteration */
+    HAS_FAILURE = 64,   /* depends on whether a CUDA call fails */
 };
 
 typedef struct term term;
@@ -82,6 +83,7 @@ typedef struct symbol {
     bool is_real;           /* a choice that is the rank of a double; see float.h */
     bool is_of_text;        /* a view of the command line and the environment, read by position */
     bool is_of_device;      /* an input that the user chooses by choosing a GPU */
+    const struct tensor *tensor;             /* that it describes; or NULL */
     const struct float_operation *operation; /* of which it is the result; or NULL */
 } symbol;
 
@@ -133,6 +135,8 @@ term *term_between(term *low, term *a, term *limit); /* low <= a < limit */
 term *term_ite(term *condition, term *a, term *b);
 term *term_flag(term *condition); /* 1 or 0 */
 term *term_nonzero(term *a);
+/* Whether both are either 0 or `*other`, as one condition decides. */
+bool terms_are_flags(term *a, term *b, wide *other);
 void term_conjuncts(term *condition, terms *out); /* `out` grows on the heap */
 /* Whether it is a choice among a few constants. */
 bool term_is_table(const term *t);
@@ -202,6 +206,7 @@ typedef struct rewriter {
 term *term_rewrite(rewriter *r, term *t);
 void rewriter_set(rewriter *r, term *from, term *to);
 term *term_substitute(term *t, term *var, term *value);
+term *term_if_calls_succeed(term *t);
 bool term_mentions(term *t, term *var);
 /* Appends each part of `t` that is not yet in `seen`, arguments first. `out` grows on the heap. */
 void term_collect(term *t, uint32_t from_id, intmap *seen, terms *out);

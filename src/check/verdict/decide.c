@@ -12,15 +12,15 @@ enum { PROOF_ROUNDS = 4, SPLITS_MAX = 3, OVERFLOW_ATTEMPTS_MAX = 12, LIMITS_PER_
 static const wide object_bytes_max = (wide)1 << 40;
 static const char solver_limit[] = "the solver's limit";
 
-typedef struct {
+struct decider {
     arena *mem;
     const trace *trace;
     decide_options options;
-    verdicts all;
-    strmap by_access, lines_reported;
-    intmap overflow_tried; /* by object */
-    unsigned overflow_attempts;
-} decider;
+    verdicts *all;
+    strmap by_access, lines_reported, checks_reported;
+    intmap overflow_tried;      /* by object */
+    unsigned overflow_attempts; /* in this entry */
+};
 
 /* One way in which an access can be wrong. */
 typedef struct {
@@ -28,6 +28,7 @@ typedef struct {
     term *bad;
     const window *window;
     term *offset, *limit;
+    const char *missing_check; /* if the case that is judged needs it to be missing */
 } hazard;
 
 typedef struct {
@@ -66,6 +67,48 @@ static void trace_query(const decider *d, const obligation *o, const query *q, r
     VEC_FREE(slice);
 }
 
+static str check_key(const decider *d, const char *missing_check)
+{
+    return str_of(arena_printf(d->mem, "%p %s", (void *)d->trace->entry, missing_check));
+}
+
+/* Each check that an operator lacks is told once. */
+static answer find_fault(decider *d, query *q, const hazard *h, fault *f, result *out)
+{
+    if (d->trace->tensors.count && h->kind == KIND_OUT_OF_BOUNDS && q->scope != ALL_INPUTS)
+        f->missing_check = h->missing_check
+                               ? h->missing_check
+                               : missing_check_of(d->mem, q, f->access->target.object,
+                                                  q->shown.at[AT_OFFSET], q->shown.at[AT_LIMIT]);
+    f->is_note = f->missing_check != NULL;
+    bool is_shown = !f->is_note || !strmap_get(&d->checks_reported, check_key(d, f->missing_check));
+    answer found = witness_find(d->mem, d->trace, q, d->options.effort, is_shown, f);
+    if (found == ANSWER_YES)
+        *out = (result){f->is_note ? LACKS_CHECK : FAULTY, NULL,
+                        is_shown ? arena_copy(d->mem, f, sizeof *f) : NULL};
+    return found;
+}
+
+/* A line is reported once for each object and kind of fault. */
+static void add_fault(decider *d, fault *f)
+{
+    ir_place place = ir_place_of(d->mem, site_in_user_code(f->access->site)->instruction);
+    const object *held = f->access->target.object;
+    unsigned origin =
+        held && held->allocated
+            ? ir_place_of(d->mem, site_in_user_code(held->allocated)->instruction).line
+            : 0;
+    if (f->missing_check)
+        strmap_put(d->mem, &d->checks_reported, check_key(d, f->missing_check), f);
+    str key = str_of(arena_printf(d->mem, "%s:%u %d %d %u %s", place.file ? place.file : "",
+                                  place.line, f->kind, f->is_note + (f->missing_check != NULL),
+                                  origin, held && held->name ? held->name : ""));
+    if (!strmap_get(&d->lines_reported, key)) {
+        strmap_put(d->mem, &d->lines_reported, key, f);
+        VEC_PUSH(d->mem, d->all->faults, f);
+    }
+}
+
 static result judge_under(decider *d, const obligation *o, const hazard *h, input_scope scope)
 {
     query q = query_create(o, h->bad, witness_terms(o, h->offset, h->limit), scope);
@@ -74,11 +117,9 @@ static result judge_under(decider *d, const obligation *o, const hazard *h, inpu
         &q, (proof_limits){d->options.effort, PROOF_ROUNDS, scope == ALL_INPUTS ? 0 : SPLITS_MAX});
     if (possible != ANSWER_NO && !query_is_unreachable(&q, d->options.effort)) {
         fault f = {h->kind, o, h->window};
-        answer found = witness_find(d->mem, d->trace, &q, d->options.effort, &f);
+        answer found = find_fault(d, &q, h, &f, &r);
         bool is_exact = term_is(query_certainty(&q), 1);
-        if (found == ANSWER_YES)
-            r = (result){FAULTY, NULL, arena_copy(d->mem, &f, sizeof f)};
-        else if (found == ANSWER_UNKNOWN || !is_exact)
+        if (found == ANSWER_UNKNOWN || (found == ANSWER_NO && !is_exact))
             r = (result){UNKNOWN,
                          possible == ANSWER_YES && !is_exact ? why_unknown(&q) : solver_limit};
         if (r.outcome == UNKNOWN && term_opaque_reason(q.bad))
@@ -94,7 +135,8 @@ static bool should_try_overflow(decider *d, const obligation *o)
 {
     if (d->options.overflow_is_error)
         return true;
-    uintptr_t key = o->target.object ? (uintptr_t)o->target.object->allocated : 0;
+    const object *held = o->target.object;
+    uintptr_t key = !held ? 0 : held->tensor ? (uintptr_t)held->tensor : (uintptr_t)held->allocated;
     if (!o->launch || !key || intmap_get(&d->overflow_tried, key) ||
         d->overflow_attempts == OVERFLOW_ATTEMPTS_MAX)
         return false;
@@ -103,14 +145,14 @@ static bool should_try_overflow(decider *d, const obligation *o)
     return true;
 }
 
-static result judge(decider *d, const obligation *o, const hazard *h)
+static result judge_case(decider *d, const obligation *o, const hazard *h)
 {
     if (term_is(h->bad, 0))
         return (result){SAFE};
     /* Error handling is where a buffer is most often freed twice. */
     bool is_temporal = h->kind == KIND_DOUBLE_FREE || h->kind == KIND_USE_AFTER_FREE;
     result modest = judge_under(d, o, h, is_temporal ? MODEST_INPUTS_AND_FAILURES : MODEST_INPUTS);
-    if (modest.outcome != SAFE_UNLESS_OVERFLOW || !should_try_overflow(d, o))
+    if (modest.outcome != SAFE_UNLESS_OVERFLOW || h->missing_check || !should_try_overflow(d, o))
         return modest;
     result any = judge_under(d, o, h, ALL_INPUTS);
     if (d->options.overflow_is_error || any.outcome == SAFE)
@@ -118,6 +160,38 @@ static result judge(decider *d, const obligation *o, const hazard *h)
     if (any.fault)
         any.fault->is_note = true;
     return (result){SAFE_UNLESS_OVERFLOW, NULL, any.fault};
+}
+
+static const obligation *narrowed(decider *d, const obligation *o, term *condition)
+{
+    obligation *copy = arena_copy(d->mem, o, sizeof *o);
+    copy->target.guard = term_and(o->target.guard, condition);
+    return copy;
+}
+
+/* First with the tensors that bear on it contiguous, then with each of them not. */
+static result judge(decider *d, const obligation *o, const hazard *h)
+{
+    term *all_dense = term_bool(true);
+    VEC_EACH (t, d->trace->tensors)
+        if (term_mentions(h->bad, (*t)->is_contiguous))
+            all_dense = term_and(all_dense, term_nonzero((*t)->is_contiguous));
+    if (term_is(all_dense, 1))
+        return judge_case(d, o, h);
+    result worst = judge_case(d, narrowed(d, o, all_dense), h);
+    VEC_EACH (t, d->trace->tensors) {
+        term *is_strided = path_settle(o->path, term_eq((*t)->is_contiguous, term_const(0)));
+        if (worst.outcome >= LACKS_CHECK || term_is(is_strided, 0) ||
+            !term_mentions(h->bad, (*t)->is_contiguous))
+            continue;
+        hazard strided = *h;
+        strided.missing_check = arena_printf(d->mem, "that %s is contiguous", (*t)->name);
+        result r = judge_case(d, narrowed(d, o, is_strided), &strided);
+        if (r.outcome > worst.outcome && worst.fault)
+            add_fault(d, worst.fault);
+        worst = r.outcome > worst.outcome ? r : worst;
+    }
+    return worst;
 }
 
 static term *outside(term *offset, term *size, term *limit)
@@ -251,27 +325,9 @@ static access_verdict *verdict_for(decider *d, const obligation *o)
         v = ARENA_NEW(d->mem, access_verdict);
         v->site = o->site;
         strmap_put(d->mem, &d->by_access, key, v);
-        VEC_PUSH(d->mem, d->all.accesses, v);
+        VEC_PUSH(d->mem, d->all->accesses, v);
     }
     return v;
-}
-
-/* A line is reported once for each object and kind of fault. */
-static void add_fault(decider *d, fault *f)
-{
-    ir_place place = ir_place_of(d->mem, site_in_user_code(f->access->site)->instruction);
-    const object *held = f->access->target.object;
-    unsigned origin =
-        held && held->allocated
-            ? ir_place_of(d->mem, site_in_user_code(held->allocated)->instruction).line
-            : 0;
-    str key =
-        str_of(arena_printf(d->mem, "%s:%u %d %d %u %s", place.file ? place.file : "", place.line,
-                            f->kind, f->is_note, origin, held && held->name ? held->name : ""));
-    if (!strmap_get(&d->lines_reported, key)) {
-        strmap_put(d->mem, &d->lines_reported, key, f);
-        VEC_PUSH(d->mem, d->all.faults, f);
-    }
 }
 
 static void record(decider *d, access_verdict *v, result r)
@@ -305,15 +361,22 @@ static void decide_one(decider *d, const obligation *o)
     }
 }
 
-verdicts decide_all(arena *mem, const trace *t, decide_options options)
+decider *decider_create(arena *mem, decide_options options, verdicts *out)
 {
-    decider d = {mem, t, options};
+    return arena_copy(mem, &(decider){mem, .options = options, out}, sizeof(decider));
+}
+
+void decide_trace(void *context, const trace *t)
+{
+    decider *d = context;
+    if (!d->trace || d->trace->entry != t->entry)
+        d->overflow_attempts = 0;
+    d->trace = t;
     VEC_EACH (o, t->obligations)
-        doubt_partitions(&d, o);
+        doubt_partitions(d, o);
     for (size_t i = 0; i < t->obligations.count; i++) {
         progress_report("deciding case", i + 1, t->obligations.count);
-        decide_one(&d, &t->obligations.at[i]);
+        decide_one(d, &t->obligations.at[i]);
     }
-    intmap_free(&d.overflow_tried);
-    return d.all;
+    intmap_free(&d->overflow_tried);
 }

@@ -186,6 +186,8 @@ static const char *witness_sentence(arena *mem, const fault *f)
     else
         strbuf_printf(&text, "%s ", f->access->call);
     tell_deed(mem, f, &text);
+    if (f->missing_check)
+        strbuf_printf(&text, "; there is no check %s", f->missing_check);
     const char *sentence = arena_strndup(mem, text.at, text.length);
     strbuf_free(&text);
     return sentence;
@@ -207,6 +209,7 @@ static ledger_entry *entry_of(arena *mem, strmap *files, fault *f)
         .object.freed = frames_of(mem, f->freed, NULL),
         .host = o->launch ? frames_of(mem, launched, NULL) : stack,
     };
+    f->witness.missing_check = f->missing_check;
     describe_object(mem, f, &found.object);
     const char *mangled = o->launch ? ir_name(o->launch->kernel) : NULL;
     if (mangled) {
@@ -257,6 +260,7 @@ access_tally explain_verdicts(verdicts all, ledger *l)
         access_outcome result = (*each)->outcome;
         a.safe += result <= SAFE_UNLESS_OVERFLOW;
         a.safe_unless_overflow += result == SAFE_UNLESS_OVERFLOW;
+        a.lacking_check += result == LACKS_CHECK;
         a.faulty += result == FAULTY;
         a.unknown += result == UNKNOWN;
         if (result == UNKNOWN)

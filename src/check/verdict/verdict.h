@@ -12,14 +12,15 @@ typedef struct {
     const window *window; /* what it leaves, if not the whole object */
     witness witness;
     const site *freed;
-    const char *failed_call; /* that has to fail first, or NULL */
-    term *inputs_are;        /* that all inputs are as in the witness */
-    words texts;             /* inputs that are no integers, as in `argv[1] = "fast"` */
-    bool is_note;            /* it needs an extreme value of an input that has no tested limit */
+    const char *failed_call;   /* that has to fail first, or NULL */
+    term *inputs_are;          /* that all inputs are as in the witness */
+    words texts;               /* inputs that are no integers, as in `argv[1] = "fast"` */
+    const char *missing_check; /* without which an operator's caller can cause it; or NULL */
+    bool is_note;              /* for that reason, or since it needs an extreme value of an input */
 } fault;
 
 /* In rising order: an access has the highest outcome of all the ways in which it is reached. */
-typedef enum { SAFE, SAFE_UNLESS_OVERFLOW, UNKNOWN, FAULTY } access_outcome;
+typedef enum { SAFE, SAFE_UNLESS_OVERFLOW, LACKS_CHECK, UNKNOWN, FAULTY } access_outcome;
 
 typedef struct {
     const site *site;
@@ -39,12 +40,26 @@ typedef struct {
 } decide_options;
 
 /* decide.c */
-verdicts decide_all(arena *mem, const trace *t, decide_options options);
+typedef struct decider decider;
+
+decider *decider_create(arena *mem, decide_options options, verdicts *out);
+void decide_trace(void *context, const trace *t); /* adds to the verdicts of a decider */
+
+/* missing_check.c: "that relates out.size(0) to x.size(0)"; NULL if the operator is to blame */
+const char *missing_check_of(arena *mem, const query *q, const object *accessed, term *offset,
+                             term *limit);
+
+/* shapes.c: adds the tensors that `decisive` describes, and the one that is accessed */
+void shapes_describe(arena *mem, const trace *t, solver *s, terms symbols, terms decisive,
+                     fault *f);
 
 /* witness.c */
 /* What a witness must give values to. */
+enum { AT_OFFSET, AT_SIZE, AT_LIMIT, AT_FREED, AT_LAUNCH };
 terms witness_terms(const obligation *o, term *offset, term *limit);
-/* Looks for a small solution that relies on nothing opaque, and describes it in `out`. */
-answer witness_find(arena *mem, const trace *t, query *q, unsigned effort, fault *out);
+/* Looks for a small solution that relies on nothing opaque, and describes it in `out`. With
+ * `is_shown` false, it only says whether there is one. */
+answer witness_find(arena *mem, const trace *t, query *q, unsigned effort, bool is_shown,
+                    fault *out);
 
 #endif

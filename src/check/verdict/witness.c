@@ -5,7 +5,6 @@
 #include "check/verdict/spelling.h"
 
 enum { SEARCH_ROUNDS = 12, SHRINK_ROUNDS = 3, SHRINK_STEPS = 6, INPUTS_SHOWN_MAX = 12 };
-enum { AT_OFFSET, AT_SIZE, AT_LIMIT, AT_FREED, AT_LAUNCH };
 
 terms witness_terms(const obligation *o, term *offset, term *limit)
 {
@@ -264,7 +263,7 @@ static void describe_text(hunt *h, fault *f, term *t)
 
 static void describe_integer(hunt *h, fault *f, term *t)
 {
-    if (t->symbol->kind != SYM_INPUT || t == h->line->count ||
+    if (t->symbol->kind != SYM_INPUT || t == h->line->count || t->symbol->tensor ||
         (t->symbol->is_of_text && !is_plain_number(h, t)))
         return;
     witness_input input = {name_of(h, t), source_of(h, t), solver_value(h->s, t)};
@@ -277,13 +276,14 @@ static void describe_integer(hunt *h, fault *f, term *t)
         VEC_PUSH(h->mem, f->witness.inputs, input);
 }
 
-static void describe_inputs(hunt *h, fault *f)
+static void describe_inputs(hunt *h, const trace *t, fault *f)
 {
     find_decisive(h, false);
     f->witness.overflows = h->overflows;
     f->witness.is_command_line = h->line->count != NULL;
     VEC_EACH (each, h->decisive)
         describe_integer(h, f, *each);
+    shapes_describe(h->mem, t, h->s, h->symbols, h->decisive, f);
     /* What only opens the way there is told too, if it is a text or the device. */
     find_decisive(h, true);
     VEC_EACH (each, h->decisive) {
@@ -343,7 +343,7 @@ static void describe(hunt *h, const trace *t, fault *f)
         for (int i = 0; i < 4; i++)
             places[i][axis] = solver_value(h->s, shown[AT_LAUNCH + 4 * axis + i]);
     }
-    describe_inputs(h, f);
+    describe_inputs(h, t, f);
     f->inputs_are = term_bool(true);
     VEC_EACH (each, h->symbols)
         if (is_size_input(*each))
@@ -371,7 +371,8 @@ static void prepare(hunt *h, term *certainty)
         solver_watch(h->s, h->line->count);
 }
 
-answer witness_find(arena *mem, const trace *t, query *q, unsigned effort, fault *out)
+answer witness_find(arena *mem, const trace *t, query *q, unsigned effort, bool is_shown,
+                    fault *out)
 {
     term *certainty = query_certainty(q);
     if (term_is(certainty, 0))
@@ -379,11 +380,11 @@ answer witness_find(arena *mem, const trace *t, query *q, unsigned effort, fault
     hunt h = {mem, &t->arguments, q, solver_create(&q->known, effort), effort};
     prepare(&h, certainty);
     answer found = search(&h);
-    if (found == ANSWER_YES) {
+    if (found == ANSWER_YES && is_shown) {
         shrink_all(&h);
         found = spell_texts(&h) ? ANSWER_YES : ANSWER_UNKNOWN;
     }
-    if (found == ANSWER_YES)
+    if (found == ANSWER_YES && is_shown)
         describe(&h, t, out);
     solver_destroy(h.s);
     VEC_FREE(h.symbols);

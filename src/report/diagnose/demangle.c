@@ -61,6 +61,11 @@ const char *demangle(arena *mem, const char *symbol)
     return name;
 }
 
+static bool is_qualifier(const char *text)
+{
+    return text_starts_with(text, "const") || *text == '[' || *text == '&';
+}
+
 const char *demangle_with_gaps(arena *mem, const char *symbol)
 {
     const char *full = demangle(mem, symbol);
@@ -71,7 +76,7 @@ const char *demangle_with_gaps(arena *mem, const char *symbol)
             depth++;
         } else if (depth) {
             depth -= strchr(">)]}", *c) != NULL;
-        } else if (*c == ' ' && (text_starts_with(c, " const") || c[1] == '[' || c[1] == '&')) {
+        } else if (*c == ' ' && c != full && c[-1] == ')' && is_qualifier(c + 1)) {
             c += strcspn(c, ":") - 1; /* a qualifier, or a clone's suffix */
         } else if (*c == ' ') {
             length = 0; /* that was the result */

@@ -22,8 +22,9 @@ typedef struct {
     bool is_command_line;        /* the arguments are the whole witness */
     bool overflows;              /* an integer wraps on the way */
     enum { CONFIRM_NOT_TRIED, CONFIRM_YES, CONFIRM_NO } confirmed;
-    const char *object;      /* "the 1156-byte buffer 'matrix', passed as argument 1"; or NULL */
-    const char *object_kind; /* as in JSON; may also be "host" */
+    const char *missing_check; /* "that x is contiguous"; or NULL */
+    const char *object;        /* "the 1156-byte buffer 'matrix', passed as argument 1"; or NULL */
+    const char *object_kind;   /* as in JSON; may also be "host" */
 } witness;
 
 #endif

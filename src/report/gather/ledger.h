@@ -62,6 +62,7 @@ typedef struct {
 /* What `warpsan check` has made of a program's accesses. */
 typedef struct {
     size_t safe, faulty, unknown;
+    size_t lacking_check;        /* an operator's caller can make them go wrong */
     size_t safe_unless_overflow; /* counted among the safe */
     VEC(undecided_line) undecided;
 } access_tally;

@@ -125,6 +125,7 @@ static void put_witness(json_t *record, const finding *f, const witness *w)
         put(record, "object", object);
     }
     put(record, "witness", inputs_of(w));
+    put_text(record, "missing_check", w->missing_check);
     put(record, "overflow", json_boolean(w->overflows));
     put(record, "confirmed", w->confirmed ? json_boolean(w->confirmed == CONFIRM_YES) : NULL);
 }
@@ -331,6 +332,7 @@ static void put_accesses(json_t *record, const ledger *l, const access_tally *a)
     put_number(accesses, "safe", a->safe);
     put_number(accesses, "faulty", a->faulty);
     put_number(accesses, "unknown", a->unknown);
+    put_count(accesses, "lacking_check", a->lacking_check);
     put_number(accesses, "safe_unless_overflow", a->safe_unless_overflow);
     put_number(record, "notes", l->entries.count - l->errors - l->suppressed + a->undecided.count);
     put_number(record, "silenced", l->suppressed);

@@ -273,9 +273,10 @@ static void print_accesses(page *p, const ledger *l, const access_tally *a)
     }
     if (shown < count)
         line(p, HEAD, "note: --list-unknown shows %zu more", count - shown);
-    if (!a->safe && !a->faulty && !a->unknown)
+    if (!a->safe && !a->faulty && !a->unknown && !a->lacking_check)
         line(p, HEAD, "note: no kernel launch or CUDA copy was reached, so nothing was checked");
-    line(p, HEAD, "ACCESSES: %zu safe, %zu faulty, %zu unknown", a->safe, a->faulty, a->unknown);
+    line(p, HEAD, "ACCESSES: %zu safe, %zu faulty, %zu unknown%s", a->safe, a->faulty, a->unknown,
+         a->lacking_check ? arena_printf(p->mem, ", %zu lacking a check", a->lacking_check) : "");
     if (a->safe_unless_overflow)
         line(p, BODY,
              "%zu of the safe only while inputs with no tested limit are not negative and "

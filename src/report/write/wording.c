@@ -104,6 +104,9 @@ const char *word_headline(arena *mem, const diagnosis *d)
                             f->error.name, f->error.code, f->error.meaning, d->call);
     if (f->kind == KIND_DEVICE_FAULT && f->access == ACCESS_NONE)
         return arena_printf(mem, "Kernel stopped by the device: %s", kind);
+    if (f->doubtful && d->witness && d->witness->missing_check)
+        return arena_printf(mem, "note: %s %s for arguments that the operator does not refuse",
+                            kind, access_kind_name(f->access));
     if (f->doubtful && d->witness)
         return arena_printf(mem,
                             "note: %s %s for an extreme value of an input that has no tested limit",

@@ -22,6 +22,7 @@ term *api_status(machine *m, const call *c)
         return term_const(0);
     term *failed = term_var(SYM_CHOICE, (range){0, 1}, api_name(m, c));
     failed->symbol->is_failure = true;
+    failed->flags |= HAS_FAILURE;
     return term_scale(term_flag(term_nonzero(failed)), cudaErrorMemoryAllocation);
 }
 

@@ -346,7 +346,8 @@ term *call_without_body(machine *m, const call *c)
 /* A library's own recursion, as in a tree, leaves the program's memory alone. */
 term *call_abandoned(machine *m, const call *c, LLVMValueRef function, const char *why)
 {
-    if (m->launch || routine_of(m, function)->is_user_code || function_reaches(m, function, "cu")) {
+    if (m->launch || routine_of(m, function)->is_user_code ||
+        program_reaches(m->program, function, "cu")) {
         reach r = reach_of_arguments(m, c);
         reach_object(&r, global_object(m, function), true);
         if (m->launch || r.calls_cuda)
@@ -379,7 +380,7 @@ term *call_unknown_pointer(machine *m, const call *c)
         IR_EACH_FUNCTION (function, *module) {
             bool fits = LLVMGlobalGetValueType(function) == type && !LLVMIsDeclaration(function) &&
                         !program_device_twin(m->program, function) && is_address_taken(function);
-            if (fits && (is_users || function_reaches(m, function, "cu")))
+            if (fits && (is_users || program_reaches(m->program, function, "cu")))
                 reach_object(&r, global_object(m, function), true);
         }
     }

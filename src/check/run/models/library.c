@@ -4,31 +4,6 @@
 
 #include "report/diagnose/demangle.h"
 
-static bool reaches(machine *m, LLVMValueRef function, const char *prefix, intmap *seen)
-{
-    if (LLVMIsDeclaration(function) || intmap_get(seen, (uintptr_t)function))
-        return text_starts_with(ir_name(function), prefix);
-    intmap_put(seen, (uintptr_t)function, function);
-    IR_EACH_BLOCK (b, function) {
-        IR_EACH_INSTRUCTION (instruction, b) {
-            for (int i = 0; ir_is_call(instruction) && i < LLVMGetNumOperands(instruction); i++) {
-                LLVMValueRef callee = LLVMIsAFunction(LLVMGetOperand(instruction, (unsigned)i));
-                if (callee && reaches(m, program_resolve(m->program, callee), prefix, seen))
-                    return true;
-            }
-        }
-    }
-    return false;
-}
-
-bool function_reaches(machine *m, LLVMValueRef function, const char *prefix)
-{
-    intmap seen = {0};
-    bool found = reaches(m, function, prefix, &seen);
-    intmap_free(&seen);
-    return found;
-}
-
 /* The variant says whether references are written, as CUB's size of temporary storage is. */
 static term *run_algorithm(machine *m, const call *c)
 {
@@ -49,15 +24,14 @@ const model *library_model(machine *m, LLVMValueRef function)
     static const model thrust = {"thrust", run_algorithm}, cub = {"cub", run_algorithm, 0, true};
     const char *mangled = ir_name(function);
     bool is_cub = text_starts_with(mangled, "_ZN3cub");
-    if (program_side(function) != SIDE_HOST ||
-        (!is_cub && !text_starts_with(mangled, "_ZN6thrust")))
+    if (!is_cub && !text_starts_with(mangled, "_ZN6thrust"))
         return NULL;
     /* Containers and allocators are followed, since they decide sizes. */
     const char *name = demangle_qualified(m->mem, mangled);
     if (strstr(name, "vector") || strstr(name, "storage") || strstr(name, "alloc") ||
         strstr(name, "device_new"))
         return NULL;
-    if (!function_reaches(m, function, "cudaLaunchKernel"))
+    if (!program_reaches(m->program, function, "cudaLaunchKernel"))
         return NULL;
     return is_cub ? &cub : &thrust;
 }

@@ -69,8 +69,17 @@ void run_exit_handlers(machine *m, routine *main_routine);
 
 /* library.c */
 const model *library_model(machine *m, LLVMValueRef function); /* or NULL */
-/* Whether it can call, or pass on, an external function whose name has the prefix. */
-bool function_reaches(machine *m, LLVMValueRef function, const char *prefix);
+
+/* torch.c, test_frameworks.c; NULL for a function that is not theirs, or is followed */
+const model *torch_model(machine *m, LLVMValueRef function);
+const model *test_framework_model(machine *m, LLVMValueRef function);
+bool is_google_test(LLVMValueRef function);
+/* Sets its suite up, and yields the address of each parameter that it runs with; one at least. */
+terms google_test_prepare(machine *m, LLVMValueRef body);
+bool google_test_run(machine *m, LLVMValueRef body); /* with its fixture; false if not followed */
+
+/* properties.c: fills a cudaDeviceProp, whose layout a declaration of `function` tells */
+void properties_describe(machine *m, term *record, term *size_or_null, const char *function);
 
 /* device.c */
 term *lane_of(const launch *l);

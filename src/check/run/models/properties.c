@@ -254,16 +254,21 @@ static void store_member(machine *m, term *record, LLVMValueRef member)
         memory_store(m, term_plus(at, i * size_bytes), size_bytes, field_value(name, i));
 }
 
-static term *run_get_properties(machine *m, const call *c)
+void properties_describe(machine *m, term *record, term *size_or_null, const char *function)
 {
-    LLVMValueRef record = property_record(m, c->name);
-    LLVMValueRef members = find_node(record, LLVMMDTupleMetadataKind, 1, has_operands);
-    term *size = members ? term_const(LLVMDITypeGetSizeInBits(LLVMValueAsMetadata(record)) / 8)
-                         : call_written_bytes(m, c, 0);
-    memory_fill(m, c->arg[0], size, m->device_description);
+    LLVMValueRef type = property_record(m, function);
+    LLVMValueRef members = find_node(type, LLVMMDTupleMetadataKind, 1, has_operands);
+    term *size =
+        members ? term_const(LLVMDITypeGetSizeInBits(LLVMValueAsMetadata(type)) / 8) : size_or_null;
+    memory_fill(m, record, size, m->device_description);
     for (unsigned i = 0; members && i < LLVMGetMDNodeNumOperands(members); i++)
         if (kind_of(LLVMGetOperand(members, i)) == LLVMDIDerivedTypeMetadataKind)
-            store_member(m, c->arg[0], LLVMGetOperand(members, i));
+            store_member(m, record, LLVMGetOperand(members, i));
+}
+
+static term *run_get_properties(machine *m, const call *c)
+{
+    properties_describe(m, c->arg[0], call_written_bytes(m, c, 0), c->name);
     return term_const(0);
 }
 

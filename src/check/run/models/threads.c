@@ -200,7 +200,7 @@ static term *run_at_exit(machine *m, const call *c)
 {
     term *handler = c->arg[0];
     if (handler->op != T_ADDRESS || !handler->object->function ||
-        function_reaches(m, handler->object->function, "cu"))
+        program_reaches(m->program, handler->object->function, "cu"))
         work_add(m, c->variant ? m->thread_exit_work : m->exit_work,
                  (work){call_host_function, .value = c->arg, .count = MIN(c->count, 2)});
     return term_const(0);
