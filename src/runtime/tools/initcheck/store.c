@@ -43,7 +43,11 @@ static status load_kernels(store *s, diag *d)
     strbuf text = {0};
     arena *mem = arena_create();
     status st = initcheck_print_kernels(mem, compile_newest_version(), &text, d);
-    compile_job job = {c->device, c->sm, {text.at, text.length}, true, REGISTERS};
+    compile_job job = {.device = c->device,
+                       .sm = c->sm,
+                       .text = {text.at, text.length},
+                       .optimise = true,
+                       .max_registers = REGISTERS};
     if (st == ST_OK)
         st = compile_load(job, compile_to_code(mem, job), &loaded, d);
     arena_destroy(mem);
