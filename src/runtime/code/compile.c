@@ -117,6 +117,18 @@ str compile_to_code(arena *mem, compile_job job)
     return code;
 }
 
+static bool load_another_way(compile_job job, CUmodule *out)
+{
+    compile_retry way = job.retry;
+    job.retry = RETRY_NOT;
+    job.optimise &= way != RETRY_UNOPTIMISED;
+    arena *mem = arena_create();
+    str code = way == RETRY_LINKED ? link_code(mem, job) : (str){0};
+    bool is_loaded = compile_load(job, code, out, &(diag){0}) == ST_OK;
+    arena_destroy(mem);
+    return is_loaded;
+}
+
 status compile_load(compile_job job, str code, CUmodule *out, diag *d)
 {
     if (code.length && DRIVER(cuModuleLoadData)(out, code.at) == CUDA_SUCCESS)
@@ -127,7 +139,7 @@ status compile_load(compile_job job, str code, CUmodule *out, diag *d)
     set_options(&options, job);
     CUresult result = DRIVER(cuModuleLoadDataEx)(out, job.text.at, COUNT_OF(options.names),
                                                  options.names, options.values);
-    if (result == CUDA_SUCCESS)
+    if (result == CUDA_SUCCESS || (job.retry && load_another_way(job, out)))
         return ST_OK;
     return DIAG(d, ST_SYSTEM, "its checked copy did not compile (%s) %.*s",
                 driver_error_name(result), (int)strcspn(options.log, "\n"), options.log);

@@ -6,12 +6,16 @@
 #include "base/str.h"
 #include "runtime/core/context.h"
 
+/* The assembler can run out of predicates in a module that it compiles whole, and has calls. */
+typedef enum { RETRY_NOT, RETRY_LINKED, RETRY_UNOPTIMISED } compile_retry;
+
 typedef struct {
     CUdevice device;
     unsigned sm;
-    str text;               /* terminated */
-    bool optimise;          /* not if the original was not, or results could round differently */
-    bool has_hot_calls;     /* it makes calls even where nothing is amiss */
+    str text;           /* terminated */
+    bool optimise;      /* not if the original was not, or results could round differently */
+    bool has_hot_calls; /* it makes calls even where nothing is amiss */
+    compile_retry retry;
     unsigned max_registers; /* for its device functions */
     str library;            /* a fatbin to link it with; or empty */
 } compile_job;

@@ -261,6 +261,18 @@ static bool has_hot_calls(const twin_draft *b)
     return b->twin->passes || (b->twin->kernel && b->job.optimise && checks_callees(b));
 }
 
+/* Unoptimised code fuses no product with a sum, and so may round differently. */
+static compile_retry retry_for(const twin_draft *b)
+{
+    if (!b->twin->passes)
+        return b->job.has_hot_calls ? RETRY_LINKED : RETRY_NOT;
+    VEC_EACH (r, b->program->routines)
+        PTX_EACH_INSTR (instr, (*r)->f)
+            if (is_fusable_product(instr))
+                return RETRY_NOT;
+    return RETRY_UNOPTIMISED;
+}
+
 static status instrument_and_load(twin_draft *b, bool *is_busy, diag *d)
 {
     instrument_options options = {.borrows = borrows,
@@ -279,6 +291,7 @@ static status instrument_and_load(twin_draft *b, bool *is_busy, diag *d)
     if (st == ST_OK)
         st = instrument_with_tools(b, &options, &text, d);
     b->job.has_hot_calls = has_hot_calls(b);
+    b->job.retry = retry_for(b);
     b->job.text = (str){text.at, text.length};
     if (st == ST_OK)
         st = compile_and_load(b, is_busy, d);
