@@ -49,8 +49,6 @@ static unsigned register_limit(const ptx_function *entry, void *data)
     unsigned limit = b->twin->kernel
                          ? b->twin->register_limit
                          : registers_for_any_block(b->code->module, entry->symbol->name);
-    if (getenv("XP_MORE"))
-        limit = MIN(limit + atoi(getenv("XP_MORE")), MAX(limit, 64));
     b->job.max_registers = MIN(b->job.max_registers, limit);
     return limit;
 }

@@ -65,7 +65,7 @@ static void run_twin(launch_state *l, tool_launch *asked, const twin *t, const t
 static bool may_all_be_awaited(const launch_state *l)
 {
     const uint32_t *grid = l->request.grid, *shape = l->request.block;
-    if (!l->kernel->machine || !l->kernel->flags.may_poll)
+    if (!l->kernel->flags.may_poll)
         return false;
     uint64_t blocks = (uint64_t)grid[0] * grid[1] * grid[2];
     CUdevice device = l->context->device;
