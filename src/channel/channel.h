@@ -26,7 +26,6 @@ typedef enum { MACHINE_CODE_AUTO, MACHINE_CODE_PATCH, MACHINE_CODE_OFF } machine
     X(BLOCK_CHECKS, "block-checks")     \
     X(MERGED_CHECKS, "merged-checks")   \
     X(TABLE_CHECKS, "table-checks")     \
-    X(INDEX_CHECKS, "index-checks")     \
     X(SPECULATION, "speculation")       \
     X(REGISTER_LIMIT, "register-limit") \
     X(VERDICT_MEMORY, "verdict-memory") \

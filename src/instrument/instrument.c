@@ -85,20 +85,19 @@ static void start_rewriting(twin_builder *t, routine *r)
         w->follows[instr->index] = instr->next;
 }
 
-/* One speaks of the next instruction, which may be ours by now; the other forbids calls. */
-static void drop_pragmas(ptx_function *f)
+/* One pragma speaks of the next instruction, which may be ours by now; the other forbids calls. A
+ * warp that has given up registers may keep too few for a call, and then the assembler crashes. */
+static void drop_hints(ptx_function *f)
 {
     PTX_EACH_INSTR (instr, f)
         if (ptx_pragma_argument(instr, "used_bytes_mask") ||
-            ptx_pragma_argument(instr, "enable_smem_spilling"))
+            ptx_pragma_argument(instr, "enable_smem_spilling") ||
+            ptx_opcode(instr) == OP_SETMAXNREG)
             ptx_instr_remove(f, instr);
 }
 
 static void limit_registers(ptx_function *f, unsigned max_registers)
 {
-    PTX_EACH_INSTR (instr, f)
-        if (ptx_opcode(instr) == OP_SETMAXNREG)
-            return; /* its warps trade registers, and depend on the count that they start with */
     size_t kept = 0;
     VEC_EACH (directive, f->directives)
         if (!text_is(directive->name, "maxnreg") && !text_is(directive->name, "minnctapersm") &&
@@ -219,7 +218,7 @@ static status print_twin(twin_builder *t, const program *p, strbuf *text, diag *
     VEC_EACH (v, t->layout->owned)
         VEC_PUSH(mem, wanted, *v);
     VEC_EACH (r, p->routines) {
-        drop_pragmas((*r)->f);
+        drop_hints((*r)->f);
         status st = ptx_validate((*r)->f, d);
         if (st != ST_OK)
             return st;

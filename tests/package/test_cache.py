@@ -37,7 +37,7 @@ class Cache(InFolder):
 
     def test_what_shapes_a_twin_selects_it(self):
         """A folder that other settings filled serves each as an empty one would."""
-        settings = ["--scheme=default", "--proofs=off", "--disable=index-checks"]
+        settings = ["--scheme=default", "--proofs=off"]
         settings += [f"--scheme={name}" for name in ("cusafe", "lmi", "gpuarmor", "gasan-128")]
         expected = {}
         for number, setting in enumerate(settings):

@@ -27,10 +27,12 @@ def failure_of(path):
     modules = re.split(r"^(?=\.version )", done.stdout, flags=re.M)[1:]
     for module in modules:
         target = re.search(r"\.target (\w+)", module).group(1)
-        command = [ptxas, f"-arch={target}", "-O0", "--compile-only", "-", "-o", os.devnull]
+        # A twin with wgmma is compiled whole, where calls compete with it for registers.
+        way = ["-O3"] if "wgmma" in module else ["-O0", "--compile-only"]
+        command = [ptxas, f"-arch={target}", *way, "-", "-o", os.devnull]
         done = subprocess.run(command, input=module, capture_output=True, text=True)
         if done.returncode:
-            return done.stderr
+            return f"status {done.returncode}: {done.stderr}"
     return "" if modules else "no PTX was printed"
 
 

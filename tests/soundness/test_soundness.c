@@ -12,7 +12,7 @@
 
 #include <cmocka.h>
 
-enum { SERIES = 4, SERIES_LENGTH = 6, TWIN_LAUNCHES = 6, TECHNIQUE_SETS = 64 };
+enum { SERIES = 4, SERIES_LENGTH = 6, TWIN_LAUNCHES = 6, TECHNIQUE_SETS = 32 };
 
 typedef struct {
     uint64_t launches, sites_run, sites_safe, proved, remembered;
@@ -233,8 +233,7 @@ static twin make_twin(trial *t, unsigned techniques_off, bool uses_proof)
                             .no_loop_checks = techniques_off & 1,
                             .no_block_checks = techniques_off & 2,
                             .no_merged_checks = techniques_off & 4,
-                            .no_index_checks = techniques_off & 8,
-                            .no_speculation = techniques_off & 32,
+                            .no_speculation = techniques_off & 8,
                             .is_plain = techniques_off & 16 ? NULL : is_plain};
     instrument_options options = {.context = &t->now};
     strbuf text = {0};

@@ -315,11 +315,6 @@ static ir_val emit_group(test *t, range_group *g)
     ptx_operand *inputs[] = {&base, &guard, &mask, &g->bytes.bounds.lo, &g->bytes.bounds.hi};
     for (size_t i = 0; i < COUNT_OF(inputs); i++)
         hoist_operand(t, s->instr, inputs[i]);
-    unsigned budget = MAX_HOIST_DEPTH;
-    if (can_hoist(t, s->instr, &g->leader->index.value, &budget)) {
-        g->bytes.index = g->leader->index;
-        hoist_operand(t, s->instr, &g->bytes.index.value);
-    }
     g->bytes.base = ir_in_register(&t->b, base);
     if (g->needs_bounds)
         suspect = emit_range_test(t->k, &t->b, &g->bytes);

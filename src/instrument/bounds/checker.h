@@ -10,20 +10,12 @@ typedef struct {
     ir_val lo, hi, info;
 } ir_bounds;
 
-/* An address is its root, plus so many elements. */
-typedef struct {
-    ir_val value; /* IR_NONE if it is not of that form */
-    int64_t scale_bytes;
-    bool is_signed;
-} array_index;
-
 /* A site that is to be checked. */
 typedef struct check {
     const site *site;
     site_needs needs;
     uint32_t place;
     ir_val byte_in_word; /* what the site's rounding takes off its address; or IR_NONE */
-    array_index index;
 
     bool is_covered;    /* a test earlier on the fast path vouches for it */
     struct check *next; /* of the same instruction */
@@ -153,17 +145,11 @@ typedef struct {
     ir_bounds bounds; /* if the root has them in registers; else zeroed */
                       /* Rising addresses need their first tested below and their last above. */
     enum { BOTH_SIDES, LOWER_SIDE, UPPER_SIDE } sides;
-    array_index index; /* of the base */
 } tested_range;
 ir_val emit_range_test(checker *k, ir_builder *b, const tested_range *range);
 ir_val emit_alignment_test(ir_builder *b, ir_val base, int64_t offset, uint32_t align_bytes);
 ir_val emit_shared_window_size(ir_builder *b);
 ir_val emit_shared_offset(ir_builder *b, ir_val address);
-
-/* indices.c */
-void find_indices(checker *k);
-bool index_decides(const tested_range *range);
-ir_val emit_index_test(checker *k, ir_builder *b, const tested_range *range);
 
 /* slow_path.c */
 /* A copy of a site, whose address is in a register. */

@@ -109,8 +109,6 @@ static void emit_checks(twin_pass *pass, twin_builder *twin)
         emit_stray_tests(k);
         emit_string_checks(k);
         emit_misfit_notes(k);
-        if (!plan->config->no_index_checks)
-            find_indices(k);
         if (!plan->config->no_loop_checks && !twin->has_several_passes)
             emit_loop_checks(k);
         emit_block_checks(k);

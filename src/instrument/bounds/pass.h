@@ -6,8 +6,7 @@
 
 typedef struct {
     const site_needs *needs; /* by site; NULL to check them all */
-    bool no_loop_checks, no_block_checks, no_merged_checks, no_table_checks, no_index_checks,
-        no_speculation;
+    bool no_loop_checks, no_block_checks, no_merged_checks, no_table_checks, no_speculation;
 
     /* Whether, in every launch of the twin, the argument at an offset is the base of a buffer of at
      * most MAX_PLAIN_BYTES, and of no other but as `below_bytes` says. May be NULL. It is given the

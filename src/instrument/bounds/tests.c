@@ -54,8 +54,6 @@ static ir_val emit_leaves_bounds(ir_builder *b, ir_val base, const tested_range 
 ir_val emit_range_test(checker *k, ir_builder *b, const tested_range *range)
 {
     const site *s = range->site;
-    if (index_decides(range))
-        return emit_index_test(k, b, range);
     if (s->root && s->root->symbol)
         return emit_named_test(b, range);
     if (!s->root && s->space == SPACE_SHARED) {

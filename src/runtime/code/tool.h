@@ -89,6 +89,10 @@ typedef struct tool_operations {
 
     void (*forget_kernel)(kernel *k); /* whose tool_data it has set; or NULL */
 
+    /* Its device functions wait for other threads. Linked with such, CUB's radix sort loses keys on
+     * sm_90, so its twins are compiled whole. */
+    bool polls;
+
     /* Of the memory tool. */
     bool keeps_occupancy;     /* its twins may use no more registers than that allows */
     bool has_unnamed_objects; /* on the chip, which its reports give only the bounds of */

@@ -252,18 +252,27 @@ static bool checks_callees(const twin_draft *b)
     return false;
 }
 
-/* A call through a pointer, or in a debug build, saves registers however it is compiled. An added
- * tool's functions poll, and linked with those, CUB's radix sort has lost its keys on sm_90. */
+static bool polls(const twin *t)
+{
+    for (tool_id id = FIRST_ADDED_TOOL; id < TOOL_COUNT; id++)
+        if (t->passes & 1U << id && active_tools()->operations[id]->polls)
+            return true;
+    return false;
+}
+
+/* A call through a pointer, or in a debug build, saves registers however it is compiled. */
 static bool has_hot_calls(const twin_draft *b)
 {
-    return b->twin->passes || (b->twin->kernel && b->job.optimise && checks_callees(b));
+    if (b->twin->passes)
+        return polls(b->twin);
+    return b->twin->kernel && b->job.optimise && checks_callees(b);
 }
 
 /* Unoptimised code fuses no product with a sum, and so may round differently. */
 static compile_retry retry_for(const twin_draft *b)
 {
-    if (!b->twin->passes)
-        return b->job.has_hot_calls ? RETRY_LINKED : RETRY_NOT;
+    if (!polls(b->twin))
+        return RETRY_LINKED;
     VEC_EACH (r, b->program->routines)
         PTX_EACH_INSTR (instr, (*r)->f)
             if (is_fusable_product(instr))

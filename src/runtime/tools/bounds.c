@@ -111,7 +111,6 @@ static status make_pass(twin_draft *b, const launch_plan *plan, twin_pass **out,
                             .no_block_checks = is_disabled(TECHNIQUE_BLOCK_CHECKS),
                             .no_merged_checks = is_disabled(TECHNIQUE_MERGED_CHECKS),
                             .no_table_checks = is_disabled(TECHNIQUE_TABLE_CHECKS),
-                            .no_index_checks = is_disabled(TECHNIQUE_INDEX_CHECKS),
                             .no_speculation = is_disabled(TECHNIQUE_SPECULATION),
                             .is_plain = is_plain};
     *out = bounds_pass(&config, b->program);

@@ -198,6 +198,7 @@ static void before_launch(const tool_run *run)
 ON(tools_wanted, tool_set *set)
 {
     static const tool_operations operations = {.plan = plan_launch,
+                                               .polls = true,
                                                .make_pass = make_pass,
                                                .pass_arguments = pass_arguments,
                                                .before_launch = before_launch,

@@ -112,7 +112,7 @@ static bool explain(const tool_report *report, finding *f)
 ON(tools_wanted, tool_set *set)
 {
     static const tool_operations operations = {
-        .plan = plan_launch, .make_pass = make_pass, .explain = explain};
+        .polls = true, .plan = plan_launch, .make_pass = make_pass, .explain = explain};
     if (tool_is_chosen(TOOL_SYNCCHECK))
         set->operations[TOOL_SYNCCHECK] = &operations;
 }
