@@ -32,7 +32,8 @@ def kernel_of_values(dice, name):
                 f"{register()} = {condition()} ? {register()} : {register()};",
                 f"{register()} = mix({register()}, {register()});",
                 f"if ({condition()}) store(out + t, {register()});",
-                f"__syncthreads(); if ({condition()}) store(tile + t, {register()}); __syncthreads();",
+                f"__syncthreads(); if ({condition()}) store(tile + t, {register()});"
+                " __syncthreads();",
                 f"{register()} = tile[{dice.choice(['t', 't / 3', '95 - t'])}];",
             ]
         )
@@ -77,7 +78,8 @@ def kernel_of_meetings(dice, name):
     def block(depth):
         return "\n".join(statement(depth) for _ in range(dice.randint(1, 2)))
 
-    text = f"""template <bool IS_OBSERVED> __global__ void {name}(int *logs, int *worked, int limit) {{
+    text = f"""template <bool IS_OBSERVED>
+    __global__ void {name}(int *logs, int *worked, int limit) {{
         int t = threadIdx.x, met = 0, *log = logs + t * MAX_MEETINGS;
         if ({dice.choice(["false", "t >= limit"])}) return;
         {block(2)}

@@ -254,9 +254,11 @@ static bool checks_callees(const twin_draft *b)
 
 static bool polls(const twin *t)
 {
-    for (tool_id id = FIRST_ADDED_TOOL; id < TOOL_COUNT; id++)
-        if (t->passes & 1U << id && active_tools()->operations[id]->polls)
+    for (tool_id id = FIRST_ADDED_TOOL; id < TOOL_COUNT; id++) {
+        const tool_operations *tool = active_tools()->operations[id];
+        if (tool && tool->polls && (t->passes & 1U << id))
             return true;
+    }
     return false;
 }
 
