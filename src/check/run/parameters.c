@@ -154,7 +154,7 @@ term **parameters_pass(machine *m, LLVMValueRef function)
         LLVMValueRef parameter = LLVMGetParam(function, i);
         const char *name = ir_name(parameter);
         next += !is_hidden(name) && !continues_previous(name);
-        bool is_typed = declared == types.count && next && !is_hidden(name);
+        bool is_typed = declared == types.count && types.at && next && !is_hidden(name);
         arguments[i] = argument_for(m, parameter, is_typed ? types.at[next - 1] : "");
     }
     return arguments;

@@ -186,8 +186,8 @@ static ir_val emit_offset_tests(loop_test *t, pointer_table *table)
 void emit_table_tests(loop_test *t, ir_val checked)
 {
     ir_builder *b = &t->b;
-    progression entries[MAX_LOOP_RANGES];
-    ir_val needed[MAX_LOOP_RANGES];
+    progression entries[MAX_LOOP_RANGES] = {0};
+    ir_val needed[MAX_LOOP_RANGES] = {0};
     ir_span all = {ir_imm(INT64_MAX), ir_imm(0)};
     for (unsigned i = 0; i < t->table_count; i++) {
         const ssa_value *v = t->tables[i].root->value;

@@ -4,6 +4,8 @@
 
 #include "ir/inline.h"
 
+#include <assert.h>
+
 enum { MAX_RESULTS = 4 };
 
 /* The results share their source and their places. */
@@ -14,7 +16,9 @@ typedef struct {
 
 static ir_val bitwise(ir_builder *b, const char *op, ir_val x, ir_val y)
 {
-    ptx_type type = (x.kind == OPND_REG ? x : y).symbol->type;
+    const ptx_symbol *reg = (x.kind == OPND_REG ? x : y).symbol;
+    assert(reg);
+    ptx_type type = reg->type;
     unsigned bits = ptx_type_bits(type);
     return IR_OP(b, type, bits == 1 ? ir_name(b, "%s.pred", op) : ir_name(b, "%s.b%u", op, bits), x,
                  y);

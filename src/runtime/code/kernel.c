@@ -56,9 +56,11 @@ kernel *kernel_named(module_code *code, const char *name)
 void kernel_destroy(kernel *k)
 {
     kernel_send_summary(k);
-    for (tool_id id = 0; id < TOOL_COUNT; id++)
-        if (k->tool_data[id] && active_tools()->operations[id]->forget_kernel)
-            active_tools()->operations[id]->forget_kernel(k);
+    for (tool_id id = 0; id < TOOL_COUNT; id++) {
+        const tool_operations *tool = active_tools()->operations[id];
+        if (k->tool_data[id] && tool->forget_kernel)
+            tool->forget_kernel(k);
+    }
     if (k->verdicts)
         verdicts_destroy(k->verdicts);
     if (k->mem)

@@ -19,18 +19,7 @@ typedef struct {
 /* Each tool that the settings name enters itself. The default one does so if its place is free. */
 EVENT(tools_wanted, tool_set *set);
 
-static inline const tool_set *active_tools(void)
-{
-    static tool_set chosen;
-    static _Atomic bool is_chosen;
-    if (!is_chosen) {
-        tool_set wanted = {0};
-        RAISE(tools_wanted, &wanted);
-        chosen = wanted;
-        is_chosen = true;
-    }
-    return &chosen;
-}
+const tool_set *active_tools(void);
 
 static inline const struct tool_operations *memory_tool(void)
 {

@@ -44,7 +44,7 @@ static bool forgive_by_habit(const tool_run *run, void *const *parameters, bool 
             return false;
         forgive_at(run, address);
     }
-    if (pointers & OTHER_POINTERS)
+    if (parameters && (pointers & OTHER_POINTERS))
         forgive_words(run, &k->layout, parameters);
     return !h->writes_anywhere || (is_watched && !(pointers & OTHER_POINTERS));
 }
