@@ -77,6 +77,16 @@ CASE(blocks_wait_for_later_blocks_between_barriers, 6, 64) {
   while (__syncthreads_or(tid == 0 && *(volatile int *)buffer < gridDim.x)) {}
 }
 
+CASE(blocks_poll_many_places_for_later_blocks, 24, 256) {
+  volatile int *arrived = buffer;
+  if (tid == 0) arrived[blockIdx.x] = 1;
+  for (int count = 0; count < gridDim.x;) {
+    count = 0;
+#pragma unroll 1
+    for (int other = 0; other < gridDim.x; other++) count += arrived[other];
+  }
+}
+
 CASE(a_warp_that_arrives_and_exits_counts_once, 1, 96) {
   __shared__ volatile int ready;
   if (tid < 32) {

@@ -1,10 +1,12 @@
-"""The real frameworks on a GPU. Each program in programs/ takes `ok`, and `bug` if it marks a line.
+"""The real frameworks. Each program in programs/ takes `ok`, and `bug` if it marks a line.
 
 Its first lines may say `# needs: MODULES`, `# expect: KIND` and `# proved: LAUNCHES AT LEAST`. With
-`# allocator: SETTING` it is also run with that setting of PyTorch's allocator.
+`# allocator: SETTING` it is also run with that setting of PyTorch's allocator. It needs a GPU,
+unless it says `# devices: cpu gpu`.
 """
 
 import importlib.util
+import os
 import re
 import sys
 import unittest
@@ -15,7 +17,9 @@ from runs import FOUND, HERE, Run, line_of
 class Programs(unittest.TestCase):
     def play(self, path):
         text = path.read_text()
-        header = dict(re.findall(r"^# (needs|expect|proved|allocator): (.*)$", text, re.MULTILINE))
+        header = dict(re.findall(r"^# (\w+): (.*)$", text, re.MULTILINE))
+        if os.environ["DEVICE"] not in header.get("devices", "gpu").split():
+            self.skipTest("it needs a GPU")
         for name in header["needs"].split():
             if not importlib.util.find_spec(name):
                 self.skipTest(f"{name} is not installed")
@@ -43,4 +47,5 @@ for program in (HERE / "programs").glob("*.py"):
     setattr(Programs, f"test_{program.stem}", lambda self, path=program: self.play(path))
 
 if __name__ == "__main__":
-    unittest.main()
+    result = unittest.main(exit=False).result
+    sys.exit(77 if len(result.skipped) == result.testsRun else not result.wasSuccessful())

@@ -197,7 +197,8 @@ static void run_clusters(worker *me, crew *helpers)
         unsigned outcomes = worker_round(me);
         if (helpers)
             crew_start_if_due(helpers, g);
-        suspicion += suspicion_of(g, outcomes);
+        suspicion +=
+            suspicion_of(g, outcomes) * (unsigned)me->resident.count; /* as the round cost */
         if (suspicion >= SUSPICION_TO_ADMIT) {
             suspicion = 0;
             if (should_hold_more(me) && cluster_admit(me))

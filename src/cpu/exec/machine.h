@@ -127,6 +127,7 @@ struct warp {
     bool blocked;   /* at a barrier of the block */
     uint8_t *stack; /* the lanes' local memory, one after another; NULL until it is used */
     spin_watch spin;
+    unsigned watchful_passes; /* through loops, with an access that threads communicate by */
 
     lane_mask present;       /* the lanes in the collective that is completing */
     lane_mask at_barrier;    /* the lanes that have joined this warp's next arrival */

@@ -3,7 +3,8 @@
  * Lanes that leave a loop wait for the rest, and a warp keeps its core for a whole turn. Both must
  * give way when a loop spins, or a lock's holder would never run. A loop is taken to spin when one
  * pass after another sees the same values at the same addresses, through the accesses that threads
- * communicate by. A wrong guess costs only speed and convergence. */
+ * communicate by. One that polls many places has no two passes alike, so now and then any pass with
+ * such accesses is taken to spin. A wrong guess costs only speed and convergence. */
 #ifndef WARPSAN_CPU_EXEC_SPIN_H
 #define WARPSAN_CPU_EXEC_SPIN_H
 
@@ -11,6 +12,7 @@
 
 enum {
     SPIN_REPEATS = 4,             /* equal passes before other warps get a turn */
+    SPIN_SURVEY = 32,             /* or passes that differ */
     SPIN_FULL_PATIENCE = 4096,    /* and, at first, before the warp's other lanes go ahead */
     SPIN_DIVERGED_LIMIT = 1 << 20 /* passes of any kind before they do */
 };
@@ -49,7 +51,8 @@ static inline spin_verdict spin_judge(warp *w)
         w->worker->patience = MAX(w->worker->patience / 2, SPIN_REPEATS);
         return SPIN_YIELD_PATH;
     }
-    return repeats && repeats % SPIN_REPEATS == 0 ? SPIN_YIELD_WARP : SPIN_NO;
+    bool is_due = ++w->watchful_passes % SPIN_SURVEY == 0;
+    return is_due || (repeats && repeats % SPIN_REPEATS == 0) ? SPIN_YIELD_WARP : SPIN_NO;
 }
 
 #endif

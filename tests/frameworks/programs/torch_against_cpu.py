@@ -1,4 +1,5 @@
 # needs: torch triton
+# devices: cpu gpu
 # expect: out-of-bounds
 """A network with a Triton kernel in it trains as it does on the CPU."""
 
