@@ -44,6 +44,13 @@ static bool is_variable(const Elf64_Sym *raw, const elf_section *home)
            (text_starts_with(home->name, ".nv.global") || text_is(home->name, ".nv.constant3"));
 }
 
+static bool is_texture_reference(const Elf64_Sym *raw)
+{
+    enum { STT_CUDA_TEXTURE = 10, STT_CUDA_SAMPLER = 12 }; /* and a surface, between them */
+    return ELF64_ST_TYPE(raw->st_info) >= STT_CUDA_TEXTURE &&
+           ELF64_ST_TYPE(raw->st_info) <= STT_CUDA_SAMPLER;
+}
+
 /* False if it does not lie within its section. */
 static bool place_symbol(arena *mem, cubin *file, symbol_entry *entry)
 {
@@ -88,6 +95,7 @@ static status read_symbols(arena *mem, cubin *file, diag *d)
             .size_bytes = raw->st_size,
             .initial = {"", 0},
         };
+        file->has_texture_references |= is_texture_reference(raw);
         if (raw->st_shndx == SHN_UNDEF || raw->st_shndx >= SHN_LORESERVE)
             continue;
         if (raw->st_shndx >= file->elf.sections.count || !place_symbol(mem, file, entry))

@@ -41,6 +41,7 @@ typedef VEC(cubin_relocation) cubin_relocations;
 typedef struct cubin {
     elf_file elf;
     unsigned sm;
+    bool has_texture_references;         /* which CUDA had before 12, beside texture objects */
     VEC(const cubin_symbol *) variables; /* global and constant */
     cubin_addresses addresses;           /* by offset */
     struct cubin_index *index;           /* finds a kernel's sections without a search */

@@ -153,6 +153,10 @@ static inline bool sass_is_guarded(const sass_instr *instr)
 /* Calls `visit` on every real register that an instruction names, its guard included. PR and UPR
  * come as single predicates. A register that is both read and written comes twice. What a call
  * passes and returns by convention is not named. */
+/* Of an instruction that uses a texture or a surface: the uniform register with its handle, if any.
+ */
+sass_register sass_handle_register(const sass_instr *instr);
+
 typedef void sass_visitor(sass_register reg, bool is_def, void *context);
 void sass_visit_registers(const sass_instr *instr, sass_visitor *visit, void *context);
 

@@ -54,6 +54,14 @@ static bool sass_read_arguments(sass_reader *r, const sass_part *part)
     return second <= (sass_has(r->out, "SCR") ? 2 : 4);
 }
 
+sass_register sass_handle_register(const sass_instr *instr)
+{
+    for (const sass_operand *x = instr->operands; x < instr->operands + instr->operand_count; x++)
+        if (x->kind == OPERAND_REGISTER && x->reg.file == FILE_UR)
+            return (sass_register){FILE_UR, x->reg.number, 1};
+    return (sass_register){0};
+}
+
 /* clang-format off */
 FIELD(RESULTS,     results, {0});
 FIELD(ARGUMENTS,   arguments, {0});

@@ -324,3 +324,13 @@ KERNEL all_devices(unsigned *a)
     asm volatile("multimem.ld_reduce.relaxed.sys.global.add.u32 %0, [%1];" : "=r"(a[0]) : "l"(a + 1));
 }
 #endif
+
+struct sampling {
+    int count;
+    cudaTextureObject_t texture;
+};
+
+KERNEL paints(cudaSurfaceObject_t canvas, sampling from)
+{
+    surf2Dwrite(tex1Dfetch<float>(from.texture, INDEX), canvas, 4 * INDEX, 0);
+}

@@ -98,6 +98,7 @@ static void accesses_have_their_roots(void **state)
         {"grid_barrier", "", ""},
         {"bulk_copy", "0:[]", "0, shared"},
         {"other_block", "", "shared"},
+        {"paints", "", "0, 16"},
         {"all_devices", "0:[]", "0, unknown"},
     };
     VEC_EACH (file, files) {

@@ -267,7 +267,7 @@ static bool lift_barrier(lifter *l, const sass_operand *x)
 
 /* ---- All instructions ---- */
 
-/* A prefetch of a bad address is no fault, and the texture unit bounds its own accesses. */
+/* A prefetch of a bad address is no fault. */
 static bool lift_harmless(lifter *l, const sass_operand *x)
 {
     (void)x;
@@ -285,9 +285,7 @@ static bool (*const special_accesses[SASS_OP_COUNT])(lifter *, const sass_operan
     [SASS_CCTL] = lift_harmless,       [SASS_CCTLL] = lift_harmless,
     [SASS_CCTLT] = lift_harmless,      [SASS_QSPC] = lift_harmless,
     [SASS_UBLKPF] = lift_harmless,     [SASS_UTMAPF] = lift_harmless,
-    [SASS_UTMACCTL] = lift_harmless,   [SASS_SULD] = lift_harmless,
-    [SASS_SUST] = lift_harmless,       [SASS_SUATOM] = lift_harmless,
-    [SASS_SURED] = lift_harmless,
+    [SASS_UTMACCTL] = lift_harmless,
 };
 
 static const sass_operand *operand_named(const sass_instr *instr, const char *name)
@@ -301,7 +299,7 @@ static const sass_operand *operand_named(const sass_instr *instr, const char *na
 bool touches_memory(const sass_instr *instr)
 {
     return memory_operand(instr, 0) || operand_named(instr, "gdesc") ||
-           operand_named(instr, "tmem");
+           operand_named(instr, "tmem") || uses_texture(instr);
 }
 
 void lift_access(lifter *l)
@@ -309,7 +307,9 @@ void lift_access(lifter *l)
     sass_op op = l->instr->op;
     const sass_operand *x = memory_operand(l->instr, 0);
     bool is_known = !touches_memory(l->instr);
-    if (x && plain_accesses[op].opcode)
+    if (uses_texture(l->instr))
+        is_known = lift_texture(l);
+    else if (x && plain_accesses[op].opcode)
         is_known = lift_plain(l, &plain_accesses[op], x);
     else if (x && special_accesses[op])
         is_known = special_accesses[op](l, x);

@@ -36,4 +36,8 @@ bool lift_bulk_copy(lifter *l, const sass_operand *x);
 bool lift_tensor_copy(lifter *l, const sass_operand *x);
 bool lift_group_product(lifter *l, const sass_operand *x);
 
+/* textures.c */
+bool uses_texture(const sass_instr *instr);
+bool lift_texture(lifter *l); /* false if it cannot tell the handle */
+
 #endif

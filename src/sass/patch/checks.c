@@ -31,12 +31,23 @@ static bool find_descriptor(const sass_instr *instr, const site *s, address *out
     return sass_is_real(out->uniform);
 }
 
+static bool find_handle(const sass_instr *instr, const site *s, address *out)
+{
+    *out = (address){.uniform = sass_handle_register(instr),
+                     .scale = 1,
+                     .offset = is_surface_access(s->instr) ? SURFACE_OFFSET : 0,
+                     .is_handle = true};
+    return sass_is_real(out->uniform);
+}
+
 /* A copy names where it writes, and then where it reads. But a tensor copy always starts with its
  * shared side. A barrier's address is in the register after that of the data. */
 static bool find_address(const sass_instr *instr, const site *s, address *out)
 {
     if (s->extent == EXTENT_MATRIX)
         return find_descriptor(instr, s, out);
+    if (s->extent == EXTENT_HANDLE)
+        return find_handle(instr, s, out);
     bool is_barrier = s->address == barrier_operand(s->instr);
     bool is_source = s->role == ADDR_READ && s->extent != EXTENT_BOX && nth_address(instr, 1);
     const sass_operand *x = nth_address(instr, is_source);
@@ -166,8 +177,7 @@ static bool is_checkable(const patcher *p, const sass_instr *instr, const site *
         return instr->op == SASS_UBLKCP || instr->op == SASS_UBLKRED || instr->op == SASS_LDGSTS;
     if (s->extent == EXTENT_MATRIX)
         return !p->usage.trades_registers;
-    return patch_can_test(s) && s->extent != EXTENT_HANDLE && s->extent != EXTENT_STRING &&
-           s->extent != EXTENT_TILE;
+    return patch_can_test(s) && s->extent != EXTENT_STRING && s->extent != EXTENT_TILE;
 }
 
 /* As the saves and spills of a function that recurses. */

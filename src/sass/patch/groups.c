@@ -41,7 +41,8 @@ static bool can_join(const patcher *p, const check *leader, const check *c)
 {
     return is_same_register(leader->address.reg, c->address.reg) &&
            is_same_register(leader->address.uniform, c->address.uniform) &&
-           leader->address.scale == c->address.scale && has_same_holder(leader, c) &&
+           leader->address.scale == c->address.scale &&
+           leader->address.is_handle == c->address.is_handle && has_same_holder(leader, c) &&
            c->at - leader->at < MAX_GROUP_INSTRUCTIONS &&
            p->code->instrs[leader->at].guard.reg.file == p->code->instrs[c->at].guard.reg.file &&
            predicate_of(&p->code->instrs[leader->at].guard) ==

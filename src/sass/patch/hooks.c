@@ -147,6 +147,13 @@ static gpr emit_narrow_sum(patcher *p, hook *h, const address *x, int32_t added)
     return to;
 }
 
+void emit_handle_to_address(patcher *p, gpr pair, predicate carry)
+{
+    asm_emit(p->a, encode_shift_right(pair + 1, pair, immediate(32 - TEXTURE_SHIFT), RZ));
+    asm_emit(p->a, encode_multiply_add(pair, pair, immediate(1 << TEXTURE_SHIFT), RZ));
+    emit_add_wide(p, pair, pair, IN_HEADER(p, link.textures), carry);
+}
+
 /* Beside a uniform pair, a single register is an unsigned offset. */
 static gpr emit_wide_sum(patcher *p, hook *h, const address *x, int32_t added)
 {
@@ -163,6 +170,8 @@ static gpr emit_wide_sum(patcher *p, hook *h, const address *x, int32_t added)
         asm_emit(p->a, encode_add_upper(to + 1, is_pair ? from + 1 : RZ, upper, carry));
         from = to;
     }
+    if (x->is_handle)
+        emit_handle_to_address(p, to, carry);
     if (added)
         emit_add_wide(p, to, from, immediate(added), carry);
     return to;

@@ -50,6 +50,7 @@ typedef struct {
     sass_register reg, uniform;
     unsigned scale;
     int32_t offset;
+    bool is_handle; /* `uniform` holds one, which stands for its texture_address */
 } address;
 
 typedef enum {
@@ -296,6 +297,7 @@ unsigned predicates_named_by(const sass_instr *instr);
 /* The address with `added` for its offset. The result is scratch, unless it is x->reg itself. */
 gpr emit_sum(patcher *p, hook *h, const address *x, int32_t added, bool is_wide);
 void emit_add_wide(patcher *p, gpr to, gpr from, source added, predicate carry);
+void emit_handle_to_address(patcher *p, gpr pair, predicate carry); /* from its lower register */
 predicate emit_condition(patcher *p, const sass_operand *x, predicate spare); /* x may be NULL */
 
 /* steps.c */

@@ -246,6 +246,8 @@ uint32_t shadow_for_address(patcher *p, const check *c)
               .chosen = {FROM_POINTER, .pointer = c->address},
               .scoreboards = sass_get(instr->word, SASS_WAIT_MASK)};
     insert_step(p, &p->additions[c->at].before, s);
-    p->out->layout.looks_up_ranges = p->out->layout.has_rootless_accesses = true;
+    p->out->layout.looks_up_ranges = true;
+    p->out->layout.looks_up_textures |= c->address.is_handle;
+    p->out->layout.has_rootless_accesses |= !c->address.is_handle;
     return s.shadow;
 }

@@ -74,6 +74,8 @@ static void emit_wide_address(patcher *p, const check *c)
         emit_saved_value(p, SPARE + word, c->address.uniform, word);
     }
     emit_add_wide(p, ADDRESS, ADDRESS, in_register(SPARE), SPARE_PREDICATE);
+    if (c->address.is_handle)
+        emit_handle_to_address(p, ADDRESS, SPARE_PREDICATE);
     emit_add_wide(p, ADDRESS, ADDRESS, immediate(c->address.offset), SPARE_PREDICATE);
     if (sass_has(&p->code->instrs[c->at], "ZFILL"))
         emit_unfilled_part(p, c);
