@@ -40,9 +40,42 @@ void faulty(at::Tensor &sums, const at::Tensor &x)
     launch<1>(sums, x);
 }
 
+__global__ void copy_elements(float *to, const float *from)
+{
+    to[blockIdx.x] = from[blockIdx.x]; // COPY
+}
+
+static void copy_first(at::Tensor &out, const at::Tensor &x, int64_t count)
+{
+    TORCH_CHECK(x.is_contiguous() && out.dim() == 1 && out.is_contiguous());
+    TORCH_CHECK(out.size(0) == x.size(0) * x.size(1));
+    copy_elements<<<count, 1>>>(out.data_ptr<float>(), x.data_ptr<float>());
+}
+
+void flatten_any(at::Tensor &out, const at::Tensor &x)
+{
+    copy_first(out, x, x.numel());
+}
+
+void flatten_matrix(at::Tensor &out, const at::Tensor &x)
+{
+    TORCH_CHECK(x.dim() == 2);
+    copy_first(out, x, x.numel());
+}
+
+void flatten_ends(at::Tensor &out, const at::Tensor &x)
+{
+    TORCH_CHECK(x.is_contiguous() && out.dim() == 1 && out.is_contiguous());
+    TORCH_CHECK(out.size(0) == x.size(0) * x.size(-1));
+    copy_elements<<<out.size(0), 1>>>(out.data_ptr<float>(), x.data_ptr<float>());
+}
+
 TORCH_LIBRARY(rows, library)
 {
     library.def("careful", &careful);
     library.def("trusting", &trusting);
     library.def("faulty", &faulty);
+    library.def("flatten_any", &flatten_any);
+    library.def("flatten_matrix", &flatten_matrix);
+    library.def("flatten_ends", &flatten_ends);
 }

@@ -72,7 +72,7 @@ class Entries(unittest.TestCase):
         [finding] = [r for r in records if r["type"] == "finding"]
         self.assertEqual(finding["line"], line_of("READ"))
         self.assertIn("x of shape (3, 17)", finding["message"])
-        [note] = [r for r in records if "missing_check" in r]
+        [note] = [r for r in records if "missing_check" in r and r["line"] != line_of("COPY")]
         self.assertEqual((note["type"], note["line"]), ("note", line_of("WRITE")))
         self.assertEqual(note["missing_check"], "that relates sums.size(0) to x.size(0)")
 
@@ -80,6 +80,14 @@ class Entries(unittest.TestCase):
         records = self.check_operators(0, "--entry", "care*")
         self.assertEqual([r for r in records if not r.get("overflow")], [])
         self.assertEqual(self.accesses["safe"], 4)
+
+    def test_an_access_is_safe_only_if_it_is_at_every_rank_that_gets_through(self):
+        rank_check = ["that x.dim() is 2"]
+        for operator, wanted in ("any", rank_check), ("ends", rank_check), ("matrix", []):
+            with self.subTest(operator):
+                records = self.check_operators(0, "--entry", f"flatten_{operator}")
+                checks = [r["missing_check"] for r in records if "missing_check" in r]
+                self.assertEqual((checks, self.accesses["safe"]), (wanted, 2 - len(wanted)))
 
     def test_a_database_with_ccache_and_nvcc_wrapper(self):
         (self.folder / "main.cpp").write_text(FILL + "int main() { fill<0><<<1, 9>>>(buffer(8)); }")

@@ -202,11 +202,12 @@ static void explore_operator(const explorer *e, LLVMValueRef function)
     run_entry(m, function);
     m->is_survey = false;
     rank_choices choices = ranks_choose(m->mem, end_run(m));
-    VEC_EACH (ranks, choices.each) {
+    VEC_EACH (choice, choices.each) {
         begin_run(e, function);
-        m->ranks = *ranks;
+        m->ranks = choice->ranks;
+        m->trace->expected_ranks = choice->expected;
         run_entry(m, function);
-        if (choices.has_more && ranks == choices.each.at)
+        if (choices.has_more && choice == choices.each.at)
             require_unreached(m, function, "more combinations of ranks than are tried");
         hand_over(e);
     }

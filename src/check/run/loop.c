@@ -459,6 +459,9 @@ static void summarise(summary *s, bool may_peel, edges *out)
     for (bool first = true;; first = false) {
         pass probed = probe(s, shallow);
         if (shallow) {
+            /* Loops end, so their only way out is taken whatever its test makes of the guesses. */
+            if (probed.exits.count == 1 && !probed.has_endings)
+                probed.exits.at->state.path = s->entry.state.path;
             take_exits(&probed, out);
             return;
         }

@@ -128,8 +128,13 @@ bool takes_tensors(arena *mem, LLVMValueRef function);
 
 /* ranks.c */
 typedef struct {
-    VEC(const unsigned *) each; /* a rank for each tensor */
-    bool has_more;              /* than are run */
+    const unsigned *ranks;    /* one for each tensor */
+    const unsigned *expected; /* those that the operator seems to be meant for; NULL if these are */
+} rank_choice;
+
+typedef struct {
+    VEC(rank_choice) each;
+    bool has_more; /* than are run */
 } rank_choices;
 
 rank_choices ranks_choose(arena *mem, const trace *survey);

@@ -212,12 +212,27 @@ static bool is_bound_on(term *fact, term *atom, bool in_product)
     return top == atom || is_own_quotient || is_needed_in_product;
 }
 
+/* A product of sizes is no less than that of all but one of them. */
+static void compare_with_parts(search *s, term *goal)
+{
+    for (size_t i = 0; i < poly_count(goal); i++) {
+        term *product = poly_at(goal, i).monomial;
+        for (size_t j = 0; j < monomial_degree(product); j++) {
+            term *size = monomial_factor(product, j);
+            if (size->op == T_VAR && size->range.lo == 1)
+                add_lemma(s, term_plus(size, -1), poly_divide(product, size));
+        }
+    }
+}
+
 lemmas lemmas_choose(terms formula, bounds *known)
 {
     enum { DEGREE_MAX = 6 };
     search s = {known};
     for (size_t i = 0; i < formula.count; i++)
         gather(&s, formula.at[i], true, i == 0);
+    VEC_EACH (goal, s.goals)
+        compare_with_parts(&s, *goal);
     for (size_t next = 0; next < s.goals.count; next++) {
         term *goal = s.goals.at[next], *atom = innermost_atom(goal);
         if (degree_of(goal) > DEGREE_MAX)

@@ -51,6 +51,8 @@ typedef struct {
     command_line arguments;
     LLVMValueRef entry;
     tensors tensors; /* that it is passed */
+    const unsigned
+        *expected_ranks; /* if theirs are others, which it merely lets through; or NULL */
 } trace;
 
 /* partition.c. Sizes are in bytes. */

@@ -346,6 +346,8 @@ static void decide_one(decider *d, const obligation *o)
     access_verdict *v = verdict_for(d, o);
     if (v->outcome == FAULTY || v->limits_hit >= LIMITS_PER_ACCESS_MAX * d->options.effort)
         return;
+    if (d->trace->expected_ranks && v->outcome >= LACKS_CHECK)
+        return;
     if (o->unknown) {
         if (v->outcome != UNKNOWN && (!o->path || can_happen(d, o, term_bool(true))))
             record(d, v, (result){UNKNOWN, o->unknown});
@@ -355,6 +357,8 @@ static void decide_one(decider *d, const obligation *o)
     size_t count = list_hazards(o, hazards);
     for (size_t i = 0; i < count && v->outcome != FAULTY; i++) {
         const window *w = hazards[i].window;
+        if (d->trace->expected_ranks)
+            hazards[i].missing_check = missing_rank_check(d->mem, d->trace, o, hazards[i].bad);
         result r = judge(d, o, &hazards[i]);
         bool enters_neighbour = r.outcome == FAULTY && w && w->kind == OBJECT_PARTITION;
         record(d, v, enters_neighbour ? judge_spill(d, o, hazards[i], r) : r);

@@ -140,3 +140,32 @@ const char *missing_check_of(arena *mem, const query *q, const object *accessed,
     group_free(&supply);
     return missing;
 }
+
+static bool has_size_in(const tensor *t, term *where)
+{
+    for (wide i = 0; i < t->rank->value; i++)
+        if (term_mentions(where, t->sizes[i]))
+            return true;
+    return false;
+}
+
+/* More dimensions make a tensor no smaller, so the one that is accessed is the last suspect. */
+const char *missing_rank_check(arena *mem, const trace *t, const obligation *o, term *bad)
+{
+    term *deciding = term_and(bad, path_since(o->path, NULL));
+    const tensor *accessed = o->target.object ? o->target.object->tensor : NULL;
+    size_t chosen = 0;
+    int best = 0;
+    for (size_t i = 0; i < t->tensors.count; i++) {
+        const tensor *each = t->tensors.at[i];
+        wide excess = each->rank->value - t->expected_ranks[i];
+        int suspicion = !excess                              ? 0
+                        : !has_size_in(each, deciding)       ? 1
+                        : (each == accessed) == (excess < 0) ? 3
+                                                             : 2;
+        chosen = suspicion > best ? i : chosen;
+        best = MAX(best, suspicion);
+    }
+    return arena_printf(mem, "that %s.dim() is %u", t->tensors.at[chosen]->name,
+                        t->expected_ranks[chosen]);
+}

@@ -48,6 +48,8 @@ void decide_trace(void *context, const trace *t); /* adds to the verdicts of a d
 /* missing_check.c: "that relates out.size(0) to x.size(0)"; NULL if the operator is to blame */
 const char *missing_check_of(arena *mem, const query *q, const object *accessed, term *offset,
                              term *limit);
+/* In a run with unexpected ranks: "that x.dim() is 2". */
+const char *missing_rank_check(arena *mem, const trace *t, const obligation *o, term *bad);
 
 /* shapes.c: adds the tensors that `decisive` describes, and the one that is accessed */
 void shapes_describe(arena *mem, const trace *t, solver *s, terms symbols, terms decisive,
