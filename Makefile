@@ -5,6 +5,8 @@ PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 # With LLVM=no, `warpsan check` and `warpsan cc` are built only if LLVM is there already.
 LLVM ?= yes
+# With PYTORCH=yes, `make test` installs PyTorch and Triton, which take 6 GB, and tests them too.
+PYTORCH ?= no
 
 export WARPSAN_BUILD := $(abspath $(BUILD))
 IN_ENV := scripts/in-env
@@ -29,7 +31,7 @@ demo:
 	@$(IN_ENV) scripts/demo
 
 test:
-	@scripts/setup core tests $(LLVM_PART) $(if $(LLVM_PART),fuzz)
+	@scripts/setup core tests $(LLVM_PART) $(if $(LLVM_PART),fuzz) $(if $(filter yes,$(PYTORCH)),pytorch)
 	$(call build,-DWARPSAN_TESTS=ON)
 	@$(IN_ENV) scripts/test -j $(JOBS) $(CTEST_FLAGS)
 

@@ -32,3 +32,5 @@ foreach(device cpu gpu)
   frameworks_test(programs ${device})
   frameworks_test(python ${device})
 endforeach()
+set_tests_properties(frameworks/cpu/programs frameworks/gpu/programs PROPERTIES
+  ENVIRONMENT_MODIFICATION PYTHONPATH=path_list_append:${PROJECT_BINARY_DIR}/deps/python/pytorch)

@@ -1,4 +1,5 @@
 # needs: torch
+# devices: cpu gpu
 # expect: out-of-bounds
 # proved: 1
 import sys
