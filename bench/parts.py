@@ -8,7 +8,7 @@ import statistics
 import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from programs import STARTUP_KERNEL_COUNTS
@@ -44,6 +44,7 @@ class Parts:
     workloads: list[str]
     rounds: int
     sanitizer: str
+    sanitizer_limit_s: int | None
     results: Record = field(default_factory=dict)
 
     def alternate(self, tools: dict[str, Command], names: list[str], rounds: int) -> Record:
@@ -91,7 +92,8 @@ class Parts:
         path = shutil.which(self.sanitizer)
         if path and self.runner.device == "gpu":
             command = [path, "--tool", self.runner.tool, "--error-exitcode", "66"]
-            self.add_columns({"compute-sanitizer": command}, 1)
+            runner = replace(self.runner, limit_s=self.sanitizer_limit_s or self.runner.limit_s)
+            replace(self, runner=runner).add_columns({"compute-sanitizer": command}, 1)
         else:
             print(f"{self.sanitizer} was not measured: it needs a GPU, and must be on PATH")
 

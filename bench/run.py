@@ -59,6 +59,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--nvcc", default="nvcc")
     add("--arch", default="sm_90")
     add("--sanitizer", default="compute-sanitizer", metavar="COMMAND")
+    add("--sanitizer-limit", type=int, metavar="SECONDS", help="if it is not --limit")
     add("--json", type=Path, metavar="FILE", help="write all figures")
     add("--svg", type=Path, metavar="FILE", help="write a chart")
     args = parser.parse_args()
@@ -94,7 +95,7 @@ def measure(args: argparse.Namespace, scratch: Path) -> Record:
         results = {"device": device, "version": version, "small": small, "workloads": workloads}
         results["machine_code"] = args.machine_code
         results["tool"] = args.tool
-        parts = Parts(runner, workloads, args.rounds, args.sanitizer, results)
+        parts = Parts(runner, workloads, args.rounds, args.sanitizer, args.sanitizer_limit, results)
         for name in (name for name in PARTS if name in args.parts):
             start = time.monotonic()
             PARTS[name](parts)

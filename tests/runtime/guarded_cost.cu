@@ -1,12 +1,8 @@
-// Prints the host's microseconds for calls on the guarded route, each the median of 101 batches.
-// Build it without PTX, and run it with and without warpsan.
-#include "case.h"
+// The host's time for calls on the guarded route. Build it without PTX, and run it with and without
+// warpsan.
+#include "host_time.h"
 
-#include <algorithm>
-#include <chrono>
-#include <vector>
-
-enum { BUFFERS = 200, LISTED = 110, BATCHES = 101 };
+enum { BUFFERS = 200, LISTED = 110 };
 
 // As large as the arguments of PyTorch's fused optimisers.
 struct tensor_list {
@@ -25,22 +21,6 @@ __global__ void many_pointers(tensor_list list, int n)
 {
     if (n)
         *list.tensors[n] = 1;
-}
-
-// Batches are too short to fill the driver's queue.
-template <class Call> static void time_calls(const char *name, int batch, Call call)
-{
-    std::vector<double> times;
-    for (int i = 0; i < BATCHES; i++) {
-        auto start = std::chrono::steady_clock::now();
-        for (int j = 0; j < batch; j++)
-            call(i * batch + j);
-        std::chrono::duration<double, std::micro> taken = std::chrono::steady_clock::now() - start;
-        times.push_back(taken.count() / batch);
-        SYNC();
-    }
-    std::sort(times.begin(), times.end());
-    printf("%s %.2f\n", name, times[BATCHES / 2]);
 }
 
 int main()

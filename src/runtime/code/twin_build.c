@@ -1,5 +1,6 @@
 /* Instruments a kernel, loads the result, and links it to the original module. */
 
+#include "base/file.h"
 #include "instrument/rewriter.h"
 #include "ir/clone.h"
 #include "ir/slice.h"
@@ -282,6 +283,14 @@ static compile_retry retry_for(const twin_draft *b)
     return RETRY_UNOPTIMISED;
 }
 
+static void save_for_study(const twin_draft *b)
+{
+    const char *folder = getenv("WARPSAN_SAVE_TWINS"), *name = draft_kernel_name(b);
+    if (folder)
+        file_replace(arena_printf(b->mem, "%s/%.200s.ptx", folder, name ? name : "joint"),
+                     b->job.text, &(diag){0});
+}
+
 static status instrument_and_load(twin_draft *b, bool *is_busy, diag *d)
 {
     instrument_options options = {.borrows = borrows,
@@ -302,8 +311,10 @@ static status instrument_and_load(twin_draft *b, bool *is_busy, diag *d)
     b->job.has_hot_calls = has_hot_calls(b);
     b->job.retry = retry_for(b);
     b->job.text = (str){text.at, text.length};
-    if (st == ST_OK)
+    if (st == ST_OK) {
+        save_for_study(b);
         st = compile_and_load(b, is_busy, d);
+    }
     strbuf_free(&text);
     return st;
 }
