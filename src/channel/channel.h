@@ -21,14 +21,15 @@ typedef enum { PROOFS_ON, PROOFS_OFF, PROOFS_VERIFY } proof_mode;
 typedef enum { MACHINE_CODE_AUTO, MACHINE_CODE_PATCH, MACHINE_CODE_OFF } machine_code_mode;
 
 /* Techniques that `--disable` switches off, to measure what each contributes: id, name. */
-#define TECHNIQUES(X)                   \
-    X(LOOP_CHECKS, "loop-checks")       \
-    X(BLOCK_CHECKS, "block-checks")     \
-    X(MERGED_CHECKS, "merged-checks")   \
-    X(TABLE_CHECKS, "table-checks")     \
-    X(SPECULATION, "speculation")       \
-    X(REGISTER_LIMIT, "register-limit") \
-    X(VERDICT_MEMORY, "verdict-memory") \
+#define TECHNIQUES(X)                       \
+    X(LOOP_CHECKS, "loop-checks")           \
+    X(BLOCK_CHECKS, "block-checks")         \
+    X(MERGED_CHECKS, "merged-checks")       \
+    X(TABLE_CHECKS, "table-checks")         \
+    X(SPECULATION, "speculation")           \
+    X(STAND_IN_PATCHES, "stand-in-patches") \
+    X(REGISTER_LIMIT, "register-limit")     \
+    X(VERDICT_MEMORY, "verdict-memory")     \
     X(LIBRARY_CALLS, "library-calls")
 
 typedef enum {

@@ -105,14 +105,19 @@ def choose_pointer(door, parameter, numbers, memory):
     return memory(f"{name} pointers", struct.pack("Q", address) * numbers["batchSize"])
 
 
-def work_size(door):
-    """What these small problems need at most, in elements or in bytes."""
+def work_size(door, numbers):
+    """What these small problems need at most, in elements or in bytes. With much more than it asks
+    for, gesvd of CUDA 13.0 can fault far from any operand."""
+    if re.fullmatch("cusolverDn.gesvd", door.symbol) and door.letter in "SDCZ":
+        size, query = ctypes.c_int(), getattr(library(door.library), f"{door.symbol}_bufferSize")
+        must(query, handle_of(door.library), numbers["m"], numbers["n"], byref(size))
+        return size.value
     return (4 << 20) // (1 if "DnX" in door.symbol else ELEMENT_BYTES[door.letter])
 
 
 def run_door(door, rng, memory, invoke):
     numbers = choose_sizes(door, rng) | {"workspaceInBytesOnHost": len(HOST_SPACE)}
-    numbers |= dict.fromkeys(WORK_SIZES, work_size(door))
+    numbers |= dict.fromkeys(WORK_SIZES, work_size(door, numbers))
     arguments = []
     for parameter in door.parameters:
         name = name_of(parameter)

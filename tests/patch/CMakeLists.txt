@@ -15,6 +15,13 @@ set(shared patched.c ../lift/lifted.c)
 warpsan_unit_test(patch SOURCES test_patch.c ${shared} ${cubins} USES sass_patch sass_lift prove)
 target_compile_definitions(test_patch PRIVATE BUILT="${CMAKE_CURRENT_BINARY_DIR}")
 
+add_custom_command(OUTPUT stand_ins.ptx stand_ins.cubin DEPENDS stand_ins.cu
+  COMMAND ${NVCC} -arch=compute_90 -ptx ${here}/stand_ins.cu -o stand_ins.ptx
+  COMMAND ${CUDA_BIN_DIR}/ptxas -arch=sm_90 stand_ins.ptx -o stand_ins.cubin)
+warpsan_unit_test(stand_in SOURCES test_stand_in.c ../lift/lifted.c stand_ins.cubin
+                  USES sass_patch sass_lift prove ptx)
+target_compile_definitions(test_stand_in PRIVATE BUILT="${CMAKE_CURRENT_BINARY_DIR}")
+
 add_executable(patch_all EXCLUDE_FROM_ALL patch_all.c ${shared})
 target_include_directories(patch_all PRIVATE ..)
 target_link_libraries(patch_all PRIVATE ws_sass_patch ws_sass_lift ws_prove)

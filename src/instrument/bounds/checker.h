@@ -65,7 +65,8 @@ struct checker {
     root_state *roots;     /* by id */
     constant_sum *anchors; /* by value; NULL until they are needed */
     ptx_symbol *frame_variable;
-    root_list listed; /* in the frame */
+    root_list listed;         /* in the frame */
+    root_list shared_targets; /* those of them whose addresses it stores in shared memory */
 };
 
 static inline check *checks_of(const checker *k, const ptx_instr *instr)
@@ -82,6 +83,7 @@ void move_bounds(ir_builder *b, ir_val guard, ir_bounds to, ir_bounds from);
 bool is_plain_argument(const checker *k, const root *r); /* see bounds_config */
 
 /* look_up.c */
+ir_val emit_holds(ir_builder *b, ir_val lo, ir_val hi, ir_val pointer);
 /* Branch-free, and finds most objects. If it misses, the bounds are those of another, or none. */
 ir_bounds emit_range_probe(checker *k, ir_builder *b, ir_val pointer, ir_val *is_hit);
 ir_bounds emit_texture_probe(checker *k, ir_builder *b, ir_val address);
@@ -97,6 +99,12 @@ static inline bool is_placeholder(const checker *k, const ptx_instr *instr)
 {
     return intmap_get(&k->look_ups, (uintptr_t)instr);
 }
+
+/* shared_pointers.c */
+void find_shared_targets(checker *k); /* once the frame is laid out */
+bool may_have_shared_target(const checker *k, const ssa_value *v);
+/* Gives a predicate that is true if it has found the bounds. */
+ir_val emit_shared_probe(checker *k, ir_builder *b, ir_val pointer, ir_bounds to);
 
 /* passing.c: bounds that cross calls with their pointers */
 void find_conventions(bounds_plan *plan);

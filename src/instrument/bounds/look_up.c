@@ -32,7 +32,7 @@ static ir_val emit_bucket(checker *k, ir_builder *b, ir_val pointer, ir_val shif
     return IR_OP(b, TY_B64, "mad.wide.u32", bucket, ir_imm(2 * sizeof(range_entry)), entries);
 }
 
-static ir_val emit_holds(ir_builder *b, ir_val lo, ir_val hi, ir_val pointer)
+ir_val emit_holds(ir_builder *b, ir_val lo, ir_val hi, ir_val pointer)
 {
     ir_val is_above = IR_OP(b, TY_PRED, "setp.ge.s64", pointer, lo);
     return IR_OP(b, TY_PRED, "setp.lt.and.s64", pointer, hi, is_above);
@@ -162,6 +162,8 @@ void emit_look_up(checker *k, const root *r, ir_bounds to, ir_val is_known)
     ir_val miss = ir_label(&b), resume = ir_label(&b);
     if (is_known.kind)
         ir_branch(&b, is_known, resume);
+    else if (may_have_shared_target(k, v))
+        ir_branch(&b, emit_shared_probe(k, &b, pointer, to), resume);
     else if (v->block->loop)
         ir_branch(&b, emit_is_unchanged(k, &b, pointer, to), resume);
     if (!is_known.kind && v->block->loop && k->plan->program->allocates)
@@ -192,7 +194,8 @@ void plan_look_up(checker *k, const root *r)
 {
     const ssa_value *v = r->value;
     ir_bounds to = k->roots[r->id].bounds;
-    if (k->plan->has_escapes || v->kind == VALUE_ENTRY || (v->block->loop && !walks_table(k, v))) {
+    if (k->plan->has_escapes || v->kind == VALUE_ENTRY || may_have_shared_target(k, v) ||
+        (v->block->loop && !walks_table(k, v))) {
         emit_look_up(k, r, to, IR_NONE);
         return;
     }

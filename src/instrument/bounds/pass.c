@@ -96,6 +96,7 @@ static void emit_prologue(twin_pass *pass, rewriter *w)
         w->origin = IR_OP(&b, TY_B64, "or.b64", w->origin, ir_imm(ORIGIN_MAY_FREE));
     emit_stack_tests(w);
     emit_frame(k);
+    find_shared_targets(k);
 }
 
 static void emit_checks(twin_pass *pass, twin_builder *twin)

@@ -145,9 +145,14 @@ static bool was_number(uint32_t offset_bytes, const void *data)
     return false;
 }
 
+program *kernel_analyse_form(const kernel *k, ptx_module *form)
+{
+    return program_analyse(form, &(argument_hints){was_number, k});
+}
+
 status kernel_copy_program(const kernel *k, arena *mem, program **out, diag *d)
 {
-    *out = program_analyse(ptx_clone(mem, &k->slice), &(argument_hints){was_number, k});
+    *out = kernel_analyse_form(k, ptx_clone(mem, &k->slice));
     return (*out)->excess ? DIAG(d, ST_UNSUPPORTED, "%s", (*out)->excess) : ST_OK;
 }
 

@@ -144,6 +144,8 @@ void kernel_prepare(kernel *k);
 const parameter_layout *kernel_parameters(kernel *k, void *handle, const context *c);
 /* Once the first arguments are known. */
 void kernel_analyse(kernel *k, void *const *parameters);
+/* Any IR of the kernel, with what its first arguments have shown. */
+program *kernel_analyse_form(const kernel *k, ptx_module *form);
 /* A fresh copy of the analysed program, with the same sites, for a pass to rewrite. */
 status kernel_copy_program(const kernel *k, arena *mem, program **out, diag *d);
 

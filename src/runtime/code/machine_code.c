@@ -26,31 +26,83 @@ static const ptx_loc *loc_of(ptx_module *m, cubin_sources places)
     return caller;
 }
 
-static void add_lines(kernel *k, arena *scratch)
+static bool has_address(const ptx_instr *instr)
 {
-    const cubin_lines *lines = cubin_read_lines(scratch, k->machine);
-    for (ptx_instr *instr = k->slice.functions.at[0]->first; lines && instr; instr = instr->next)
-        if (instr->origin && ptx_ops[ptx_opcode(instr)].width != WIDTH_NONE)
-            instr->loc = loc_of(
-                &k->slice, cubin_source_at(scratch, lines, (instr->origin - 1) * SASS_INSTR_BYTES));
+    for (uint32_t i = 0; i < instr->operand_count; i++)
+        if (instr->operands[i].kind == OPND_ADDRESS)
+            return true;
+    return ptx_opcode(instr) == OP_WGMMA_MMA;
+}
+
+static void add_lines(ptx_module *m, const cubin_kernel *machine, arena *scratch)
+{
+    const cubin_lines *lines = cubin_read_lines(scratch, machine);
+    for (ptx_instr *instr = m->functions.at[0]->first; lines && instr; instr = instr->next)
+        if (instr->origin && has_address(instr))
+            instr->loc =
+                loc_of(m, cubin_source_at(scratch, lines, (instr->origin - 1) * SASS_INSTR_BYTES));
+}
+
+static status lift(arena *mem, const cubin_kernel *machine, ptx_module *out, flag_use *flags,
+                   diag *d)
+{
+    arena *scratch = arena_create();
+    sass_code code;
+    status st = sass_read_kernel(scratch, machine, &code, d);
+    if (st == ST_OK && (st = sass_lift(mem, &code, out, d)) == ST_OK) {
+        *flags = flag_use_of_machine_code(&code);
+        add_lines(out, machine, scratch);
+    }
+    arena_destroy(scratch);
+    return st;
 }
 
 status machine_code_lift(kernel *k, diag *d)
 {
     cubin_kernel *found = ARENA_NEW(k->mem, cubin_kernel);
     status st = cubin_find_kernel(k->mem, k->code->machine, k->name, found, d);
-    if (st != ST_OK)
-        return st;
-    arena *scratch = arena_create();
-    sass_code code;
-    if ((st = sass_read_kernel(scratch, found, &code, d)) == ST_OK &&
-        (st = sass_lift(k->mem, &code, &k->slice, d)) == ST_OK) {
+    if (st == ST_OK && (st = lift(k->mem, found, &k->slice, &k->flags, d)) == ST_OK)
         k->machine = found;
-        k->flags = flag_use_of_machine_code(&code);
-        add_lines(k, scratch);
-    }
-    arena_destroy(scratch);
     return st;
+}
+
+static bool may_patch(unsigned sm)
+{
+    return sm == PATCH_TESTED_SM || settings()->machine_code == MACHINE_CODE_PATCH;
+}
+
+/* Under `--proofs verify` a report is held against the proof of its very site. */
+static bool wants_stand_in(const twin_draft *b)
+{
+    return b->twin->kernel && !has_added_tools() && settings()->proofs != PROOFS_VERIFY &&
+           may_patch(b->code->sm) && !is_disabled(TECHNIQUE_STAND_IN_PATCHES);
+}
+
+static bool lacks_lines(const program *p, const site_needs *needs)
+{
+    VEC_EACH (s, p->routines.at[0]->sites)
+        if ((!needs || needs[s->id]) && !(s->instr->loc && s->instr->loc->line))
+            return true;
+    return false;
+}
+
+bool machine_code_stands_in(twin_draft *b)
+{
+    unproved_ptx ptx = {b->program, b->twin->needs};
+    const cubin *file = wants_stand_in(b) && patch_may_stand_in(ptx)
+                            ? module_cubin_beside_ptx(b->code, b->context)
+                            : NULL;
+    cubin_kernel *found = ARENA_NEW(b->mem, cubin_kernel);
+    ptx_module *lifted = ARENA_NEW(b->mem, ptx_module);
+    diag ignored;
+    if (!file || cubin_find_kernel(b->mem, file, b->twin->kernel->name, found, &ignored) != ST_OK ||
+        lift(b->mem, found, lifted, &(flag_use){0}, &ignored) != ST_OK)
+        return false;
+    b->machine = found;
+    b->program = kernel_analyse_form(b->twin->kernel, lifted);
+    const stand_in *plan = b->stand_in = stand_in_plan(b->mem, ptx, b->program);
+    return plan && dynamic_shared_unit(plan) <= b->twin->shared_unit_bytes &&
+           (!lacks_lines(b->program, plan->needs) || lacks_lines(ptx.program, ptx.needs));
 }
 
 static bool find_variable(const cubin_symbol *variable, uint64_t *address, void *data)
@@ -69,12 +121,14 @@ static bool find_variable(const cubin_symbol *variable, uint64_t *address, void 
 
 status machine_code_patch(twin_draft *draft, patch_options options, diag *d)
 {
-    if (draft->code->sm != PATCH_TESTED_SM && settings()->machine_code != MACHINE_CODE_PATCH)
+    if (!may_patch(draft->code->sm))
         return DIAG(d, ST_UNSUPPORTED,
                     "patches have not been run on sm_%u; '--machine-code patch' tries them",
                     draft->code->sm);
     sass_code code;
-    status st = sass_read_kernel(draft->mem, draft->twin->kernel->machine, &code, d);
+    status st = sass_read_kernel(draft->mem, draft->machine, &code, d);
+    options.stand_in = draft->stand_in;
+    options.needs = draft->stand_in ? draft->stand_in->needs : draft->twin->needs;
     options.register_limit = draft->twin->register_limit;
     options.has_clusters = draft->twin->has_clusters;
     options.picked = draft->twin->picked;

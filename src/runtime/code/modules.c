@@ -218,6 +218,19 @@ module_code *module_code_for(module *m, const context *c)
     return code;
 }
 
+const cubin *module_cubin_beside_ptx(module_code *code, const context *c)
+{
+    if (code->machine_mem || !wants_machine_code(c))
+        return code->beside_ptx;
+    arena *mem = code->machine_mem = arena_create();
+    cubin *file = ARENA_NEW(mem, cubin);
+    str bytes = image_cubin_for_device(mem, &code->module->image, code->sm);
+    if (bytes.length && cubin_open(mem, bytes, file, &(diag){0}) == ST_OK &&
+        !cubin_closed_library(file))
+        code->beside_ptx = file;
+    return code->beside_ptx;
+}
+
 /* ---- Unloading ---- */
 
 /* Those of one context, which has ended; or with NULL, all. */
@@ -252,7 +265,7 @@ static void forget_module(module *m)
     VEC_EACH (code, m->codes) {
         VEC_EACH (k, (*code)->kernel_list)
             kernel_destroy(*k);
-        if ((*code)->machine)
+        if ((*code)->machine_mem)
             arena_destroy((*code)->machine_mem);
     }
     arena_destroy(m->mem);

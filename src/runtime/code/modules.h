@@ -14,10 +14,11 @@ typedef struct twin twin;
 typedef struct {
     struct module *module;
     unsigned sm;
-    ptx_module *ptx;      /* parsed lazily; NULL if there is none that we can use */
-    const cubin *machine; /* then, its machine code; or NULL */
-    arena *machine_mem;
-    const char *problem; /* why it has neither */
+    ptx_module *ptx;         /* parsed lazily; NULL if there is none that we can use */
+    const cubin *machine;    /* then, its machine code; or NULL */
+    const cubin *beside_ptx; /* see module_cubin_beside_ptx */
+    arena *machine_mem;      /* of either, once it has been unpacked */
+    const char *problem;     /* why it has neither */
     strmap kernels;
     VEC(kernel *) kernel_list;
     VEC(twin *) twins;
@@ -62,6 +63,8 @@ module *module_of_handle(const void *handle); /* or NULL */
 /* Stands for all the modules that we did not see loaded. */
 module *module_unseen(void);
 module_code *module_code_for(module *m, const context *c);
+/* What the device runs of a module that has PTX, if we may patch it; or NULL. */
+const cubin *module_cubin_beside_ptx(module_code *code, const context *c);
 
 /* Changes whenever a decision to run a twin may no longer hold, as when its module goes. */
 uint64_t modules_generation(void);

@@ -55,13 +55,15 @@ typedef struct {
     twin *twin;
     arena *mem;
     program *program;
+    const cubin_kernel *machine; /* that the program is lifted from, and for a patch; or NULL */
+    const stand_in *stand_in;    /* if the kernel has PTX too; or NULL */
     twin_layout layout;
     VEC(CUdeviceptr) addresses; /* of the borrowed variables */
     const char *missing_variable;
     uint64_t used_plain_slots;
     intmap excuses; /* see excuses.h */
     compile_job job;
-    patched_kernel *patched; /* instead of that, if the kernel has no PTX */
+    patched_kernel *patched; /* instead of that */
 } twin_draft;
 
 typedef struct tool_operations {

@@ -8,7 +8,7 @@
  * the added tools' plans has its own count. */
 enum { MAX_TWINS_PER_KERNEL = 4 };
 
-enum { LOAD_PATIENCE_MS = 10000 };
+enum { LOAD_PATIENCE_MS = 10000, WIDEST_LOAD_BYTES = 16 };
 
 typedef struct {
     context *context;
@@ -97,6 +97,7 @@ static bool fits(const twin *t, block_shape shape, unsigned limit)
     return t->added == shape.added && (uint32_t)t->entries->max_threads >= shape.threads &&
            !(t->plain_slots & ~shape.plain_slots) && (t->has_clusters || !shape.has_clusters) &&
            span_holds(t->picked, shape.picked) &&
+           !(shape.shared_bytes & (t->shared_unit_bytes - 1)) &&
            (!shape.is_cooperative || t->register_limit <= limit);
 }
 
@@ -149,6 +150,8 @@ static twin *find_twin(const launchable *l, const launch_plan *plan, const conte
                .register_limit = limit,
                .limit_with_look_ups = registers_with_look_ups(limit, shape),
                .plain_slots = is_last ? 0 : shape.plain_slots,
+               .shared_unit_bytes =
+                   is_last ? 1 : 1U << __builtin_ctz(shape.shared_bytes | WIDEST_LOAD_BYTES),
                .picked = room_to_pick(k, shape.picked, is_last),
                .has_clusters = !k->machine || shape.has_clusters || requires_clusters(l->original)};
     return NULL;

@@ -30,6 +30,7 @@ struct twin {
     unsigned register_limit, limit_with_look_ups;
     uint64_t plain_slots; /* the arguments that it takes to be plain; see instrument_options */
     cubin_span picked;    /* it has room for the bounds of these */
+    uint32_t shared_unit_bytes; /* it takes dynamic shared memory to be a multiple of this */
     CUmodule module;
     twin_entry *entries;
     size_t entry_count;

@@ -5,6 +5,7 @@
 #include "ir/clone.h"
 #include "ir/slice.h"
 #include "runtime/code/excuses.h"
+#include "runtime/code/machine_code.h"
 #include "runtime/code/registers.h"
 #include "runtime/code/tool.h"
 #include "runtime/memory/textures.h"
@@ -319,20 +320,40 @@ static status instrument_and_load(twin_draft *b, bool *is_busy, diag *d)
     return st;
 }
 
-static status patch_and_load(twin_draft *b, bool *is_busy, diag *d)
+static status load_patch(twin_draft *b, bool *is_busy, diag *d)
 {
-    bool has_fixed_stack = b->twin->kernel->machine->stack_bytes != UINT32_MAX;
+    bool has_fixed_stack = b->machine->stack_bytes != UINT32_MAX;
     b->twin->stack =
         has_fixed_stack && b->program->stack == STACK_STATIC ? STACK_STATIC : STACK_SHALLOW;
-    status st = memory_tool()->patch(b, (patch_options){.excuses = excuses}, d);
-    if (st != ST_OK)
-        return st;
     b->twin->data.offset_bytes[TOOL_MEMCHECK] = patch_bounds_offset(0);
     b->twin->is_partial = b->patched->unchecked;
     if (b->patched->unchecked)
         channel_send_note("in machine code, the accesses of %s are not checked",
                           b->patched->unchecked);
     return compile_and_load(b, is_busy, d);
+}
+
+static status patch(twin_draft *b, diag *d)
+{
+    return memory_tool()->patch(b, (patch_options){.excuses = excuses}, d);
+}
+
+static status build_from_machine_code(twin_draft *b, bool *is_busy, diag *d)
+{
+    b->machine = b->twin->kernel->machine;
+    status st = patch(b, d);
+    return st == ST_OK ? load_patch(b, is_busy, d) : st;
+}
+
+static status build_from_ptx(twin_draft *b, bool *is_busy, diag *d)
+{
+    twin_draft other = *b;
+    if (machine_code_stands_in(&other) && patch(&other, d) == ST_OK && !other.missing_variable) {
+        *b = other;
+        return load_patch(b, is_busy, d);
+    }
+    intmap_free(&other.excuses);
+    return instrument_and_load(b, is_busy, d);
 }
 
 static status link_loaded(twin_draft *b, diag *d)
@@ -345,6 +366,7 @@ static status link_loaded(twin_draft *b, diag *d)
     }
     record_owned_variables(b);
     b->twin->plain_slots = b->used_plain_slots;
+    b->twin->shared_unit_bytes = dynamic_shared_unit(b->stand_in);
     b->twin->looks_up_ranges = b->layout.looks_up_ranges;
     b->twin->loads_pointers = b->layout.loads_pointers;
     b->twin->has_rootless_accesses = b->layout.has_rootless_accesses;
@@ -395,7 +417,7 @@ twin *twin_build(module_code *code, context *c, twin model, bool *is_busy, diag 
     status st = model.kernel ? kernel_copy_program(model.kernel, b.mem, &b.program, d)
                              : prepare_joint_program(&b, d);
     if (st == ST_OK)
-        st = code->machine ? patch_and_load(&b, is_busy, d) : instrument_and_load(&b, is_busy, d);
+        st = (code->machine ? build_from_machine_code : build_from_ptx)(&b, is_busy, d);
     if (st == ST_OK)
         st = link_loaded(&b, d);
     intmap_free(&b.excuses);

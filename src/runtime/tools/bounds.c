@@ -123,7 +123,6 @@ static status patch_twin(twin_draft *b, patch_options options, diag *d)
     if (st != ST_OK)
         return st;
     b->excuses = excuses_ask(b->program, draft_kernel_name(b));
-    options.needs = b->twin->needs;
     return machine_code_patch(b, options, d);
 }
 

@@ -151,7 +151,8 @@ static bool find_holder(patcher *p, check *c)
     if (space == SPACE_GENERIC)
         space = space_of_root(c->root);
     if (space == SPACE_SHARED || space == SPACE_CLUSTER) {
-        c->holder = (holder){HELD_SHARED, .info = name_object(p, NULL, SPACE_SHARED, HOME_SHARED)};
+        const root *named = p->options->stand_in ? p->options->stand_in->shared : NULL;
+        c->holder = (holder){HELD_SHARED, .info = name_object(p, named, SPACE_SHARED, HOME_SHARED)};
     } else if (space == SPACE_LOCAL) {
         c->holder = (holder){HELD_STACK, .info = name_object(p, NULL, SPACE_LOCAL, HOME_STACK)};
     } else if (!c->root || !hold_to_fixed_root(p, c->root, &c->holder)) {

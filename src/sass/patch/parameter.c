@@ -13,7 +13,7 @@ void patch_parameter_complete(const patch_parameter *p, bounds *passed, uint32_t
 {
     patch_header *header = (patch_header *)(passed + p->bounds_count);
     *header = p->header;
-    header->block.shared_bytes += dynamic_bytes;
+    header->block.shared_bytes += p->has_only_static_shared ? 0 : dynamic_bytes;
     bounds shared = {header->block.shared_start,
                      (int64_t)header->block.shared_start + header->block.shared_bytes};
     address_limits *limits = (address_limits *)(header + 1);

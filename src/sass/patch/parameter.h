@@ -30,8 +30,9 @@ typedef struct {
     /* The kernel picks pointers from these arguments as it runs. The bounds of each of their words
      * follow those of the twin's other arguments, and then one that is empty. */
     cubin_span table;
-    uint32_t bounds_count; /* all of them */
-    patch_header header;   /* without the launch's dynamic shared memory */
+    uint32_t bounds_count;       /* all of them */
+    patch_header header;         /* without the launch's dynamic shared memory */
+    bool has_only_static_shared; /* whatever a launch adds is not the kernel's */
     VEC(limit_rule) rules;
 } patch_parameter;
 

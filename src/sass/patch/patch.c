@@ -78,6 +78,18 @@ static void lay_out_parameter(patcher *p)
         find_constants(p);
 }
 
+/* A stand-in must hold each access to just the object that a twin of PTX would. */
+static status confirm_stand_in(patcher *p, diag *d)
+{
+    const root *shared = p->options->stand_in->shared;
+    patch_parameter *parameter = &p->out->parameter;
+    parameter->has_only_static_shared = shared && shared->size_bytes;
+    if (p->out->unchecked || p->out->layout.looks_up_ranges ||
+        (shared && shared->size_bytes != parameter->header.block.shared_bytes))
+        return DIAG(d, ST_UNSUPPORTED, "a patch would be less exact than a twin of PTX");
+    return ST_OK;
+}
+
 static status write_cubin(patcher *p, diag *d)
 {
     p->edit.code = asm_finish(p->a);
@@ -115,6 +127,8 @@ status patch_kernel(arena *mem, const sass_code *code, const program *lifted,
     checks_group(&p);
     homes_assign(&p);
     lay_out_parameter(&p);
+    if (options->stand_in && (st = confirm_stand_in(&p, d)) != ST_OK)
+        return st;
     p = emit_within_limit(&p);
     return write_cubin(&p, d);
 }

@@ -6,12 +6,14 @@
 #include "instrument/instrument.h"
 #include "sass/flow.h"
 #include "sass/patch/parameter.h"
+#include "sass/patch/stand_in.h"
 
 typedef struct {
     const site_needs *needs; /* by site; NULL to check them all */
     unsigned register_limit; /* past which the twin could not be launched */
     cubin_span picked; /* the arguments from which it may load a pointer at a computed offset */
-    bool has_clusters; /* its launches do, whether or not its code knows of them */
+    const stand_in *stand_in; /* that `needs` are from; NULL if the kernel has no PTX */
+    bool has_clusters;        /* its launches do, whether or not its code knows of them */
 
     /* Where the original's copy of a variable lies. */
     bool (*find_variable)(const cubin_symbol *variable, uint64_t *address, void *context);

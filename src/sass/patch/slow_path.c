@@ -135,7 +135,8 @@ static void emit_span(patcher *p, const check *c)
 static bool may_be_rounded(const patcher *p, const check *c)
 {
     return c->site->width_bytes == ROUNDED_BYTES && c->site->role != ADDR_WRITE &&
-           c->holder.kind < HELD_SHARED && (c->site->rounding || p->usage.has_atomics);
+           c->holder.kind < HELD_SHARED && !p->options->stand_in &&
+           (c->site->rounding || p->usage.has_atomics);
 }
 
 static void emit_place(patcher *p, const check *c, gpr place, uint32_t origin_flags)
