@@ -213,6 +213,59 @@ VECTORISED static void step_store_vector(warp *w, const uop *u, lane_mask lanes)
         quad_store(host_pointer(host[lane]), quad_load(pairs[lane]));
 }
 
+/* ---- Parameters of calls, of which a checked program passes many ---- */
+
+/* Where the first lane's stack has the word; NULL unless all lanes have it at the same depth. */
+static inline uint8_t *parameter_of(warp *w, const uop *u, lane_mask lanes, uint32_t size_bytes)
+{
+    const uint64_t *base = row_at(w, u->from[0]), first = base[first_lane(lanes)];
+    uint64_t room = warp_grid(w)->stack_bytes;
+    uint64_t offset = first + (uint64_t)u->immediate - (WINDOW_BYTES - room);
+    bool is_plain = w->stack && offset < room && !(offset & (size_bytes - 1));
+    return is_plain && !(lanes & ~row_find(base, first)) ? (uint8_t *)w->stack + offset : NULL;
+}
+
+ALWAYS_INLINE void load_strided(size_t size_bytes, const uint8_t *start, size_t step,
+                                lane_mask lanes, uint64_t *out)
+{
+    EACH_LANE (lane, lanes)
+        out[lane] = load_word(size_bytes, start + lane * step);
+}
+
+ALWAYS_INLINE void store_strided(size_t size_bytes, uint8_t *start, size_t step, lane_mask lanes,
+                                 const uint64_t *words)
+{
+    EACH_LANE (lane, lanes)
+        store_word(size_bytes, start + lane * step, words[lane]);
+}
+
+VECTORISED static void step_load_parameter(warp *w, const uop *u, lane_mask lanes)
+{
+    uint32_t size_bytes = form_of(u, ACCESS_READ).size_bytes;
+    const uint8_t *start = parameter_of(w, u, lanes, size_bytes);
+    if (start)
+        BY_SIZE(load_strided, size_bytes, start, warp_grid(w)->stack_bytes, lanes,
+                row_at(w, u->to[0]));
+    else
+        step_load_plain(w, u, lanes);
+}
+
+VECTORISED static void step_store_parameter(warp *w, const uop *u, lane_mask lanes)
+{
+    uint32_t size_bytes = form_of(u, ACCESS_WRITE).size_bytes;
+    uint8_t *start = parameter_of(w, u, lanes, size_bytes);
+    if (start)
+        BY_SIZE(store_strided, size_bytes, start, warp_grid(w)->stack_bytes, lanes,
+                row_at(w, u->from[1]));
+    else
+        step_store_scalar(w, u, lanes);
+}
+
+static bool is_of_call(const decoder *dc, address_operand at)
+{
+    return dc->instr->name->spaces[0] == SPACE_PARAM && at.space == SPACE_LOCAL;
+}
+
 /* ---- Decoding ---- */
 
 uop *emit_access(decoder *dc, uop_step *step, address_operand at, ptx_type type, unsigned count)
@@ -286,8 +339,9 @@ void decode_load(decoder *dc)
     if (s.count > s.at_once)
         at.base = emit_copy(dc, at.base); /* the first part may overwrite it */
     bool plain = s.count == 1 && !ordered && (!int_formats[s.type].sign || s.type == TY_S64);
+    uop_step *step = is_of_call(dc, at) ? step_load_parameter : step_load_plain;
     for (unsigned done = 0; done < s.count; done += s.at_once) {
-        uop *u = emit_access(dc, plain ? step_load_plain : step_load, at, s.type, s.at_once);
+        uop *u = emit_access(dc, plain ? step : step_load, at, s.type, s.at_once);
         u->mode = ordered ? MODE_ORDERED : 0;
         memcpy(u->to, to + done, s.at_once * sizeof(slot));
         at.offset += (int64_t)s.at_once * s.element_bytes;
@@ -301,9 +355,9 @@ void decode_store(decoder *dc)
     slot from[MAX_ELEMENTS];
     sources(dc, operand(dc, 1), s.type, from, s.count);
     address_operand at = input_address(dc, 0, dc->instr->name->spaces[0]);
+    uop_step *step = is_of_call(dc, at) ? step_store_parameter : step_store_scalar;
     for (unsigned done = 0; done < s.count; done += s.at_once) {
-        uop *u = emit_access(dc, s.at_once == 1 ? step_store_scalar : step_store_vector, at, s.type,
-                             s.at_once);
+        uop *u = emit_access(dc, s.at_once == 1 ? step : step_store_vector, at, s.type, s.at_once);
         memcpy(u->from + 1, from + done, s.at_once * sizeof(slot));
         at.offset += (int64_t)s.at_once * s.element_bytes;
     }

@@ -119,19 +119,21 @@ static ir_val emit_has_home(ir_builder *b, ir_bounds object, object_home home)
 }
 
 /* In a loop, the next pointer often lies in the same object as the last, or ends a list. */
-static ir_val emit_is_unchanged(checker *k, ir_builder *b, ir_val pointer, ir_bounds last)
+static void branch_if_unchanged(checker *k, ir_builder *b, ir_val pointer, ir_bounds last,
+                                ir_val to)
 {
     ir_builder start = builder_before(k->w, k->w->start);
     move_bounds(&start, IR_NONE, last, bounds_of_root(k, &start, NULL));
     ir_val is_base = IR_OP(b, TY_PRED, "setp.eq.s64", pointer, last.lo);
     IR_EMIT(b, "and.b32", last.info, last.info, ir_imm(~BOUNDS_FIRM));
     IR_EMIT_IF(b, is_base, "or.b32", last.info, last.info, ir_imm(BOUNDS_FIRM));
-    ir_val is_null = IR_OP(b, TY_PRED, "setp.eq.s64", pointer, ir_imm(0));
-    move_bounds(b, is_null, last, bounds_of_root(k, b, NULL));
     ir_val is_inside = emit_holds(b, last.lo, last.hi, pointer);
     if (k->plan->has_escapes) /* its frame may have ended since */
         is_inside = ir_and(b, is_inside, ir_not(emit_has_home(b, last, HOME_STACK)));
-    return ir_or(b, is_null, is_inside);
+    ir_branch(b, is_inside, to);
+    ir_val is_null = IR_OP(b, TY_PRED, "setp.eq.s64", pointer, ir_imm(0));
+    move_bounds(b, is_null, last, bounds_of_root(k, b, NULL));
+    ir_branch(b, is_null, to);
 }
 
 /* A probe finds a pool's whole buffer, which does not do for a launch with a table of regions. */
@@ -153,6 +155,22 @@ static void emit_search(checker *k, ir_builder *b, const root *r, ir_bounds to, 
             IR_LIST(pointer, location, visible_frames(k, r->value), k->w->origin));
 }
 
+/* One block of the heap is mostly followed by another, and no probe finds those. */
+static void emit_heap_guess(checker *k, ir_builder *b, ir_val pointer, ir_bounds to, ir_val found,
+                            ir_val miss)
+{
+    ir_builder cold = builder_out_of_line(k->w);
+    ir_val guess = ir_label(b);
+    ir_branch(b, emit_has_home(b, to, HOME_HEAP), guess);
+    ir_place(&cold, guess);
+    ir_branch(&cold, IR_OP(&cold, TY_PRED, "setp.ge.u64", k->w->origin, ir_imm(ORIGIN_MAY_FREE)),
+              miss);
+    ir_call(&cold, runtime_function(k->w, "__warpsan_look_up_block"),
+            IR_LIST(to.lo, to.hi, to.info), &pointer, 1);
+    ir_branch(&cold, IR_OP(&cold, TY_PRED, "setp.ne.s64", to.lo, ir_imm(0)), found);
+    ir_branch(&cold, IR_NONE, miss);
+}
+
 void emit_look_up(checker *k, const root *r, ir_bounds to, ir_val is_known)
 {
     const ssa_value *v = r->value;
@@ -165,9 +183,9 @@ void emit_look_up(checker *k, const root *r, ir_bounds to, ir_val is_known)
     else if (may_have_shared_target(k, v))
         ir_branch(&b, emit_shared_probe(k, &b, pointer, to), resume);
     else if (v->block->loop)
-        ir_branch(&b, emit_is_unchanged(k, &b, pointer, to), resume);
+        branch_if_unchanged(k, &b, pointer, to, resume);
     if (!is_known.kind && v->block->loop && k->plan->program->allocates)
-        ir_branch(&b, emit_has_home(&b, to, HOME_HEAP), miss); /* which no probe finds */
+        emit_heap_guess(k, &b, pointer, to, resume, miss);
     move_bounds(&b, IR_NONE, to, emit_root_probe(k, &b, pointer, &is_hit));
     ir_branch(&b, ir_not(is_hit), miss);
     ir_place(&b, resume);

@@ -103,6 +103,14 @@ extern "C" __device__ bounds __warpsan_look_up(int64_t pointer, uint64_t locatio
     return found;
 }
 
+/* For a pointer that is likely to lie in a live block of the heap. It finds nothing else. */
+extern "C" __device__ bounds __warpsan_look_up_block(int64_t pointer)
+{
+    bounds found = find_near_block(in_global(in_global(__warpsan_link.state)->heap), pointer);
+    found.info |= pointer == found.lo ? BOUNDS_FIRM : 0;
+    return found;
+}
+
 /* Among the lanes of `mask`, whichever they are. */
 ABI_FUNCTION uint64_t least_among(uint32_t mask, uint64_t own)
 {
