@@ -30,6 +30,14 @@ endforeach()
 run_cases(defaults defaults .)
 run_cases(tools tools .)
 
+# On sm_90 most twins of those cases are patches.
+add_test(NAME run/gpu/twins-of-ptx
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/if-device $<TARGET_FILE:warpsan> gpu
+          ${Python3_EXECUTABLE} ${cases}/score ${cases}/run --warpsan $<TARGET_FILE:warpsan>
+          --nvcc ${NVCC} --device gpu --flags=--disable=stand-in-patches --skip exact)
+set_tests_properties(run/gpu/twins-of-ptx PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1200 LABELS gpu
+  ENVIRONMENT "TMPDIR=${scratch};XDG_CACHE_HOME=${scratch};LIBRARY_PATH=${scratch}/lib")
+
 # The CPU device keeps host code out of memory only where the processor has protection keys.
 file(STRINGS /proc/cpuinfo protection_keys REGEX " ospke( |$)" LIMIT_COUNT 1)
 if(NOT protection_keys)

@@ -73,7 +73,17 @@ class Threads(Runs):
         self.replace("libwarpsan-shim.so", os.environ["TSAN_SHIM"])
         self.variables = {}
         preload = f'LD_PRELOAD="{os.environ["TSAN_LIBRARY"]} $LD_PRELOAD" exec ./load threads 1'
-        command = ["--allocator", "driver", "setarch", "-R", "sh", "-c", preload]
+        command = [
+            "--allocator",
+            "driver",
+            "--disable",
+            "stand-in-patches",
+            "setarch",
+            "-R",
+            "sh",
+            "-c",
+            preload,
+        ]
         for architecture, guarded in ("90", 0), ("80", 640):
             run = self.expect(
                 FOUND,

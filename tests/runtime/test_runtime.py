@@ -117,7 +117,7 @@ class Cache(Runs):
 class SlowDriver(Runs):
     def slow_calls(self, scene):
         self.replace("cpu/libwarpsan-cpu.so", os.environ["SLOW_DRIVER"])
-        run = self.expect(0, "./stalls", scene, WARPSAN_AS_GPU="1")
+        run = self.expect(0, "--disable", "stand-in-patches", "./stalls", scene, WARPSAN_AS_GPU="1")
         self.assertEqual((run.notes, run.launches[2]), ([], 0))
         return run.output.split()
 

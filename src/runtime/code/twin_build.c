@@ -91,7 +91,8 @@ static CUresult apply_patch(const twin_draft *b, const twin_patch *patch)
  * and a report on machine code takes its line from there. */
 static call_origin telling_origin(const twin_draft *b)
 {
-    bool launches_differ = !b->twin->kernel || b->patched || settings()->has_suppressions;
+    bool launches_differ =
+        !b->twin->kernel || b->twin->kernel->machine || settings()->has_suppressions;
     return launches_differ ? UINT64_MAX : UINT32_MAX;
 }
 
@@ -348,9 +349,12 @@ static status build_from_machine_code(twin_draft *b, bool *is_busy, diag *d)
 static status build_from_ptx(twin_draft *b, bool *is_busy, diag *d)
 {
     twin_draft other = *b;
-    if (machine_code_stands_in(&other) && patch(&other, d) == ST_OK && !other.missing_variable) {
-        *b = other;
-        return load_patch(b, is_busy, d);
+    if (machine_code_stands_in(&other) && patch(&other, d) == ST_OK) {
+        status st = load_patch(&other, is_busy, d);
+        if (st == ST_OK || (is_busy && *is_busy)) {
+            *b = other;
+            return st;
+        }
     }
     intmap_free(&other.excuses);
     return instrument_and_load(b, is_busy, d);
