@@ -68,12 +68,14 @@ class Runner:
             done = execute(command)
             lines = done.stdout.splitlines()
             records = [json.loads(line) for line in lines if line.startswith('{"name"')]
+            if done.returncode and len(records) == len(left) > 1:
+                # A status that only the end of the process gave may be any workload's.
+                return results | {name: self.run(tool, [name], repeats)[name] for name in left}
             results |= {record.pop("name"): record for record in records}
             if done.returncode or len(records) < len(left):
                 complain(command, done)
-                # A status that only the end of the process gave may be any workload's.
-                for name in left[len(records) :][:1] or left:
-                    results.setdefault(name, {})["error"] = f"status {done.returncode}"
+                failed = left[min(len(records), len(left) - 1)]
+                results.setdefault(failed, {})["error"] = f"status {done.returncode}"
         return results
 
     def inspect(self, names: list[str], *flags: str) -> Record:
