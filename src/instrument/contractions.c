@@ -1,68 +1,39 @@
-/* Keeps floating-point results the same to the bit. The assembler fuses a product into the sums
- * that use it, in whatever blocks, if none of them names a rounding and nothing else uses it. A
- * checked copy of the product would prevent that, so each sum gets it made again just before. */
+/* Keeps floating-point results the same to the bit. A check between a product and its sum would
+ * keep the assembler from fusing the two, so each such sum gets the product made again just before.
+ */
 #include "instrument/rewriter.h"
 
-/* A product, or a copy or negation of one. */
+/* Of a product that is fused in the original. */
 typedef struct {
-    const ssa_value *product;
-    bool is_negated;
-    uint32_t stretch;      /* how many checks precede it */
-    uint32_t fusable_uses; /* by sums, copies and negations */
-
-    /* Of the product itself. */
-    bool has_other_use, is_parted;
+    const ssa_value *product; /* NULL unless it has to be made again */
+    uint32_t stretch;         /* how many checks precede it */
     ir_val factors[2];
 } term;
 
-static bool is_unrounded(const ptx_instr *instr)
+/* The fused product that a value is, or is a copy of; or NULL. */
+static const ssa_value *fused_product(const rewriter *w, const ssa_value *v)
 {
-    return ptx_type_classify(instr->name->types[0]) == CLASS_FLOAT && instr->operand_count == 3 &&
-           !ptx_has(instr, "rn") && !ptx_has(instr, "rz") && !ptx_has(instr, "rm") &&
-           !ptx_has(instr, "rp");
+    const ssa_value *product = v ? w->fusions[v->id].product : NULL;
+    return product && w->fusions[product->id].is_fused ? product : NULL;
 }
 
-static bool is_sum(const ptx_instr *instr)
-{
-    return (ptx_opcode(instr) == OP_ADD || ptx_opcode(instr) == OP_SUB) && is_unrounded(instr);
-}
-
-/* An approximate division ends in a product with the reciprocal. */
-bool is_fusable_product(const ptx_instr *instr)
-{
-    return (ptx_opcode(instr) == OP_MUL || ptx_opcode(instr) == OP_DIV) && is_unrounded(instr);
-}
-
-static term *term_of(const rewriter *w, term *terms, const ptx_instr *user, unsigned operand)
-{
-    const ssa_value *v = ssa_of(&w->routine->ssa, &user->operands[operand]);
-    return v && terms[v->id].product ? &terms[v->id] : NULL;
-}
-
+/* A twin reads a constant variable as a global one, so a far sum needs help even without a check.
+ */
 static void follow_instruction(const rewriter *w, term *terms, const ptx_instr *instr,
                                uint32_t stretch)
 {
-    const ssa_value *result = ssa_of(&w->routine->ssa, instr->operands);
-    bool passes_on = ptx_opcode(instr) == OP_MOV || ptx_opcode(instr) == OP_NEG;
-    if (is_sum(instr)) {
-        for (unsigned i = 1; i <= 2; i++) {
-            term *used = term_of(w, terms, instr, i);
-            if (!used)
-                continue;
-            used->fusable_uses += i == 1 || term_of(w, terms, instr, 1) != used;
-            terms[used->product->id].is_parted |= terms[used->product->id].stretch != stretch;
-        }
-    } else if (ssa_definition(result) == instr && is_fusable_product(instr)) {
-        terms[result->id] = (term){result, .stretch = stretch};
-    } else if (ssa_definition(result) == instr && passes_on && term_of(w, terms, instr, 1)) {
-        term *from = term_of(w, terms, instr, 1);
-        from->fusable_uses++;
-        terms[result->id] =
-            (term){from->product, from->is_negated != (ptx_opcode(instr) == OP_NEG)};
+    const ssa *values = &w->routine->ssa;
+    if (is_fusable_product(instr) && fused_product(w, ssa_of(values, instr->operands)))
+        terms[ssa_of(values, instr->operands)->id].stretch = stretch;
+    for (unsigned i = 1; is_fusable_sum(instr) && i <= 2; i++) {
+        const ssa_value *product = fused_product(w, ssa_of(values, &instr->operands[i]));
+        if (product &&
+            (terms[product->id].stretch != stretch || w->fusions[product->id].has_far_sum))
+            terms[product->id].product = product;
     }
 }
 
-static void find_terms(const rewriter *w, term *terms, const intmap *copied)
+static void find_parted(const rewriter *w, term *terms, const intmap *copied)
 {
     uint32_t stretch = 0;
     for (const ptx_instr *instr = w->start; instr != w->end; instr = instr->next) {
@@ -70,18 +41,15 @@ static void find_terms(const rewriter *w, term *terms, const intmap *copied)
             stretch += ptx_opcode(instr) == OP_LABEL || ptx_opcode(instr) == OP_BRA;
         else if (copied && intmap_get(copied, (uintptr_t)instr))
             stretch++;
-        else if (instr->operand_count > 1 && w->routine->cfg.block_of[instr->index])
+        else
             follow_instruction(w, terms, instr, stretch);
     }
-    for (size_t id = 1; id < w->routine->ssa.values.count; id++)
-        if (terms[id].product && terms[id].fusable_uses < w->routine->ssa.values.at[id]->use_count)
-            terms[terms[id].product->id].has_other_use = true;
 }
 
-static term *parted_product(term *terms, const ssa_value *v)
+static term *parted_product(const rewriter *w, term *terms, const ssa_value *v)
 {
-    term *whole = v && terms[v->id].product ? &terms[terms[v->id].product->id] : NULL;
-    return whole && whole->is_parted && !whole->has_other_use ? whole : NULL;
+    const ssa_value *product = fused_product(w, v);
+    return product && terms[product->id].product ? &terms[product->id] : NULL;
 }
 
 /* Their registers may be written again before the sum. */
@@ -114,22 +82,23 @@ static void repeat_product(const rewriter *w, const term *whole, bool is_negated
 static void mend_instruction(const rewriter *w, term *terms, ptx_instr *instr)
 {
     const ssa *values = &w->routine->ssa;
-    term *whole =
-        is_fusable_product(instr) ? parted_product(terms, ssa_of(values, instr->operands)) : NULL;
+    term *whole = is_fusable_product(instr)
+                      ? parted_product(w, terms, ssa_of(values, instr->operands))
+                      : NULL;
     if (whole)
         save_factors(w, whole, instr);
-    for (unsigned i = 1; is_sum(instr) && i <= 2; i++) {
+    for (unsigned i = 1; is_fusable_sum(instr) && i <= 2; i++) {
         const ssa_value *v = ssa_of(values, &instr->operands[i]);
-        whole = parted_product(terms, v);
+        whole = parted_product(w, terms, v);
         if (whole && whole->factors[0].kind && v->reg == instr->operands[i].symbol)
-            repeat_product(w, whole, terms[v->id].is_negated, instr, &instr->operands[i]);
+            repeat_product(w, whole, w->fusions[v->id].is_negated, instr, &instr->operands[i]);
     }
 }
 
 void keep_contractions(rewriter *w, const intmap *copied)
 {
     term *terms = heap_alloc(w->routine->ssa.values.count * sizeof *terms);
-    find_terms(w, terms, copied);
+    find_parted(w, terms, copied);
     for (ptx_instr *instr = w->start; instr; instr = instr->next)
         mend_instruction(w, terms, instr);
     free(terms);

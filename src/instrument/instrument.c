@@ -74,6 +74,7 @@ static void start_rewriting(twin_builder *t, routine *r)
                         .routine = r,
                         .mem = mem,
                         .follows = ARENA_ARRAY(mem, ptx_instr *, r->cfg.instr_count),
+                        .fusions = fusions_find(mem, r),
                         .numbers = ARENA_ARRAY(mem, uint32_t, r->roots.all.count),
                         .kernel.function = r->f});
     rewriter *w = &VEC_LAST(t->rewriters);

@@ -4,6 +4,7 @@
 
 #include "analysis/induction.h"
 #include "instrument/device/abi.h"
+#include "instrument/fusion.h"
 #include "instrument/instrument.h"
 #include "ir/build.h"
 
@@ -26,9 +27,10 @@ struct rewriter {
     routine *routine;
     arena *mem;
 
-    ptx_instr *start;    /* the first original instruction; the prologue goes before it */
-    ptx_instr *end;      /* a `ret` of ours, which follows the last */
-    ptx_instr **follows; /* by index: the original instruction after each */
+    ptx_instr *start;      /* the first original instruction; the prologue goes before it */
+    ptx_instr *end;        /* a `ret` of ours, which follows the last */
+    ptx_instr **follows;   /* by index: the original instruction after each */
+    const fusion *fusions; /* of the original */
 
     uint32_t *numbers; /* by root: of a named object, or of an argument's bounds; from 1, or 0 */
     twin_kernel kernel;
@@ -125,7 +127,6 @@ ir_val read_passed_bounds(rewriter *w, ir_builder *b, const root *r, size_t offs
 ir_val emit_map_field(rewriter *w, ir_builder *b, const site *s, size_t offset_bytes);
 
 /* contractions.c */
-bool is_fusable_product(const ptx_instr *instr);
 /* Once all checks are in place. `copied` has the instructions with checked copies; or is NULL. */
 void keep_contractions(rewriter *w, const intmap *copied);
 

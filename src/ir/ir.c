@@ -85,6 +85,7 @@ ptx_module ptx_module_like(arena *mem, const ptx_module *m)
                         .sm = m->sm,
                         .target = m->target,
                         .is_debug = m->is_debug,
+                        .is_relocatable = m->is_relocatable,
                         .has_independent_samplers = m->has_independent_samplers,
                         .made_names = m->made_names,
                         .rename_count = m->rename_count,

@@ -164,10 +164,11 @@ typedef struct {
 
 struct ptx_module {
     arena *mem;
-    unsigned version;   /* 90 for ".version 9.0" */
-    unsigned sm;        /* 90 for sm_90 and sm_90a */
-    const char *target; /* "sm_90a" */
-    bool is_debug;      /* built with -G */
+    unsigned version;    /* 90 for ".version 9.0" */
+    unsigned sm;         /* 90 for sm_90 and sm_90a */
+    const char *target;  /* "sm_90a" */
+    bool is_debug;       /* built with -G */
+    bool is_relocatable; /* built with -rdc */
     bool has_independent_samplers;
     ptx_symbols variables;
     VEC(ptx_function *) functions; /* one each, however often it is declared */

@@ -10,3 +10,8 @@ foreach(input ${inputs})
 endforeach()
 
 warpsan_unit_test(passes SOURCES test_passes.c USES instrument)
+
+set(pinned ${PROJECT_BINARY_DIR}/deps/python/tests/nvidia/cu13/bin)
+add_test(NAME instrument/rounding COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_rounding.py)
+set_tests_properties(instrument/rounding PROPERTIES
+  ENVIRONMENT "WARPSAN=$<TARGET_FILE:warpsan>;PTXAS=${CUDA_BIN_DIR}/ptxas;PINNED_TOOLS=${pinned}")

@@ -109,7 +109,8 @@ def check(args, names):
     sizes = {}
     for name, result in results.items():
         if result["status"] or f"{name}|ample" in findings:
-            faults.append(f"{name} fails with ample operands: {result['status']}")
+            why = result["status"] or findings[f"{name}|ample"]
+            faults.append(f"{name} fails with ample operands: {why}")
             continue
         reports = {o: findings.get(f"{name}|{o}", {}) for o in result["operands"]}
         sizes[name] = {operand: report.get("size", 0) for operand, report in reports.items()}

@@ -165,6 +165,8 @@ static status read_ptx(module_code *code, const context *c, diag *d)
         return DIAG(d, st, "%s has no PTX for them", basename(m->host_path));
     if (st == ST_OK && ptx_parse_units(m->mem, units.at, units.count, &code->ptx, &cause) != ST_OK)
         return DIAG(d, ST_BAD_INPUT, "its PTX could not be read: %s", cause.message);
+    if (st == ST_OK)
+        code->ptx->is_relocatable = m->image.units.count;
     return st;
 }
 
