@@ -21,7 +21,7 @@ import exact_memory
 from exact_calls import all_calls
 from exact_descriptors import GUARDED_SETUPS
 
-PADDING_BYTES = 8 << 20  # so that the calls at fault harm nothing
+PADDING_BYTES = exact_memory.AMPLE_BYTES  # so that the calls at fault harm nothing
 
 
 @functools.cache

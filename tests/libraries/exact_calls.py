@@ -106,8 +106,7 @@ def choose_pointer(door, parameter, numbers, memory):
 
 
 def work_size(door, numbers):
-    """What these small problems need at most, in elements or in bytes. With much more than it asks
-    for, gesvd of CUDA 13.0 can fault far from any operand."""
+    """What these small problems need at most, in elements or in bytes. gesvd needs more."""
     if re.fullmatch("cusolverDn.gesvd", door.symbol) and door.letter in "SDCZ":
         size, query = ctypes.c_int(), getattr(library(door.library), f"{door.symbol}_bufferSize")
         must(query, handle_of(door.library), numbers["m"], numbers["n"], byref(size))

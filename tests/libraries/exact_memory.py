@@ -5,7 +5,7 @@ import functools
 import struct
 from ctypes import byref, c_int64, c_void_p
 
-AMPLE_BYTES = 8 << 20
+AMPLE_BYTES = 32 << 20
 PAGE_BYTES = 2 << 20
 CANARY = b"\x01\0\0\0"  # a harmless number of any type
 CANARY_BYTES = 256

@@ -108,10 +108,11 @@ static const call_row rows[] = {
     {"cusolverDn?heevj", "CZ", SYEVD " *params", syevd},
     {"cusolverDn?syevjBatched", "SD", SYEVD " *params batchSize", syevj_batch},
     {"cusolverDn?heevjBatched", "CZ", SYEVD " *params batchSize", syevj_batch},
+    /* It takes too small an lwork without complaint, and then leaves its workspace. */
     {"cusolverDn?gesvd", "SDCZ",
      "*handle jobu jobvt m n *A lda *S *U ldu *VT ldvt *work lwork *rwork *info",
      OPERANDS(A_WRITTEN, WRITES("S", shape_shorter, "m n", OF_REALS), SINGULAR_VECTORS,
-              WORK_AND_INFO)},
+              WORK_AND_INFO, WRITES("work", shape_asked, "handle m n"))},
     {"cusolverDn?gesvdj", "SDCZ",
      "*handle jobz econ m n *A lda *S *U ldu *V ldv *work lwork *info *params",
      OPERANDS(WRITES("A", shape_product, "lda n"), WRITES("S", shape_shorter, "m n", OF_REALS),
