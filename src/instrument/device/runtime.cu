@@ -120,18 +120,6 @@ ABI_FUNCTION uint64_t least_among(uint32_t mask, uint64_t own)
     return least;
 }
 
-/* The usual case of a look-up, with no branch; or no object. */
-ABI_FUNCTION bounds find_in_first_bucket(int64_t address, uint64_t table)
-{
-    uint32_t length_bits = table & RANGE_SIZE_MASK;
-    uint32_t level = (address - __warpsan_link.arena) >> ARENA_CLASS_BITS & (RANGE_LEVELS - 1);
-    const range_entry *bucket = in_global((const range_entry *)(table - length_bits)) +
-                                range_first_entry(address, level, length_bits);
-    range_entry first = bucket[0], second = bucket[1];
-    range_entry found = first.lo <= address && address < first.hi ? first : second;
-    return found.lo <= address && address < found.hi ? bounds{found.lo, found.hi} : bounds{};
-}
-
 /* The fewest bytes that any pointer of a table has before its object's end: 0 if one is misaligned,
  * or if its object is not live or meets the spared range. Lanes with one table share the work. */
 extern "C" __device__ uint64_t __warpsan_least_room(const char *first, int32_t stride_bytes,
@@ -147,13 +135,11 @@ extern "C" __device__ uint64_t __warpsan_least_room(const char *first, int32_t s
     is_same &= spared_lo == __shfl_sync(mask, spared_lo, leader);
     is_same &= spared_hi == __shfl_sync(mask, spared_hi, leader);
     bool shares = __all_sync(mask, is_same && !__isLocal(first));
-    uint64_t room = UINT64_MAX, table = in_global(__warpsan_link.state)->ranges;
+    uint64_t room = UINT64_MAX;
     for (uint32_t i = shares ? __popc(mask & lanes_below) : 0; i <= last && room;
          i += shares ? __popc(mask) : 1) {
         int64_t pointer = *(const int64_t *)(first + (int64_t)i * stride_bytes);
-        bounds found = find_in_first_bucket(pointer, table);
-        if (!found.lo || origin >= ORIGIN_MAY_FREE || !is_in_arena(pointer))
-            found = __warpsan_look_up(pointer, 0, frame, origin);
+        bounds found = __warpsan_look_up(pointer, 0, frame, origin);
         bool serves = found.lo <= pointer && pointer < found.hi && !(pointer & (align_bytes - 1)) &&
                       (found.hi <= spared_lo || spared_hi <= found.lo);
         room = min(room, serves ? (uint64_t)(found.hi - pointer) : 0);

@@ -130,5 +130,7 @@ status patch_kernel(arena *mem, const sass_code *code, const program *lifted,
     if (options->stand_in && (st = confirm_stand_in(&p, d)) != ST_OK)
         return st;
     p = emit_within_limit(&p);
+    if (options->stand_in && p.register_homes < p.home_count)
+        return DIAG(d, ST_UNSUPPORTED, "with bounds on the stack it is slower than a twin of PTX");
     return write_cubin(&p, d);
 }
