@@ -38,6 +38,8 @@ static status render(ptx_module *m, const options *opts, strbuf *text, diag *d)
         prove(prover_create(p), NULL, &result);
     status st = bounds_instrument(&(bounds_config){.needs = result.needs}, p,
                                   (instrument_options){0}, &layout, text, d);
+    if (st == ST_OK && layout.may_round_differently)
+        escape_print_line(stderr, "warpsan: note: in a function, %s", ROUNDING_DOUBT);
     proof_free(&result);
     return st;
 }

@@ -3,11 +3,15 @@
  * this; tests/instrument/test_rounding.py holds it against the assembler. */
 #include "instrument/fusion.h"
 
+#include "analysis/unrolling.h"
+
 typedef struct {
     const routine *routine;
     fusion *fusions;
-    uint32_t *runs; /* by product: the number of its basic block */
-    uint32_t *uses; /* by value: how many are sums, copies and negations */
+    uint32_t *runs;  /* by product: the number of its basic block */
+    uint32_t *uses;  /* by value: how many are sums, copies and negations */
+    bool *is_summed; /* by value */
+    bool *unrolls;   /* by block: it heads a loop that is taken to be unrolled; NULL for none */
 } finder;
 
 static bool names_rounding(const ptx_instr *instr)
@@ -52,6 +56,8 @@ static bool splits_block(const ptx_instr *instr)
         return names_rounding(instr);
     case OP_RSQRT:
         return type == TY_F64 && !ptx_has(instr, "ftz");
+    case OP_BRA: /* see joined_to */
+        return false;
     case OP_CALL:
     case OP_MEMBAR:
     case OP_FENCE:
@@ -91,6 +97,9 @@ static const ssa_value *term_of(const finder *f, const ptx_instr *user, unsigned
 static void follow_sum(const finder *f, const ptx_instr *sum, uint32_t run)
 {
     for (unsigned i = 1; i <= 2; i++) {
+        const ssa_value *source = ssa_skip_moves(ssa_of(&f->routine->ssa, &sum->operands[i]));
+        if (source)
+            f->is_summed[source->id] = true;
         const ssa_value *used = term_of(f, sum, i);
         if (!used)
             continue;
@@ -116,14 +125,24 @@ static void follow_instruction(const finder *f, const ptx_instr *instr, uint32_t
     }
 }
 
-/* A block that only follows another is one with it. */
+/* A block that only follows another is one with it. Returns that one, or NULL. */
+static const block *joined_to(const finder *f, const block *b)
+{
+    bool is_unrolled = f->unrolls && f->unrolls[b->index];
+    if (b->preds.count != 1 + (is_unrolled ? b->loop->latches.count : 0))
+        return NULL;
+    const block *before = b->dominator;
+    bool folds = f->unrolls && before->loop && branch_may_fold(&f->routine->ssa, before);
+    return before->succs.count == 1 || folds ? before : NULL;
+}
+
 static void follow_blocks(const finder *f)
 {
     const block_list *blocks = &f->routine->cfg.blocks;
     uint32_t *last_runs = heap_alloc(blocks->count * sizeof *last_runs), count = 0;
     VEC_EACH (at, *blocks) {
-        const block *b = *at, *before = b->preds.count == 1 ? b->preds.at[0] : NULL;
-        uint32_t run = before && before->succs.count == 1 ? last_runs[before->index] : ++count;
+        const block *b = *at, *before = joined_to(f, b);
+        uint32_t run = before ? last_runs[before->index] : ++count;
         BLOCK_EACH_INSTR (instr, b) {
             if (instr->operand_count > 1)
                 follow_instruction(f, instr, run);
@@ -134,18 +153,34 @@ static void follow_blocks(const finder *f)
     free(last_runs);
 }
 
+/* In an unrolled loop, what one iteration hands to a sum in the next is a mere copy. */
+static void follow_carried(const finder *f, const ssa_value *v)
+{
+    if (v->kind != VALUE_PHI || !f->unrolls[v->block->index] || !f->is_summed[v->id])
+        return;
+    for (size_t i = 0; i < v->block->preds.count; i++)
+        if (v->inputs[i])
+            f->uses[v->inputs[i]->id]++;
+}
+
 static bool can_reach_sums(const routine *r, const fusion *whole)
 {
     const ptx_operand *factors = whole->product->instr->operands + 1;
     return !whole->has_far_sum || is_constant(r, factors) || is_constant(r, factors + 1);
 }
 
-const fusion *fusions_find(arena *mem, const routine *r)
+static const fusion *find(arena *mem, const routine *r, bool *unrolls)
 {
     size_t count = r->ssa.values.count;
-    finder f = {r, ARENA_ARRAY(mem, fusion, count), heap_alloc(count * sizeof(uint32_t)),
-                heap_alloc(count * sizeof(uint32_t))};
+    finder f = {r,
+                ARENA_ARRAY(mem, fusion, count),
+                heap_alloc(count * sizeof(uint32_t)),
+                heap_alloc(count * sizeof(uint32_t)),
+                heap_alloc(count * sizeof(bool)),
+                unrolls};
     follow_blocks(&f);
+    for (size_t id = 1; unrolls && id < count; id++)
+        follow_carried(&f, r->ssa.values.at[id]);
     for (size_t id = 1; id < count; id++) {
         fusion *whole = f.fusions[id].product ? &f.fusions[f.fusions[id].product->id] : NULL;
         if (whole)
@@ -154,5 +189,24 @@ const fusion *fusions_find(arena *mem, const routine *r)
     }
     free(f.runs);
     free(f.uses);
+    free(f.is_summed);
     return f.fusions;
+}
+
+const fusion *fusions_find(arena *mem, const routine *r)
+{
+    return find(mem, r, NULL);
+}
+
+bool fusions_hinge_on_unrolling(const routine *r, const fusion *rolled)
+{
+    arena *mem = arena_create();
+    bool *unrolls = ARENA_ARRAY(mem, bool, r->cfg.blocks.count), has_any = false, differs = false;
+    VEC_EACH (l, r->cfg.loops)
+        has_any |= unrolls[(*l)->header->index] = loop_may_unroll(&r->ssa, *l);
+    const fusion *unrolled = has_any ? find(mem, r, unrolls) : rolled;
+    for (size_t id = 1; id < r->ssa.values.count; id++)
+        differs |= unrolled[id].is_fused != rolled[id].is_fused;
+    arena_destroy(mem);
+    return differs;
 }

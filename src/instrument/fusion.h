@@ -16,6 +16,8 @@ typedef struct {
 
 /* By value, of a function that has not been rewritten yet. */
 const fusion *fusions_find(arena *mem, const routine *r);
+/* Whether they are other than `rolled` if the assembler chooses to unroll loops whole. */
+bool fusions_hinge_on_unrolling(const routine *r, const fusion *rolled);
 
 bool is_fusable_product(const ptx_instr *instr);
 bool is_fusable_sum(const ptx_instr *instr);

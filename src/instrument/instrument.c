@@ -78,6 +78,8 @@ static void start_rewriting(twin_builder *t, routine *r)
                         .numbers = ARENA_ARRAY(mem, uint32_t, r->roots.all.count),
                         .kernel.function = r->f});
     rewriter *w = &VEC_LAST(t->rewriters);
+    t->layout->may_round_differently |=
+        !t->module->is_debug && fusions_hinge_on_unrolling(r, w->fusions);
     /* Marks the end of the original code, and keeps it from running on into ours. */
     ir_builder b = builder_out_of_line(w);
     w->end = ir_emit(&b, IR_NONE, "ret", NULL, 0);

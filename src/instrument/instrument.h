@@ -68,7 +68,12 @@ typedef struct {
     VEC(twin_patch) patches;
     bool looks_up_ranges, looks_up_textures;
     bool loads_pointers, has_rootless_accesses; /* the reasons to look ranges up */
+    bool may_round_differently;                 /* once it is assembled; see ROUNDING_DOUBT */
 } twin_layout;
+
+#define ROUNDING_DOUBT                                                                          \
+    "checks could change its rounding, which depends on whether the assembler unrolls a loop; " \
+    "'#pragma unroll 1' or fma() settles that"
 
 /* A twin with spare bytes keeps data after the dynamic shared memory: that many, and a quarter of
  * what the launch asks for. Its code still sees the size that was asked for. */

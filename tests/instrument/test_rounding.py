@@ -43,6 +43,7 @@ FACTORS = [
 ]
 BRANCHES = [
     "@%p bra END",
+    "@%p bra NEXT; NEXT: not.b32 %n, %n",
     "AGAIN: st.volatile.global.u32 [%a], %n; ld.volatile.global.u32 %n, [%a+40];"
     "setp.eq.u32 %p, %n, 0; @%p bra AGAIN",
 ]
@@ -67,6 +68,15 @@ OTHERS = [
     "fence.acq_rel.gpu",
     "st.global.f64 [%a+48], %product",
 ]
+COUNTED = (
+    "{{ .reg .b32 %i; .reg .pred %more; mov.b32 %i, 0; AGAIN: {pragma} {body};"
+    "add.s32 %i, %i, 1; setp.lt.s32 %more, %i, 8; @%more bra AGAIN; }} not.b32 %n, %n"
+)
+BODIES = [
+    "mad.lo.s32 %n, %n, %n, %i",
+    "st.volatile.global.u32 [%a+40], %i",
+    "ld.volatile.global.f64 %x, [%a+40]; add.f64 %product, %product, %x",
+]
 
 
 def additions(ptx, *options):
@@ -82,7 +92,10 @@ def both_forms(shape):
         original, twin = Path(folder, "original.ptx"), Path(folder, "twin.ptx")
         original.write_text(KERNEL.format(factor=shape[0], between=shape[1]))
         command = [os.environ["WARPSAN"], "ptx", "--proofs", "off", original]
-        twin.write_bytes(subprocess.check_output(command))
+        done = subprocess.run(command, capture_output=True, check=True)
+        if b"could change its rounding" in done.stderr:
+            return additions(original), None
+        twin.write_bytes(done.stdout)
         return additions(original), additions(twin, "--compile-only")
 
 
@@ -90,12 +103,22 @@ class Rounding(unittest.TestCase):
     def test_twins_round_as_their_originals(self):
         shapes = [(factor, between) for factor in FACTORS for between in BRANCHES]
         shapes += [(LOADED, between) for between in OTHERS]
+        rolled = [COUNTED.format(pragma='.pragma "nounroll";', body=body) for body in BODIES]
+        shapes += [(LOADED, between) for between in rolled]
+        shapes += [(FACTORS[1], COUNTED.format(pragma="", body=BODIES[1]))]
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             results = list(pool.map(both_forms, shapes))
         for shape, (original, twin) in zip(shapes, results, strict=True):
             with self.subTest(shape):
                 self.assertEqual(twin, original)
         self.assertEqual({name for original, _ in results for name in original}, {"DFMA", "DADD"})
+
+    def test_rounding_is_doubted_where_unrolling_decides(self):
+        for body in BODIES:
+            with self.subTest(body):
+                original, twin = both_forms((LOADED, COUNTED.format(pragma="", body=body)))
+                self.assertIn("DFMA", original)
+                self.assertIsNone(twin)
 
 
 if __name__ == "__main__":

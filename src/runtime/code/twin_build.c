@@ -216,6 +216,8 @@ static status instrument_and_load(twin_draft *b, bool *is_busy, diag *d)
     status st = b->program->runtime_function ? find_device_runtime(b, d) : ST_OK;
     if (st == ST_OK)
         st = instrument_with_tools(b, &options, &text, d);
+    if (st == ST_OK && b->layout.may_round_differently && !b->context->is_cpu_device)
+        st = DIAG(d, ST_UNSUPPORTED, ROUNDING_DOUBT);
     b->job.has_hot_calls = has_hot_calls(b);
     b->job.retry = retry_for(b);
     b->job.text = (str){text.at, text.length};
