@@ -89,20 +89,25 @@ TEST(memory_is_freed_in_stream_order)
     FAILS(cuMemGetAddressRange_v2(NULL, NULL, word), NOT_FOUND);
 }
 
+static sem_t has_heard;
+
 static void note_status(CUstream stream, CUresult result, void *out)
 {
     (void)stream;
     *(CUresult *)out = result;
+    sem_post(&has_heard);
 }
 
 TEST(a_callback_hears_of_a_fault_before_it)
 {
     CUresult heard = CUDA_SUCCESS;
+    sem_init(&has_heard, 0, 0);
     CUstream stream = gated_stream(0);
     WORKS(launch(rig_add, 0, 1, stream));
     WORKS(cuStreamAddCallback(stream, note_status, &heard, 0));
     sem_post(&gate);
     FAILS(cuStreamSynchronize(stream), ILLEGAL_ADDRESS);
+    sem_wait(&has_heard); /* a call that finds the fault waits for nothing */
     FAILS(heard, ILLEGAL_ADDRESS);
 }
 
